@@ -1,0 +1,56 @@
+/// A named real function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Function {
+    Identity,
+    Relu,
+    Sigmoid,
+    Tanh,
+    Elu,
+    Selu,
+    Gelu,
+    GeluTanh,
+    Swish,
+    Mish,
+    Sin,
+    Cos,
+    Cosh,
+    OnePlusSquare,
+    Gaussian,
+}
+
+const NAMES: [(&str, Function); 16] = [
+    ("identity", Function::Identity),
+    ("relu", Function::Relu),
+    ("sigmoid", Function::Sigmoid),
+    ("tanh", Function::Tanh),
+    ("elu", Function::Elu),
+    ("selu", Function::Selu),
+    ("gelu", Function::Gelu),
+    ("gelu_tanh", Function::GeluTanh),
+    ("swish", Function::Swish),
+    ("silu", Function::Swish),
+    ("mish", Function::Mish),
+    ("sin", Function::Sin),
+    ("cos", Function::Cos),
+    ("cosh", Function::Cosh),
+    ("one_plus_square", Function::OnePlusSquare),
+    ("gaussian", Function::Gaussian),
+];
+
+exactnet_job::spelled!(Function, "activation", NAMES);
+
+impl Function {
+    /// The ten that the paper shows to be universal.
+    pub const PRACTICAL: [Self; 10] = [
+        Self::Identity,
+        Self::Relu,
+        Self::Sigmoid,
+        Self::Tanh,
+        Self::Elu,
+        Self::Selu,
+        Self::Gelu,
+        Self::Swish,
+        Self::Mish,
+        Self::Sin,
+    ];
+}

@@ -1,0 +1,74 @@
+//! Elementary functions, from series whose remainders are part of the result.
+
+use exactnet_float::power_of_two;
+
+use super::{Constant, Enclosure};
+
+/// The sum of the terms `t₀ = first` and `tₖ = next(tₖ₋₁, k)`.
+///
+/// From index `halving_from` on, each term must be at most half the one before. All that follows
+/// a term is then no larger than that term, which bounds the remainder.
+fn sum<E: Enclosure>(first: E, halving_from: f64, next: impl Fn(E, f64) -> E) -> E {
+    let (mut total, mut term, mut k) = (first.clone(), first, 0.0);
+    while k < halving_from || !term.is_negligible_beside(&total) {
+        k += 1.0;
+        term = next(term, k);
+        total = total + term.clone();
+    }
+    total + term.clone().hull(-term)
+}
+
+/// For `|x| ≤ 1/2`.
+pub fn arctangent<E: Enclosure>(x: E) -> E {
+    let factor = -x.clone().squared();
+    sum(x, 0.0, |term, k| (term * factor.clone()).times(2.0 * k - 1.0).over(2.0 * k + 1.0))
+}
+
+/// `eˣ − 1`, without cancellation near zero.
+pub fn exp_minus_one<E: Enclosure>(x: E) -> E {
+    if x.size() > -1 {
+        return exp(x).plus(-1.0);
+    }
+    sum(x.clone(), 0.0, |term, k| (term * x.clone()).over(k + 1.0))
+}
+
+pub fn exp<E: Enclosure>(x: E) -> E {
+    // Below 1/8, so that widening by the multiplication leaves it below 1/2.
+    let halvings = (x.size() + 3).max(0) as i32;
+    let root = exp_minus_one(x.times(power_of_two(-halvings))).plus(1.0);
+    (0..halvings).fold(root, |power, _| power.squared())
+}
+
+/// `sin(x + quarter_turns · π/2)`, at the precision of `like`.
+pub fn sine<E: Enclosure>(x: f64, quarter_turns: u8, like: &E) -> E {
+    let (turns, rest) = like.quarter_turns(x);
+    let turns = turns + quarter_turns;
+    let factor = -rest.clone().squared();
+    let (first, degree) =
+        if turns.is_multiple_of(2) { (rest, 1.0) } else { (like.number(1.0), 0.0) };
+    let value = sum(first, 1.0, |term, k| {
+        let degree = degree + 2.0 * k;
+        (term * factor.clone()).over(degree * (degree - 1.0))
+    });
+    if turns % 4 < 2 { value } else { -value }
+}
+
+/// The standard normal distribution function `Φ(x)`, at the precision of `like`.
+pub fn normal_distribution<E: Enclosure>(x: f64, like: &E) -> E {
+    let square = like.number(x).squared();
+    let density = exp(square.clone().times(-0.5)) * like.constant(Constant::NormalPeak);
+    let precision = like.precision() as f64;
+    // For negative `x` the series loses about `x²` bits by cancellation.
+    if x * x < precision / 6.0 {
+        let next = |term: E, k: f64| (term * square.clone()).over(2.0 * k + 1.0);
+        return (density * sum(like.number(x), x * x, next)).plus(0.5);
+    }
+    // Laplace's continued fraction `a + 1/(a + 2/(a + …))`. Its tail at depth `n` lies between
+    // `a` and `a + n/a`, so any depth is sound; this one reaches about full precision.
+    let a = x.abs();
+    let depth = (0.4 * precision / a + 1.5).powi(2).ceil() as u32;
+    let level = |below: E, n: u32| (like.number(n.into()) / below).plus(a);
+    let tail = like.number(a).hull(level(like.number(a), depth));
+    let upper_tail = density / (1..depth).rev().fold(tail, level);
+    if x < 0.0 { upper_tail } else { (-upper_tail).plus(1.0) }
+}

@@ -1,0 +1,155 @@
+//! Intervals with ends of any precision.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use exactnet_float::{Format, decompose};
+use num_bigint::{BigInt, BigUint};
+use num_integer::Integer;
+use num_traits::{One, Signed, ToPrimitive};
+
+use super::{Constant, Enclosure};
+
+/// `[low, high] · 2^exponent`, with ends of at most `precision` bits.
+#[derive(Clone, Debug)]
+pub struct Wide {
+    low: BigInt,
+    high: BigInt,
+    exponent: i64,
+    precision: u64,
+}
+
+impl Wide {
+    pub fn of(x: f64, precision: u64) -> Self {
+        let (significand, exponent) = decompose(x);
+        let end = BigInt::from(if x < 0.0 { -(significand as i64) } else { significand as i64 });
+        Self::new(end.clone(), end, exponent.into(), precision)
+    }
+
+    pub fn integer(n: BigInt, precision: u64) -> Self {
+        Self::new(n.clone(), n, 0, precision)
+    }
+
+    fn new(low: BigInt, high: BigInt, exponent: i64, precision: u64) -> Self {
+        let excess = low.bits().max(high.bits()).saturating_sub(precision);
+        // `>>` rounds down, whatever the sign.
+        let (low, high) = (low >> excess, -(-high >> excess));
+        Self { low, high, exponent: exponent + excess as i64, precision }
+    }
+
+    pub fn with_precision(self, precision: u64) -> Self {
+        Self::new(self.low, self.high, self.exponent, precision)
+    }
+
+    /// The ends in units of `2^exponent`, which is no coarser than their own.
+    fn ends_in(self, exponent: i64) -> (BigInt, BigInt) {
+        let shift = self.exponent - exponent;
+        (self.low << shift, self.high << shift)
+    }
+
+    /// The square root of a positive interval.
+    pub fn sqrt(self) -> Self {
+        let precision = self.precision;
+        let exponent = (self.exponent - 2 * precision as i64).div_euclid(2);
+        let (low, high) = self.ends_in(2 * exponent);
+        Self::new(low.sqrt(), high.sqrt() + 1, exponent, precision)
+    }
+}
+
+impl Add for Wide {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let (exponent, precision) = (self.exponent.min(other.exponent), self.precision);
+        let (a, b) = (self.ends_in(exponent), other.ends_in(exponent));
+        Self::new(a.0 + b.0, a.1 + b.1, exponent, precision)
+    }
+}
+
+impl Neg for Wide {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self { low: -self.high, high: -self.low, ..self }
+    }
+}
+
+impl Sub for Wide {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self + -other
+    }
+}
+
+impl Mul for Wide {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        let (a, b) = (&self, &other);
+        let mut products = [&a.low * &b.low, &a.low * &b.high, &a.high * &b.low, &a.high * &b.high];
+        products.sort();
+        let [low, _, _, high] = products;
+        Self::new(low, high, a.exponent + b.exponent, a.precision)
+    }
+}
+
+impl Div for Wide {
+    type Output = Self;
+
+    fn div(self, other: Self) -> Self {
+        assert!(other.low.is_positive(), "a divisor is positive");
+        let precision = self.precision;
+        let exponent = self.exponent - (precision + other.high.bits()) as i64;
+        let (low, high) = self.ends_in(exponent);
+        let low = low.div_floor(if low.is_negative() { &other.low } else { &other.high });
+        let high = high.div_ceil(if high.is_negative() { &other.high } else { &other.low });
+        Self::new(low, high, exponent - other.exponent, precision)
+    }
+}
+
+impl Enclosure for Wide {
+    fn number(&self, x: f64) -> Self {
+        Self::of(x, self.precision)
+    }
+
+    fn constant(&self, constant: Constant) -> Self {
+        constant.at(self.precision)
+    }
+
+    fn precision(&self) -> u64 {
+        self.precision
+    }
+
+    fn hull(self, other: Self) -> Self {
+        let (exponent, precision) = (self.exponent.min(other.exponent), self.precision);
+        let (a, b) = (self.ends_in(exponent), other.ends_in(exponent));
+        Self::new(a.0.min(b.0), a.1.max(b.1), exponent, precision)
+    }
+
+    fn size(&self) -> i64 {
+        self.low.bits().max(self.high.bits()) as i64 + self.exponent
+    }
+
+    fn is_negligible_beside(&self, sum: &Self) -> bool {
+        self.size() < sum.size() - self.precision as i64
+    }
+
+    fn quarter_turns(&self, x: f64) -> (u8, Self) {
+        if x.abs() <= 1.0 {
+            return (0, self.number(x));
+        }
+        // The subtraction cancels every bit of `x` above the point.
+        let precision = self.precision + self.number(x).size() as u64;
+        let (x, half_pi) = (Self::of(x, precision), Constant::HalfPi.at(precision));
+        let ratio = (x.clone() / half_pi.clone()).plus(0.5);
+        let turns = ratio.low >> -ratio.exponent;
+        let quadrant = (&turns & BigInt::from(3)).to_u8().expect("two bits");
+        let rest = x - Self::integer(turns, precision) * half_pi;
+        (quadrant, rest.with_precision(self.precision))
+    }
+
+    fn round_ends(&self, format: &Format) -> (f64, f64) {
+        let round = |end| format.round_ratio(end, &BigUint::one(), self.exponent);
+        (round(&self.low), round(&self.high))
+    }
+}

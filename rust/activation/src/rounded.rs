@@ -1,0 +1,60 @@
+//! Correct rounding: narrow an enclosure of the real value until both ends round alike.
+
+use exactnet_float::Format;
+
+use crate::Function;
+use crate::real::formulas::enclose;
+use crate::real::{Double, Enclosure, PRECISIONS, Wide};
+
+/// `e⁻⁸⁰⁰ · 800` is below half the least `f64`, and `e⁸⁰⁰` above the greatest.
+const EXPONENTIAL_END: f64 = 800.0;
+/// The same for functions that fall at least as fast as `exp(−x²/2)`.
+const GAUSSIAN_END: f64 = 40.0;
+
+impl Function {
+    /// The value of the format nearest to the real value at `x`. At an infinity that is the
+    /// function's limit, or NaN where it has none.
+    pub fn round(self, x: f64, format: &Format) -> f64 {
+        if x.is_nan() {
+            return f64::NAN;
+        }
+        if let Some(value) = self.closed_form(x, format) {
+            return format.round(value);
+        }
+        // Beyond its end, a function rounds as it does there, in every format.
+        let x = match self {
+            Self::Sin | Self::Cos => x,
+            Self::Selu => x.max(-EXPONENTIAL_END),
+            _ => x.clamp(-self.end(), self.end()),
+        };
+        let agreed = |(low, high): (f64, f64)| (low.to_bits() == high.to_bits()).then_some(low);
+        let at = |precision| agreed(enclose(self, x, Wide::of(x, precision)).round_ends(format));
+        agreed(enclose(self, x, Double::of(x)).round_ends(format))
+            .or_else(|| PRECISIONS.into_iter().find_map(at))
+            .unwrap_or_else(|| panic!("no precision settles {self}({x:?}) in {format}"))
+    }
+
+    fn end(self) -> f64 {
+        match self {
+            Self::Gelu | Self::GeluTanh | Self::Gaussian => GAUSSIAN_END,
+            _ => EXPONENTIAL_END,
+        }
+    }
+
+    /// Results that need no enclosure. They include all that could be an exact tie.
+    fn closed_form(self, x: f64, format: &Format) -> Option<f64> {
+        match self {
+            Self::Identity => Some(x),
+            Self::Relu => Some(if x < 0.0 { 0.0 } else { x }),
+            Self::OnePlusSquare => Some(format.fma(x, x, 1.0)),
+            Self::Sigmoid if x == 0.0 => Some(0.5),
+            Self::Cos | Self::Cosh | Self::Gaussian if x == 0.0 => Some(1.0),
+            _ if x == 0.0 => Some(x),
+            Self::Sin | Self::Cos if x.is_infinite() => Some(f64::NAN),
+            Self::Elu if x > 0.0 => Some(x),
+            Self::Selu if x == f64::INFINITY => Some(x),
+            Self::Gelu | Self::GeluTanh | Self::Swish | Self::Mish if x > self.end() => Some(x),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The range of a correctly rounded function over an interval, without a table.
+//!
+//! Rounding is monotone, so the extremes lie at the ends and beside the turning points.
+
+use exactnet_float::{Bound, Format};
+
+use crate::Function;
+
+impl Function {
+    /// Holds every result for inputs from `low` to `high`. Tight, except for sin and cos.
+    pub(crate) fn range(self, low: f64, high: f64, format: &Format) -> Bound {
+        let at = |x| Bound::of(self.round(x, format));
+        if low == high {
+            return at(low);
+        }
+        let ends = at(low).hull(at(high));
+        // Where overflow is NaN, an end that overflows hides how far the numbers go.
+        if ends.nan_possible && !format.has_infinity() {
+            return Bound::between(-format.greatest(), format.greatest()).hull(ends);
+        }
+        if matches!(self, Self::Sin | Self::Cos) {
+            return ends.hull(self.crests(low, high));
+        }
+        let Some(turn) = self.turning_point() else { return ends };
+        let rank = format.rank(format.round(turn));
+        // Two steps each way, as the constant is itself rounded.
+        let near = (rank - 2..=rank + 2).map(|rank| format.at_rank(rank));
+        near.filter(|&x| low < x && x < high).map(at).fold(ends, Bound::hull)
+    }
+
+    /// The one input at which the function changes direction, to the nearest `f64`.
+    fn turning_point(self) -> Option<f64> {
+        match self {
+            Self::Gelu => Some(-0.7517915246935645),
+            Self::GeluTanh => Some(-0.7524614220710163),
+            Self::Swish => Some(-1.2784645427610737),
+            Self::Mish => Some(-1.1924312145154952),
+            Self::Cosh | Self::OnePlusSquare | Self::Gaussian => Some(0.0),
+            _ => None,
+        }
+    }
+
+    /// ±1, where sin or cos may turn between `low` and `high`.
+    fn crests(self, low: f64, high: f64) -> Bound {
+        // Within less than π there is at most one turn, and the slope changes sign at it.
+        if high - low > 3.125 {
+            return Bound::between(-1.0, 1.0);
+        }
+        let rises = |x| match self {
+            Self::Sin => Self::Cos.round(x, &Format::FLOAT32).is_sign_positive(),
+            _ => Self::Sin.round(x, &Format::FLOAT32).is_sign_negative(),
+        };
+        match (rises(low), rises(high)) {
+            (true, false) => Bound::of(1.0),
+            (false, true) => Bound::of(-1.0),
+            _ => Bound::EMPTY,
+        }
+    }
+}

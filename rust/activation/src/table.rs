@@ -1,0 +1,83 @@
+//! Range queries over tabulated activations.
+
+use exactnet_float::{Bound, Format, RangeTable};
+
+/// Formats of up to this many bits have their activations tabulated.
+pub const TABLE_WIDTH: u32 = 16;
+
+/// A [`Bound`] with ranks for ends, which keeps the index small.
+#[derive(Clone, Copy, Debug)]
+struct Ranks {
+    least: i16,
+    greatest: i16,
+    nan_possible: bool,
+}
+
+impl Ranks {
+    const EMPTY: Self = Self { least: i16::MAX, greatest: -i16::MAX, nan_possible: false };
+
+    fn of(x: f64, format: &Format) -> Self {
+        if x.is_nan() {
+            return Self { nan_possible: true, ..Self::EMPTY };
+        }
+        let rank = format.rank(x) as i16;
+        Self { least: rank, greatest: rank, nan_possible: false }
+    }
+
+    #[inline]
+    fn hull(self, other: Self) -> Self {
+        Self {
+            least: self.least.min(other.least),
+            greatest: self.greatest.max(other.greatest),
+            nan_possible: self.nan_possible | other.nan_possible,
+        }
+    }
+
+    #[inline]
+    fn bound(self, format: &Format) -> Bound {
+        let numbers = if self.least <= self.greatest {
+            Bound::between(format.at_rank(self.least.into()), format.at_rank(self.greatest.into()))
+        } else {
+            Bound::EMPTY
+        };
+        Bound { nan_possible: self.nan_possible, ..numbers }
+    }
+}
+
+/// What any of several tables can return, by the rank of the input. Both zeros have rank 0.
+#[derive(Debug)]
+pub struct RangeIndex {
+    by_rank: RangeTable<Ranks>,
+    top_rank: i64,
+    pub at_nan: Bound,
+}
+
+impl RangeIndex {
+    /// Each table is indexed by the input's bit pattern.
+    pub fn new<'a>(tables: impl Iterator<Item = &'a [f64]>, format: &Format) -> Self {
+        let top_rank = format.rank(format.top());
+        let mut by_rank = vec![Ranks::EMPTY; 2 * top_rank as usize + 1];
+        let mut at_nan = Ranks::EMPTY;
+        for (pattern, &output) in tables.flat_map(|table| (0..).zip(table)) {
+            let input = format.from_bits(pattern);
+            let entry = if input.is_nan() {
+                &mut at_nan
+            } else {
+                &mut by_rank[(format.rank(input) + top_rank) as usize]
+            };
+            *entry = entry.hull(Ranks::of(output, format));
+        }
+        Self {
+            by_rank: RangeTable::new(by_rank, Ranks::hull),
+            top_rank,
+            at_nan: at_nan.bound(format),
+        }
+    }
+
+    #[inline]
+    pub fn range(&self, low: f64, high: f64, format: &Format) -> Bound {
+        let position = |x| (format.rank(x) + self.top_rank) as usize;
+        let (left, right) = self.by_rank.cover(position(low), position(high));
+        left.hull(right).bound(format)
+    }
+}

@@ -1,0 +1,46 @@
+//! Finding one step that takes each side of a state into a given interval.
+
+use exactnet_float::{Bound, power_of_two};
+
+use crate::candidates::{Gap, lowest_bit, magnitude};
+use crate::landmarks::Plateau;
+use crate::step::{State, Step, Workshop};
+
+impl Workshop<'_> {
+    /// A step whose pre-activations on side `i` lie within `targets[i]`.
+    pub fn fit(&self, state: &State, targets: [Bound; 2]) -> Option<Step> {
+        let sides = state.outline();
+        let ascends = |pair: [Bound; 2]| pair[0].least < pair[1].least;
+        let sign = if ascends(sides) == ascends(targets) { 1.0 } else { -1.0 };
+        let from = Gap::new(if sign > 0.0 { sides } else { sides.map(|side| -side) });
+        let to = Gap::new(targets);
+        let ([from_low, from_high], [to_low, to_high]) = (from.edges(), to.edges());
+
+        let ratio = to.size() / from.size();
+        let scale = magnitude(to.size()) - magnitude(from.size());
+        let powers = [0, 1, 2, 3].map(|more| power_of_two(scale + more));
+        let by_tie = || power_of_two(magnitude(to.size()) - 1 - lowest_bit(from.roundest()));
+        let weights = powers.into_iter().chain(std::iter::once_with(by_tie)).chain([ratio]);
+        let usable = weights.flat_map(|weight| {
+            let near = self.around(weight.max(self.format.least_positive()));
+            near.into_iter().take(if weight == ratio { 3 } else { 1 })
+        });
+        let mut steps = usable.flat_map(|weight| {
+            let biases = [to_low - weight * from_low, to_high - weight * from_high];
+            biases
+                .into_iter()
+                .flat_map(|bias| self.around(bias))
+                .map(move |bias| Step { weight: sign * weight, bias })
+        });
+        steps.find(|&step| (0..2).all(|side| targets[side].encloses(self.sums(step, state, side))))
+    }
+
+    /// A step that gives the plateau's value on side `lit`, and zero on the other.
+    pub fn land(&self, state: &State, lit: usize, level: &Plateau) -> Option<Step> {
+        self.landmarks.zeros.iter().find_map(|&zero| {
+            let mut targets = [zero; 2];
+            targets[lit] = level.inputs;
+            self.fit(state, targets)
+        })
+    }
+}

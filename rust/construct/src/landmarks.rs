@@ -1,0 +1,98 @@
+//! Places of interest on the activation, found by range queries alone.
+
+use exactnet_activation::Activation;
+use exactnet_float::{Bound, Format};
+
+/// Magnitudes worth having as a signal's level, best first.
+const LEVELS: [f64; 6] = [1.0, 2.0, 0.5, 4.0, 0.25, 16.0];
+
+/// A run of inputs on which every member of the band gives one value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Plateau {
+    pub inputs: Bound,
+    pub value: f64,
+}
+
+pub struct Landmarks {
+    /// Runs that give zero, the longest first.
+    pub zeros: Vec<Bound>,
+    /// Runs that give other finite values, the handiest first.
+    pub levels: Vec<Plateau>,
+    /// Pre-activations at which a cut may do well.
+    pub anchors: Vec<f64>,
+}
+
+impl Landmarks {
+    pub fn find(activation: &Activation) -> Self {
+        let format = activation.format();
+        let wanted = LEVELS.into_iter().chain(LEVELS.map(|level| -level)).chain([0.0]);
+        let crossings = wanted
+            .flat_map(|value| [1, -1].map(|direction| crossing(activation, value, direction)));
+        let ends = [0, format.greatest_rank(), -format.greatest_rank()];
+        let mut plateaus: Vec<Plateau> = Vec::new();
+        for rank in crossings.flatten().flatten().chain(ends) {
+            plateaus.extend(plateau(activation, rank).filter(|new| !plateaus.contains(new)));
+        }
+
+        let (zeros, mut levels): (Vec<_>, Vec<_>) =
+            plateaus.iter().partition(|run| run.value == 0.0);
+        let mut zeros: Vec<Bound> = zeros.into_iter().map(|run: Plateau| run.inputs).collect();
+        zeros.sort_by(|a, b| b.width().total_cmp(&a.width()));
+        levels.sort_by_key(|run| {
+            LEVELS.iter().position(|&level| level == run.value.abs()).unwrap_or(LEVELS.len())
+        });
+
+        let is_notable = |run: &&Plateau| {
+            run.inputs.width() > format.greatest() / 2.0
+                || [0.0, 0.25, 0.5, 1.0].contains(&run.value.abs())
+        };
+        let edges = plateaus
+            .iter()
+            .filter(is_notable)
+            .flat_map(|run| [run.inputs.least, run.inputs.greatest]);
+        let powers =
+            [0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0].into_iter().flat_map(|power| [power, -power]);
+        let mut anchors: Vec<f64> =
+            edges.chain(powers).chain([0.0]).filter(|x| x.abs() <= format.greatest()).collect();
+        anchors.sort_by(f64::total_cmp);
+        anchors.dedup();
+        Self { zeros, levels, anchors }
+    }
+}
+
+/// The rank furthest from `start`, towards `end`, at which `holds` is true. It is true at `start`,
+/// and once false it stays false.
+pub fn furthest(start: i64, end: i64, holds: impl Fn(i64) -> bool) -> i64 {
+    if holds(end) {
+        return end;
+    }
+    let (mut good, mut bad) = (start, end);
+    while good.abs_diff(bad) > 1 {
+        let middle = good.midpoint(bad);
+        *(if holds(middle) { &mut good } else { &mut bad }) = middle;
+    }
+    good
+}
+
+fn between(format: &Format, a: i64, b: i64) -> Bound {
+    Bound::between(format.at_rank(a.min(b)), format.at_rank(a.max(b)))
+}
+
+/// The two ranks between which the activation first reaches `value`, going outwards from zero.
+fn crossing(activation: &Activation, value: f64, direction: i64) -> Option<[i64; 2]> {
+    let format = activation.format();
+    let falls_short = |rank| !activation.range(between(format, 0, rank)).includes(value);
+    let end = direction * format.greatest_rank();
+    let before = (falls_short(0) && !falls_short(end)).then(|| furthest(0, end, falls_short))?;
+    Some([before + direction, before])
+}
+
+fn plateau(activation: &Activation, rank: i64) -> Option<Plateau> {
+    let format = activation.format();
+    let value_up_to = |end| activation.range(between(format, rank, end)).point();
+    let value = value_up_to(rank).filter(|value| value.is_finite())?;
+    let top = format.rank(format.top());
+    let [first, last] =
+        [-top, top].map(|end| furthest(rank, end, |end| value_up_to(end) == Some(value)));
+    Some(Plateau { inputs: between(format, first, last), value })
+}

@@ -1,0 +1,107 @@
+//! A beam search for steps that squeeze both sides of a state and keep them apart.
+
+use exactnet_job::Result;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::candidates::{Gap, lowest_bit, magnitude};
+use crate::step::{State, Step, Workshop};
+
+/// How hard to try: the width of the beam, and the significands of the weights.
+const ATTEMPTS: [(usize, &[f64]); 3] = [(3, &[1.0]), (16, &[1.0]), (48, &[1.0, 1.25, 1.5, 1.75])];
+/// An attempt ends after this many rounds without progress.
+const PATIENCE: usize = 4;
+/// The goal is tried on this many times as many states as the beam keeps.
+const TRIALS: usize = 8;
+
+/// Steps that lead to a state on which the goal holds, and what the goal returned there.
+pub struct Path<T> {
+    pub steps: Vec<Step>,
+    pub end: T,
+}
+
+impl Workshop<'_> {
+    /// A path of at least one step. A path longer than `enough` prompts one wider attempt.
+    pub fn search<T: Send>(
+        &self,
+        start: &State,
+        enough: usize,
+        goal: impl Fn(&State) -> Option<T> + Sync,
+    ) -> Result<Option<Path<T>>> {
+        let mut best: Option<Path<T>> = None;
+        for (attempt, (width, significands)) in ATTEMPTS.into_iter().enumerate() {
+            let longest = best.as_ref().map_or(usize::MAX, |path| path.steps.len() - 1);
+            best = self.beam(start, width, significands, longest, &goal)?.or(best);
+            if best.as_ref().is_some_and(|path| attempt > 0 || path.steps.len() <= enough) {
+                break;
+            }
+        }
+        Ok(best)
+    }
+
+    fn beam<T: Send>(
+        &self,
+        start: &State,
+        width: usize,
+        significands: &[f64],
+        longest: usize,
+        goal: &(impl Fn(&State) -> Option<T> + Sync),
+    ) -> Result<Option<Path<T>>> {
+        let mut beam = vec![(Vec::new(), *start)];
+        let mut seen = FxHashSet::default();
+        let (mut record, mut idle) = (f64::INFINITY, 0);
+        while idle < PATIENCE && beam.first().is_some_and(|(steps, _)| steps.len() < longest) {
+            let expand = |(parent, (_, state)): (usize, &(Vec<Step>, State))| {
+                self.progress.check()?;
+                let steps = self.candidates(&Gap::new(state.outline()), significands).into_iter();
+                let next = steps.filter_map(|step| Some((step, self.advance(step, state)?)));
+                Ok(next.map(|(step, state)| (distance(&state), parent, step, state)).collect())
+            };
+            let mut moves =
+                beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>()?.concat();
+            moves.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let key = |state: &State| {
+                state.sides.map(|side| [side.least.to_bits(), side.greatest.to_bits()])
+            };
+            let fresh = moves.into_iter().filter(|(.., state)| seen.insert(key(state)));
+            let best: Vec<_> = fresh.take(TRIALS * width).collect();
+
+            let path_to = |parent: usize, step| [&beam[parent].0[..], &[step]].concat();
+            let arrive = |&(_, parent, step, state): &(f64, usize, Step, State)| {
+                goal(&state).map(|end| Path { steps: path_to(parent, step), end })
+            };
+            if let Some(path) = best.par_iter().find_map_first(arrive) {
+                return Ok(Some(path));
+            }
+            match best.first() {
+                Some(&(score, ..)) if score < record - 0.25 => (record, idle) = (score, 0),
+                _ => idle += 1,
+            }
+            beam = best
+                .iter()
+                .take(width)
+                .map(|&(_, parent, step, state)| (path_to(parent, step), state))
+                .collect();
+        }
+        Ok(None)
+    }
+}
+
+/// Roughly how many bits of squeezing are left. It uses no maths library, whose results could
+/// differ between machines and change the network.
+fn distance(state: &State) -> f64 {
+    let gap = Gap::new(state.sides);
+    let size = gap.size();
+    let spread = |width: f64| rough_log2(width + size) - rough_log2(size);
+    let squeeze = spread(gap.below.width()) + spread(gap.above.width());
+    // A round number in the gap lets the next step squeeze by rounding.
+    let roundness = f64::from(lowest_bit(gap.roundest()) - magnitude(size));
+    squeeze - (0.25 * roundness).min(0.25 * squeeze) + 0.02 * rough_log2(size).abs()
+}
+
+/// Exact at powers of two, and linear in between.
+fn rough_log2(x: f64) -> f64 {
+    let x = x.min(f64::MAX);
+    let exponent = magnitude(x);
+    f64::from(exponent) + x / exactnet_float::power_of_two(exponent) - 1.0
+}

@@ -1,0 +1,184 @@
+//! Stage 1: first-layer neurons ("features") that tell apart all points with different targets.
+
+use exactnet_float::Bound;
+use exactnet_job::Result;
+use exactnet_network::Table;
+use rayon::prelude::*;
+
+use crate::candidates::Gap;
+use crate::failure;
+use crate::step::{Step, Workshop};
+
+/// Weights that are not powers of two are tried too: SELU overflows at 1 and loses `ω` at 1/2.
+const SIGNIFICANDS: [&[f64]; 2] = [&[1.0, 1.5], &[1.125, 1.25, 1.375, 1.625, 1.75, 1.875]];
+/// Candidates that get the full estimate, after a rough one.
+const FINALISTS: usize = 24;
+
+/// The distinct rows of a table, numbered in ascending order of input.
+pub struct Points<'a> {
+    pub table: &'a Table,
+}
+
+impl<'a> Points<'a> {
+    pub fn new(table: &'a Table) -> Self {
+        Self { table }
+    }
+
+    pub fn all(&self) -> std::ops::Range<u32> {
+        0..self.table.distinct_rows().len() as u32
+    }
+
+    fn row(&self, point: u32) -> u32 {
+        self.table.distinct_rows()[point as usize]
+    }
+
+    fn input(&self, point: u32) -> &[f64] {
+        self.table.inputs.row(self.row(point))
+    }
+
+    pub fn target(&self, point: u32) -> &[f64] {
+        self.table.targets.row(self.row(point))
+    }
+
+    pub fn agree(&self, points: &[u32]) -> bool {
+        points.windows(2).all(|pair| self.target(pair[0]) == self.target(pair[1]))
+    }
+}
+
+pub struct Feature {
+    pub axis: usize,
+    pub step: Step,
+    /// Disjoint intervals, ascending, that hold the feature's values. Points whose values overlap
+    /// share a cell.
+    pub cells: Vec<Bound>,
+    pub cell_of: Vec<u32>,
+}
+
+impl Feature {
+    fn new(workshop: &Workshop, points: &Points, axis: usize, step: Step) -> Self {
+        let value = |point| {
+            workshop.apply(step, Bound::of(points.input(point)[axis])).expect("finite on the hull")
+        };
+        let mut values: Vec<(Bound, u32)> =
+            points.all().into_par_iter().map(|point| (value(point), point)).collect();
+        values.par_sort_by(|a, b| a.0.least.total_cmp(&b.0.least));
+        let (mut cells, mut cell_of) = (Vec::<Bound>::new(), vec![0; values.len()]);
+        for (value, point) in values {
+            match cells.last_mut() {
+                Some(cell) if !cell.is_apart_from(value) => *cell = cell.hull(value),
+                _ => cells.push(value),
+            }
+            cell_of[point as usize] = cells.len() as u32 - 1;
+        }
+        Self { axis, step, cells, cell_of }
+    }
+
+    #[inline]
+    pub fn cell(&self, point: u32) -> u32 {
+        self.cell_of[point as usize]
+    }
+
+    /// Reorders the points by cell, and returns those of each cell.
+    pub fn sort<'p>(&self, points: &'p mut [u32]) -> impl Iterator<Item = &'p [u32]> {
+        points.sort_unstable_by_key(|&point| (self.cell(point), point));
+        points.chunk_by(|&a, &b| self.cell(a) == self.cell(b))
+    }
+}
+
+/// Refines a partition: takes the first pair that is still together and adds the feature that
+/// splits it and about the most others.
+pub fn separate(workshop: &Workshop, points: &Points) -> Result<Vec<Feature>> {
+    let mut features = Vec::new();
+    let mut groups: Vec<Vec<u32>> = vec![points.all().collect()];
+    let mut left = points.all().len();
+    workshop.progress.begin("separating", left);
+    loop {
+        let neighbours = groups.iter().flat_map(|group| group.windows(2));
+        let mut pairs: Vec<[u32; 2]> =
+            neighbours.filter(|pair| !points.agree(pair)).map(|pair| [pair[0], pair[1]]).collect();
+        workshop.progress.advance(left.saturating_sub(pairs.len()))?;
+        left = pairs.len();
+        if pairs.is_empty() {
+            return Ok(features);
+        }
+        pairs.sort_unstable();
+        let feature = splitting_feature(workshop, points, &pairs)?;
+        let parts = groups.iter_mut().flat_map(|group| feature.sort(group));
+        groups = parts.filter(|part| !points.agree(part)).map(<[u32]>::to_vec).collect();
+        features.push(feature);
+    }
+}
+
+fn splitting_feature(workshop: &Workshop, points: &Points, pairs: &[[u32; 2]]) -> Result<Feature> {
+    let [a, b] = pairs[0];
+    let axes = (0..points.table.inputs.columns())
+        .filter(|&axis| points.input(a)[axis] != points.input(b)[axis]);
+    for (significands, axis) in
+        SIGNIFICANDS.into_iter().flat_map(|each| axes.clone().map(move |axis| (each, axis)))
+    {
+        for step in ranked_steps(workshop, points, pairs, axis, significands) {
+            workshop.progress.check()?;
+            // Overlapping values of other points can still join the two in one cell.
+            let feature = Feature::new(workshop, points, axis, step);
+            if feature.cell(a) != feature.cell(b) {
+                return Ok(feature);
+            }
+        }
+    }
+    let [a, b] = [a, b].map(|point| points.table.inputs.show(points.row(point)));
+    Err(failure(
+        "separate",
+        format!("found no neuron that tells {a} from {b} and is finite at every input"),
+    ))
+}
+
+/// Steps that split the first pair and are finite on the whole axis, the most useful first.
+fn ranked_steps(
+    workshop: &Workshop,
+    points: &Points,
+    pairs: &[[u32; 2]],
+    axis: usize,
+    significands: &[f64],
+) -> Vec<Step> {
+    let at = |point| Bound::of(points.input(point)[axis]);
+    let domain: Bound = points.all().map(at).collect();
+    let splits = |step, pair: [u32; 2]| {
+        let [a, b] = pair.map(|point| workshop.apply(step, at(point)));
+        a.zip(b).is_some_and(|(a, b)| a.is_apart_from(b))
+    };
+    let pair = Gap::new(pairs[0].map(at));
+    let gap = Gap {
+        below: pair.below.hull(Bound::of(domain.least)),
+        above: pair.above.hull(Bound::of(domain.greatest)),
+    };
+    let mut steps = workshop.candidates(&gap, significands);
+    steps.retain(|&step| splits(step, pairs[0]) && workshop.apply(step, domain).is_some());
+
+    for (growth, keep) in [(2, 8 * FINALISTS), (16, FINALISTS), (128, FINALISTS)] {
+        let sample = thinning_sample(pairs.len(), growth);
+        let estimate = |step| {
+            sample
+                .iter()
+                .filter(|&&(index, _)| splits(step, pairs[index]))
+                .map(|&(_, weight)| weight)
+                .sum()
+        };
+        let mut scored: Vec<(usize, Step)> =
+            steps.par_iter().map(|&step| (estimate(step), step)).collect();
+        scored.sort_by_key(|&(score, _)| std::cmp::Reverse(score));
+        steps = scored.into_iter().take(keep).map(|(_, step)| step).collect();
+    }
+    steps
+}
+
+/// Indices below `count` with the number that each stands for, which grows with the distance from
+/// the first: a feature may split only pairs close to the one it was made for.
+fn thinning_sample(count: usize, growth: usize) -> Vec<(usize, usize)> {
+    // Odd strides, since often just every other pair is split.
+    let stride = |index: usize| (index / growth) | 1;
+    let indices = std::iter::successors(Some(0), |&index| Some(index + stride(index)));
+    indices
+        .take_while(|&index| index < count)
+        .map(|index| (index, stride(index).min(count - index)))
+        .collect()
+}

@@ -1,0 +1,102 @@
+//! Neurons with one weight, and what they do to sets of values.
+
+use std::iter::repeat_n;
+
+use exactnet_activation::Activation;
+use exactnet_float::{Bound, Format};
+use exactnet_job::Progress;
+use exactnet_reduction::{NeuronBounder, Roundings};
+
+use crate::landmarks::Landmarks;
+
+/// Additions to spend on a sum of equal terms: enough for over a hundred of them.
+const BUDGET: usize = 10_000;
+
+/// The neuron `σ(weight ⊗ x ⊕ bias)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub weight: f64,
+    pub bias: f64,
+}
+
+/// The values that a signal takes on two classes of inputs. They are finite and apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct State {
+    pub sides: [Bound; 2],
+    /// The next neuron reads this many signals with one weight. On side 0 all of them are zero;
+    /// on side 1 at least one has that side's value and the rest are zero.
+    pub fan_in: usize,
+}
+
+impl State {
+    pub fn new(sides: [Bound; 2]) -> Self {
+        Self { sides, fan_in: 1 }
+    }
+
+    /// Roughly what the next neuron's weight multiplies. It guides guesses and proves nothing.
+    pub fn outline(&self) -> [Bound; 2] {
+        let [zero, one] = self.sides;
+        let count = self.fan_in as f64;
+        [zero, one.hull(Bound::between(count * one.least, count * one.greatest))]
+    }
+}
+
+/// What every stage works with.
+pub struct Workshop<'a> {
+    pub activation: &'a Activation,
+    pub format: &'a Format,
+    pub roundings: Roundings,
+    pub landmarks: Landmarks,
+    pub progress: &'a Progress,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(activation: &'a Activation, roundings: Roundings, progress: &'a Progress) -> Self {
+        let landmarks = Landmarks::find(activation);
+        Self { activation, format: activation.format(), roundings, landmarks, progress }
+    }
+
+    /// The activation's results as the next layer sees them, if all are finite.
+    #[inline]
+    pub fn activate(&self, sums: Bound) -> Option<Bound> {
+        Some(self.roundings.operand(self.activation.range(sums)))
+            .filter(|results| results.is_finite())
+    }
+
+    #[inline]
+    pub fn apply(&self, step: Step, values: Bound) -> Option<Bound> {
+        self.activate(self.roundings.affine(step.weight, values, step.bias))
+    }
+
+    /// The pre-activation when `count` inputs have the given value.
+    pub fn sum_of(&self, step: Step, value: Bound, count: usize) -> Bound {
+        NeuronBounder::new(self.roundings, BUDGET)
+            .bound(repeat_n((step.weight, value), count), step.bias)
+    }
+
+    /// The pre-activations on one side.
+    #[inline]
+    pub fn sums(&self, step: Step, state: &State, side: usize) -> Bound {
+        let one = self.roundings.affine(step.weight, state.sides[side], step.bias);
+        let most = if side == 1 { state.fan_in } else { 1 };
+        (2..=most).map(|count| self.sum_of(step, state.sides[side], count)).fold(one, Bound::hull)
+    }
+
+    /// The state after a step, if its sides stay finite and apart.
+    #[inline]
+    pub fn advance(&self, step: Step, state: &State) -> Option<State> {
+        let zero = self.activate(self.sums(step, state, 0))?;
+        let mut one = self.apply(step, state.sides[1]).filter(|one| one.is_apart_from(zero))?;
+        if state.fan_in > 1 {
+            one = self.activate(self.sums(step, state, 1)).filter(|one| one.is_apart_from(zero))?;
+        }
+        Some(State::new([zero, one]))
+    }
+
+    /// The finite value nearest to `x` and its two neighbours.
+    pub fn around(&self, x: f64) -> [f64; 3] {
+        let (format, last) = (self.format, self.format.greatest_rank());
+        let rank = format.rank(format.round(x.max(-format.greatest()).min(format.greatest())));
+        [0, -1, 1].map(|offset| format.at_rank((rank + offset).clamp(-last, last)))
+    }
+}

@@ -1,0 +1,28 @@
+//! Floating-point neural networks, to the bit.
+//!
+//! ```
+//! use exactnet::{Activation, Backend, Format, Function, Matrix, Progress, Scope, Table};
+//!
+//! let (format, progress) = (Format::FLOAT16, Progress::default());
+//! let x = Matrix::new(vec![-1.0, 0.0, 65504.0], 1)?;
+//! let y = Matrix::new(vec![3.0, f64::INFINITY, -0.5], 1)?;
+//! let table = Table::new(x, y, &format)?;
+//! let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress)?;
+//! let backend = Backend::fastest();
+//! let network = exactnet::construct(&table, &gelu, &Scope::PORTABLE, backend, &progress)?;
+//!
+//! let outputs = network.evaluate(&table.inputs, &Default::default(), 0, backend, &progress)?;
+//! assert_eq!(outputs.into_values(), [3.0, f64::INFINITY, -0.5]);
+//! # Ok::<(), exactnet::Error>(())
+//! ```
+
+mod construct;
+
+pub use construct::construct;
+pub use exactnet_activation::{Activation, Function, Member};
+pub use exactnet_float::simd::{Backend, reset_environment, with_default_environment};
+pub use exactnet_float::{Bound, Encoding, Format, Operation, Overflow, print};
+pub use exactnet_job::{Error, Progress, Result};
+pub use exactnet_network::{Layer, Matrix, Network, Table};
+pub use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
+pub use exactnet_verify::{Counterexample, Doubt, Verdict, output_bounds, verify};

@@ -1,0 +1,98 @@
+//! Arithmetic on whole arrays, through the chosen back end.
+
+use exactnet_job::{Progress, Result, reject};
+use rayon::prelude::*;
+
+use crate::simd::{Arithmetic, Backend, Kernel, Precision};
+use crate::{Format, print};
+
+const CHUNK: usize = 1 << 14;
+
+/// An operation with operands of equal length. Only `Round` takes values outside the format.
+#[derive(Clone, Copy)]
+pub enum Operation<'a> {
+    Round(&'a [f64]),
+    Add(&'a [f64], &'a [f64]),
+    Mul(&'a [f64], &'a [f64]),
+    Fma(&'a [f64], &'a [f64], &'a [f64]),
+}
+
+struct Chunk<'a> {
+    operation: Operation<'a>,
+    start: usize,
+    results: &'a mut [f64],
+}
+
+impl Kernel for Chunk<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<A: Arithmetic>(self, arithmetic: A) {
+        for (block, results) in self.results.chunks_mut(A::WIDTH).enumerate() {
+            let start = self.start + block * A::WIDTH;
+            let load = |values: &[f64]| arithmetic.load(|lane| values[start + lane], results.len());
+            let lanes = match self.operation {
+                Operation::Round(x) => arithmetic.narrow(load(x)),
+                Operation::Add(a, b) => arithmetic.add(load(a), load(b)),
+                Operation::Mul(a, b) => arithmetic.mul(load(a), load(b)),
+                Operation::Fma(a, b, c) => arithmetic.fma(load(a), load(b), load(c)),
+            };
+            for (lane, result) in results.iter_mut().enumerate() {
+                *result = A::get(&lanes, lane);
+            }
+        }
+    }
+}
+
+impl Format {
+    /// Applies an operation to each element.
+    pub fn map(
+        &self,
+        operation: Operation,
+        backend: Backend,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
+        let (Operation::Round(first)
+        | Operation::Add(first, _)
+        | Operation::Mul(first, _)
+        | Operation::Fma(first, _, _)) = operation;
+        let precision = Precision::plain(*self);
+        let mut results = vec![0.0; first.len()];
+        progress.begin("computing", first.len());
+        results.par_chunks_mut(CHUNK).enumerate().try_for_each(|(index, results)| {
+            let (start, length) = (index * CHUNK, results.len());
+            // Lanes are f32: loading anything finer would round twice.
+            let suits_lanes = match operation {
+                Operation::Round(x) => {
+                    x[start..][..length].iter().all(|&x| f64::from(x as f32) == x)
+                }
+                Operation::Fma(..) => false,
+                _ => true,
+            };
+            let backend = if suits_lanes { backend } else { Backend::Soft };
+            backend.run(precision, Chunk { operation, start, results });
+            progress.advance(length)
+        })?;
+        Ok(results)
+    }
+
+    /// Fails unless `x` is a value of the format. `place` says where it was found.
+    #[inline]
+    pub fn require(&self, x: f64, place: impl FnOnce() -> String) -> Result<()> {
+        if self.holds(x) { Ok(()) } else { self.refuse(x, &place()) }
+    }
+
+    #[cold]
+    fn refuse(&self, x: f64, place: &str) -> Result<()> {
+        let value = print(x);
+        if !x.is_finite() {
+            let missing = if x.is_nan() { "NaN" } else { "infinity" };
+            reject!("{place} is {value}, and {self} has no {missing}");
+        }
+        reject!(
+            "{place} is {value}, which is not a {self} value; \
+             Format.round rounds explicitly, here to {}",
+            print(self.round(x))
+        )
+    }
+}

@@ -1,0 +1,96 @@
+//! Bit patterns, and the order of a format's values.
+
+use crate::{Encoding, Format, decompose, power_of_two};
+
+impl Format {
+    /// How many steps `x` lies from zero, signed. `x` is a value of the format, and not NaN.
+    #[inline]
+    pub fn rank(&self, x: f64) -> i64 {
+        let p = self.fraction_bits();
+        let magnitude = x.abs();
+        let steps = if magnitude < self.least_normal() {
+            let (significand, exponent) = decompose(x);
+            significand.checked_shr((self.least_exponent() - exponent) as u32).unwrap_or(0)
+        } else {
+            let finite = magnitude.min(self.greatest());
+            let above_normal = (finite.to_bits() - self.least_normal().to_bits()) >> (52 - p);
+            above_normal + (1 << p) + u64::from(finite < magnitude)
+        } as i64;
+        if x < 0.0 { -steps } else { steps }
+    }
+
+    /// The value `rank` steps from zero. Ranks past either end give that end.
+    #[inline]
+    pub fn at_rank(&self, rank: i64) -> f64 {
+        let p = self.fraction_bits();
+        let steps = rank.unsigned_abs();
+        let magnitude = if steps < 1 << p {
+            steps as f64 * power_of_two(self.least_exponent())
+        } else if steps > self.greatest_rank() as u64 {
+            self.top()
+        } else {
+            f64::from_bits(self.least_normal().to_bits() + ((steps - (1 << p)) << (52 - p)))
+        };
+        if rank < 0 { -magnitude } else { magnitude }
+    }
+
+    /// The rank of `Ω`.
+    #[inline]
+    pub fn greatest_rank(&self) -> i64 {
+        self.rank(self.greatest())
+    }
+
+    /// The paper's `x⁺`. The top of the format and NaN stay where they are.
+    pub fn next_up(&self, x: f64) -> f64 {
+        if x.is_nan() { x } else { self.at_rank(self.rank(x) + 1) }
+    }
+
+    /// The paper's `x⁻`. The bottom of the format and NaN stay where they are.
+    pub fn next_down(&self, x: f64) -> f64 {
+        if x.is_nan() { x } else { self.at_rank(self.rank(x) - 1) }
+    }
+
+    /// The ranks of the finite values in `[low, high]`, for any ends but NaN.
+    pub fn ranks_between(&self, low: f64, high: f64) -> std::ops::RangeInclusive<i64> {
+        let nearest = |x: f64| self.round(x.clamp(-self.greatest(), self.greatest()));
+        let (first, last) = (nearest(low), nearest(high));
+        self.rank(first) + i64::from(first < low)..=self.rank(last) - i64::from(last > high)
+    }
+
+    /// The bit pattern of a value that the format holds. NaN gives the format's quiet NaN.
+    #[inline]
+    pub fn to_bits(&self, x: f64) -> u64 {
+        let sign = 1 << (self.width() - 1);
+        if x.is_nan() {
+            return match self.encoding() {
+                Encoding::Ieee => self.rank(f64::INFINITY) as u64 | 1 << (self.fraction_bits() - 1),
+                Encoding::TopNan => sign - 1,
+                Encoding::NegativeZeroNan | Encoding::Finite => sign,
+            };
+        }
+        let steps = self.rank(x).unsigned_abs();
+        let signed = steps != 0 || self.encoding() != Encoding::NegativeZeroNan;
+        if signed && x.is_sign_negative() { sign | steps } else { steps }
+    }
+
+    /// The value of a bit pattern. Bits above the format's width are ignored.
+    #[inline]
+    pub fn from_bits(&self, bits: u64) -> f64 {
+        let sign = 1 << (self.width() - 1);
+        let (negative, steps) = (bits & sign != 0, (bits & (sign - 1)) as i64);
+        let is_nan = match self.encoding() {
+            Encoding::NegativeZeroNan => negative && steps == 0,
+            _ => steps > self.greatest_rank() + i64::from(self.has_infinity()),
+        };
+        match (is_nan, negative) {
+            (true, _) => f64::NAN,
+            (false, true) => -self.at_rank(steps),
+            (false, false) => self.at_rank(steps),
+        }
+    }
+
+    /// Whether `bits` has no bit above the format's width.
+    pub fn is_pattern(&self, bits: u64) -> bool {
+        u64::BITS - bits.leading_zeros() <= self.width()
+    }
+}

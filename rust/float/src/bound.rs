@@ -1,0 +1,88 @@
+/// A set of floats: those from `least` to `greatest`, and perhaps NaN. The zeros count as one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bound {
+    pub least: f64,
+    pub greatest: f64,
+    pub nan_possible: bool,
+}
+
+impl Bound {
+    pub const EMPTY: Self = Self::between(f64::INFINITY, f64::NEG_INFINITY);
+    pub const NAN: Self = Self { nan_possible: true, ..Self::EMPTY };
+    pub const ZERO: Self = Self::between(0.0, 0.0);
+
+    #[inline]
+    pub const fn between(least: f64, greatest: f64) -> Self {
+        Self { least, greatest, nan_possible: false }
+    }
+
+    #[inline]
+    pub fn of(x: f64) -> Self {
+        if x.is_nan() { Self::NAN } else { Self::between(x, x) }
+    }
+
+    #[inline]
+    pub fn hull(self, other: Self) -> Self {
+        Self {
+            least: if other.least < self.least { other.least } else { self.least },
+            greatest: if other.greatest > self.greatest { other.greatest } else { self.greatest },
+            nan_possible: self.nan_possible | other.nan_possible,
+        }
+    }
+
+    /// Whether there is any member besides NaN.
+    #[inline]
+    pub fn has_numbers(self) -> bool {
+        self.least <= self.greatest
+    }
+
+    /// Whether every member is a finite number.
+    #[inline]
+    pub fn is_finite(self) -> bool {
+        !self.nan_possible && self.least.is_finite() && self.greatest.is_finite()
+    }
+
+    /// The only member, if there is just one and it is not NaN.
+    #[inline]
+    pub fn point(self) -> Option<f64> {
+        (self.least == self.greatest && !self.nan_possible).then_some(self.least)
+    }
+
+    #[inline]
+    pub fn includes(self, x: f64) -> bool {
+        if x.is_nan() { self.nan_possible } else { self.least <= x && x <= self.greatest }
+    }
+
+    #[inline]
+    pub fn encloses(self, other: Self) -> bool {
+        self.least <= other.least
+            && other.greatest <= self.greatest
+            && (self.nan_possible || !other.nan_possible)
+    }
+
+    /// Whether one set lies wholly below the other, and neither holds NaN.
+    #[inline]
+    pub fn is_apart_from(self, other: Self) -> bool {
+        (self.greatest < other.least || other.greatest < self.least)
+            && !(self.nan_possible || other.nan_possible)
+    }
+
+    pub fn width(self) -> f64 {
+        self.greatest - self.least
+    }
+}
+
+impl std::ops::Neg for Bound {
+    type Output = Self;
+
+    #[inline]
+    fn neg(self) -> Self {
+        Self { least: -self.greatest, greatest: -self.least, ..self }
+    }
+}
+
+impl FromIterator<Self> for Bound {
+    fn from_iter<I: IntoIterator<Item = Self>>(bounds: I) -> Self {
+        bounds.into_iter().fold(Self::EMPTY, Self::hull)
+    }
+}

@@ -1,0 +1,23 @@
+//! Floating-point formats and their arithmetic.
+//!
+//! Every format is a subset of `f64`, so values travel as `f64` and bit patterns appear only at
+//! the edges. The softfloat (the methods of [`Format`]) defines each result; the back ends in
+//! [`simd`] must give the same bits. NaNs have no sign and no payload.
+
+mod arrays;
+mod bits;
+mod bound;
+mod format;
+mod names;
+mod range_table;
+mod ratio;
+pub mod simd;
+mod soft;
+mod text;
+
+pub use arrays::Operation;
+pub use bound::Bound;
+pub use format::{Encoding, Format, Overflow};
+pub use range_table::RangeTable;
+pub use soft::{bracket_product, bracket_sum, decompose, exponent_of, power_of_two};
+pub use text::print;

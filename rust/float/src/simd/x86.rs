@@ -1,0 +1,70 @@
+//! AVX2 and AVX-512. A value of either type proves that the CPU has the instructions.
+
+use std::arch::x86_64::*;
+
+use super::Kernel;
+use super::lanes::{Block, InstructionSet, Roundings};
+use super::narrow::Narrow;
+
+/// Both sets run the same source, and differ only in these arguments.
+macro_rules! instruction_set {
+    (
+        $name:ident, features: [$($feature:tt),*], block: $block:literal, register: $register:literal,
+        $load:ident, $to_half:ident, $from_half:ident, $store:ident
+    ) => {
+        #[derive(Clone, Copy)]
+        pub struct $name(());
+
+        impl $name {
+            pub fn detect() -> Option<Self> {
+                ($(is_x86_feature_detected!($feature))&&*).then_some(Self(()))
+            }
+        }
+
+        impl InstructionSet for $name {
+            fn float16(self) -> impl Narrow {
+                self
+            }
+
+            fn enter<K: Kernel, S: Narrow, F: Narrow>(
+                self,
+                kernel: K,
+                roundings: Roundings<S, F>,
+            ) -> K::Output {
+                $(#[target_feature(enable = $feature)])*
+                fn compiled<K: Kernel, S: Narrow, F: Narrow>(
+                    kernel: K,
+                    roundings: Roundings<S, F>,
+                ) -> K::Output {
+                    kernel.run(Block::<_, _, $block>(&roundings))
+                }
+                // SAFETY: `self` exists only where the CPU has these features.
+                unsafe { compiled(kernel, roundings) }
+            }
+        }
+
+        impl Narrow for $name {
+            #[inline(always)]
+            fn narrow<const N: usize>(self, mut lanes: [f32; N]) -> [f32; N] {
+                const { assert!(N.is_multiple_of($register)) };
+                for register in lanes.as_chunks_mut::<$register>().0 {
+                    // SAFETY: the CPU has the features, and the chunk is one register long.
+                    unsafe {
+                        let half = $to_half::<_MM_FROUND_TO_NEAREST_INT>($load(register.as_ptr()));
+                        $store(register.as_mut_ptr(), $from_half(half));
+                    }
+                }
+                lanes
+            }
+        }
+    };
+}
+
+instruction_set!(
+    Avx2, features: ["avx2", "f16c"], block: 32, register: 8,
+    _mm256_loadu_ps, _mm256_cvtps_ph, _mm256_cvtph_ps, _mm256_storeu_ps
+);
+instruction_set!(
+    Avx512, features: ["avx512f"], block: 64, register: 16,
+    _mm512_loadu_ps, _mm512_cvtps_ph, _mm512_cvtph_ps, _mm512_storeu_ps
+);

@@ -1,0 +1,215 @@
+//! The softfloat: each operation is computed exactly in integers and rounded once.
+
+use crate::{Encoding, Format};
+
+const SIGN: u64 = 1 << 63;
+
+/// `2^exponent`, or zero or infinity outside `f64`.
+#[inline]
+pub const fn power_of_two(exponent: i32) -> f64 {
+    match exponent {
+        1024.. => f64::INFINITY,
+        -1022.. => f64::from_bits(((exponent + 1023) as u64) << 52),
+        -1074.. => f64::from_bits(1 << (exponent + 1074)),
+        _ => 0.0,
+    }
+}
+
+/// Integers with `|x| = significand · 2^exponent`, for finite `x`.
+#[inline]
+pub fn decompose(x: f64) -> (u64, i32) {
+    let bits = x.to_bits() & !SIGN;
+    let fraction = bits & ((1 << 52) - 1);
+    match (bits >> 52) as i32 {
+        0 => (fraction, -1074),
+        field => (fraction | 1 << 52, field - 1075),
+    }
+}
+
+/// `⌊log₂ |x|⌋`, for finite non-zero `x`.
+#[inline]
+pub fn exponent_of(x: f64) -> i32 {
+    let (significand, exponent) = decompose(x);
+    exponent + 63 - significand.leading_zeros() as i32
+}
+
+/// `±significand · 2^exponent`. Where bits were cut off, the lowest one left is set ("sticky").
+#[derive(Clone, Copy)]
+pub(crate) struct Unrounded {
+    pub negative: bool,
+    pub significand: u128,
+    pub exponent: i32,
+}
+
+impl Unrounded {
+    fn of(x: f64) -> Self {
+        let (significand, exponent) = decompose(x);
+        Self { negative: x.is_sign_negative(), significand: significand.into(), exponent }
+    }
+
+    fn times(self, other: Self) -> Self {
+        Self {
+            negative: self.negative != other.negative,
+            significand: self.significand * other.significand,
+            exponent: self.exponent + other.exponent,
+        }
+    }
+
+    /// Moves the leading bit to position 125, which leaves room for a carry.
+    fn raised(self) -> Self {
+        let shift = self.significand.leading_zeros() - 2;
+        Self {
+            significand: self.significand << shift,
+            exponent: self.exponent - shift as i32,
+            ..self
+        }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        match (self.significand, other.significand) {
+            (0, 0) => return Self { negative: self.negative && other.negative, ..self },
+            (0, _) => return other,
+            (_, 0) => return self,
+            _ => {}
+        }
+        let (a, b) = (self.raised(), other.raised());
+        let a_is_larger = (a.exponent, a.significand) >= (b.exponent, b.significand);
+        let (large, small) = if a_is_larger { (a, b) } else { (b, a) };
+        // Operands have at most 106 bits, so bits are lost only in a shift of 20 or more. Then
+        // at most one leading bit cancels, and the sticky bit stays far below the rounding place.
+        let shift = (large.exponent - small.exponent).min(127) as u32;
+        let sticky = small.significand.trailing_zeros() < shift;
+        let aligned = small.significand >> shift | u128::from(sticky);
+        let significand = if large.negative == small.negative {
+            large.significand + aligned
+        } else {
+            large.significand - aligned
+        };
+        Self { negative: large.negative && significand != 0, significand, ..large }
+    }
+}
+
+impl Format {
+    /// The nearest value of the format, ties to even.
+    #[inline]
+    pub fn round(&self, x: f64) -> f64 {
+        let magnitude = x.to_bits() & !SIGN;
+        let normal = self.least_normal().to_bits()..=self.greatest().to_bits();
+        if normal.contains(&magnitude) {
+            // In the normal range a fixed number of bits goes, and a carry lands in the exponent.
+            let dropped = 52 - self.fraction_bits();
+            let mask = (1 << dropped) - 1;
+            let is_odd = (magnitude >> dropped) & mask & 1;
+            f64::from_bits((x.to_bits() + (mask >> 1) + is_odd) & !mask)
+        } else if x.to_bits() == 0 {
+            0.0
+        } else {
+            self.round_at_the_ends(x)
+        }
+    }
+
+    fn round_at_the_ends(&self, x: f64) -> f64 {
+        if x.is_nan() {
+            f64::NAN
+        } else if x.is_infinite() {
+            self.with_sign(self.overflow_value(), x < 0.0)
+        } else {
+            self.round_once(Unrounded::of(x))
+        }
+    }
+
+    pub(crate) fn round_once(&self, x: Unrounded) -> f64 {
+        if x.significand == 0 {
+            return self.with_sign(0.0, x.negative);
+        }
+        let leading = x.exponent + x.significand.ilog2() as i32;
+        let quantum = leading.max(self.min_exponent()) - self.fraction_bits() as i32;
+        let quanta = match quantum - x.exponent {
+            shift @ ..=0 => x.significand << -shift,
+            128.. => 0,
+            shift => {
+                let kept = x.significand >> shift;
+                let (rest, half) = (x.significand - (kept << shift), 1 << (shift - 1));
+                kept + u128::from(rest > half || (rest == half && kept & 1 == 1))
+            }
+        };
+        // Exact, or infinite: the format is a subset of f64.
+        let magnitude = quanta as u64 as f64 * power_of_two(quantum);
+        let fits = magnitude <= self.greatest();
+        self.with_sign(if fits { magnitude } else { self.overflow_value() }, x.negative)
+    }
+
+    fn with_sign(&self, magnitude: f64, negative: bool) -> f64 {
+        let unsigned = magnitude.is_nan()
+            || (magnitude == 0.0 && self.encoding() == Encoding::NegativeZeroNan);
+        if negative && !unsigned { -magnitude } else { magnitude }
+    }
+
+    /// `a + b`, rounded once. The operands may be any `f64`, here and in `mul` and `fma`.
+    pub fn add(&self, a: f64, b: f64) -> f64 {
+        if !(a.is_finite() && b.is_finite()) {
+            return self.round(a + b);
+        }
+        self.round_once(Unrounded::of(a).plus(Unrounded::of(b)))
+    }
+
+    /// `a · b`, rounded once.
+    pub fn mul(&self, a: f64, b: f64) -> f64 {
+        if !(a.is_finite() && b.is_finite()) {
+            return self.round(a * b);
+        }
+        self.round_once(Unrounded::of(a).times(Unrounded::of(b)))
+    }
+
+    /// `a · b + c`, rounded once.
+    pub fn fma(&self, a: f64, b: f64, c: f64) -> f64 {
+        if !(a.is_finite() && b.is_finite()) {
+            return self.round(a * b + c);
+        }
+        if !c.is_finite() {
+            return self.round(c);
+        }
+        self.round_once(Unrounded::of(a).times(Unrounded::of(b)).plus(Unrounded::of(c)))
+    }
+
+    /// Zero for a subnormal `x`, otherwise `x`.
+    #[inline]
+    pub fn flush(&self, x: f64) -> f64 {
+        if x.abs() < self.least_normal() { self.with_sign(0.0, x.is_sign_negative()) } else { x }
+    }
+}
+
+/// The `f64` values next below and next above the real `a + b`; equal when the sum is exact.
+#[inline]
+pub fn bracket_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    if !(a.is_finite() && b.is_finite()) {
+        return (sum, sum);
+    }
+    // Dekker's error term. If the sum overflowed it is the opposite infinity, which is right too.
+    let (large, small) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
+    let error = small - (sum - large);
+    bracket(sum, error < 0.0, error > 0.0)
+}
+
+/// The `f64` values next below and next above the real `a · b`; equal when the product is exact.
+pub fn bracket_product(a: f64, b: f64) -> (f64, f64) {
+    let product = a * b;
+    if !(a.is_finite() && b.is_finite()) {
+        return (product, product);
+    }
+    if product.is_infinite() {
+        return bracket(product, product > 0.0, product < 0.0);
+    }
+    let error = Unrounded::of(a).times(Unrounded::of(b)).plus(Unrounded::of(-product));
+    let inexact = error.significand != 0;
+    bracket(product, inexact && error.negative, inexact && !error.negative)
+}
+
+#[inline]
+fn bracket(nearest: f64, too_high: bool, too_low: bool) -> (f64, f64) {
+    (
+        if too_high { nearest.next_down() } else { nearest },
+        if too_low { nearest.next_up() } else { nearest },
+    )
+}

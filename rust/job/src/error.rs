@@ -1,0 +1,28 @@
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A bad argument or a damaged file. The message names the value and the cause.
+    #[error("{0}")]
+    Input(String),
+    /// Two rows of a table give one input different targets.
+    #[error("{message}")]
+    Conflict { rows: [usize; 2], message: String },
+    /// The search for a network gave up. This does not show that none exists.
+    #[error("no network was found: the {stage} stage {reason}")]
+    Construction { stage: &'static str, reason: String },
+    #[error("{}: {source}", path.display())]
+    Io { path: PathBuf, source: std::io::Error },
+    #[error("the job was cancelled")]
+    Cancelled,
+}
+
+/// Returns an [`Error::Input`] with a formatted message.
+#[macro_export]
+macro_rules! reject {
+    ($($message:tt)*) => {
+        return Err($crate::Error::Input(format!($($message)*)))
+    };
+}

@@ -1,0 +1,112 @@
+//! Nothing in a file is trusted, and nothing is allocated on the header's word alone.
+
+use exactnet_activation::{Activation, TABLE_WIDTH};
+use exactnet_float::Format;
+use exactnet_job::{Error, Progress, Result, reject};
+use safetensors::{Dtype, SafeTensors};
+
+use super::description::{Description, MemberFields};
+use super::{CHECKSUM, KEY, checksum, pattern_type};
+use crate::{Layer, Network};
+
+impl Network {
+    pub fn from_bytes(bytes: &[u8], progress: &Progress) -> Result<Self> {
+        let damaged = |error| {
+            Error::Input(format!("it is truncated, damaged or not a safetensors file ({error})"))
+        };
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+        let Some(text) = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY)) else {
+            reject!(
+                "it is a safetensors file, but not a network: its metadata has no {KEY:?} entry"
+            );
+        };
+        let description = Description::parse(text)?;
+        let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
+        let sum = checksum(text, tensors.iter().map(|(name, view)| (name, view.data())));
+        let file = Reader { tensors, format: description.format.format()? };
+        if file.bytes(CHECKSUM, Dtype::U32)? != sum {
+            reject!("it is damaged: its contents do not match their checksum");
+        }
+
+        let members = description.activation.iter().enumerate();
+        let members = members.map(|(index, fields)| file.member(index, fields, progress));
+        let activation = Activation::any_of(&members.collect::<Result<Vec<_>>>()?)?;
+        let layers = description.widths.windows(2).enumerate().map(|(index, widths)| {
+            progress.check()?;
+            file.layer(index, widths[0], widths[1])
+        });
+        Self::new(layers.collect::<Result<_>>()?, activation)?
+            .with_flat_output(description.flat_output)
+    }
+}
+
+struct Reader<'a> {
+    tensors: SafeTensors<'a>,
+    format: Format,
+}
+
+impl Reader<'_> {
+    fn bytes(&self, name: &str, dtype: Dtype) -> Result<&[u8]> {
+        let Ok(view) = self.tensors.tensor(name) else { reject!("it has no tensor {name:?}") };
+        if view.dtype() != dtype || view.shape().len() != 1 {
+            let (found, shape) = (view.dtype(), view.shape());
+            reject!("its tensor {name:?} is {found} with shape {shape:?}, not a vector of {dtype}");
+        }
+        Ok(view.data())
+    }
+
+    fn integers(&self, name: &str, dtype: Dtype) -> Result<impl Iterator<Item = u64> + use<'_>> {
+        let little_endian =
+            |bytes: &[u8]| bytes.iter().rev().fold(0, |n, &byte| n << 8 | u64::from(byte));
+        Ok(self.bytes(name, dtype)?.chunks(dtype.bitsize() / 8).map(little_endian))
+    }
+
+    fn values(&self, name: &str) -> Result<Vec<f64>> {
+        let format = &self.format;
+        let value = |bits| match format.is_pattern(bits) {
+            true => Ok(format.from_bits(bits)),
+            false => {
+                reject!("its tensor {name:?} holds {bits:#x}, which is no {format} bit pattern")
+            }
+        };
+        self.integers(name, pattern_type(format))?.map(value).collect()
+    }
+
+    fn member(
+        &self,
+        index: usize,
+        fields: &MemberFields,
+        progress: &Progress,
+    ) -> Result<Activation> {
+        let name = format!("activation.{index}");
+        let stored =
+            || Ok::<Vec<u64>, Error>(self.integers(&name, pattern_type(&self.format))?.collect());
+        let MemberFields::CorrectlyRounded { function } = fields else {
+            return Activation::from_table(&stored()?, self.format);
+        };
+        let stored = (self.format.width() <= TABLE_WIDTH).then(stored).transpose()?;
+        let activation = Activation::correctly_rounded(function.parse()?, self.format, progress)?;
+        let table = activation.members()[0].table();
+        if table.map(|table| table.iter().map(|&x| self.format.to_bits(x)).collect()) != stored {
+            reject!(
+                "its tensor {name:?} is not the correctly rounded {function} that it claims to be"
+            );
+        }
+        Ok(activation)
+    }
+
+    fn layer(&self, index: usize, inputs: usize, outputs: usize) -> Result<Layer> {
+        let name = |part| format!("layers.{index}.{part}");
+        let indices = |part| {
+            Ok::<Vec<u32>, Error>(
+                self.integers(&name(part), Dtype::U32)?.map(|n| n as u32).collect(),
+            )
+        };
+        let (data, bias) = (self.values(&name("data"))?, self.values(&name("bias"))?);
+        if bias.len() != outputs {
+            reject!("layer {index} has {} biases, but a width of {outputs}", bias.len());
+        }
+        Layer::sparse(inputs, &indices("indptr")?, &indices("indices")?, &data, &bias)
+            .map_err(|error| Error::Input(format!("in layer {index}, {error}")))
+    }
+}

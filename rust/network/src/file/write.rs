@@ -1,0 +1,66 @@
+use safetensors::Dtype;
+use safetensors::tensor::TensorView;
+
+use super::description::{Description, FormatFields, MemberFields, VERSION};
+use super::{CHECKSUM, KEY, checksum, pattern_type};
+use crate::{Layer, Network};
+
+impl Network {
+    /// The contents of the network's file. Equal networks give equal bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let description = serde_json::to_string(&self.description()).expect("plain fields");
+        let mut tensors = self.tensors();
+        let sum =
+            checksum(&description, tensors.iter().map(|(name, _, bytes)| (&name[..], &bytes[..])));
+        tensors.push((CHECKSUM.to_owned(), Dtype::U32, sum.to_vec()));
+        let views = tensors.iter().map(|(name, dtype, bytes)| {
+            let shape = vec![8 * bytes.len() / dtype.bitsize()];
+            (name, TensorView::new(*dtype, shape, bytes).expect("the shape fits the bytes"))
+        });
+        let metadata = [(KEY.to_owned(), description)].into_iter().collect();
+        safetensors::serialize(views, Some(metadata)).expect("the tensors are well formed")
+    }
+
+    fn description(&self) -> Description {
+        let members = self.activation().members().iter().map(|member| match member.function() {
+            Some(function) => MemberFields::CorrectlyRounded { function: function.to_string() },
+            None => MemberFields::Table,
+        });
+        Description {
+            version: VERSION,
+            format: FormatFields::of(self.format()),
+            activation: members.collect(),
+            widths: [self.inputs()]
+                .into_iter()
+                .chain(self.layers().iter().map(Layer::outputs))
+                .collect(),
+            flat_output: self.flat_output(),
+        }
+    }
+
+    fn tensors(&self) -> Vec<(String, Dtype, Vec<u8>)> {
+        let format = self.format();
+        let dtype = pattern_type(format);
+        let patterns = |name, values: &[f64]| {
+            let bytes = |&x| format.to_bits(x).to_le_bytes().into_iter().take(dtype.bitsize() / 8);
+            (name, dtype, values.iter().flat_map(bytes).collect())
+        };
+        let integers = |name, values: &[u32]| {
+            (name, Dtype::U32, values.iter().flat_map(|n| n.to_le_bytes()).collect())
+        };
+        let mut tensors = Vec::new();
+        for (index, member) in self.activation().members().iter().enumerate() {
+            tensors
+                .extend(member.table().map(|table| patterns(format!("activation.{index}"), table)));
+        }
+        for (index, layer) in self.layers().iter().enumerate() {
+            tensors.extend([
+                integers(format!("layers.{index}.indptr"), layer.indptr()),
+                integers(format!("layers.{index}.indices"), layer.indices()),
+                patterns(format!("layers.{index}.data"), layer.data()),
+                patterns(format!("layers.{index}.bias"), layer.bias()),
+            ]);
+        }
+        tensors
+    }
+}

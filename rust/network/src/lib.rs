@@ -1,0 +1,19 @@
+//! Floating-point networks: layers, evaluation and files.
+//!
+//! Storage is sparse and meaning is dense: an absent weight is a zero, and `0 ⊗ ∞` is NaN.
+
+mod evaluate;
+mod file;
+mod layer;
+mod network;
+mod plan;
+mod residual;
+mod split;
+mod table;
+
+pub use layer::{Layer, LayerBuilder};
+pub use network::Network;
+pub use plan::{Neuron, Plan, Trees};
+pub use residual::{Residual, Stage, Term};
+pub use split::Splitter;
+pub use table::{Matrix, Table};

@@ -1,0 +1,104 @@
+use exactnet_activation::Activation;
+use exactnet_float::Format;
+use exactnet_job::{Result, reject};
+
+use crate::table::Rule;
+use crate::{Layer, Matrix, Table};
+
+/// Layers with the activation between them, and none after the last.
+#[derive(Clone, Debug)]
+pub struct Network {
+    layers: Vec<Layer>,
+    activation: Activation,
+    flat_output: bool,
+}
+
+impl Network {
+    pub fn new(layers: Vec<Layer>, activation: Activation) -> Result<Self> {
+        if layers.is_empty() {
+            reject!("a network needs at least one layer");
+        }
+        for (index, pair) in layers.windows(2).enumerate() {
+            let (outputs, inputs) = (pair[0].outputs(), pair[1].inputs());
+            if outputs != inputs {
+                reject!(
+                    "layer {index} has {outputs} outputs but layer {} has {inputs} inputs; \
+                     weights are shaped (outputs, inputs)",
+                    index + 1
+                );
+            }
+        }
+        for (index, layer) in layers.iter().enumerate() {
+            layer.require(index, activation.format())?;
+        }
+        Ok(Self { layers, activation, flat_output: false })
+    }
+
+    /// Records that the single output is to be shaped `(n,)` rather than `(n, 1)`.
+    pub fn with_flat_output(self, flat_output: bool) -> Result<Self> {
+        if flat_output && self.outputs() != 1 {
+            reject!("a flat output needs one output, not {}", self.outputs());
+        }
+        Ok(Self { flat_output, ..self })
+    }
+
+    pub fn flat_output(&self) -> bool {
+        self.flat_output
+    }
+
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    pub fn activation(&self) -> &Activation {
+        &self.activation
+    }
+
+    pub fn format(&self) -> &Format {
+        self.activation.format()
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.layers[0].inputs()
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.layers[self.layers.len() - 1].outputs()
+    }
+
+    /// The number of non-zero weights.
+    pub fn weight_count(&self) -> usize {
+        self.layers.iter().map(|layer| layer.data().len()).sum()
+    }
+
+    /// Fails unless the rows are inputs of this network. They may be infinite.
+    pub fn require_evaluable(&self, inputs: &Matrix) -> Result<()> {
+        self.require_inputs(inputs)?;
+        inputs.require(
+            "x",
+            self.format(),
+            Rule { allows: |x| !x.is_nan(), reason: "inputs must be numbers" },
+        )
+    }
+
+    fn require_inputs(&self, inputs: &Matrix) -> Result<()> {
+        let (given, needed) = (inputs.columns(), self.inputs());
+        if given != needed {
+            reject!(
+                "the network has {needed} inputs but x has {given} a row; shape x as (n, {needed})"
+            );
+        }
+        Ok(())
+    }
+
+    /// Fails unless the table has the network's inputs and outputs.
+    pub fn require_shape_of(&self, table: &Table) -> Result<()> {
+        let (given, needed) = (table.targets.columns(), self.outputs());
+        if given != needed {
+            reject!(
+                "the network has {needed} outputs but y has {given} a row; shape y as (n, {needed})"
+            );
+        }
+        self.require_inputs(&table.inputs)
+    }
+}

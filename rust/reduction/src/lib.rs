@@ -1,0 +1,18 @@
+//! How a neuron's sum is carried out, and what it can be when that is not known.
+
+mod all_orders;
+mod execution;
+mod order;
+mod outer;
+mod program;
+mod roundings;
+mod scope;
+mod tree;
+
+pub use all_orders::NeuronBounder;
+pub use execution::{BiasPosition, Execution};
+pub use order::Order;
+pub use program::{Operations, Program};
+pub use roundings::Roundings;
+pub use scope::Scope;
+pub use tree::Tree;

@@ -1,0 +1,106 @@
+//! One neuron under one execution, as steps for a stack machine.
+
+use crate::tree::Join;
+use crate::{BiasPosition, Execution, Tree};
+
+/// What a [`Program`] computes with. `term` numbers the neuron's products.
+pub trait Operations {
+    type Value;
+
+    fn bias(&self) -> Self::Value;
+    fn product(&self, term: usize) -> Self::Value;
+    /// `sum` plus the product, rounded once.
+    fn fuse(&self, sum: Self::Value, term: usize) -> Self::Value;
+    fn add(&self, a: Self::Value, b: Self::Value) -> Self::Value;
+    /// Rounds from the accumulator to the format.
+    fn narrow(&self, sum: Self::Value) -> Self::Value;
+    /// Adds in the format.
+    fn add_narrow(&self, a: Self::Value, b: Self::Value) -> Self::Value;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Step {
+    /// Sets the running sum aside and starts another from this product.
+    Start(u32),
+    Add(u32),
+    Fuse(u32),
+    /// Adds the sum set aside last.
+    Resume,
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    steps: Vec<Step>,
+    bias_position: BiasPosition,
+}
+
+impl Program {
+    /// The program for a neuron whose term `i` stands in the `i`-th of `columns`. All other terms
+    /// of the tree are zero and are left out, which changes nothing but the sign of a zero.
+    pub fn new(tree: &Tree, columns: impl Iterator<Item = u32>, execution: &Execution) -> Self {
+        let mut terms: Vec<(u32, u32)> =
+            columns.map(|column| tree.position_of(column)).zip(0..).collect();
+        terms.sort_unstable();
+        let bias_first = execution.bias_position == BiasPosition::First;
+        // The join at which each term meets all that stands before it.
+        let meeting = |i: usize| match i.checked_sub(1) {
+            Some(before) => Some(tree.last_join(terms[before].0 + 1, terms[i].0)),
+            None => bias_first.then(|| tree.last_join(0, terms[0].0)),
+        };
+        let mut steps = Vec::with_capacity(terms.len());
+        let mut waiting: Vec<Join> = Vec::new();
+        let mut next = (!terms.is_empty()).then(|| meeting(0)).flatten();
+        for (i, &(position, term)) in terms.iter().enumerate() {
+            let join = next;
+            next = (i + 1 < terms.len()).then(|| meeting(i + 1)).flatten();
+            let is_due = |join: &Join| next.is_none_or(|next| *join < next);
+            match join {
+                Some(join) if is_due(&join) => {
+                    // A product that first meets a zero has been rounded there.
+                    let direct = join == tree.join_before(position) && tree.joins_alone(position);
+                    steps.push(if execution.fma && direct {
+                        Step::Fuse(term)
+                    } else {
+                        Step::Add(term)
+                    });
+                    while waiting.pop_if(|join| is_due(join)).is_some() {
+                        steps.push(Step::Resume);
+                    }
+                }
+                _ => {
+                    waiting.extend(join);
+                    steps.push(Step::Start(term));
+                }
+            }
+        }
+        Self { steps, bias_position: execution.bias_position }
+    }
+
+    /// The neuron's pre-activation. `stack` is scratch space.
+    #[inline(always)]
+    pub fn run<O: Operations>(&self, operations: &O, stack: &mut Vec<O::Value>) -> O::Value {
+        let (mut sum, steps) = match (self.bias_position, self.steps.as_slice()) {
+            (BiasPosition::First, steps) => (operations.bias(), steps),
+            (_, [Step::Start(term), rest @ ..]) => (operations.product(*term as usize), rest),
+            _ => return operations.bias(),
+        };
+        for &step in steps {
+            sum = match step {
+                Step::Add(term) => operations.add(sum, operations.product(term as usize)),
+                Step::Fuse(term) => operations.fuse(sum, term as usize),
+                Step::Start(term) => {
+                    stack.push(sum);
+                    operations.product(term as usize)
+                }
+                Step::Resume => operations.add(stack.pop().expect("a sum was set aside"), sum),
+            };
+        }
+        match self.bias_position {
+            BiasPosition::First => operations.narrow(sum),
+            BiasPosition::Last => operations.narrow(operations.add(sum, operations.bias())),
+            BiasPosition::AfterNarrowing => {
+                operations.add_narrow(operations.narrow(sum), operations.bias())
+            }
+        }
+    }
+}

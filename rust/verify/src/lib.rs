@@ -1,0 +1,10 @@
+//! Proves or refutes that a network reproduces a table. It knows nothing of how networks are built.
+
+mod bounds;
+mod prove;
+mod refute;
+mod verdict;
+
+pub use bounds::output_bounds;
+pub use prove::verify;
+pub use verdict::{Counterexample, Doubt, Verdict};

@@ -1,0 +1,80 @@
+use exactnet_float::Bound;
+use exactnet_float::simd::Backend;
+use exactnet_job::{Progress, Result};
+use exactnet_network::{Network, Table};
+use exactnet_reduction::Scope;
+
+use crate::bounds::{Bounder, Effort};
+use crate::refute::{Refuter, executions};
+use crate::{Doubt, Verdict};
+
+/// The search for a counterexample ends once this many rows have resisted both it and the bounds.
+const STUBBORN_ROWS: usize = 256;
+
+/// Decides whether the network gives the table's targets in every execution of the scope.
+pub fn verify(
+    network: &Network,
+    table: &Table,
+    scope: &Scope,
+    backend: Backend,
+    progress: &Progress,
+) -> Result<Verdict> {
+    network.require_shape_of(table)?;
+    let refuter = Refuter { network, table, backend, progress };
+    let executions = executions(scope, network.format());
+    let mut rows = table.distinct_rows().to_vec();
+    rows.sort_unstable();
+    if matches!(scope, Scope::One(_)) && network.activation().is_deterministic() {
+        return Ok(refuter.refute(&rows, &executions)?.map_or(Verdict::Proved, Verdict::Refuted));
+    }
+
+    let bounder = Bounder::new(network, &table.inputs, scope, progress)?;
+    let first_open = |row: u32, bounds: &[Bound]| {
+        bounds
+            .iter()
+            .zip(table.targets.row(row))
+            .position(|(bound, &target)| bound.point() != Some(target))
+    };
+    let is_open = |row: u32, bounds: &[Bound]| first_open(row, bounds).is_some();
+    let rows_of = |open: &[(u32, Vec<Bound>)]| open.iter().map(|&(row, _)| row).collect::<Vec<_>>();
+
+    progress.begin("proving", rows.len());
+    let doubtful = rows_of(&bounder.bound(&rows, Effort::Quick, is_open)?);
+    for batch in growing_batches(&doubtful) {
+        if let Some(found) = refuter.refute(batch, &executions[..1])? {
+            return Ok(Verdict::Refuted(found));
+        }
+    }
+
+    let mut stubborn = Vec::new();
+    for batch in growing_batches(&doubtful) {
+        progress.begin("proving the harder points", batch.len());
+        let mut open = bounder.bound(batch, Effort::Thorough, is_open)?;
+        open.truncate(STUBBORN_ROWS);
+        if !open.is_empty()
+            && let Some(found) = refuter.refute(&rows_of(&open), &executions[1..])?
+        {
+            return Ok(Verdict::Refuted(found));
+        }
+        stubborn.append(&mut open);
+        if stubborn.len() >= STUBBORN_ROWS {
+            break;
+        }
+    }
+    Ok(match stubborn.first() {
+        None => Verdict::Proved,
+        Some((row, bounds)) => {
+            let output = first_open(*row, bounds).expect("the row is open");
+            Verdict::Unknown(Doubt { row: *row, output, bound: bounds[output] })
+        }
+    })
+}
+
+/// Most faults show early, and larger batches share more work.
+fn growing_batches(mut rows: &[u32]) -> impl Iterator<Item = &[u32]> {
+    let mut size = 2;
+    std::iter::from_fn(move || {
+        size *= 8;
+        rows.split_off(..size.min(rows.len())).filter(|batch| !batch.is_empty())
+    })
+}

@@ -1,0 +1,99 @@
+//! The search for an execution that misses a target.
+
+use exactnet_float::Format;
+use exactnet_float::simd::Backend;
+use exactnet_job::{Progress, Result};
+use exactnet_network::{Network, Table};
+use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
+
+use crate::Counterexample;
+
+const RANDOM_ORDERS: u64 = 24;
+
+/// Executions of the scope that are worth trying, the plainest first.
+pub fn executions(scope: &Scope, format: &Format) -> Vec<Execution> {
+    let (mixed, may_flush) = match scope {
+        Scope::One(execution) => return vec![execution.clone()],
+        Scope::AnyOrder { may_flush } => (false, *may_flush),
+        Scope::Portable { may_flush } => (true, *may_flush),
+    };
+    let random = (0..RANDOM_ORDERS).map(|seed| Order::Random { seed });
+    let orders =
+        [Order::LeftToRight, Order::RightToLeft, Order::Pairwise].into_iter().chain(random);
+    let mut executions: Vec<Execution> = orders.map(Execution::paper).collect();
+    if mixed {
+        let wider = [Format::FLOAT32, Format::FLOAT64]
+            .into_iter()
+            .filter(|wide| wide.contains(format) && wide != format);
+        for accumulator in [None].into_iter().chain(wider.map(Some)) {
+            for fma in [false, true] {
+                for bias_position in
+                    [BiasPosition::Last, BiasPosition::First, BiasPosition::AfterNarrowing]
+                {
+                    let variant = |order| Execution {
+                        fma,
+                        accumulator,
+                        bias_position,
+                        ..Execution::paper(order)
+                    };
+                    executions.extend([Order::LeftToRight, Order::RightToLeft].map(variant));
+                }
+            }
+        }
+    }
+    if may_flush {
+        let flushing = |execution| Execution { flush_subnormals: true, ..execution };
+        executions.extend(executions.clone().into_iter().map(flushing));
+    }
+    executions
+}
+
+pub struct Refuter<'a> {
+    pub network: &'a Network,
+    pub table: &'a Table,
+    pub backend: Backend,
+    pub progress: &'a Progress,
+}
+
+impl Refuter<'_> {
+    /// The first of `rows` that the first failing execution misses, under any one member.
+    pub fn refute(&self, rows: &[u32], executions: &[Execution]) -> Result<Option<Counterexample>> {
+        let inputs = self.table.inputs.select(rows);
+        for execution in executions {
+            for member in 0..self.network.activation().members().len() {
+                let outputs = self.network.evaluate(
+                    &inputs,
+                    execution,
+                    member,
+                    self.backend,
+                    self.progress,
+                )?;
+                let mut places = (0..).zip(rows);
+                if let Some((place, &row)) =
+                    places.find(|&(place, &row)| outputs.row(place) != self.table.targets.row(row))
+                {
+                    let got = outputs.row(place).to_vec();
+                    return self
+                        .replayed(Counterexample { row, got, execution: execution.clone(), member })
+                        .map(Some);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// One input alone runs on the whole network, so this rests on neither SIMD nor specialising.
+    fn replayed(&self, found: Counterexample) -> Result<Counterexample> {
+        let input = self.table.inputs.select(&[found.row]);
+        let again = self.network.evaluate(
+            &input,
+            &found.execution,
+            found.member,
+            Backend::Soft,
+            self.progress,
+        )?;
+        let same = |(a, b): (&f64, &f64)| a == b || (a.is_nan() && b.is_nan());
+        assert!(again.row(0).iter().zip(&found.got).all(same), "{found:?} does not replay");
+        Ok(found)
+    }
+}

@@ -1,0 +1,28 @@
+use exactnet_float::Bound;
+use exactnet_reduction::Execution;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// Every output equals its target, in every execution of the scope.
+    Proved,
+    Refuted(Counterexample),
+    Unknown(Doubt),
+}
+
+/// An execution of the scope that misses a target. It has been replayed on the softfloat.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counterexample {
+    pub row: u32,
+    pub got: Vec<f64>,
+    pub execution: Execution,
+    /// Which member of the activation's band was used throughout.
+    pub member: usize,
+}
+
+/// An output whose bounds did not close on its target, though no execution tried missed it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Doubt {
+    pub row: u32,
+    pub output: usize,
+    pub bound: Bound,
+}
