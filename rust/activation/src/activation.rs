@@ -151,26 +151,20 @@ impl Activation {
     }
 
     /// Holds all that any member returns for any of the `inputs`, whose ends are in the format.
-    #[inline]
+    #[inline(always)]
     pub fn range(&self, inputs: Bound) -> Bound {
-        let at_nan = match (inputs.nan_possible, &self.index) {
-            (false, _) => Bound::EMPTY,
-            (true, Some(index)) => index.at_nan,
-            (true, None) => Bound::NAN,
-        };
-        if !inputs.has_numbers() {
-            return at_nan;
+        match &self.index {
+            Some(index) => index.range(inputs, &self.format),
+            None => self.computed_range(inputs),
         }
-        let (low, high) = (inputs.least, inputs.greatest);
-        at_nan.hull(match &self.index {
-            Some(index) => index.range(low, high, &self.format),
-            None => self.computed_range(low, high),
-        })
     }
 
-    fn computed_range(&self, low: f64, high: f64) -> Bound {
-        let functions = self.members.iter().filter_map(Member::function);
-        functions.map(|function| function.range(low, high, &self.format)).collect()
+    fn computed_range(&self, inputs: Bound) -> Bound {
+        let functions =
+            self.members.iter().filter_map(Member::function).filter(|_| inputs.has_numbers());
+        let ranges =
+            functions.map(|function| function.range(inputs.least, inputs.greatest, &self.format));
+        ranges.fold(Bound { nan_possible: inputs.nan_possible, ..Bound::EMPTY }, Bound::hull)
     }
 }
 

@@ -32,24 +32,16 @@ impl Ranks {
             nan_possible: self.nan_possible | other.nan_possible,
         }
     }
-
-    #[inline]
-    fn bound(self, format: &Format) -> Bound {
-        let numbers = if self.least <= self.greatest {
-            Bound::between(format.at_rank(self.least.into()), format.at_rank(self.greatest.into()))
-        } else {
-            Bound::EMPTY
-        };
-        Bound { nan_possible: self.nan_possible, ..numbers }
-    }
 }
 
 /// What any of several tables can return, by the rank of the input. Both zeros have rank 0.
 #[derive(Debug)]
 pub struct RangeIndex {
     by_rank: RangeTable<Ranks>,
+    /// The format's values, ascending.
+    values: Vec<f64>,
     top_rank: i64,
-    pub at_nan: Bound,
+    at_nan: Ranks,
 }
 
 impl RangeIndex {
@@ -67,17 +59,27 @@ impl RangeIndex {
             };
             *entry = entry.hull(Ranks::of(output, format));
         }
-        Self {
-            by_rank: RangeTable::new(by_rank, Ranks::hull),
-            top_rank,
-            at_nan: at_nan.bound(format),
-        }
+        let values = (-top_rank..=top_rank).map(|rank| format.at_rank(rank)).collect();
+        Self { by_rank: RangeTable::new(by_rank, Ranks::hull), values, top_rank, at_nan }
     }
 
-    #[inline]
-    pub fn range(&self, low: f64, high: f64, format: &Format) -> Bound {
-        let position = |x| (format.rank(x) + self.top_rank) as usize;
-        let (left, right) = self.by_rank.cover(position(low), position(high));
-        left.hull(right).bound(format)
+    #[inline(always)]
+    pub fn range(&self, inputs: Bound, format: &Format) -> Bound {
+        let mut ranks = if inputs.nan_possible { self.at_nan } else { Ranks::EMPTY };
+        if inputs.has_numbers() {
+            let position = |x| (format.rank(x) + self.top_rank) as usize;
+            let (left, right) =
+                self.by_rank.cover(position(inputs.least), position(inputs.greatest));
+            ranks = ranks.hull(left).hull(right);
+        }
+        if ranks.least > ranks.greatest {
+            return Bound { nan_possible: ranks.nan_possible, ..Bound::EMPTY };
+        }
+        let value = |rank: i16| self.values[(i64::from(rank) + self.top_rank) as usize];
+        Bound {
+            least: value(ranks.least),
+            greatest: value(ranks.greatest),
+            nan_possible: ranks.nan_possible,
+        }
     }
 }

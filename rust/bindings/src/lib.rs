@@ -1,1 +1,33 @@
+//! The module `exactnet._native`. Values cross as flat, contiguous float64 arrays.
 
+mod activation;
+mod arrays;
+mod errors;
+mod execution;
+mod format;
+mod job;
+mod network;
+mod settings;
+mod verdict;
+
+#[pyo3::pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::{
+        activation::Activation,
+        execution::{Execution, Scope},
+        format::Format,
+        job::with_ieee_arithmetic,
+        network::{Network, construct},
+        settings::{available_backends, get_backend, set_backend},
+        verdict::{bounds, verify},
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        super::errors::silence_panics();
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

@@ -35,6 +35,12 @@ impl Workshop<'_> {
         steps.find(|&step| (0..2).all(|side| targets[side].encloses(self.sums(step, state, side))))
     }
 
+    /// Steps that take one side to zero and the other to one of the handiest levels.
+    pub fn landings(&self, state: &State) -> impl Iterator<Item = Step> {
+        let levels = self.landmarks.levels.iter().take(6);
+        levels.flat_map(move |level| [0, 1].map(|lit| self.land(state, lit, level))).flatten()
+    }
+
     /// A step that gives the plateau's value on side `lit`, and zero on the other.
     pub fn land(&self, state: &State, lit: usize, level: &Plateau) -> Option<Step> {
         self.landmarks.zeros.iter().find_map(|&zero| {

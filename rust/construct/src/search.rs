@@ -53,7 +53,8 @@ impl Workshop<'_> {
         while idle < PATIENCE && beam.first().is_some_and(|(steps, _)| steps.len() < longest) {
             let expand = |(parent, (_, state)): (usize, &(Vec<Step>, State))| {
                 self.progress.check()?;
-                let steps = self.candidates(&Gap::new(state.outline()), significands).into_iter();
+                let guesses = self.candidates(&Gap::new(state.outline()), significands);
+                let steps = guesses.into_iter().chain(self.landings(state));
                 let next = steps.filter_map(|step| Some((step, self.advance(step, state)?)));
                 Ok(next.map(|(step, state)| (distance(&state), parent, step, state)).collect())
             };
@@ -92,11 +93,17 @@ impl Workshop<'_> {
 fn distance(state: &State) -> f64 {
     let gap = Gap::new(state.sides);
     let size = gap.size();
-    let spread = |width: f64| rough_log2(width + size) - rough_log2(size);
+    // However narrow a side is, it takes a step to make it a point.
+    let spread = |width: f64| f64::from(width > 0.0) + rough_log2(width + size) - rough_log2(size);
     let squeeze = spread(gap.below.width()) + spread(gap.above.width());
     // A round number in the gap lets the next step squeeze by rounding.
     let roundness = f64::from(lowest_bit(gap.roundest()) - magnitude(size));
-    squeeze - (0.25 * roundness).min(0.25 * squeeze) + 0.02 * rough_log2(size).abs()
+    // Once both sides are points, those with few digits are the easiest to move exactly.
+    let digits = |x: f64| if x == 0.0 { 0 } else { magnitude(x) - lowest_bit(x) + 1 };
+    let clutter = if squeeze == 0.0 { gap.edges().map(digits).iter().sum() } else { 0 };
+    squeeze - (0.25 * roundness).min(0.25 * squeeze)
+        + 0.02 * rough_log2(size).abs()
+        + 0.02 * f64::from(clutter)
 }
 
 /// Exact at powers of two, and linear in between.

@@ -11,17 +11,17 @@ impl Bound {
     pub const NAN: Self = Self { nan_possible: true, ..Self::EMPTY };
     pub const ZERO: Self = Self::between(0.0, 0.0);
 
-    #[inline]
+    #[inline(always)]
     pub const fn between(least: f64, greatest: f64) -> Self {
         Self { least, greatest, nan_possible: false }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(x: f64) -> Self {
         if x.is_nan() { Self::NAN } else { Self::between(x, x) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn hull(self, other: Self) -> Self {
         Self {
             least: if other.least < self.least { other.least } else { self.least },
@@ -31,29 +31,29 @@ impl Bound {
     }
 
     /// Whether there is any member besides NaN.
-    #[inline]
+    #[inline(always)]
     pub fn has_numbers(self) -> bool {
         self.least <= self.greatest
     }
 
     /// Whether every member is a finite number.
-    #[inline]
+    #[inline(always)]
     pub fn is_finite(self) -> bool {
         !self.nan_possible && self.least.is_finite() && self.greatest.is_finite()
     }
 
     /// The only member, if there is just one and it is not NaN.
-    #[inline]
+    #[inline(always)]
     pub fn point(self) -> Option<f64> {
         (self.least == self.greatest && !self.nan_possible).then_some(self.least)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn includes(self, x: f64) -> bool {
         if x.is_nan() { self.nan_possible } else { self.least <= x && x <= self.greatest }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn encloses(self, other: Self) -> bool {
         self.least <= other.least
             && other.greatest <= self.greatest
@@ -61,7 +61,7 @@ impl Bound {
     }
 
     /// Whether one set lies wholly below the other, and neither holds NaN.
-    #[inline]
+    #[inline(always)]
     pub fn is_apart_from(self, other: Self) -> bool {
         (self.greatest < other.least || other.greatest < self.least)
             && !(self.nan_possible || other.nan_possible)
@@ -75,7 +75,7 @@ impl Bound {
 impl std::ops::Neg for Bound {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn neg(self) -> Self {
         Self { least: -self.greatest, greatest: -self.least, ..self }
     }

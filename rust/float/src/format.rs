@@ -32,6 +32,7 @@ pub struct Format {
     overflow: Overflow,
     // Derived, and kept because every rounding reads them.
     min_exponent: i32,
+    least_normal: f64,
     greatest: f64,
 }
 
@@ -89,7 +90,16 @@ impl Format {
         };
         let significand = 2.0 - missing_at_top * power_of_two(-(fraction_bits as i32));
         let greatest = significand * power_of_two(max_exponent);
-        Self { exponent_bits, fraction_bits, encoding, overflow, min_exponent, greatest }
+        let least_normal = power_of_two(min_exponent);
+        Self {
+            exponent_bits,
+            fraction_bits,
+            encoding,
+            overflow,
+            min_exponent,
+            least_normal,
+            greatest,
+        }
     }
 
     pub fn exponent_bits(&self) -> u32 {
@@ -149,7 +159,7 @@ impl Format {
 
     #[inline]
     pub fn least_normal(&self) -> f64 {
-        power_of_two(self.min_exponent)
+        self.least_normal
     }
 
     /// The paper's `Ω`.

@@ -18,7 +18,7 @@ impl<T: Copy> RangeTable<T> {
     }
 
     /// Two entries whose join covers exactly the items from `first` to `last`, both included.
-    #[inline]
+    #[inline(always)]
     pub fn cover(&self, first: usize, last: usize) -> (T, T) {
         let level = (last - first + 1).ilog2();
         let entries = &self.levels[level as usize];

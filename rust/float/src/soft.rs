@@ -90,32 +90,23 @@ impl Unrounded {
 }
 
 impl Format {
-    /// The nearest value of the format, ties to even.
-    #[inline]
+    /// The nearest value of the format, ties to even. A short cut for `mul(x, 1.0)`.
+    #[inline(always)]
     pub fn round(&self, x: f64) -> f64 {
-        let magnitude = x.to_bits() & !SIGN;
-        let normal = self.least_normal().to_bits()..=self.greatest().to_bits();
-        if normal.contains(&magnitude) {
-            // In the normal range a fixed number of bits goes, and a carry lands in the exponent.
-            let dropped = 52 - self.fraction_bits();
+        let magnitude = x.abs();
+        let rounded = if magnitude >= self.least_normal() {
+            // A fixed number of bits goes, and a carry lands in the exponent.
+            let (bits, dropped) = (magnitude.to_bits(), 52 - self.fraction_bits());
             let mask = (1 << dropped) - 1;
-            let is_odd = (magnitude >> dropped) & mask & 1;
-            f64::from_bits((x.to_bits() + (mask >> 1) + is_odd) & !mask)
-        } else if x.to_bits() == 0 {
-            0.0
+            let is_odd = (bits >> dropped) & mask & 1;
+            f64::from_bits((bits + (mask >> 1) + is_odd) & !mask)
         } else {
-            self.round_at_the_ends(x)
-        }
-    }
-
-    fn round_at_the_ends(&self, x: f64) -> f64 {
-        if x.is_nan() {
-            f64::NAN
-        } else if x.is_infinite() {
-            self.with_sign(self.overflow_value(), x < 0.0)
-        } else {
-            self.round_once(Unrounded::of(x))
-        }
+            // The last place of this number is the format's least value.
+            let shifter = power_of_two(self.least_exponent() + 52);
+            (magnitude + shifter) - shifter
+        };
+        let rounded = if rounded > self.greatest() { self.overflow_value() } else { rounded };
+        self.with_sign(rounded, x.is_sign_negative())
     }
 
     pub(crate) fn round_once(&self, x: Unrounded) -> f64 {
@@ -139,10 +130,13 @@ impl Format {
         self.with_sign(if fits { magnitude } else { self.overflow_value() }, x.negative)
     }
 
+    #[inline(always)]
     fn with_sign(&self, magnitude: f64, negative: bool) -> f64 {
-        let unsigned = magnitude.is_nan()
-            || (magnitude == 0.0 && self.encoding() == Encoding::NegativeZeroNan);
-        if negative && !unsigned { -magnitude } else { magnitude }
+        if magnitude.is_nan() {
+            return f64::NAN;
+        }
+        let unsigned = self.encoding() == Encoding::NegativeZeroNan && magnitude == 0.0;
+        f64::from_bits(magnitude.to_bits() | u64::from(negative && !unsigned) << 63)
     }
 
     /// `a + b`, rounded once. The operands may be any `f64`, here and in `mul` and `fma`.

@@ -22,7 +22,7 @@ pub struct Term {
 }
 
 /// What is left of one layer.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Stage {
     ends: Vec<u32>,
     terms: Vec<Term>,
@@ -51,15 +51,36 @@ impl Stage {
     }
 
     /// A neuron's pre-activation over every order, given the bounds of each source.
-    #[inline]
+    #[inline(always)]
     pub fn bound(
         &self,
         row: usize,
         source: impl Fn(usize) -> Bound,
         bounder: &mut NeuronBounder,
     ) -> Bound {
+        if let [only] = self.row(row) {
+            return bounder.roundings().affine(
+                only.weight,
+                source(only.source as usize),
+                self.bias[row],
+            );
+        }
         let inputs = self.row(row).iter().map(|term| (term.weight, source(term.source as usize)));
         bounder.bound(inputs, self.bias[row])
+    }
+
+    /// Whether two neurons have the same bias, weights and input bounds, as many in a row do.
+    #[inline(always)]
+    fn computes_alike(&self, a: usize, b: usize, sources: &[Bound]) -> bool {
+        let operands = |term: &Term| (term.weight, sources[term.source as usize]);
+        self.bias[a] == self.bias[b]
+            && self.row(a).iter().map(operands).eq(self.row(b).iter().map(operands))
+    }
+
+    fn with_room_for_half_of(other: &Self) -> Self {
+        let (rows, terms) = (other.rows() / 2 + 4, other.terms.len() / 2 + 4);
+        let (ends, bias) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+        Self { ends, terms: Vec::with_capacity(terms), bias, constants: Vec::new() }
     }
 
     fn end_row(&mut self, bias: f64) {
@@ -142,11 +163,18 @@ impl Residual {
                 };
             }
             bounds.extend(stage.constants.iter().map(|&constant| Bound::of(constant)));
-            let sums =
-                (0..stage.rows()).map(|row| stage.bound(row, |source| bounds[source], bounder));
             let is_hidden = index + 1 < self.stages.len();
-            let next =
-                sums.map(|sum| if is_hidden { activation.range(sum) } else { sum }).collect();
+            let constants = self.stages.get(index + 1).map_or(0, |next| next.constants.len());
+            let mut next: Vec<Bound> = Vec::with_capacity(stage.rows() + constants);
+            for row in 0..stage.rows() {
+                // Two back, so that neurons that come in pairs repeat too.
+                next.push(if row >= 2 && stage.computes_alike(row - 2, row, &bounds) {
+                    next[row - 2]
+                } else {
+                    let sum = stage.bound(row, |source| bounds[source], bounder);
+                    if is_hidden { activation.range(sum) } else { sum }
+                });
+            }
             known.push(Known { bounds, keep });
             bounds = next;
         }
@@ -174,7 +202,7 @@ impl Residual {
         let mut stages: Vec<Stage> = Vec::with_capacity(self.stages.len());
         let (mut renumbered, mut next_numbers) = (Vec::new(), Vec::new());
         for (index, old) in self.stages.iter().enumerate() {
-            let mut new = Stage::default();
+            let mut new = Stage::with_room_for_half_of(old);
             let sources =
                 index.checked_sub(1).map(|before| (&known[before], stages[before].rows()));
             next_numbers.clear();

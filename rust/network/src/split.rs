@@ -94,7 +94,7 @@ impl Splitter<'_> {
 
         let mut bounder = NeuronBounder::new(self.roundings, BUDGET);
         let mut key = |neuron, row| self.feature(first, neuron, row, &mut bounder).least;
-        let sample = rows.iter().step_by(rows.len().div_ceil(SAMPLE));
+        let sample = rows.iter().step_by(rows.len().div_ceil(SAMPLE).max(2));
         let splits = (0..first.rows()).filter_map(|neuron| {
             let mut keys: Vec<f64> = sample.clone().map(|&row| key(neuron, row)).collect();
             keys.sort_by(f64::total_cmp);

@@ -34,13 +34,21 @@ impl NeuronBounder {
         }
     }
 
-    /// The pre-activation of a neuron with these weights and inputs.
     #[inline]
+    pub fn roundings(&self) -> &Roundings {
+        &self.roundings
+    }
+
+    /// The pre-activation of a neuron with these weights and inputs.
     pub fn bound(&mut self, inputs: impl IntoIterator<Item = (f64, Bound)>, bias: f64) -> Bound {
         let roundings = &self.roundings;
         self.terms.clear();
-        let products = inputs.into_iter().map(|(weight, input)| roundings.product(weight, input));
-        self.terms.extend(products.filter(|&term| term != Bound::ZERO));
+        for (weight, input) in inputs.into_iter().filter(|&(_, input)| input != Bound::ZERO) {
+            let term = roundings.product(weight, input);
+            if term != Bound::ZERO {
+                self.terms.push(term);
+            }
+        }
         let bias_term = roundings.operand(Bound::of(bias));
         match self.terms[..] {
             [] => bias_term,

@@ -1,6 +1,6 @@
 //! Nothing in a file is trusted, and nothing is allocated on the header's word alone.
 
-use exactnet_activation::{Activation, TABLE_WIDTH};
+use exactnet_activation::{Activation, Member, TABLE_WIDTH};
 use exactnet_float::Format;
 use exactnet_job::{Error, Progress, Result, reject};
 use safetensors::{Dtype, SafeTensors};
@@ -35,8 +35,13 @@ impl Network {
             progress.check()?;
             file.layer(index, widths[0], widths[1])
         });
-        Self::new(layers.collect::<Result<_>>()?, activation)?
-            .with_flat_output(description.flat_output)
+        let network = Self::new(layers.collect::<Result<_>>()?, activation)?;
+        let tables = network.activation().members().iter().filter_map(Member::table).count();
+        let surplus = file.tensors.len() - (1 + tables + 4 * network.layers().len());
+        if surplus > 0 {
+            reject!("its description has no place for {surplus} of its tensors");
+        }
+        network.with_flat_output(description.flat_output)
     }
 }
 

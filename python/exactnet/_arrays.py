@@ -1,0 +1,136 @@
+"""Turning what users pass into float64 arrays, without ever rounding it."""
+
+import math
+import operator
+import reprlib
+from collections.abc import Callable
+from typing import Any, SupportsIndex, cast
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native
+from ._errors import ArgumentTypeError, InputError, wrong_type
+
+Array = NDArray[Any]
+Doubles = NDArray[np.float64]
+
+# Every integer below this is a float64.
+_EXACT_INTEGERS = 2**53
+
+
+def convert(array: Array, dtype: DTypeLike) -> Array:
+    """Cast values that `dtype` holds, even on a thread that flushes subnormals."""
+    with np.errstate(invalid="ignore", under="ignore"):
+        return _native.with_ieee_arithmetic(lambda: array.astype(dtype))
+
+
+def place(name: str, shape: tuple[int, ...], flat_index: int) -> str:
+    """Name an element, as in `x[3, 1]`."""
+    if not shape:
+        return name
+    return f"{name}[{', '.join(str(i) for i in np.unravel_index(flat_index, shape))}]"
+
+
+def as_array(values: object, name: str, dtype: DTypeLike | None = None) -> Array:
+    if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
+        raise InputError(f"{name} has masked entries; fill them or leave them out")
+    try:
+        return _native.with_ieee_arithmetic(lambda: np.asarray(values, dtype=dtype))
+    except ValueError as error:
+        raise InputError(f"{name} is not a rectangular array: {error}") from None
+    except TypeError as error:
+        raise ArgumentTypeError(f"{name} cannot be read as an array: {error}") from None
+
+
+def as_doubles(
+    values: object, name: str, if_inexact: Callable[[int, int], float] | None = None
+) -> Doubles:
+    """A number that float64 lacks is an error, or goes to `if_inexact` as a ratio of integers."""
+    array = as_array(values, name)
+    if array.dtype.kind not in "biufO" and not _is_ml_dtype(array.dtype):
+        raise ArgumentTypeError(f"{name} must hold real numbers, not {array.dtype.name}")
+    if array.dtype.kind != "O" and array.dtype.itemsize <= 8:
+        doubles = convert(array, np.float64)
+        # numpy rounds large integers when it casts them, or finds them in a list among floats.
+        may_have_rounded = array.dtype.kind in "iu" or isinstance(values, list | tuple)
+        if not (may_have_rounded and np.any(np.abs(doubles) >= _EXACT_INTEGERS)):
+            return doubles
+        array = as_array(values, name, object)
+    doubles = np.empty(array.shape)
+    for index, number in enumerate(array.flat):
+        doubles.flat[index] = _as_double(number, place(name, array.shape, index), if_inexact)
+    return doubles
+
+
+def _is_ml_dtype(dtype: np.dtype[Any]) -> bool:
+    return hasattr(ml_dtypes, dtype.name) and "complex" not in dtype.name
+
+
+def _as_double(number: Any, where: str, if_inexact: Callable[[int, int], float] | None) -> float:
+    if isinstance(number, np.generic | np.ndarray) and number.ndim == 0:
+        number = _native.with_ieee_arithmetic(number.item)
+    if isinstance(number, float):
+        return number
+    if not hasattr(number, "as_integer_ratio"):
+        raise wrong_type(number, where, "a real number")
+    try:
+        ratio = number.as_integer_ratio()
+    except (OverflowError, ValueError):
+        return math.nan if number != number else float(number)
+    nearest = round_ratio(_native.Format.named("float64"), *ratio)
+    if math.isfinite(nearest) and nearest.as_integer_ratio() == ratio:
+        return float(number)
+    if if_inexact is None:
+        raise InputError(
+            f"{where} is {reprlib.repr(number)}, which no format holds; "
+            "Format.round rounds explicitly"
+        )
+    return if_inexact(*ratio)
+
+
+def round_ratio(fmt: _native.Format, numerator: int, denominator: int) -> float:
+    return fmt.round_ratio(f"{numerator:x}", f"{denominator:x}")
+
+
+def as_rows(values: object, name: str) -> tuple[Doubles, tuple[int, ...]]:
+    """A matrix with a row for each point, and the shape that was passed."""
+    array = as_doubles(values, name)
+    if array.ndim > 2 or array.shape[1:] == (0,):
+        raise InputError(f"{name} has shape {array.shape}; it must be (n,) or (n, columns)")
+    return (array if array.ndim == 2 else array.reshape(-1, 1)), array.shape
+
+
+def as_unsigned(values: object, name: str, bits: int, signed_too: bool = False) -> Array:
+    """Integers below `2**bits`, as uint64. With `signed_too`, two's complement is taken too."""
+    array = as_array(values, name)
+    if array.dtype.kind == "f" and isinstance(values, list | tuple):
+        # numpy makes floats of no numbers at all, and of integers that no one type holds.
+        array = as_array(values, name, object)
+    is_integral = array.dtype.kind == "O" and all(isinstance(n, int) for n in array.flat)
+    if array.dtype.kind not in "iu" and not is_integral:
+        raise ArgumentTypeError(f"{name} must hold integers, not {np.asarray(values).dtype.name}")
+    least = -(2 ** (bits - 1)) if signed_too else 0
+    outside = np.flatnonzero((array < least) | (array > 2**bits - 1))
+    if outside.size:
+        where, value = place(name, array.shape, outside[0]), array.flat[outside[0]]
+        raise InputError(f"{where} is {value}; it must be from {least} to {2**bits - 1}")
+    if is_integral:
+        array = np.asarray(array % 2**bits, dtype=object)
+    return np.asarray(array.astype(np.uint64) & np.uint64(2**bits - 1))
+
+
+def as_count(value: object, name: str, most: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise wrong_type(value, name, "an integer")
+    count = operator.index(cast(SupportsIndex, value))
+    if not 0 <= count <= most:
+        raise InputError(f"{name} is {count}; it must be from 0 to {most}")
+    return count
+
+
+def show(values: object) -> str:
+    """A value or a row of values, in decimals that identify them in any format."""
+    numbers = [repr(number) for number in as_doubles(values, "values").ravel().tolist()]
+    return numbers[0] if len(numbers) == 1 else f"({', '.join(numbers)})"

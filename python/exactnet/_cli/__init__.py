@@ -1,0 +1,58 @@
+"""The `exactnet` command."""
+
+import argparse
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .._errors import ConstructionError, InputError
+from .._native import __version__
+from . import construct, demo, verify
+from .report import Exit, Report
+
+_COMMANDS = {"demo": demo, "construct": construct, "verify": verify}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}\n{self.format_usage().rstrip()}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="exactnet",
+        description="Floating-point neural networks, to the bit.",
+        epilog="Exit status: 0 proved or done, 1 refuted, 2 bad input, 3 unknown, 4 internal error.",
+    )
+    parser.add_argument("--version", action="version", version=f"exactnet {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.add_argument("--json", action="store_true", help="write one JSON object")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    # Known before parsing, so that an error in the arguments is reported in the same form.
+    as_json = "--json" in words
+    try:
+        arguments = _parser().parse_args(words)
+        as_json = arguments.json
+        report: Report = _COMMANDS[arguments.command].run(arguments)
+    except InputError as error:
+        report = Report.failure(Exit.BAD_INPUT, str(error))
+    except OSError as error:
+        named = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        report = Report.failure(Exit.BAD_INPUT, named)
+    except ConstructionError as error:
+        report = Report.failure(Exit.UNKNOWN, str(error), status="unknown", stage=error.stage)
+    except KeyboardInterrupt:
+        report = Report.failure(Exit.INTERRUPTED, "interrupted")
+    except Exception as error:
+        traceback.print_exc()
+        report = Report.failure(Exit.INTERNAL, f"internal error: {error}")
+    report.write(as_json)
+    return report.exit

@@ -1,0 +1,42 @@
+"""Build and prove a network for a random table over all of float16."""
+
+import argparse
+import time
+
+import numpy as np
+
+from .._activation import Activation
+from .._construct import construct
+from .._errors import InternalError
+from .._execution import Execution
+from .._format import Format
+from .._verify import proved
+from .report import Report, describe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--activation", default="gelu", help="such as relu or sin (gelu)")
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    fmt = Format("float16")
+    x = fmt.values()
+    y = np.random.default_rng(0).permutation(x)
+    y[:2] = -np.inf, np.inf
+
+    start = time.perf_counter()
+    net = construct(x, y, Activation(arguments.activation, fmt))
+    seconds = time.perf_counter() - start
+    execution = Execution(order="pairwise", accumulator="float32", bias_position="first")
+    matches = int(np.sum(net(x, under=execution) == y))
+    if matches != len(x):
+        raise InternalError(f"a proved network missed {len(x) - matches} targets")
+
+    size, facts = describe(net, len(x))
+    lines = {
+        "table": f"all {len(x):,} finite float16 values, to random targets and both infinities",
+        "network": size,
+        "time": f"{seconds:.2f} s to construct and prove",
+        "ran": f"{matches:,} of {len(x):,} outputs are exact under {execution}",
+    }
+    return Report.of(proved(net, len(x), "portable"), lines, **facts, seconds=seconds)

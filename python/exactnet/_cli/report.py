@@ -1,0 +1,94 @@
+"""What a command found, as text for people and as JSON for programs."""
+
+import json
+import math
+import sys
+import textwrap
+from dataclasses import dataclass, fields, is_dataclass
+from enum import IntEnum
+from typing import Any, Self
+
+import numpy as np
+
+from .._arrays import as_doubles
+from .._network import Network
+from .._verdict import Verdict
+
+
+class Exit(IntEnum):
+    DONE = 0
+    REFUTED = 1
+    BAD_INPUT = 2
+    UNKNOWN = 3
+    INTERNAL = 4
+    INTERRUPTED = 130
+
+
+@dataclass
+class Report:
+    exit: Exit
+    text: str
+    facts: dict[str, Any]
+
+    @classmethod
+    def failure(cls, exit: Exit, message: str, **facts: Any) -> Self:
+        return cls(exit, "", {"status": "error", "error": message, **facts})
+
+    @classmethod
+    def of(cls, verdict: Verdict, lines: dict[str, str], **facts: Any) -> Self:
+        """Labelled lines that end with the verdict."""
+        exits = {"proved": Exit.DONE, "refuted": Exit.REFUTED, "unknown": Exit.UNKNOWN}
+        known = {name: value for name, value in vars(verdict).items() if value is not None}
+        return cls(
+            exits[verdict.status],
+            labelled({**lines, verdict.status: verdict.reason}),
+            known | facts,
+        )
+
+    def write(self, as_json: bool) -> None:
+        if "error" in self.facts:
+            print(f"exactnet: {self.facts['error']}", file=sys.stderr)
+        if as_json:
+            print(json.dumps(_plain(self.facts), allow_nan=False))
+        elif self.text:
+            print(self.text)
+
+
+def labelled(lines: dict[str, str]) -> str:
+    margin = max(map(len, lines)) + 2
+    wrapper = textwrap.TextWrapper(
+        96, subsequent_indent=" " * margin, break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(wrapper.fill(label.ljust(margin) + text) for label, text in lines.items())
+
+
+def describe(net: Network, points: int) -> tuple[str, dict[str, Any]]:
+    """A network's size, as a line and as facts."""
+    line = (
+        f"{net.depth} layers, {sum(net.widths[1:]):,} neurons, "
+        f"{net.weight_count:,} non-zero weights ({net.weight_count / points:.1f} a point)"
+    )
+    facts = {
+        "format": str(net.format),
+        "activation": net.activation.name or str(net.activation),
+        "points": points,
+        "layers": net.depth,
+        "widths": net.widths,
+        "weights": net.weight_count,
+    }
+    return line, facts
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no infinities and no NaN, so they become strings."""
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(as_doubles(value, "value").tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+    return value if isinstance(value, int | str | None) else str(value)

@@ -1,0 +1,39 @@
+"""Prove or refute that a saved network reproduces a table."""
+
+import argparse
+from pathlib import Path
+
+from .._errors import InputError
+from .._network import load
+from .._tables import read_table
+from .._verify import verify
+from . import options
+from .report import Report, describe
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("network", type=Path, help="a file from `exactnet construct`")
+    parser.add_argument("table", type=Path, help=options.TABLE_HELP)
+    options.add_scope(parser)
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    under = options.scope(arguments)
+    net = load(arguments.network)
+    table = read_table(arguments.table, net.format)
+    inputs, outputs, columns = net.widths[0], net.widths[-1], table.values.shape[1]
+    if columns != inputs + outputs:
+        raise InputError(
+            f"{table.path} has {columns} column(s), "
+            f"but the network has {inputs} input(s) and {outputs} output(s)"
+        )
+    x, y = table.split(inputs)
+    with options.naming_lines(table):
+        verdict = verify(net, x[:, 0] if inputs == 1 else x, y[:, 0] if outputs == 1 else y, under)
+
+    size, facts = describe(net, options.count_points(x))
+    lines = {"network": size}
+    if verdict.row is not None:
+        facts["line"] = table.lines[verdict.row]
+        lines["where"] = f"{table.path}, line {facts['line']}"
+    return Report.of(verdict, lines, **facts)

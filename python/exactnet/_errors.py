@@ -1,0 +1,57 @@
+"""The exceptions that the package raises. Files that cannot be opened raise OSError."""
+
+import reprlib
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class ExactnetError(Exception):
+    """The base of all errors of this package."""
+
+    def __str__(self) -> str:
+        # Details follow the message in `args`, so that they survive pickling.
+        return str(self.args[0]) if self.args else ""
+
+
+class InputError(ExactnetError, ValueError):
+    """A bad value or a damaged file."""
+
+
+class ConflictError(InputError):
+    """Two rows of a table give one input different targets."""
+
+    def __init__(self, message: str, rows: tuple[int, int]) -> None:
+        super().__init__(message, rows)
+        self.rows = rows
+
+
+class ArgumentTypeError(ExactnetError, TypeError):
+    """An argument of the wrong type."""
+
+
+class ConstructionError(ExactnetError):
+    """The search for a network gave up at `stage`. This does not show that none exists."""
+
+    def __init__(self, message: str, stage: str) -> None:
+        super().__init__(message, stage)
+        self.stage = stage
+
+
+class UndecidedError(ExactnetError):
+    """An unknown verdict was used as true or false."""
+
+
+class InternalError(ExactnetError):
+    """A bug in this package."""
+
+
+def expect(value: object, kind: type[T], name: str, wanted: str | None = None) -> T:
+    """Return `value` if it is a `kind`."""
+    if not isinstance(value, kind):
+        raise wrong_type(value, name, wanted or f"an exactnet.{kind.__name__}")
+    return value
+
+
+def wrong_type(value: object, name: str, wanted: str) -> ArgumentTypeError:
+    return ArgumentTypeError(f"{name} must be {wanted}, not {reprlib.repr(value)}")

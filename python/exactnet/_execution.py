@@ -1,0 +1,115 @@
+"""How a network is run, and which ways of running it a proof covers."""
+
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._errors import InputError, expect, wrong_type
+from ._format import Format, FormatLike
+
+
+@dataclass(frozen=True, init=False)
+class Execution:
+    """One way to compute a neuron. The default is the paper's arithmetic, left to right.
+
+    `accumulator` is the format of products and partial sums. `bias_position` is "first", "last"
+    or "after-narrowing".
+    """
+
+    order: str
+    fma: bool
+    accumulator: Format | None
+    bias_position: str
+    flush_subnormals: bool
+
+    def __init__(
+        self,
+        order: str = "left-to-right",
+        fma: bool = False,
+        accumulator: "FormatLike | None" = None,
+        bias_position: str = "last",
+        flush_subnormals: bool = False,
+    ) -> None:
+        self._adopt(
+            _native.Execution(
+                expect(order, str, "order", "the name of an order"),
+                _flag(fma, "fma"),
+                None if accumulator is None else Format(accumulator)._core,
+                expect(bias_position, str, "bias_position", "a string"),
+                _flag(flush_subnormals, "flush_subnormals"),
+            )
+        )
+
+    def _adopt(self, core: _native.Execution) -> Self:
+        order, fma, accumulator, bias_position, flush_subnormals = core.fields()
+        vars(self).update(
+            order=order,
+            fma=fma,
+            accumulator=accumulator and Format._wrap(accumulator),
+            bias_position=bias_position,
+            flush_subnormals=flush_subnormals,
+        )
+        return self
+
+    @classmethod
+    def _wrap(cls, core: _native.Execution) -> Self:
+        return cls.__new__(cls)._adopt(core)
+
+    def _core(self) -> _native.Execution:
+        accumulator = self.accumulator._core if self.accumulator else None
+        return _native.Execution(
+            self.order, self.fma, accumulator, self.bias_position, self.flush_subnormals
+        )
+
+    def __str__(self) -> str:
+        return str(native_scope(self))
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Every summation order at once.
+
+    "any-order" is the paper's arithmetic. "portable" also lets the bias join anywhere, and each
+    product and partial sum stay exact or be rounded to float32 or float64. With
+    `may_flush_subnormals`, any subnormal operand or result may become zero.
+    """
+
+    kind: str = "portable"
+    may_flush_subnormals: bool = False
+
+    def __post_init__(self) -> None:
+        _flag(self.may_flush_subnormals, "may_flush_subnormals")
+        if expect(self.kind, str, "kind", "a string") not in ("portable", "any-order"):
+            raise InputError(
+                f"unknown scope {self.kind!r}; use 'portable', 'any-order', "
+                "or an Execution for a single order"
+            )
+
+    def __str__(self) -> str:
+        return str(native_scope(self))
+
+
+ScopeLike: TypeAlias = str | Scope | Execution
+
+
+def as_scope(under: object) -> Scope | Execution:
+    if isinstance(under, str):
+        return Scope(under)
+    if isinstance(under, Scope | Execution):
+        return under
+    raise wrong_type(under, "under", "'portable', 'any-order', a Scope or an Execution")
+
+
+def native_scope(under: ScopeLike) -> _native.Scope:
+    scope = as_scope(under)
+    if isinstance(scope, Execution):
+        return _native.Scope.one(scope._core())
+    return _native.Scope.every_order(scope.kind == "portable", bool(scope.may_flush_subnormals))
+
+
+def _flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise wrong_type(value, name, "True or False")
+    return bool(value)

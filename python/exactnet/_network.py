@@ -1,0 +1,113 @@
+"""Networks: running, saving and loading."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._activation import Activation
+from ._arrays import Array, as_count, as_rows
+from ._errors import expect, wrong_type
+from ._execution import Execution
+from ._format import Format
+from ._layer import Layer, LayerLike, native_layer
+
+
+class Network:
+    """Layers with the activation between them, and none after the last.
+
+    Each layer is a `Layer` or a pair `(weights, bias)`, with weights shaped (outputs, inputs).
+    """
+
+    _core: _native.Network
+
+    def __init__(self, layers: Iterable[LayerLike], activation: Activation) -> None:
+        if not isinstance(layers, Iterable):
+            raise wrong_type(layers, "layers", "a list of pairs (weights, bias)")
+        parts = [native_layer(layer, index) for index, layer in enumerate(layers)]
+        self._core = _native.Network(parts, expect(activation, Activation, "activation")._core)
+
+    @classmethod
+    def _wrap(cls, core: _native.Network) -> Self:
+        self = cls.__new__(cls)
+        self._core = core
+        return self
+
+    @cached_property
+    def activation(self) -> Activation:
+        return Activation._wrap(self._core.activation())
+
+    @property
+    def format(self) -> Format:
+        return self.activation.format
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """The number of inputs, and then each layer's number of outputs."""
+        return tuple(self._core.widths())
+
+    @property
+    def depth(self) -> int:
+        """The number of layers."""
+        return len(self.widths) - 1
+
+    @property
+    def weight_count(self) -> int:
+        """The number of weights that are not zero."""
+        return self._core.weight_count()
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        """Read-only copies. To change a network, make a new one from changed layers."""
+        layers = []
+        for inputs, (indptr, indices, data, bias) in zip(
+            self.widths, self._core.layers(), strict=False
+        ):
+            positions = indptr.astype(np.int64), indices.astype(np.int64)
+            arrays = *positions, self.format._result(data), self.format._result(bias)
+            for array in arrays:
+                array.flags.writeable = False
+            layers.append(Layer((len(bias), inputs), *arrays))
+        return tuple(layers)
+
+    def __call__(self, x: ArrayLike, under: Execution | None = None, *, member: int = 0) -> Array:
+        """The outputs at `x`, shaped (n,) or (n, d). `member` chooses from an activation's band."""
+        wanted = "one Execution, such as Execution(order='pairwise')"
+        execution = Execution() if under is None else expect(under, Execution, "under", wanted)
+        rows, shape = as_rows(x, "x")
+        outputs = self._core.evaluate(rows, execution._core(), as_count(member, "member"))
+        return self.format._result(outputs, shape[:1] + self._output_shape())
+
+    def _output_shape(self) -> tuple[int, ...]:
+        return () if self._core.flat_output() else self.widths[-1:]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file. If that fails, a file that was there stays whole."""
+        self._core.save(_as_path(path))
+
+    def __getstate__(self) -> bytes:
+        return self._core.to_bytes()
+
+    def __setstate__(self, contents: bytes) -> None:
+        self._core = _native.Network.from_bytes(contents)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Network: {self.format}, {self.activation}, {self.widths[0]} to {self.widths[-1]}, "
+            f"{self.depth} layers, {self.weight_count:,} weights>"
+        )
+
+
+def load(path: str | os.PathLike[str]) -> Network:
+    """Read a file that `Network.save` wrote. A file carries no proof: `verify` gives one."""
+    return Network._wrap(_native.Network.load(_as_path(path)))
+
+
+def _as_path(path: object) -> str:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise wrong_type(path, "path", "a string or a path")
+    return os.fsdecode(path)

@@ -1,0 +1,53 @@
+//! Turning errors and panics into the exceptions of `exactnet._errors`.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use exactnet::Error;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
+use pyo3::{PyErr, PyResult, import_exception};
+
+import_exception!(exactnet._errors, ConflictError);
+import_exception!(exactnet._errors, ConstructionError);
+import_exception!(exactnet._errors, InputError);
+import_exception!(exactnet._errors, InternalError);
+
+fn exception(error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Input(_) => InputError::new_err(message),
+        Error::Conflict { rows: [first, second], .. } => {
+            ConflictError::new_err((message, (first, second)))
+        }
+        Error::Construction { stage, .. } => ConstructionError::new_err((message, stage)),
+        Error::Io { path, source } => {
+            let text = format!("{}: {source}", path.display());
+            match source.raw_os_error().filter(|_| cfg!(unix)) {
+                Some(number) => {
+                    let reason = source.to_string().replace(&format!(" (os error {number})"), "");
+                    PyOSError::new_err((number, reason, path.into_os_string()))
+                }
+                None => std::io::Error::new(source.kind(), text).into(),
+            }
+        }
+        Error::Cancelled => PyKeyboardInterrupt::new_err(message),
+    }
+}
+
+/// Runs `work` on this thread with IEEE arithmetic. A panic becomes an `InternalError`.
+pub fn guarded<T>(work: impl FnOnce() -> exactnet::Result<T>) -> PyResult<T> {
+    match panic::catch_unwind(AssertUnwindSafe(|| exactnet::with_default_environment(work))) {
+        Ok(result) => result.map_err(exception),
+        Err(payload) => {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            let cause = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+            Err(InternalError::new_err(format!("a bug in exactnet: {cause}")))
+        }
+    }
+}
+
+/// The exception carries the message. `RUST_BACKTRACE` brings the usual report back.
+pub fn silence_panics() {
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        panic::set_hook(Box::new(|_| {}));
+    }
+}

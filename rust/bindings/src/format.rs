@@ -1,0 +1,152 @@
+use exactnet::{Error, Operation, print};
+use num_bigint::{BigInt, BigUint};
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+
+use crate::arrays::{Array, Vector};
+use crate::errors::guarded;
+use crate::{job, settings};
+
+/// Two gibibytes as float64.
+const MOST_VALUES: i128 = 1 << 28;
+
+#[pyclass(frozen, module = "exactnet._native")]
+pub struct Format(pub exactnet::Format);
+
+#[pymethods]
+impl Format {
+    #[new]
+    fn new(
+        exponent_bits: u32,
+        fraction_bits: u32,
+        encoding: &str,
+        overflow: &str,
+    ) -> PyResult<Self> {
+        guarded(|| {
+            exactnet::Format::new(
+                exponent_bits,
+                fraction_bits,
+                encoding.parse()?,
+                overflow.parse()?,
+            )
+        })
+        .map(Self)
+    }
+
+    #[staticmethod]
+    fn named(name: &str) -> PyResult<Self> {
+        guarded(|| name.parse()).map(Self)
+    }
+
+    /// The constructor's arguments.
+    fn fields(&self) -> (u32, u32, String, String) {
+        let format = &self.0;
+        (
+            format.exponent_bits(),
+            format.fraction_bits(),
+            format.encoding().to_string(),
+            format.overflow().to_string(),
+        )
+    }
+
+    /// The least positive, least normal and greatest values.
+    fn limits(&self) -> (f64, f64, f64) {
+        (self.0.least_positive(), self.0.least_normal(), self.0.greatest())
+    }
+
+    fn name(&self) -> String {
+        self.0.name()
+    }
+
+    fn contains(&self, other: &Self) -> PyResult<bool> {
+        guarded(|| Ok(self.0.contains(&other.0)))
+    }
+
+    fn values<'py>(&self, py: Python<'py>, low: f64, high: f64) -> PyResult<Array<'py, f64>> {
+        let values = job::run_sized(py, 0, |_| {
+            let ranks = self.0.ranks_between(low, high);
+            let count = i128::from(*ranks.end()) - i128::from(*ranks.start()) + 1;
+            if count > MOST_VALUES {
+                let (format, low, high) = (self.0, print(low), print(high));
+                return Err(Error::Input(format!(
+                    "{format} has {count} values from {low} to {high}, and at most {MOST_VALUES} \
+                     are listed at once; pass a narrower low and high"
+                )));
+            }
+            Ok(ranks.map(|rank| self.0.at_rank(rank)).collect::<Vec<_>>())
+        })?;
+        Ok(values.into_pyarray(py))
+    }
+
+    /// Fails unless the format holds every value. `place` names the one at a flat index.
+    fn require(&self, values: Vector<f64>, place: &Bound<PyAny>) -> PyResult<()> {
+        let Some(index) = guarded(|| Ok(values.0.iter().position(|&x| !self.0.holds(x))))? else {
+            return Ok(());
+        };
+        let place: String = place.call1((index,))?.extract()?;
+        guarded(|| self.0.require(values.0[index], || place))
+    }
+
+    /// `"round"`, `"add"`, `"mul"` or `"fma"`, on operands of one length.
+    fn compute<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        operands: Vec<Vector<f64>>,
+    ) -> PyResult<Array<'py, f64>> {
+        let backend = settings::backend()?;
+        let size = operands.first().map_or(0, |first| first.0.len());
+        let results = job::run_sized(py, size, |progress| {
+            let operation = match (name, &operands[..]) {
+                ("round", [x]) => Operation::Round(&x.0),
+                ("add", [a, b]) => Operation::Add(&a.0, &b.0),
+                ("mul", [a, b]) => Operation::Mul(&a.0, &b.0),
+                ("fma", [a, b, c]) => Operation::Fma(&a.0, &b.0, &c.0),
+                _ => unreachable!("no operation {name} takes {} operands", operands.len()),
+            };
+            self.0.map(operation, backend, progress)
+        })?;
+        Ok(results.into_pyarray(py))
+    }
+
+    /// The integers come as hex digits, which Python converts at any length.
+    fn round_ratio(&self, numerator: &str, denominator: &str) -> PyResult<f64> {
+        guarded(|| {
+            let numerator = BigInt::parse_bytes(numerator.as_bytes(), 16).expect("hex digits");
+            let denominator = BigUint::parse_bytes(denominator.as_bytes(), 16).expect("hex digits");
+            Ok(self.0.round_ratio(&numerator, &denominator, 0))
+        })
+    }
+
+    fn neighbours<'py>(
+        &self,
+        py: Python<'py>,
+        values: Vector<f64>,
+        up: bool,
+    ) -> PyResult<Array<'py, f64>> {
+        let step = if up { exactnet::Format::next_up } else { exactnet::Format::next_down };
+        each(py, values, |x| step(&self.0, x))
+    }
+
+    fn encode<'py>(&self, py: Python<'py>, values: Vector<f64>) -> PyResult<Array<'py, u64>> {
+        each(py, values, |x| self.0.to_bits(x))
+    }
+
+    fn decode<'py>(&self, py: Python<'py>, bits: Vector<u64>) -> PyResult<Array<'py, f64>> {
+        each(py, bits, |pattern| self.0.from_bits(pattern))
+    }
+
+    fn parse(&self, text: &str) -> PyResult<f64> {
+        guarded(|| self.0.parse(text))
+    }
+}
+
+fn each<'py, T: Send, U: numpy::Element>(
+    py: Python<'py>,
+    items: Vector<T>,
+    function: impl Fn(T) -> U + Send,
+) -> PyResult<Array<'py, U>> {
+    let results =
+        py.detach(|| guarded(|| Ok(items.0.into_iter().map(function).collect::<Vec<_>>())))?;
+    Ok(results.into_pyarray(py))
+}

@@ -1,0 +1,124 @@
+use std::path::PathBuf;
+
+use exactnet::{Error, Layer, Table};
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+
+use crate::activation::Activation;
+use crate::arrays::{Array, Matrix, Vector};
+use crate::execution::{Execution, Scope};
+use crate::{job, settings};
+
+#[pyclass(frozen, module = "exactnet._native")]
+pub struct Network(pub exactnet::Network);
+
+/// The number of inputs, `indptr` and `indices` if the weights are sparse, the weights, the bias.
+type LayerParts = (usize, Option<(Vector<u32>, Vector<u32>)>, Vector<f64>, Vector<f64>);
+
+#[pymethods]
+impl Network {
+    #[new]
+    fn new(py: Python, layers: Vec<LayerParts>, activation: &Activation) -> PyResult<Self> {
+        let layer = |(index, (inputs, sparsity, weights, bias)): (usize, LayerParts)| {
+            match sparsity {
+                Some((indptr, indices)) => {
+                    Layer::sparse(inputs, &indptr.0, &indices.0, &weights.0, &bias.0)
+                }
+                None => Layer::dense(inputs, &weights.0, &bias.0),
+            }
+            .map_err(|error| Error::Input(format!("in layer {index}, {error}")))
+        };
+        job::run_sized(py, 0, |_| {
+            let layers = layers.into_iter().enumerate().map(layer).collect::<Result<_, _>>()?;
+            exactnet::Network::new(layers, activation.0.clone()).map(Self)
+        })
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        job::run(py, |progress| exactnet::Network::load(&path, progress)).map(Self)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python, bytes: &[u8]) -> PyResult<Self> {
+        job::run(py, |progress| exactnet::Network::from_bytes(bytes, progress)).map(Self)
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        job::run_sized(py, 0, |progress| self.0.save(&path, progress))
+    }
+
+    fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
+        job::run_sized(py, 0, |_| Ok(self.0.to_bytes()))
+    }
+
+    fn activation(&self) -> Activation {
+        Activation(self.0.activation().clone())
+    }
+
+    fn flat_output(&self) -> bool {
+        self.0.flat_output()
+    }
+
+    fn weight_count(&self) -> usize {
+        self.0.weight_count()
+    }
+
+    /// The number of inputs, and then each layer's number of outputs.
+    fn widths(&self) -> Vec<usize> {
+        [self.0.inputs()].into_iter().chain(self.0.layers().iter().map(Layer::outputs)).collect()
+    }
+
+    /// Each layer's `indptr`, `indices`, `data` and `bias`.
+    #[allow(clippy::type_complexity)]
+    fn layers<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> Vec<(Array<'py, u32>, Array<'py, u32>, Array<'py, f64>, Array<'py, f64>)> {
+        let (indices, values) =
+            (|slice| PyArray1::from_slice(py, slice), |slice| PyArray1::from_slice(py, slice));
+        let layers = self.0.layers().iter();
+        layers
+            .map(|layer| {
+                (
+                    indices(layer.indptr()),
+                    indices(layer.indices()),
+                    values(layer.data()),
+                    values(layer.bias()),
+                )
+            })
+            .collect()
+    }
+
+    fn evaluate<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix,
+        execution: &Execution,
+        member: usize,
+    ) -> PyResult<Array<'py, f64>> {
+        let backend = settings::backend()?;
+        let size = x.0.rows().saturating_mul(self.0.weight_count()) / 64;
+        let outputs = job::run_sized(py, size, |progress| {
+            self.0.evaluate(&x.0, &execution.0, member, backend, progress)
+        })?;
+        Ok(outputs.into_values().into_pyarray(py))
+    }
+}
+
+#[pyfunction]
+pub fn construct(
+    py: Python,
+    x: Matrix,
+    y: Matrix,
+    activation: &Activation,
+    scope: &Scope,
+    flat_output: bool,
+) -> PyResult<Network> {
+    let backend = settings::backend()?;
+    job::run(py, |progress| {
+        let table = Table::new(x.0, y.0, activation.0.format())?;
+        let network = exactnet::construct(&table, &activation.0, &scope.0, backend, progress)?;
+        network.with_flat_output(flat_output).map(Network)
+    })
+}

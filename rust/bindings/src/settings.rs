@@ -1,0 +1,40 @@
+//! The back end in use.
+
+use std::sync::Mutex;
+
+use exactnet::{Backend, Error};
+use pyo3::prelude::*;
+
+use crate::errors::guarded;
+
+static CHOSEN: Mutex<Option<Backend>> = Mutex::new(None);
+
+/// The one that was set, else the one that `EXACTNET_BACKEND` names, else the fastest.
+pub fn backend() -> PyResult<Backend> {
+    guarded(|| {
+        let chosen = *CHOSEN.lock().expect("nothing panics under this lock");
+        match (chosen, std::env::var("EXACTNET_BACKEND")) {
+            (Some(backend), _) => Ok(backend),
+            (None, Ok(name)) if !name.is_empty() => Backend::select(&name)
+                .map_err(|error| Error::Input(format!("EXACTNET_BACKEND: {error}"))),
+            (None, _) => Ok(Backend::fastest()),
+        }
+    })
+}
+
+#[pyfunction]
+pub fn get_backend() -> PyResult<String> {
+    Ok(backend()?.to_string())
+}
+
+#[pyfunction]
+pub fn set_backend(name: Option<&str>) -> PyResult<()> {
+    let backend = guarded(|| name.map(Backend::select).transpose())?;
+    *CHOSEN.lock().expect("nothing panics under this lock") = backend;
+    Ok(())
+}
+
+#[pyfunction]
+pub fn available_backends() -> Vec<String> {
+    Backend::available().iter().map(Backend::to_string).collect()
+}

@@ -1,0 +1,67 @@
+use exactnet::{Table, Verdict};
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+
+use crate::arrays::{Array, Matrix};
+use crate::execution::{Execution, Scope};
+use crate::network::Network;
+use crate::{job, settings};
+
+/// The row, the outputs there, the execution and the member of the band.
+type Counterexample = (u32, Vec<f64>, Execution, usize);
+/// The row, the output, its least and greatest value, and whether it may be NaN.
+type Doubt = (u32, usize, f64, f64, bool);
+
+/// The number of distinct inputs, and then neither a counterexample nor a doubt if proved.
+#[pyfunction]
+pub fn verify(
+    py: Python,
+    network: &Network,
+    x: Matrix,
+    y: Matrix,
+    scope: &Scope,
+) -> PyResult<(usize, Option<Counterexample>, Option<Doubt>)> {
+    let backend = settings::backend()?;
+    job::run(py, |progress| {
+        let table = Table::new(x.0, y.0, network.0.format())?;
+        let points = table.distinct_rows().len();
+        Ok(match exactnet::verify(&network.0, &table, &scope.0, backend, progress)? {
+            Verdict::Proved => (points, None, None),
+            Verdict::Refuted(found) => (
+                points,
+                Some((found.row, found.got, Execution(found.execution), found.member)),
+                None,
+            ),
+            Verdict::Unknown(doubt) => {
+                let bound = doubt.bound;
+                (
+                    points,
+                    None,
+                    Some((
+                        doubt.row,
+                        doubt.output,
+                        bound.least,
+                        bound.greatest,
+                        bound.nan_possible,
+                    )),
+                )
+            }
+        })
+    })
+}
+
+/// Each output's least and greatest value and whether it may be NaN, row after row.
+#[pyfunction]
+pub fn bounds<'py>(
+    py: Python<'py>,
+    network: &Network,
+    x: Matrix,
+    scope: &Scope,
+) -> PyResult<(Array<'py, f64>, Array<'py, f64>, Array<'py, bool>)> {
+    let bounds =
+        job::run(py, |progress| exactnet::output_bounds(&network.0, &x.0, &scope.0, progress))?;
+    let parts =
+        bounds.iter().flatten().map(|bound| (bound.least, bound.greatest, bound.nan_possible));
+    let (least, greatest, nan): (Vec<_>, Vec<_>, Vec<_>) = parts.collect();
+    Ok((least.into_pyarray(py), greatest.into_pyarray(py), nan.into_pyarray(py)))
+}

@@ -1,0 +1,1 @@
+"""Reference implementations for the tests. None of them imports exactnet."""

@@ -1,0 +1,112 @@
+"""Floating-point arithmetic by exact fractions. Values are Python floats."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+
+
+@dataclass(frozen=True)
+class Exact:
+    """An IEEE-style format."""
+
+    exponent_bits: int
+    fraction_bits: int
+
+    @property
+    def name(self):
+        return "float8_e4m3" if self == E4M3 else f"e{self.exponent_bits}m{self.fraction_bits}"
+
+    @property
+    def bits(self):
+        return 1 + self.exponent_bits + self.fraction_bits
+
+    @property
+    def emax(self):
+        return 2 ** (self.exponent_bits - 1) - 1
+
+    @property
+    def emin(self):
+        return 1 - self.emax
+
+    @property
+    def least(self):
+        return math.ldexp(1, self.emin - self.fraction_bits)
+
+    @property
+    def greatest(self):
+        return math.ldexp(2 - 2.0**-self.fraction_bits, self.emax)
+
+    def decode(self, pattern):
+        sign = -1.0 if pattern >> (self.bits - 1) else 1.0
+        field, fraction = divmod(pattern % 2 ** (self.bits - 1), 2**self.fraction_bits)
+        if field == 2**self.exponent_bits - 1:
+            return math.nan if fraction else sign * math.inf
+        significand = fraction + (2**self.fraction_bits if field else 0)
+        return sign * math.ldexp(significand, max(field, 1) - self.emax - self.fraction_bits)
+
+    def patterns(self):
+        """The value of every bit pattern, in order."""
+        return [self.decode(pattern) for pattern in range(2**self.bits)]
+
+    def finite(self):
+        return sorted({x + 0.0 for x in self.patterns() if math.isfinite(x)})
+
+    def round(self, x):
+        if isinstance(x, float) and (x == 0 or not math.isfinite(x)):
+            return x
+        return _round(self, Fraction(x))
+
+    def add(self, a, b):
+        return self.round(total(a, b))
+
+    def mul(self, a, b):
+        return self.round(product(a, b))
+
+    def fma(self, a, b, c):
+        return self.round(total(product(a, b), c))
+
+    def flush(self, x):
+        return math.copysign(0.0, x) if abs(x) < 2.0**self.emin else x
+
+
+@lru_cache(maxsize=2**18)
+def _round(fmt, x):
+    if x == 0:
+        return 0.0
+    size = abs(x)
+    exponent = size.numerator.bit_length() - size.denominator.bit_length()
+    exponent -= size < Fraction(2) ** exponent
+    quantum = Fraction(2) ** (max(exponent, fmt.emin) - fmt.fraction_bits)
+    rounded = round(size / quantum) * quantum  # Python rounds halves to even.
+    magnitude = float(rounded) if rounded <= fmt.greatest else math.inf
+    return magnitude if x > 0 else -magnitude
+
+
+def _is_special(x):
+    return isinstance(x, float) and (x == 0 or not math.isfinite(x))
+
+
+def _stand_in(x):
+    """Beside a zero, an infinity or NaN, only the sign of another operand matters."""
+    return x if _is_special(x) else 1.0 if x > 0 else -1.0
+
+
+def product(a, b):
+    """The unrounded product: a Fraction, or a float for a zero, an infinity or NaN."""
+    if _is_special(a) or _is_special(b):
+        return _stand_in(a) * _stand_in(b)
+    return Fraction(a) * Fraction(b)
+
+
+def total(a, b):
+    """The unrounded sum, in the same form."""
+    if (a == 0) != (b == 0):
+        return b if a == 0 else a
+    if _is_special(a) or _is_special(b):
+        return _stand_in(a) + _stand_in(b)
+    return (Fraction(a) + Fraction(b)) or 0.0
+
+
+E4M3, E5M2 = Exact(4, 3), Exact(5, 2)
+FLOAT16, BFLOAT16, FLOAT32, FLOAT64 = Exact(5, 10), Exact(8, 7), Exact(8, 23), Exact(11, 52)

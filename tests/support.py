@@ -1,0 +1,83 @@
+"""Helpers and hypothesis strategies that several test files use."""
+
+import math
+
+import numpy as np
+from hypothesis import strategies as st
+
+import exactnet as en
+from oracle import mpfr
+
+TEN = ["identity", "relu", "sigmoid", "tanh", "elu", "selu", "gelu", "swish", "mish", "sin"]
+ORDERS = ["left-to-right", "right-to-left", "pairwise"]
+
+
+def doubles(values):
+    return np.asarray(values).astype(np.float64)
+
+
+def assert_same_bits(got, expected):
+    """The sign of a zero counts, and all NaNs are alike."""
+    got, expected = doubles(got), doubles(expected)
+    np.testing.assert_array_equal(got, expected, strict=True)
+    numbers = ~np.isnan(expected)
+    np.testing.assert_array_equal(np.signbit(got[numbers]), np.signbit(expected[numbers]))
+
+
+def assert_same_values(got, expected):
+    np.testing.assert_array_equal(doubles(got), doubles(expected), strict=True)
+
+
+def random_targets(fmt, shape, seed=0):
+    """Random values of the format, starting with its extremes."""
+    rng = np.random.default_rng(seed)
+    values = doubles(fmt.from_bits(rng.integers(0, 2**fmt.bits, shape, dtype=np.uint64)))
+    values[np.isnan(values)] = 0
+    extremes = [fmt.greatest, fmt.least_positive] + [math.inf] * (fmt.overflow == "infinity")
+    extremes = [sign * extreme for extreme in extremes for sign in (1, -1)][: values.size]
+    values.flat[rng.choice(values.size, len(extremes), replace=False)] = extremes
+    return values.astype(fmt.dtype)
+
+
+def network(fmt, layers, name="identity"):
+    return en.Network(layers, en.Activation(name, fmt.name))
+
+
+def reference(name, fmt):
+    return lambda x: mpfr.correctly_rounded(name, x, fmt)
+
+
+def any_values(fmt):
+    """Every kind of value, with edge exponents and sparse or full significands favoured."""
+    top, p = 2**fmt.exponent_bits - 1, fmt.fraction_bits
+    near_one = st.integers(max(fmt.emax - 3, 0), min(fmt.emax + 3, top))
+    fields = st.sampled_from([0, 1, 2, top - 1, top]) | near_one | st.integers(0, top)
+    bit = st.integers(0, p).map(lambda k: 2**k)
+    fractions = st.integers(0, 2**p - 1) | st.builds(lambda a, b: (a - b) % 2**p, bit, bit)
+    return st.builds(
+        lambda s, e, f: fmt.decode((s * (top + 1) + e) << p | f), st.booleans(), fields, fractions
+    )
+
+
+def finite_values(fmt):
+    return any_values(fmt).map(lambda x: x if math.isfinite(x) else math.copysign(fmt.greatest, x))
+
+
+@st.composite
+def dense_layers(draw, fmt, widest, deepest):
+    """Lists of (weights, biases), with many zeros."""
+    widths = draw(st.lists(st.integers(1, widest), min_size=2, max_size=deepest + 1))
+    entries = finite_values(fmt) | st.sampled_from([0.0, 0.0, 1.0, -1.0])
+
+    def vector(size):
+        return draw(st.lists(entries, min_size=size, max_size=size))
+
+    shapes = zip(widths[1:], widths, strict=False)
+    return [
+        ([vector(inputs) for _ in range(outputs)], vector(outputs)) for outputs, inputs in shapes
+    ]
+
+
+def points_for(layers, fmt):
+    size = len(layers[0][0][0])
+    return st.lists(finite_values(fmt), min_size=size, max_size=size)

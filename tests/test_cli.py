@@ -1,0 +1,144 @@
+import json
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import exactnet as en
+from exactnet._cli import main
+from exactnet._tables import read_table
+from support import assert_same_bits
+
+HALF = en.Format("float16")
+TABLE = "x,y\n-1,0.1\n0,inf\n0x1.8p+1,-2.5e3\n"
+VALUES = [[-1, np.float16(0.1)], [0, math.inf], [3, -2500]]
+CONSTRUCT = "construct table.csv --format float16 --activation gelu -o net.safetensors"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, table=TABLE):
+        (tmp_path / "table.csv").write_text(table)
+        return main(command.split()), *capsys.readouterr()
+
+    return run
+
+
+def test_demo():
+    result = subprocess.run(
+        [sys.executable, "-m", "exactnet", "demo"], capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert [line.split()[0] for line in result.stdout.splitlines()[:5]] == [
+        "table",
+        "network",
+        "time",
+        "ran",
+        "proved",
+    ]
+    assert "63,487 of 63,487" in result.stdout
+
+
+def test_construct_then_verify(run):
+    status, out, _ = run(CONSTRUCT)
+    assert status == 0
+    assert "all 3 inputs" in out
+    x, y = np.array(VALUES).T
+    assert_same_bits(en.load("net.safetensors")(x), y)
+    status, out, _ = run("verify net.safetensors table.csv --under pairwise --json")
+    assert (status, json.loads(out)["status"]) == (0, "proved")
+
+
+def test_a_refutation_as_json(run):
+    run(CONSTRUCT)
+    status, out, _ = run("verify net.safetensors table.csv --json", TABLE.replace("inf", "7"))
+    facts = json.loads(out)
+    assert status == 1
+    assert [facts[key] for key in ("status", "line", "input", "expected", "got")] == [
+        "refuted",
+        3,
+        0,
+        7,
+        "inf",
+    ]
+    assert facts["execution"]["order"] == "left-to-right"
+
+
+def test_several_inputs_and_targets(run):
+    table = "0,0,1,2\n0,1,3,4\n1,0,5,6\n"
+    assert run(CONSTRUCT + " --inputs 2", table)[0] == 0
+    assert en.load("net.safetensors")([[0, 1]]).tolist() == [[3, 4]]
+    assert run("verify net.safetensors table.csv", table)[0] == 0
+    assert "2 input(s) and 2 output(s)" in run("verify net.safetensors table.csv")[2]
+
+
+def test_unknown_is_exit_3(run):
+    band = en.Activation.any_of(en.Activation("relu", HALF), en.Activation("identity", HALF))
+    en.Network([([[1], [1]], [0, 0]), ([[1, -1]], [0])], band).save("net.safetensors")
+    assert run("verify net.safetensors table.csv", "-1,0")[0] == 3
+    assert run(CONSTRUCT.replace("gelu", "cosh"))[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("command", "table", "message"),
+    [
+        (CONSTRUCT, "x,y\n1,2\n2049,3\n", 'line 3, column 1: "2049" is not a float16 value'),
+        (CONSTRUCT, "1,1e5\n", '"1e5" is beyond the greatest float16 value'),
+        (CONSTRUCT, "1,1e-10\n", '"1e-10" is not a float16 value'),
+        (CONSTRUCT, "1,two\n3,4\n", 'line 1, column 2: "two" is not a number'),
+        (CONSTRUCT, "0x3c00,1\n", '"0x3c00" is not a number'),
+        (CONSTRUCT, "1,2\n\n3,nan\n", "line 3, column 2 is nan"),
+        (CONSTRUCT, "inf,2\n", "line 1, column 1 is inf; inputs must be finite"),
+        (CONSTRUCT, "x,y\n0,1\n5,5\n-0,2\n", "lines 2 and 4: 0.0 and -0.0 are one input"),
+        (CONSTRUCT, "1,2\n3\n4,5\n", "line 2 has 1 column(s), but line 1 has 2"),
+        (CONSTRUCT, ",x,y\n0,1,2\n", "row numbers"),
+        (CONSTRUCT, "1\n2\n", "1 column(s)"),
+        (CONSTRUCT, "x,y\n", "no rows of numbers"),
+        (CONSTRUCT.replace("float16", "float15"), TABLE, "unknown format"),
+        (CONSTRUCT.replace("net.safetensors", "table.csv"), TABLE, "the table itself"),
+        (CONSTRUCT.replace("net.", "no/net."), TABLE, "no folder"),
+        (CONSTRUCT.replace("table.csv", "other.csv"), TABLE, "other.csv: No such file"),
+        (CONSTRUCT + " --under nothing", TABLE, "--under takes"),
+        ("construct table.csv", TABLE, "required: --format"),
+        ("verify table.csv table.csv", TABLE, "cannot load table.csv"),
+    ],
+)
+def test_bad_input_is_exit_2(run, tmp_path, command, table, message):
+    status, out, err = run(command + " --json", table)
+    assert status == 2
+    assert message in err
+    assert message in json.loads(out)["error"]
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("table.csv", table)]
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        TABLE.replace("\n", "\r\n").encode("utf-8-sig"),
+        TABLE.replace(",", "\t").encode("utf-16"),
+        TABLE.replace(",", ";").replace("x;", "größe;").encode("cp1252"),
+        TABLE.replace(",", "   ").replace("\n", "\r").encode(),
+        ("# made by hand\nA table\n\n" + TABLE.replace("\n", ",\n") + ",,\n").encode(),
+        b'"-1", "0.09998"\n+0,Infinity\n3.,-2500',
+    ],
+)
+def test_tables_as_they_are_saved(tmp_path, contents):
+    (tmp_path / "table").write_bytes(contents)
+    assert_same_bits(read_table(tmp_path / "table", HALF).values, VALUES)
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+def test_every_printed_value_reads_back(name):
+    fmt = en.Format(name)
+    values = fmt.values()
+    for show in (
+        str,
+        lambda x: repr(float(x)),
+        lambda x: float(x).hex(),
+        lambda x: f"{float(x):.18e}",
+    ):
+        assert_same_bits([fmt._core.parse(show(x)) for x in values], values)
