@@ -33,13 +33,8 @@ def test_demo():
         [sys.executable, "-m", "exactnet", "demo"], capture_output=True, text=True
     )
     assert (result.returncode, result.stderr) == (0, "")
-    assert [line.split()[0] for line in result.stdout.splitlines()[:5]] == [
-        "table",
-        "network",
-        "time",
-        "ran",
-        "proved",
-    ]
+    labels = [line.split()[0] for line in result.stdout.splitlines() if line[0] != " "]
+    assert labels == ["table", "network", "time", "ran", "proved"]
     assert "63,487 of 63,487" in result.stdout
 
 
@@ -95,6 +90,12 @@ def test_unknown_is_exit_3(run):
         (CONSTRUCT, "inf,2\n", "line 1, column 1 is inf; inputs must be finite"),
         (CONSTRUCT, "x,y\n0,1\n5,5\n-0,2\n", "lines 2 and 4: 0.0 and -0.0 are one input"),
         (CONSTRUCT, "1,2\n3\n4,5\n", "line 2 has 1 column(s), but line 1 has 2"),
+        (CONSTRUCT.replace("float16", "float4_e2m1fn"), "1,100\n", '"100" is beyond'),
+        (CONSTRUCT, "1,50000.00\n", '"50000.00" is not a float16 value'),
+        (CONSTRUCT, "a,b,y\n1,2,\n3,4,\n", "names 3 columns, but rows have 2"),
+        (CONSTRUCT, "x,y\nNA,NA\n1,2\n", 'line 2, column 1: "NA"'),
+        (CONSTRUCT, "x,y\n#DIV/0!,#N/A\n1,2\n", 'line 2, column 1: "#DIV/0!"'),
+        (CONSTRUCT, "y,x\n1,2\n", "y before x"),
         (CONSTRUCT, ",x,y\n0,1,2\n", "row numbers"),
         (CONSTRUCT, "1\n2\n", "1 column(s)"),
         (CONSTRUCT, "x,y\n", "no rows of numbers"),

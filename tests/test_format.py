@@ -110,6 +110,7 @@ def test_arrays_of_any_layout():
         (lambda: HALF.round([[1], [1, 2]]), ValueError, "rectangular"),
         (lambda: HALF.round(np.ma.array([1.0], mask=True)), ValueError, "masked"),
         (lambda: HALF.from_bits([0, 65536]), ValueError, r"bits\[1\] is 65536"),
+        (lambda: HALF.from_bits(np.int8([-1])), ValueError, r"bits\[0\] is -1"),
         (lambda: HALF.from_bits([1.0]), TypeError, "integers"),
         (lambda: HALF.values(math.nan), ValueError, "low is nan"),
         (lambda: en.Format("float32").values(), ValueError, "4278190079 values"),

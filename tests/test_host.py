@@ -81,11 +81,14 @@ def test_the_network_does_not_depend_on_threads_or_back_end():
 
 
 def test_a_forked_child_can_work():
-    script = (
-        SMALL_JOB
-        + "import os\nfirst = job()\nif not os.fork(): os._exit(job() != first)\nprint(os.wait()[1])"
-    )
-    assert python(script) == "0\n"
+    script = """
+import os
+first = job()
+if not os.fork():
+    os._exit(job() != first)
+print(os.wait()[1])
+"""
+    assert python(SMALL_JOB + script) == "0\n"
 
 
 @pytest.mark.skipif(

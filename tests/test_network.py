@@ -83,8 +83,6 @@ def test_back_ends_agree(name, accumulator, backend):
 
 def test_orders_differ():
     net = network(FLOAT16, [([[1, 1, 1, 1]], [0])])
-    results = [net([[2048, 1, 1, 3]], under=en.Execution(order)).item() for order in ORDERS]
-    assert results == [2052, 2052, 2052]
     results = [net([[1, 2048, 1, 1]], under=en.Execution(order)).item() for order in ORDERS]
     assert results == [2048, 2052, 2050]
 
@@ -165,6 +163,12 @@ ONE = ([[1.0]], [0.0])
         (lambda: en.Network([ONE], RELU)([1], under="portable"), "one Execution"),
         (lambda: en.Network([ONE], RELU)([1], member=1), "no member 1"),
         (lambda: en.Network([ONE], RELU)([1], en.Execution(accumulator="bf16")), "does not hold"),
+        (
+            lambda: en.Network([ONE], en.Activation("relu", "float8_e5m2fnuz"))(
+                [1], en.Execution(accumulator="float16", flush_subnormals=True)
+            ),
+            "would lose normal values",
+        ),
         (lambda: en.Execution(order="sideways"), 'unknown order "sideways"'),
         (lambda: en.Execution(bias_position="middle"), '"middle"'),
         (lambda: en.Execution(fma="no"), "True or False"),

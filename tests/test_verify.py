@@ -171,6 +171,14 @@ def test_an_unknown_verdict_is_neither_true_nor_false():
             bool(verdict)
 
 
+def test_a_table_that_tells_the_zeros_apart_gives_no_false_refutation():
+    bits = np.arange(256)
+    bits[0x80] = 0x3C  # -0 gives 1, and all else is the identity.
+    net = en.Network([([[-1]], [-0.0]), ([[1]], [0])], en.Activation.from_table(bits, "e5m2"))
+    statuses = [en.verify(net, [0], [y], under=en.Execution()).status for y in (0, 1, 2)]
+    assert statuses == ["unknown", "unknown", "refuted"]
+
+
 def test_the_table_must_fit_the_network():
     net, x = summation([1, 2])
     with pytest.raises(ValueError, match="1 outputs but y has 2"):

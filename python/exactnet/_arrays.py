@@ -54,7 +54,7 @@ def as_doubles(
     if array.dtype.kind != "O" and array.dtype.itemsize <= 8:
         doubles = convert(array, np.float64)
         # numpy rounds large integers when it casts them, or finds them in a list among floats.
-        may_have_rounded = array.dtype.kind in "iu" or isinstance(values, list | tuple)
+        may_have_rounded = array.dtype.kind in "iu" or not hasattr(values, "dtype")
         if not (may_have_rounded and np.any(np.abs(doubles) >= _EXACT_INTEGERS)):
             return doubles
         array = as_array(values, name, object)
@@ -77,8 +77,10 @@ def _as_double(number: Any, where: str, if_inexact: Callable[[int, int], float] 
         raise wrong_type(number, where, "a real number")
     try:
         ratio = number.as_integer_ratio()
-    except (OverflowError, ValueError):
-        return math.nan if number != number else float(number)
+    except OverflowError:
+        return float(number)
+    except ValueError:
+        return math.nan
     nearest = round_ratio(_native.Format.named("float64"), *ratio)
     if math.isfinite(nearest) and nearest.as_integer_ratio() == ratio:
         return float(number)
@@ -111,7 +113,8 @@ def as_unsigned(values: object, name: str, bits: int, signed_too: bool = False) 
     is_integral = array.dtype.kind == "O" and all(isinstance(n, int) for n in array.flat)
     if array.dtype.kind not in "iu" and not is_integral:
         raise ArgumentTypeError(f"{name} must hold integers, not {np.asarray(values).dtype.name}")
-    least = -(2 ** (bits - 1)) if signed_too else 0
+    # A narrower type's sign would spread over bits that it never had.
+    least = -(2 ** (bits - 1)) if signed_too and 8 * array.itemsize >= bits else 0
     outside = np.flatnonzero((array < least) | (array > 2**bits - 1))
     if outside.size:
         where, value = place(name, array.shape, outside[0]), array.flat[outside[0]]

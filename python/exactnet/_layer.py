@@ -60,7 +60,7 @@ def native_layer(layer: object, index: int) -> NativeLayer:
     of_layer = f"layer {index}'s"
     if isinstance(weights, Layer) or hasattr(weights, "tocsr"):
         rows = weights if isinstance(weights, Layer) else weights.tocsr()
-        shape = tuple(as_count(size, f"{of_layer} shape") for size in rows.shape)
+        shape = tuple(as_count(size, f"{of_layer} shape") for size in np.ravel(rows.shape))
         indptr = as_unsigned(rows.indptr, f"{of_layer} indptr", 32).astype(np.uint32)
         indices = as_unsigned(rows.indices, f"{of_layer} indices", 32).astype(np.uint32)
         sparsity = indptr.ravel(), indices.ravel()
@@ -73,6 +73,6 @@ def native_layer(layer: object, index: int) -> NativeLayer:
     biases = as_doubles(bias, f"{of_layer} bias")
     if biases.shape != shape[:1]:
         raise InputError(
-            f"{of_layer} bias has shape {biases.shape}, but weights of shape {shape} need {shape[:1]}"
+            f"{of_layer} bias has shape {biases.shape}, but its weights need {shape[:1]}"
         )
     return shape[1], sparsity, values.ravel(), biases

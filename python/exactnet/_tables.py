@@ -13,7 +13,8 @@ from ._arrays import Doubles
 from ._errors import InputError
 from ._format import Format
 
-_STARTS_LIKE_A_NUMBER = re.compile(r"[-+\u2212]?(\.?\d|(inf|infinity|nan|\u221e)$)", re.IGNORECASE)
+# What a number starts with, and what programs write where one is missing.
+_DATA = re.compile(r"[-+\u2212]?(\.?\d|#.*[!?]$|(inf|infinity|\u221e|nan|#?n/?a|null|none)$)", re.I)
 
 
 @dataclass(frozen=True)
@@ -46,16 +47,14 @@ def read_table(path: Path, fmt: Format) -> TableFile:
     if start is None:
         raise InputError(f"{path} has no rows of numbers")
     first_line, first = rows[start]
-    if start and rows[start - 1][1][0] == "" and len(rows[start - 1][1]) == len(first):
-        raise InputError(
-            f"{_cell(path, rows[start - 1][0], 0)} has no heading, like a column of row numbers; "
-            "remove it, or name it if it is an input"
-        )
+    if start:
+        _check_heading(path, *rows[start - 1], columns=len(first))
     values = np.empty((len(rows) - start, len(first)))
     for row, (line, cells) in zip(values, rows[start:], strict=True):
         if len(cells) != len(first):
             raise InputError(
-                f"{path}, line {line} has {len(cells)} column(s), but line {first_line} has {len(first)}"
+                f"{path}, line {line} has {len(cells)} column(s), "
+                f"but line {first_line} has {len(first)}"
             )
         for column, cell in enumerate(cells):
             try:
@@ -71,13 +70,26 @@ def _cell(path: Path, line: int, column: int) -> str:
 
 def _is_heading(cells: list[str]) -> bool:
     # A first row with a typo in it must be reported, not skipped.
-    return not any(_STARTS_LIKE_A_NUMBER.match(cell) for cell in cells)
+    return not any(_DATA.match(cell) for cell in cells)
+
+
+def _check_heading(path: Path, line: int, names: list[str], columns: int) -> None:
+    """Catch columns that would silently be taken for others. A single cell is a title."""
+    if len(names) not in (1, columns):
+        raise InputError(f"{path}, line {line} names {len(names)} columns, but rows have {columns}")
+    if names[0] == "":
+        raise InputError(
+            f"{_cell(path, line, 0)} has no heading, like a column of row numbers; "
+            "remove it, or name it if it is an input"
+        )
+    if (names[0].lower(), names[-1].lower()) == ("y", "x"):
+        raise InputError(f"{path}, line {line} has y before x; inputs come first, then targets")
 
 
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
     """The cells of each line that is neither blank nor a comment, with the line's number."""
     lines = [line.strip("\n ") for line in io.StringIO(_text(path), newline=None)]
-    lines = ["" if line.startswith("#") else line for line in lines]
+    lines = ["" if line.partition(" ")[0] == "#" else line for line in lines]
     last = next((line for line in reversed(lines) if line.strip()), "")
     delimiter = next((mark for mark in "\t;," if mark in last), " ")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -46,7 +46,8 @@ def verify(net: Network, x: ArrayLike, y: ArrayLike, under: ScopeLike = "portabl
         reason = (
             f"at the input {show(inputs[row])}, output {output} should be "
             f"{show(targets[row, output])} and is bounded only by [{least!r}, {greatest!r}]"
-            f"{' or NaN' if nan_possible else ''} over {scope}; no execution that was tried misses it"
+            f"{' or NaN' if nan_possible else ''} over {scope}; "
+            "no execution was found that is sure to miss it"
         )
         return at(row, Verdict("unknown", reason))
     return proved(net, points, scope)

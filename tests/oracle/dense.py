@@ -66,6 +66,7 @@ def _canonical(x):
 
 def neuron_outcomes(fmt, weights, inputs, bias, portable, may_flush=False):
     """Every result of the neuron in the scope, by trying every tree and rounding."""
+    wider = [FLOAT64] + [FLOAT32] * (fmt.exponent_bits <= 8 and fmt.fraction_bits <= 23)
 
     def flushed(values):
         return values | (
@@ -75,7 +76,7 @@ def neuron_outcomes(fmt, weights, inputs, bias, portable, may_flush=False):
     @cache
     def choices(x):
         found = flushed({x})
-        for each in (FLOAT64, FLOAT32, fmt) if portable else ():
+        for each in (*wider, fmt) if portable else ():
             found |= {each.round(v) for v in found}
         return {
             _canonical(v) for v in flushed(found if portable else {fmt.round(v) for v in found})

@@ -23,7 +23,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="exactnet",
         description="Floating-point neural networks, to the bit.",
-        epilog="Exit status: 0 proved or done, 1 refuted, 2 bad input, 3 unknown, 4 internal error.",
+        epilog="Exits with 0 proved or done, 1 refuted, 2 bad input, 3 unknown, 4 internal error.",
     )
     parser.add_argument("--version", action="version", version=f"exactnet {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)

@@ -131,11 +131,17 @@ impl Activation {
         &self.members
     }
 
-    /// Whether the input's value fixes the result, whatever the sign of a zero or bits of a NaN.
-    pub fn is_deterministic(&self) -> bool {
-        let is_single = |results: Bound| results.point().is_some() || !results.has_numbers();
-        self.members.len() == 1
-            && [Bound::ZERO, Bound::NAN].into_iter().all(|x| is_single(self.range(x)))
+    /// Whether each member's result is fixed by the input's value, whatever the sign of a zero
+    /// or the bits of a NaN.
+    pub fn ignores_signs_and_payloads(&self) -> bool {
+        let format = &self.format;
+        let follows_value = |table: &[f64]| {
+            (0..).zip(table).all(|(pattern, &output)| {
+                let usual = table[format.to_bits(format.from_bits(pattern) + 0.0) as usize];
+                output == usual || (output.is_nan() && usual.is_nan())
+            })
+        };
+        self.members.iter().filter_map(Member::table).all(follows_value)
     }
 
     /// The first member's result for each input, all of which are values of the format.

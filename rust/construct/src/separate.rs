@@ -142,27 +142,31 @@ fn ranked_steps(
 ) -> Vec<Step> {
     let at = |point| Bound::of(points.input(point)[axis]);
     let domain: Bound = points.all().map(at).collect();
-    let splits = |step, pair: [u32; 2]| {
-        let [a, b] = pair.map(|point| workshop.apply(step, at(point)));
+    let parts = |step, sets: [Bound; 2]| {
+        let [a, b] = sets.map(|set| workshop.apply(step, set));
         a.zip(b).is_some_and(|(a, b)| a.is_apart_from(b))
     };
-    let pair = Gap::new(pairs[0].map(at));
-    let gap = Gap {
-        below: pair.below.hull(Bound::of(domain.least)),
-        above: pair.above.hull(Bound::of(domain.greatest)),
+    let splits = |step, pair: [u32; 2]| parts(step, pair.map(at));
+    let gap_at = |pair: [u32; 2]| {
+        let Gap { below, above } = Gap::new(pair.map(at));
+        let (least, greatest) = (Bound::of(domain.least), Bound::of(domain.greatest));
+        Gap { below: below.hull(least), above: above.hull(greatest) }
     };
-    let mut steps = workshop.candidates(&gap, significands);
+    // Parting all lesser from all greater inputs keeps leaves simple and the proof fast.
+    let worth = |step, pair: [u32; 2]| {
+        if !splits(step, pair) {
+            return 0;
+        }
+        let Gap { below, above } = gap_at(pair);
+        if parts(step, [below, above]) { 4 } else { 1 }
+    };
+    let mut steps = workshop.candidates(&gap_at(pairs[0]), significands);
     steps.retain(|&step| splits(step, pairs[0]) && workshop.apply(step, domain).is_some());
 
     for (growth, keep) in [(2, 8 * FINALISTS), (16, FINALISTS), (128, FINALISTS)] {
         let sample = thinning_sample(pairs.len(), growth);
-        let estimate = |step| {
-            sample
-                .iter()
-                .filter(|&&(index, _)| splits(step, pairs[index]))
-                .map(|&(_, weight)| weight)
-                .sum()
-        };
+        let estimate =
+            |step| sample.iter().map(|&(index, count)| count * worth(step, pairs[index])).sum();
         let mut scored: Vec<(usize, Step)> =
             steps.par_iter().map(|&step| (estimate(step), step)).collect();
         scored.sort_by_key(|&(score, _)| std::cmp::Reverse(score));

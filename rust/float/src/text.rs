@@ -34,7 +34,9 @@ impl Literal {
         if all.is_empty() || all.len() > LONGEST_TEXT || !all.chars().all(|c| c.is_digit(radix)) {
             return None;
         }
-        let significant = all.trim_end_matches('0');
+        // Printers pad integers with zeros and may add ".0". Other zeros claim precision.
+        let is_padded = matches!(fraction, "" | "0");
+        let significant = if is_padded { all.trim_end_matches('0') } else { &all };
         let digits = BigInt::parse_bytes(significant.as_bytes(), radix).unwrap_or_default();
         let places = (all.len() - significant.len()) as i64 - fraction.len() as i64;
         Some(match radix {
@@ -92,7 +94,9 @@ impl Format {
             );
         };
         let nearest = literal.round(self);
-        if !nearest.is_finite() {
+        // Rounding half of it shows an overflow that saturation would hide.
+        let half = Literal { digits: literal.digits.clone(), twos: literal.twos - 1, ..literal };
+        if !nearest.is_finite() || 2.0 * half.round(self) > self.greatest() {
             reject!("{text:?} is beyond the greatest {self} value, {}", print(self.greatest()));
         }
         if !literal.stands_for(nearest) && !self.is_shortest_form(&literal, nearest) {
@@ -105,7 +109,11 @@ impl Format {
     /// digits may round up although the decimal below is nearer.
     fn is_shortest_form(&self, literal: &Literal, value: f64) -> bool {
         let below = Literal { digits: &literal.digits - 1, ..*literal };
-        literal.is_decimal && below.stands_for(value) && below.round(self) != value
+        let prints_so = |format| literal.round(format) == value && below.round(format) != value;
+        literal.is_decimal
+            && below.digits.is_positive()
+            && below.stands_for(value)
+            && [self, &Self::FLOAT32, &Self::FLOAT64].into_iter().any(prints_so)
     }
 }
 

@@ -59,6 +59,10 @@ impl Execution {
                 "the accumulator {accumulator} has no infinity; a wider one must be IEEE-style"
             );
         }
+        // Adding a zero could then flush a value, and zeros must add exactly.
+        if self.flush_subnormals && accumulator.min_exponent() > format.min_exponent() {
+            reject!("a flushing {accumulator} accumulator would lose normal values of {format}");
+        }
         // With five more exponent bits it cannot overflow, so no sum can be `∞ − ∞`.
         let is_roomy = accumulator.exponent_bits() >= format.exponent_bits() + 5;
         if accumulator != *format && !format.has_nan() && !is_roomy {

@@ -20,11 +20,12 @@ pub fn verify(
     progress: &Progress,
 ) -> Result<Verdict> {
     network.require_shape_of(table)?;
-    let refuter = Refuter { network, table, backend, progress };
+    let is_literal = network.activation().ignores_signs_and_payloads();
+    let refuter = Refuter { network, table, is_literal, backend, progress };
     let executions = executions(scope, network.format());
     let mut rows = table.distinct_rows().to_vec();
     rows.sort_unstable();
-    if matches!(scope, Scope::One(_)) && network.activation().is_deterministic() {
+    if matches!(scope, Scope::One(_)) && is_literal && network.activation().members().len() == 1 {
         return Ok(refuter.refute(&rows, &executions)?.map_or(Verdict::Proved, Verdict::Refuted));
     }
 

@@ -1,12 +1,12 @@
 //! The search for an execution that misses a target.
 
-use exactnet_float::Format;
 use exactnet_float::simd::Backend;
+use exactnet_float::{Bound, Format};
 use exactnet_job::{Progress, Result};
 use exactnet_network::{Network, Table};
 use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
 
-use crate::Counterexample;
+use crate::{Counterexample, output_bounds};
 
 const RANDOM_ORDERS: u64 = 24;
 
@@ -51,6 +51,9 @@ pub fn executions(scope: &Scope, format: &Format) -> Vec<Execution> {
 pub struct Refuter<'a> {
     pub network: &'a Network,
     pub table: &'a Table,
+    /// Evaluation has one zero and one NaN. If the activation tells more apart, a run may not be
+    /// what hardware would give, and a miss counts only if bounds confirm it.
+    pub is_literal: bool,
     pub backend: Backend,
     pub progress: &'a Progress,
 }
@@ -68,10 +71,9 @@ impl Refuter<'_> {
                     self.backend,
                     self.progress,
                 )?;
-                let mut places = (0..).zip(rows);
-                if let Some((place, &row)) =
-                    places.find(|&(place, &row)| outputs.row(place) != self.table.targets.row(row))
-                {
+                let mut misses: Vec<(u32, u32)> = (0..).zip(rows.iter().copied()).collect();
+                misses.retain(|&(place, row)| outputs.row(place) != self.table.targets.row(row));
+                if let Some((place, row)) = self.first_certain(&misses, execution)? {
                     let got = outputs.row(place).to_vec();
                     return self
                         .replayed(Counterexample { row, got, execution: execution.clone(), member })
@@ -80,6 +82,24 @@ impl Refuter<'_> {
             }
         }
         Ok(None)
+    }
+
+    fn first_certain(
+        &self,
+        misses: &[(u32, u32)],
+        execution: &Execution,
+    ) -> Result<Option<(u32, u32)>> {
+        if self.is_literal || misses.is_empty() {
+            return Ok(misses.first().copied());
+        }
+        let rows: Vec<u32> = misses.iter().map(|&(_, row)| row).collect();
+        let (inputs, scope) = (self.table.inputs.select(&rows), Scope::One(execution.clone()));
+        let bounds = output_bounds(self.network, &inputs, &scope, self.progress)?;
+        let excludes_target = |bounds: &[Bound], row| {
+            bounds.iter().zip(self.table.targets.row(row)).any(|(bound, &y)| !bound.includes(y))
+        };
+        let mut misses = misses.iter().zip(bounds);
+        Ok(misses.find(|((_, row), bounds)| excludes_target(bounds, *row)).map(|(&miss, _)| miss))
     }
 
     /// One input alone runs on the whole network, so this rests on neither SIMD nor specialising.
