@@ -81,3 +81,30 @@ def dense_layers(draw, fmt, widest, deepest):
 def points_for(layers, fmt):
     size = len(layers[0][0][0])
     return st.lists(finite_values(fmt), min_size=size, max_size=size)
+
+
+@st.composite
+def trees(draw, n):
+    """Nested pairs over n terms. A lone term joins a longer sum from the right."""
+    nodes = list(range(n))
+    while len(nodes) > 1:
+        a, b = (nodes.pop(draw(st.integers(0, len(nodes) - 1))) for _ in range(2))
+        nodes.append((b, a) if isinstance(a, int) and not isinstance(b, int) else (a, b))
+    return nodes[0]
+
+
+def hard_terms(fmt, most):
+    """Terms that repeat, cancel and round, among them infinities and subnormals."""
+
+    def near(centre):
+        shifts = st.integers(-fmt.fraction_bits - 2, 1)
+        factors = st.builds(math.ldexp, st.floats(-2, 2), shifts)
+        close = factors.map(lambda factor: fmt.round(centre * factor))
+        pool = st.lists(close | close | close | any_values(fmt), min_size=1, max_size=most)
+        return pool.flatmap(signed_draws)
+
+    def signed_draws(pool):
+        terms = st.sampled_from(pool + [-term for term in pool])
+        return st.integers(1, most).flatmap(lambda n: st.lists(terms, min_size=n, max_size=n))
+
+    return st.sampled_from([1.0, 1.0, fmt.greatest, 2.0**fmt.emin]).flatmap(near)

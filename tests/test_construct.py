@@ -1,3 +1,4 @@
+import itertools
 import math
 import pickle
 
@@ -118,6 +119,38 @@ def test_narrower_scopes(under):
     net = en.construct(x, y, en.Activation("selu", fmt), under=under)
     execution = under if isinstance(under, en.Execution) else en.Execution("right-to-left")
     assert_same_values(net(x, under=execution), y)
+
+
+FAMILIES = [
+    *ORDERS,
+    "numpy",
+    "lanes(3, pairwise)",
+    "blocks(5)",
+    "random(1)",
+    lambda n: f"lanes({n // 2})",
+]
+
+
+@pytest.mark.parametrize("name", TEN)
+@pytest.mark.parametrize("fmt", ["float8_e4m3", "float16", "bfloat16"])
+def test_every_order_and_every_portable_execution(fmt, name):
+    fmt = en.Format(fmt)
+    x = np.random.default_rng(8).choice(fmt.values(), 24, replace=False)
+    y = random_targets(fmt, len(x))
+    net = en.construct(x, y, en.Activation(name, fmt))
+    positions = ["first", "last", "after-narrowing"]
+    for options in itertools.product(FAMILIES, [False, True], [None, "f32", "f64"], positions):
+        assert_same_values(net(x, under=en.Execution(*options)), y)
+
+
+@pytest.mark.parametrize("name", ["relu", "tanh", "gelu"])
+@pytest.mark.parametrize("order", ["pairwise", FAMILIES[-1]])
+def test_constructing_for_an_execution_that_flushes(name, order):
+    x = np.random.default_rng(9).choice(HALF.values(HALF.least_normal), 60, replace=False)
+    under = en.Execution(order, flush_subnormals=True)
+    assert_same_values(
+        en.construct(x, x[::-1], en.Activation(name, HALF), under)(x, under), x[::-1]
+    )
 
 
 def test_a_band_is_exact_under_each_member():

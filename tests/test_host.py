@@ -35,6 +35,15 @@ def python(script, **environment):
     return result.stdout
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job starts with SIGINT ignored, and passes that on to its children."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_a_signal_stops_a_job_and_other_threads_run_meanwhile():
     fmt = en.Format("bfloat16")
     x, identity = fmt.values(), en.Activation("identity", fmt)
@@ -58,6 +67,7 @@ def test_a_signal_stops_a_job_and_other_threads_run_meanwhile():
     assert en.construct([1], [2], identity)([1]) == 2
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_progress_shows_on_a_terminal_and_ctrl_c_ends_the_command():
     import pty
 

@@ -8,8 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactnet as en
-from exactnet import _native
-from exactnet._execution import native_scope
 from oracle import dense
 from oracle.exact import E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Exact
 from support import (
@@ -56,8 +54,9 @@ def test_verdicts_agree_with_brute_force():
             return {reference(name, exact)(value) for name in names}
 
         truth = dense.outcomes(exact, layers, band, x, portable, may_flush)
-        bounds = _native.bounds(net._core, np.array([x]), native_scope(scope))
-        for values, least, greatest, nan_possible in zip(truth, *bounds, strict=True):
+        bounds = en.output_bounds(net, [x], scope)
+        ends = bounds.least[0], bounds.greatest[0], bounds.nan_possible[0]
+        for values, least, greatest, nan_possible in zip(truth, *ends, strict=True):
             assert all(nan_possible if math.isnan(v) else least <= v <= greatest for v in values)
 
         y = np.nan_to_num(doubles(net([x])), nan=0, posinf=math.inf, neginf=-math.inf)
@@ -177,6 +176,19 @@ def test_a_table_that_tells_the_zeros_apart_gives_no_false_refutation():
     net = en.Network([([[-1]], [-0.0]), ([[1]], [0])], en.Activation.from_table(bits, "e5m2"))
     statuses = [en.verify(net, [0], [y], under=en.Execution()).status for y in (0, 1, 2)]
     assert statuses == ["unknown", "unknown", "refuted"]
+
+
+def test_output_bounds_show_two_executions_that_differ():
+    net, _ = summation([0] * 4)
+    x = [[1, 2, 3, 4], [2048, 1, 1, 3]]
+    bounds = en.output_bounds(net, x)
+    assert (bounds.least.tolist(), bounds.greatest.tolist()) == ([[10], [2052]], [[10], [2054]])
+    found = bounds.difference
+    assert [net(x, under=each)[found.row, found.output] for each in found.executions] == [
+        2052,
+        2054,
+    ]
+    assert en.output_bounds(net, x[:1]).difference is None
 
 
 def test_the_table_must_fit_the_network():

@@ -2,7 +2,6 @@
 
 import math
 import operator
-import reprlib
 from collections.abc import Callable
 from typing import Any, SupportsIndex, cast
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
-from ._errors import ArgumentTypeError, InputError, wrong_type
+from ._errors import ArgumentTypeError, InputError, brief, wrong_type
 
 Array = NDArray[Any]
 Doubles = NDArray[np.float64]
@@ -86,8 +85,7 @@ def _as_double(number: Any, where: str, if_inexact: Callable[[int, int], float] 
         return float(number)
     if if_inexact is None:
         raise InputError(
-            f"{where} is {reprlib.repr(number)}, which no format holds; "
-            "Format.round rounds explicitly"
+            f"{where} is {brief(number)}, which no format holds; Format.round rounds explicitly"
         )
     return if_inexact(*ratio)
 
@@ -102,6 +100,20 @@ def as_rows(values: object, name: str) -> tuple[Doubles, tuple[int, ...]]:
     if array.ndim > 2 or array.shape[1:] == (0,):
         raise InputError(f"{name} has shape {array.shape}; it must be (n,) or (n, columns)")
     return (array if array.ndim == 2 else array.reshape(-1, 1)), array.shape
+
+
+def as_vector(values: object, name: str) -> Doubles:
+    array = as_doubles(values, name)
+    if array.ndim != 1:
+        raise InputError(f"{name} has shape {array.shape}; it must be one-dimensional")
+    return array
+
+
+def as_number(value: object, name: str) -> float:
+    array = as_doubles(value, name)
+    if array.size != 1:
+        raise InputError(f"{name} has shape {array.shape}; it must be one number")
+    return float(array.item())
 
 
 def as_unsigned(values: object, name: str, bits: int, signed_too: bool = False) -> Array:
@@ -124,12 +136,12 @@ def as_unsigned(values: object, name: str, bits: int, signed_too: bool = False) 
     return np.asarray(array.astype(np.uint64) & np.uint64(2**bits - 1))
 
 
-def as_count(value: object, name: str, most: int = 2**31 - 1) -> int:
+def as_count(value: object, name: str, least: int = 0, most: int = 2**31 - 1) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise wrong_type(value, name, "an integer")
     count = operator.index(cast(SupportsIndex, value))
-    if not 0 <= count <= most:
-        raise InputError(f"{name} is {count}; it must be from 0 to {most}")
+    if not least <= count <= most:
+        raise InputError(f"{name} is {brief(count)}; it must be from {least} to {most}")
     return count
 
 

@@ -38,6 +38,18 @@ class ConstructionError(ExactnetError):
         self.stage = stage
 
 
+class LimitError(ExactnetError, ValueError):
+    """An exact answer would take more than the stated budget. The message names what scales."""
+
+
+class UnexplainedError(ExactnetError):
+    """No binary tree was found that reproduces a black box."""
+
+
+class RankError(InputError, IndexError):
+    """There is no order of this rank."""
+
+
 class UndecidedError(ExactnetError):
     """An unknown verdict was used as true or false."""
 
@@ -54,4 +66,11 @@ def expect(value: object, kind: type[T], name: str, wanted: str | None = None) -
 
 
 def wrong_type(value: object, name: str, wanted: str) -> ArgumentTypeError:
-    return ArgumentTypeError(f"{name} must be {wanted}, not {reprlib.repr(value)}")
+    return ArgumentTypeError(f"{name} must be {wanted}, not {brief(value)}")
+
+
+def brief(value: object) -> str:
+    """A repr that stays short, however deep or long the value is."""
+    if isinstance(value, int) and value.bit_length() > 1000:
+        return f"an integer of {value.bit_length()} bits"
+    return reprlib.repr(value)

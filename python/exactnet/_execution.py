@@ -1,5 +1,6 @@
 """How a network is run, and which ways of running it a proof covers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -8,6 +9,7 @@ import numpy as np
 from . import _native
 from ._errors import InputError, expect, wrong_type
 from ._format import Format, FormatLike
+from ._order import Order, OrderLike
 
 
 @dataclass(frozen=True, init=False)
@@ -18,7 +20,7 @@ class Execution:
     or "after-narrowing".
     """
 
-    order: str
+    order: Order
     fma: bool
     accumulator: Format | None
     bias_position: str
@@ -26,24 +28,26 @@ class Execution:
 
     def __init__(
         self,
-        order: str = "left-to-right",
+        order: OrderLike = "left-to-right",
         fma: bool = False,
         accumulator: "FormatLike | None" = None,
         bias_position: str = "last",
         flush_subnormals: bool = False,
     ) -> None:
+        order = Order(order)
         self._adopt(
             _native.Execution(
-                expect(order, str, "order", "the name of an order"),
+                order._core(()),
                 _flag(fma, "fma"),
                 None if accumulator is None else Format(accumulator)._core,
                 expect(bias_position, str, "bias_position", "a string"),
                 _flag(flush_subnormals, "flush_subnormals"),
-            )
+            ),
+            order,
         )
 
-    def _adopt(self, core: _native.Execution) -> Self:
-        order, fma, accumulator, bias_position, flush_subnormals = core.fields()
+    def _adopt(self, core: _native.Execution, order: Order) -> Self:
+        _, fma, accumulator, bias_position, flush_subnormals = core.fields()
         vars(self).update(
             order=order,
             fma=fma,
@@ -55,12 +59,16 @@ class Execution:
 
     @classmethod
     def _wrap(cls, core: _native.Execution) -> Self:
-        return cls.__new__(cls)._adopt(core)
+        return cls.__new__(cls)._adopt(core, Order._wrap(core.fields()[0]))
 
-    def _core(self) -> _native.Execution:
+    def _core(self, lengths: Iterable[int]) -> _native.Execution:
         accumulator = self.accumulator._core if self.accumulator else None
         return _native.Execution(
-            self.order, self.fma, accumulator, self.bias_position, self.flush_subnormals
+            self.order._core(lengths),
+            self.fma,
+            accumulator,
+            self.bias_position,
+            self.flush_subnormals,
         )
 
     def __str__(self) -> str:
@@ -102,10 +110,11 @@ def as_scope(under: object) -> Scope | Execution:
     raise wrong_type(under, "under", "'portable', 'any-order', a Scope or an Execution")
 
 
-def native_scope(under: ScopeLike) -> _native.Scope:
+def native_scope(under: ScopeLike, lengths: Iterable[int] = ()) -> _native.Scope:
+    """`lengths` are those of the sums for which an Execution's tree will be needed."""
     scope = as_scope(under)
     if isinstance(scope, Execution):
-        return _native.Scope.one(scope._core())
+        return _native.Scope.one(scope._core(lengths))
     return _native.Scope.every_order(scope.kind == "portable", bool(scope.may_flush_subnormals))
 
 

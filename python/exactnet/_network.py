@@ -79,7 +79,9 @@ class Network:
         wanted = "one Execution, such as Execution(order='pairwise')"
         execution = Execution() if under is None else expect(under, Execution, "under", wanted)
         rows, shape = as_rows(x, "x")
-        outputs = self._core.evaluate(rows, execution._core(), as_count(member, "member"))
+        outputs = self._core.evaluate(
+            rows, execution._core(self.widths[:-1]), as_count(member, "member")
+        )
         return self.format._result(outputs, shape[:1] + self._output_shape())
 
     def _output_shape(self) -> tuple[int, ...]:

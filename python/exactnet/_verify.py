@@ -21,7 +21,9 @@ def verify(net: Network, x: ArrayLike, y: ArrayLike, under: ScopeLike = "portabl
     """
     core, scope = expect(net, Network, "net")._core, as_scope(under)
     (inputs, x_shape), (targets, y_shape) = as_rows(x, "x"), as_rows(y, "y")
-    points, counterexample, doubt = _native.verify(core, inputs, targets, native_scope(scope))
+    points, counterexample, doubt = _native.verify(
+        core, inputs, targets, native_scope(scope, net.widths[:-1])
+    )
 
     def shaped(row: ArrayLike, like: tuple[int, ...]) -> Any:
         return net.format._result(np.asarray(row), like[1:])[()]
@@ -32,7 +34,7 @@ def verify(net: Network, x: ArrayLike, y: ArrayLike, under: ScopeLike = "portabl
 
     if counterexample:
         row, got, witness, member = counterexample
-        execution = Execution._wrap(witness)
+        execution = scope if isinstance(scope, Execution) else Execution._wrap(witness)
         is_band = len(core.activation().names()) > 1
         reason = (
             f"at the input {show(inputs[row])} the network gives {show(got)}, "

@@ -1,20 +1,27 @@
 """The `exactnet` command."""
 
 import argparse
+import re
 import sys
 import traceback
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .._errors import ConstructionError, InputError
 from .._native import __version__
-from . import construct, demo, verify
+from . import construct, demo, sums, verify
 from .report import Exit, Report
 
-_COMMANDS = {"demo": demo, "construct": construct, "verify": verify}
+_COMMANDS = {"demo": demo, "construct": construct, "verify": verify, "sums": sums}
+_NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # argparse would take -1e-3, -0x1p3 and -inf for options.
+        self._negative_number_matcher = _NEGATIVE_NUMBER
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}\n{self.format_usage().rstrip()}")
 

@@ -28,3 +28,11 @@ impl<'a, 'py> FromPyObject<'a, 'py> for Matrix {
         guarded(|| exactnet::Matrix::new(values, array.shape()[1])).map(Self)
     }
 }
+
+/// The least, the greatest and whether NaN is possible. Where only NaN is, the ends are NaN too.
+pub fn ends(bound: exactnet::Bound) -> (f64, f64, bool) {
+    match bound.has_numbers() {
+        true => (bound.least + 0.0, bound.greatest + 0.0, bound.nan_possible),
+        false => (f64::NAN, f64::NAN, true),
+    }
+}

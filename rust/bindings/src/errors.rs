@@ -10,11 +10,15 @@ import_exception!(exactnet._errors, ConflictError);
 import_exception!(exactnet._errors, ConstructionError);
 import_exception!(exactnet._errors, InputError);
 import_exception!(exactnet._errors, InternalError);
+import_exception!(exactnet._errors, LimitError);
+import_exception!(exactnet._errors, UnexplainedError);
 
 fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Input(_) => InputError::new_err(message),
+        Error::Limit(_) => LimitError::new_err(message),
+        Error::Unexplained(_) => UnexplainedError::new_err(message),
         Error::Conflict { rows: [first, second], .. } => {
             ConflictError::new_err((message, (first, second)))
         }

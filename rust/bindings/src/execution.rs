@@ -2,6 +2,7 @@ use pyo3::prelude::*;
 
 use crate::errors::guarded;
 use crate::format::Format;
+use crate::order::Order;
 
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Execution(pub exactnet::Execution);
@@ -10,14 +11,14 @@ pub struct Execution(pub exactnet::Execution);
 impl Execution {
     #[new]
     fn new(
-        order: &str,
+        order: &Order,
         fma: bool,
         accumulator: Option<&Format>,
         bias_position: &str,
         flush_subnormals: bool,
     ) -> PyResult<Self> {
         guarded(|| {
-            let (order, bias_position) = (order.parse()?, bias_position.parse()?);
+            let (order, bias_position) = (order.0.clone(), bias_position.parse()?);
             let accumulator = accumulator.map(|format| format.0);
             Ok(Self(exactnet::Execution {
                 order,
@@ -30,11 +31,11 @@ impl Execution {
     }
 
     /// The constructor's arguments.
-    fn fields(&self) -> (String, bool, Option<Format>, String, bool) {
+    fn fields(&self) -> (Order, bool, Option<Format>, String, bool) {
         let exactnet::Execution { order, fma, accumulator, bias_position, flush_subnormals } =
             &self.0;
         (
-            order.to_string(),
+            Order(order.clone()),
             *fma,
             accumulator.map(Format),
             bias_position.to_string(),

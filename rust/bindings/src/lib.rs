@@ -2,12 +2,15 @@
 
 mod activation;
 mod arrays;
+mod enumeration;
 mod errors;
 mod execution;
 mod format;
 mod job;
 mod network;
+mod order;
 mod settings;
+mod sum;
 mod verdict;
 
 #[pyo3::pymodule]
@@ -17,11 +20,14 @@ mod _native {
     #[pymodule_export]
     use super::{
         activation::Activation,
+        enumeration::Enumeration,
         execution::{Execution, Scope},
         format::Format,
         job::with_ieee_arithmetic,
         network::{Network, construct},
+        order::Order,
         settings::{available_backends, get_backend, set_backend},
+        sum::{Sum, reveal_order},
         verdict::{bounds, verify},
     };
 

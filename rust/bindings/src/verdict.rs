@@ -2,7 +2,7 @@ use exactnet::{Table, Verdict};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Matrix};
+use crate::arrays::{Array, Matrix, ends};
 use crate::execution::{Execution, Scope};
 use crate::network::Network;
 use crate::{job, settings};
@@ -50,18 +50,28 @@ pub fn verify(
     })
 }
 
+/// The row, the output, and two runs: an execution, a member of the band and the value.
+type Difference = (u32, usize, [(Execution, usize, f64); 2]);
+
 /// Each output's least and greatest value and whether it may be NaN, row after row.
 #[pyfunction]
+#[allow(clippy::type_complexity)]
 pub fn bounds<'py>(
     py: Python<'py>,
     network: &Network,
     x: Matrix,
     scope: &Scope,
-) -> PyResult<(Array<'py, f64>, Array<'py, f64>, Array<'py, bool>)> {
-    let bounds =
-        job::run(py, |progress| exactnet::output_bounds(&network.0, &x.0, &scope.0, progress))?;
-    let parts =
-        bounds.iter().flatten().map(|bound| (bound.least, bound.greatest, bound.nan_possible));
-    let (least, greatest, nan): (Vec<_>, Vec<_>, Vec<_>) = parts.collect();
-    Ok((least.into_pyarray(py), greatest.into_pyarray(py), nan.into_pyarray(py)))
+) -> PyResult<(Array<'py, f64>, Array<'py, f64>, Array<'py, bool>, Option<Difference>)> {
+    let backend = settings::backend()?;
+    let (bounds, difference) = job::run(py, |progress| {
+        let bounds = exactnet::output_bounds(&network.0, &x.0, &scope.0, progress)?;
+        let found =
+            exactnet::find_difference(&network.0, &x.0, &bounds, &scope.0, backend, progress)?;
+        Ok((bounds, found))
+    })?;
+    let (least, greatest, nan): (Vec<_>, Vec<_>, Vec<_>) =
+        bounds.into_iter().flatten().map(ends).collect();
+    let run = |(execution, member, value)| (Execution(execution), member, value);
+    let difference = difference.map(|found| (found.row, found.output, found.runs.map(run)));
+    Ok((least.into_pyarray(py), greatest.into_pyarray(py), nan.into_pyarray(py), difference))
 }

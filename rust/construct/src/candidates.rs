@@ -1,7 +1,7 @@
 //! Guesses at steps that do something useful with the gap between two sets of values.
 //! Each one is checked before it is used, so a bad guess costs only time.
 
-use exactnet_float::{Bound, decompose, exponent_of, power_of_two};
+use exactnet_float::{Bound, exponent_of, lowest_bit, power_of_two};
 
 use crate::step::{Step, Workshop};
 
@@ -19,12 +19,6 @@ pub fn magnitude(x: f64) -> i32 {
         _ if x.is_finite() => exponent_of(x),
         _ => 1024,
     }
-}
-
-/// The exponent of the lowest bit that is set in a non-zero `x`.
-pub fn lowest_bit(x: f64) -> i32 {
-    let (significand, exponent) = decompose(x);
-    exponent + significand.trailing_zeros() as i32
 }
 
 impl Gap {

@@ -1,8 +1,8 @@
 //! Finding one step that takes each side of a state into a given interval.
 
-use exactnet_float::{Bound, power_of_two};
+use exactnet_float::{Bound, lowest_bit, power_of_two};
 
-use crate::candidates::{Gap, lowest_bit, magnitude};
+use crate::candidates::{Gap, magnitude};
 use crate::landmarks::Plateau;
 use crate::step::{State, Step, Workshop};
 

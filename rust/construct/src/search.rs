@@ -1,10 +1,11 @@
 //! A beam search for steps that squeeze both sides of a state and keep them apart.
 
+use exactnet_float::{lowest_bit, power_of_two};
 use exactnet_job::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::candidates::{Gap, lowest_bit, magnitude};
+use crate::candidates::{Gap, magnitude};
 use crate::step::{State, Step, Workshop};
 
 /// How hard to try: the width of the beam, and the significands of the weights.
@@ -110,5 +111,5 @@ fn distance(state: &State) -> f64 {
 fn rough_log2(x: f64) -> f64 {
     let x = x.min(f64::MAX);
     let exponent = magnitude(x);
-    f64::from(exponent) + x / exactnet_float::power_of_two(exponent) - 1.0
+    f64::from(exponent) + x / power_of_two(exponent) - 1.0
 }

@@ -24,5 +24,8 @@ pub use exactnet_float::simd::{Backend, reset_environment, with_default_environm
 pub use exactnet_float::{Bound, Encoding, Format, Operation, Overflow, print};
 pub use exactnet_job::{Error, Progress, Result};
 pub use exactnet_network::{Layer, Matrix, Network, Table};
-pub use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
-pub use exactnet_verify::{Counterexample, Doubt, Verdict, output_bounds, verify};
+pub use exactnet_reduction::{BiasPosition, Execution, Order, Scope, Tree};
+pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
+pub use exactnet_verify::{
+    Counterexample, Difference, Doubt, Verdict, find_difference, output_bounds, verify,
+};

@@ -82,6 +82,15 @@ impl Format {
         if self.holds(x) { Ok(()) } else { self.refuse(x, &place()) }
     }
 
+    /// Fails unless `x` can be a weight or a bias.
+    #[inline]
+    pub fn require_parameter(&self, x: f64, place: impl FnOnce() -> String) -> Result<()> {
+        if !x.is_finite() {
+            reject!("{} is {}; weights and biases must be finite", place(), print(x));
+        }
+        self.require(x, place)
+    }
+
     #[cold]
     fn refuse(&self, x: f64, place: &str) -> Result<()> {
         let value = print(x);

@@ -19,5 +19,5 @@ pub use arrays::Operation;
 pub use bound::Bound;
 pub use format::{Encoding, Format, Overflow};
 pub use range_table::RangeTable;
-pub use soft::{bracket_product, bracket_sum, decompose, exponent_of, power_of_two};
+pub use soft::{bracket_product, bracket_sum, decompose, exponent_of, lowest_bit, power_of_two};
 pub use text::print;

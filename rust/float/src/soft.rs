@@ -33,6 +33,13 @@ pub fn exponent_of(x: f64) -> i32 {
     exponent + 63 - significand.leading_zeros() as i32
 }
 
+/// The exponent of the lowest bit that is set in a finite non-zero `x`.
+#[inline]
+pub fn lowest_bit(x: f64) -> i32 {
+    let (significand, exponent) = decompose(x);
+    exponent + significand.trailing_zeros() as i32
+}
+
 /// `±significand · 2^exponent`. Where bits were cut off, the lowest one left is set ("sticky").
 #[derive(Clone, Copy)]
 pub(crate) struct Unrounded {

@@ -10,6 +10,12 @@ pub enum Error {
     /// Two rows of a table give one input different targets.
     #[error("{message}")]
     Conflict { rows: [usize; 2], message: String },
+    /// An exact answer would take more than the stated budget. The message names what does scale.
+    #[error("{0}")]
+    Limit(String),
+    /// A black box is not a sum along any binary tree that could be found.
+    #[error("{0}")]
+    Unexplained(String),
     /// The search for a network gave up. This does not show that none exists.
     #[error("no network was found: the {stage} stage {reason}")]
     Construction { stage: &'static str, reason: String },

@@ -4,10 +4,10 @@ use exactnet_activation::Member;
 use exactnet_float::Format;
 use exactnet_float::simd::{Arithmetic, Backend, Kernel};
 use exactnet_job::{Progress, Result, reject};
-use exactnet_reduction::{Execution, Scope};
+use exactnet_reduction::{Execution, Neuron, Scope};
 use rayon::prelude::*;
 
-use crate::{Matrix, Network, Neuron, Plan, Residual, Splitter, Term, Trees};
+use crate::{Matrix, Network, Plan, Residual, Splitter, Term, Trees};
 
 /// Inputs to a task: a multiple of every back end's width.
 const BATCH: usize = 64;
@@ -123,9 +123,9 @@ impl Batch<'_> {
             for (row, program) in programs.iter().enumerate() {
                 self.progress.check()?;
                 let terms = stage.row(row);
-                let input = |term: &Term| values.lanes[term.source as usize];
-                let sums = program
-                    .run(&Neuron { arithmetic, terms, bias: stage.bias[row], input }, &mut stack);
+                let term = |i: usize| (terms[i].weight, values.lanes[terms[i].source as usize]);
+                let sums =
+                    program.run(&Neuron { arithmetic, bias: stage.bias[row], term }, &mut stack);
                 // The sign of a zero would depend on which zero terms were left out.
                 let sum = |lane| {
                     if values.spoils(terms, lane) { f64::NAN } else { A::get(&sums, lane) + 0.0 }

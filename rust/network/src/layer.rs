@@ -1,4 +1,4 @@
-use exactnet_float::{Format, print};
+use exactnet_float::Format;
 use exactnet_job::{Result, reject};
 
 /// An affine map in compressed sparse rows: columns ascend within a row, and no weight is zero.
@@ -100,16 +100,12 @@ impl Layer {
 
     /// Fails unless all parameters are finite values of the format.
     pub(crate) fn require(&self, index: usize, format: &Format) -> Result<()> {
-        let require = |value: f64, place: &dyn Fn() -> String| {
-            if !value.is_finite() {
-                reject!("{} is {}; weights and biases must be finite", place(), print(value));
-            }
-            format.require(value, place)
-        };
         for (row, &bias) in self.bias.iter().enumerate() {
-            require(bias, &|| format!("bias[{row}] of layer {index}"))?;
+            format.require_parameter(bias, || format!("bias[{row}] of layer {index}"))?;
             for (column, weight) in self.row(row) {
-                require(weight, &|| format!("weights[{row}, {column}] of layer {index}"))?;
+                format.require_parameter(weight, || {
+                    format!("weights[{row}, {column}] of layer {index}")
+                })?;
             }
         }
         Ok(())

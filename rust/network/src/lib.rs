@@ -13,7 +13,7 @@ mod table;
 
 pub use layer::{Layer, LayerBuilder};
 pub use network::Network;
-pub use plan::{Neuron, Plan, Trees};
+pub use plan::{Plan, Trees};
 pub use residual::{Residual, Stage, Term};
 pub use split::Splitter;
 pub use table::{Matrix, Table};

@@ -1,19 +1,21 @@
 //! The neurons of a residual, compiled for one execution.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
-use exactnet_float::simd::{Arithmetic, Precision};
-use exactnet_job::{Progress, Result};
-use exactnet_reduction::{Execution, Operations, Program, Tree};
+use exactnet_float::simd::Precision;
+use exactnet_job::{Error, Progress, Result};
+use exactnet_reduction::{Execution, Order, Program, Tree};
 
-use crate::{Network, Residual, Term};
+use crate::{Network, Residual};
 
 /// An execution, with its tree for each layer of a network.
 pub struct Trees<'a> {
     execution: &'a Execution,
     pub precision: Precision,
     widths: Vec<usize>,
-    by_width: HashMap<usize, Tree>,
+    by_width: HashMap<usize, Arc<Tree>>,
 }
 
 impl<'a> Trees<'a> {
@@ -21,8 +23,16 @@ impl<'a> Trees<'a> {
         let precision = execution.precision(network.format())?;
         let widths: Vec<usize> = network.layers().iter().map(|layer| layer.inputs()).collect();
         let mut by_width = HashMap::new();
-        for &width in &widths {
-            by_width.entry(width).or_insert_with(|| execution.order.tree(width));
+        for (layer, &width) in widths.iter().enumerate() {
+            if let Entry::Vacant(entry) = by_width.entry(width) {
+                // One term has no order, so a tree that was given for a wider layer is no error.
+                let order = if width == 1 { &Order::LeftToRight } else { &execution.order };
+                entry.insert(
+                    order
+                        .tree(width)
+                        .map_err(|error| Error::Input(format!("in layer {layer}, {error}")))?,
+                );
+            }
         }
         Ok(Self { execution, precision, widths, by_width })
     }
@@ -42,47 +52,3 @@ impl<'a> Trees<'a> {
 
 /// A program for each row of each stage.
 pub type Plan = Vec<Vec<Program>>;
-
-/// One neuron on a back end. `input` gives the operand of a term.
-pub struct Neuron<'a, A, I> {
-    pub arithmetic: A,
-    pub terms: &'a [Term],
-    pub bias: f64,
-    pub input: I,
-}
-
-impl<A: Arithmetic, I: Fn(&Term) -> A::Lanes> Operations for Neuron<'_, A, I> {
-    type Value = A::Lanes;
-
-    #[inline(always)]
-    fn bias(&self) -> A::Lanes {
-        self.arithmetic.splat(self.bias)
-    }
-
-    #[inline(always)]
-    fn product(&self, term: usize) -> A::Lanes {
-        let term = &self.terms[term];
-        self.arithmetic.mul(self.arithmetic.splat(term.weight), (self.input)(term))
-    }
-
-    #[inline(always)]
-    fn fuse(&self, sum: A::Lanes, term: usize) -> A::Lanes {
-        let term = &self.terms[term];
-        self.arithmetic.fma(self.arithmetic.splat(term.weight), (self.input)(term), sum)
-    }
-
-    #[inline(always)]
-    fn add(&self, a: A::Lanes, b: A::Lanes) -> A::Lanes {
-        self.arithmetic.add(a, b)
-    }
-
-    #[inline(always)]
-    fn narrow(&self, sum: A::Lanes) -> A::Lanes {
-        self.arithmetic.narrow(sum)
-    }
-
-    #[inline(always)]
-    fn add_narrow(&self, a: A::Lanes, b: A::Lanes) -> A::Lanes {
-        self.arithmetic.add_narrow(a, b)
-    }
-}

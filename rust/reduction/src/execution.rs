@@ -49,6 +49,11 @@ impl Execution {
         Self { order, fma: false, accumulator: None, bias_position, flush_subnormals: false }
     }
 
+    /// The same arithmetic in another order.
+    pub fn with_order(&self, order: Order) -> Self {
+        Self { order, ..self.clone() }
+    }
+
     pub fn precision(&self, format: &Format) -> Result<Precision> {
         let accumulator = self.accumulator.unwrap_or(*format);
         if !accumulator.contains(format) {

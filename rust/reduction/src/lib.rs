@@ -2,6 +2,7 @@
 
 mod all_orders;
 mod execution;
+mod neuron;
 mod order;
 mod outer;
 mod program;
@@ -11,8 +12,9 @@ mod tree;
 
 pub use all_orders::NeuronBounder;
 pub use execution::{BiasPosition, Execution};
+pub use neuron::Neuron;
 pub use order::Order;
-pub use program::{Operations, Program};
+pub use program::Program;
 pub use roundings::Roundings;
 pub use scope::Scope;
-pub use tree::Tree;
+pub use tree::{Addition, Tree};

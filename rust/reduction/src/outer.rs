@@ -1,6 +1,6 @@
 //! Bounds on a sum over every tree, in linear time. They are sound, and in general not tight.
 
-use exactnet_float::{Bound, Format, bracket_sum, decompose, power_of_two};
+use exactnet_float::{Bound, Format, Overflow, bracket_sum, lowest_bit, power_of_two};
 
 use crate::Roundings;
 
@@ -15,9 +15,13 @@ pub fn outer_bound(terms: &[Bound], roundings: &Roundings) -> Bound {
     let above = Side::new(terms.iter().copied(), roundings);
     let below = Side::new(terms.iter().map(|&term| -term), roundings);
     let format = roundings.format();
-    let makes_nan = match format.has_infinity() {
-        true => above.may_overflow && below.may_overflow,
-        false => format.overflow_value().is_nan() && (above.may_overflow || below.may_overflow),
+    let both_pass = |format: &Format| above.peak.min(below.peak) > format.greatest();
+    let makes_nan = match format.overflow() {
+        Overflow::Infinity => both_pass(format),
+        Overflow::Nan => above.may_overflow || below.may_overflow,
+        Overflow::Saturate => {
+            roundings.wider().is_some_and(|wider| wider.has_infinity() && both_pass(wider))
+        }
     };
     Bound {
         least: -below.greatest(&above, format),
@@ -31,8 +35,7 @@ fn exact_in_every_order(terms: &[Bound], roundings: &Roundings) -> Option<f64> {
     let (mut above, mut below, mut grid) = (0.0, 0.0, i32::MAX);
     for term in terms {
         let x = term.point().filter(|x| x.is_finite())?;
-        let (significand, exponent) = decompose(x);
-        grid = grid.min(exponent + significand.trailing_zeros() as i32);
+        grid = grid.min(lowest_bit(x));
         *(if x > 0.0 { &mut above } else { &mut below }) += x.abs();
     }
     let format = roundings.format();

@@ -1,22 +1,9 @@
 //! One neuron under one execution, as steps for a stack machine.
 
+use exactnet_float::simd::Arithmetic;
+
 use crate::tree::Join;
-use crate::{BiasPosition, Execution, Tree};
-
-/// What a [`Program`] computes with. `term` numbers the neuron's products.
-pub trait Operations {
-    type Value;
-
-    fn bias(&self) -> Self::Value;
-    fn product(&self, term: usize) -> Self::Value;
-    /// `sum` plus the product, rounded once.
-    fn fuse(&self, sum: Self::Value, term: usize) -> Self::Value;
-    fn add(&self, a: Self::Value, b: Self::Value) -> Self::Value;
-    /// Rounds from the accumulator to the format.
-    fn narrow(&self, sum: Self::Value) -> Self::Value;
-    /// Adds in the format.
-    fn add_narrow(&self, a: Self::Value, b: Self::Value) -> Self::Value;
-}
+use crate::{BiasPosition, Execution, Neuron, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Step {
@@ -78,29 +65,32 @@ impl Program {
 
     /// The neuron's pre-activation. `stack` is scratch space.
     #[inline(always)]
-    pub fn run<O: Operations>(&self, operations: &O, stack: &mut Vec<O::Value>) -> O::Value {
+    pub fn run<A: Arithmetic>(
+        &self,
+        neuron: &Neuron<A, impl Fn(usize) -> (f64, A::Lanes)>,
+        stack: &mut Vec<A::Lanes>,
+    ) -> A::Lanes {
+        let (arithmetic, bias) = (neuron.arithmetic, neuron.arithmetic.splat(neuron.bias));
         let (mut sum, steps) = match (self.bias_position, self.steps.as_slice()) {
-            (BiasPosition::First, steps) => (operations.bias(), steps),
-            (_, [Step::Start(term), rest @ ..]) => (operations.product(*term as usize), rest),
-            _ => return operations.bias(),
+            (BiasPosition::First, steps) => (bias, steps),
+            (_, [Step::Start(term), rest @ ..]) => (neuron.product(*term), rest),
+            _ => return bias,
         };
         for &step in steps {
             sum = match step {
-                Step::Add(term) => operations.add(sum, operations.product(term as usize)),
-                Step::Fuse(term) => operations.fuse(sum, term as usize),
+                Step::Add(term) => arithmetic.add(sum, neuron.product(term)),
+                Step::Fuse(term) => neuron.fuse(sum, term),
                 Step::Start(term) => {
                     stack.push(sum);
-                    operations.product(term as usize)
+                    neuron.product(term)
                 }
-                Step::Resume => operations.add(stack.pop().expect("a sum was set aside"), sum),
+                Step::Resume => arithmetic.add(stack.pop().expect("a sum was set aside"), sum),
             };
         }
         match self.bias_position {
-            BiasPosition::First => operations.narrow(sum),
-            BiasPosition::Last => operations.narrow(operations.add(sum, operations.bias())),
-            BiasPosition::AfterNarrowing => {
-                operations.add_narrow(operations.narrow(sum), operations.bias())
-            }
+            BiasPosition::First => arithmetic.narrow(sum),
+            BiasPosition::Last => arithmetic.narrow(arithmetic.add(sum, bias)),
+            BiasPosition::AfterNarrowing => arithmetic.add_narrow(arithmetic.narrow(sum), bias),
         }
     }
 }

@@ -34,6 +34,10 @@ impl Roundings {
         &self.format
     }
 
+    pub(crate) fn wider(&self) -> Option<&Format> {
+        self.wider.as_ref()
+    }
+
     pub fn is_mixed(&self) -> bool {
         self.mixed
     }

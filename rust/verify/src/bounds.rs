@@ -3,8 +3,8 @@
 use exactnet_float::Bound;
 use exactnet_float::simd::{Arithmetic, Precision};
 use exactnet_job::{Progress, Result};
-use exactnet_network::{Matrix, Network, Neuron, Residual, Splitter, Stage, Term, Trees};
-use exactnet_reduction::{NeuronBounder, Program, Roundings, Scope};
+use exactnet_network::{Matrix, Network, Residual, Splitter, Stage, Term, Trees};
+use exactnet_reduction::{Neuron, NeuronBounder, Program, Roundings, Scope};
 use rayon::prelude::*;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -13,13 +13,20 @@ pub enum Effort {
     Quick,
     /// Tries every split of up to a dozen distinct terms, or follows the scope's one execution.
     Thorough,
+    /// Thorough for a small job, and with fewer splits the larger it is.
+    Proportionate,
 }
 
 impl Effort {
-    fn budget(self) -> usize {
+    /// Additions for each of this many neurons.
+    fn budget(self, neurons: usize) -> usize {
+        const QUICK: usize = 1000;
         match self {
-            Self::Quick => 1000,
+            Self::Quick => QUICK,
             Self::Thorough => 300_000,
+            Self::Proportionate => {
+                (100_000_000 / neurons.max(1)).clamp(QUICK, Self::Thorough.budget(neurons))
+            }
         }
     }
 }
@@ -39,7 +46,7 @@ pub fn output_bounds(
     progress.begin("bounding", rows.len());
     let found = Bounder::new(network, inputs, scope, progress)?.bound(
         &rows,
-        Effort::Thorough,
+        Effort::Proportionate,
         |_, _| true,
     )?;
     Ok(found.into_iter().map(|(_, bounds)| bounds).collect())
@@ -77,8 +84,10 @@ impl<'a> Bounder<'a> {
         effort: Effort,
         wanted: impl Fn(u32, &[Bound]) -> bool + Sync,
     ) -> Result<Vec<(u32, Vec<Bound>)>> {
+        let neurons: usize = self.whole.stages.iter().map(Stage::rows).sum();
+        let budget = effort.budget(neurons.saturating_mul(rows.len()));
         let visit = |residual: &Residual, rows: &[u32]| -> Result<Vec<_>> {
-            let trees = self.trees.as_ref().filter(|_| effort == Effort::Thorough);
+            let trees = self.trees.as_ref().filter(|_| effort != Effort::Quick);
             let plan = trees.map(|trees| trees.plan(residual, self.progress)).transpose()?;
             let at_row = |bounder: &mut NeuronBounder, &row: &u32| {
                 let bounds =
@@ -100,7 +109,7 @@ impl<'a> Bounder<'a> {
                     .is_none_or(|bounds| wanted(row, bounds))
                     .then_some((row, bounds)))
             };
-            let bounder = || NeuronBounder::new(self.roundings, effort.budget());
+            let bounder = || NeuronBounder::new(self.roundings, budget);
             rows.par_iter()
                 .with_min_len(BATCH)
                 .map_init(bounder, at_row)
@@ -115,7 +124,7 @@ impl<'a> Bounder<'a> {
 
         let spoiled: Vec<u32> =
             found.iter().filter(|(_, bounds)| bounds.is_none()).map(|&(row, _)| row).collect();
-        if effort == Effort::Thorough && !spoiled.is_empty() {
+        if effort != Effort::Quick && !spoiled.is_empty() {
             found.retain(|(_, bounds)| bounds.is_some());
             found.extend(visit(&self.whole, &spoiled)?);
         }
@@ -170,15 +179,12 @@ fn follow(
     let (terms, bias) = (stage.row(row), stage.bias[row]);
     let source = |term: &Term| sources[term.source as usize];
     let extreme = |upwards: bool| {
-        let input = |term: &Term| {
-            let end = if (term.weight > 0.0) == upwards {
-                source(term).greatest
-            } else {
-                source(term).least
-            };
-            precision.splat(end)
+        let term = |i: usize| {
+            let (weight, input) = (terms[i].weight, source(&terms[i]));
+            let end = if (weight > 0.0) == upwards { input.greatest } else { input.least };
+            (weight, precision.splat(end))
         };
-        program.run(&Neuron { arithmetic: precision, terms, bias, input }, &mut Vec::new())
+        program.run(&Neuron { arithmetic: precision, bias, term }, &mut Vec::new())
     };
     if terms.iter().any(|term| source(term).nan_possible) {
         return ANYTHING;

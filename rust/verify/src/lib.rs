@@ -1,10 +1,12 @@
 //! Proves or refutes that a network reproduces a table. It knows nothing of how networks are built.
 
 mod bounds;
+mod difference;
 mod prove;
 mod refute;
 mod verdict;
 
 pub use bounds::output_bounds;
+pub use difference::{Difference, find_difference};
 pub use prove::verify;
 pub use verdict::{Counterexample, Doubt, Verdict};

@@ -1,0 +1,140 @@
+"""Show what a sum or dot product can be over all orders, or which order gives a result."""
+
+import argparse
+from dataclasses import replace
+from typing import Any
+
+from .._errors import InputError, LimitError
+from .._execution import Execution
+from .._format import Format
+from .._sums import estimate_sum_bounds, find_order, native_sum, reachable_sums, sum_bounds
+from .report import Exit, Report, labelled
+
+_MOST_LISTED = 24
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("terms", nargs="+", metavar="TERM", help="a decimal, a hex float or inf")
+    parser.add_argument("--format", required=True, help="such as float16 or float32")
+    parser.add_argument("--weights", nargs="+", metavar="W", help="one a term, for a dot product")
+    parser.add_argument("--bias")
+    parser.add_argument("--result", help="find an order that gives this, or show that none does")
+    parser.add_argument("--fma", action="store_true", help="do not round products that join a sum")
+    parser.add_argument("--accumulator", metavar="FORMAT", help="a wider format for partial sums")
+    parser.add_argument("--bias-position", default="last", help="first, last or after-narrowing")
+    parser.add_argument("--flush-subnormals", action="store_true")
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    fmt = Format(arguments.format)
+
+    def number(text: str, name: str) -> float:
+        try:
+            return fmt._core.parse(text)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+
+    def numbers(texts: list[str], name: str) -> list[float]:
+        return [number(text, f"{name} {index}") for index, text in enumerate(texts)]
+
+    problem: dict[str, Any] = {
+        "terms": numbers(arguments.terms, "term"),
+        "fmt": fmt,
+        "weights": arguments.weights and numbers(arguments.weights, "weight"),
+        "bias": None if arguments.bias is None else number(arguments.bias, "--bias"),
+    }
+    result = None if arguments.result is None else number(arguments.result, "--result")
+    execution = Execution(
+        fma=arguments.fma,
+        accumulator=arguments.accumulator,
+        bias_position=arguments.bias_position,
+        flush_subnormals=arguments.flush_subnormals,
+    )
+    exact = native_sum(**problem).exact_decimal()
+    lines, facts = {"exact": exact}, {"status": "done", "exact": exact}
+    _describe_results(problem, execution, lines, facts)
+    exit = Exit.DONE if result is None else _explain(problem, execution, result, lines, facts)
+    return Report(exit, labelled(lines), facts)
+
+
+def _describe_results(
+    problem: dict[str, Any], execution: Execution, lines: dict[str, str], facts: dict[str, Any]
+) -> None:
+    try:
+        bounds = sum_bounds(**problem, under=execution)
+    except LimitError:
+        estimate = estimate_sum_bounds(**problem, under=execution)
+        ends = {name: value for name, value in vars(estimate).items() if "order" not in name}
+        facts.update(ends, bounds_are_exact=False, reachable=None)
+        lines["bounds"] = f"not exact: no order gives a result outside {_span(**ends)}"
+        lines["found"] = f"orders that give {estimate.lowest_found} and {estimate.highest_found}"
+        return
+    facts.update(vars(bounds), bounds_are_exact=True, reachable=None)
+    lines["bounds"] = _span(**vars(bounds))
+    try:
+        facts["reachable"] = values = reachable_sums(**problem, under=execution).tolist()
+    except LimitError:
+        lines["reachable"] = "too much work to list"
+        return
+    shown = [repr(value) for value in values]
+    if len(values) > _MOST_LISTED:
+        shown[_MOST_LISTED // 2 : -_MOST_LISTED // 2] = ["..."]
+    lines["reachable"] = f"{len(values):,} value{'s' * (len(values) > 1)}: {', '.join(shown)}"
+
+
+def _span(least: float, greatest: float, nan_possible: bool, **_: float) -> str:
+    return "nan" if least != least else f"{least} to {greatest}{', or nan' * nan_possible}"
+
+
+def _explain(
+    problem: dict[str, Any],
+    execution: Execution,
+    result: float,
+    lines: dict[str, str],
+    facts: dict[str, Any],
+) -> Exit:
+    try:
+        order = find_order(**problem, result=result, under=execution)
+    except LimitError:
+        facts["status"] = "unknown"
+        lines["result"] = (
+            f"unknown: no order was found for {result}, and there are too many to rule it out"
+        )
+        exit = Exit.UNKNOWN
+    else:
+        facts.update(status="reachable" if order else "unreachable", order=order)
+        if order:
+            lines["result"] = f"{result} is given by the order {order}, counting terms from 0"
+            return Exit.DONE
+        lines["result"] = f"no order gives this result, {result}"
+        exit = Exit.REFUTED
+
+    facts["alternatives"] = []
+    for label, other in _alternatives(problem, execution).items():
+        try:
+            order = find_order(**problem, result=result, under=other)
+            status = "reachable" if order else "unreachable"
+            lines[label] = f"the order {order} gives it" if order else "no order gives it"
+        except LimitError:
+            order, status, lines[label] = None, "unknown", "unknown"
+        facts["alternatives"].append({"arithmetic": label, "status": status, "order": order})
+    return exit
+
+
+def _alternatives(problem: dict[str, Any], execution: Execution) -> dict[str, Execution]:
+    """Other arithmetic that real kernels use."""
+    current = execution.accumulator or problem["fmt"]
+    wider = [Format(name) for name in ("float32", "float64")]
+    wider = [wide for wide in wider if wide != current and wide._core.contains(current._core)]
+    choices = {"": execution} | {
+        f"a {wide} accumulator": replace(execution, accumulator=wide) for wide in wider
+    }
+    if problem["weights"] and not execution.fma:
+        choices |= {f"{label}, FMA": replace(other, fma=True) for label, other in choices.items()}
+    if problem["bias"] and execution.bias_position != "first":
+        choices |= {
+            f"{label}, bias first": replace(other, bias_position="first")
+            for label, other in choices.items()
+        }
+    del choices[""]
+    return {f"with {label.lstrip(', ')}": other for label, other in choices.items()}

@@ -1,0 +1,57 @@
+//! Reduction orders: a tree for every number of terms.
+
+mod adder;
+mod text;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use exactnet_job::{Result, reject};
+
+use crate::Tree;
+
+const MOST_TERMS: usize = 1 << 28;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Order {
+    LeftToRight,
+    RightToLeft,
+    /// Neighbours are added in pairs, then pairs of those; an odd one out waits for its turn.
+    Pairwise,
+    /// Term `i` goes to lane `i mod count`. Each lane adds from left to right.
+    Lanes {
+        count: NonZeroUsize,
+        combine: Box<Order>,
+    },
+    /// Each run of `size` terms adds from left to right.
+    Blocks {
+        size: NonZeroUsize,
+        combine: Box<Order>,
+    },
+    /// What `numpy.sum` does with a contiguous array.
+    Numpy,
+    /// Two of the values in hand, drawn at random, are added until one is left.
+    Random {
+        seed: u64,
+    },
+    /// One tree, for its own number of terms only.
+    Tree(Arc<Tree>),
+    /// An order for each of some numbers of terms.
+    ByLength(BTreeMap<usize, Order>),
+}
+
+impl From<Tree> for Order {
+    fn from(tree: Tree) -> Self {
+        Self::Tree(Arc::new(tree))
+    }
+}
+
+impl Order {
+    pub fn tree(&self, n: usize) -> Result<Arc<Tree>> {
+        if !(1..=MOST_TERMS).contains(&n) {
+            reject!("a sum has from 1 to {MOST_TERMS} terms, not {n}");
+        }
+        Ok(Arc::new(Tree::from_additions(&adder::additions(self, n as u32)?)))
+    }
+}

@@ -1,0 +1,17 @@
+//! What a sum or a neuron can be over all orders, and which order a black box uses.
+
+mod bounds;
+mod enumerate;
+mod estimate;
+mod exact;
+mod random;
+mod reachable;
+mod reveal;
+mod rules;
+mod subsets;
+mod sum;
+
+pub use enumerate::Enumeration;
+pub use estimate::{Estimate, Found};
+pub use reveal::{Revealed, reveal_order};
+pub use sum::Sum;

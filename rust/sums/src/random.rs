@@ -1,0 +1,24 @@
+use rand_core::RngCore;
+use rand_pcg::Pcg64;
+
+/// Seeded draws that are the same on every machine and in every release.
+pub struct Random(Pcg64);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(Pcg64::new(seed.into(), 0))
+    }
+
+    pub fn below(&mut self, bound: usize) -> usize {
+        (self.0.next_u64() % bound as u64) as usize
+    }
+
+    /// From 1 up to 2, with either sign.
+    pub fn significand(&mut self) -> f64 {
+        f64::from_bits(self.0.next_u64() & !f64::INFINITY.to_bits() | 1f64.to_bits())
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).rev().for_each(|last| items.swap(last, self.below(last + 1)));
+    }
+}

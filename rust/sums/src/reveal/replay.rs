@@ -1,0 +1,111 @@
+//! Checking a revealed tree on random data, which also settles the arithmetic.
+
+use exactnet_float::{Format, power_of_two, print};
+use exactnet_job::Result;
+use exactnet_reduction::{Execution, Tree};
+
+use super::probe::Probe;
+use super::unexplained;
+use crate::Sum;
+use crate::random::Random;
+
+const TRIALS: u64 = 96;
+
+/// Random operands, and what the black box makes of them.
+struct Trial {
+    sum: Sum,
+    result: f64,
+}
+
+/// An execution that replays, and whether it does so where products are rounded too.
+pub fn explain(probe: &mut Probe, tree: &Tree, is_dot: bool) -> Result<(Execution, bool)> {
+    let format = probe.format;
+    let base = Execution {
+        flush_subnormals: probe.flushes,
+        ..Execution::paper(Tree::from_additions(&tree.additions()).into())
+    };
+    let custom = Format::ieee(format.exponent_bits().max(8), probe.fraction_bits).ok();
+    let wider = [Format::FLOAT16, Format::FLOAT32, Format::FLOAT64].into_iter().chain(custom);
+    let wider = wider.filter(|wide| wide.fraction_bits() == probe.fraction_bits && *wide != format);
+    let mut candidates: Vec<Execution> =
+        wider.map(|wide| Execution { accumulator: Some(wide), ..base.clone() }).collect();
+    let is_narrow = probe.fraction_bits <= format.fraction_bits();
+    candidates.insert(if is_narrow { 0 } else { candidates.len() }, base);
+    candidates.retain(|candidate| candidate.precision(&format).is_ok());
+
+    let sums = trials(probe, false)?;
+    let Some(plain) = candidates.iter().find(|candidate| first_miss(&sums, candidate).is_none())
+    else {
+        let (expected, got) = first_miss(&sums, &candidates[0]).expect("it does not replay");
+        return Err(unexplained(format!(
+            "its probes suggest a tree with a {}-bit accumulator, but on random data it gives {} where that \
+             tree gives {}; it may mix precisions, add more than two terms at once, or vary from call to call",
+            probe.fraction_bits + 1,
+            print(got),
+            print(expected),
+        )));
+    };
+    let products = if is_dot { trials(probe, true)? } else { Vec::new() };
+    if first_miss(&products, plain).is_none() {
+        return Ok((plain.clone(), true));
+    }
+    let fused = Execution { fma: true, ..plain.with_order(orient_for_fma(probe, tree)?.into()) };
+    Ok(if first_miss(&products, &fused).is_none() { (fused, true) } else { (plain.clone(), false) })
+}
+
+/// What the execution gives and what the black box gave, where they first differ.
+fn first_miss(trials: &[Trial], execution: &Execution) -> Option<(f64, f64)> {
+    let results = trials
+        .iter()
+        .map(|trial| (trial.sum.evaluate(execution).expect("it is valid"), trial.result));
+    results.into_iter().find(|(ours, theirs)| ours != theirs && !(ours.is_nan() && theirs.is_nan()))
+}
+
+/// Small terms among large ones that cancel in pairs, so that what the accumulator loses is
+/// still seen after narrowing.
+fn trials(probe: &mut Probe, with_weights: bool) -> Result<Vec<Trial>> {
+    let (format, n) = (probe.format, probe.term_count());
+    let large = (format.max_exponent() - 4 - n.ilog2() as i32 / 2).clamp(format.min_exponent(), 40);
+    let mut trials = Vec::new();
+    for seed in 1..=TRIALS {
+        let mut random = Random::new(seed);
+        let small = (large - random.below(probe.fraction_bits as usize + 3) as i32)
+            .max(format.min_exponent());
+        let pairs = [0, 1, 2, n / 16, n / 3][random.below(5)].min(n / 2);
+        let mut draw = |exponent| format.round(random.significand() * power_of_two(exponent));
+        let mut products = Vec::with_capacity(n);
+        while products.len() < n {
+            let weight = if with_weights { draw(0) } else { 1.0 };
+            if products.len() < 2 * pairs {
+                let term = draw(large);
+                products.extend([(weight, term), (weight, -term)]);
+            } else {
+                products.push((weight, draw(small)));
+            }
+        }
+        random.shuffle(&mut products);
+        let (weights, terms): (Vec<f64>, Vec<f64>) = products.into_iter().unzip();
+        let result = probe.call(&terms, Some(&weights))?;
+        trials.push(Trial { sum: Sum::new(&terms, Some(&weights), None, format)?, result });
+    }
+    Ok(trials)
+}
+
+/// Where two products meet, finds which is fused: `a² − a⊗a` is zero only if `a²` was rounded.
+fn orient_for_fma(probe: &mut Probe, tree: &Tree) -> Result<Tree> {
+    let (format, n) = (probe.format, probe.term_count());
+    let p = format.fraction_bits() as i32;
+    let (a, scale) = (1.0 + power_of_two(-p), power_of_two((2 * p).min(format.max_exponent() - 2)));
+    let mut additions = tree.additions();
+    for (left, right) in
+        additions.iter_mut().filter(|&&mut (left, right)| (left.max(right) as usize) < n)
+    {
+        let (mut terms, mut weights) = (vec![0.0; n], vec![1.0; n]);
+        (terms[*left as usize], weights[*left as usize]) = (format.round(a * scale), a);
+        terms[*right as usize] = -format.mul(terms[*left as usize], a);
+        if probe.call(&terms, Some(&weights))? != 0.0 {
+            std::mem::swap(left, right);
+        }
+    }
+    Ok(Tree::from_additions(&additions))
+}

@@ -1,0 +1,56 @@
+//! The search for two executions that give different outputs.
+
+use exactnet_float::Bound;
+use exactnet_float::simd::Backend;
+use exactnet_job::{Progress, Result};
+use exactnet_network::{Matrix, Network};
+use exactnet_reduction::{Execution, Scope};
+
+use crate::refute::executions;
+
+/// How many of the inputs whose bounds are open are tried.
+const MOST_ROWS: usize = 256;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Difference {
+    pub row: u32,
+    pub output: usize,
+    /// Each execution, with its member of the activation's band and the value that it gives.
+    pub runs: [(Execution, usize, f64); 2],
+}
+
+/// `bounds` are those of [`crate::output_bounds`]. Finding none does not show that there is none.
+pub fn find_difference(
+    network: &Network,
+    inputs: &Matrix,
+    bounds: &[Vec<Bound>],
+    scope: &Scope,
+    backend: Backend,
+    progress: &Progress,
+) -> Result<Option<Difference>> {
+    let is_open = |&row: &u32| bounds[row as usize].iter().any(|bound| bound.point().is_none());
+    let rows: Vec<u32> = (0..inputs.rows() as u32).filter(is_open).take(MOST_ROWS).collect();
+    let (inputs, executions) = (inputs.select(&rows), executions(scope, network.format()));
+    let run = |execution, member| {
+        network.evaluate(&inputs, execution, member, backend, progress).map(Matrix::into_values)
+    };
+    let first = run(&executions[0], 0)?;
+    for execution in &executions {
+        for member in 0..network.activation().members().len() {
+            let other = run(execution, member)?;
+            let differ = |(a, b): (&f64, &f64)| a != b && !(a.is_nan() && b.is_nan());
+            if let Some(index) = first.iter().zip(&other).position(differ) {
+                let runs = [
+                    (executions[0].clone(), 0, first[index]),
+                    (execution.clone(), member, other[index]),
+                ];
+                return Ok(Some(Difference {
+                    row: rows[index / network.outputs()],
+                    output: index % network.outputs(),
+                    runs,
+                }));
+            }
+        }
+    }
+    Ok(None)
+}
