@@ -108,3 +108,30 @@ def hard_terms(fmt, most):
         return st.integers(1, most).flatmap(lambda n: st.lists(terms, min_size=n, max_size=n))
 
     return st.sampled_from([1.0, 1.0, fmt.greatest, 2.0**fmt.emin]).flatmap(near)
+
+
+def table_activation(exact, table):
+    fmt = en.Format(exact.name)
+    return en.Activation.from_table(fmt.to_bits(table), fmt)
+
+
+@st.composite
+def tables(draw, exact):
+    """Results by bit pattern: steps, spikes, noisy functions and permutations. NaN gives NaN."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    inputs = np.array([-math.inf, *exact.finite(), math.inf])
+    kind = draw(st.sampled_from(["pieces", "pieces", "noisy", "permutation"]))
+    if kind == "pieces":
+        edges = np.sort(rng.choice(len(inputs), draw(st.integers(1, 5))))
+        levels = np.r_[0, 0, 1, rng.choice(inputs, 3), math.nan]
+        results = rng.choice(levels, 6)[np.searchsorted(edges, np.arange(len(inputs)))]
+    elif kind == "noisy":
+        name = draw(st.sampled_from(list(mpfr.LIMITS)))
+        clean = np.array([mpfr.correctly_rounded(name, x, exact) for x in inputs.tolist()])
+        noise = rng.integers(-1, 2, len(inputs)) * draw(st.integers(0, 2))
+        noisy = inputs[np.clip(np.searchsorted(inputs, clean) + noise, 1, len(inputs) - 2)]
+        results = np.where(np.isfinite(clean) & (clean != 0), noisy, clean)
+    else:
+        results = rng.permutation(inputs)
+    by_value = dict(zip(inputs.tolist(), results.tolist(), strict=True))
+    return [by_value.get(x, math.nan) for x in exact.patterns()]

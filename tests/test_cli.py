@@ -76,6 +76,22 @@ def test_unknown_is_exit_3(run):
     en.Network([([[1], [1]], [0, 0]), ([[1, -1]], [0])], band).save("net.safetensors")
     assert run("verify net.safetensors table.csv", "-1,0")[0] == 3
     assert run(CONSTRUCT.replace("gelu", "cosh"))[0] == 3
+    assert run("check --format float16 --activation cos --domain 1 2")[0] == 3
+
+
+def test_check(run):
+    assert run("check --format bf16 --activation gelu")[0] == 0
+    status, out, _ = run("check --format float16 --activation cos --json")
+    assert (status, json.loads(out)["pair"]) == (1, [0, 2.0**-24])
+    assert run("check --format e5m2 --activation gaussian --at-infinity nan nan")[0] == 1
+    table = "0,1\n0x1p-24,2\n65504,3\n"
+    assert run(CONSTRUCT.replace("gelu", "cos"), table)[0] == 1
+
+
+def test_paper_reports_where_it_disagrees(run):
+    status, out, _ = run("paper --format e5m2")
+    disagreeing = [line.split()[2] for line in out.splitlines() if line.endswith("NO")]
+    assert (status, disagreeing) == (0, ["gaussian"])
 
 
 @pytest.mark.parametrize(

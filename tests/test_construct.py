@@ -162,10 +162,31 @@ def test_a_band_is_exact_under_each_member():
         check_independently(E5M2, name, net, x, y)
 
 
-def test_a_failure_names_its_stage_and_the_pair():
-    with pytest.raises(en.ExactnetError, match=r"0\.0 from 5\.96") as caught:
-        en.construct([0, HALF.least_positive, 65504], [1, 2, 3], en.Activation("cos", HALF))
-    assert pickle.loads(pickle.dumps(caught.value)).stage == "separate"
+def test_a_table_that_no_network_gives_is_refused_with_its_pair():
+    x = [65504, 0, HALF.least_positive]
+    with pytest.raises(en.NotRepresentable, match=r"0\.0 from 5\.96") as caught:
+        en.construct(x, [1, 2, 3], en.Activation("cos", HALF))
+    assert pickle.loads(pickle.dumps(caught.value)).pair == (0, HALF.least_positive)
+
+
+def test_a_search_that_gives_up_names_its_stage():
+    with pytest.raises(en.ConstructionError, match="exactly zero") as caught:
+        en.construct([0, HALF.least_positive, 65504], [1, 1, 3], en.Activation("cos", HALF))
+    assert pickle.loads(pickle.dumps(caught.value)).stage == "compare"
+
+
+def test_one_layer_escapes_an_activation_that_cannot_separate():
+    x = HALF.values()
+    net = en.construct(x, -x, en.Activation("cos", HALF))
+    assert net.depth == 1
+    assert_same_values(net(x), -x)
+
+
+def test_inseparable_pairs_may_share_a_target():
+    fmt = en.Format("float8_e4m3")
+    x, gaussian = fmt.values(), en.Activation("gaussian", fmt).with_infinities(math.nan, math.nan)
+    y = np.where(np.abs(doubles(x)) < 1, 3, doubles(random_targets(fmt, len(x))))
+    assert_same_values(en.construct(x, y, gaussian)(x), y)
 
 
 @pytest.mark.parametrize(

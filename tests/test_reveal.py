@@ -76,6 +76,22 @@ def test_dot_products(nested, fma, wide):
     assert revealed.fma == (fma and wide == FLOAT16)
 
 
+def test_the_accumulator_of_two_products():
+    assert en.reveal_order(np.dot, 2, "float16").accumulator == en.Format("float32")
+
+
+def test_products_that_no_execution_explains():
+    assert en.reveal_order(lambda x, w: np.sum(x * w), 20, "float16").fma is None
+    with pytest.raises(en.UnexplainedError):
+        en.reveal_order(lambda x, w: np.sum(x), 20, "float32")
+
+
+@pytest.mark.parametrize("n", [6, 20])
+def test_a_saturating_4_bit_format(n):
+    revealed = en.reveal_order(lambda x: np.cumsum(x)[-1], n, "float4_e2m1fn")
+    assert revealed == en.Order("left-to-right").tree(n)
+
+
 @pytest.mark.parametrize(("fn", "give"), [(torch.sum, torch.from_numpy), (jnp.sum, jnp.asarray)])
 def test_real_libraries_replay(fn, give):
     revealed = en.reveal_order(fn, 100, "float32")

@@ -167,9 +167,9 @@ def test_an_estimate_comes_with_its_orders_at_any_length():
 
 def test_past_the_budget_is_an_error_and_never_none():
     terms = np.float32(np.random.default_rng(2).normal(size=40))
-    reached = en.ordered_sum(
-        terms, "float32", en.estimate_sum_bounds(terms, "float32").lowest_order
-    )
+    extreme = en.estimate_sum_bounds(terms, "float32").lowest_found
+    assert en.ordered_sum(terms, "float32", en.find_order(terms, "float32", extreme)) == extreme
+    reached = np.nextafter(np.float32(extreme), np.float32(np.inf))
     for call in (en.sum_bounds, en.reachable_sums, lambda *sum: en.find_order(*sum, reached)):
         with pytest.raises(en.LimitError, match="estimate_sum_bounds"):
             call(terms, "float32")
@@ -215,4 +215,5 @@ def test_the_command_says_when_it_is_not_exact(capsys):
     terms = " ".join(map(str, np.float32(np.random.default_rng(2).normal(size=40))))
     facts = command(capsys, f"{terms} --format float32")[1]
     assert not facts["bounds_are_exact"]
-    assert command(capsys, f"{terms} --format float32 --result {facts['lowest_found']}")[0] == 3
+    beyond = np.nextafter(np.float32(facts["lowest_found"]), np.float32(-np.inf))
+    assert command(capsys, f"{terms} --format float32 --result {beyond}")[0] == 3

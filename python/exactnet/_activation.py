@@ -6,7 +6,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, as_unsigned
+from ._arrays import Array, as_number, as_unsigned
 from ._errors import InputError, expect
 from ._format import Format, FormatLike
 
@@ -41,6 +41,11 @@ class Activation:
         cores = [expect(each, Activation, "a member of a band")._core for each in activations]
         return cls._wrap(_native.Activation.any_of(cores))
 
+    def with_infinities(self, at_negative: float, at_positive: float) -> Self:
+        """The same activation, but with these results at -inf and inf. They may be NaN."""
+        ends = as_number(at_negative, "at_negative"), as_number(at_positive, "at_positive")
+        return self._wrap(self._core.with_infinities(*ends))
+
     @cached_property
     def format(self) -> Format:
         return Format._wrap(self._core.format())
@@ -54,14 +59,9 @@ class Activation:
     @property
     def members(self) -> tuple["Activation", ...]:
         """The implementations in the band, or just this one."""
-        names = self._core.names()
-        if len(names) == 1:
-            return (self,)
-        return tuple(
-            Activation(name, self.format)
-            if name
-            else Activation.from_table(self._bits(index), self.format)
-            for index, name in enumerate(names)
+        count = len(self._core.names())
+        return (
+            (self,) if count == 1 else tuple(self._wrap(self._core.only(i)) for i in range(count))
         )
 
     def _bits(self, member: int) -> Array:
@@ -74,6 +74,8 @@ class Activation:
         return self.format._result(self._core.apply(values.ravel()), values.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.name and (ends := self._core.at_infinity()):
+            return Activation.with_infinities, (Activation(self.name, self.format), *ends)
         if self.name:
             return Activation, (self.name, self.format)
         if len(members := self.members) > 1:
@@ -84,6 +86,10 @@ class Activation:
         return str(self._core)
 
     def __repr__(self) -> str:
-        if self.name:
+        if self.name and not self._core.at_infinity():
             return f"Activation({self.name!r}, {self.format!r})"
         return f"<Activation: {self} in {self.format}>"
+
+
+def activation_core(activation: object) -> _native.Activation:
+    return expect(activation, Activation, "activation")._core

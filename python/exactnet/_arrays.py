@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, SupportsIndex, cast
 
 import ml_dtypes
@@ -149,3 +150,17 @@ def show(values: object) -> str:
     """A value or a row of values, in decimals that identify them in any format."""
     numbers = [repr(number) for number in as_doubles(values, "values").ravel().tolist()]
     return numbers[0] if len(numbers) == 1 else f"({', '.join(numbers)})"
+
+
+def interval_end(number: object, name: str, towards: float) -> float:
+    """The end of an interval, moved inwards to the next float64 if it is not one."""
+
+    def inwards(numerator: int, denominator: int) -> float:
+        nearest = round_ratio(_native.Format.named("float64"), numerator, denominator)
+        is_outside = (nearest < Fraction(numerator, denominator)) == (towards > 0)
+        return math.nextafter(nearest, towards) if is_outside else nearest
+
+    end = as_doubles(number, name, if_inexact=inwards)
+    if end.ndim or np.isnan(end):
+        raise InputError(f"{name} is {number!r}; it must be one real number")
+    return float(end)

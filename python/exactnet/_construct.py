@@ -2,36 +2,33 @@
 
 from dataclasses import replace
 
-from numpy.typing import ArrayLike
-
 from . import _native
-from ._activation import Activation
-from ._arrays import as_rows
-from ._errors import ConstructionError, expect
+from ._activation import Activation, activation_core
+from ._domain import DomainLike
+from ._errors import ConstructionError
 from ._execution import Execution, ScopeLike, native_scope
 from ._network import Network
 from ._order import Order
-from ._verify import verify
+from ._targets import TargetsLike, task
+from ._verify import verify_task
 
 
 def construct(
-    x: ArrayLike, y: ArrayLike, activation: Activation, under: ScopeLike = "portable"
+    x: DomainLike, y: TargetsLike, activation: Activation, under: ScopeLike = "portable"
 ) -> Network:
     """A network that is proved to give `y` at `x` in every execution that `under` covers.
 
-    `x` is (n,) or (n, d) and finite. `y` is (n,) or (n, m) and may hold infinities. Raises
-    `ConstructionError`, which names the stage that failed, rather than return an unproved network.
+    `x` is (n,) or (n, d) and finite, an `Interval`, or None for all finite values. `y` is (n,) or
+    (n, m) and may hold infinities; or a function of the whole array `x`; or a `Piecewise`.
+    Raises `NotRepresentable` if no network exists, and `ConstructionError` if its search gives up.
     """
-    if not (isinstance(under, Execution) and callable(under.order._rule)):
-        core = expect(activation, Activation, "activation")._core
-        (inputs, _), (targets, shape) = as_rows(x, "x"), as_rows(y, "y")
-        return Network._wrap(
-            _native.construct(inputs, targets, core, native_scope(under), len(shape) < 2)
-        )
-
+    core = activation_core(activation)
+    table, scope = task(x, y, activation.format), under
     # A function gives its trees only once the widths are known. The network suits any tree.
-    net = construct(x, y, activation, replace(under, order=Order("left-to-right")))
-    verdict = verify(net, x, y, under)
-    if verdict.status != "proved":
+    if isinstance(under, Execution) and callable(under.order._rule):
+        scope = replace(under, order=Order("left-to-right"))
+    is_flat = not table.target_shape
+    net = Network._wrap(_native.construct(table.core, core, native_scope(scope), is_flat))
+    if scope is not under and (verdict := verify_task(net, table, under)).status != "proved":
         raise ConstructionError(f"no network was found: the candidate is {verdict}", "verify")
     return net

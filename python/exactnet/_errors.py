@@ -1,7 +1,8 @@
 """The exceptions that the package raises. Files that cannot be opened raise OSError."""
 
 import reprlib
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -36,6 +37,19 @@ class ConstructionError(ExactnetError):
     def __init__(self, message: str, stage: str) -> None:
         super().__init__(message, stage)
         self.stage = stage
+
+
+class NotRepresentable(ExactnetError):
+    """No network gives the table: `pair` is two inputs with different targets that none splits."""
+
+    def __init__(self, message: str, pair: Sequence[Sequence[float]]) -> None:
+        super().__init__(message, pair)
+        self.pair = as_pair(pair)
+
+
+def as_pair(pair: Sequence[Sequence[float]]) -> tuple[Any, ...]:
+    """Two floats, or in more dimensions two tuples."""
+    return tuple(point[0] if len(point) == 1 else tuple(point) for point in pair)
 
 
 class LimitError(ExactnetError, ValueError):

@@ -1,7 +1,6 @@
 """Floating-point formats and their arithmetic."""
 
 import math
-from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any, Self, TypeAlias
 
@@ -10,7 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
-from ._arrays import Array, Doubles, as_count, as_doubles, as_unsigned, convert, place, round_ratio
+from ._arrays import (
+    Array,
+    Doubles,
+    as_count,
+    as_doubles,
+    as_unsigned,
+    convert,
+    interval_end,
+    place,
+    round_ratio,
+)
 from ._errors import ArgumentTypeError, InputError, expect, wrong_type
 
 FormatLike: TypeAlias = "Format | DTypeLike"
@@ -96,8 +105,8 @@ class Format:
 
     def values(self, low: float | None = None, high: float | None = None) -> Array:
         """The finite values from `low` to `high`, both included, ascending, with one zero."""
-        first = -math.inf if low is None else _end(low, "low", towards=math.inf)
-        last = math.inf if high is None else _end(high, "high", towards=-math.inf)
+        first = -math.inf if low is None else interval_end(low, "low", towards=math.inf)
+        last = math.inf if high is None else interval_end(high, "high", towards=-math.inf)
         return self._result(self._core.values(first, last))
 
     def round(self, x: ArrayLike) -> Array:
@@ -189,17 +198,3 @@ def _name_of(spec: Any) -> str:
     if isinstance(spec, type | np.dtype):
         return np.dtype(spec).name
     raise wrong_type(spec, "a format", "a name such as 'float16', a dtype or a Format")
-
-
-def _end(number: object, name: str, towards: float) -> float:
-    """The end of an interval, moved inwards to the next float64 if it is not one."""
-
-    def inwards(numerator: int, denominator: int) -> float:
-        nearest = round_ratio(_native.Format.named("float64"), numerator, denominator)
-        is_outside = (nearest < Fraction(numerator, denominator)) == (towards > 0)
-        return math.nextafter(nearest, towards) if is_outside else nearest
-
-    end = as_doubles(number, name, if_inexact=inwards)
-    if end.ndim or np.isnan(end):
-        raise InputError(f"{name} is {number!r}; it must be one real number")
-    return float(end)

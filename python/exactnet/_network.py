@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._activation import Activation
+from ._activation import Activation, activation_core
 from ._arrays import Array, as_count, as_rows
 from ._errors import expect, wrong_type
 from ._execution import Execution
@@ -29,7 +29,7 @@ class Network:
         if not isinstance(layers, Iterable):
             raise wrong_type(layers, "layers", "a list of pairs (weights, bias)")
         parts = [native_layer(layer, index) for index, layer in enumerate(layers)]
-        self._core = _native.Network(parts, expect(activation, Activation, "activation")._core)
+        self._core = _native.Network(parts, activation_core(activation))
 
     @classmethod
     def _wrap(cls, core: _native.Network) -> Self:

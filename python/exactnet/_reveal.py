@@ -21,7 +21,7 @@ class RevealedOrder(Order):
     """A black box's tree, with the arithmetic under which it replayed on random data.
 
     `accumulator` is None unless it is wider than the format. `fma` is None for a dot product that
-    fuses some products and not others; `execution` then replays only where products are exact.
+    rounds its products as no Execution does; `execution` then holds only where they are exact.
     """
 
     execution: Execution
@@ -36,7 +36,7 @@ class RevealedOrder(Order):
         arithmetic = (
             f"a {self.accumulator} accumulator" if self.accumulator else "no wider accumulator"
         )
-        fma = {True: ", FMA", False: "", None: ", products rounded in no uniform way"}[self.fma]
+        fma = {True: ", FMA", False: "", None: ", products rounded as no Execution does"}[self.fma]
         return f"<RevealedOrder: {self._summary()}, {arithmetic}{fma}; {self.calls:,} calls>"
 
 
@@ -88,6 +88,7 @@ def _takes_two(fn: Callable[..., Any], n: int, adapter: Adapter) -> bool:
         try:
             fn(adapter.give(zeros), adapter.give(zeros))
         except TypeError:
+            with_one.add_note("If it wants tensors, pass framework='torch' or 'jax'.")
             raise with_one from None
         return True
     return False

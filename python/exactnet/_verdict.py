@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ._errors import UndecidedError
+from . import _native
+from ._domain import Interval
+from ._errors import UndecidedError, as_pair
 from ._execution import Execution
 
 
@@ -14,6 +16,9 @@ class Verdict:
     A refuted `verify` has an `input` at which `execution`, with that `member` of the activation's
     band, gives `got` in place of `expected`. An unknown one has the `input` that is in doubt.
     `row` is that input's index in the table.
+
+    A verdict on an activation may have the `method` that settled it, a `pair` of inputs that cannot
+    be told apart, the `domain` that a criterion speaks of, and the `witnesses` that it rests on.
     """
 
     status: Literal["proved", "refuted", "unknown"]
@@ -24,6 +29,10 @@ class Verdict:
     got: Any = None
     execution: Execution | None = None
     member: int | None = None
+    method: str | None = None
+    pair: tuple[Any, ...] | None = None
+    domain: Interval | None = None
+    witnesses: dict[str, float] | None = None
 
     def __bool__(self) -> bool:
         if self.status == "unknown":
@@ -35,3 +44,15 @@ class Verdict:
 
     def __repr__(self) -> str:
         return f"<Verdict {self}>"
+
+
+def verdict_fields(finding: "_native._Finding") -> dict[str, Any]:
+    status, reason, method, pair, radius, witnesses = finding
+    return {
+        "status": status,
+        "reason": reason,
+        "method": method,
+        "pair": pair and as_pair(pair),
+        "domain": None if radius is None else Interval(-radius, radius),
+        "witnesses": dict(witnesses) or None,
+    }

@@ -1,57 +1,63 @@
 """Proving or refuting that a network reproduces a table."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import as_rows, show
+from ._arrays import show
+from ._domain import DomainLike
 from ._errors import expect
 from ._execution import Execution, ScopeLike, as_scope, native_scope
 from ._network import Network
+from ._targets import TargetsLike, Task, task
 from ._verdict import Verdict
 
 
-def verify(net: Network, x: ArrayLike, y: ArrayLike, under: ScopeLike = "portable") -> Verdict:
+def verify(net: Network, x: DomainLike, y: TargetsLike, under: ScopeLike = "portable") -> Verdict:
     """Decide whether `net` gives `y` at `x` in every execution that `under` covers.
 
-    It works on any network, and says nothing of inputs other than these.
+    `x` and `y` are as for `construct`. It works on any network, and says nothing of other inputs.
     """
-    core, scope = expect(net, Network, "net")._core, as_scope(under)
-    (inputs, x_shape), (targets, y_shape) = as_rows(x, "x"), as_rows(y, "y")
+    return verify_task(net, task(x, y, expect(net, Network, "net").format), under)
+
+
+def verify_task(net: Network, table: Task, under: ScopeLike) -> Verdict:
+    scope = as_scope(under)
     points, counterexample, doubt = _native.verify(
-        core, inputs, targets, native_scope(scope, net.widths[:-1])
+        net._core, table.core, native_scope(scope, net.widths[:-1])
     )
 
-    def shaped(row: ArrayLike, like: tuple[int, ...]) -> Any:
-        return net.format._result(np.asarray(row), like[1:])[()]
+    def shaped(values: list[float], shape: tuple[int, ...]) -> Any:
+        return net.format._result(np.asarray(values), shape)[()]
 
-    def at(row: int, verdict: Verdict) -> Verdict:
-        point, expected = shaped(inputs[row], x_shape), shaped(targets[row], y_shape)
-        return replace(verdict, row=row, input=point, expected=expected)
+    def where(row: int, point: list[float]) -> dict[str, Any]:
+        return {
+            "row": row if table.has_rows else None,
+            "input": shaped(point, table.input_shape),
+            "expected": shaped(table.core.targets(row), table.target_shape),
+        }
 
     if counterexample:
-        row, got, witness, member = counterexample
+        row, point, got, witness, member = counterexample
         execution = scope if isinstance(scope, Execution) else Execution._wrap(witness)
-        is_band = len(core.activation().names()) > 1
+        is_band = len(net.activation.members) > 1
         reason = (
-            f"at the input {show(inputs[row])} the network gives {show(got)}, "
-            f"not {show(targets[row])}, under {execution}"
+            f"at the input {show(point)} the network gives {show(got)}, "
+            f"not {show(table.core.targets(row))}, under {execution}"
             + (f", with member {member} of the activation" if is_band else "")
         )
-        got = shaped(got, y_shape)
-        return at(row, Verdict("refuted", reason, got=got, execution=execution, member=member))
+        run = {"got": shaped(got, table.target_shape), "execution": execution, "member": member}
+        return Verdict("refuted", reason, **where(row, point), **run)
     if doubt:
-        row, output, least, greatest, nan_possible = doubt
+        row, point, output, (least, greatest, nan_possible) = doubt
         reason = (
-            f"at the input {show(inputs[row])}, output {output} should be "
-            f"{show(targets[row, output])} and is bounded only by [{least!r}, {greatest!r}]"
-            f"{' or NaN' if nan_possible else ''} over {scope}; "
+            f"at the input {show(point)}, output {output} should be "
+            f"{show(table.core.targets(row)[output])} and is bounded only by "
+            f"[{least!r}, {greatest!r}]{' or NaN' if nan_possible else ''} over {scope}; "
             "no execution was found that is sure to miss it"
         )
-        return at(row, Verdict("unknown", reason))
+        return Verdict("unknown", reason, **where(row, point))
     return proved(net, points, scope)
 
 

@@ -7,12 +7,19 @@ import traceback
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from .._errors import ConstructionError, InputError
+from .._errors import ConstructionError, InputError, LimitError, NotRepresentable
 from .._native import __version__
-from . import construct, demo, sums, verify
+from . import check, construct, demo, paper, sums, verify
 from .report import Exit, Report
 
-_COMMANDS = {"demo": demo, "construct": construct, "verify": verify, "sums": sums}
+_COMMANDS = {
+    "demo": demo,
+    "construct": construct,
+    "verify": verify,
+    "check": check,
+    "sums": sums,
+    "paper": paper,
+}
 _NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
 
@@ -49,11 +56,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = _parser().parse_args(words)
         as_json = arguments.json
         report: Report = _COMMANDS[arguments.command].run(arguments)
-    except InputError as error:
+    except (InputError, LimitError) as error:
         report = Report.failure(Exit.BAD_INPUT, str(error))
     except OSError as error:
         named = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         report = Report.failure(Exit.BAD_INPUT, named)
+    except NotRepresentable as error:
+        report = Report.failure(Exit.REFUTED, str(error), status="refuted", pair=error.pair)
     except ConstructionError as error:
         report = Report.failure(Exit.UNKNOWN, str(error), status="unknown", stage=error.stage)
     except KeyboardInterrupt:

@@ -4,7 +4,6 @@ import argparse
 import time
 from pathlib import Path
 
-from .._activation import Activation
 from .._construct import construct
 from .._errors import InputError
 from .._tables import read_table
@@ -15,8 +14,7 @@ from .report import Report, describe
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", type=Path, help=options.TABLE_HELP)
-    parser.add_argument("--format", required=True, help="such as float16 or float8_e5m2")
-    parser.add_argument("--activation", required=True, help="such as relu, gelu or sin")
+    options.add_activation(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, help="the network's file")
     parser.add_argument(
         "--inputs", type=int, metavar="N", help="how many columns are inputs (all but the last)"
@@ -25,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    activation = Activation(arguments.activation, arguments.format)
+    activation = options.activation(arguments)
     under, output = options.scope(arguments), arguments.output
     table = read_table(arguments.table, activation.format)
     if output.exists() and output.samefile(table.path):

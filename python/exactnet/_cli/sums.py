@@ -131,10 +131,13 @@ def _alternatives(problem: dict[str, Any], execution: Execution) -> dict[str, Ex
     }
     if problem["weights"] and not execution.fma:
         choices |= {f"{label}, FMA": replace(other, fma=True) for label, other in choices.items()}
-    if problem["bias"] and execution.bias_position != "first":
+    if problem["bias"]:
         choices |= {
-            f"{label}, bias first": replace(other, bias_position="first")
+            f"{label}, bias {position}": replace(other, bias_position=position)
+            for position in ("first", "last", "after-narrowing")
             for label, other in choices.items()
+            if position != execution.bias_position
+            and (other.accumulator or "first" in (position, execution.bias_position))
         }
     del choices[""]
     return {f"with {label.lstrip(', ')}": other for label, other in choices.items()}

@@ -40,17 +40,9 @@ const NAMES: [(&str, Function); 16] = [
 exactnet_job::spelled!(Function, "activation", NAMES);
 
 impl Function {
-    /// The ten that the paper shows to be universal.
-    pub const PRACTICAL: [Self; 10] = [
-        Self::Identity,
-        Self::Relu,
-        Self::Sigmoid,
-        Self::Tanh,
-        Self::Elu,
-        Self::Selu,
-        Self::Gelu,
-        Self::Swish,
-        Self::Mish,
-        Self::Sin,
-    ];
+    pub fn all() -> Vec<Self> {
+        let mut all = NAMES.map(|(_, function)| function).to_vec();
+        all.dedup();
+        all
+    }
 }

@@ -2,11 +2,14 @@
 
 mod activation;
 mod function;
+mod member;
+mod quick;
 mod real;
 mod rounded;
 mod shape;
 mod table;
 
-pub use activation::{Activation, Member};
+pub use activation::Activation;
 pub use function::Function;
+pub use member::{Member, Rounded};
 pub use table::TABLE_WIDTH;

@@ -1,10 +1,10 @@
 //! Correct rounding: narrow an enclosure of the real value until both ends round alike.
 
-use exactnet_float::Format;
+use exactnet_float::{Format, lowest_bit, power_of_two};
 
-use crate::Function;
 use crate::real::formulas::enclose;
 use crate::real::{Double, Enclosure, PRECISIONS, Wide};
+use crate::{Function, quick};
 
 /// `e⁻⁸⁰⁰ · 800` is below half the least `f64`, and `e⁸⁰⁰` above the greatest.
 const EXPONENTIAL_END: f64 = 800.0;
@@ -21,6 +21,18 @@ impl Function {
         if let Some(value) = self.closed_form(x, format) {
             return format.round(value);
         }
+        quick::round(self, x, format).unwrap_or_else(|| self.round_by_enclosure(x, format))
+    }
+
+    /// The same for many inputs.
+    pub fn round_each(self, inputs: &[f64], results: &mut [f64], format: &Format) {
+        quick::round_each(self, inputs, results, format);
+        for (result, &x) in results.iter_mut().zip(inputs).filter(|(result, _)| result.is_nan()) {
+            *result = self.round(x, format);
+        }
+    }
+
+    fn round_by_enclosure(self, x: f64, format: &Format) -> f64 {
         // Beyond its end, a function rounds as it does there, in every format.
         let x = match self {
             Self::Sin | Self::Cos => x,
@@ -43,6 +55,8 @@ impl Function {
 
     /// Results that need no enclosure. They include all that could be an exact tie.
     fn closed_form(self, x: f64, format: &Format) -> Option<f64> {
+        // A relative change of this much takes no value across a rounding boundary.
+        let is_tiny = x.abs() <= power_of_two(-(format.fraction_bits() as i32) - 3);
         match self {
             Self::Identity => Some(x),
             Self::Relu => Some(if x < 0.0 { 0.0 } else { x }),
@@ -52,6 +66,12 @@ impl Function {
             _ if x == 0.0 => Some(x),
             Self::Sin | Self::Cos if x.is_infinite() => Some(f64::NAN),
             Self::Elu if x > 0.0 => Some(x),
+            Self::Tanh | Self::Elu | Self::Sin if is_tiny => Some(x),
+            // A little over `x/2`, which is a tie where `x` is an odd multiple of `ω`.
+            Self::Gelu | Self::GeluTanh | Self::Swish if is_tiny => {
+                let is_tie = lowest_bit(x) == format.least_exponent();
+                Some((0.5 * if is_tie { x + format.least_positive() } else { x }).copysign(x))
+            }
             Self::Selu if x == f64::INFINITY => Some(x),
             Self::Gelu | Self::GeluTanh | Self::Swish | Self::Mish if x > self.end() => Some(x),
             _ => None,

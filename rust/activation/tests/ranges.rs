@@ -4,11 +4,6 @@ use exactnet_activation::{Activation, Function};
 use exactnet_float::{Bound, Format};
 use exactnet_job::Progress;
 
-fn functions() -> impl Iterator<Item = Function> {
-    use Function::{Cos, Cosh, Gaussian, GeluTanh, OnePlusSquare};
-    Function::PRACTICAL.into_iter().chain([GeluTanh, Cos, Cosh, OnePlusSquare, Gaussian])
-}
-
 /// Calls `check` with the query's answer and the true range, for intervals between the ranks.
 fn scan(function: Function, format: Format, ranks: &[i64], check: impl Fn(Bound, Bound) -> bool) {
     let activation = Activation::correctly_rounded(function, format, &Progress::default()).unwrap();
@@ -33,7 +28,8 @@ fn tables_give_the_exact_range_of_every_interval() {
     {
         let top = format.rank(format.top());
         let ranks: Vec<i64> = (-top..=top).collect();
-        functions()
+        Function::all()
+            .into_iter()
             .for_each(|function| scan(function, format, &ranks, |answer, truth| answer == truth));
     }
 }
@@ -43,7 +39,7 @@ fn formats_without_a_table_give_ranges_that_hold() {
     let format = Format::ieee(4, 12).unwrap();
     let top = format.rank(format.top());
     let ranks: Vec<i64> = (-top..top).step_by(1237).chain([top]).collect();
-    for function in functions() {
+    for function in Function::all() {
         let is_tight = !matches!(function, Function::Sin | Function::Cos);
         scan(function, format, &ranks, |answer, truth| {
             if is_tight { answer == truth } else { answer.encloses(truth) }

@@ -30,6 +30,19 @@ impl Activation {
         guarded(|| exactnet::Activation::any_of(&activations)).map(Self)
     }
 
+    fn with_infinities(&self, low: f64, high: f64) -> PyResult<Self> {
+        guarded(|| self.0.with_infinities([low, high])).map(Self)
+    }
+
+    fn only(&self, member: usize) -> PyResult<Self> {
+        guarded(|| Ok(Self(self.0.only(member))))
+    }
+
+    /// The results that were chosen for the first member at the infinities, if it is rounded.
+    fn at_infinity(&self) -> Option<(f64, f64)> {
+        self.0.members()[0].rounded()?.at_infinity.map(|[low, high]| (low, high))
+    }
+
     fn format(&self) -> Format {
         Format(*self.0.format())
     }
@@ -39,7 +52,7 @@ impl Activation {
         self.0
             .members()
             .iter()
-            .map(|member| member.function().map(|function| function.to_string()))
+            .map(|member| member.rounded().map(|source| source.function.to_string()))
             .collect()
     }
 

@@ -11,6 +11,7 @@ import_exception!(exactnet._errors, ConstructionError);
 import_exception!(exactnet._errors, InputError);
 import_exception!(exactnet._errors, InternalError);
 import_exception!(exactnet._errors, LimitError);
+import_exception!(exactnet._errors, NotRepresentable);
 import_exception!(exactnet._errors, UnexplainedError);
 
 fn exception(error: Error) -> PyErr {
@@ -22,6 +23,7 @@ fn exception(error: Error) -> PyErr {
         Error::Conflict { rows: [first, second], .. } => {
             ConflictError::new_err((message, (first, second)))
         }
+        Error::NotRepresentable { pair, .. } => NotRepresentable::new_err((message, pair)),
         Error::Construction { stage, .. } => ConstructionError::new_err((message, stage)),
         Error::Io { path, source } => {
             let text = format!("{}: {source}", path.display());

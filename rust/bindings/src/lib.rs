@@ -1,6 +1,7 @@
 //! The module `exactnet._native`. Values cross as flat, contiguous float64 arrays.
 
 mod activation;
+mod analysis;
 mod arrays;
 mod enumeration;
 mod errors;
@@ -11,6 +12,7 @@ mod network;
 mod order;
 mod settings;
 mod sum;
+mod table;
 mod verdict;
 
 #[pyo3::pymodule]
@@ -20,6 +22,10 @@ mod _native {
     #[pymodule_export]
     use super::{
         activation::Activation,
+        analysis::{
+            Domain, Separator, check_universal, count_separating, criterion, distinguish,
+            find_separating, list_separating, separating_step, widest_interval,
+        },
         enumeration::Enumeration,
         execution::{Execution, Scope},
         format::Format,
@@ -28,6 +34,7 @@ mod _native {
         order::Order,
         settings::{available_backends, get_backend, set_backend},
         sum::{Sum, reveal_order},
+        table::Table,
         verdict::{bounds, verify},
     };
 

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
-use exactnet::{Error, Layer, Table};
+use exactnet::{Error, Layer};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::activation::Activation;
 use crate::arrays::{Array, Matrix, Vector};
 use crate::execution::{Execution, Scope};
+use crate::table::Table;
 use crate::{job, settings};
 
 #[pyclass(frozen, module = "exactnet._native")]
@@ -109,16 +110,14 @@ impl Network {
 #[pyfunction]
 pub fn construct(
     py: Python,
-    x: Matrix,
-    y: Matrix,
+    table: &Table,
     activation: &Activation,
     scope: &Scope,
     flat_output: bool,
 ) -> PyResult<Network> {
     let backend = settings::backend()?;
     job::run(py, |progress| {
-        let table = Table::new(x.0, y.0, activation.0.format())?;
-        let network = exactnet::construct(&table, &activation.0, &scope.0, backend, progress)?;
+        let network = exactnet::construct(&table.0, &activation.0, &scope.0, backend, progress)?;
         network.with_flat_output(flat_output).map(Network)
     })
 }

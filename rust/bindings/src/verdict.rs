@@ -1,50 +1,36 @@
-use exactnet::{Table, Verdict};
+use exactnet::Verdict;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Matrix, ends};
 use crate::execution::{Execution, Scope};
 use crate::network::Network;
+use crate::table::Table;
 use crate::{job, settings};
 
-/// The row, the outputs there, the execution and the member of the band.
-type Counterexample = (u32, Vec<f64>, Execution, usize);
-/// The row, the output, its least and greatest value, and whether it may be NaN.
-type Doubt = (u32, usize, f64, f64, bool);
+/// The row, the input, the outputs there, the execution and the member of the band.
+type Counterexample = (u32, Vec<f64>, Vec<f64>, Execution, usize);
+/// The row, the input, the output and its bounds.
+type Doubt = (u32, Vec<f64>, usize, (f64, f64, bool));
 
 /// The number of distinct inputs, and then neither a counterexample nor a doubt if proved.
 #[pyfunction]
 pub fn verify(
     py: Python,
     network: &Network,
-    x: Matrix,
-    y: Matrix,
+    table: &Table,
     scope: &Scope,
-) -> PyResult<(usize, Option<Counterexample>, Option<Doubt>)> {
+) -> PyResult<(u64, Option<Counterexample>, Option<Doubt>)> {
     let backend = settings::backend()?;
     job::run(py, |progress| {
-        let table = Table::new(x.0, y.0, network.0.format())?;
-        let points = table.distinct_rows().len();
-        Ok(match exactnet::verify(&network.0, &table, &scope.0, backend, progress)? {
+        let points = table.0.point_count(network.0.format());
+        Ok(match exactnet::verify(&network.0, &table.0, &scope.0, backend, progress)? {
             Verdict::Proved => (points, None, None),
-            Verdict::Refuted(found) => (
-                points,
-                Some((found.row, found.got, Execution(found.execution), found.member)),
-                None,
-            ),
-            Verdict::Unknown(doubt) => {
-                let bound = doubt.bound;
-                (
-                    points,
-                    None,
-                    Some((
-                        doubt.row,
-                        doubt.output,
-                        bound.least,
-                        bound.greatest,
-                        bound.nan_possible,
-                    )),
-                )
+            Verdict::Refuted(exactnet::Counterexample { row, input, got, execution, member }) => {
+                (points, Some((row, input, got, Execution(execution), member)), None)
+            }
+            Verdict::Unknown(exactnet::Doubt { row, input, output, bound }) => {
+                (points, None, Some((row, input, output, ends(bound))))
             }
         })
     })

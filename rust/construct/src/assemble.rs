@@ -5,8 +5,9 @@ use exactnet_network::{Layer, LayerBuilder};
 
 use crate::compare::Comparators;
 use crate::partition::{Condition, Leaf};
+use crate::points::Points;
 use crate::select::Selector;
-use crate::separate::{Feature, Points};
+use crate::separate::Feature;
 use crate::step::{Step, Workshop};
 
 pub struct Assembly {
@@ -50,21 +51,21 @@ impl Assembly {
         leaves: &[Leaf],
         progress: &Progress,
     ) -> Result<Vec<Vec<u32>>> {
-        let Comparators { chains, funnels } = comparators;
+        let Comparators { cuts, chains, funnels } = comparators;
         if chains.is_empty() {
             return Ok(vec![Vec::new(); leaves.len()]);
         }
         progress.begin("assembling", funnels[0].steps.len() + 1);
-        let mut used: Vec<u32> = chains.iter().map(|chain| chain.cut.feature).collect();
+        let mut used: Vec<u32> = cuts.iter().map(|cut| cut.feature).collect();
         used.dedup();
         for feature in used.iter().map(|&index| &features[index as usize]) {
             self.neuron(feature.step, &[feature.axis as u32]);
         }
         self.close_layer();
-        for chain in chains {
+        for (cut, chain) in cuts.iter().zip(chains) {
             self.neuron(
                 chain.first,
-                &[used.partition_point(|&feature| feature < chain.cut.feature) as u32],
+                &[used.partition_point(|&feature| feature < cut.feature) as u32],
             );
         }
         self.close_layer();
@@ -82,7 +83,7 @@ impl Assembly {
         violations.sort_unstable();
         violations.dedup();
         for violation in &violations {
-            let source = chains.partition_point(|chain| chain.cut < violation.cut);
+            let source = cuts.partition_point(|&cut| cut < violation.cut);
             let chain = &chains[source];
             self.neuron(funnels[chain.funnel].fork[chain.below ^ violation.side], &[source as u32]);
         }

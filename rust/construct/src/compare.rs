@@ -4,12 +4,12 @@
 //! Few cuts need a search. After its first step, a chain that was found for one cut is a funnel,
 //! which takes any other cut that one step can put into its mouth.
 
-use exactnet_float::{Bound, print};
+use exactnet_float::{Bound, furthest, print};
 use exactnet_job::Result;
 
 use crate::candidates::{Gap, magnitude};
 use crate::failure;
-use crate::landmarks::{Plateau, furthest};
+use crate::landmarks::Plateau;
 use crate::partition::{Cut, Leaf};
 use crate::separate::Feature;
 use crate::step::{State, Step, Workshop};
@@ -55,15 +55,15 @@ pub struct Funnel {
 }
 
 pub struct Chain {
-    pub cut: Cut,
     pub first: Step,
     pub funnel: usize,
     /// The side of the funnel that takes the values below the cut.
     pub below: usize,
 }
 
-/// Chains in order of cut. All funnels have the same number of steps.
+/// A chain for each cut, ascending. All funnels have the same number of steps.
 pub struct Comparators {
+    pub cuts: Vec<Cut>,
     pub chains: Vec<Chain>,
     pub funnels: Vec<Funnel>,
 }
@@ -78,19 +78,29 @@ pub fn compare(
         leaves.iter().flat_map(|leaf| &leaf.conditions).map(|condition| condition.cut).collect();
     cuts.sort_unstable();
     cuts.dedup();
-    workshop.progress.begin("comparing", cuts.len());
-    let state_of = |cut: Cut| {
+    let state_of = |cut: &Cut| {
         let (below, above) = features[cut.feature as usize].cells.split_at(cut.cell as usize + 1);
         State::new([below, above].map(|cells| cells[0].hull(cells[cells.len() - 1])))
     };
+    let states: Vec<State> = cuts.iter().map(state_of).collect();
+    let (chains, funnels) = chains(workshop, signal, &states)?;
+    Ok(Comparators { cuts, chains, funnels })
+}
+
+/// A chain for each state, and the funnels that they share.
+pub fn chains(
+    workshop: &Workshop,
+    signal: &Signal,
+    states: &[State],
+) -> Result<(Vec<Chain>, Vec<Funnel>)> {
+    workshop.progress.begin("comparing", states.len());
     let mut library = Library { workshop, signal, funnels: Vec::new(), recent: Vec::new() };
     // The hardest cut sets the depth, and its funnel takes most others.
-    if let Some(&cut) = cuts.iter().max_by_key(|&&cut| hardness(&state_of(cut))) {
-        library.chain(cut, &state_of(cut))?;
+    if let Some(state) = states.iter().max_by_key(|state| hardness(state)) {
+        library.chain(state)?;
     }
-    let chain =
-        |cut| workshop.progress.advance(1).and_then(|()| library.chain(cut, &state_of(cut)));
-    let chains = cuts.into_iter().map(chain).collect::<Result<_>>()?;
+    let chain = |state| workshop.progress.advance(1).and_then(|()| library.chain(state));
+    let chains = states.iter().map(chain).collect::<Result<_>>()?;
 
     let depth = library.depth();
     let mut funnels = library.funnels;
@@ -99,7 +109,7 @@ pub fn compare(
         funnel.steps.resize(depth, signal.fork[1]);
         funnel.fork = signal.fork;
     }
-    Ok(Comparators { chains, funnels })
+    Ok((chains, funnels))
 }
 
 fn hardness(state: &State) -> i32 {
@@ -121,12 +131,12 @@ impl Library<'_> {
         self.funnels.iter().map(|funnel| funnel.steps.len()).max().unwrap_or(0)
     }
 
-    fn chain(&mut self, cut: Cut, state: &State) -> Result<Chain> {
+    fn chain(&mut self, state: &State) -> Result<Chain> {
         for (place, &(funnel, below)) in self.recent.iter().enumerate() {
             let mouth = self.funnels[funnel].mouth;
             if let Some(first) = self.workshop.fit(state, [mouth[below], mouth[1 - below]]) {
                 self.recent[..=place].rotate_right(1);
-                return Ok(Chain { cut, first, funnel, below });
+                return Ok(Chain { first, funnel, below });
             }
         }
         let workshop = self.workshop;
@@ -146,7 +156,7 @@ impl Library<'_> {
             fork: path.end,
         }));
         self.recent.splice(..0, [(funnel, 0), (funnel, 1)]);
-        Ok(Chain { cut, first, funnel, below: 0 })
+        Ok(Chain { first, funnel, below: 0 })
     }
 
     /// Moves the far ends of the mouth out as far as the funnel still works.

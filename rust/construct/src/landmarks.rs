@@ -1,7 +1,7 @@
 //! Places of interest on the activation, found by range queries alone.
 
 use exactnet_activation::Activation;
-use exactnet_float::{Bound, Format};
+use exactnet_float::{Bound, Format, furthest};
 
 /// Magnitudes worth having as a signal's level, best first.
 const LEVELS: [f64; 6] = [1.0, 2.0, 0.5, 4.0, 0.25, 16.0];
@@ -58,20 +58,6 @@ impl Landmarks {
         anchors.dedup();
         Self { zeros, levels, anchors }
     }
-}
-
-/// The rank furthest from `start`, towards `end`, at which `holds` is true. It is true at `start`,
-/// and once false it stays false.
-pub fn furthest(start: i64, end: i64, holds: impl Fn(i64) -> bool) -> i64 {
-    if holds(end) {
-        return end;
-    }
-    let (mut good, mut bad) = (start, end);
-    while good.abs_diff(bad) > 1 {
-        let middle = good.midpoint(bad);
-        *(if holds(middle) { &mut good } else { &mut bad }) = middle;
-    }
-    good
 }
 
 fn between(format: &Format, a: i64, b: i64) -> Bound {

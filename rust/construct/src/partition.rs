@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use exactnet_job::{Progress, Result};
 
-use crate::separate::{Feature, Points};
+use crate::points::Points;
+use crate::separate::Feature;
 
 /// The threshold just above a cell of a feature. No point's value lies on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +51,7 @@ pub fn partition(points: &Points, features: &[Feature], progress: &Progress) -> 
             continue;
         }
         progress.advance(node.points.len())?;
-        if points.target(node.points[0]).iter().any(|&target| target != 0.0) {
+        if !points.has_zero_target(node.points[0]) {
             leaves.push(Leaf { conditions: node.conditions, point: node.points[0] });
         }
     }
@@ -128,4 +129,9 @@ fn split(mut node: Node, points: &Points, features: &[Feature]) -> Vec<Node> {
 fn tighten(conditions: &mut Vec<Condition>, new: Condition) {
     conditions.retain(|old| (old.cut.feature, old.side) != (new.cut.feature, new.side));
     conditions.push(new);
+}
+
+/// The most conditions that a leaf has.
+pub fn fan_in(leaves: &[Leaf]) -> usize {
+    leaves.iter().map(|leaf| leaf.conditions.len()).fold(1, usize::max)
 }

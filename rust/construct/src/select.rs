@@ -8,8 +8,6 @@ use exactnet_job::Result;
 use rayon::prelude::*;
 
 use crate::failure;
-use crate::partition::Leaf;
-use crate::separate::Points;
 use crate::step::{State, Step, Workshop};
 
 /// The neurons that every leaf uses.
@@ -20,18 +18,13 @@ pub struct Selector {
     pub landings: Vec<Option<Step>>,
 }
 
-pub fn select(
-    workshop: &Workshop,
-    signal: f64,
-    points: &Points,
-    leaves: &[Leaf],
-) -> Result<Selector> {
+/// `needs` are sets of levels, as bit masks. The selector reaches at least one level of each.
+pub fn select(workshop: &Workshop, signal: f64, needs: &[u64], fan_in: usize) -> Result<Selector> {
     workshop.progress.begin("selecting", 1);
-    let needs = suitable_levels(workshop, points, leaves)?;
     let goal = |state: &State| {
         let levels = &workshop.landmarks.levels;
         let mut landings = vec![None; levels.len()];
-        for suitable in &needs {
+        for suitable in needs {
             let mut options = (0..levels.len()).filter(|level| suitable >> level & 1 == 1);
             if options.clone().all(|level| landings[level].is_none()) {
                 let (level, step) = options
@@ -41,7 +34,6 @@ pub fn select(
         }
         Some(landings)
     };
-    let fan_in = leaves.iter().map(|leaf| leaf.conditions.len()).fold(1, usize::max);
     let start = State { sides: [Bound::ZERO, Bound::of(signal)], fan_in };
     if let Some(landings) = goal(&start) {
         return Ok(Selector { steps: Vec::new(), landings });
@@ -56,9 +48,11 @@ pub fn select(
 }
 
 /// For each target, the set of levels that can emit it, as a bit mask. Without repeats.
-fn suitable_levels(workshop: &Workshop, points: &Points, leaves: &[Leaf]) -> Result<Vec<u64>> {
-    let mut targets: Vec<f64> =
-        leaves.iter().flat_map(|leaf| points.target(leaf.point)).map(|y| y.abs()).collect();
+pub fn suitable_levels(
+    workshop: &Workshop,
+    targets: impl Iterator<Item = f64>,
+) -> Result<Vec<u64>> {
+    let mut targets: Vec<f64> = targets.map(f64::abs).collect();
     targets.par_sort_unstable_by(f64::total_cmp);
     targets.dedup();
     let mask = |&target: &f64| {

@@ -1,49 +1,20 @@
 //! Stage 1: first-layer neurons ("features") that tell apart all points with different targets.
 
+use exactnet_analysis::{Line, PairSearch, Search};
 use exactnet_float::Bound;
 use exactnet_job::Result;
-use exactnet_network::Table;
+use exactnet_reduction::Execution;
 use rayon::prelude::*;
 
+use crate::Stuck;
 use crate::candidates::Gap;
-use crate::failure;
+use crate::points::Points;
 use crate::step::{Step, Workshop};
 
 /// Weights that are not powers of two are tried too: SELU overflows at 1 and loses `ω` at 1/2.
 const SIGNIFICANDS: [&[f64]; 2] = [&[1.0, 1.5], &[1.125, 1.25, 1.375, 1.625, 1.75, 1.875]];
 /// Candidates that get the full estimate, after a rough one.
 const FINALISTS: usize = 24;
-
-/// The distinct rows of a table, numbered in ascending order of input.
-pub struct Points<'a> {
-    pub table: &'a Table,
-}
-
-impl<'a> Points<'a> {
-    pub fn new(table: &'a Table) -> Self {
-        Self { table }
-    }
-
-    pub fn all(&self) -> std::ops::Range<u32> {
-        0..self.table.distinct_rows().len() as u32
-    }
-
-    fn row(&self, point: u32) -> u32 {
-        self.table.distinct_rows()[point as usize]
-    }
-
-    fn input(&self, point: u32) -> &[f64] {
-        self.table.inputs.row(self.row(point))
-    }
-
-    pub fn target(&self, point: u32) -> &[f64] {
-        self.table.targets.row(self.row(point))
-    }
-
-    pub fn agree(&self, points: &[u32]) -> bool {
-        points.windows(2).all(|pair| self.target(pair[0]) == self.target(pair[1]))
-    }
-}
 
 pub struct Feature {
     pub axis: usize,
@@ -56,9 +27,7 @@ pub struct Feature {
 
 impl Feature {
     fn new(workshop: &Workshop, points: &Points, axis: usize, step: Step) -> Self {
-        let value = |point| {
-            workshop.apply(step, Bound::of(points.input(point)[axis])).expect("finite on the hull")
-        };
+        let value = |point| workshop.apply(step, points.at(point, axis)).expect("it is in range");
         let mut values: Vec<(Bound, u32)> =
             points.all().into_par_iter().map(|point| (value(point), point)).collect();
         values.par_sort_by(|a, b| a.0.least.total_cmp(&b.0.least));
@@ -87,7 +56,10 @@ impl Feature {
 
 /// Refines a partition: takes the first pair that is still together and adds the feature that
 /// splits it and about the most others.
-pub fn separate(workshop: &Workshop, points: &Points) -> Result<Vec<Feature>> {
+pub fn separate(
+    workshop: &Workshop,
+    points: &Points,
+) -> Result<std::result::Result<Vec<Feature>, Stuck>> {
     let mut features = Vec::new();
     let mut groups: Vec<Vec<u32>> = vec![points.all().collect()];
     let mut left = points.all().len();
@@ -99,37 +71,75 @@ pub fn separate(workshop: &Workshop, points: &Points) -> Result<Vec<Feature>> {
         workshop.progress.advance(left.saturating_sub(pairs.len()))?;
         left = pairs.len();
         if pairs.is_empty() {
-            return Ok(features);
+            return Ok(Ok(features));
         }
         pairs.sort_unstable();
-        let feature = splitting_feature(workshop, points, &pairs)?;
+        let Some(feature) = splitting_feature(workshop, points, &pairs)? else {
+            return Ok(Err(Stuck { rows: pairs[0].map(|point| points.row(point)) }));
+        };
         let parts = groups.iter_mut().flat_map(|group| feature.sort(group));
         groups = parts.filter(|part| !points.agree(part)).map(<[u32]>::to_vec).collect();
         features.push(feature);
     }
 }
 
-fn splitting_feature(workshop: &Workshop, points: &Points, pairs: &[[u32; 2]]) -> Result<Feature> {
+/// Guesses come first, and then a search of every weight and bias.
+fn splitting_feature(
+    workshop: &Workshop,
+    points: &Points,
+    pairs: &[[u32; 2]],
+) -> Result<Option<Feature>> {
     let [a, b] = pairs[0];
-    let axes = (0..points.table.inputs.columns())
-        .filter(|&axis| points.input(a)[axis] != points.input(b)[axis]);
-    for (significands, axis) in
-        SIGNIFICANDS.into_iter().flat_map(|each| axes.clone().map(move |axis| (each, axis)))
-    {
-        for step in ranked_steps(workshop, points, pairs, axis, significands) {
-            workshop.progress.check()?;
-            // Overlapping values of other points can still join the two in one cell.
-            let feature = Feature::new(workshop, points, axis, step);
-            if feature.cell(a) != feature.cell(b) {
-                return Ok(feature);
+    let axes =
+        (0..points.table.inputs.columns()).filter(|&axis| points.at(a, axis) != points.at(b, axis));
+    for significands in SIGNIFICANDS.map(Some).into_iter().chain([None]) {
+        for axis in axes.clone() {
+            let steps = match significands {
+                Some(significands) => ranked_steps(workshop, points, pairs, axis, significands),
+                None => searched_step(workshop, points, pairs[0], axis)?.into_iter().collect(),
+            };
+            for step in steps {
+                workshop.progress.check()?;
+                // Overlapping values of other points can still join the two in one cell.
+                let feature = Feature::new(workshop, points, axis, step);
+                if feature.cell(a) != feature.cell(b) {
+                    return Ok(Some(feature));
+                }
             }
         }
     }
-    let [a, b] = [a, b].map(|point| points.table.inputs.show(points.row(point)));
-    Err(failure(
-        "separate",
-        format!("found no neuron that tells {a} from {b} and is finite at every input"),
-    ))
+    Ok(None)
+}
+
+fn searched_step(
+    workshop: &Workshop,
+    points: &Points,
+    pair: [u32; 2],
+    axis: usize,
+) -> Result<Option<Step>> {
+    let at = |point| points.at(point, axis);
+    let ends = points.all().map(at).flat_map(|span| [span.least, span.greatest]);
+    let line = Line::of_points(ends).expect("there are points");
+    let is_in_range = |step, inputs| workshop.apply(step, inputs).is_some();
+    let serves = |step| {
+        let [a, b] = pair.map(|point| workshop.apply(step, at(point)));
+        a.zip(b).is_some_and(|(a, b)| a.is_apart_from(b))
+            && (is_in_range(step, line.hull())
+                || points.all().all(|point| is_in_range(step, at(point))))
+    };
+    let search = PairSearch {
+        activation: workshop.activation,
+        execution: &Execution {
+            flush_subnormals: workshop.roundings.may_flush(),
+            ..Default::default()
+        },
+        limits: &[(&line, workshop.allowed)],
+        progress: workshop.progress,
+    };
+    Ok(match search.run(Gap::new(pair.map(at)).edges(), serves)? {
+        Search::Found(step) => Some(step),
+        _ => None,
+    })
 }
 
 /// Steps that split the first pair and are finite on the whole axis, the most useful first.
@@ -140,7 +150,7 @@ fn ranked_steps(
     axis: usize,
     significands: &[f64],
 ) -> Vec<Step> {
-    let at = |point| Bound::of(points.input(point)[axis]);
+    let at = |point| points.at(point, axis);
     let domain: Bound = points.all().map(at).collect();
     let parts = |step, sets: [Bound; 2]| {
         let [a, b] = sets.map(|set| workshop.apply(step, set));

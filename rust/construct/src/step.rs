@@ -3,6 +3,7 @@
 use std::iter::repeat_n;
 
 use exactnet_activation::Activation;
+pub use exactnet_analysis::Step;
 use exactnet_float::{Bound, Format};
 use exactnet_job::Progress;
 use exactnet_reduction::{NeuronBounder, Roundings};
@@ -11,13 +12,6 @@ use crate::landmarks::Landmarks;
 
 /// Additions to spend on a sum of equal terms: enough for over a hundred of them.
 const BUDGET: usize = 10_000;
-
-/// The neuron `σ(weight ⊗ x ⊕ bias)`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step {
-    pub weight: f64,
-    pub bias: f64,
-}
 
 /// The values that a signal takes on two classes of inputs. They are finite and apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,20 +41,23 @@ pub struct Workshop<'a> {
     pub format: &'a Format,
     pub roundings: Roundings,
     pub landmarks: Landmarks,
+    /// The results that a neuron may have.
+    pub allowed: Bound,
     pub progress: &'a Progress,
 }
 
 impl<'a> Workshop<'a> {
     pub fn new(activation: &'a Activation, roundings: Roundings, progress: &'a Progress) -> Self {
         let landmarks = Landmarks::find(activation);
-        Self { activation, format: activation.format(), roundings, landmarks, progress }
+        let format = activation.format();
+        Self { activation, format, roundings, landmarks, allowed: format.finite(), progress }
     }
 
-    /// The activation's results as the next layer sees them, if all are finite.
+    /// The activation's results as the next layer sees them, if all are allowed.
     #[inline]
     pub fn activate(&self, sums: Bound) -> Option<Bound> {
         Some(self.roundings.operand(self.activation.range(sums)))
-            .filter(|results| results.is_finite())
+            .filter(|results| results.has_numbers() && self.allowed.encloses(*results))
     }
 
     #[inline]

@@ -17,9 +17,18 @@
 //! ```
 
 mod construct;
+mod distinguish;
+mod domain;
+mod finding;
+pub mod paper;
+mod refusal;
+mod universal;
 
 pub use construct::construct;
+pub use distinguish::{Separation, Separator, distinguish, separating_step};
+pub use domain::Domain;
 pub use exactnet_activation::{Activation, Function, Member};
+pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, list_separating};
 pub use exactnet_float::simd::{Backend, reset_environment, with_default_environment};
 pub use exactnet_float::{Bound, Encoding, Format, Operation, Overflow, print};
 pub use exactnet_job::{Error, Progress, Result};
@@ -29,3 +38,5 @@ pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_orde
 pub use exactnet_verify::{
     Counterexample, Difference, Doubt, Verdict, find_difference, output_bounds, verify,
 };
+pub use finding::{Finding, Status};
+pub use universal::{Widest, check_universal, widest_interval};

@@ -1,5 +1,7 @@
 //! Bit patterns, and the order of a format's values.
 
+use std::ops::RangeInclusive;
+
 use crate::{Encoding, Format, decompose, power_of_two};
 
 impl Format {
@@ -51,10 +53,28 @@ impl Format {
     }
 
     /// The ranks of the finite values in `[low, high]`, for any ends but NaN.
-    pub fn ranks_between(&self, low: f64, high: f64) -> std::ops::RangeInclusive<i64> {
+    pub fn ranks_between(&self, low: f64, high: f64) -> RangeInclusive<i64> {
         let nearest = |x: f64| self.round(x.clamp(-self.greatest(), self.greatest()));
         let (first, last) = (nearest(low), nearest(high));
         self.rank(first) + i64::from(first < low)..=self.rank(last) - i64::from(last > high)
+    }
+
+    /// The values at these ranks.
+    pub fn values_at(&self, ranks: RangeInclusive<i64>) -> Vec<f64> {
+        (*ranks.start()..ranks.end() + 1).map(|rank| self.at_rank(rank)).collect()
+    }
+
+    /// The ranks of the finite values with this one's sign and exponent. The subnormals of one sign
+    /// count as a binade, and so does zero.
+    pub fn binade_of(&self, rank: i64) -> RangeInclusive<i64> {
+        let mask = (1 << self.fraction_bits()) - 1;
+        let (first, last) =
+            ((rank.abs() & !mask).max(1), (rank.abs() | mask).min(self.greatest_rank()));
+        match rank {
+            0 => 0..=0,
+            1.. => first..=last,
+            _ => -last..=-first,
+        }
     }
 
     /// The bit pattern of a value that the format holds. NaN gives the format's quiet NaN.
@@ -65,11 +85,11 @@ impl Format {
             return match self.encoding() {
                 Encoding::Ieee => self.rank(f64::INFINITY) as u64 | 1 << (self.fraction_bits() - 1),
                 Encoding::TopNan => sign - 1,
-                Encoding::NegativeZeroNan | Encoding::Finite => sign,
+                _ => sign,
             };
         }
         let steps = self.rank(x).unsigned_abs();
-        let signed = steps != 0 || self.encoding() != Encoding::NegativeZeroNan;
+        let signed = steps != 0 || self.has_negative_zero();
         if signed && x.is_sign_negative() { sign | steps } else { steps }
     }
 
@@ -78,9 +98,9 @@ impl Format {
     pub fn from_bits(&self, bits: u64) -> f64 {
         let sign = 1 << (self.width() - 1);
         let (negative, steps) = (bits & sign != 0, (bits & (sign - 1)) as i64);
-        let is_nan = match self.encoding() {
-            Encoding::NegativeZeroNan => negative && steps == 0,
-            _ => steps > self.greatest_rank() + i64::from(self.has_infinity()),
+        let is_nan = match self.has_negative_zero() {
+            false => negative && steps == 0,
+            true => steps > self.greatest_rank() + i64::from(self.has_infinity()),
         };
         match (is_nan, negative) {
             (true, _) => f64::NAN,
@@ -93,4 +113,18 @@ impl Format {
     pub fn is_pattern(&self, bits: u64) -> bool {
         u64::BITS - bits.leading_zeros() <= self.width()
     }
+}
+
+/// The rank furthest from `start`, towards `end`, at which `holds` is true. It is true at `start`,
+/// and once false it stays false.
+pub fn furthest(start: i64, end: i64, holds: impl Fn(i64) -> bool) -> i64 {
+    if holds(end) {
+        return end;
+    }
+    let (mut good, mut bad) = (start, end);
+    while good.abs_diff(bad) > 1 {
+        let middle = good.midpoint(bad);
+        *(if holds(middle) { &mut good } else { &mut bad }) = middle;
+    }
+    good
 }

@@ -9,11 +9,16 @@ pub struct Bound {
 impl Bound {
     pub const EMPTY: Self = Self::between(f64::INFINITY, f64::NEG_INFINITY);
     pub const NAN: Self = Self { nan_possible: true, ..Self::EMPTY };
+    pub const NUMBERS: Self = Self::between(f64::NEG_INFINITY, f64::INFINITY);
     pub const ZERO: Self = Self::between(0.0, 0.0);
 
     #[inline(always)]
     pub const fn between(least: f64, greatest: f64) -> Self {
         Self { least, greatest, nan_possible: false }
+    }
+
+    pub const fn within(radius: f64) -> Self {
+        Self::between(-radius, radius)
     }
 
     #[inline(always)]
@@ -65,6 +70,23 @@ impl Bound {
     pub fn is_apart_from(self, other: Self) -> bool {
         (self.greatest < other.least || other.greatest < self.least)
             && !(self.nan_possible || other.nan_possible)
+    }
+
+    /// Whether there is just one member, which may be NaN.
+    #[inline(always)]
+    pub fn is_single(self) -> bool {
+        self.point().is_some() || (self.nan_possible && !self.has_numbers())
+    }
+
+    /// Whether no value, NaN included, is in both.
+    #[inline(always)]
+    pub fn is_disjoint_from(self, other: Self) -> bool {
+        self.least.max(other.least) > self.greatest.min(other.greatest)
+            && !(self.nan_possible && other.nan_possible)
+    }
+
+    pub fn magnitude(self) -> f64 {
+        self.least.abs().max(self.greatest.abs())
     }
 
     pub fn width(self) -> f64 {

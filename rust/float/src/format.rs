@@ -1,6 +1,6 @@
 use exactnet_job::{Result, reject};
 
-use crate::power_of_two;
+use crate::{Bound, power_of_two};
 
 /// Which bit patterns are not finite numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -11,6 +11,8 @@ pub enum Encoding {
     TopNan,
     /// No infinities; the pattern of −0 is NaN and the bias is one greater (the `fnuz` formats).
     NegativeZeroNan,
+    /// The same, with a bias of 11 (`float8_e4m3b11fnuz`).
+    ShiftedNegativeZeroNan,
     /// Every pattern is a finite number (the 6- and 4-bit formats).
     Finite,
 }
@@ -63,6 +65,10 @@ impl Format {
         let can_hold_overflow = match encoding {
             Encoding::Ieee => overflow == Overflow::Infinity,
             Encoding::TopNan | Encoding::NegativeZeroNan => overflow != Overflow::Infinity,
+            Encoding::ShiftedNegativeZeroNan if exponent_bits != 4 => {
+                reject!("the encoding '{encoding}' has 4 exponent bits, not {exponent_bits}")
+            }
+            Encoding::ShiftedNegativeZeroNan => overflow != Overflow::Infinity,
             Encoding::Finite => overflow == Overflow::Saturate,
         };
         if !can_hold_overflow {
@@ -86,6 +92,7 @@ impl Format {
             Encoding::Ieee => (1 - bias, bias, 1.0),
             Encoding::TopNan => (1 - bias, bias + 1, 2.0),
             Encoding::NegativeZeroNan => (-bias, bias, 1.0),
+            Encoding::ShiftedNegativeZeroNan => (-bias - 3, bias - 3, 1.0),
             Encoding::Finite => (1 - bias, bias + 1, 1.0),
         };
         let significand = 2.0 - missing_at_top * power_of_two(-(fraction_bits as i32));
@@ -132,6 +139,11 @@ impl Format {
         self.encoding == Encoding::Ieee
     }
 
+    #[inline]
+    pub fn has_negative_zero(&self) -> bool {
+        !matches!(self.encoding, Encoding::NegativeZeroNan | Encoding::ShiftedNegativeZeroNan)
+    }
+
     pub fn has_nan(&self) -> bool {
         self.encoding != Encoding::Finite
     }
@@ -166,6 +178,10 @@ impl Format {
     #[inline]
     pub fn greatest(&self) -> f64 {
         self.greatest
+    }
+
+    pub fn finite(&self) -> Bound {
+        Bound::within(self.greatest)
     }
 
     /// The top of the format's order: infinity where there is one, else `Ω`.

@@ -16,6 +16,7 @@ mod soft;
 mod text;
 
 pub use arrays::Operation;
+pub use bits::furthest;
 pub use bound::Bound;
 pub use format::{Encoding, Format, Overflow};
 pub use range_table::RangeTable;

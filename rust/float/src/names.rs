@@ -19,28 +19,37 @@ const fn finite(exponent_bits: u32, fraction_bits: u32) -> Format {
     Format::derive(exponent_bits, fraction_bits, Encoding::Finite, Overflow::Saturate)
 }
 
-/// Each format's own name, as numpy and ml_dtypes spell it, and then its aliases.
-const NAMED: [(&[&str], Format); 14] = [
+/// Each format's own name, as numpy and ml_dtypes spell it, and then its aliases. Those of the form
+/// `e4nv` are Triton's. A format of up to 8 bits also answers to `fp8e5m2`, `f8_e5m2` and the like.
+const NAMED: [(&[&str], Format); 15] = [
     (&["float64", "fp64", "f64", "double"], Format::FLOAT64),
     (&["float32", "fp32", "f32", "single"], Format::FLOAT32),
     (&["float16", "fp16", "f16", "half"], Format::FLOAT16),
     (&["bfloat16", "bf16"], Format::BFLOAT16),
-    (&["tf32"], ieee(8, 10)),
-    (&["float8_e5m2"], ieee(5, 2)),
+    (&["tf32", "tensorfloat32"], ieee(8, 10)),
+    (&["float8_e5m2", "float8e5", "bf8"], ieee(5, 2)),
     (&["float8_e4m3"], ieee(4, 3)),
     (&["float8_e3m4"], ieee(3, 4)),
-    (&["float8_e4m3fn"], Format::derive(4, 3, Encoding::TopNan, Overflow::Nan)),
-    (&["float8_e4m3fnuz"], fnuz(4, 3)),
-    (&["float8_e5m2fnuz"], fnuz(5, 2)),
-    (&["float6_e2m3fn"], finite(2, 3)),
-    (&["float6_e3m2fn"], finite(3, 2)),
-    (&["float4_e2m1fn"], finite(2, 1)),
+    (
+        &["float8_e4m3fn", "e4m3fn", "float8e4nv"],
+        Format::derive(4, 3, Encoding::TopNan, Overflow::Nan),
+    ),
+    (&["float8_e4m3fnuz", "e4m3fnuz", "float8e4b8"], fnuz(4, 3)),
+    (&["float8_e5m2fnuz", "e5m2fnuz", "float8e5b16"], fnuz(5, 2)),
+    (
+        &["float8_e4m3b11fnuz", "e4m3b11fnuz"],
+        Format::derive(4, 3, Encoding::ShiftedNegativeZeroNan, Overflow::Nan),
+    ),
+    (&["float6_e2m3fn", "e2m3fn", "float6e2m3"], finite(2, 3)),
+    (&["float6_e3m2fn", "e3m2fn", "float6e3m2"], finite(3, 2)),
+    (&["float4_e2m1fn", "e2m1fn", "float4e2m1", "float4"], finite(2, 1)),
 ];
 
-const ENCODINGS: [(&str, Encoding); 4] = [
+const ENCODINGS: [(&str, Encoding); 5] = [
     ("ieee", Encoding::Ieee),
     ("top-nan", Encoding::TopNan),
     ("negative-zero-nan", Encoding::NegativeZeroNan),
+    ("negative-zero-nan-bias-11", Encoding::ShiftedNegativeZeroNan),
     ("finite", Encoding::Finite),
 ];
 
@@ -77,15 +86,20 @@ impl FromStr for Format {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let name = text.trim().to_ascii_lowercase();
-        if let Some((_, format)) = NAMED.iter().find(|(names, _)| names.contains(&name.as_str())) {
-            return Ok(*format);
-        }
-        if name == "e4m3" {
+        let lower = text.trim().to_ascii_lowercase();
+        let written = lower.rsplit_once('.').filter(|(module, _)| MODULES.contains(module));
+        let written = written.map_or(&lower[..], |(_, name)| name);
+        let name = spelled_out(written);
+        // Only ml_dtypes' own spelling is sure to mean the IEEE-style one.
+        if ["e4m3", "float8e4m3"].contains(&&name[..]) && written != "float8_e4m3" {
             reject!(
                 "{text:?} names two formats: say float8_e4m3 (IEEE-style, greatest value 240) \
                  or float8_e4m3fn (no infinities, greatest value 448)"
             );
+        }
+        let is_named = |names: &[&str]| names.iter().any(|known| spelled_out(known) == name);
+        if let Some((_, format)) = NAMED.iter().find(|(names, _)| is_named(names)) {
+            return Ok(*format);
         }
         let fields = name.strip_prefix('e').and_then(|rest| rest.split_once('m'));
         if let Some((Ok(exponent), Ok(fraction))) = fields.map(|(e, m)| (e.parse(), m.parse())) {
@@ -93,5 +107,17 @@ impl FromStr for Format {
         }
         let known = NAMED.map(|(names, _)| names[0]).join(", ");
         reject!("unknown format {text:?}; use one of {known}, or a layout such as e6m5")
+    }
+}
+
+const MODULES: [&str; 7] = ["np", "numpy", "torch", "jnp", "jax.numpy", "ml_dtypes", "tl"];
+
+/// Without separators, and with `float` in place of `f` or `fp`.
+fn spelled_out(name: &str) -> String {
+    let name = name.replace(['_', '-'], "");
+    let width = name.strip_prefix("fp").or(name.strip_prefix('f'));
+    match width.filter(|width| width.starts_with(|c: char| c.is_ascii_digit())) {
+        Some(width) => format!("float{width}"),
+        None => name,
     }
 }

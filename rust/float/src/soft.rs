@@ -1,6 +1,6 @@
 //! The softfloat: each operation is computed exactly in integers and rounded once.
 
-use crate::{Encoding, Format};
+use crate::Format;
 
 const SIGN: u64 = 1 << 63;
 
@@ -142,7 +142,7 @@ impl Format {
         if magnitude.is_nan() {
             return f64::NAN;
         }
-        let unsigned = self.encoding() == Encoding::NegativeZeroNan && magnitude == 0.0;
+        let unsigned = !self.has_negative_zero() && magnitude == 0.0;
         f64::from_bits(magnitude.to_bits() | u64::from(negative && !unsigned) << 63)
     }
 

@@ -16,6 +16,9 @@ pub enum Error {
     /// A black box is not a sum along any binary tree that could be found.
     #[error("{0}")]
     Unexplained(String),
+    /// No network gives these two inputs the different targets that a table has for them.
+    #[error("{message}")]
+    NotRepresentable { pair: [Vec<f64>; 2], message: String },
     /// The search for a network gave up. This does not show that none exists.
     #[error("no network was found: the {stage} stage {reason}")]
     Construction { stage: &'static str, reason: String },

@@ -7,7 +7,7 @@ use exactnet_job::{Progress, Result, reject};
 use exactnet_reduction::{Execution, Neuron, Scope};
 use rayon::prelude::*;
 
-use crate::{Matrix, Network, Plan, Residual, Splitter, Term, Trees};
+use crate::{Matrix, Network, Plan, Residual, Spans, Splitter, Term, Trees};
 
 /// Inputs to a task: a multiple of every back end's width.
 const BATCH: usize = 64;
@@ -50,8 +50,13 @@ impl Network {
         progress.begin("evaluating", inputs.rows());
         let whole = Residual::whole(self);
         let roundings = Scope::One(execution.clone()).roundings(self.format())?;
-        let splitter =
-            Splitter { activation: self.activation(), inputs, roundings, batch: BATCH, progress };
+        let splitter = Splitter {
+            activation: self.activation(),
+            inputs: Spans::of_points(inputs),
+            roundings,
+            batch: BATCH,
+            progress,
+        };
         let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
         let mut answers = splitter.visit(&whole, &rows, &run)?;
         let spoiled: Vec<u32> = answers.iter().flat_map(|batch| &batch.spoiled).copied().collect();

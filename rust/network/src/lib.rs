@@ -5,6 +5,7 @@
 mod evaluate;
 mod file;
 mod layer;
+mod matrix;
 mod network;
 mod plan;
 mod residual;
@@ -12,8 +13,9 @@ mod split;
 mod table;
 
 pub use layer::{Layer, LayerBuilder};
+pub use matrix::{Matrix, Spans, show_point};
 pub use network::Network;
 pub use plan::{Plan, Trees};
 pub use residual::{Residual, Stage, Term};
 pub use split::Splitter;
-pub use table::{Matrix, Table};
+pub use table::Table;

@@ -2,7 +2,7 @@ use exactnet_activation::Activation;
 use exactnet_float::Format;
 use exactnet_job::{Result, reject};
 
-use crate::table::Rule;
+use crate::matrix::Rule;
 use crate::{Layer, Matrix, Table};
 
 /// Layers with the activation between them, and none after the last.

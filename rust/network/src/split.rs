@@ -8,7 +8,7 @@ use exactnet_float::Bound;
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::{NeuronBounder, Roundings};
 
-use crate::{Matrix, Residual, Stage};
+use crate::{Residual, Spans, Stage};
 
 /// Additions to spend on a neuron while specialising. Bounds that are too loose only cost time.
 const BUDGET: usize = 200;
@@ -17,7 +17,7 @@ const SAMPLE: usize = 31;
 
 pub struct Splitter<'a> {
     pub activation: &'a Activation,
-    pub inputs: &'a Matrix,
+    pub inputs: Spans<'a>,
     /// Must cover every execution that the residuals are used for.
     pub roundings: Roundings,
     /// Sets of up to this many inputs are not split further.
@@ -67,8 +67,7 @@ impl Splitter<'_> {
         row: u32,
         bounder: &mut NeuronBounder,
     ) -> Bound {
-        let input = self.inputs.row(row);
-        self.activation.range(first.bound(neuron, |source| Bound::of(input[source]), bounder))
+        self.activation.range(first.bound(neuron, |source| self.inputs.at(row, source), bounder))
     }
 
     /// The hull of each first-stage neuron over the rows.

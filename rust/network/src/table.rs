@@ -1,82 +1,14 @@
 //! The inputs and targets of a network.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use exactnet_float::{Format, print};
+use exactnet_float::Format;
 use exactnet_job::{Error, Result, reject};
 use rayon::prelude::*;
 
-/// Rows of equal, non-zero length.
-#[derive(Clone, Debug)]
-pub struct Matrix {
-    values: Vec<f64>,
-    columns: usize,
-}
-
-impl Matrix {
-    pub fn new(values: Vec<f64>, columns: usize) -> Result<Self> {
-        if columns == 0 || !values.len().is_multiple_of(columns) {
-            reject!("{} values do not make rows of {columns} columns", values.len());
-        }
-        if values.len() / columns > u32::MAX as usize {
-            reject!("{} rows are more than the limit, {}", values.len() / columns, u32::MAX);
-        }
-        Ok(Self { values, columns })
-    }
-
-    pub fn rows(&self) -> usize {
-        self.values.len() / self.columns
-    }
-
-    pub fn columns(&self) -> usize {
-        self.columns
-    }
-
-    #[inline]
-    pub fn row(&self, row: u32) -> &[f64] {
-        &self.values[row as usize * self.columns..][..self.columns]
-    }
-
-    pub fn into_values(self) -> Vec<f64> {
-        self.values
-    }
-
-    /// A copy of these rows.
-    pub fn select(&self, rows: &[u32]) -> Self {
-        Self { values: rows.iter().flat_map(|&row| self.row(row)).copied().collect(), ..*self }
-    }
-
-    /// Fails unless every entry is a value of the format that the rule allows.
-    pub(crate) fn require(&self, name: &str, format: &Format, rule: Rule) -> Result<()> {
-        for (index, &value) in self.values.iter().enumerate() {
-            let place = || match self.columns {
-                1 => format!("{name}[{index}]"),
-                columns => format!("{name}[{}, {}]", index / columns, index % columns),
-            };
-            if !(rule.allows)(value) {
-                reject!("{} is {}; {}", place(), print(value), rule.reason);
-            }
-            format.require(value, place)?;
-        }
-        Ok(())
-    }
-
-    /// A row as it is written in messages.
-    pub fn show(&self, row: u32) -> String {
-        match self.row(row) {
-            [only] => print(*only),
-            values => {
-                format!("({})", values.iter().map(|&x| print(x)).collect::<Vec<_>>().join(", "))
-            }
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Rule {
-    pub allows: fn(f64) -> bool,
-    pub reason: &'static str,
-}
+use crate::matrix::Rule;
+use crate::{Matrix, Spans};
 
 /// A function from finite inputs to targets that may be infinite. Rows may repeat.
 #[derive(Clone, Debug)]
@@ -84,6 +16,8 @@ pub struct Table {
     pub inputs: Matrix,
     pub targets: Matrix,
     distinct: Vec<u32>,
+    /// In a table of pieces, each row stands for all values from its input to this one.
+    last_inputs: Option<Matrix>,
 }
 
 impl Table {
@@ -99,8 +33,7 @@ impl Table {
             format,
             Rule { allows: f64::is_finite, reason: "inputs must be finite" },
         )?;
-        let reason = "a target may be infinite, but not NaN";
-        targets.require("y", format, Rule { allows: |y| !y.is_nan(), reason })?;
+        require_targets(&targets, "y", format)?;
 
         let mut distinct: Vec<u32> = (0..inputs.rows() as u32).collect();
         distinct.par_sort_by(|&a, &b| {
@@ -114,13 +47,70 @@ impl Table {
             return Err(conflict(&inputs, &targets, pair[0], pair[1]));
         }
         distinct.dedup_by(|a, b| same_input(*a, *b));
-        Ok(Self { inputs, targets, distinct })
+        Ok(Self { inputs, targets, distinct, last_inputs: None })
+    }
+
+    /// Row `i` of `targets` is for the finite values from `breakpoints[i − 1]` to just below
+    /// `breakpoints[i]`, as far as they lie from `low` to `high`.
+    pub fn of_pieces(
+        breakpoints: &[f64],
+        targets: Matrix,
+        (low, high): (f64, f64),
+        format: &Format,
+    ) -> Result<Self> {
+        require_targets(&targets, "values", format)?;
+        if targets.rows() != breakpoints.len() + 1 || !breakpoints.is_sorted_by(|a, b| a < b) {
+            reject!("the breakpoints must ascend, and be one fewer than the values");
+        }
+        let (first, last) = format.ranks_between(low, high).into_inner();
+        let starts = breakpoints.iter().map(|&x| *format.ranks_between(x, f64::INFINITY).start());
+        let starts = [first].into_iter().chain(starts).chain([last + 1]);
+        let starts: Vec<i64> = starts.map(|rank| rank.min(last + 1).max(first)).collect();
+        let pieces = (0..).zip(starts.windows(2)).filter(|(_, ends)| ends[0] < ends[1]);
+        let (rows, firsts, lasts): (Vec<u32>, Vec<f64>, Vec<f64>) = pieces
+            .map(|(row, ends)| (row, format.at_rank(ends[0]), format.at_rank(ends[1] - 1)))
+            .collect();
+        let table = Self::new(Matrix::new(firsts, 1)?, targets.select(&rows), format)?;
+        Ok(Self { last_inputs: Some(Matrix::new(lasts, 1)?), ..table })
+    }
+
+    pub fn has_pieces(&self) -> bool {
+        self.last_inputs.is_some()
+    }
+
+    pub fn spans(&self) -> Spans<'_> {
+        Spans { low: &self.inputs, high: self.last_inputs.as_ref().unwrap_or(&self.inputs) }
+    }
+
+    /// The number of distinct inputs.
+    pub fn point_count(&self, format: &Format) -> u64 {
+        let size = |&row: &u32| {
+            let span = self.spans().at(row, 0);
+            format.rank(span.greatest).abs_diff(format.rank(span.least)) + 1
+        };
+        self.distinct.iter().map(size).sum()
+    }
+
+    /// A part of the table, as points. Of piece `i`, rows `2i` and `2i + 1` hold the two ends.
+    pub fn ends(&self, format: &Format) -> Result<Cow<'_, Self>> {
+        if !self.has_pieces() {
+            return Ok(Cow::Borrowed(self));
+        }
+        let ends = self.distinct.iter().map(|&row| self.spans().at(row, 0));
+        let inputs = Matrix::new(ends.flat_map(|span| [span.least, span.greatest]).collect(), 1)?;
+        let rows: Vec<u32> = self.distinct.iter().flat_map(|&row| [row; 2]).collect();
+        Self::new(inputs, self.targets.select(&rows), format).map(Cow::Owned)
     }
 
     /// One row for each distinct input, in ascending order of input.
     pub fn distinct_rows(&self) -> &[u32] {
         &self.distinct
     }
+}
+
+fn require_targets(targets: &Matrix, name: &str, format: &Format) -> Result<()> {
+    let reason = "a target may be infinite, but not NaN";
+    targets.require(name, format, Rule { allows: |y| !y.is_nan(), reason })
 }
 
 fn conflict(inputs: &Matrix, targets: &Matrix, a: u32, b: u32) -> Error {

@@ -36,7 +36,14 @@ impl Sum {
         let results = map_ends(sums, |sum| rules.finish(sum));
         // Where overflow is NaN, an end that overflows hides the next value in.
         if results.nan_possible && self.format.overflow() == Overflow::Nan {
-            return Ok(self.reachable(scope, progress)?.into_iter().map(Bound::of).collect());
+            return match self.reachable(scope, progress) {
+                Err(Error::Limit(_)) => Err(Error::Limit(format!(
+                    "some order overflows to NaN in {}, and exact bounds then cover 16 distinct \
+                     terms; estimate_sum_bounds gives outer bounds at any length",
+                    self.format
+                ))),
+                results => Ok(results?.into_iter().map(Bound::of).collect()),
+            };
         }
         Ok(results)
     }

@@ -7,10 +7,10 @@ use exactnet_reduction::{Addition, Order, Scope, Tree};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::Sum;
 use crate::rules::Rules;
 use crate::subsets::{Subsets, pair_count};
 use crate::sum::arithmetic_of;
+use crate::{Estimate, Sum};
 
 /// Just over the splits of 16 distinct terms.
 const MOST_SPLITS: f64 = 2.2e7;
@@ -50,19 +50,25 @@ impl Sum {
         let gives_result = |order: Order| {
             Ok::<_, Error>(same(self.evaluate(&arithmetic_of(scope).with_order(order))?, result))
         };
+        let tree_of = |order: &Order| {
+            Ok(Some(Tree::from_additions(&order.tree(self.products.len())?.additions())))
+        };
         // A familiar order is the better answer, and is found at any length.
         for order in [Order::LeftToRight, Order::RightToLeft, Order::Pairwise, Order::Numpy] {
             if gives_result(order.clone())? {
-                return Ok(Some(Tree::from_additions(
-                    &order.tree(self.products.len())?.additions(),
-                )));
+                return tree_of(&order);
             }
         }
         let rules = Rules::new(self, scope)?;
         let sets = match Sets::new(&rules, progress) {
-            // The exact bounds reach further than the sets, and may still rule it out.
-            Err(Error::Limit(_)) if self.bounds_exclude(result, scope, progress)? => {
-                return Ok(None);
+            Err(limit @ Error::Limit(_)) => {
+                let Estimate { lowest, highest, .. } = self.estimate(scope, progress)?;
+                return match [lowest, highest].iter().find(|found| same(found.result, result)) {
+                    Some(found) => tree_of(&found.order),
+                    // The exact bounds reach further than the sets, and may still rule it out.
+                    None if self.bounds_exclude(result, scope, progress)? => Ok(None),
+                    None => Err(limit),
+                };
             }
             sets => sets?,
         };

@@ -3,7 +3,7 @@
 use exactnet_float::Bound;
 use exactnet_float::simd::{Arithmetic, Precision};
 use exactnet_job::{Progress, Result};
-use exactnet_network::{Matrix, Network, Residual, Splitter, Stage, Term, Trees};
+use exactnet_network::{Matrix, Network, Residual, Spans, Splitter, Stage, Term, Trees};
 use exactnet_reduction::{Neuron, NeuronBounder, Program, Roundings, Scope};
 use rayon::prelude::*;
 
@@ -44,7 +44,7 @@ pub fn output_bounds(
     network.require_evaluable(inputs)?;
     let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
     progress.begin("bounding", rows.len());
-    let found = Bounder::new(network, inputs, scope, progress)?.bound(
+    let found = Bounder::new(network, Spans::of_points(inputs), scope, progress)?.bound(
         &rows,
         Effort::Proportionate,
         |_, _| true,
@@ -55,7 +55,7 @@ pub fn output_bounds(
 pub struct Bounder<'a> {
     network: &'a Network,
     whole: Residual,
-    inputs: &'a Matrix,
+    inputs: Spans<'a>,
     roundings: Roundings,
     /// Present when the scope is one execution.
     trees: Option<Trees<'a>>,
@@ -65,7 +65,7 @@ pub struct Bounder<'a> {
 impl<'a> Bounder<'a> {
     pub fn new(
         network: &'a Network,
-        inputs: &'a Matrix,
+        inputs: Spans<'a>,
         scope: &'a Scope,
         progress: &'a Progress,
     ) -> Result<Self> {
@@ -140,7 +140,8 @@ impl<'a> Bounder<'a> {
         row: u32,
         mut sum: impl FnMut(usize, &Stage, usize, &[Bound]) -> Bound,
     ) -> Result<Option<Vec<Bound>>> {
-        let mut sources: Vec<Bound> = self.inputs.row(row).iter().map(|&x| Bound::of(x)).collect();
+        let mut sources: Vec<Bound> =
+            (0..self.network.inputs()).map(|column| self.inputs.at(row, column)).collect();
         let mut next = Vec::new();
         for (index, stage) in residual.stages.iter().enumerate() {
             let non_finite = sources.iter().filter(|source| !source.is_finite()).count();

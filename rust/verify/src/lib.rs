@@ -2,6 +2,7 @@
 
 mod bounds;
 mod difference;
+mod pieces;
 mod prove;
 mod refute;
 mod verdict;

@@ -5,6 +5,7 @@ use exactnet_network::{Network, Table};
 use exactnet_reduction::Scope;
 
 use crate::bounds::{Bounder, Effort};
+use crate::pieces::verify_pieces;
 use crate::refute::{Refuter, executions};
 use crate::{Doubt, Verdict};
 
@@ -20,6 +21,9 @@ pub fn verify(
     progress: &Progress,
 ) -> Result<Verdict> {
     network.require_shape_of(table)?;
+    if table.has_pieces() {
+        return verify_pieces(network, table, scope, backend, progress);
+    }
     let is_literal = network.activation().ignores_signs_and_payloads();
     let refuter = Refuter { network, table, is_literal, backend, progress };
     let executions = executions(scope, network.format());
@@ -29,7 +33,7 @@ pub fn verify(
         return Ok(refuter.refute(&rows, &executions)?.map_or(Verdict::Proved, Verdict::Refuted));
     }
 
-    let bounder = Bounder::new(network, &table.inputs, scope, progress)?;
+    let bounder = Bounder::new(network, table.spans(), scope, progress)?;
     let first_open = |row: u32, bounds: &[Bound]| {
         bounds
             .iter()
@@ -66,7 +70,8 @@ pub fn verify(
         None => Verdict::Proved,
         Some((row, bounds)) => {
             let output = first_open(*row, bounds).expect("the row is open");
-            Verdict::Unknown(Doubt { row: *row, output, bound: bounds[output] })
+            let input = table.inputs.row(*row).to_vec();
+            Verdict::Unknown(Doubt { row: *row, input, output, bound: bounds[output] })
         }
     })
 }

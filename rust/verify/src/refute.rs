@@ -76,7 +76,13 @@ impl Refuter<'_> {
                 if let Some((place, row)) = self.first_certain(&misses, execution)? {
                     let got = outputs.row(place).to_vec();
                     return self
-                        .replayed(Counterexample { row, got, execution: execution.clone(), member })
+                        .replayed(Counterexample {
+                            row,
+                            input: inputs.row(place).to_vec(),
+                            got,
+                            execution: execution.clone(),
+                            member,
+                        })
                         .map(Some);
                 }
             }

@@ -13,6 +13,7 @@ pub enum Verdict {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Counterexample {
     pub row: u32,
+    pub input: Vec<f64>,
     pub got: Vec<f64>,
     pub execution: Execution,
     /// Which member of the activation's band was used throughout.
@@ -23,6 +24,7 @@ pub struct Counterexample {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Doubt {
     pub row: u32,
+    pub input: Vec<f64>,
     pub output: usize,
     pub bound: Bound,
 }

@@ -5,8 +5,7 @@ use num_bigint::BigInt;
 use super::series::arctangent;
 use super::{Enclosure, Wide};
 
-/// The precisions, in bits, at which a hard input is tried in turn. The hardest known inputs are
-/// the least subnormals of GELU and its kin, where `x/2` is a tie: float64 needs 2,048 bits.
+/// The precisions, in bits, at which a hard input is tried in turn.
 pub const PRECISIONS: [u64; 9] = [128, 256, 512, 1024, 2048, 4096, 8192, 16_384, 32_768];
 
 #[derive(Clone, Copy, Debug)]

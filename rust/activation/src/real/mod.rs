@@ -7,6 +7,7 @@ mod constants;
 mod double;
 pub mod formulas;
 mod series;
+pub mod tables;
 mod wide;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};

@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 use exactnet_float::{Format, decompose};
 use num_bigint::{BigInt, BigUint};
 use num_integer::Integer;
-use num_traits::{One, Signed, ToPrimitive};
+use num_traits::{One, Signed, ToPrimitive, Zero};
 
 use super::{Constant, Enclosure};
 
@@ -44,6 +44,12 @@ impl Wide {
     fn ends_in(self, exponent: i64) -> (BigInt, BigInt) {
         let shift = self.exponent - exponent;
         (self.low << shift, self.high << shift)
+    }
+
+    /// The last 128 bits of `⌊low · 2^places⌋`, for a positive interval that has so many places.
+    pub fn low_bits(&self, places: i64) -> u128 {
+        let whole = &self.low >> -(self.exponent + places);
+        (whole & BigInt::from(u128::MAX)).to_u128().expect("128 bits")
     }
 
     /// The square root of a positive interval.
@@ -131,7 +137,8 @@ impl Enclosure for Wide {
     }
 
     fn is_negligible_beside(&self, sum: &Self) -> bool {
-        self.size() < sum.size() - self.precision as i64
+        let is_zero = self.low.is_zero() && self.high.is_zero();
+        is_zero || self.size() < sum.size() - self.precision as i64
     }
 
     fn quarter_turns(&self, x: f64) -> (u8, Self) {

@@ -31,7 +31,8 @@ impl Backend {
     }
 
     pub fn fastest() -> Self {
-        Self::available().pop().unwrap_or(Self::Soft)
+        let mut backends = BACKENDS.into_iter().map(|(_, backend)| backend);
+        backends.rfind(Self::is_available).unwrap_or(Self::Soft)
     }
 
     /// The back end of this name, if this CPU can run it.
@@ -54,6 +55,17 @@ impl Backend {
             #[cfg(not(target_arch = "x86_64"))]
             Self::Avx2 | Self::Avx512 => false,
         }
+    }
+
+    /// Runs plain loops with this back end's instructions. Mark `work` `#[inline(always)]`.
+    pub fn vectorise<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        match (self, Avx2::detect(), Avx512::detect()) {
+            (Self::Avx2, Some(set), _) => return set.vectorise(work),
+            (Self::Avx512, _, Some(set)) => return set.vectorise(work),
+            _ => {}
+        }
+        work()
     }
 
     /// Runs a kernel on the calling thread. A back end that the CPU lacks runs as `Portable`.

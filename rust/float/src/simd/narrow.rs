@@ -6,7 +6,7 @@
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use crate::{Encoding, Format, power_of_two};
+use crate::{Format, power_of_two};
 
 pub trait Narrow: Copy {
     fn narrow<const N: usize>(self, lanes: [f32; N]) -> [f32; N];
@@ -81,7 +81,7 @@ impl AddAndSubtract {
             greatest: format.greatest() as f32,
             scale: power_of_two(23 - format.fraction_bits() as i32) as f32,
             overflow: format.overflow_value() as f32,
-            zero: if format.encoding() == Encoding::NegativeZeroNan { 0.0 } else { -0.0 },
+            zero: if format.has_negative_zero() { -0.0 } else { 0.0 },
         })
     }
 }

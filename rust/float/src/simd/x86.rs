@@ -19,6 +19,15 @@ macro_rules! instruction_set {
             pub fn detect() -> Option<Self> {
                 ($(is_x86_feature_detected!($feature))&&*).then_some(Self(()))
             }
+
+            pub fn vectorise<T>(self, work: impl FnOnce() -> T) -> T {
+                $(#[target_feature(enable = $feature)])*
+                fn compiled<T>(work: impl FnOnce() -> T) -> T {
+                    work()
+                }
+                // SAFETY: `self` exists only where the CPU has these features.
+                unsafe { compiled(work) }
+            }
         }
 
         impl InstructionSet for $name {
@@ -31,15 +40,7 @@ macro_rules! instruction_set {
                 kernel: K,
                 roundings: Roundings<S, F>,
             ) -> K::Output {
-                $(#[target_feature(enable = $feature)])*
-                fn compiled<K: Kernel, S: Narrow, F: Narrow>(
-                    kernel: K,
-                    roundings: Roundings<S, F>,
-                ) -> K::Output {
-                    kernel.run(Block::<_, _, $block>(&roundings))
-                }
-                // SAFETY: `self` exists only where the CPU has these features.
-                unsafe { compiled(kernel, roundings) }
+                self.vectorise(#[inline(always)] || kernel.run(Block::<_, _, $block>(&roundings)))
             }
         }
 

@@ -30,7 +30,12 @@ pub struct FormatFields {
 #[derive(Deserialize, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case", deny_unknown_fields)]
 pub enum MemberFields {
-    CorrectlyRounded { function: String },
+    CorrectlyRounded {
+        function: String,
+        /// The bit patterns of the results at `−∞` and `+∞`, if they are not the limits.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        at_infinity: Option<[u64; 2]>,
+    },
     Table,
 }
 

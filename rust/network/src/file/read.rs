@@ -66,15 +66,17 @@ impl Reader<'_> {
         Ok(self.bytes(name, dtype)?.chunks(dtype.bitsize() / 8).map(little_endian))
     }
 
+    fn value(&self, name: &str, bits: u64) -> Result<f64> {
+        if !self.format.is_pattern(bits) {
+            reject!("its {name:?} holds {bits:#x}, which is no {} bit pattern", self.format);
+        }
+        Ok(self.format.from_bits(bits))
+    }
+
     fn values(&self, name: &str) -> Result<Vec<f64>> {
-        let format = &self.format;
-        let value = |bits| match format.is_pattern(bits) {
-            true => Ok(format.from_bits(bits)),
-            false => {
-                reject!("its tensor {name:?} holds {bits:#x}, which is no {format} bit pattern")
-            }
-        };
-        self.integers(name, pattern_type(format))?.map(value).collect()
+        self.integers(name, pattern_type(&self.format))?
+            .map(|bits| self.value(name, bits))
+            .collect()
     }
 
     fn member(
@@ -86,11 +88,16 @@ impl Reader<'_> {
         let name = format!("activation.{index}");
         let stored =
             || Ok::<Vec<u64>, Error>(self.integers(&name, pattern_type(&self.format))?.collect());
-        let MemberFields::CorrectlyRounded { function } = fields else {
+        let MemberFields::CorrectlyRounded { function, at_infinity } = fields else {
             return Activation::from_table(&stored()?, self.format);
         };
         let stored = (self.format.width() <= TABLE_WIDTH).then(stored).transpose()?;
-        let activation = Activation::correctly_rounded(function.parse()?, self.format, progress)?;
+        let mut activation =
+            Activation::correctly_rounded(function.parse()?, self.format, progress)?;
+        if let Some([low, high]) = *at_infinity {
+            let value = |bits| self.value("at_infinity", bits);
+            activation = activation.with_infinities([value(low)?, value(high)?])?;
+        }
         let table = activation.members()[0].table();
         if table.map(|table| table.iter().map(|&x| self.format.to_bits(x)).collect()) != stored {
             reject!(

@@ -22,8 +22,11 @@ impl Network {
     }
 
     fn description(&self) -> Description {
-        let members = self.activation().members().iter().map(|member| match member.function() {
-            Some(function) => MemberFields::CorrectlyRounded { function: function.to_string() },
+        let members = self.activation().members().iter().map(|member| match member.rounded() {
+            Some(source) => MemberFields::CorrectlyRounded {
+                function: source.function.to_string(),
+                at_infinity: source.at_infinity.map(|ends| ends.map(|y| self.format().to_bits(y))),
+            },
             None => MemberFields::Table,
         });
         Description {

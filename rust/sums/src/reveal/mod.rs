@@ -18,7 +18,7 @@ use self::probe::Probe;
 pub struct Revealed {
     /// Reproduces the black box. Its order is a tree.
     pub execution: Execution,
-    /// False if it does so only where products need no rounding: the box fuses some and not others.
+    /// False if it does so only where products need no rounding: the box rounds them in its own way.
     pub explains_products: bool,
     pub calls: usize,
 }

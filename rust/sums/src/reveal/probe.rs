@@ -85,7 +85,10 @@ impl<'a> Probe<'a> {
     }
 
     fn swallows(&mut self, k: u32, value: f64) -> Result<bool> {
-        Ok(self.sum([(k, value), ((k + 1) % 3, self.huge), ((k + 2) % 3, -self.huge)])? == 0.0)
+        let (huge, i, j) = (self.huge, (k + 1) % 3, (k + 2) % 3);
+        // Both ways, since a format that saturates swallows more on the way up.
+        Ok(self.sum([(k, value), (i, huge), (j, -huge)])? == 0.0
+            && self.sum([(k, value), (i, -huge), (j, huge)])? == 0.0)
     }
 
     pub fn term_count(&self) -> usize {

@@ -26,31 +26,44 @@ pub fn explain(probe: &mut Probe, tree: &Tree, is_dot: bool) -> Result<(Executio
     };
     let custom = Format::ieee(format.exponent_bits().max(8), probe.fraction_bits).ok();
     let wider = [Format::FLOAT16, Format::FLOAT32, Format::FLOAT64].into_iter().chain(custom);
-    let wider = wider.filter(|wide| wide.fraction_bits() == probe.fraction_bits && *wide != format);
+    // Under three terms, only the products can show the accumulator.
+    let fits =
+        |wide: &Format| probe.term_count() < 3 || wide.fraction_bits() == probe.fraction_bits;
+    let wider = wider.filter(|wide| fits(wide) && *wide != format);
     let mut candidates: Vec<Execution> =
         wider.map(|wide| Execution { accumulator: Some(wide), ..base.clone() }).collect();
     let is_narrow = probe.fraction_bits <= format.fraction_bits();
     candidates.insert(if is_narrow { 0 } else { candidates.len() }, base);
     candidates.retain(|candidate| candidate.precision(&format).is_ok());
 
-    let sums = trials(probe, false)?;
-    let Some(plain) = candidates.iter().find(|candidate| first_miss(&sums, candidate).is_none())
-    else {
-        let (expected, got) = first_miss(&sums, &candidates[0]).expect("it does not replay");
+    let sums = trials(probe, if is_dot { Weights::PowersOfTwo } else { Weights::Ones })?;
+    let miss = first_miss(&sums, &candidates[0]);
+    candidates.retain(|candidate| first_miss(&sums, candidate).is_none());
+    let Some(plain) = candidates.first() else {
+        let (expected, got) = miss.expect("it does not replay");
         return Err(unexplained(format!(
-            "its probes suggest a tree with a {}-bit accumulator, but on random data it gives {} where that \
-             tree gives {}; it may mix precisions, add more than two terms at once, or vary from call to call",
+            "its probes suggest a tree with a {}-bit accumulator, but on random data it gives {} \
+             where that tree gives {}; it may mix precisions, add more than two terms at once, \
+             or vary from call to call",
             probe.fraction_bits + 1,
             print(got),
             print(expected),
         )));
     };
-    let products = if is_dot { trials(probe, true)? } else { Vec::new() };
-    if first_miss(&products, plain).is_none() {
-        return Ok((plain.clone(), true));
+    let products = if is_dot { trials(probe, Weights::Any)? } else { Vec::new() };
+    if let Some(unfused) = candidates.iter().find(|each| first_miss(&products, each).is_none()) {
+        return Ok((unfused.clone(), true));
     }
     let fused = Execution { fma: true, ..plain.with_order(orient_for_fma(probe, tree)?.into()) };
     Ok(if first_miss(&products, &fused).is_none() { (fused, true) } else { (plain.clone(), false) })
+}
+
+#[derive(Clone, Copy)]
+enum Weights {
+    Ones,
+    /// `±1` and `±2`, whose products need no rounding.
+    PowersOfTwo,
+    Any,
 }
 
 /// What the execution gives and what the black box gave, where they first differ.
@@ -63,7 +76,7 @@ fn first_miss(trials: &[Trial], execution: &Execution) -> Option<(f64, f64)> {
 
 /// Small terms among large ones that cancel in pairs, so that what the accumulator loses is
 /// still seen after narrowing.
-fn trials(probe: &mut Probe, with_weights: bool) -> Result<Vec<Trial>> {
+fn trials(probe: &mut Probe, kind: Weights) -> Result<Vec<Trial>> {
     let (format, n) = (probe.format, probe.term_count());
     let large = (format.max_exponent() - 4 - n.ilog2() as i32 / 2).clamp(format.min_exponent(), 40);
     let mut trials = Vec::new();
@@ -75,7 +88,11 @@ fn trials(probe: &mut Probe, with_weights: bool) -> Result<Vec<Trial>> {
         let mut draw = |exponent| format.round(random.significand() * power_of_two(exponent));
         let mut products = Vec::with_capacity(n);
         while products.len() < n {
-            let weight = if with_weights { draw(0) } else { 1.0 };
+            let weight = match (kind, draw(0)) {
+                (Weights::Ones, _) => 1.0,
+                (Weights::PowersOfTwo, weight) => weight.round(),
+                (Weights::Any, weight) => weight,
+            };
             if products.len() < 2 * pairs {
                 let term = draw(large);
                 products.extend([(weight, term), (weight, -term)]);

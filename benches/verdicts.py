@@ -1,0 +1,23 @@
+"""Time `check_universal` on whole formats, for every named activation. Prints a Markdown table."""
+
+import sys
+import time
+
+from whole_format import ACTIVATIONS
+
+import exactnet as en
+
+OTHERS = ["gelu_tanh", "cos", "cosh", "one_plus_square", "gaussian"]
+
+
+def cell(name, fmt):
+    start = time.perf_counter()
+    verdict = en.check_universal(en.Activation(name, fmt))
+    return f"{verdict.method or verdict.status}, {time.perf_counter() - start:.2f} s"
+
+
+if __name__ == "__main__":
+    formats = sys.argv[1:] or ["float16", "bfloat16", "float32"]
+    print(f"| activation | {' | '.join(formats)} |\n|---|{'---|' * len(formats)}")
+    for name in ACTIVATIONS + OTHERS:
+        print(f"| {name} | {' | '.join(cell(name, fmt) for fmt in formats)} |", flush=True)

@@ -1,0 +1,31 @@
+"""Decide whether networks with an activation can represent every function on a domain."""
+
+import argparse
+
+from .._domain import Interval
+from .._universal import check_universal, widest_interval
+from . import options
+from .report import Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_activation(parser)
+    options.add_domain(parser)
+    parser.add_argument(
+        "--at-infinity", nargs=2, metavar=("LOW", "HIGH"), help="the results at -inf and inf"
+    )
+    parser.add_argument("--widest", action="store_true", help="also find the widest [-B, B]")
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    activation = options.activation(arguments)
+    if arguments.at_infinity:
+        ends = map(activation.format._core.parse, arguments.at_infinity)
+        activation = activation.with_infinities(*ends)
+    verdict = check_universal(activation, options.domain(arguments))
+    lines: dict[str, str] = {}
+    facts: dict[str, Interval | None] = {}
+    if arguments.widest:
+        widest = widest_interval(activation)
+        lines["widest"], facts["widest"] = str(widest), widest.interval
+    return Report.of(verdict, lines, **facts)

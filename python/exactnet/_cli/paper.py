@@ -1,0 +1,62 @@
+"""Compute each of the paper's claims, and say whether it holds."""
+
+import argparse
+import math
+from collections import Counter
+
+from .._domain import Interval
+from .._format import Format
+from .._progress import Meter
+from ..paper import Claim, claims
+from ..paper._claims import FORMATS
+from .report import Exit, Report, columns
+
+_HEADINGS = ["claim", "activation", "format", "the paper", "computed", "agree"]
+_AGREEMENT = {True: "yes", False: "NO", None: "undecided"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", nargs="+", default=FORMATS, help="by default, the usual five")
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    meter, found = Meter(), []
+    for done, fmt in enumerate(list(map(Format, arguments.format))):
+        for claim in claims([fmt]):
+            meter.show(str(fmt), done, len(arguments.format))
+            found.append(claim)
+    meter.clear()
+    sources = [claim.source for claim in found]
+    found.sort(key=lambda claim: sources.index(claim.source))
+    counts = Counter(_AGREEMENT[claim.agrees] for claim in found)
+    lines = [
+        columns([_HEADINGS, *map(_row, found)]),
+        "",
+        "B is the radius of the domain [-B, B]; 'all' is every finite value; pred(x) precedes x.",
+        f"{counts['yes']} agree, {counts['NO']} disagree, {counts['undecided']} are undecided.",
+    ]
+    return Report(Exit.DONE, "\n".join(lines), {"status": "done", "claims": found})
+
+
+def _row(claim: Claim) -> list[str]:
+    def span(interval: Interval, relation: str) -> str:
+        if interval.high >= claim.format.greatest and relation == "<=":
+            return "all"
+        return f"B {relation} {_radius(interval.high, claim.format)}"
+
+    stated = (
+        f"yes, {span(claim.domain, '<=')}" if claim.universal else f"no, {span(claim.domain, '>=')}"
+    )
+    computed = [f"yes, {span(claim.proved, '<=')}"] if claim.proved else []
+    computed += [f"no, {span(claim.refuted, '>=')}"] if claim.refuted else []
+    names = [claim.source, claim.activation, str(claim.format)]
+    return [*names, stated, "; ".join(computed) or "unknown", _AGREEMENT[claim.agrees]]
+
+
+def _radius(radius: float, fmt: Format) -> str:
+    fraction, exponent = math.frexp(radius)
+    if fraction == 0.5:
+        return f"2^{exponent - 1}"
+    if radius < fmt.greatest and float(fmt.next_up(radius)) == 2.0**exponent:
+        return f"pred(2^{exponent})"
+    return f"{radius:.9g}"

@@ -1,0 +1,49 @@
+"""Sets of inputs: intervals, points, or a whole format."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import as_rows, interval_end
+from ._errors import InputError, wrong_type
+from ._format import Format
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The values from `low` to `high`, both included. The ends may be any real numbers."""
+
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        self._ends()
+        if self.low > self.high:
+            raise InputError(f"the interval from {self.low} to {self.high} runs backwards")
+
+    def _ends(self) -> tuple[float, float]:
+        return interval_end(self.low, "low", math.inf), interval_end(self.high, "high", -math.inf)
+
+    def __str__(self) -> str:
+        return f"[{self.low}, {self.high}]"
+
+
+DomainLike: TypeAlias = Interval | ArrayLike | None
+
+
+def interval_ends(interval: object, name: str) -> tuple[float, float]:
+    if interval is None:
+        return -math.inf, math.inf
+    if not isinstance(interval, Interval):
+        raise wrong_type(interval, name, "an exactnet.Interval or None")
+    return interval._ends()
+
+
+def native_domain(domain: DomainLike, fmt: Format) -> _native.Domain:
+    if domain is None or isinstance(domain, Interval):
+        return _native.Domain.interval(*interval_ends(domain, "domain"), fmt._core)
+    points = list(domain) if isinstance(domain, set | frozenset) else domain
+    return _native.Domain.points(as_rows(points, "domain")[0], fmt._core)

@@ -1,0 +1,70 @@
+"""What a network is to compute: arrays, a function, or a piecewise-constant rule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import Array, Doubles, as_doubles, as_rows, as_vector
+from ._domain import DomainLike, Interval, interval_ends
+from ._errors import InputError
+from ._format import Format
+
+
+class Piecewise:
+    """`values[i]` from `breakpoints[i - 1]`, included, up to `breakpoints[i]`, excluded.
+
+    The first and last pieces have no outer end. `values` is (pieces,) or (pieces, m).
+    """
+
+    def __init__(self, breakpoints: ArrayLike, values: ArrayLike) -> None:
+        self.breakpoints = as_vector(breakpoints, "breakpoints")
+        rows, shape = as_rows(values, "values")
+        self.values = rows.reshape(shape or 1)
+        if len(rows) != len(self.breakpoints) + 1:
+            raise InputError(
+                f"{len(self.breakpoints)} breakpoints make {len(self.breakpoints) + 1} pieces, "
+                f"but there are {len(rows)} values"
+            )
+        rises = np.r_[-np.inf, self.breakpoints[:-1]][: len(self.breakpoints)] < self.breakpoints
+        for index in np.flatnonzero(~rises)[:1]:
+            raise InputError(f"breakpoints[{index}] is {self.breakpoints[index]}; they must ascend")
+
+    def __call__(self, x: ArrayLike) -> Doubles:
+        return self.values[np.searchsorted(self.breakpoints, as_doubles(x, "x"), side="right")]
+
+    def __repr__(self) -> str:
+        return f"<Piecewise: {len(self.values):,} pieces>"
+
+
+TargetsLike: TypeAlias = ArrayLike | Piecewise | Callable[[Array], Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A table, with the shapes of one of its inputs and of one of its targets."""
+
+    core: _native.Table
+    input_shape: tuple[int, ...]
+    target_shape: tuple[int, ...]
+    has_rows: bool
+
+
+def task(x: DomainLike, y: TargetsLike, fmt: Format) -> Task:
+    if x is None or isinstance(x, Interval):
+        ends = interval_ends(x, "x")
+        if isinstance(y, Piecewise):
+            values = as_rows(y.values, "values")[0]
+            core = _native.Table.of_pieces(y.breakpoints, values, ends, fmt._core)
+            return Task(core, (), y.values.shape[1:], has_rows=False)
+        x = fmt.values(*ends)
+    inputs, x_shape = as_rows(x, "x")
+    if callable(y):
+        given = fmt._result(fmt._require(inputs, "x"), x_shape or (1,))
+        targets, y_shape = as_rows(y(given), "the function's result")
+    else:
+        targets, y_shape = as_rows(y, "y")
+    return Task(_native.Table(inputs, targets, fmt._core), x_shape[1:], y_shape[1:], has_rows=True)

@@ -1,0 +1,63 @@
+"""The paper's corollaries, each beside what is computed."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from .._activation import Activation
+from .._domain import Interval
+from .._format import Format, FormatLike
+from .._universal import check_universal, widest_interval
+
+FORMATS = ("float8_e4m3", "float8_e5m2", "float16", "bfloat16", "float32")
+_NOT_UNIVERSAL = ("cos", "one_plus_square", "cosh", "gaussian")
+_BOUNDED = ("sigmoid", "tanh")
+_THROUGH_THE_ORIGIN = ("identity", "relu", "elu", "selu", "gelu", "swish", "mish", "sin")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The paper says that the activation is, or is not, `universal` on `domain`.
+
+    `agrees` is None where the computation is undecided. `proved` is the widest interval that was
+    proved, and `refuted` the narrowest that was refuted. `evidence` is the verdict on `domain`.
+    """
+
+    source: str
+    activation: str
+    format: Format
+    universal: bool
+    domain: Interval
+    agrees: bool | None
+    proved: Interval | None
+    refuted: Interval | None
+    evidence: str
+
+
+def claims(formats: Iterable[FormatLike] = FORMATS) -> Iterator[Claim]:
+    """Compute Corollaries 4, 9 and 12, by format and activation."""
+    for fmt in [Format(each) for each in formats]:
+        flat = 2.0 ** (fmt.fraction_bits + 3)
+        for name in _NOT_UNIVERSAL:
+            yield _claim("Corollary 4", name, Activation(name, fmt), False, flat)
+        if fmt.overflow == "infinity":
+            fragile = Activation("gaussian", fmt).with_infinities(math.nan, math.nan)
+            yield _claim("Corollary 4", "gaussian, NaN at inf", fragile, False, flat)
+        for name in _BOUNDED:
+            yield _claim("Corollary 9", name, Activation(name, fmt), True, fmt.greatest)
+        for name in _THROUGH_THE_ORIGIN:
+            yield _claim("Corollary 12", name, Activation(name, fmt), True, usual_radius(fmt))
+
+
+def usual_radius(fmt: Format) -> float:
+    """The greatest value below `2^(emax - 2)`."""
+    return float(fmt.next_down(2.0 ** (math.frexp(fmt.greatest)[1] - 3)))
+
+
+def _claim(source: str, name: str, activation: Activation, universal: bool, radius: float) -> Claim:
+    domain = Interval(-radius, radius)
+    verdict, widest = check_universal(activation, domain), widest_interval(activation)
+    agrees = None if verdict.status == "unknown" else bool(verdict) == universal
+    refuted = None if widest.refuted is None else widest.refuted.domain
+    computed = agrees, widest.interval, refuted, str(verdict)
+    return Claim(source, name, activation.format, universal, domain, *computed)

@@ -1,0 +1,34 @@
+"""Each gives `.witnesses`, and a lemma the `.domain` it speaks of. Unknown if it does not apply."""
+
+from .. import _native
+from .._activation import Activation, activation_core
+from .._verdict import Verdict, verdict_fields
+
+
+def _criterion(name: str, activation: Activation) -> Verdict:
+    return Verdict(**verdict_fields(_native.criterion(name, activation_core(activation))))
+
+
+def condition_1(activation: Activation) -> Verdict:
+    """Proved with the inputs C0, C1 and C2, or refuted with the clause that fails."""
+    return _criterion("condition_1", activation)
+
+
+def lemma_3(activation: Activation) -> Verdict:
+    """Refutes universality on `.domain` and all wider ones, by flatness around zero."""
+    return _criterion("lemma_3", activation)
+
+
+def lemma_7(activation: Activation) -> Verdict:
+    """Proves `.domain` distinguishable, from a small and a large separating point."""
+    return _criterion("lemma_7", activation)
+
+
+def lemma_8(activation: Activation) -> Verdict:
+    """Proves `.domain` distinguishable, for an activation that is bounded even at infinity."""
+    return _criterion("lemma_8", activation)
+
+
+def lemma_11(activation: Activation) -> Verdict:
+    """Proves `.domain` distinguishable, from bounds on the slope of the real function."""
+    return _criterion("lemma_11", activation)

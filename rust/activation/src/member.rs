@@ -1,0 +1,162 @@
+//! One implementation of an activation.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use exactnet_float::{Bound, Format, print};
+use exactnet_job::{Progress, Result, reject};
+use rayon::prelude::*;
+
+use crate::{Function, TABLE_WIDTH};
+
+/// A real function, correctly rounded at every finite input.
+#[derive(Clone, Copy, Debug)]
+pub struct Rounded {
+    pub function: Function,
+    /// The results at `−∞` and `+∞`, if they were chosen rather than left as the limits.
+    pub at_infinity: Option<[f64; 2]>,
+}
+
+impl Rounded {
+    fn chosen(&self, x: f64) -> Option<f64> {
+        self.at_infinity.filter(|_| x.is_infinite()).map(|ends| ends[usize::from(x > 0.0)])
+    }
+
+    fn apply_each(&self, inputs: &[f64], results: &mut [f64], format: &Format) {
+        self.function.round_each(inputs, results, format);
+        if self.at_infinity.is_some() {
+            results.iter_mut().zip(inputs).for_each(|(y, &x)| *y = self.chosen(x).unwrap_or(*y));
+        }
+    }
+
+    fn range(&self, Bound { least, greatest, .. }: Bound, format: &Format) -> Bound {
+        if self.at_infinity.is_none() {
+            return self.function.range(least, greatest, format);
+        }
+        let (low, high) = (least.max(-format.greatest()), greatest.min(format.greatest()));
+        let finite = (low <= high).then(|| self.function.range(low, high, format));
+        let ends = [least, greatest].into_iter().filter_map(|x| self.chosen(x));
+        ends.map(Bound::of).chain(finite).collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Member {
+    /// Results by the input's bit pattern, and what they were computed from, if that is known.
+    Table { outputs: Arc<[f64]>, source: Option<Rounded> },
+    /// Computed on demand, in a format too wide for a table.
+    Computed(Rounded),
+}
+
+impl Member {
+    pub(crate) fn of_rounded(
+        source: Rounded,
+        format: &Format,
+        progress: &Progress,
+    ) -> Result<Self> {
+        if format.width() > TABLE_WIDTH {
+            return Ok(Self::Computed(source));
+        }
+        let inputs: Vec<f64> =
+            (0..1 << format.width()).map(|bits| format.from_bits(bits)).collect();
+        let outputs = Self::Computed(source).map(&inputs, format, progress)?;
+        Ok(Self::Table { outputs: outputs.into(), source: Some(source) })
+    }
+
+    /// `bits[i]` is the bit pattern of the result for the input with pattern `i`.
+    pub(crate) fn of_table(bits: &[u64], format: &Format) -> Result<Self> {
+        let width = format.width();
+        if width > TABLE_WIDTH {
+            reject!(
+                "a table needs a format of at most {TABLE_WIDTH} bits, and {format} has {width}"
+            );
+        }
+        if bits.len() != 1 << width {
+            let (given, needed) = (bits.len(), 1 << width);
+            reject!("the table has {given} entries; {format} needs {needed}, one for each pattern");
+        }
+        if let Some(i) = bits.iter().position(|&pattern| !format.is_pattern(pattern)) {
+            reject!("table entry {i} is {:#x}, which has more than {width} bits", bits[i]);
+        }
+        let outputs = bits.iter().map(|&pattern| format.from_bits(pattern)).collect();
+        Ok(Self::Table { outputs, source: None })
+    }
+
+    pub(crate) fn with_infinities(&self, ends: [f64; 2], format: &Format) -> Self {
+        let choose = |source: Rounded| Rounded { at_infinity: Some(ends), ..source };
+        match self {
+            Self::Computed(source) => Self::Computed(choose(*source)),
+            Self::Table { outputs, source } => {
+                let mut outputs = outputs.to_vec();
+                outputs[format.to_bits(f64::NEG_INFINITY) as usize] = ends[0];
+                outputs[format.to_bits(f64::INFINITY) as usize] = ends[1];
+                Self::Table { outputs: outputs.into(), source: source.map(choose) }
+            }
+        }
+    }
+
+    pub fn rounded(&self) -> Option<Rounded> {
+        match self {
+            Self::Table { source, .. } => *source,
+            Self::Computed(source) => Some(*source),
+        }
+    }
+
+    pub fn table(&self) -> Option<&[f64]> {
+        match self {
+            Self::Table { outputs, .. } => Some(outputs),
+            Self::Computed(_) => None,
+        }
+    }
+
+    /// The result for `x`, a value of the activation's `format`.
+    #[inline]
+    pub fn apply(&self, x: f64, format: &Format) -> f64 {
+        match self {
+            Self::Table { outputs, .. } => outputs[format.to_bits(x) as usize],
+            Self::Computed(source) => {
+                source.chosen(x).unwrap_or_else(|| source.function.round(x, format))
+            }
+        }
+    }
+
+    /// The same for many inputs, on this thread.
+    pub fn apply_each(&self, inputs: &[f64], results: &mut [f64], format: &Format) {
+        match self {
+            Self::Computed(source) => source.apply_each(inputs, results, format),
+            _ => results.iter_mut().zip(inputs).for_each(|(y, &x)| *y = self.apply(x, format)),
+        }
+    }
+
+    /// The same on all threads.
+    pub fn map(&self, inputs: &[f64], format: &Format, progress: &Progress) -> Result<Vec<f64>> {
+        const CHUNK: usize = 512;
+        progress.begin("computing", inputs.len());
+        let mut results = vec![0.0; inputs.len()];
+        results.par_chunks_mut(CHUNK).zip(inputs.par_chunks(CHUNK)).try_for_each(|(y, x)| {
+            self.apply_each(x, y, format);
+            progress.advance(x.len())
+        })?;
+        Ok(results)
+    }
+
+    /// The range of a member that has no table.
+    pub(crate) fn computed_range(&self, inputs: Bound, format: &Format) -> Bound {
+        let source = self.rounded().filter(|_| inputs.has_numbers());
+        let numbers = source.map_or(Bound::EMPTY, |source| source.range(inputs, format));
+        Bound { nan_possible: inputs.nan_possible | numbers.nan_possible, ..numbers }
+    }
+}
+
+impl Display for Member {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Some(Rounded { function, at_infinity }) = self.rounded() else {
+            return f.write_str("a table");
+        };
+        write!(f, "correctly rounded {function}")?;
+        match at_infinity.map(|ends| ends.map(print)) {
+            Some([low, high]) => write!(f, " ({low} at -inf and {high} at inf)"),
+            None => Ok(()),
+        }
+    }
+}

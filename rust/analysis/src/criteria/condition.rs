@@ -1,0 +1,87 @@
+//! Condition 1: inputs `C₀, C₁, C₂`, they and their differences at most `2^emax` in magnitude,
+//! with `σ(C₀) = 0`, `2^emin ≤ |σ(C₁)| < 5/4` and `σ(C₂)` finite and above `(2^(−p−2))⁺` in magnitude.
+
+use std::cell::Cell;
+
+use exactnet_float::{Bound, bracket_sum, power_of_two};
+
+use super::moderate;
+use crate::Band;
+use crate::line::first_index;
+
+/// More than a search of a whole table takes.
+const MOST_QUERIES: usize = 2_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition1 {
+    Holds([f64; 3]),
+    /// The clause that no inputs meet.
+    Fails(&'static str),
+    Undecided,
+}
+
+const CLAUSES: [&str; 3] = [
+    "no input of magnitude up to 2^emax gives exactly 0",
+    "no input of magnitude up to 2^emax gives a magnitude from 2^emin to below 5/4",
+    "no input of magnitude up to 2^emax gives a finite magnitude above the successor of 2^(-p-2)",
+];
+
+pub fn condition_1(band: &impl Band) -> Condition1 {
+    let format = band.format();
+    let last_up_to = |x: f64| *format.ranks_between(0.0, x).end();
+    let magnitudes = [
+        Bound::ZERO,
+        Bound::between(format.least_normal(), format.at_rank(last_up_to(1.25f64.next_down()))),
+        Bound::between(
+            format.at_rank(last_up_to(power_of_two(-(format.fraction_bits() as i32) - 2)) + 2),
+            format.greatest(),
+        ),
+    ];
+    let queries = Cell::new(0);
+    let first = |clause: usize, start, end| {
+        let signed = [magnitudes[clause], -magnitudes[clause]];
+        first_index(start, end, |a, b| {
+            queries.set(queries.get() + 1);
+            let meets = |results: Bound| {
+                let may = |wanted: Bound| !results.is_disjoint_from(wanted);
+                signed.into_iter().any(|y| if a == b { y.encloses(results) } else { may(y) })
+            };
+            queries.get() <= MOST_QUERIES && meets(band.over_ranks(a, b))
+        })
+    };
+    let fails = |clause| {
+        if queries.get() > MOST_QUERIES { Condition1::Undecided } else { Condition1::Fails(clause) }
+    };
+
+    let limit = moderate(format).greatest;
+    let (top, one) = (format.rank(limit), last_up_to(1.0));
+    let mut ranks = [0; 3];
+    for clause in 0..3 {
+        let start = if clause == 0 { 0 } else { one };
+        match first(clause, start, -top).or_else(|| first(clause, start, top)) {
+            Some(rank) => ranks[clause] = rank,
+            None => return fails(CLAUSES[clause]),
+        }
+    }
+    // If those lie too far apart, a window slides up from the bottom.
+    let mut is_first_window = true;
+    loop {
+        let inputs = ranks.map(|rank| format.at_rank(rank));
+        let span: Bound = inputs.map(Bound::of).into_iter().collect();
+        let lowest = bracket_sum(span.greatest, -limit).1;
+        if span.least >= lowest {
+            return Condition1::Holds(inputs);
+        }
+        let start =
+            if is_first_window { -top } else { *format.ranks_between(lowest, limit).start() };
+        for clause in 0..3 {
+            if is_first_window || ranks[clause] < start {
+                let Some(rank) = first(clause, start, top) else {
+                    return fails("no three such inputs lie within 2^emax of each other");
+                };
+                ranks[clause] = rank;
+            }
+        }
+        is_first_window = false;
+    }
+}

@@ -1,0 +1,130 @@
+//! Branch and bound over every weight and bias of a neuron with one input.
+
+use exactnet_float::simd::{Arithmetic, Precision};
+use exactnet_float::{Bound, Format};
+use exactnet_job::{Progress, Result};
+use exactnet_reduction::{Execution, Neuron, Order, Program};
+
+/// Rectangles to look at in one search: more than a format of 8 bits has.
+const BUDGET: usize = 1 << 20;
+
+/// The neuron `σ(weight ⊗ x ⊕ bias)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub weight: f64,
+    pub bias: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Search {
+    Found(Step),
+    /// Every weight and bias has been ruled out.
+    RuledOut,
+    Undecided,
+}
+
+/// All finite weights and biases within these bounds, each of which has one sign.
+#[derive(Clone, Copy, Debug)]
+pub struct Rectangle {
+    pub weights: Bound,
+    pub biases: Bound,
+}
+
+impl Rectangle {
+    pub fn only_step(&self) -> Option<Step> {
+        Some(Step { weight: self.weights.point()?, bias: self.biases.point()? })
+    }
+}
+
+pub enum Judgement {
+    RuledOut,
+    /// For a single step: it serves, or it can be neither used nor ruled out.
+    Serves(bool),
+    /// Split it so as to narrow the pre-activations of an input of this magnitude.
+    Split(f64),
+}
+
+/// A neuron with one input, under one execution. It is monotone in the weight and in the bias.
+pub struct Affine {
+    pub precision: Precision,
+    /// Whether the product is rounded to the format before it meets the bias.
+    pub rounds_products: bool,
+    program: Program,
+}
+
+impl Affine {
+    pub fn new(execution: &Execution, format: &Format) -> Result<Self> {
+        let program = Program::new(&*Order::LeftToRight.tree(1)?, 0..1, execution);
+        let precision = execution.precision(format)?;
+        let rounds_products = precision.accumulator == *format && !execution.fma;
+        Ok(Self { precision, rounds_products, program })
+    }
+
+    pub fn at(&self, weight: f64, x: f64, bias: f64) -> f64 {
+        let arithmetic = &self.precision;
+        let term = |_| (weight, arithmetic.splat(x));
+        self.program.run(&Neuron { arithmetic, bias, term }, &mut Vec::new())
+    }
+
+    /// The pre-activations of `x` over a rectangle.
+    pub fn over(&self, Rectangle { weights, biases }: Rectangle, x: f64) -> Bound {
+        let (low, high) = (weights.least, weights.greatest);
+        let (low, high) = if x < 0.0 { (high, low) } else { (low, high) };
+        let (least, greatest) = (self.at(low, x, biases.least), self.at(high, x, biases.greatest));
+        let top = self.precision.format.top();
+        match (least.is_nan() || greatest.is_nan(), low == high && biases.point().is_some()) {
+            (false, _) => Bound::between(least, greatest),
+            (true, true) => Bound::NAN,
+            // An overflow to NaN hides how far the numbers go.
+            (true, false) => Bound::between(-top, top).hull(Bound::NAN),
+        }
+    }
+}
+
+/// Depth first, with the greater weights and the lesser biases first.
+pub fn explore(
+    format: &Format,
+    progress: &Progress,
+    mut judge: impl FnMut(Rectangle) -> Judgement,
+) -> Result<Search> {
+    let positive = Bound::between(0.0, format.greatest());
+    let quadrants = [-positive, positive]
+        .map(|weights| [-positive, positive].map(|biases| Rectangle { weights, biases }));
+    let (mut pending, mut conclusion) = (quadrants.concat(), Search::RuledOut);
+    for _ in 0..BUDGET {
+        progress.check()?;
+        let Some(rectangle @ Rectangle { weights, biases }) = pending.pop() else {
+            return Ok(conclusion);
+        };
+        match judge(rectangle) {
+            Judgement::RuledOut => {}
+            Judgement::Serves(false) => conclusion = Search::Undecided,
+            Judgement::Serves(true) => {
+                return Ok(Search::Found(rectangle.only_step().expect("a single step")));
+            }
+            Judgement::Split(x)
+                if biases.width() == 0.0 || x * weights.width() > biases.width() =>
+            {
+                pending
+                    .extend(halves(format, weights).map(|weights| Rectangle { weights, biases }));
+            }
+            Judgement::Split(_) => {
+                let [inner, outer] = halves(format, biases);
+                pending.extend([outer, inner].map(|biases| Rectangle { weights, biases }));
+            }
+        }
+    }
+    Ok(Search::Undecided)
+}
+
+/// The half that is nearer to zero, and the other.
+fn halves(format: &Format, values: Bound) -> [Bound; 2] {
+    if values.least < 0.0 {
+        return halves(format, -values).map(|half| -half);
+    }
+    let middle = format.rank(values.least).midpoint(format.rank(values.greatest));
+    [
+        Bound::between(values.least, format.at_rank(middle)),
+        Bound::between(format.at_rank(middle + 1), values.greatest),
+    ]
+}

@@ -1,0 +1,56 @@
+//! The magnitude of the weight in a recipe of a cover.
+
+use exactnet_float::{Bound, Format};
+use rayon::prelude::*;
+
+/// Adding `16ω` to an input adds an even multiple of `ω` to each product, so 16 inputs tell all.
+const EIGHTHS: [f64; 4] = [0.5, 0.625, 0.75, 0.875];
+/// With more fraction bits, there are too many neighbours to try.
+const MOST_TRIED_BITS: u32 = 23;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Scale {
+    Power(f64),
+    /// Where values are `ω` apart, a weight below 1 merges some neighbours. Each input takes the
+    /// first of these, ascending, that keeps it apart from its neighbour towards zero.
+    Dither([f64; 4]),
+}
+
+impl Scale {
+    pub fn dithers(format: &Format) -> impl Iterator<Item = Self> {
+        let near_half = [-2, -1, 0, 1].map(|offset| format.at_rank(format.rank(0.5) + offset));
+        let near_half = (format.fraction_bits() <= MOST_TRIED_BITS).then_some(near_half);
+        let usable = |weights: &[f64; 4]| weights.iter().all(|&w| w < 1.0 && format.holds(w));
+        [EIGHTHS].into_iter().chain(near_half).filter(usable).map(Self::Dither)
+    }
+
+    pub fn power(self) -> Option<f64> {
+        if let Self::Power(weight) = self { Some(weight) } else { None }
+    }
+
+    /// The least and the greatest weight.
+    pub fn ends(self) -> [f64; 2] {
+        match self {
+            Self::Power(weight) => [weight; 2],
+            Self::Dither([least, .., greatest]) => [least, greatest],
+        }
+    }
+
+    pub fn for_input(self, a: f64, format: &Format) -> Option<f64> {
+        let Self::Dither(weights) = self else { return self.power() };
+        let before = a - format.least_positive();
+        weights.into_iter().find(|&w| format.mul(w, a) != format.mul(w, before))
+    }
+
+    pub fn keeps_neighbours_apart(self, magnitudes: Bound, format: &Format) -> bool {
+        let (first, last) = (format.rank(magnitudes.least), format.rank(magnitudes.greatest));
+        let last = match self {
+            Self::Power(_) => return true,
+            Self::Dither(EIGHTHS) => last.min(first + 15),
+            Self::Dither(_) => last,
+        };
+        (first..=last)
+            .into_par_iter()
+            .all(|rank| self.for_input(format.at_rank(rank), format).is_some())
+    }
+}

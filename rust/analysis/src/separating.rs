@@ -1,0 +1,144 @@
+//! Separating points: finite `η` with `σ(η⁻) ∉ {σ(η), σ(η⁺)}` or `σ(η⁺) ∉ {σ(η), σ(η⁻)}`.
+//!
+//! That is the same as `σ(η⁻) ≠ σ(η⁺)`. NaN counts as one value. In a band, the point must separate under every mixture of members.
+
+use std::ops::RangeInclusive;
+
+use exactnet_activation::{Activation, Member};
+use exactnet_float::{Bound, Format};
+use exactnet_job::{Error, Progress, Result};
+use rayon::prelude::*;
+
+use crate::Band;
+use crate::line::first_index;
+
+const BLOCK: i64 = 4096;
+const MOST_SWEPT: u64 = 1 << 32;
+const MOST_LISTED: u64 = 1 << 28;
+const MOST_QUERIES: usize = 100_000;
+
+/// The inputs of one sign and exponent, the subnormals of one sign, or zero.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binade {
+    pub inputs: Bound,
+    pub count: u64,
+}
+
+/// The binades that have separating points among these ranks, ascending.
+pub fn count_separating(
+    activation: &Activation,
+    ranks: RangeInclusive<i64>,
+    progress: &Progress,
+) -> Result<Vec<Binade>> {
+    let format = activation.format();
+    let ranks = sweepable(format, ranks)?;
+    progress.begin("sweeping", ranks.size_hint().0);
+    let (mut next, mut binades) = (*ranks.start(), Vec::new());
+    while next <= *ranks.end() {
+        let (first, last) = format.binade_of(next).into_inner();
+        let count = |block| Ok(in_block(activation, block, progress)?.count() as u64);
+        let count = blocks(next..=last.min(*ranks.end())).map(count).sum::<Result<u64>>()?;
+        let inputs = Bound::between(format.at_rank(first), format.at_rank(last));
+        binades.extend((count > 0).then_some(Binade { inputs, count }));
+        next = last + 1;
+    }
+    Ok(binades)
+}
+
+pub fn list_separating(
+    activation: &Activation,
+    ranks: RangeInclusive<i64>,
+    progress: &Progress,
+) -> Result<Vec<f64>> {
+    let format = activation.format();
+    let ranks = sweepable(format, ranks)?;
+    if ranks.size_hint().0 as u64 > MOST_LISTED {
+        let binades = count_separating(activation, ranks.clone(), progress)?;
+        let count: u64 = binades.iter().map(|binade| binade.count).sum();
+        if count > MOST_LISTED {
+            return Err(Error::Limit(format!(
+                "there are {count} separating points, and at most {MOST_LISTED} are listed; \
+                 pass a narrower Interval, or call count_separating_points"
+            )));
+        }
+    }
+    progress.begin("sweeping", ranks.size_hint().0);
+    let list =
+        |block| Ok(in_block(activation, block, progress)?.map(|r| format.at_rank(r)).collect());
+    Ok(blocks(ranks).map(list).collect::<Result<Vec<Vec<f64>>>>()?.concat())
+}
+
+/// The least separating point among these ranks. Runs on which the activation is constant are
+/// passed over, so one that changes across the interval yields a point by bisection.
+pub fn find_separating(activation: &Activation, ranks: RangeInclusive<i64>) -> Result<Option<f64>> {
+    let ranks = interior(activation.format(), ranks);
+    let mut queries = 0;
+    let may_separate = |first: i64, last: i64| {
+        queries += 1;
+        let is_found =
+            || activation.at_rank(first - 1).is_disjoint_from(activation.at_rank(first + 1));
+        (queries <= MOST_QUERIES || activation.is_tabulated())
+            && if first == last { is_found() } else { varies(activation, first, last) }
+    };
+    let found =
+        (!ranks.is_empty()).then(|| first_index(*ranks.start(), *ranks.end(), may_separate));
+    match found.flatten() {
+        None if queries > MOST_QUERIES && !activation.is_tabulated() => Err(Error::Limit(format!(
+            "{MOST_QUERIES} range queries found no separating point and did not rule one out"
+        ))),
+        found => Ok(found.map(|rank| activation.format().at_rank(rank))),
+    }
+}
+
+/// Without the two ends of the format, which lack a finite neighbour.
+fn interior(format: &Format, ranks: RangeInclusive<i64>) -> RangeInclusive<i64> {
+    let last = format.greatest_rank() - 1;
+    (-last).max(*ranks.start())..=last.min(*ranks.end())
+}
+
+fn sweepable(format: &Format, ranks: RangeInclusive<i64>) -> Result<RangeInclusive<i64>> {
+    let ranks = interior(format, ranks);
+    if !ranks.is_empty() && ranks.end().abs_diff(*ranks.start()) >= MOST_SWEPT {
+        return Err(Error::Limit(format!(
+            "a sweep covers up to {MOST_SWEPT} inputs; pass a narrower Interval, \
+             or call find_separating_point"
+        )));
+    }
+    Ok(ranks)
+}
+
+fn blocks(ranks: RangeInclusive<i64>) -> impl IndexedParallelIterator<Item = (i64, i64)> {
+    let (start, end) = (*ranks.start(), *ranks.end());
+    let count = ranks.size_hint().0.div_ceil(BLOCK as usize);
+    let firsts = (0..count).into_par_iter().map(move |block| start + block as i64 * BLOCK);
+    firsts.map(move |first| (first, end.min(first + BLOCK - 1)))
+}
+
+fn varies(activation: &Activation, first: i64, last: i64) -> bool {
+    !activation.over_ranks(first - 1, last + 1).is_single()
+}
+
+/// The ranks of a block's separating points.
+fn in_block(
+    activation: &Activation,
+    (first, last): (i64, i64),
+    progress: &Progress,
+) -> Result<impl Iterator<Item = i64>> {
+    progress.advance((last - first + 1) as usize)?;
+    let marks: Vec<bool> = match activation.members() {
+        _ if !varies(activation, first, last) => Vec::new(),
+        // These give no NaN at a finite input.
+        [member @ Member::Computed(_)] if activation.format().has_infinity() => {
+            let inputs = activation.format().values_at(first - 1..=last + 1);
+            let mut results = vec![0.0; inputs.len()];
+            member.apply_each(&inputs, &mut results, activation.format());
+            results.iter().zip(&results[2..]).map(|(below, above)| below != above).collect()
+        }
+        _ => {
+            let results: Vec<Bound> =
+                (first - 1..=last + 1).map(|r| activation.at_rank(r)).collect();
+            results.windows(3).map(|three| three[0].is_disjoint_from(three[2])).collect()
+        }
+    };
+    Ok((first..).zip(marks).filter_map(|(rank, mark)| mark.then_some(rank)))
+}

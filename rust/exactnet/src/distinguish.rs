@@ -1,0 +1,164 @@
+//! Does each pair of a domain have a first-layer neuron that tells it apart and stays in range?
+
+use exactnet_analysis::{Cover, Line, PairSearch, Search};
+use exactnet_construct::Features;
+use exactnet_job::reject;
+use exactnet_network::show_point;
+
+use crate::domain::{common_axis, rows_on_axis};
+use crate::{
+    Activation, Bound, Domain, Error, Execution, Finding, Progress, Result, Status, Step, print,
+};
+
+pub(crate) type Pair = [Vec<f64>; 2];
+
+/// The evidence for a yes.
+#[derive(Clone, Debug)]
+pub enum Separator {
+    /// Neurons whose results, taken together, differ at any two points.
+    Layer(Features),
+    /// A rule that gives each pair its neuron.
+    Cover(Cover),
+}
+
+#[derive(Clone, Debug)]
+pub enum Separation {
+    Yes(Separator),
+    /// Every weight and bias has been ruled out for this pair.
+    No(Pair),
+    /// This pair has neither a neuron nor a refutation.
+    Unknown(Pair),
+}
+
+pub fn distinguish(
+    activation: &Activation,
+    domain: &Domain,
+    allowed: Bound,
+    progress: &Progress,
+) -> Result<Separation> {
+    let question = Question { activation, domain, allowed, progress };
+    if let Some(pair) = question.refute_innermost()? {
+        return Ok(Separation::No(pair));
+    }
+    let pair = match domain.listed(activation.format())? {
+        Some(table) => match exactnet_construct::features(&table, activation, allowed, progress)? {
+            Ok(features) => return Ok(Separation::Yes(Separator::Layer(features))),
+            Err(stuck) => stuck.rows.map(|row| table.inputs.row(row).to_vec()),
+        },
+        None => {
+            match Cover::of_pairs(activation, domain.projection(0).hull(), allowed, progress)? {
+                Ok(cover) => return Ok(Separation::Yes(Separator::Cover(cover))),
+                Err(pair) => pair.map(|x| vec![x]),
+            }
+        }
+    };
+    Ok(if question.rules_out(&pair)? { Separation::No(pair) } else { Separation::Unknown(pair) })
+}
+
+/// A neuron for two values of a one-dimensional domain, or `None` if there is none.
+pub fn separating_step(
+    activation: &Activation,
+    pair: [f64; 2],
+    domain: &Domain,
+    allowed: Bound,
+    progress: &Progress,
+) -> Result<Option<Step>> {
+    let line = domain.projection(0);
+    if domain.dimension() != 1 {
+        reject!("the domain has {} dimensions, and a search takes one", domain.dimension());
+    }
+    for x in pair {
+        activation.format().require(x, || "an input of the pair".to_owned())?;
+        if !line.includes(x) {
+            reject!("{} is not a point of the domain, {domain}", print(x));
+        }
+    }
+    if pair[0] == pair[1] {
+        return Ok(None);
+    }
+    match (Question { activation, domain, allowed, progress }).search(&line, pair)? {
+        Search::Found(step) => Ok(Some(step)),
+        Search::RuledOut => Ok(None),
+        Search::Undecided => Err(Error::Limit(
+            "no neuron was found, and the search could not rule every one out".to_owned(),
+        )),
+    }
+}
+
+pub(crate) struct Question<'a> {
+    pub activation: &'a Activation,
+    pub domain: &'a Domain,
+    pub allowed: Bound,
+    pub progress: &'a Progress,
+}
+
+impl Question<'_> {
+    fn search(&self, line: &Line, pair: [f64; 2]) -> Result<Search> {
+        let Self { activation, allowed, progress, .. } = *self;
+        let execution = &Execution::default();
+        PairSearch { activation, execution, limits: &[(line, allowed)], progress }
+            .run(pair, |_| true)
+    }
+
+    /// Most domains that fail do so at the pair nearest to zero, which is also the quickest to settle.
+    pub fn refute_innermost(&self) -> Result<Option<Pair>> {
+        let pair =
+            (self.domain.dimension() == 1).then(|| self.domain.projection(0).innermost_pair());
+        let Some(pair) = pair.flatten().map(|pair| pair.map(|x| vec![x])) else { return Ok(None) };
+        Ok(self.rules_out(&pair)?.then_some(pair))
+    }
+
+    /// Off an axis a neuron can mix coordinates, and nothing is ruled out.
+    pub fn rules_out(&self, [a, b]: &Pair) -> Result<bool> {
+        let Some(axis) = common_axis([a, b]) else { return Ok(false) };
+        let line = match self.domain {
+            Domain::Interval(line) => line.clone(),
+            Domain::Points(table) => {
+                let points = rows_on_axis(table, axis).map(|row| table.inputs.row(row)[axis]);
+                Line::of_points(points).expect("the pair is on the axis")
+            }
+        };
+        Ok(self.search(&line, [a[axis], b[axis]])? == Search::RuledOut)
+    }
+}
+
+pub(crate) fn show_pair([a, b]: &Pair) -> String {
+    format!("{} from {}", show_point(a), show_point(b))
+}
+
+/// What a neuron's results are held to, as the end of a sentence.
+pub(crate) fn show_range(allowed: Bound, activation: &Activation) -> String {
+    match allowed {
+        Bound { nan_possible: true, .. } => "whatever its results".to_owned(),
+        Bound::NUMBERS => "without giving NaN".to_owned(),
+        _ if allowed == activation.format().finite() => "while staying finite".to_owned(),
+        _ => {
+            format!("while staying within [{}, {}]", print(allowed.least), print(allowed.greatest))
+        }
+    }
+}
+
+impl Separation {
+    pub fn finding(&self, activation: &Activation, domain: &Domain, allowed: Bound) -> Finding {
+        let range = show_range(allowed, activation);
+        let yes = |what| Finding::new(Status::Proved, format!("{what} of {domain} apart {range}"));
+        match self {
+            Self::Yes(Separator::Layer(features)) => {
+                yes(format!("a layer of {} neuron(s) tells all points", features.len()))
+            }
+            Self::Yes(Separator::Cover(_)) => yes("some neuron tells any two points".to_owned()),
+            Self::No(pair) => {
+                let reason = format!("no neuron tells {} {range} on {domain}", show_pair(pair));
+                Finding { pair: Some(pair.clone()), ..Finding::new(Status::Refuted, reason) }
+            }
+            Self::Unknown(pair) => Finding::new(
+                Status::Unknown,
+                format!(
+                    "no neuron was found that tells {} {range} on {domain}, \
+                     and not all could be ruled out",
+                    show_pair(pair)
+                ),
+            ),
+        }
+    }
+}

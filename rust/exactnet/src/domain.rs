@@ -1,0 +1,96 @@
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+use exactnet_analysis::Line;
+use exactnet_job::reject;
+
+use crate::{Format, Matrix, Result, Table, print};
+
+/// Intervals of up to this many values are also taken point by point.
+const MOST_LISTED: u64 = 1 << 17;
+
+/// A non-empty set of finite inputs.
+#[derive(Clone, Debug)]
+pub enum Domain {
+    Interval(Line),
+    /// The inputs of a table whose targets mean nothing.
+    Points(Table),
+}
+
+impl Domain {
+    pub fn interval(low: f64, high: f64, format: &Format) -> Result<Self> {
+        match Line::between(*format, low, high) {
+            Some(line) => Ok(Self::Interval(line)),
+            None => reject!("{format} has no finite value from {} to {}", print(low), print(high)),
+        }
+    }
+
+    pub fn points(points: Matrix, format: &Format) -> Result<Self> {
+        if points.rows() == 0 {
+            reject!("the domain is empty; it needs at least one point");
+        }
+        let targets = Matrix::new(vec![0.0; points.rows()], 1)?;
+        Table::new(points, targets, format).map(Self::Points)
+    }
+
+    pub fn dimension(&self) -> usize {
+        match self {
+            Self::Interval(_) => 1,
+            Self::Points(table) => table.inputs.columns(),
+        }
+    }
+
+    /// The points one by one, unless they are too many.
+    pub(crate) fn listed(&self, format: &Format) -> Result<Option<Cow<'_, Table>>> {
+        match self {
+            Self::Points(table) => Ok(Some(Cow::Borrowed(table))),
+            Self::Interval(line) if line.count() <= MOST_LISTED => {
+                let column = || Matrix::new(line.values().collect(), 1);
+                Ok(Some(Cow::Owned(Table::new(column()?, column()?, format)?)))
+            }
+            Self::Interval(_) => Ok(None),
+        }
+    }
+
+    /// This coordinate of every point.
+    pub(crate) fn projection(&self, axis: usize) -> Line {
+        match self {
+            Self::Interval(line) => line.clone(),
+            Self::Points(table) => {
+                let rows = table.distinct_rows().iter();
+                Line::of_points(rows.map(|&row| table.inputs.row(row)[axis])).expect("not empty")
+            }
+        }
+    }
+}
+
+/// The one axis through the origin on which two different points both lie, if there is one.
+/// Zeros add exactly, so along it every neuron acts as a neuron with one input.
+pub(crate) fn common_axis([a, b]: [&[f64]; 2]) -> Option<usize> {
+    let axis = a.iter().zip(b).position(|(a, b)| a != b)?;
+    (is_on_axis(a, axis) && is_on_axis(b, axis)).then_some(axis)
+}
+
+fn is_on_axis(point: &[f64], axis: usize) -> bool {
+    point.iter().enumerate().all(|(other, &x)| other == axis || x == 0.0)
+}
+
+/// The distinct rows that lie on an axis, ascending.
+pub(crate) fn rows_on_axis(table: &Table, axis: usize) -> impl Iterator<Item = u32> + Clone {
+    table
+        .distinct_rows()
+        .iter()
+        .copied()
+        .filter(move |&row| is_on_axis(table.inputs.row(row), axis))
+}
+
+impl Display for Domain {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Interval(line) => {
+                write!(f, "[{}, {}]", print(line.hull().least), print(line.hull().greatest))
+            }
+            Self::Points(table) => write!(f, "the {} given point(s)", table.distinct_rows().len()),
+        }
+    }
+}

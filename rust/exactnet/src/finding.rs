@@ -1,0 +1,37 @@
+/// "Proved" and "refuted" are claims of fact.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Proved,
+    Refuted,
+    Unknown,
+}
+
+const STATUSES: [(&str, Status); 3] =
+    [("proved", Status::Proved), ("refuted", Status::Refuted), ("unknown", Status::Unknown)];
+
+exactnet_job::spelled!(Status, "status", STATUSES);
+
+/// The answer to a question about an activation, with its evidence.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub status: Status,
+    pub reason: String,
+    /// The argument that settled it.
+    pub method: Option<&'static str>,
+    /// Two inputs that cannot be told apart.
+    pub pair: Option<[Vec<f64>; 2]>,
+    /// The `B` of the domain `[−B, B]` that a criterion speaks of.
+    pub radius: Option<f64>,
+    pub witnesses: Vec<(&'static str, f64)>,
+}
+
+impl Finding {
+    pub fn new(status: Status, reason: impl Into<String>) -> Self {
+        let reason = reason.into();
+        Self { status, reason, method: None, pair: None, radius: None, witnesses: Vec::new() }
+    }
+
+    pub fn by(self, method: &'static str) -> Self {
+        Self { method: Some(method), ..self }
+    }
+}

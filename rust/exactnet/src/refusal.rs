@@ -1,0 +1,129 @@
+//! When two inputs with different targets stay together: is there no network, or just none found?
+
+use exactnet_analysis::{Line, PairSearch, Search, Spoilers, affine_fit};
+use exactnet_construct::Stuck;
+use exactnet_network::LayerBuilder;
+
+use crate::distinguish::{show_pair, show_range};
+use crate::domain::{common_axis, rows_on_axis};
+use crate::{Activation, Error, Execution, Network, Progress, Result, Scope, Table};
+
+pub(crate) struct Impasse<'a> {
+    pub table: &'a Table,
+    pub activation: &'a Activation,
+    pub scope: &'a Scope,
+    pub progress: &'a Progress,
+}
+
+impl Impasse<'_> {
+    /// Most tables that fail do so nearest to zero, and looking there first spares the search.
+    pub fn foresee(&self) -> Result<Option<Stuck>> {
+        let rows = self.table.distinct_rows();
+        let pair = (self.table.inputs.columns() == 1).then(|| self.innermost_pair(rows, 0));
+        let Some(pair) = pair.flatten() else { return Ok(None) };
+        for execution in self.executions() {
+            if self.rules_out(pair, rows, 0, &execution)? {
+                return Ok(Some(Stuck { rows: pair }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A network of one layer, which no activation hinders, or else the error that explains it.
+    pub fn resolve(&self, stuck: Stuck) -> Result<Network> {
+        let Self { table, activation, .. } = *self;
+        let Some(axis) = common_axis(stuck.rows.map(|row| table.inputs.row(row))) else {
+            return Err(stuck.failure(table));
+        };
+        let rows: Vec<u32> = rows_on_axis(table, axis).collect();
+        for execution in self.executions() {
+            let fits = self.affine_fits(&rows, axis, &execution)?;
+            if !fits.contains(&Search::RuledOut) {
+                if let Some(network) = self.one_layer(&fits, axis)? {
+                    return Ok(network);
+                }
+                continue;
+            }
+            for pair in self.innermost_pair(&rows, axis).into_iter().chain([stuck.rows]) {
+                if self.rules_out(pair, &rows, axis, &execution)? {
+                    let pair = pair.map(|row| table.inputs.row(row).to_vec());
+                    let range = Spoilers::of(activation).allowed(activation, true);
+                    let message = format!(
+                        "no network gives this table: under {execution}, no neuron with \
+                         {activation} tells {} {}, their targets differ, and the table is not affine",
+                        show_pair(&pair),
+                        show_range(range, activation),
+                    );
+                    return Err(Error::NotRepresentable { pair, message });
+                }
+            }
+        }
+        Err(stuck.failure(table))
+    }
+
+    /// A network for the scope must suit each of these.
+    fn executions(&self) -> Vec<Execution> {
+        match self.scope {
+            Scope::One(execution) => vec![execution.clone()],
+            Scope::AnyOrder { may_flush } | Scope::Portable { may_flush } => {
+                let flushing = Execution { flush_subnormals: true, ..Execution::default() };
+                [Execution::default()].into_iter().chain(may_flush.then_some(flushing)).collect()
+            }
+        }
+    }
+
+    fn affine_fits(&self, rows: &[u32], axis: usize, execution: &Execution) -> Result<Vec<Search>> {
+        let Self { table, activation, progress, .. } = *self;
+        let fit = |output: usize| {
+            let entry = |&row: &u32| (table.inputs.row(row)[axis], table.targets.row(row)[output]);
+            affine_fit(
+                &rows.iter().map(entry).collect::<Vec<_>>(),
+                execution,
+                activation.format(),
+                progress,
+            )
+        };
+        (0..table.targets.columns()).map(fit).collect()
+    }
+
+    fn one_layer(&self, fits: &[Search], axis: usize) -> Result<Option<Network>> {
+        let mut layer = LayerBuilder::default();
+        for fit in fits {
+            let Search::Found(step) = fit else { return Ok(None) };
+            layer.push([(axis as u32, step.weight)], step.bias);
+        }
+        Network::new(vec![layer.finish(self.table.inputs.columns())], self.activation.clone())
+            .map(Some)
+    }
+
+    /// The neighbours with different targets that are nearest to zero.
+    fn innermost_pair(&self, rows: &[u32], axis: usize) -> Option<[u32; 2]> {
+        let Table { inputs, targets, .. } = self.table;
+        let size =
+            |pair: &[u32; 2]| pair.map(|row| inputs.row(row)[axis].abs()).iter().sum::<f64>();
+        let pairs = rows.windows(2).rev().map(|pair| [pair[0], pair[1]]);
+        pairs
+            .filter(|&[a, b]| targets.row(a) != targets.row(b))
+            .min_by(|a, b| size(a).total_cmp(&size(b)))
+    }
+
+    fn rules_out(
+        &self,
+        pair: [u32; 2],
+        rows: &[u32],
+        axis: usize,
+        execution: &Execution,
+    ) -> Result<bool> {
+        let Self { table, activation, progress, .. } = *self;
+        let x = |row: u32| table.inputs.row(row)[axis];
+        let lines = [true, false].map(|is_finite| {
+            let has_finite = |&&row: &&u32| table.targets.row(row).iter().any(|y| y.is_finite());
+            let points = rows.iter().filter(|row| has_finite(row) == is_finite).map(|&row| x(row));
+            (Line::of_points(points), Spoilers::of(activation).allowed(activation, is_finite))
+        });
+        let limits: Vec<_> =
+            lines.iter().filter_map(|(line, range)| Some((line.as_ref()?, *range))).collect();
+        let search = PairSearch { activation, execution, limits: &limits, progress };
+        Ok(search.run(pair.map(x), |_| true)? == Search::RuledOut)
+    }
+}

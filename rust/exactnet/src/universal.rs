@@ -1,0 +1,199 @@
+//! Can networks of two or more layers represent every function on a domain?
+
+use exactnet_analysis::criteria::{Condition1, condition_1, moderate, theorem_5_covers};
+use exactnet_analysis::{Cover, Spoilers};
+use exactnet_construct::{can_build_any, can_build_any_from_cuts};
+
+use crate::distinguish::Question;
+use crate::{
+    Activation, Bound, Domain, Error, Finding, Progress, Result, Separation, Status, distinguish,
+};
+
+/// Longer intervals are first tried a binade at a time, which is quicker.
+const FEW_POINTS: u64 = 4096;
+
+pub fn check_universal(
+    activation: &Activation,
+    domain: &Domain,
+    progress: &Progress,
+) -> Result<Finding> {
+    let inquiry = Inquiry::new(activation, domain, progress);
+    if let Some(pair) = inquiry.0.refute_innermost()? {
+        return Ok(inquiry.refuted(&Separation::No(pair)));
+    }
+    match inquiry.prove()? {
+        Ok(proof) => Ok(proof),
+        Err(obstacles) => {
+            Ok(inquiry.refute()?.unwrap_or_else(|| Finding::new(Status::Unknown, obstacles)))
+        }
+    }
+}
+
+/// How far universality on `[−B, B]` is known to reach. Each finding has its `B` as the radius.
+pub struct Widest {
+    /// For the greatest `B` that was proved.
+    pub proved: Option<Finding>,
+    /// For the least `B` that was refuted.
+    pub refuted: Option<Finding>,
+}
+
+/// A part of a universal domain is universal, so both ends are found by bisection.
+pub fn widest_interval(activation: &Activation, progress: &Progress) -> Result<Widest> {
+    let format = activation.format();
+    let at = |rank, ask: &dyn Fn(&Inquiry) -> Result<Option<Finding>>| {
+        let radius = format.at_rank(rank);
+        let domain = Domain::interval(-radius, radius, format)?;
+        let finding = ask(&Inquiry::new(activation, &domain, progress))?;
+        Ok::<_, Error>(finding.map(|finding| Finding { radius: Some(radius), ..finding }))
+    };
+    let prove = |rank| {
+        at(rank, &|inquiry| match inquiry.0.refute_innermost()? {
+            None => Ok(inquiry.prove()?.ok()),
+            Some(_) => Ok(None),
+        })
+    };
+    let top = format.greatest_rank();
+    let proved = last_found(top, 1, prove)?;
+    let next = proved.as_ref().map_or(1, |(rank, _)| rank + 1);
+    let refute = |rank| at(rank, &|inquiry| inquiry.refute());
+    let refuted = if next <= top { last_found(next, top, refute)? } else { None };
+    Ok(Widest { proved: proved.map(|found| found.1), refuted: refuted.map(|found| found.1) })
+}
+
+/// The rank nearest to `wanted` at which there is a finding, if there is one at `safe`.
+fn last_found(
+    mut wanted: i64,
+    mut safe: i64,
+    find: impl Fn(i64) -> Result<Option<Finding>>,
+) -> Result<Option<(i64, Finding)>> {
+    if let Some(finding) = find(wanted)? {
+        return Ok(Some((wanted, finding)));
+    }
+    let Some(mut best) = find(safe)? else { return Ok(None) };
+    while wanted.abs_diff(safe) > 1 {
+        let middle = wanted.midpoint(safe);
+        match find(middle)? {
+            Some(finding) => (safe, best) = (middle, finding),
+            None => wanted = middle,
+        }
+    }
+    Ok(Some((safe, best)))
+}
+
+/// The question whose "no" refutes universality.
+struct Inquiry<'a>(Question<'a>);
+
+/// A proof, or what stood in its way.
+type Attempt = std::result::Result<Finding, String>;
+
+impl<'a> Inquiry<'a> {
+    fn new(activation: &'a Activation, domain: &'a Domain, progress: &'a Progress) -> Self {
+        let allowed = Spoilers::of(activation).allowed(activation, true);
+        Self(Question { activation, domain, allowed, progress })
+    }
+
+    fn refute(&self) -> Result<Option<Finding>> {
+        let Question { activation, domain, allowed, progress } = self.0;
+        let numbers = Bound { nan_possible: false, ..allowed };
+        Ok(match distinguish(activation, domain, numbers, progress)? {
+            Separation::No(pair) if numbers == allowed || self.0.rules_out(&pair)? => {
+                Some(self.refuted(&Separation::No(pair)))
+            }
+            _ => None,
+        })
+    }
+
+    fn refuted(&self, separation: &Separation) -> Finding {
+        let Question { activation, domain, allowed, .. } = self.0;
+        let finding = separation.finding(activation, domain, allowed);
+        let reason = format!(
+            "with {activation} in {}, {}, so no network of two or more layers gives these two \
+             different targets and the rest finite ones",
+            activation.format(),
+            finding.reason
+        );
+        Finding { reason, ..finding }.by("lemma-2")
+    }
+
+    fn prove(&self) -> Result<Attempt> {
+        let is_long = matches!(self.0.domain, Domain::Interval(line) if line.count() > FEW_POINTS);
+        let ways: &[fn(&Self) -> Result<Attempt>] = match is_long {
+            true => &[Self::by_binades, Self::by_theorem_5, Self::by_points],
+            false => &[Self::by_points, Self::by_theorem_5],
+        };
+        let mut obstacles = Vec::new();
+        for way in ways {
+            match way(self) {
+                Ok(Ok(proof)) => return Ok(Ok(proof)),
+                Ok(Err(obstacle)) => obstacles.push(obstacle),
+                Err(error @ Error::Construction { .. }) => obstacles.push(error.to_string()),
+                Err(error) => return Err(error),
+            }
+        }
+        obstacles.retain(|obstacle| !obstacle.is_empty());
+        obstacles.sort();
+        obstacles.dedup();
+        Ok(Err(format!("no pair was shown to be inseparable; {}", obstacles.join("; "))))
+    }
+
+    fn proved(&self, how: &str) -> Finding {
+        let Question { activation, domain, .. } = self.0;
+        let format = activation.format();
+        let claim =
+            format!("networks with {activation} represent every {format} function on {domain}");
+        Finding::new(Status::Proved, format!("{claim}, {how}"))
+    }
+
+    fn constructed(&self) -> Attempt {
+        Ok(self.proved("by a construction that holds under every order at once").by("construction"))
+    }
+
+    fn by_points(&self) -> Result<Attempt> {
+        let Question { activation, domain, progress, .. } = self.0;
+        let Some(table) = domain.listed(activation.format())? else {
+            return Ok(Err(String::new()));
+        };
+        can_build_any(&table, activation, progress).map(|()| self.constructed())
+    }
+
+    fn by_binades(&self) -> Result<Attempt> {
+        let Question { activation, domain, progress, .. } = self.0;
+        let Some(sides) = Cover::of_cuts(activation, domain.projection(0).hull(), progress)? else {
+            return Ok(Err(String::new()));
+        };
+        can_build_any_from_cuts(&sides, activation, progress).map(|()| self.constructed())
+    }
+
+    fn by_theorem_5(&self) -> Result<Attempt> {
+        let Question { activation, domain, progress, .. } = self.0;
+        let format = activation.format();
+        let obstacle = |text: &str| Ok(Err(format!("Theorem 5 does not apply, as {text}")));
+        if !theorem_5_covers(format) {
+            return obstacle(&format!("{format} is outside its assumptions"));
+        }
+        if activation.members().len() > 1 || !activation.range(Bound::ZERO).is_single() {
+            return obstacle("the activation is not a single function");
+        }
+        let [c0, c1, c2] = match condition_1(activation) {
+            Condition1::Holds(inputs) => inputs,
+            Condition1::Fails(clause) => return obstacle(clause),
+            Condition1::Undecided => return obstacle("Condition 1 is undecided"),
+        };
+        let range = moderate(format);
+        let is_covered = match domain {
+            Domain::Interval(line) => {
+                Cover::of_pairs(activation, line.hull(), range, progress)?.is_ok()
+            }
+            Domain::Points(_) => false,
+        };
+        if !is_covered
+            && let separation @ (Separation::No(_) | Separation::Unknown(_)) =
+                distinguish(activation, domain, range, progress)?
+        {
+            return obstacle(&separation.finding(activation, domain, range).reason);
+        }
+        let proof = self.proved("for each fixed order, by Theorem 5 as reconstructed here");
+        let witnesses = vec![("C0", c0), ("C1", c1), ("C2", c2)];
+        Ok(Ok(Finding { witnesses, ..proof }.by("theorem-5")))
+    }
+}
