@@ -46,16 +46,11 @@ pub fn widest_interval(activation: &Activation, progress: &Progress) -> Result<W
         let finding = ask(&Inquiry::new(activation, &domain, progress))?;
         Ok::<_, Error>(finding.map(|finding| Finding { radius: Some(radius), ..finding }))
     };
-    let prove = |rank| {
-        at(rank, &|inquiry| match inquiry.0.refute_innermost()? {
-            None => Ok(inquiry.prove()?.ok()),
-            Some(_) => Ok(None),
-        })
-    };
+    let prove = |rank| at(rank, &|inquiry| inquiry.prove_quickly());
     let top = format.greatest_rank();
     let proved = last_found(top, 1, prove)?;
     let next = proved.as_ref().map_or(1, |(rank, _)| rank + 1);
-    let refute = |rank| at(rank, &|inquiry| inquiry.refute());
+    let refute = |rank| at(rank, &|inquiry| inquiry.refute_quickly());
     let refuted = if next <= top { last_found(next, top, refute)? } else { None };
     Ok(Widest { proved: proved.map(|found| found.1), refuted: refuted.map(|found| found.1) })
 }
@@ -103,6 +98,18 @@ impl<'a> Inquiry<'a> {
         })
     }
 
+    /// On a long interval, it tries just the pair nearest to zero.
+    fn refute_quickly(&self) -> Result<Option<Finding>> {
+        if !self.is_long() {
+            return self.refute();
+        }
+        Ok(self.0.refute_innermost()?.map(|pair| self.refuted(&Separation::No(pair))))
+    }
+
+    fn is_long(&self) -> bool {
+        matches!(self.0.domain, Domain::Interval(line) if line.count() > FEW_POINTS)
+    }
+
     fn refuted(&self, separation: &Separation) -> Finding {
         let Question { activation, domain, allowed, .. } = self.0;
         let finding = separation.finding(activation, domain, allowed);
@@ -116,11 +123,26 @@ impl<'a> Inquiry<'a> {
     }
 
     fn prove(&self) -> Result<Attempt> {
-        let is_long = matches!(self.0.domain, Domain::Interval(line) if line.count() > FEW_POINTS);
-        let ways: &[fn(&Self) -> Result<Attempt>] = match is_long {
-            true => &[Self::by_binades, Self::by_theorem_5, Self::by_points],
-            false => &[Self::by_points, Self::by_theorem_5],
+        let by_theorem_5 = |inquiry: &Self| inquiry.by_theorem_5(true);
+        match self.is_long() {
+            true => self.first_proof(&[Self::by_binades, by_theorem_5, Self::by_points]),
+            false => self.first_proof(&[Self::by_points, by_theorem_5]),
+        }
+    }
+
+    /// On a long interval, it does not go point by point.
+    fn prove_quickly(&self) -> Result<Option<Finding>> {
+        if self.0.refute_innermost()?.is_some() {
+            return Ok(None);
+        }
+        let attempt = match self.is_long() {
+            true => self.first_proof(&[Self::by_binades, |inquiry| inquiry.by_theorem_5(false)]),
+            false => self.prove(),
         };
+        Ok(attempt?.ok())
+    }
+
+    fn first_proof(&self, ways: &[fn(&Self) -> Result<Attempt>]) -> Result<Attempt> {
         let mut obstacles = Vec::new();
         for way in ways {
             match way(self) {
@@ -164,7 +186,7 @@ impl<'a> Inquiry<'a> {
         can_build_any_from_cuts(&sides, activation, progress).map(|()| self.constructed())
     }
 
-    fn by_theorem_5(&self) -> Result<Attempt> {
+    fn by_theorem_5(&self, may_list_points: bool) -> Result<Attempt> {
         let Question { activation, domain, progress, .. } = self.0;
         let format = activation.format();
         let obstacle = |text: &str| Ok(Err(format!("Theorem 5 does not apply, as {text}")));
@@ -186,6 +208,9 @@ impl<'a> Inquiry<'a> {
             }
             Domain::Points(_) => false,
         };
+        if !is_covered && !may_list_points {
+            return Ok(Err(String::new()));
+        }
         if !is_covered
             && let separation @ (Separation::No(_) | Separation::Unknown(_)) =
                 distinguish(activation, domain, range, progress)?
