@@ -3,7 +3,7 @@
 import sys
 import time
 
-from whole_format import ACTIVATIONS
+from harness import TEN, print_table
 
 import exactnet as en
 
@@ -18,6 +18,5 @@ def cell(name, fmt):
 
 if __name__ == "__main__":
     formats = sys.argv[1:] or ["float16", "bfloat16", "float32"]
-    print(f"| activation | {' | '.join(formats)} |\n|---|{'---|' * len(formats)}")
-    for name in ACTIVATIONS + OTHERS:
-        print(f"| {name} | {' | '.join(cell(name, fmt) for fmt in formats)} |", flush=True)
+    rows = ([name, *(cell(name, fmt) for fmt in formats)] for name in TEN + OTHERS)
+    print_table(["activation", *formats], rows)

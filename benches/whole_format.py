@@ -1,18 +1,13 @@
-"""Construct and prove a random table over a whole format, for each of the ten activations.
+"""Construct, prove and evaluate a random table over a whole format. Prints a Markdown table."""
 
-Each runs in a process of its own, so that its peak memory can be read. Prints a Markdown table.
-"""
-
-import multiprocessing
-import resource
+import pickle
 import sys
 import time
 
 import numpy as np
+from harness import TEN, in_own_process, peak_mib, print_table
 
 import exactnet as en
-
-ACTIVATIONS = ["identity", "relu", "sigmoid", "tanh", "elu", "selu", "gelu", "swish", "mish", "sin"]
 
 
 def measure(format_name, activation):
@@ -28,20 +23,13 @@ def measure(format_name, activation):
     evaluated = time.perf_counter()
     assert (outputs == y).all()
 
-    # macOS counts bytes, and Linux kibibytes.
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
-    return (
-        f"| {activation} | {built - start:.1f} | {evaluated - built:.1f} | {peak:.0f} "
-        f"| {net.depth} | {net.weight_count / len(x):.1f} |"
-    )
+    times = [f"{built - start:.2f}", f"{evaluated - built:.2f}"]
+    memory = [f"{peak_mib():.0f}", f"{len(pickle.dumps(net)) / 2**20:.1f}"]
+    return [activation, *times, *memory, net.depth, f"{net.weight_count / len(x):.1f}"]
 
 
 if __name__ == "__main__":
     format_name = sys.argv[1] if len(sys.argv) > 1 else "float16"
-    print("| activation | construct + prove, s | evaluate, s | peak MiB | layers | weights/point |")
-    print("|---|---|---|---|---|---|")
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for activation in ACTIVATIONS:
-            print(pool.apply(measure, (format_name, activation)), flush=True)
+    headings = ["activation", "construct + prove, s", "evaluate, s", "peak MiB", "file MiB"]
+    rows = (in_own_process(measure, format_name, activation) for activation in TEN)
+    print_table([*headings, "layers", "weights/point"], rows)

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import exactnet as en
-from oracle import mpfr
+from oracle import mpfr, sparse
 
 TEN = ["identity", "relu", "sigmoid", "tanh", "elu", "selu", "gelu", "swish", "mish", "sin"]
 ORDERS = ["left-to-right", "right-to-left", "pairwise"]
@@ -26,6 +26,26 @@ def assert_same_bits(got, expected):
 
 def assert_same_values(got, expected):
     np.testing.assert_array_equal(doubles(got), doubles(expected), strict=True)
+
+
+def check_independently(exact, activation, net, x, y, orders=ORDERS):
+    """`activation` is a name, or a list of results by bit pattern."""
+    is_named = isinstance(activation, str)
+    activate = (sparse.activation if is_named else sparse.lookup)(activation, exact)
+    expected = doubles(y).reshape(len(x), -1)
+    for order in orders:
+        assert_same_values(sparse.run(exact, net.layers, activate, x, order), expected)
+    assert_same_values(sparse.run(exact, net.layers, activate, x, as_blas=True), expected)
+
+
+def hard_points(fmt, count):
+    """Ascending values from all binades, in adjacent pairs, with zero and the extremes."""
+    x = doubles(random_targets(fmt, count, seed=1))
+    x = x[np.isfinite(x)]
+    extremes = np.outer([1, -1], [0, fmt.least_positive, fmt.least_normal, fmt.greatest]).ravel()
+    x = np.r_[extremes, x]
+    pairs = np.c_[x, doubles(fmt.next_down(np.abs(x))) * np.sign(x)].ravel()
+    return np.sort(pairs[np.sort(np.unique(pairs, return_index=True)[1])][:count])
 
 
 def random_targets(fmt, shape, seed=0):

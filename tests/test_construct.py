@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactnet as en
-from oracle import sparse
 from oracle.exact import BFLOAT16, E4M3, E5M2, FLOAT16
 from support import (
     ORDERS,
     TEN,
     any_values,
     assert_same_values,
+    check_independently,
     doubles,
     finite_values,
     random_targets,
@@ -22,13 +22,6 @@ from support import (
 
 HALF = en.Format("float16")
 RELU = en.Activation("relu", HALF)
-
-
-def check_independently(exact, name, net, x, y, orders=ORDERS):
-    activate, expected = sparse.activation(name, exact), doubles(y).reshape(len(x), -1)
-    for order in orders:
-        assert_same_values(sparse.run(exact, net.layers, activate, x, order), expected)
-    assert_same_values(sparse.run(exact, net.layers, activate, x, as_blas=True), expected)
 
 
 @pytest.mark.parametrize("name", TEN)

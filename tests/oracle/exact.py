@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
+import ml_dtypes
+
 
 @dataclass(frozen=True)
 class Exact:
@@ -12,6 +14,7 @@ class Exact:
 
     exponent_bits: int
     fraction_bits: int
+    overflow = math.inf
 
     @property
     def name(self):
@@ -68,6 +71,24 @@ class Exact:
 
     def flush(self, x):
         return math.copysign(0.0, x) if abs(x) < 2.0**self.emin else x
+
+
+@dataclass(frozen=True)
+class Bounded:
+    """The limits of a format without infinities. `overflow` is NaN or the greatest value."""
+
+    fraction_bits: int
+    emin: int
+    emax: int
+    greatest: float
+    overflow: float
+
+    @classmethod
+    def of(cls, dtype, saturates):
+        info = ml_dtypes.finfo(dtype)
+        greatest = float(info.max)
+        emin, emax = (math.frexp(float(x))[1] - 1 for x in (info.smallest_normal, greatest))
+        return cls(info.nmant, emin, emax, greatest, greatest if saturates else math.nan)
 
 
 @lru_cache(maxsize=2**18)

@@ -4,7 +4,7 @@ Each function is written as its textbook definition, on intervals, so the result
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import gmpy2
 from gmpy2 import mpfr
@@ -103,6 +103,7 @@ def _rounder(fmt):
     return lambda x: float(context.plus(x))
 
 
+@lru_cache(maxsize=2**17)
 def correctly_rounded(name, x, fmt):
     """The sign of a zero result means nothing."""
     if math.isnan(x):

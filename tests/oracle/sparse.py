@@ -1,6 +1,7 @@
-"""Large sparse networks in numpy, for formats of up to 16 bits. Every neuron is evaluated.
+"""Large sparse networks in numpy. Every neuron is evaluated.
 
-float64 holds each product, and has over twice the bits needed for a sum to round only once.
+Up to float32, float64 holds each product, and has over twice the bits needed for a sum to round
+only once. In float64 itself, numpy's arithmetic is the format's.
 """
 
 import numpy as np
@@ -12,13 +13,25 @@ from .exact import FLOAT32
 def round_to(fmt, x):
     exponent = np.maximum(np.frexp(x)[1] - 1, fmt.emin) - fmt.fraction_bits
     rounded = np.ldexp(np.rint(np.ldexp(x, -exponent)), exponent)
-    return np.where(np.abs(rounded) > fmt.greatest, np.copysign(np.inf, x), rounded)
+    return np.where(np.abs(rounded) > fmt.greatest, np.copysign(fmt.overflow, x), rounded)
+
+
+def elementwise(function):
+    def apply(x):
+        inputs, places = np.unique(x, return_inverse=True)
+        return np.array([function(each) for each in inputs.tolist()])[places].reshape(x.shape)
+
+    return apply
 
 
 def activation(name, fmt):
-    inputs, outputs = np.array(fmt.patterns()), np.array(mpfr.table(name, fmt))
-    ascending = np.argsort(inputs)
-    return lambda x: outputs[ascending[np.searchsorted(inputs[ascending], x)]]
+    apply = elementwise(lambda x: mpfr.correctly_rounded(name, x, fmt))
+    return lambda x: round_to(fmt, apply(x))
+
+
+def lookup(table, fmt):
+    """An activation from its results by bit pattern. Both zeros read the entry of +0."""
+    return elementwise(dict(zip(fmt.patterns()[::-1], table[::-1], strict=True)).__getitem__)
 
 
 def _merge(fmt, rows, keys, terms):
@@ -45,7 +58,7 @@ def _sums(fmt, rows, columns, terms, start, order):
 def run(fmt, layers, activate, x, order="left-to-right", as_blas=False):
     """(n, m) outputs. `as_blas` accumulates in float32, starting from the bias."""
     values = np.asarray(x, dtype=np.float64).reshape(len(x), -1).T
-    wide = FLOAT32 if as_blas else fmt
+    wide = FLOAT32 if as_blas and fmt.fraction_bits < 23 else fmt
     with np.errstate(over="ignore", invalid="ignore"):
         for index, layer in enumerate(layers):
             values = activate(values) if index else values

@@ -1,15 +1,19 @@
 //! Correct rounding: narrow an enclosure of the real value until both ends round alike.
 
+use std::cell::RefCell;
+
 use exactnet_float::{Format, lowest_bit, power_of_two};
 
 use crate::real::formulas::enclose;
-use crate::real::{Double, Enclosure, PRECISIONS, Wide};
+use crate::real::{Ball, Enclosure, PRECISIONS, Wide};
 use crate::{Function, quick};
 
 /// `e⁻⁸⁰⁰ · 800` is below half the least `f64`, and `e⁸⁰⁰` above the greatest.
 const EXPONENTIAL_END: f64 = 800.0;
 /// The same for functions that fall at least as fast as `exp(−x²/2)`.
 const GAUSSIAN_END: f64 = 40.0;
+/// `2·e⁻⁴⁰` is below `2⁻⁵⁶`, so beside 1 it vanishes in every format.
+const SATURATED: f64 = 40.0;
 
 impl Function {
     /// The value of the format nearest to the real value at `x`. At an infinity that is the
@@ -21,7 +25,7 @@ impl Function {
         if let Some(value) = self.closed_form(x, format) {
             return format.round(value);
         }
-        quick::round(self, x, format).unwrap_or_else(|| self.round_by_enclosure(x, format))
+        quick::round(self, x, format).unwrap_or_else(|| self.round_slowly(x, format))
     }
 
     /// The same for many inputs.
@@ -32,16 +36,30 @@ impl Function {
         }
     }
 
-    fn round_by_enclosure(self, x: f64, format: &Format) -> f64 {
+    /// Searches and proofs ask for the same few inputs again and again, so the last are kept.
+    fn round_slowly(self, x: f64, format: &Format) -> f64 {
+        const SLOT_BITS: u32 = 12;
+        type Slot = Option<((Function, f64, Format), f64)>;
+        thread_local!(static RECENT: RefCell<Vec<Slot>> = RefCell::new(vec![None; 1 << SLOT_BITS]));
+
         // Beyond its end, a function rounds as it does there, in every format.
         let x = match self {
             Self::Sin | Self::Cos => x,
             Self::Selu => x.max(-EXPONENTIAL_END),
             _ => x.clamp(-self.end(), self.end()),
         };
+        let (key, hash) = ((self, x, *format), x.to_bits().wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        RECENT.with_borrow_mut(|slots| {
+            let slot = &mut slots[(hash >> (64 - SLOT_BITS)) as usize];
+            slot.take_if(|(known, _)| *known != key);
+            slot.get_or_insert_with(|| (key, self.round_by_enclosure(x, format))).1
+        })
+    }
+
+    fn round_by_enclosure(self, x: f64, format: &Format) -> f64 {
         let agreed = |(low, high): (f64, f64)| (low.to_bits() == high.to_bits()).then_some(low);
         let at = |precision| agreed(enclose(self, x, Wide::of(x, precision)).round_ends(format));
-        agreed(enclose(self, x, Double::of(x)).round_ends(format))
+        agreed(enclose(self, x, Ball::of(x)).round_ends(format))
             .or_else(|| PRECISIONS.into_iter().find_map(at))
             .unwrap_or_else(|| panic!("no precision settles {self}({x:?}) in {format}"))
     }
@@ -61,8 +79,10 @@ impl Function {
             Self::Identity => Some(x),
             Self::Relu => Some(if x < 0.0 { 0.0 } else { x }),
             Self::OnePlusSquare => Some(format.fma(x, x, 1.0)),
-            Self::Sigmoid if x == 0.0 => Some(0.5),
-            Self::Cos | Self::Cosh | Self::Gaussian if x == 0.0 => Some(1.0),
+            Self::Sigmoid if is_tiny => Some(0.5),
+            Self::Cos | Self::Cosh | Self::Gaussian if is_tiny => Some(1.0),
+            Self::Sigmoid | Self::Tanh if x > SATURATED => Some(1.0),
+            Self::Tanh | Self::Elu if x < -SATURATED => Some(-1.0),
             _ if x == 0.0 => Some(x),
             Self::Sin | Self::Cos if x.is_infinite() => Some(f64::NAN),
             Self::Elu if x > 0.0 => Some(x),
@@ -73,7 +93,7 @@ impl Function {
                 Some((0.5 * if is_tie { x + format.least_positive() } else { x }).copysign(x))
             }
             Self::Selu if x == f64::INFINITY => Some(x),
-            Self::Gelu | Self::GeluTanh | Self::Swish | Self::Mish if x > self.end() => Some(x),
+            Self::Gelu | Self::GeluTanh | Self::Swish | Self::Mish if x > SATURATED => Some(x),
             _ => None,
         }
     }

@@ -13,13 +13,19 @@ impl Function {
         if low == high {
             return at(low);
         }
+        let is_wave = matches!(self, Self::Sin | Self::Cos);
+        // Within less than π there is at most one turn.
+        if is_wave && high - low > 3.125 {
+            let nan_possible = low.is_infinite() || high.is_infinite();
+            return Bound { nan_possible, ..Bound::within(1.0) };
+        }
         let ends = at(low).hull(at(high));
         // Where overflow is NaN, an end that overflows hides how far the numbers go.
         if ends.nan_possible && !format.has_infinity() {
             return Bound::between(-format.greatest(), format.greatest()).hull(ends);
         }
-        if matches!(self, Self::Sin | Self::Cos) {
-            return ends.hull(self.crests(low, high));
+        if is_wave {
+            return ends.hull(self.crest(low, high, format));
         }
         let Some(turn) = self.turning_point() else { return ends };
         let rank = format.rank(format.round(turn));
@@ -52,15 +58,13 @@ impl Function {
         }
     }
 
-    /// ±1, where sin or cos may turn between `low` and `high`.
-    fn crests(self, low: f64, high: f64) -> Bound {
-        // Within less than π there is at most one turn, and the slope changes sign at it.
-        if high - low > 3.125 {
-            return Bound::between(-1.0, 1.0);
-        }
+    /// ±1, if the slope of sin or cos changes sign between `low` and `high`.
+    fn crest(self, low: f64, high: f64, format: &Format) -> Bound {
+        // It must hold the inputs, and have signed zeros.
+        let wide = if Format::FLOAT32.contains(format) { Format::FLOAT32 } else { Format::FLOAT64 };
         let rises = |x| match self {
-            Self::Sin => Self::Cos.round(x, &Format::FLOAT32).is_sign_positive(),
-            _ => Self::Sin.round(x, &Format::FLOAT32).is_sign_negative(),
+            Self::Sin => Self::Cos.round(x, &wide).is_sign_positive(),
+            _ => Self::Sin.round(x, &wide).is_sign_negative(),
         };
         match (rises(low), rises(high)) {
             (true, false) => Bound::of(1.0),

@@ -46,3 +46,13 @@ fn formats_without_a_table_give_ranges_that_hold() {
         });
     }
 }
+
+/// Out here an input's last bits decide on which side of a crest it lies.
+#[test]
+fn waves_give_ranges_that_hold_in_float64() {
+    let start = Format::FLOAT64.rank(1e14);
+    let ranks: Vec<i64> = (start..start + 1000).step_by(50).collect();
+    for function in [Function::Sin, Function::Cos] {
+        scan(function, Format::FLOAT64, &ranks, |answer, truth| answer.encloses(truth));
+    }
+}

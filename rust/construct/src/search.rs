@@ -1,6 +1,6 @@
 //! A beam search for steps that squeeze both sides of a state and keep them apart.
 
-use exactnet_float::{lowest_bit, power_of_two};
+use exactnet_float::{Format, lowest_bit, power_of_two};
 use exactnet_job::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -57,7 +57,9 @@ impl Workshop<'_> {
                 let guesses = self.candidates(&Gap::new(state.outline()), significands);
                 let steps = guesses.into_iter().chain(self.landings(state));
                 let next = steps.filter_map(|step| Some((step, self.advance(step, state)?)));
-                Ok(next.map(|(step, state)| (distance(&state), parent, step, state)).collect())
+                Ok(next
+                    .map(|(step, state)| (distance(&state, self.format), parent, step, state))
+                    .collect())
             };
             let mut moves =
                 beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>()?.concat();
@@ -91,7 +93,7 @@ impl Workshop<'_> {
 
 /// Roughly how many bits of squeezing are left. It uses no maths library, whose results could
 /// differ between machines and change the network.
-fn distance(state: &State) -> f64 {
+fn distance(state: &State, format: &Format) -> f64 {
     let gap = Gap::new(state.sides);
     let size = gap.size();
     // However narrow a side is, it takes a step to make it a point.
@@ -104,7 +106,7 @@ fn distance(state: &State) -> f64 {
     let clutter = if squeeze == 0.0 { gap.edges().map(digits).iter().sum() } else { 0 };
     squeeze - (0.25 * roundness).min(0.25 * squeeze)
         + 0.02 * rough_log2(size).abs()
-        + 0.02 * f64::from(clutter)
+        + 0.22 * f64::from(clutter) / f64::from(format.fraction_bits().max(10) + 1)
 }
 
 /// Exact at powers of two, and linear in between.

@@ -15,6 +15,8 @@ use crate::step::{Step, Workshop};
 const SIGNIFICANDS: [&[f64]; 2] = [&[1.0, 1.5], &[1.125, 1.25, 1.375, 1.625, 1.75, 1.875]];
 /// Candidates that get the full estimate, after a rough one.
 const FINALISTS: usize = 24;
+/// Many features are constant on most runs of this many neighbours.
+const RUN: usize = 64;
 
 pub struct Feature {
     pub axis: usize,
@@ -27,9 +29,16 @@ pub struct Feature {
 
 impl Feature {
     fn new(workshop: &Workshop, points: &Points, axis: usize, step: Step) -> Self {
-        let value = |point| workshop.apply(step, points.at(point, axis)).expect("it is in range");
         let mut values: Vec<(Bound, u32)> =
-            points.all().into_par_iter().map(|point| (value(point), point)).collect();
+            points.all().map(|point| (Bound::EMPTY, point)).collect();
+        values.par_chunks_mut(RUN).for_each(|run| {
+            let inputs = run.iter().map(|&(_, point)| points.at(point, axis));
+            let constant = workshop.apply(step, inputs.collect()).filter(|all| all.is_single());
+            for (value, point) in run {
+                let own = || workshop.apply(step, points.at(*point, axis));
+                *value = constant.or_else(own).expect("it is in range");
+            }
+        });
         values.par_sort_by(|a, b| a.0.least.total_cmp(&b.0.least));
         let (mut cells, mut cell_of) = (Vec::<Bound>::new(), vec![0; values.len()]);
         for (value, point) in values {

@@ -77,8 +77,25 @@ impl Splitter<'_> {
         rows: &[u32],
         bounder: &mut NeuronBounder,
     ) -> Result<Vec<Bound>> {
+        let mut extents = vec![Bound::EMPTY; self.inputs.low.columns()];
+        for &row in rows {
+            for (column, extent) in extents.iter_mut().enumerate() {
+                *extent = extent.hull(self.inputs.at(row, column));
+            }
+        }
         let hull = |neuron| {
             self.progress.check()?;
+            // A neuron that is extreme at the ends of its one input needs no look at the rest.
+            if let [only] = first.row(neuron) {
+                let extent = extents[only.source as usize];
+                let [all, first, last] =
+                    [extent, Bound::of(extent.least), Bound::of(extent.greatest)].map(|inputs| {
+                        self.activation.range(first.bound(neuron, |_| inputs, bounder))
+                    });
+                if all == first.hull(last) {
+                    return Ok(all);
+                }
+            }
             Ok(rows.iter().map(|&row| self.feature(first, neuron, row, bounder)).collect())
         };
         (0..first.rows()).map(hull).collect()

@@ -43,16 +43,18 @@ impl NeuronBounder {
     pub fn bound(&mut self, inputs: impl IntoIterator<Item = (f64, Bound)>, bias: f64) -> Bound {
         let roundings = &self.roundings;
         self.terms.clear();
+        let mut last = (0.0, Bound::ZERO);
         for (weight, input) in inputs.into_iter().filter(|&(_, input)| input != Bound::ZERO) {
             let term = roundings.product(weight, input);
             if term != Bound::ZERO {
                 self.terms.push(term);
+                last = (weight, input);
             }
         }
         let bias_term = roundings.operand(Bound::of(bias));
         match self.terms[..] {
             [] => bias_term,
-            [only] => roundings.last_add(only, bias_term),
+            [_] => roundings.affine(last.0, last.1, bias),
             [a, b] if bias == 0.0 => roundings.last_add(a, b),
             _ => self.bound_many(bias, bias_term),
         }

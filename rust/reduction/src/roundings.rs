@@ -49,7 +49,20 @@ impl Roundings {
     /// The pre-activation of a neuron with one input.
     #[inline(always)]
     pub fn affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
+        if !self.is_narrow && self.has_two_affine_forms() && input.is_finite() {
+            return self.float64_affine(weight, input, bias);
+        }
         self.last_add(self.product(weight, input), self.operand(Bound::between(bias, bias)))
+    }
+
+    fn has_two_affine_forms(&self) -> bool {
+        self.format == Format::FLOAT64 && self.mixed && !self.may_flush
+    }
+
+    /// Fused or not. Brackets around the product would be a last place wider.
+    fn float64_affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
+        let both = |x: f64| Bound::of(weight * x + bias).hull(Bound::of(weight.mul_add(x, bias)));
+        both(input.least).hull(both(input.greatest))
     }
 
     /// `weight ⊗ input`, as a term of a sum.

@@ -1,10 +1,10 @@
 //! Real numbers as intervals that are certain to hold them.
 //!
-//! The functions are written once, in [`formulas`], and run on `f64` ends or on ends of any
+//! The functions are written once, in [`formulas`], and run on pairs of `f64` or on ends of any
 //! length. Both round outwards at every step, and neither calls a maths library.
 
+mod ball;
 mod constants;
-mod double;
 pub mod formulas;
 mod series;
 pub mod tables;
@@ -12,8 +12,8 @@ mod wide;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+pub use ball::Ball;
 pub use constants::{Constant, PRECISIONS};
-pub use double::Double;
 use exactnet_float::Format;
 pub use wide::Wide;
 

@@ -74,12 +74,12 @@ pub fn condition_1(band: &impl Band) -> Condition1 {
         }
         let start =
             if is_first_window { -top } else { *format.ranks_between(lowest, limit).start() };
-        for clause in 0..3 {
-            if is_first_window || ranks[clause] < start {
-                let Some(rank) = first(clause, start, top) else {
+        for (clause, rank) in ranks.iter_mut().enumerate() {
+            if is_first_window || *rank < start {
+                let Some(found) = first(clause, start, top) else {
                     return fails("no three such inputs lie within 2^emax of each other");
                 };
-                ranks[clause] = rank;
+                *rank = found;
             }
         }
         is_first_window = false;

@@ -13,7 +13,7 @@ use exactnet_float::Format;
 use exactnet_job::{Error, Result, reject};
 use exactnet_reduction::{Execution, Tree};
 
-use self::probe::Probe;
+use self::probe::{BlackBox, Probe};
 
 pub struct Revealed {
     /// Reproduces the black box. Its order is a tree.
@@ -25,7 +25,7 @@ pub struct Revealed {
 
 /// `black_box(terms, weights)` must be deterministic. Unless `is_dot`, the weights are all 1.
 pub fn reveal_order(
-    black_box: &mut dyn FnMut(&[f64], &[f64]) -> Result<f64>,
+    black_box: &mut BlackBox,
     n: usize,
     format: Format,
     is_dot: bool,

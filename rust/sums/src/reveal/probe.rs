@@ -5,8 +5,11 @@ use exactnet_job::{Error, Result};
 
 use super::unexplained;
 
+/// From terms and weights to their sum.
+pub type BlackBox<'a> = dyn FnMut(&[f64], &[f64]) -> Result<f64> + 'a;
+
 pub struct Probe<'a> {
-    black_box: &'a mut dyn FnMut(&[f64], &[f64]) -> Result<f64>,
+    black_box: &'a mut BlackBox<'a>,
     pub format: Format,
     pub calls: usize,
     /// How many markers can be swallowed together, and counted exactly.
@@ -20,11 +23,7 @@ pub struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    pub fn calibrate(
-        black_box: &'a mut dyn FnMut(&[f64], &[f64]) -> Result<f64>,
-        n: usize,
-        format: Format,
-    ) -> Result<Self> {
+    pub fn calibrate(black_box: &'a mut BlackBox<'a>, n: usize, format: Format) -> Result<Self> {
         let mut probe = Self {
             black_box,
             format,

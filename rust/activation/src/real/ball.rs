@@ -1,0 +1,153 @@
+//! Intervals as a centre of two `f64` and a radius: about 100 bits, with no allocation.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::sync::LazyLock;
+
+use exactnet_float::{Format, exponent_of, power_of_two};
+
+use super::{Constant, Enclosure, PRECISIONS, Wide};
+
+/// `high + low ± radius`, where `low` is at most half a last place of `high`.
+/// After an overflow the radius is not finite.
+#[derive(Clone, Copy, Debug)]
+pub struct Ball {
+    high: f64,
+    low: f64,
+    radius: f64,
+}
+
+/// With `u = 2⁻⁵³`, a sum errs by under `5u²` of its operands' magnitudes and a product by under
+/// `10u²` of its own.
+const ROUNDING: f64 = power_of_two(-101);
+/// Covers the roundings in computing a radius.
+const MARGIN: f64 = 1.0 + power_of_two(-45);
+
+/// `a + b`, rounded, and exactly what that lost.
+fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    let part = sum - a;
+    (sum, (a - (sum - part)) + (b - part))
+}
+
+impl Ball {
+    pub fn of(x: f64) -> Self {
+        Self { high: x, low: 0.0, radius: 0.0 }
+    }
+
+    /// The least normal number covers whatever underflowed.
+    fn new(high: f64, low: f64, radius: f64) -> Self {
+        let (high, low) = two_sum(high, low);
+        Self { high, low, radius: radius * MARGIN + f64::MIN_POSITIVE + 0.0 * low }
+    }
+
+    fn around(wide: Wide) -> Self {
+        let high = wide.round_ends(&Format::FLOAT64).0;
+        let (low, most) = wide.plus(-high).round_ends(&Format::FLOAT64);
+        Self::new(high, low, (most - low) + (most.abs() + low.abs()) * f64::EPSILON)
+    }
+
+    fn magnitude(&self) -> f64 {
+        (self.high.abs() + self.radius) * MARGIN
+    }
+}
+
+impl Add for Ball {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let (sum, lost) = two_sum(self.high, other.high);
+        let rounding = (self.high.abs() + other.high.abs()) * ROUNDING;
+        Self::new(sum, lost + self.low + other.low, self.radius + other.radius + rounding)
+    }
+}
+
+impl Neg for Ball {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self { high: -self.high, low: -self.low, ..self }
+    }
+}
+
+impl Sub for Ball {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self + -other
+    }
+}
+
+impl Mul for Ball {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        let product = self.high * other.high;
+        let lost = self.high.mul_add(other.high, -product);
+        let spread = self.magnitude() * other.radius + other.high.abs() * self.radius;
+        let rest = lost + self.high * other.low + self.low * other.high;
+        Self::new(product, rest, spread + product.abs() * ROUNDING)
+    }
+}
+
+impl Div for Ball {
+    type Output = Self;
+
+    /// Any quotient would do, since its remainder gives the radius.
+    fn div(self, other: Self) -> Self {
+        let high = self.high / other.high;
+        let rest = self - other * Self::of(high);
+        let low = rest.high / other.high;
+        let least_divisor = (other.high / MARGIN - other.radius).max(0.0);
+        Self::new(high, low, (rest - other * Self::of(low)).magnitude() / least_divisor)
+    }
+}
+
+impl Enclosure for Ball {
+    fn number(&self, x: f64) -> Self {
+        Self::of(x)
+    }
+
+    fn constant(&self, constant: Constant) -> Self {
+        static ALL: LazyLock<[Ball; Constant::ALL.len()]> =
+            LazyLock::new(|| Constant::ALL.map(|each| Ball::around(each.at(PRECISIONS[0]))));
+        ALL[constant as usize]
+    }
+
+    fn precision(&self) -> u64 {
+        90
+    }
+
+    fn hull(self, other: Self) -> Self {
+        // The difference has both radii in it.
+        Self { radius: (other - self).magnitude(), ..self }
+    }
+
+    fn size(&self) -> i64 {
+        i64::from(exponent_of(self.magnitude().max(f64::MIN_POSITIVE))) + 1
+    }
+
+    fn is_negligible_beside(&self, sum: &Self) -> bool {
+        !sum.radius.is_finite() || self.high.abs() <= sum.high.abs() * power_of_two(-80)
+    }
+
+    fn quarter_turns(&self, x: f64) -> (u8, Self) {
+        if x.abs() <= 1.0 {
+            return (0, Self::of(x));
+        }
+        // Further out, the error of π leaves too little of the remainder.
+        if x.abs() > power_of_two(30) {
+            let (turns, rest) = Wide::of(0.0, PRECISIONS[0]).quarter_turns(x);
+            return (turns, Self::around(rest));
+        }
+        let turns = (x * std::f64::consts::FRAC_2_PI).round();
+        ((turns as i64 & 3) as u8, Self::of(x) - self.constant(Constant::HalfPi).times(turns))
+    }
+
+    fn round_ends(&self, format: &Format) -> (f64, f64) {
+        if !self.radius.is_finite() {
+            return (-format.top(), format.top());
+        }
+        let rests = ((self.low - self.radius).next_down(), (self.low + self.radius).next_up());
+        (format.add(self.high, rests.0), format.add(self.high, rests.1))
+    }
+}
