@@ -1,6 +1,7 @@
 """Helpers and hypothesis strategies that several test files use."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 from hypothesis import strategies as st
@@ -10,6 +11,16 @@ from oracle import mpfr, sparse
 
 TEN = ["identity", "relu", "sigmoid", "tanh", "elu", "selu", "gelu", "swish", "mish", "sin"]
 ORDERS = ["left-to-right", "right-to-left", "pairwise"]
+DATA = Path(__file__).parent / "data"
+
+
+def h100(key):
+    return en.Activation.from_table(np.load(DATA / "h100.npz")[key], key.split("-")[1])
+
+
+def results_by_pattern(activation):
+    fmt = activation.format
+    return doubles(activation(fmt.from_bits(np.arange(2**fmt.bits)))).tolist()
 
 
 def doubles(values):

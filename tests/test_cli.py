@@ -8,7 +8,6 @@ import pytest
 
 import exactnet as en
 from exactnet._cli import main
-from exactnet._tables import read_table
 from support import assert_same_bits
 
 HALF = en.Format("float16")
@@ -101,7 +100,7 @@ def test_paper_reports_where_it_disagrees(run):
         (CONSTRUCT, "1,1e5\n", '"1e5" is beyond the greatest float16 value'),
         (CONSTRUCT, "1,1e-10\n", '"1e-10" is not a float16 value'),
         (CONSTRUCT, "1,two\n3,4\n", 'line 1, column 2: "two" is not a number'),
-        (CONSTRUCT, "0x3c00,1\n", '"0x3c00" is not a number'),
+        (CONSTRUCT, "0x10,1\n", '"0x10" is neither a hex float'),
         (CONSTRUCT, "1,2\n\n3,nan\n", "line 3, column 2 is nan"),
         (CONSTRUCT, "inf,2\n", "line 1, column 1 is inf; inputs must be finite"),
         (CONSTRUCT, "x,y\n0,1\n5,5\n-0,2\n", "lines 2 and 4: 0.0 and -0.0 are one input"),
@@ -116,7 +115,7 @@ def test_paper_reports_where_it_disagrees(run):
         (CONSTRUCT, "1\n2\n", "1 column(s)"),
         (CONSTRUCT, "x,y\n", "no rows of numbers"),
         (CONSTRUCT.replace("float16", "float15"), TABLE, "unknown format"),
-        (CONSTRUCT.replace("net.safetensors", "table.csv"), TABLE, "the table itself"),
+        (CONSTRUCT.replace("net.safetensors", "table.csv"), TABLE, "the input itself"),
         (CONSTRUCT.replace("net.", "no/net."), TABLE, "no folder"),
         (CONSTRUCT.replace("table.csv", "other.csv"), TABLE, "other.csv: No such file"),
         (CONSTRUCT + " --under nothing", TABLE, "--under takes"),
@@ -145,7 +144,7 @@ def test_bad_input_is_exit_2(run, tmp_path, command, table, message):
 )
 def test_tables_as_they_are_saved(tmp_path, contents):
     (tmp_path / "table").write_bytes(contents)
-    assert_same_bits(read_table(tmp_path / "table", HALF).values, VALUES)
+    assert_same_bits(np.column_stack(en.read_table(tmp_path / "table", HALF)), VALUES)
 
 
 @pytest.mark.parametrize("name", ["float16", "bfloat16"])

@@ -2,12 +2,15 @@
 
 from . import paper
 from ._activation import Activation
+from ._audit import audit
+from ._audit.result import Audit
 from ._backend import available_backends, get_backend, set_backend
 from ._construct import construct
 from ._distinguish import check_distinguishable, separating_neuron
 from ._domain import Interval
 from ._enumeration import AllOrders, AllTrees
 from ._errors import (
+    CaptureError,
     ConstructionError,
     ExactnetError,
     LimitError,
@@ -24,7 +27,9 @@ from ._output_bounds import output_bounds
 from ._reveal import reveal_order
 from ._separating import count_separating_points, find_separating_point, separating_points
 from ._sums import estimate_sum_bounds, find_order, ordered_sum, reachable_sums, sum_bounds
+from ._tables import read_table
 from ._targets import Piecewise
+from ._tolerance import check_tolerance, greatest_tolerance
 from ._universal import check_universal, widest_interval
 from ._verdict import Verdict
 from ._verify import verify
@@ -33,6 +38,8 @@ __all__ = [
     "Activation",
     "AllOrders",
     "AllTrees",
+    "Audit",
+    "CaptureError",
     "ConstructionError",
     "ExactnetError",
     "Execution",
@@ -48,8 +55,10 @@ __all__ = [
     "UnexplainedError",
     "Verdict",
     "__version__",
+    "audit",
     "available_backends",
     "check_distinguishable",
+    "check_tolerance",
     "check_universal",
     "construct",
     "count_separating_points",
@@ -57,11 +66,13 @@ __all__ = [
     "find_order",
     "find_separating_point",
     "get_backend",
+    "greatest_tolerance",
     "load",
     "ordered_sum",
     "output_bounds",
     "paper",
     "reachable_sums",
+    "read_table",
     "reveal_order",
     "separating_neuron",
     "separating_points",

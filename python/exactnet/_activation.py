@@ -1,30 +1,56 @@
 """Activations as they are implemented."""
 
-from functools import cached_property
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
+from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, as_number, as_unsigned
+from ._arrays import Array, Doubles, as_count, as_number, as_unsigned, as_vector
+from ._capture import Kernel, probe, same
 from ._errors import InputError, expect
+from ._files import as_path, is_ours
 from ._format import Format, FormatLike
+from ._kernel_files import read_pairs
 
 
 class Activation:
     """An activation in one format. By name, it is the correctly rounded real function."""
 
     _core: _native.Activation
+    # For each member, the function that extends its samples, if it has one.
+    _kernels: tuple[Kernel | None, ...]
 
     def __init__(self, name: str, fmt: FormatLike) -> None:
         expect(name, str, "name", "the name of an activation, such as 'gelu'")
-        self._core = _native.Activation(name, Format(fmt)._core)
+        self._core, self._kernels = _native.Activation(name, Format(fmt)._core), (None,)
 
     @classmethod
-    def _wrap(cls, core: _native.Activation) -> Self:
+    def _wrap(cls, core: _native.Activation, kernels: Sequence[Kernel | None] = ()) -> Self:
         self = cls.__new__(cls)
-        self._core = core
+        self._core, self._kernels = core, tuple(kernels) or (None,) * len(core.names())
         return self
+
+    @classmethod
+    def capture(
+        cls,
+        fn: Callable[[Any], Any],
+        fmt: FormatLike,
+        framework: str | None = None,
+        device: Any = None,
+    ) -> Self:
+        """What `fn` really returns, on arrays of several lengths, offsets and strides.
+
+        Where these differ, the result is a band. Up to 16 bits it is a table of every input.
+        In wider formats it keeps `fn`, and calls it for the inputs that a job needs.
+        """
+        fmt = Format(fmt)
+        x, members = probe(fn, fmt, framework, device)
+        return cls.any_of(*(cls._of_pairs(x, y, fmt, kernel) for kernel, y in members))
 
     @classmethod
     def from_table(cls, bits: ArrayLike, fmt: FormatLike) -> Self:
@@ -36,15 +62,68 @@ class Activation:
         return cls._wrap(_native.Activation.from_table(patterns, fmt._core))
 
     @classmethod
+    def from_pairs(cls, x: ArrayLike, y: ArrayLike, fmt: FormatLike) -> Self:
+        """An implementation that gave `y` at `x`. It is known at these inputs only.
+
+        An input that has several results makes a band.
+        """
+        inputs, results = as_vector(x, "x"), as_vector(y, "y")
+        if len(inputs) != len(results):
+            raise InputError(f"x has {len(inputs)} values but y has {len(results)}")
+        return cls._of_pairs(inputs, results, Format(fmt), None)
+
+    @classmethod
+    def _of_pairs(cls, x: Doubles, y: Doubles, fmt: Format, kernel: Kernel | None) -> Self:
+        core = _native.Activation.from_pairs(x, y, fmt._core, kernel)
+        return cls._wrap(core, [kernel if core.is_sampled() else None] * len(core.names()))
+
+    @classmethod
     def any_of(cls, *activations: "Activation") -> Self:
         """A band: each use may return what any of these returns. It evaluates as the first."""
         cores = [expect(each, Activation, "a member of a band")._core for each in activations]
-        return cls._wrap(_native.Activation.any_of(cores))
+        kernels = [kernel for each in activations for kernel in each._kernels]
+        return cls._wrap(_native.Activation.any_of(cores), kernels)
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], fmt: "FormatLike | None" = None, key: str | None = None
+    ) -> Self:
+        """Read a saved activation, or that of a saved network.
+
+        Given `fmt`, it also reads rows of input and result, and tables of bit patterns in `.npy`
+        and `.npz` files. `key` chooses among the arrays of a file.
+        """
+        file = Path(as_path(path))
+        if is_ours(file) or (fmt is None and file.suffix == ".safetensors"):
+            loaded = cls._wrap(_native.Activation.load(str(file)))
+            if fmt is not None and loaded.format != Format(fmt):
+                raise InputError(f"{file} is in {loaded.format}, not {Format(fmt)}")
+            return loaded
+        if fmt is None:
+            raise InputError(f"{file} is not a saved activation, so its format must be given")
+        return cls.from_pairs(*read_pairs(file, Format(fmt), key), fmt)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file. It holds results, and never a function."""
+        _native.save(as_path(path), self._core.to_bytes())
 
     def with_infinities(self, at_negative: float, at_positive: float) -> Self:
         """The same activation, but with these results at -inf and inf. They may be NaN."""
+        if any(self._kernels):
+            raise InputError("a captured function decides its own results at the infinities")
         ends = as_number(at_negative, "at_negative"), as_number(at_positive, "at_positive")
         return self._wrap(self._core.with_infinities(*ends))
+
+    def perturbed(
+        self, ulps: int, how: str = "random", seed: int = 0, *, exact_zero: bool = True
+    ) -> Self:
+        """An implementation within `ulps` steps of this one: "random", "up", "down" or "flatten".
+
+        Finite results stay finite, and with `exact_zero`, zeros stay zero.
+        """
+        tolerance = _native.Tolerance(self._core, as_count(ulps, "ulps"), bool(exact_zero), True)
+        how, seed = expect(how, str, "how", "a name"), as_count(seed, "seed", most=2**64 - 1)
+        return self._wrap(tolerance.perturbed(how, seed))
 
     @cached_property
     def format(self) -> Format:
@@ -56,39 +135,68 @@ class Activation:
         first, *others = self._core.names()
         return None if others else first
 
-    @property
+    @cached_property
     def members(self) -> tuple["Activation", ...]:
         """The implementations in the band, or just this one."""
-        count = len(self._core.names())
-        return (
-            (self,) if count == 1 else tuple(self._wrap(self._core.only(i)) for i in range(count))
-        )
+        if len(self._kernels) == 1:
+            return (self,)
+        return tuple(self._wrap(self._core.only(i), [k]) for i, k in enumerate(self._kernels))
 
-    def _bits(self, member: int) -> Array:
-        table = self._core.table(member)
-        assert table is not None
-        return self.format.to_bits(table)
+    def disagreements(self) -> Array:
+        """The inputs at which members differ, ascending. Above 16 bits, among those recorded."""
+        if len(self.members) == 1:
+            return self.format._result(np.empty(0))
+        x = self._recorded_inputs()
+        if x is None:
+            x = self.format._held(self.format.from_bits(np.arange(2**self.format.bits)), "x")
+        first, *others = (member._recorded_results(x) for member in self.members)
+        differs = np.any([~same(first, other) for other in others], axis=0)
+        return self.format._result(np.unique(x[differs] + 0.0))
+
+    def _recorded_inputs(self) -> Doubles | None:
+        """Those that all sampled members have been run at. None if every input has a result."""
+        samples = [self._core.samples(index) for index in range(len(self._kernels))]
+        inputs = [each[0].view(np.int64) for each in samples if each]
+        if not inputs and self.format.bits > 16:
+            raise InputError(f"{self} has too many inputs to list; audit compares them all")
+        return np.sort(reduce(np.intersect1d, inputs).view(np.float64)) if inputs else None
+
+    def _recorded_results(self, x: Doubles) -> Doubles:
+        core, samples = self._core, self._core.samples(0)
+        if samples:
+            core = _native.Activation.from_pairs(*samples, self.format._core, None)
+        return core.apply(x)
 
     def __call__(self, x: ArrayLike) -> Array:
         values = self.format._held(x, "x")
         return self.format._result(self._core.apply(values.ravel()), values.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.name and (ends := self._core.at_infinity()):
-            return Activation.with_infinities, (Activation(self.name, self.format), *ends)
-        if self.name:
+        if self.name and not self._core.chooses_infinities():
             return Activation, (self.name, self.format)
-        if len(members := self.members) > 1:
-            return Activation.any_of, members
-        return Activation.from_table, (self._bits(0), self.format)
+        if not any(self._kernels):
+            return _from_bytes, (self._core.to_bytes(),)
+        if samples := len(self.members) == 1 and self._core.samples(0):
+            return Activation._of_pairs, (*samples, self.format, *self._kernels)
+        return Activation.any_of, self.members
 
     def __str__(self) -> str:
         return str(self._core)
 
     def __repr__(self) -> str:
-        if self.name and not self._core.at_infinity():
+        if self.name and not self._core.chooses_infinities():
             return f"Activation({self.name!r}, {self.format!r})"
-        return f"<Activation: {self} in {self.format}>"
+        if len(self.members) == 1 or not (self.format.bits <= 16 or self._core.is_sampled()):
+            return f"<Activation: {self} in {self.format}>"
+        inputs = self.disagreements().astype(np.float64)
+        span = f", from {inputs[0]} to {inputs[-1]}" if len(inputs) else ""
+        return (
+            f"<Activation: {self} in {self.format}, which differ at {len(inputs):,} inputs{span}>"
+        )
+
+
+def _from_bytes(contents: bytes) -> Activation:
+    return Activation._wrap(_native.Activation.from_bytes(contents))
 
 
 def activation_core(activation: object) -> _native.Activation:

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, SupportsIndex, cast
@@ -36,11 +37,24 @@ def place(name: str, shape: tuple[int, ...], flat_index: int) -> str:
 def as_array(values: object, name: str, dtype: DTypeLike | None = None) -> Array:
     if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
         raise InputError(f"{name} has masked entries; fill them or leave them out")
+    if hasattr(values, "detach") and hasattr(values, "element_size"):
+        values = _from_tensor(values, name)
     try:
         return _native.with_ieee_arithmetic(lambda: np.asarray(values, dtype=dtype))
     except ValueError as error:
         raise InputError(f"{name} is not a rectangular array: {error}") from None
-    except TypeError as error:
+    except (TypeError, RuntimeError) as error:
+        raise ArgumentTypeError(f"{name} cannot be read as an array: {error}") from None
+
+
+def _from_tensor(tensor: Any, name: str) -> Array:
+    """A PyTorch tensor on any device. numpy lacks some of its dtypes, which go as integers."""
+    torch, own = sys.modules["torch"], getattr(ml_dtypes, str(tensor.dtype).split(".")[-1], None)
+    try:
+        tensor = tensor.detach().to_dense().resolve_neg().cpu()
+        integers = getattr(torch, f"int{8 * tensor.element_size()}", None)
+        return np.asarray(tensor.view(integers).numpy().view(own) if own else tensor.numpy())
+    except (TypeError, RuntimeError) as error:
         raise ArgumentTypeError(f"{name} cannot be read as an array: {error}") from None
 
 

@@ -27,6 +27,14 @@ class ConflictError(InputError):
         self.rows = rows
 
 
+class CaptureError(InputError):
+    """A function that is being captured raised, or did not behave as an activation."""
+
+
+class MissingExtraError(ExactnetError, ImportError):
+    """An optional package is not installed. The message names the extra that brings it."""
+
+
 class ArgumentTypeError(ExactnetError, TypeError):
     """An argument of the wrong type."""
 

@@ -1,32 +1,101 @@
 """Handing arrays to a function of numpy, PyTorch or JAX. The last two are imported on demand."""
 
-import importlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ._arrays import Doubles, as_doubles
+from ._arrays import Array, Doubles, as_array, as_doubles
 from ._errors import InputError
+from ._extras import require
 from ._format import Format
 
 
-@dataclass(frozen=True)
 class Adapter:
-    """`give` makes a new array of the framework in the format's dtype; `take` reads a result."""
+    """For numpy. The other frameworks change what they must."""
 
-    give: Callable[[Doubles], Any]
-    take: Callable[[Any], Doubles]
+    def __init__(self, fmt: Format, device: Any) -> None:
+        self.format, self.device = fmt, device
+
+    def give(self, values: Doubles) -> Any:
+        """A new array of the framework, in the format's dtype."""
+        return self.format._result(values)
+
+    def take(self, result: Any) -> Doubles:
+        return as_doubles(result, "the function's result")
+
+    def split(self, array: Any, length: int) -> Iterable[Any]:
+        """Views of at most this length."""
+        return (array[start : start + length] for start in range(0, len(array), length))
+
+    def copy(self, result: Any) -> Any:
+        """A function may write its next result over this one."""
+        return np.array(result)
+
+    def join(self, copies: list[Any]) -> Array:
+        return np.concatenate(copies)
+
+    def inference(self) -> AbstractContextManager[Any]:
+        """Quiet about overflow, and without gradients."""
+        return np.errstate(all="ignore")
+
+
+class _Torch(Adapter):
+    def give(self, values: Doubles) -> Any:
+        return to_tensor(self.format._result(values)).to(self.device)
+
+    def split(self, array: Any, length: int) -> Iterable[Any]:
+        views: Iterable[Any] = array.split(length)
+        return views
+
+    def copy(self, result: Any) -> Any:
+        return result.clone()
+
+    def join(self, copies: list[Any]) -> Array:
+        return as_array(require("torch").cat(copies), "the function's result")
+
+    def inference(self) -> AbstractContextManager[Any]:
+        context: AbstractContextManager[Any] = require("torch").no_grad()
+        return context
+
+
+class _Jax(Adapter):
+    def give(self, values: Doubles) -> Any:
+        jax = require("jax")
+        if jax.dtypes.canonicalize_dtype(self.format.dtype) != self.format.dtype:
+            raise InputError(f"JAX would narrow {self.format}; turn on its option jax_enable_x64")
+        device = jax.devices(self.device)[0] if isinstance(self.device, str) else self.device
+        return jax.device_put(self.format._result(values), device)
+
+    def split(self, array: Any, length: int) -> Iterable[Any]:
+        # Iterating is far quicker than slicing.
+        whole = len(array) - len(array) % length
+        return [*array[:whole].reshape(-1, length), *[array[whole:]][: len(array) - whole]]
+
+
+def torch_dtype(dtype: np.dtype[Any]) -> Any:
+    found = getattr(require("torch"), dtype.name, None)
+    if found is None:
+        raise InputError(f"PyTorch has no dtype {dtype.name}")
+    return found
+
+
+def to_tensor(array: Array) -> Any:
+    """It goes as integers, because PyTorch does not know the dtypes of ml_dtypes."""
+    integers = np.array(array).view(f"i{array.itemsize}")
+    return require("torch").from_numpy(integers).view(torch_dtype(array.dtype))
 
 
 def adapter_for(fn: object, fmt: Format, framework: str | None, device: Any) -> Adapter:
-    makers = {"numpy": _numpy, "torch": _torch, "jax": _jax}
+    adapters = {"numpy": Adapter, "torch": _Torch, "jax": _Jax}
     name = _own_framework(fn) if framework is None else framework
-    if name not in tuple(makers):
-        raise InputError(f"unknown framework {name!r}; use one of {', '.join(makers)}")
-    return makers[name](fmt, device)
+    if name not in tuple(adapters):
+        raise InputError(f"unknown framework {name!r}; use one of {', '.join(adapters)}")
+    if name == "numpy" and device not in (None, "cpu"):
+        raise InputError(f"numpy has no device {device!r}; pass framework='torch' or 'jax'")
+    return adapters[name](fmt, device)
 
 
 def _own_framework(fn: object) -> str:
@@ -36,45 +105,3 @@ def _own_framework(fn: object) -> str:
     owners = [fn, getattr(fn, "__objclass__", None), *type(fn).__mro__]
     packages = {str(getattr(owner, "__module__", "")).partition(".")[0] for owner in owners}
     return "torch" if "torch" in packages else "jax" if packages & {"jax", "jaxlib"} else "numpy"
-
-
-def _read(result: object) -> Doubles:
-    return as_doubles(result, "the function's result")
-
-
-def _numpy(fmt: Format, device: Any) -> Adapter:
-    if device not in (None, "cpu"):
-        raise InputError(f"numpy has no device {device!r}; pass framework='torch' or 'jax'")
-    return Adapter(fmt._result, _read)
-
-
-def _import(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise InputError(f"framework={name!r} needs that package installed: {error}") from None
-
-
-def _torch(fmt: Format, device: Any) -> Adapter:
-    torch = _import("torch")
-    dtype = getattr(torch, fmt.dtype.name, None)
-    if dtype is None:
-        raise InputError(f"PyTorch has no dtype {fmt.dtype.name}")
-
-    def give(values: Doubles) -> Any:
-        # As bytes, because PyTorch does not know the dtypes of ml_dtypes.
-        return torch.from_numpy(fmt._result(values).view(np.uint8)).view(dtype).to(device)
-
-    def take(result: Any) -> Doubles:
-        is_tensor = isinstance(result, torch.Tensor)
-        return _read(result.detach().cpu().to(torch.float64).numpy() if is_tensor else result)
-
-    return Adapter(give, take)
-
-
-def _jax(fmt: Format, device: Any) -> Adapter:
-    jax = _import("jax")
-    if jax.dtypes.canonicalize_dtype(fmt.dtype) != fmt.dtype:
-        raise InputError(f"JAX would narrow {fmt}; turn on its option jax_enable_x64")
-    where = jax.devices(device)[0] if isinstance(device, str) else device
-    return Adapter(lambda values: jax.device_put(fmt._result(values), where), _read)

@@ -13,6 +13,7 @@ from ._activation import Activation, activation_core
 from ._arrays import Array, as_count, as_rows
 from ._errors import expect, wrong_type
 from ._execution import Execution
+from ._files import as_path
 from ._format import Format
 from ._layer import Layer, LayerLike, native_layer
 
@@ -89,7 +90,7 @@ class Network:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file. If that fails, a file that was there stays whole."""
-        self._core.save(_as_path(path))
+        _native.save(as_path(path), self._core.to_bytes())
 
     def __getstate__(self) -> bytes:
         return self._core.to_bytes()
@@ -106,10 +107,4 @@ class Network:
 
 def load(path: str | os.PathLike[str]) -> Network:
     """Read a file that `Network.save` wrote. A file carries no proof: `verify` gives one."""
-    return Network._wrap(_native.Network.load(_as_path(path)))
-
-
-def _as_path(path: object) -> str:
-    if not isinstance(path, str | bytes | os.PathLike):
-        raise wrong_type(path, "path", "a string or a path")
-    return os.fsdecode(path)
+    return Network._wrap(_native.Network.load(as_path(path)))

@@ -1,6 +1,9 @@
 """Separating points: finite inputs whose two neighbours have different results."""
 
+from collections import Counter
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,10 @@ from . import _native
 from ._activation import Activation, activation_core
 from ._arrays import Array
 from ._domain import Interval, interval_ends
+from ._errors import LimitError
+from ._sweep import Ends, sweep
+
+_MOST_LISTED = 2**28
 
 
 @dataclass(frozen=True)
@@ -29,18 +36,40 @@ class SeparatingCount:
         return f"<SeparatingCount: {self.count:,} points in {len(self.by_binade)} binades>"
 
 
-def separating_points(activation: Activation, domain: Interval | None = None) -> Array:
+def separating_points(
+    activation: Activation, domain: Interval | None = None, *, executor: Executor | None = None
+) -> Array:
     """The separating points, ascending. More than 2**28 of them is a `LimitError`."""
-    points = _native.list_separating(activation_core(activation), interval_ends(domain, "domain"))
-    return activation.format._result(points)
+    activation_core(activation)
+    fmt, ends = activation.format, interval_ends(domain, "domain")
+    if fmt._core.count(*ends) > _MOST_LISTED:
+        count = count_separating_points(activation, domain, executor=executor).count
+        if count > _MOST_LISTED:
+            raise LimitError(
+                f"there are {count} separating points, and at most {_MOST_LISTED} are listed; "
+                "pass a narrower Interval, or call count_separating_points"
+            )
+    parts = sweep(partial(_list, activation), fmt, ends, executor)
+    return np.concatenate([np.empty(0, fmt.dtype), *parts])
+
+
+def _list(activation: Activation, part: Ends) -> Array:
+    return activation.format._result(_native.list_separating(activation._core, part))
 
 
 def count_separating_points(
-    activation: Activation, domain: Interval | None = None
+    activation: Activation, domain: Interval | None = None, *, executor: Executor | None = None
 ) -> SeparatingCount:
-    """Sweep up to 2**32 inputs, without holding the points."""
-    binades = _native.count_separating(activation_core(activation), interval_ends(domain, "domain"))
-    return SeparatingCount({Interval(low, high): count for low, high, count in binades})
+    """Sweep up to 2**32 inputs, without holding the points. `executor` runs parts elsewhere."""
+    activation_core(activation)
+    ends, by_binade = interval_ends(domain, "domain"), Counter[Interval]()
+    for binades in sweep(partial(_count, activation), activation.format, ends, executor):
+        by_binade.update({Interval(low, high): count for low, high, count in binades})
+    return SeparatingCount(dict(by_binade))
+
+
+def _count(activation: Activation, part: Ends) -> list[tuple[float, float, int]]:
+    return _native.count_separating(activation._core, part)
 
 
 def find_separating_point(activation: Activation, domain: Interval | None = None) -> Any:

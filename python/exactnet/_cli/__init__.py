@@ -4,12 +4,20 @@ import argparse
 import re
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from .._errors import ConstructionError, InputError, LimitError, NotRepresentable
+from .._errors import (
+    ArgumentTypeError,
+    ConstructionError,
+    InputError,
+    LimitError,
+    MissingExtraError,
+    NotRepresentable,
+)
 from .._native import __version__
-from . import check, construct, demo, paper, sums, verify
+from . import audit, check, construct, demo, paper, sums, verify
 from .report import Exit, Report
 
 _COMMANDS = {
@@ -17,6 +25,7 @@ _COMMANDS = {
     "construct": construct,
     "verify": verify,
     "check": check,
+    "audit": audit,
     "sums": sums,
     "paper": paper,
 }
@@ -49,14 +58,23 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if argv is None else argv
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        report, as_json = _run(sys.argv[1:] if argv is None else argv)
+    if caught:
+        report.facts["warnings"] = [str(warning.message) for warning in caught]
+    report.write(as_json)
+    return report.exit
+
+
+def _run(words: Sequence[str]) -> tuple[Report, bool]:
     # Known before parsing, so that an error in the arguments is reported in the same form.
     as_json = "--json" in words
     try:
         arguments = _parser().parse_args(words)
         as_json = arguments.json
         report: Report = _COMMANDS[arguments.command].run(arguments)
-    except (InputError, LimitError) as error:
+    except (ArgumentTypeError, InputError, LimitError, MissingExtraError) as error:
         report = Report.failure(Exit.BAD_INPUT, str(error))
     except OSError as error:
         named = f"{error.filename}: {error.strerror}" if error.filename else str(error)
@@ -70,5 +88,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         traceback.print_exc()
         report = Report.failure(Exit.INTERNAL, f"internal error: {error}")
-    report.write(as_json)
-    return report.exit
+    return report, as_json

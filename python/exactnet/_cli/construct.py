@@ -5,15 +5,13 @@ import time
 from pathlib import Path
 
 from .._construct import construct
-from .._errors import InputError
-from .._tables import read_table
 from .._verify import proved
 from . import options
 from .report import Report, describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", type=Path, help=options.TABLE_HELP)
+    options.add_table(parser)
     options.add_activation(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, help="the network's file")
     parser.add_argument(
@@ -25,15 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     activation = options.activation(arguments)
     under, output = options.scope(arguments), arguments.output
-    table = read_table(arguments.table, activation.format)
-    if output.exists() and output.samefile(table.path):
-        raise InputError(f"{output} is the table itself; choose another file for the network")
-    if not output.parent.is_dir():
-        raise InputError(f"cannot write {output}: there is no folder {output.parent}")
-    x, y = table.split(table.values.shape[1] - 1 if arguments.inputs is None else arguments.inputs)
+    table = options.table(arguments, activation.format)
+    options.check_output(output, table.path, Path(arguments.activation))
+    x, y = table.split(arguments.inputs)
 
     start = time.perf_counter()
-    with options.naming_lines(table):
+    with options.naming_lines(table, x.shape[1]):
         net = construct(x, y[:, 0] if y.shape[1] == 1 else y, activation, under)
     seconds = time.perf_counter() - start
     net.save(output)

@@ -1,8 +1,14 @@
 """Options and input handling that several commands share."""
 
 import argparse
+import os
+import pkgutil
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,18 +17,61 @@ from .._arrays import Doubles
 from .._domain import Interval
 from .._errors import ConflictError, InputError
 from .._execution import Execution, Scope
-from .._tables import TableFile
+from .._format import Format
+from .._tables import Rows, read_rows
 
-TABLE_HELP = "a CSV file with a row for each point: its inputs, then its targets"
+KERNEL_HELP = "a name such as gelu, a function such as torch:sigmoid, a file, or file.npz:key"
 
 
 def add_activation(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", required=True, help="such as float16 or float8_e5m2")
-    parser.add_argument("--activation", required=True, help="such as relu, gelu or sin")
+    parser.add_argument("--activation", required=True, help=KERNEL_HELP)
+    add_framework(parser)
+
+
+def add_framework(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--framework", help="the arrays that a function takes: numpy, torch or jax")
+    parser.add_argument("--device", help="such as cuda")
 
 
 def activation(arguments: argparse.Namespace) -> Activation:
-    return Activation(arguments.activation, arguments.format)
+    return implementation(arguments.activation, arguments.format, arguments)
+
+
+def implementation(
+    spec: str, fmt: Format | str | None, arguments: argparse.Namespace
+) -> Activation:
+    """What `KERNEL_HELP` describes."""
+    file, colon, key = spec.rpartition(":")
+    if not spec.replace("-", "_").isidentifier() and (not colon or Path(spec).exists()):
+        return Activation.load(spec, fmt)
+    if colon and Path(file).is_file():
+        return Activation.load(file, fmt, key)
+    if fmt is None:
+        raise InputError(f"--format is needed for {spec}")
+    if not colon:
+        return Activation(spec, fmt)
+    return Activation.capture(_imported(spec), fmt, arguments.framework, arguments.device)
+
+
+def _imported(spec: str) -> Any:
+    # As under `python -m`, the user's own modules are found too.
+    sys.path.append(os.getcwd())
+    try:
+        found = pkgutil.resolve_name(spec)
+        return found() if isinstance(found, type) else found
+    except Exception as error:
+        raise InputError(f"{spec} is neither a file nor an importable function: {error}") from None
+    finally:
+        sys.path.remove(os.getcwd())
+
+
+def check_output(output: Path, *inputs: Path) -> None:
+    """Fail before a long job, and never write over what it reads."""
+    if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
+        raise InputError(f"{output} is the input itself; choose another file to write")
+    if not output.parent.is_dir():
+        raise InputError(f"cannot write {output}: there is no folder {output.parent}")
 
 
 def add_domain(parser: argparse.ArgumentParser) -> None:
@@ -64,16 +113,30 @@ def scope(arguments: argparse.Namespace) -> Scope | Execution:
         raise InputError(f"--under takes portable, any-order or an order: {error}") from None
 
 
+def add_table(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "table", type=Path, help="CSV, TSV, .npy, .npz or safetensors: inputs, then targets"
+    )
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--round", action="store_true", help="round its numbers to the format")
+    how.add_argument("--bits", action="store_true", help="read its integers as bit patterns")
+
+
+def table(arguments: argparse.Namespace, fmt: Format) -> Rows:
+    return read_rows(arguments.table, fmt, round=arguments.round, bits=arguments.bits)
+
+
 def count_points(x: Doubles) -> int:
     # Adding zero makes -0 the same point as +0.
     return len(np.unique(x + 0.0, axis=0))
 
 
 @contextmanager
-def naming_lines(table: TableFile) -> Iterator[None]:
-    """Tell where in the file two conflicting rows stand."""
+def naming_lines(table: Rows, inputs: int) -> Iterator[None]:
+    """Tell which inputs rounding has merged, and where in the file two conflicting rows stand."""
+    if merged := table.merged(inputs):
+        warnings.warn(merged, stacklevel=1)
     try:
         yield
     except ConflictError as error:
-        first, second = (table.lines[row] for row in error.rows)
-        raise InputError(f"{table.path}, lines {first} and {second}: {error}") from None
+        raise InputError(f"{table.where(*error.rows)}: {error}") from None

@@ -7,9 +7,10 @@ from collections import Counter
 from .._domain import Interval
 from .._format import Format
 from .._progress import Meter
+from .._text import columns
 from ..paper import Claim, claims
 from ..paper._claims import FORMATS
-from .report import Exit, Report, columns
+from .report import Exit, Report
 
 _HEADINGS = ["claim", "activation", "format", "the paper", "computed", "agree"]
 _AGREEMENT = {True: "yes", False: "NO", None: "undecided"}
@@ -20,12 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    meter, found = Meter(), []
-    for done, fmt in enumerate(list(map(Format, arguments.format))):
-        for claim in claims([fmt]):
+    found: list[Claim] = []
+    with Meter() as meter:
+        for done, fmt in enumerate(list(map(Format, arguments.format))):
             meter.show(str(fmt), done, len(arguments.format))
-            found.append(claim)
-    meter.clear()
+            found += claims([fmt])
     sources = [claim.source for claim in found]
     found.sort(key=lambda claim: sources.index(claim.source))
     counts = Counter(_AGREEMENT[claim.agrees] for claim in found)
@@ -49,6 +49,7 @@ def _row(claim: Claim) -> list[str]:
     )
     computed = [f"yes, {span(claim.proved, '<=')}"] if claim.proved else []
     computed += [f"no, {span(claim.refuted, '>=')}"] if claim.refuted else []
+    computed += [f"up to {claim.greatest_ulps:,} ulps"] if claim.greatest_ulps is not None else []
     names = [claim.source, claim.activation, str(claim.format)]
     return [*names, stated, "; ".join(computed) or "unknown", _AGREEMENT[claim.agrees]]
 

@@ -3,7 +3,6 @@
 import json
 import math
 import sys
-import textwrap
 from dataclasses import dataclass, fields, is_dataclass
 from enum import IntEnum
 from typing import Any, Self
@@ -12,6 +11,7 @@ import numpy as np
 
 from .._arrays import as_doubles
 from .._network import Network
+from .._text import labelled
 from .._verdict import Verdict
 
 
@@ -46,20 +46,14 @@ class Report:
         )
 
     def write(self, as_json: bool) -> None:
+        for warning in self.facts.get("warnings", ()):
+            print(f"exactnet: warning: {warning}", file=sys.stderr)
         if "error" in self.facts:
             print(f"exactnet: {self.facts['error']}", file=sys.stderr)
         if as_json:
             print(json.dumps(_plain(self.facts), allow_nan=False))
         elif self.text:
             print(self.text)
-
-
-def labelled(lines: dict[str, str]) -> str:
-    margin = max(map(len, lines)) + 2
-    wrapper = textwrap.TextWrapper(
-        96, subsequent_indent=" " * margin, break_long_words=False, break_on_hyphens=False
-    )
-    return "\n".join(wrapper.fill(label.ljust(margin) + text) for label, text in lines.items())
 
 
 def describe(net: Network, points: int) -> tuple[str, dict[str, Any]]:
@@ -85,15 +79,12 @@ def _plain(value: Any) -> Any:
         return _plain(as_doubles(value, "value").tolist())
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
+    if hasattr(value, "_asdict"):
+        return _plain(value._asdict())
     if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
+        return {str(name): _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if is_dataclass(value):
         return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
     return value if isinstance(value, int | str | None) else str(value)
-
-
-def columns(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -8,7 +8,8 @@ from .._errors import InputError, LimitError
 from .._execution import Execution
 from .._format import Format
 from .._sums import estimate_sum_bounds, find_order, native_sum, reachable_sums, sum_bounds
-from .report import Exit, Report, labelled
+from .._text import labelled
+from .report import Exit, Report
 
 _MOST_LISTED = 24
 

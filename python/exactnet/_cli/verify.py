@@ -5,7 +5,6 @@ from pathlib import Path
 
 from .._errors import InputError
 from .._network import load
-from .._tables import read_table
 from .._verify import verify
 from . import options
 from .report import Report, describe
@@ -13,14 +12,14 @@ from .report import Report, describe
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("network", type=Path, help="a file from `exactnet construct`")
-    parser.add_argument("table", type=Path, help=options.TABLE_HELP)
+    options.add_table(parser)
     options.add_scope(parser)
 
 
 def run(arguments: argparse.Namespace) -> Report:
     under = options.scope(arguments)
     net = load(arguments.network)
-    table = read_table(arguments.table, net.format)
+    table = options.table(arguments, net.format)
     inputs, outputs, columns = net.widths[0], net.widths[-1], table.values.shape[1]
     if columns != inputs + outputs:
         raise InputError(
@@ -28,12 +27,12 @@ def run(arguments: argparse.Namespace) -> Report:
             f"but the network has {inputs} input(s) and {outputs} output(s)"
         )
     x, y = table.split(inputs)
-    with options.naming_lines(table):
+    with options.naming_lines(table, x.shape[1]):
         verdict = verify(net, x[:, 0] if inputs == 1 else x, y[:, 0] if outputs == 1 else y, under)
 
     size, facts = describe(net, options.count_points(x))
     lines = {"network": size}
     if verdict.row is not None:
         facts["line"] = table.lines[verdict.row]
-        lines["where"] = f"{table.path}, line {facts['line']}"
+        lines["where"] = table.where(verdict.row)
     return Report.of(verdict, lines, **facts)

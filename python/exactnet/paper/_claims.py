@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .._activation import Activation
 from .._domain import Interval
 from .._format import Format, FormatLike
+from .._tolerance import check_tolerance, greatest_tolerance
 from .._universal import check_universal, widest_interval
 
 FORMATS = ("float8_e4m3", "float8_e5m2", "float16", "bfloat16", "float32")
@@ -21,6 +22,8 @@ class Claim:
 
     `agrees` is None where the computation is undecided. `proved` is the widest interval that was
     proved, and `refuted` the narrowest that was refuted. `evidence` is the verdict on `domain`.
+    A claim of bounded error is about every implementation within 1 ulp, and `greatest_ulps` is
+    the most for which `domain` is still certified.
     """
 
     source: str
@@ -32,10 +35,11 @@ class Claim:
     proved: Interval | None
     refuted: Interval | None
     evidence: str
+    greatest_ulps: int | None = None
 
 
 def claims(formats: Iterable[FormatLike] = FORMATS) -> Iterator[Claim]:
-    """Compute Corollaries 4, 9 and 12, by format and activation."""
+    """Compute Corollaries 4, 9 and 12 and the claims of bounded error, by format and activation."""
     for fmt in [Format(each) for each in formats]:
         flat = 2.0 ** (fmt.fraction_bits + 3)
         for name in _NOT_UNIVERSAL:
@@ -47,6 +51,21 @@ def claims(formats: Iterable[FormatLike] = FORMATS) -> Iterator[Claim]:
             yield _claim("Corollary 9", name, Activation(name, fmt), True, fmt.greatest)
         for name in _THROUGH_THE_ORIGIN:
             yield _claim("Corollary 12", name, Activation(name, fmt), True, usual_radius(fmt))
+        for name in (*_BOUNDED, *_THROUGH_THE_ORIGIN[1:]):
+            radius = fmt.greatest if name in _BOUNDED else usual_radius(fmt)
+            yield _bounded_error(name, fmt, Interval(-radius, radius))
+
+
+def _bounded_error(name: str, fmt: Format, domain: Interval) -> Claim:
+    reference = Activation(name, fmt)
+    verdict = check_tolerance(reference, 1, domain)
+    agrees = None if verdict.status == "unknown" else bool(verdict)
+    proved = verdict.domain
+    if agrees and (proved is None or proved.high < domain.high):
+        proved = domain
+    computed = agrees, proved, domain if agrees is False else None, str(verdict)
+    greatest = greatest_tolerance(reference, domain)
+    return Claim("Bounded error", f"{name} within 1 ulp", fmt, True, domain, *computed, greatest)
 
 
 def usual_radius(fmt: Format) -> float:

@@ -5,7 +5,7 @@ use exactnet_float::{Bound, Format};
 use exactnet_job::{Progress, Result, reject};
 
 use crate::table::RangeIndex;
-use crate::{Function, Member, Rounded, TABLE_WIDTH};
+use crate::{Function, Member, Rounded, Samples};
 
 /// A band of implementations: at each use, the activation may return what any member returns.
 /// It evaluates as its first member. Clones share their tables.
@@ -13,7 +13,7 @@ use crate::{Function, Member, Rounded, TABLE_WIDTH};
 pub struct Activation {
     format: Format,
     members: Arc<[Member]>,
-    /// Present exactly when the members are tables.
+    /// Present exactly when all members are tables.
     index: Option<Arc<RangeIndex>>,
 }
 
@@ -64,10 +64,10 @@ impl Activation {
         Ok(Self::band(first.format, members.collect()))
     }
 
-    fn band(format: Format, members: Vec<Member>) -> Self {
+    pub(crate) fn band(format: Format, members: Vec<Member>) -> Self {
         let tables = members.iter().filter_map(Member::table);
         let index =
-            (format.width() <= TABLE_WIDTH).then(|| Arc::new(RangeIndex::new(tables, &format)));
+            (tables.clone().count() == members.len()).then(|| Arc::new(RangeIndex::new(tables, &format)));
         Self { format, members: members.into(), index }
     }
 
@@ -94,7 +94,12 @@ impl Activation {
                 output == usual || (output.is_nan() && usual.is_nan())
             })
         };
+        let zeros_agree = |samples: &Samples| {
+            let results = samples.recorded(0.0).zip(samples.recorded(-0.0));
+            results.is_none_or(|(a, b)| Bound::of(a) == Bound::of(b))
+        };
         self.members.iter().filter_map(Member::table).all(follows_value)
+            && self.members.iter().filter_map(Member::samples).all(zeros_agree)
     }
 
     /// The first member's result for each input, all of which are values of the format.
@@ -112,7 +117,7 @@ impl Activation {
     }
 
     fn computed_range(&self, inputs: Bound) -> Bound {
-        self.members.iter().map(|member| member.computed_range(inputs, &self.format)).collect()
+        self.members.iter().map(|member| member.range(inputs, &self.format)).collect()
     }
 }
 

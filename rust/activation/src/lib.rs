@@ -1,15 +1,22 @@
-//! Activations as they are implemented: correctly rounded functions, tables, and bands of either.
+//! Activations as they are implemented: correctly rounded functions, tables, samples, and bands of them.
 
 mod activation;
+pub mod audit;
+mod captured;
 mod function;
 mod member;
+mod outline;
 mod quick;
 mod real;
 mod rounded;
+mod sampled;
 mod shape;
 mod table;
+mod tolerance;
 
 pub use activation::Activation;
 pub use function::Function;
 pub use member::{Member, Rounded};
+pub use sampled::{Kernel, Samples};
 pub use table::TABLE_WIDTH;
+pub use tolerance::{Perturbation, Tolerance};

@@ -7,7 +7,7 @@ use exactnet_float::{Bound, Format, print};
 use exactnet_job::{Progress, Result, reject};
 use rayon::prelude::*;
 
-use crate::{Function, TABLE_WIDTH};
+use crate::{Function, Samples, TABLE_WIDTH};
 
 /// A real function, correctly rounded at every finite input.
 #[derive(Clone, Copy, Debug)]
@@ -22,11 +22,13 @@ impl Rounded {
         self.at_infinity.filter(|_| x.is_infinite()).map(|ends| ends[usize::from(x > 0.0)])
     }
 
-    fn apply_each(&self, inputs: &[f64], results: &mut [f64], format: &Format) {
-        self.function.round_each(inputs, results, format);
+    fn results(&self, inputs: &[f64], format: &Format) -> Vec<f64> {
+        let mut results = vec![0.0; inputs.len()];
+        self.function.round_each(inputs, &mut results, format);
         if self.at_infinity.is_some() {
             results.iter_mut().zip(inputs).for_each(|(y, &x)| *y = self.chosen(x).unwrap_or(*y));
         }
+        results
     }
 
     fn range(&self, Bound { least, greatest, .. }: Bound, format: &Format) -> Bound {
@@ -46,6 +48,7 @@ pub enum Member {
     Table { outputs: Arc<[f64]>, source: Option<Rounded> },
     /// Computed on demand, in a format too wide for a table.
     Computed(Rounded),
+    Sampled(Arc<Samples>),
 }
 
 impl Member {
@@ -86,6 +89,10 @@ impl Member {
         let choose = |source: Rounded| Rounded { at_infinity: Some(ends), ..source };
         match self {
             Self::Computed(source) => Self::Computed(choose(*source)),
+            Self::Sampled(samples) => {
+                let chosen = [(f64::NEG_INFINITY, ends[0]), (f64::INFINITY, ends[1])];
+                Self::of_samples(Samples::new(samples.pairs().into_iter().chain(chosen), None), format)
+            }
             Self::Table { outputs, source } => {
                 let mut outputs = outputs.to_vec();
                 outputs[format.to_bits(f64::NEG_INFINITY) as usize] = ends[0];
@@ -99,17 +106,26 @@ impl Member {
         match self {
             Self::Table { source, .. } => *source,
             Self::Computed(source) => Some(*source),
+            Self::Sampled(_) => None,
         }
     }
 
     pub fn table(&self) -> Option<&[f64]> {
         match self {
             Self::Table { outputs, .. } => Some(outputs),
-            Self::Computed(_) => None,
+            _ => None,
         }
     }
 
-    /// The result for `x`, a value of the activation's `format`.
+    pub fn samples(&self) -> Option<&Samples> {
+        match self {
+            Self::Sampled(samples) => Some(samples),
+            _ => None,
+        }
+    }
+
+    /// The result for `x`, a value of the activation's `format`. For a sampled member it counts
+    /// only within [`crate::Activation::settled`].
     #[inline]
     pub fn apply(&self, x: f64, format: &Format) -> f64 {
         match self {
@@ -117,41 +133,52 @@ impl Member {
             Self::Computed(source) => {
                 source.chosen(x).unwrap_or_else(|| source.function.round(x, format))
             }
+            Self::Sampled(samples) => samples.look_up(x).unwrap_or(f64::NAN),
         }
     }
 
-    /// The same for many inputs, on this thread.
-    pub fn apply_each(&self, inputs: &[f64], results: &mut [f64], format: &Format) {
+    /// The results for many inputs, on this thread.
+    pub fn results(&self, inputs: &[f64], format: &Format) -> Result<Vec<f64>> {
         match self {
-            Self::Computed(source) => source.apply_each(inputs, results, format),
-            _ => results.iter_mut().zip(inputs).for_each(|(y, &x)| *y = self.apply(x, format)),
+            Self::Table { .. } => Ok(inputs.iter().map(|&x| self.apply(x, format)).collect()),
+            Self::Computed(source) => Ok(source.results(inputs, format)),
+            Self::Sampled(samples) => samples.results(inputs),
         }
     }
 
     /// The same on all threads.
     pub fn map(&self, inputs: &[f64], format: &Format, progress: &Progress) -> Result<Vec<f64>> {
-        const CHUNK: usize = 512;
+        let chunk = if self.samples().is_some() { 1 << 16 } else { 512 };
         progress.begin("computing", inputs.len());
         let mut results = vec![0.0; inputs.len()];
-        results.par_chunks_mut(CHUNK).zip(inputs.par_chunks(CHUNK)).try_for_each(|(y, x)| {
-            self.apply_each(x, y, format);
+        results.par_chunks_mut(chunk).zip(inputs.par_chunks(chunk)).try_for_each(|(y, x)| {
+            y.copy_from_slice(&self.results(x, format)?);
             progress.advance(x.len())
         })?;
         Ok(results)
     }
 
-    /// The range of a member that has no table.
-    pub(crate) fn computed_range(&self, inputs: Bound, format: &Format) -> Bound {
-        let source = self.rounded().filter(|_| inputs.has_numbers());
-        let numbers = source.map_or(Bound::EMPTY, |source| source.range(inputs, format));
-        Bound { nan_possible: inputs.nan_possible | numbers.nan_possible, ..numbers }
+    /// The range without an index.
+    pub(crate) fn range(&self, inputs: Bound, format: &Format) -> Bound {
+        match self {
+            Self::Sampled(samples) => samples.range(inputs),
+            Self::Table { .. } => Bound::ANYTHING,
+            Self::Computed(_) if !inputs.has_numbers() => inputs,
+            Self::Computed(source) => {
+                let numbers = source.range(inputs, format);
+                Bound { nan_possible: inputs.nan_possible | numbers.nan_possible, ..numbers }
+            }
+        }
     }
 }
 
 impl Display for Member {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Some(Rounded { function, at_infinity }) = self.rounded() else {
-            return f.write_str("a table");
+            return match self.samples() {
+                Some(samples) => write!(f, "a kernel recorded at {} inputs", samples.count()),
+                None => f.write_str("a table"),
+            };
         };
         write!(f, "correctly rounded {function}")?;
         match at_infinity.map(|ends| ends.map(print)) {

@@ -31,6 +31,18 @@ pub fn round_each(function: Function, inputs: &[f64], results: &mut [f64], forma
     );
 }
 
+/// The estimates themselves, for finite inputs. NaN where there is none.
+pub fn estimates(function: Function, inputs: &[f64], format: &Format) -> Vec<f64> {
+    let mut results = vec![f64::NAN; inputs.len()];
+    if suits(format) {
+        Backend::fastest().vectorise(
+            #[inline(always)]
+            || estimate_each(function, inputs, &mut results),
+        );
+    }
+    results
+}
+
 pub fn round(function: Function, x: f64, format: &Format) -> Option<f64> {
     let mut result = [0.0];
     round_inline(function, &[x], &mut result, format);

@@ -46,6 +46,15 @@ impl Function {
         }
     }
 
+    /// Whether the function never falls from `a` up to `b`, or never rises, if its shape tells.
+    #[inline]
+    pub(crate) fn rises(self, a: f64, b: f64) -> Option<bool> {
+        match self.turning_point() {
+            None => (!matches!(self, Self::Sin | Self::Cos)).then_some(true),
+            Some(turn) => (turn <= a || b <= turn).then_some((turn <= a) != (self == Self::Gaussian)),
+        }
+    }
+
     /// The one input at which the function changes direction, to the nearest `f64`.
     fn turning_point(self) -> Option<f64> {
         match self {

@@ -1,4 +1,4 @@
-use exactnet_activation::Activation;
+use exactnet_activation::{Activation, Tolerance};
 use exactnet_float::{Bound, Format};
 
 /// A family of implementations, known by the range of their results.
@@ -24,6 +24,16 @@ pub trait Band: Sync {
 impl Band for Activation {
     fn format(&self) -> &Format {
         self.format()
+    }
+
+    fn range(&self, inputs: Bound) -> Bound {
+        self.range(inputs)
+    }
+}
+
+impl Band for Tolerance {
+    fn format(&self) -> &Format {
+        self.reference.format()
     }
 
     fn range(&self, inputs: Bound) -> Bound {

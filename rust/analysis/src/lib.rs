@@ -18,4 +18,4 @@ pub use line::Line;
 pub use necessity::Spoilers;
 pub use pair::PairSearch;
 pub use rectangle::{Search, Step};
-pub use separating::{Binade, count_separating, find_separating, list_separating};
+pub use separating::{Binade, count_separating, find_separating, list_separating, sweepable};

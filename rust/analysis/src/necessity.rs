@@ -32,7 +32,7 @@ impl Spoilers {
     /// The results that a first-layer neuron may have at an input, by the kind of its target.
     pub fn allowed(self, band: &impl Band, target_is_finite: bool) -> Bound {
         match self {
-            Self::Nothing => Bound::NUMBERS.hull(Bound::NAN),
+            Self::Nothing => Bound::ANYTHING,
             Self::NonFinite if target_is_finite => band.format().finite(),
             _ => Bound::NUMBERS,
         }

@@ -23,6 +23,9 @@ impl PairSearch<'_> {
     /// A neuron that is found works under every mixture of a band's members, and is one that
     /// `accepts` takes. A pair is ruled out if it is for some member.
     pub fn run(&self, pair: [f64; 2], accepts: impl Fn(Step) -> bool) -> Result<Search> {
+        if self.activation.is_sampled() {
+            return Ok(Search::Undecided);
+        }
         let (search, members) = (self.explore(pair, accepts)?, self.activation.members().len());
         if members == 1 || matches!(search, Search::Found(_)) {
             return Ok(search);

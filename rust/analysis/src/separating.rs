@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use exactnet_activation::{Activation, Member};
 use exactnet_float::{Bound, Format};
-use exactnet_job::{Error, Progress, Result};
+use exactnet_job::{Error, Progress, Result, reject};
 use rayon::prelude::*;
 
 use crate::Band;
@@ -14,7 +14,6 @@ use crate::line::first_index;
 
 const BLOCK: i64 = 4096;
 const MOST_SWEPT: u64 = 1 << 32;
-const MOST_LISTED: u64 = 1 << 28;
 const MOST_QUERIES: usize = 100_000;
 
 /// The inputs of one sign and exponent, the subnormals of one sign, or zero.
@@ -31,7 +30,7 @@ pub fn count_separating(
     progress: &Progress,
 ) -> Result<Vec<Binade>> {
     let format = activation.format();
-    let ranks = sweepable(format, ranks)?;
+    let ranks = sweepable(interior(format, ranks))?;
     progress.begin("sweeping", ranks.size_hint().0);
     let (mut next, mut binades) = (*ranks.start(), Vec::new());
     while next <= *ranks.end() {
@@ -51,17 +50,7 @@ pub fn list_separating(
     progress: &Progress,
 ) -> Result<Vec<f64>> {
     let format = activation.format();
-    let ranks = sweepable(format, ranks)?;
-    if ranks.size_hint().0 as u64 > MOST_LISTED {
-        let binades = count_separating(activation, ranks.clone(), progress)?;
-        let count: u64 = binades.iter().map(|binade| binade.count).sum();
-        if count > MOST_LISTED {
-            return Err(Error::Limit(format!(
-                "there are {count} separating points, and at most {MOST_LISTED} are listed; \
-                 pass a narrower Interval, or call count_separating_points"
-            )));
-        }
-    }
+    let ranks = sweepable(interior(format, ranks))?;
     progress.begin("sweeping", ranks.size_hint().0);
     let list =
         |block| Ok(in_block(activation, block, progress)?.map(|r| format.at_rank(r)).collect());
@@ -71,6 +60,9 @@ pub fn list_separating(
 /// The least separating point among these ranks. Runs on which the activation is constant are
 /// passed over, so one that changes across the interval yields a point by bisection.
 pub fn find_separating(activation: &Activation, ranks: RangeInclusive<i64>) -> Result<Option<f64>> {
+    if activation.is_sampled() {
+        reject!("bisection needs a function's range, and this is {activation}; sweep it instead");
+    }
     let ranks = interior(activation.format(), ranks);
     let mut queries = 0;
     let may_separate = |first: i64, last: i64| {
@@ -96,12 +88,11 @@ fn interior(format: &Format, ranks: RangeInclusive<i64>) -> RangeInclusive<i64> 
     (-last).max(*ranks.start())..=last.min(*ranks.end())
 }
 
-fn sweepable(format: &Format, ranks: RangeInclusive<i64>) -> Result<RangeInclusive<i64>> {
-    let ranks = interior(format, ranks);
+pub fn sweepable(ranks: RangeInclusive<i64>) -> Result<RangeInclusive<i64>> {
     if !ranks.is_empty() && ranks.end().abs_diff(*ranks.start()) >= MOST_SWEPT {
         return Err(Error::Limit(format!(
             "a sweep covers up to {MOST_SWEPT} inputs; pass a narrower Interval, \
-             or call find_separating_point"
+             or for one separating point call find_separating_point"
         )));
     }
     Ok(ranks)
@@ -125,18 +116,24 @@ fn in_block(
     progress: &Progress,
 ) -> Result<impl Iterator<Item = i64>> {
     progress.advance((last - first + 1) as usize)?;
+    let inputs = || activation.format().values_at(first - 1..=last + 1);
     let marks: Vec<bool> = match activation.members() {
         _ if !varies(activation, first, last) => Vec::new(),
         // These give no NaN at a finite input.
         [member @ Member::Computed(_)] if activation.format().has_infinity() => {
-            let inputs = activation.format().values_at(first - 1..=last + 1);
-            let mut results = vec![0.0; inputs.len()];
-            member.apply_each(&inputs, &mut results, activation.format());
+            let results = member.results(&inputs(), activation.format())?;
             results.iter().zip(&results[2..]).map(|(below, above)| below != above).collect()
         }
-        _ => {
-            let results: Vec<Bound> =
-                (first - 1..=last + 1).map(|r| activation.at_rank(r)).collect();
+        members => {
+            let inputs = inputs();
+            let mut results: Vec<Bound> = match activation.is_sampled() {
+                true => vec![Bound::EMPTY; inputs.len()],
+                false => inputs.iter().map(|&x| activation.at(x)).collect(),
+            };
+            for member in members.iter().filter(|_| activation.is_sampled()) {
+                let own = member.results(&inputs, activation.format())?;
+                results.iter_mut().zip(own).for_each(|(all, y)| *all = all.hull(Bound::of(y)));
+            }
             results.windows(3).map(|three| three[0].is_disjoint_from(three[2])).collect()
         }
     };

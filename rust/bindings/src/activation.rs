@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
@@ -24,6 +26,43 @@ impl Activation {
         guarded(|| exactnet::Activation::from_table(&bits.0, format.0)).map(Self)
     }
 
+    /// `kernel` is a function from inputs to results, for inputs that are not among `x`.
+    #[staticmethod]
+    fn from_pairs(
+        py: Python,
+        x: Vector<f64>,
+        y: Vector<f64>,
+        format: &Format,
+        kernel: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let (pairs, kernel) = (x.0.into_iter().zip(y.0).collect(), kernel.map(crate::kernel::wrap));
+        job::run_sized(py, 0, |_| exactnet::Activation::from_pairs(pairs, format.0, kernel)).map(Self)
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        job::run(py, |progress| exactnet::load_activation(&path, progress)).map(Self)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python, bytes: &[u8]) -> PyResult<Self> {
+        job::run(py, |progress| exactnet::activation_from_bytes(bytes, progress)).map(Self)
+    }
+
+    fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
+        job::run_sized(py, 0, |_| Ok(exactnet::activation_to_bytes(&self.0)))
+    }
+
+    /// The inputs at which a sampled member has been run, ascending, and its results.
+    fn samples<'py>(&self, py: Python<'py>, member: usize) -> Option<(Array<'py, f64>, Array<'py, f64>)> {
+        let (x, y): (Vec<_>, Vec<_>) = self.0.members().get(member)?.samples()?.pairs().into_iter().unzip();
+        Some((x.into_pyarray(py), y.into_pyarray(py)))
+    }
+
+    fn is_sampled(&self) -> bool {
+        self.0.is_sampled()
+    }
+
     #[staticmethod]
     fn any_of(activations: Vec<PyRef<Self>>) -> PyResult<Self> {
         let activations: Vec<_> = activations.iter().map(|each| each.0.clone()).collect();
@@ -38,9 +77,8 @@ impl Activation {
         guarded(|| Ok(Self(self.0.only(member))))
     }
 
-    /// The results that were chosen for the first member at the infinities, if it is rounded.
-    fn at_infinity(&self) -> Option<(f64, f64)> {
-        self.0.members()[0].rounded()?.at_infinity.map(|[low, high]| (low, high))
+    fn chooses_infinities(&self) -> bool {
+        self.0.members()[0].rounded().is_some_and(|source| source.at_infinity.is_some())
     }
 
     fn format(&self) -> Format {
@@ -54,11 +92,6 @@ impl Activation {
             .iter()
             .map(|member| member.rounded().map(|source| source.function.to_string()))
             .collect()
-    }
-
-    /// A tabulated member's results, by the input's bit pattern.
-    fn table<'py>(&self, py: Python<'py>, member: usize) -> Option<Array<'py, f64>> {
-        Some(self.0.members().get(member)?.table()?.to_vec().into_pyarray(py))
     }
 
     fn apply<'py>(&self, py: Python<'py>, inputs: Vector<f64>) -> PyResult<Array<'py, f64>> {

@@ -120,7 +120,10 @@ pub fn criterion(py: Python, name: &str, activation: &Activation) -> PyResult<Fi
         "lemma_11" => paper::lemma_11,
         _ => unreachable!("there is no criterion {name}"),
     };
-    job::run_sized(py, 0, |_| Ok(finding(criterion(&activation.0))))
+    job::run_sized(py, 0, |_| {
+        exactnet::require_ranges(&activation.0)?;
+        Ok(finding(criterion(&activation.0)))
+    })
 }
 
 fn ranks(activation: &Activation, (low, high): (f64, f64)) -> std::ops::RangeInclusive<i64> {

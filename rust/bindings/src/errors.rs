@@ -35,6 +35,9 @@ fn exception(error: Error) -> PyErr {
                 None => std::io::Error::new(source.kind(), text).into(),
             }
         }
+        Error::Callback(error) => {
+            error.downcast().map_or_else(|_| InternalError::new_err(message), |raised| *raised)
+        }
         Error::Cancelled => PyKeyboardInterrupt::new_err(message),
     }
 }

@@ -8,7 +8,7 @@ use crate::errors::guarded;
 use crate::{job, settings};
 
 /// Two gibibytes as float64.
-const MOST_VALUES: i128 = 1 << 28;
+const MOST_VALUES: u64 = 1 << 28;
 
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Format(pub exactnet::Format);
@@ -62,10 +62,15 @@ impl Format {
         guarded(|| Ok(self.0.contains(&other.0)))
     }
 
+    /// The number of finite values from `low` to `high`.
+    fn count(&self, low: f64, high: f64) -> PyResult<u64> {
+        guarded(|| Ok(self.0.count_between(low, high)))
+    }
+
     fn values<'py>(&self, py: Python<'py>, low: f64, high: f64) -> PyResult<Array<'py, f64>> {
         let values = job::run_sized(py, 0, |_| {
             let ranks = self.0.ranks_between(low, high);
-            let count = i128::from(*ranks.end()) - i128::from(*ranks.start()) + 1;
+            let count = self.0.count_between(low, high);
             if count > MOST_VALUES {
                 let (format, low, high) = (self.0, print(low), print(high));
                 return Err(Error::Input(format!(
@@ -136,8 +141,9 @@ impl Format {
         each(py, bits, |pattern| self.0.from_bits(pattern))
     }
 
-    fn parse(&self, text: &str) -> PyResult<f64> {
-        guarded(|| self.0.parse(text))
+    #[pyo3(signature = (text, round = false))]
+    fn parse(&self, text: &str, round: bool) -> PyResult<f64> {
+        guarded(|| if round { self.0.parse_rounding(text) } else { self.0.parse(text) })
     }
 }
 

@@ -3,16 +3,19 @@
 mod activation;
 mod analysis;
 mod arrays;
+mod audit;
 mod enumeration;
 mod errors;
 mod execution;
 mod format;
 mod job;
+mod kernel;
 mod network;
 mod order;
 mod settings;
 mod sum;
 mod table;
+mod tolerance;
 mod verdict;
 
 #[pyo3::pymodule]
@@ -30,11 +33,13 @@ mod _native {
         execution::{Execution, Scope},
         format::Format,
         job::with_ieee_arithmetic,
-        network::{Network, construct},
+        network::{Network, construct, read_tensors, save},
         order::Order,
         settings::{available_backends, get_backend, set_backend},
         sum::{Sum, reveal_order},
         table::Table,
+        tolerance::Tolerance,
+        audit::{audit_inputs, audit_ranks, sweep_parts},
         verdict::{bounds, verify},
     };
 

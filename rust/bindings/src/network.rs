@@ -45,10 +45,6 @@ impl Network {
         job::run(py, |progress| exactnet::Network::from_bytes(bytes, progress)).map(Self)
     }
 
-    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        job::run_sized(py, 0, |progress| self.0.save(&path, progress))
-    }
-
     fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
         job::run_sized(py, 0, |_| Ok(self.0.to_bytes()))
     }
@@ -120,4 +116,15 @@ pub fn construct(
         let network = exactnet::construct(&table.0, &activation.0, &scope.0, backend, progress)?;
         network.with_flat_output(flat_output).map(Network)
     })
+}
+
+/// Replaces the file at once, or not at all.
+#[pyfunction]
+pub fn save(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
+    job::run_sized(py, 0, |progress| exactnet::save_bytes(&path, bytes, progress))
+}
+
+#[pyfunction]
+pub fn read_tensors(bytes: &[u8]) -> PyResult<Vec<exactnet::Tensor>> {
+    crate::errors::guarded(|| exactnet::read_tensors(bytes))
 }

@@ -66,16 +66,11 @@ pub fn reveal_order(
     format: &Format,
     is_dot: bool,
 ) -> PyResult<(Execution, bool, usize)> {
-    let mut raised = None;
     let mut call = |terms: &[f64], weights: &[f64]| {
         let array = |values| PyArray1::from_slice(black_box.py(), values);
         let result = black_box.call1((array(terms), is_dot.then(|| array(weights))));
-        result.and_then(|result| result.extract()).map_err(|error| {
-            raised = Some(error);
-            Error::Cancelled
-        })
+        result.and_then(|result| result.extract()).map_err(|error| Error::Callback(Box::new(error)))
     };
-    let revealed = guarded(|| exactnet::reveal_order(&mut call, n, format.0, is_dot));
-    let revealed = raised.map_or(revealed, Err)?;
+    let revealed = guarded(|| exactnet::reveal_order(&mut call, n, format.0, is_dot))?;
     Ok((Execution(revealed.execution), revealed.explains_products, revealed.calls))
 }

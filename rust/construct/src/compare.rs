@@ -150,17 +150,15 @@ impl Library<'_> {
         };
         let (first, funnel) = (path.steps[0], self.funnels.len());
         let mouth = [0, 1].map(|side| workshop.sums(first, state, side));
-        self.funnels.push(self.widened(Funnel {
-            mouth,
-            steps: path.steps[1..].to_vec(),
-            fork: path.end,
-        }));
+        let narrow = Funnel { mouth, steps: path.steps[1..].to_vec(), fork: path.end };
+        let mouth = workshop.activation.settled(|| self.widest_mouth(&narrow))?;
+        self.funnels.push(Funnel { mouth, ..narrow });
         self.recent.splice(..0, [(funnel, 0), (funnel, 1)]);
         Ok(Chain { first, funnel, below: 0 })
     }
 
     /// Moves the far ends of the mouth out as far as the funnel still works.
-    fn widened(&self, funnel: Funnel) -> Funnel {
+    fn widest_mouth(&self, funnel: &Funnel) -> [Bound; 2] {
         let (workshop, format) = (self.workshop, self.workshop.format);
         let widen = |side: usize| {
             let inner = funnel.mouth[side];
@@ -180,6 +178,6 @@ impl Library<'_> {
             };
             reaching(furthest(format.rank(start), end, works))
         };
-        Funnel { mouth: [0, 1].map(widen), ..funnel }
+        [0, 1].map(widen)
     }
 }

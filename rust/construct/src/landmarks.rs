@@ -1,7 +1,7 @@
 //! Places of interest on the activation, found by range queries alone.
 
 use exactnet_activation::Activation;
-use exactnet_float::{Bound, Format, furthest};
+use exactnet_float::{Bound, Format, exponent_of, furthest, lowest_bit};
 
 /// Magnitudes worth having as a signal's level, best first.
 const LEVELS: [f64; 6] = [1.0, 2.0, 0.5, 4.0, 0.25, 16.0];
@@ -57,6 +57,17 @@ impl Landmarks {
         anchors.sort_by(f64::total_cmp);
         anchors.dedup();
         Self { zeros, levels, anchors }
+    }
+
+    /// Just levels, without their inputs: as many as a mask has bits.
+    pub fn of_results(results: impl Iterator<Item = f64>) -> Self {
+        let mut values: Vec<f64> = results.filter(|&y| y != 0.0).collect();
+        // Few digits scale best, and magnitudes near 1 reach furthest both ways.
+        let awkwardness = |&y: &f64| (exponent_of(y) - lowest_bit(y) + exponent_of(y).abs(), y.to_bits());
+        values.sort_by_key(awkwardness);
+        values.dedup();
+        let levels = values.into_iter().take(64).map(|value| Plateau { inputs: Bound::EMPTY, value });
+        Self { zeros: Vec::new(), levels: levels.collect(), anchors: Vec::new() }
     }
 }
 

@@ -15,16 +15,18 @@ mod points;
 mod search;
 mod select;
 mod separate;
+mod sets;
 mod step;
 mod universal;
 
 use exactnet_activation::Activation;
 use exactnet_job::{Error, Progress, Result};
-use exactnet_network::{Network, Table};
+use exactnet_network::{Layer, Network, Table};
 use exactnet_reduction::Scope;
 
 pub use universal::{Features, can_build_any, can_build_any_from_cuts, features};
 
+use crate::emit::Emitter;
 use crate::points::Points;
 use crate::step::Workshop;
 
@@ -41,26 +43,50 @@ pub fn build(
     scope: &Scope,
     progress: &Progress,
 ) -> Result<std::result::Result<Network, Stuck>> {
-    let workshop = Workshop::new(activation, scope.roundings(activation.format())?, progress);
+    let mut workshop = Workshop::new(activation, scope.roundings(activation.format())?, progress)?;
     let points = Points { table, any_targets: false };
-    let features = match separate::separate(&workshop, &points)? {
+    let mut outcome = by_intervals(&workshop, &points, scope);
+    let is_stuck = matches!(outcome, Ok(Err(_)) | Err(Error::Construction { .. }));
+    let is_small = activation.format().width() <= sets::MOST_BITS && activation.is_tabulated();
+    if is_stuck && is_small && !table.has_pieces() {
+        workshop.list_all_levels();
+        let targets = points.all().flat_map(|point| points.target(point)).copied();
+        let emitter = Emitter::new(&workshop, scope, targets);
+        match emitter.and_then(|emitter| sets::build(&workshop, &points, &emitter)) {
+            // The pair may yet turn out to be inseparable.
+            Err(Error::Construction { .. }) if outcome.is_ok() => {}
+            by_sets => outcome = by_sets.map(Ok),
+        }
+    }
+    match outcome? {
+        Ok(layers) => Network::new(layers, activation.clone()).map(Ok),
+        Err(stuck) => Ok(Err(stuck)),
+    }
+}
+
+fn by_intervals(
+    workshop: &Workshop,
+    points: &Points,
+    scope: &Scope,
+) -> Result<std::result::Result<Vec<Layer>, Stuck>> {
+    let features = match separate::separate(workshop, points)? {
         Ok(features) => features,
         Err(stuck) => return Ok(Err(stuck)),
     };
-    let leaves = partition::partition(&points, &features, progress)?;
-    let mut layers = assemble::Assembly::new(table.inputs.columns());
+    let leaves = partition::partition(points, &features, workshop.progress)?;
+    let mut layers = assemble::Assembly::new(points.table.inputs.columns());
     if leaves.is_empty() {
-        layers.constant_zero(table.targets.columns());
-    } else {
-        let signal = compare::Signal::find(&workshop)?;
-        let comparators = compare::compare(&workshop, &signal, &features, &leaves)?;
-        let targets = leaves.iter().flat_map(|leaf| points.target(leaf.point)).copied();
-        let needs = select::suitable_levels(&workshop, targets)?;
-        let selector = select::select(&workshop, signal.level, &needs, partition::fan_in(&leaves))?;
-        let violations = layers.compare(&features, &comparators, &leaves, progress)?;
-        layers.select_and_emit(&workshop, &selector, &points, &leaves, violations)?;
+        layers.outputs(vec![Vec::new(); points.table.targets.columns()]);
+        return Ok(Ok(layers.finish()));
     }
-    Network::new(layers.finish(), activation.clone()).map(Ok)
+    let signal = compare::Signal::find(workshop)?;
+    let targets: Vec<&[f64]> = leaves.iter().map(|leaf| points.target(leaf.point)).collect();
+    let emitter = Emitter::new(workshop, scope, targets.iter().copied().flatten().copied())?;
+    let comparators = compare::compare(workshop, &signal, &features, &leaves)?;
+    let selector = select::select(workshop, signal.level, &emitter.needs, partition::fan_in(&leaves))?;
+    let violations = layers.compare(&features, &comparators, &leaves, workshop.progress)?;
+    emitter.write(&mut layers, workshop, &selector, &targets, violations)?;
+    Ok(Ok(layers.finish()))
 }
 
 fn failure(stage: &'static str, reason: impl Into<String>) -> Error {

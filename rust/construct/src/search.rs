@@ -61,8 +61,8 @@ impl Workshop<'_> {
                     .map(|(step, state)| (distance(&state, self.format), parent, step, state))
                     .collect())
             };
-            let mut moves =
-                beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>()?.concat();
+            let expand_all = || beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>();
+            let mut moves = self.activation.settled(expand_all)??.concat();
             moves.sort_by(|a, b| a.0.total_cmp(&b.0));
             let key = |state: &State| {
                 state.sides.map(|side| [side.least.to_bits(), side.greatest.to_bits()])

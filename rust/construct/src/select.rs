@@ -3,9 +3,8 @@
 //! A leaf sums the comparators that are on where one of its conditions is violated. That is zero
 //! inside the leaf in any order, and at least one level outside.
 
-use exactnet_float::{Bound, print};
+use exactnet_float::Bound;
 use exactnet_job::Result;
-use rayon::prelude::*;
 
 use crate::failure;
 use crate::step::{State, Step, Workshop};
@@ -22,17 +21,7 @@ pub struct Selector {
 pub fn select(workshop: &Workshop, signal: f64, needs: &[u64], fan_in: usize) -> Result<Selector> {
     workshop.progress.begin("selecting", 1);
     let goal = |state: &State| {
-        let levels = &workshop.landmarks.levels;
-        let mut landings = vec![None; levels.len()];
-        for suitable in needs {
-            let mut options = (0..levels.len()).filter(|level| suitable >> level & 1 == 1);
-            if options.clone().all(|level| landings[level].is_none()) {
-                let (level, step) = options
-                    .find_map(|level| Some((level, workshop.land(state, 0, &levels[level])?)))?;
-                landings[level] = Some(step);
-            }
-        }
-        Some(landings)
+        landings(workshop, needs, |level| workshop.land(state, 0, &workshop.landmarks.levels[level]))
     };
     let start = State { sides: [Bound::ZERO, Bound::of(signal)], fan_in };
     if let Some(landings) = goal(&start) {
@@ -47,36 +36,19 @@ pub fn select(workshop: &Workshop, signal: f64, needs: &[u64], fan_in: usize) ->
     }
 }
 
-/// For each target, the set of levels that can emit it, as a bit mask. Without repeats.
-pub fn suitable_levels(
+/// For each of the activation's levels, its last step, such that each of `needs` has one.
+pub fn landings(
     workshop: &Workshop,
-    targets: impl Iterator<Item = f64>,
-) -> Result<Vec<u64>> {
-    let mut targets: Vec<f64> = targets.map(f64::abs).collect();
-    targets.par_sort_unstable_by(f64::total_cmp);
-    targets.dedup();
-    let mask = |&target: &f64| {
-        workshop.progress.check()?;
-        let levels = workshop.landmarks.levels.iter().enumerate();
-        match levels
-            .filter(|(_, level)| workshop.emit(level.value, target).is_some())
-            .map(|(i, _)| 1 << i)
-            .sum()
-        {
-            0 => Err(failure(
-                "emit",
-                format!(
-                    "found no value of the activation that a weight scales to ±{}",
-                    print(target)
-                ),
-            )),
-            mask => Ok(mask),
+    needs: &[u64],
+    land: impl Fn(usize) -> Option<Step>,
+) -> Option<Vec<Option<Step>>> {
+    let mut landings = vec![None; workshop.landmarks.levels.len()];
+    for suitable in needs {
+        let mut options = (0..landings.len()).filter(|level| suitable >> level & 1 == 1);
+        if options.clone().all(|level| landings[level].is_none()) {
+            let (level, step) = options.find_map(|level| Some((level, land(level)?)))?;
+            landings[level] = Some(step);
         }
-    };
-    // Collected in order, so that the error is the same in every run.
-    let masks: Vec<Result<u64>> = targets.par_iter().map(mask).collect();
-    let mut masks = masks.into_iter().collect::<Result<Vec<_>>>()?;
-    masks.sort_unstable();
-    masks.dedup();
-    Ok(masks)
+    }
+    Some(landings)
 }

@@ -28,7 +28,8 @@ pub struct Feature {
 }
 
 impl Feature {
-    fn new(workshop: &Workshop, points: &Points, axis: usize, step: Step) -> Self {
+    /// `None` if the step leaves the range at some point.
+    fn new(workshop: &Workshop, points: &Points, axis: usize, step: Step) -> Option<Self> {
         let mut values: Vec<(Bound, u32)> =
             points.all().map(|point| (Bound::EMPTY, point)).collect();
         values.par_chunks_mut(RUN).for_each(|run| {
@@ -36,9 +37,10 @@ impl Feature {
             let constant = workshop.apply(step, inputs.collect()).filter(|all| all.is_single());
             for (value, point) in run {
                 let own = || workshop.apply(step, points.at(*point, axis));
-                *value = constant.or_else(own).expect("it is in range");
+                *value = constant.or_else(own).unwrap_or(Bound::NAN);
             }
         });
+        values.iter().all(|(value, _)| value.has_numbers()).then_some(())?;
         values.par_sort_by(|a, b| a.0.least.total_cmp(&b.0.least));
         let (mut cells, mut cell_of) = (Vec::<Bound>::new(), vec![0; values.len()]);
         for (value, point) in values {
@@ -48,7 +50,7 @@ impl Feature {
             }
             cell_of[point as usize] = cells.len() as u32 - 1;
         }
-        Self { axis, step, cells, cell_of }
+        Some(Self { axis, step, cells, cell_of })
     }
 
     #[inline]
@@ -104,15 +106,15 @@ fn splitting_feature(
     for significands in SIGNIFICANDS.map(Some).into_iter().chain([None]) {
         for axis in axes.clone() {
             let steps = match significands {
-                Some(significands) => ranked_steps(workshop, points, pairs, axis, significands),
+                Some(significands) => workshop.activation.settled(|| ranked_steps(workshop, points, pairs, axis, significands))?,
                 None => searched_step(workshop, points, pairs[0], axis)?.into_iter().collect(),
             };
             for step in steps {
                 workshop.progress.check()?;
                 // Overlapping values of other points can still join the two in one cell.
-                let feature = Feature::new(workshop, points, axis, step);
-                if feature.cell(a) != feature.cell(b) {
-                    return Ok(Some(feature));
+                let feature = workshop.activation.settled(|| Feature::new(workshop, points, axis, step))?;
+                if feature.as_ref().is_some_and(|feature| feature.cell(a) != feature.cell(b)) {
+                    return Ok(feature);
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use exactnet_activation::Activation;
 pub use exactnet_analysis::Step;
 use exactnet_float::{Bound, Format};
-use exactnet_job::Progress;
+use exactnet_job::{Progress, Result};
 use exactnet_reduction::{NeuronBounder, Roundings};
 
 use crate::landmarks::Landmarks;
@@ -47,10 +47,25 @@ pub struct Workshop<'a> {
 }
 
 impl<'a> Workshop<'a> {
-    pub fn new(activation: &'a Activation, roundings: Roundings, progress: &'a Progress) -> Self {
-        let landmarks = Landmarks::find(activation);
+    pub fn new(activation: &'a Activation, roundings: Roundings, progress: &'a Progress) -> Result<Self> {
+        let landmarks = activation.settled(|| Landmarks::find(activation))?;
         let format = activation.format();
-        Self { activation, format, roundings, landmarks, allowed: format.finite(), progress }
+        Ok(Self { activation, format, roundings, landmarks, allowed: format.finite(), progress })
+    }
+
+    pub fn levels(&self) -> impl Iterator<Item = f64> {
+        self.landmarks.levels.iter().map(|level| level.value)
+    }
+
+    /// The finite results that are certain at some input. For small formats.
+    pub fn results(&self) -> impl Iterator<Item = f64> {
+        let top = self.format.rank(self.format.top());
+        (-top..=top).filter_map(|rank| self.activate(Bound::of(self.format.at_rank(rank)))?.point())
+    }
+
+    /// Takes the levels from all results, not just those at landmarks.
+    pub fn list_all_levels(&mut self) {
+        self.landmarks = Landmarks::of_results(self.results());
     }
 
     /// The activation's results as the next layer sees them, if all are allowed.

@@ -13,7 +13,8 @@ use exactnet_reduction::Scope;
 use crate::compare::{Signal, chains, compare};
 use crate::partition::{fan_in, partition};
 use crate::points::Points;
-use crate::select::{select, suitable_levels};
+use crate::emit::suitable_levels;
+use crate::select::select;
 use crate::separate::separate;
 use crate::step::{State, Workshop};
 use crate::{Stuck, failure};
@@ -23,7 +24,7 @@ pub type Features = Vec<(usize, Step)>;
 
 fn workshop<'a>(activation: &'a Activation, progress: &'a Progress) -> Result<Workshop<'a>> {
     let roundings = Scope::AnyOrder { may_flush: false }.roundings(activation.format())?;
-    Ok(Workshop::new(activation, roundings, progress))
+    Workshop::new(activation, roundings, progress)
 }
 
 /// Neurons with results in `allowed` that tell all of the table's inputs apart.

@@ -1,11 +1,66 @@
 use exactnet_construct::Stuck;
 use exactnet_network::show_point;
+use exactnet_verify::record_proof;
 
 use crate::refusal::Impasse;
-use crate::{Activation, Backend, Error, Network, Progress, Result, Scope, Table, Verdict, verify};
+use crate::{Activation, Backend, Error, Execution, Network, Progress, Result, Scope, Table, Verdict, verify};
+
+const MOST_SAMPLED_POINTS: usize = 2000;
+const GUESSES: usize = 6;
 
 /// A network that is proved to reproduce the table in every execution of the scope.
 pub fn construct(
+    table: &Table,
+    activation: &Activation,
+    scope: &Scope,
+    backend: Backend,
+    progress: &Progress,
+) -> Result<Network> {
+    if activation.is_sampled() {
+        return construct_on_samples(table, activation, scope, progress);
+    }
+    match build_and_prove(table, activation, scope, backend, progress) {
+        Err(Error::Construction { stage: stage @ "emit", mut reason }) => {
+            let plain = Scope::One(Execution::default());
+            if *scope != plain && build_and_prove(table, activation, &plain, backend, progress).is_ok() {
+                reason += "; with several terms to a target, a network exists for one given order, \
+                           such as under=Execution(order='left-to-right')";
+            }
+            Err(Error::Construction { stage, reason })
+        }
+        outcome => outcome,
+    }
+}
+
+/// The search guesses the activation's range between samples. Each proof that fails has run the
+/// kernel where it matters, which improves the next guess.
+fn construct_on_samples(
+    table: &Table,
+    activation: &Activation,
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<Network> {
+    if table.distinct_rows().len() > MOST_SAMPLED_POINTS {
+        return Err(Error::Limit(format!(
+            "with {activation}, a table may have {MOST_SAMPLED_POINTS} points, \
+             since the proof runs the kernel for every two of them"
+        )));
+    }
+    let (mut guide, mut input) = (activation.guessing(&activation.blank()), Vec::new());
+    for _ in 0..GUESSES {
+        let candidate = exactnet_construct::build(table, &guide, scope, progress)?;
+        let network = candidate.map_err(|stuck| stuck.failure(table))?;
+        let network = network.with_activation(activation.blank())?;
+        match record_proof(&network, table, scope, progress)?.first() {
+            None => return Ok(network),
+            Some(doubt) => input.clone_from(&doubt.input),
+        }
+        guide = guide.guessing(network.activation());
+    }
+    Err(unproved("could not prove", &input))
+}
+
+fn build_and_prove(
     table: &Table,
     activation: &Activation,
     scope: &Scope,
@@ -24,11 +79,14 @@ pub fn construct(
             Err(stuck) => impasse.resolve(stuck)?,
         },
     };
-    let (finding, input) = match verify(&network, table, scope, backend, progress)? {
-        Verdict::Proved => return Ok(network),
-        Verdict::Refuted(counterexample) => ("refuted", counterexample.input),
-        Verdict::Unknown(doubt) => ("could not prove", doubt.input),
-    };
-    let reason = format!("{finding} the candidate at the input {}", show_point(&input));
-    Err(Error::Construction { stage: "verify", reason })
+    match verify(&network, table, scope, backend, progress)? {
+        Verdict::Proved => Ok(network),
+        Verdict::Refuted(counterexample) => Err(unproved("refuted", &counterexample.input)),
+        Verdict::Unknown(doubt) => Err(unproved("could not prove", &doubt.input)),
+    }
+}
+
+fn unproved(finding: &str, input: &[f64]) -> Error {
+    let reason = format!("{finding} the candidate at the input {}", show_point(input));
+    Error::Construction { stage: "verify", reason }
 }

@@ -30,12 +30,20 @@ pub enum Separation {
     Unknown(Pair),
 }
 
+pub fn require_ranges(activation: &Activation) -> Result<()> {
+    if activation.is_sampled() {
+        reject!("this needs the activation's range over intervals, and it is {activation}");
+    }
+    Ok(())
+}
+
 pub fn distinguish(
     activation: &Activation,
     domain: &Domain,
     allowed: Bound,
     progress: &Progress,
 ) -> Result<Separation> {
+    require_ranges(activation)?;
     let question = Question { activation, domain, allowed, progress };
     if let Some(pair) = question.refute_innermost()? {
         return Ok(Separation::No(pair));

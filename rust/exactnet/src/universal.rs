@@ -4,7 +4,7 @@ use exactnet_analysis::criteria::{Condition1, condition_1, moderate, theorem_5_c
 use exactnet_analysis::{Cover, Spoilers};
 use exactnet_construct::{can_build_any, can_build_any_from_cuts};
 
-use crate::distinguish::Question;
+use crate::distinguish::{Question, require_ranges};
 use crate::{
     Activation, Bound, Domain, Error, Finding, Progress, Result, Separation, Status, distinguish,
 };
@@ -17,6 +17,13 @@ pub fn check_universal(
     domain: &Domain,
     progress: &Progress,
 ) -> Result<Finding> {
+    if activation.is_sampled() {
+        let reason = format!(
+            "a verdict needs the activation's range over intervals, and this is {activation}; \
+             construct can still prove a network for a given table"
+        );
+        return Ok(Finding::new(Status::Unknown, reason));
+    }
     let inquiry = Inquiry::new(activation, domain, progress);
     if let Some(pair) = inquiry.0.refute_innermost()? {
         return Ok(inquiry.refuted(&Separation::No(pair)));
@@ -39,6 +46,7 @@ pub struct Widest {
 
 /// A part of a universal domain is universal, so both ends are found by bisection.
 pub fn widest_interval(activation: &Activation, progress: &Progress) -> Result<Widest> {
+    require_ranges(activation)?;
     let format = activation.format();
     let at = |rank, ask: &dyn Fn(&Inquiry) -> Result<Option<Finding>>| {
         let radius = format.at_rank(rank);

@@ -59,6 +59,11 @@ impl Format {
         self.rank(first) + i64::from(first < low)..=self.rank(last) - i64::from(last > high)
     }
 
+    pub fn count_between(&self, low: f64, high: f64) -> u64 {
+        let (first, last) = self.ranks_between(low, high).into_inner();
+        if first <= last { last.abs_diff(first) + 1 } else { 0 }
+    }
+
     /// The values at these ranks.
     pub fn values_at(&self, ranks: RangeInclusive<i64>) -> Vec<f64> {
         (*ranks.start()..ranks.end() + 1).map(|rank| self.at_rank(rank)).collect()

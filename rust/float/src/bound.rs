@@ -10,6 +10,7 @@ impl Bound {
     pub const EMPTY: Self = Self::between(f64::INFINITY, f64::NEG_INFINITY);
     pub const NAN: Self = Self { nan_possible: true, ..Self::EMPTY };
     pub const NUMBERS: Self = Self::between(f64::NEG_INFINITY, f64::INFINITY);
+    pub const ANYTHING: Self = Self { nan_possible: true, ..Self::NUMBERS };
     pub const ZERO: Self = Self::between(0.0, 0.0);
 
     #[inline(always)]

@@ -75,6 +75,15 @@ impl Format {
     /// The text must be a value of the format, or that value printed to some number of digits
     /// that still identify it: `0.1` and `0.09998` are the same float16, and `2049` is none.
     pub fn parse(&self, text: &str) -> Result<f64> {
+        self.read(text, false)
+    }
+
+    /// Reads any number, and rounds it once.
+    pub fn parse_rounding(&self, text: &str) -> Result<f64> {
+        self.read(text, true)
+    }
+
+    fn read(&self, text: &str, may_round: bool) -> Result<f64> {
         let lower = text.trim().to_ascii_lowercase();
         let (sign, unsigned) = match lower.strip_prefix(['-', '−']) {
             Some(rest) => (-1.0, rest),
@@ -94,6 +103,9 @@ impl Format {
             );
         };
         let nearest = literal.round(self);
+        if may_round {
+            return Ok(self.round(sign * nearest));
+        }
         // Rounding half of it shows an overflow that saturation would hide.
         let half = Literal { digits: literal.digits.clone(), twos: literal.twos - 1, ..literal };
         if !nearest.is_finite() || 2.0 * half.round(self) > self.greatest() {

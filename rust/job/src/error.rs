@@ -24,6 +24,9 @@ pub enum Error {
     Construction { stage: &'static str, reason: String },
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: std::io::Error },
+    /// A caller's own function failed.
+    #[error("{0}")]
+    Callback(Box<dyn std::error::Error + Send + Sync>),
     #[error("the job was cancelled")]
     Cancelled,
 }

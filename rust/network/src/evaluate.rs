@@ -32,6 +32,17 @@ impl Network {
         progress: &Progress,
     ) -> Result<Matrix> {
         self.require_evaluable(inputs)?;
+        self.settled(|network| network.run(inputs, execution, member, backend, progress))
+    }
+
+    fn run(
+        &self,
+        inputs: &Matrix,
+        execution: &Execution,
+        member: usize,
+        backend: Backend,
+        progress: &Progress,
+    ) -> Result<Matrix> {
         let members = self.activation().members();
         let Some(member) = members.get(member) else {
             reject!("there is no member {member}; the activation has {}", members.len());

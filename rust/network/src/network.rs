@@ -42,6 +42,20 @@ impl Network {
         Ok(Self { flat_output, ..self })
     }
 
+    /// The same layers with another activation of the format.
+    pub fn with_activation(&self, activation: Activation) -> Result<Self> {
+        Self::new(self.layers.clone(), activation)?.with_flat_output(self.flat_output)
+    }
+
+    /// Runs a job, and first gets any results of a sampled activation that it needs.
+    pub fn settled<T>(&self, job: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        if !self.activation.is_sampled() {
+            return job(self);
+        }
+        let fork = self.with_activation(self.activation.fork())?;
+        fork.activation.settled(|| job(&fork))?
+    }
+
     pub fn flat_output(&self) -> bool {
         self.flat_output
     }

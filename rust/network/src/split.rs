@@ -55,6 +55,7 @@ impl Splitter<'_> {
         let (first, size) = (&residual.stages[0], residual.size());
         let neurons: usize = residual.stages.iter().map(Stage::rows).sum();
         rows.len() > self.batch
+            && !self.activation.is_sampled()
             && first.rows() > 0
             && size > 8 * first.size()
             && size < 32 * neurons

@@ -63,6 +63,20 @@ impl Program {
         Self { steps, bias_position: execution.bias_position }
     }
 
+    /// Combines the terms as the tree does, leaving the bias out. `None` if there are none.
+    pub fn fold<T>(&self, term: impl Fn(u32) -> T, mut add: impl FnMut(T, T) -> T) -> Option<T> {
+        let mut stack = Vec::new();
+        for &step in &self.steps {
+            let right = match step {
+                Step::Start(index) | Step::Add(index) | Step::Fuse(index) => term(index),
+                Step::Resume => stack.pop()?,
+            };
+            let left = if matches!(step, Step::Start(_)) { None } else { stack.pop() };
+            stack.push(if let Some(left) = left { add(left, right) } else { right });
+        }
+        stack.pop()
+    }
+
     /// The neuron's pre-activation. `stack` is scratch space.
     #[inline(always)]
     pub fn run<A: Arithmetic>(

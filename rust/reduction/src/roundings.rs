@@ -55,6 +55,29 @@ impl Roundings {
         self.last_add(self.product(weight, input), self.operand(Bound::between(bias, bias)))
     }
 
+    /// The same for one finite input, as a few narrow bounds: after cancellation, a great many
+    /// values may lie between the fused and the unfused result.
+    pub fn affine_parts(&self, weight: f64, x: f64, bias: f64, mut each: impl FnMut(Bound)) {
+        let whole = self.affine(weight, Bound::of(x), bias);
+        if whole.is_single() || !self.is_narrow || self.format.overflow() != Overflow::Infinity {
+            return each(whole);
+        }
+        let or_flushed = |x: f64| {
+            let is_subnormal = x != 0.0 && x.abs() < self.format.least_normal();
+            std::iter::once(x).chain((self.may_flush && is_subnormal).then_some(0.0))
+        };
+        let exact = or_flushed(weight).flat_map(|w| or_flushed(x).map(move |x| w * x));
+        let wide = exact.flat_map(|p| [p, self.wider.map_or(p, |wider| wider.round(p))]);
+        let products = wide.flat_map(|p| [p, self.format.round(p)]).flat_map(or_flushed);
+        let unflushed = Self { may_flush: false, ..*self };
+        for (product, bias) in products.flat_map(|p| or_flushed(bias).map(move |b| (p, b))) {
+            each(unflushed.last_add(Bound::of(product), Bound::of(bias)));
+            if self.may_flush && (product + bias).abs() <= self.format.least_normal() {
+                each(Bound::ZERO);
+            }
+        }
+    }
+
     fn has_two_affine_forms(&self) -> bool {
         self.format == Format::FLOAT64 && self.mixed && !self.may_flush
     }

@@ -31,9 +31,6 @@ impl Effort {
     }
 }
 
-const ANYTHING: Bound =
-    Bound { least: f64::NEG_INFINITY, greatest: f64::INFINITY, nan_possible: true };
-
 /// For each row of `inputs`, bounds that hold each output in every execution of the scope.
 pub fn output_bounds(
     network: &Network,
@@ -44,11 +41,10 @@ pub fn output_bounds(
     network.require_evaluable(inputs)?;
     let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
     progress.begin("bounding", rows.len());
-    let found = Bounder::new(network, Spans::of_points(inputs), scope, progress)?.bound(
-        &rows,
-        Effort::Proportionate,
-        |_, _| true,
-    )?;
+    let found = network.settled(|network| {
+        let bounder = Bounder::new(network, Spans::of_points(inputs), scope, progress)?;
+        bounder.bound(&rows, Effort::Proportionate, |_, _| true)
+    })?;
     Ok(found.into_iter().map(|(_, bounds)| bounds).collect())
 }
 
@@ -129,7 +125,7 @@ impl<'a> Bounder<'a> {
             found.extend(visit(&self.whole, &spoiled)?);
         }
         found.sort_by_key(|&(row, _)| row);
-        let anything = || vec![ANYTHING; self.network.outputs()];
+        let anything = || vec![Bound::ANYTHING; self.network.outputs()];
         Ok(found.into_iter().map(|(row, bounds)| (row, bounds.unwrap_or_else(anything))).collect())
     }
 
@@ -188,7 +184,7 @@ fn follow(
         program.run(&Neuron { arithmetic: precision, bias, term }, &mut Vec::new())
     };
     if terms.iter().any(|term| source(term).nan_possible) {
-        return ANYTHING;
+        return Bound::ANYTHING;
     }
     let (least, greatest) = (extreme(false), extreme(true));
     // Opposite infinities can meet in between only if each run reaches one of them.
@@ -196,7 +192,7 @@ fn follow(
     let reach = precision.format.add(precision.format.top(), -bias.abs());
     let spans_all = least <= -reach && greatest >= reach;
     if least.is_nan() || greatest.is_nan() || spans_all {
-        ANYTHING
+        Bound::ANYTHING
     } else {
         Bound::between(least, greatest)
     }

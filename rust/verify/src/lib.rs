@@ -5,9 +5,12 @@ mod difference;
 mod pieces;
 mod prove;
 mod refute;
+mod sampled;
+mod sets;
 mod verdict;
 
 pub use bounds::output_bounds;
 pub use difference::{Difference, find_difference};
 pub use prove::verify;
+pub use sampled::record_proof;
 pub use verdict::{Counterexample, Doubt, Verdict};

@@ -2,13 +2,16 @@ use exactnet_float::Bound;
 use exactnet_float::simd::Backend;
 use exactnet_job::{Progress, Result};
 use exactnet_network::{Network, Table};
-use exactnet_reduction::Scope;
+use exactnet_reduction::{NeuronBounder, Scope};
 
 use crate::bounds::{Bounder, Effort};
 use crate::pieces::verify_pieces;
 use crate::refute::{Refuter, executions};
-use crate::{Doubt, Verdict};
+use crate::sampled::verify_sampled;
+use crate::{Doubt, Verdict, sets};
 
+/// In formats this small, rows that intervals leave open are tried with exact sets.
+const SET_BITS: u32 = 8;
 /// The search for a counterexample ends once this many rows have resisted both it and the bounds.
 const STUBBORN_ROWS: usize = 256;
 
@@ -21,6 +24,9 @@ pub fn verify(
     progress: &Progress,
 ) -> Result<Verdict> {
     network.require_shape_of(table)?;
+    if network.activation().is_sampled() {
+        return verify_sampled(network, table, scope, backend, progress);
+    }
     if table.has_pieces() {
         return verify_pieces(network, table, scope, backend, progress);
     }
@@ -55,6 +61,11 @@ pub fn verify(
     for batch in growing_batches(&doubtful) {
         progress.begin("proving the harder points", batch.len());
         let mut open = bounder.bound(batch, Effort::Thorough, is_open)?;
+        if network.format().width() <= SET_BITS {
+            let mut bounder = NeuronBounder::new(scope.roundings(network.format())?, sets::BUDGET);
+            open.retain(|&(row, _)| progress.check().is_err() || sets::doubt(network, table, row, &mut bounder).is_some());
+            progress.check()?;
+        }
         open.truncate(STUBBORN_ROWS);
         if !open.is_empty()
             && let Some(found) = refuter.refute(&rows_of(&open), &executions[1..])?

@@ -13,7 +13,7 @@ pub struct Description {
     pub format: FormatFields,
     /// The members of the band, the one that evaluates first.
     pub activation: Vec<MemberFields>,
-    /// The number of inputs, and then each layer's number of outputs.
+    /// The number of inputs, and then each layer's number of outputs. Empty for an activation.
     pub widths: Vec<usize>,
     pub flat_output: bool,
 }
@@ -37,6 +37,7 @@ pub enum MemberFields {
         at_infinity: Option<[u64; 2]>,
     },
     Table,
+    Sampled,
 }
 
 impl Description {

@@ -1,4 +1,4 @@
-//! A network as one safetensors file. `docs/file-format.md` gives the layout.
+//! A network or an activation as one safetensors file. `docs/file-format.md` gives the layout.
 
 mod description;
 mod read;
@@ -9,9 +9,12 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
+use exactnet_activation::Activation;
 use exactnet_float::Format;
 use exactnet_job::{Error, Progress, Result};
+pub use read::{Tensor, activation_from_bytes, read_tensors};
 use safetensors::Dtype;
+pub use write::activation_to_bytes;
 
 use crate::Network;
 
@@ -20,20 +23,31 @@ const KEY: &str = "exactnet";
 const CHECKSUM: &str = "checksum";
 
 impl Network {
-    /// Writes the file beside `path` and then renames it, so that a failure leaves the old one.
     pub fn save(&self, path: &Path, progress: &Progress) -> Result<()> {
-        let bytes = self.to_bytes();
-        progress.check()?;
-        replace(path, &bytes).map_err(|source| Error::Io { path: path.into(), source })
+        save_bytes(path, &self.to_bytes(), progress)
     }
 
     pub fn load(path: &Path, progress: &Progress) -> Result<Self> {
-        let bytes = fs::read(path).map_err(|source| Error::Io { path: path.into(), source })?;
-        Self::from_bytes(&bytes, progress).map_err(|error| match error {
-            Error::Input(cause) => Error::Input(format!("cannot load {}: {cause}", path.display())),
-            other => other,
-        })
+        load(path, |bytes| Self::from_bytes(bytes, progress))
     }
+}
+
+pub fn load_activation(path: &Path, progress: &Progress) -> Result<Activation> {
+    load(path, |bytes| activation_from_bytes(bytes, progress))
+}
+
+/// Writes the file beside `path` and then renames it, so that a failure leaves the old one.
+pub fn save_bytes(path: &Path, bytes: &[u8], progress: &Progress) -> Result<()> {
+    progress.check()?;
+    replace(path, bytes).map_err(|source| Error::Io { path: path.into(), source })
+}
+
+fn load<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    let bytes = fs::read(path).map_err(|source| Error::Io { path: path.into(), source })?;
+    parse(&bytes).map_err(|error| match error {
+        Error::Input(cause) => Error::Input(format!("cannot load {}: {cause}", path.display())),
+        other => other,
+    })
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! Nothing in a file is trusted, and nothing is allocated on the header's word alone.
 
-use exactnet_activation::{Activation, Member, TABLE_WIDTH};
+use exactnet_activation::{Activation, TABLE_WIDTH};
 use exactnet_float::Format;
 use exactnet_job::{Error, Progress, Result, reject};
 use safetensors::{Dtype, SafeTensors};
@@ -11,6 +11,34 @@ use crate::{Layer, Network};
 
 impl Network {
     pub fn from_bytes(bytes: &[u8], progress: &Progress) -> Result<Self> {
+        let (activation, layers, flat_output) = read(bytes, progress)?;
+        if layers.is_empty() {
+            reject!("it holds an activation and no network; Activation.load reads it");
+        }
+        Self::new(layers, activation)?.with_flat_output(flat_output)
+    }
+}
+
+/// A tensor's name, type, shape and bytes.
+pub type Tensor = (String, String, Vec<usize>, Vec<u8>);
+
+/// The tensors of any safetensors file, by name.
+pub fn read_tensors(bytes: &[u8]) -> Result<Vec<Tensor>> {
+    let file = SafeTensors::deserialize(bytes).map_err(|error| Error::Input(error.to_string()))?;
+    let tensors = file.tensors().into_iter();
+    let mut tensors: Vec<Tensor> = tensors
+        .map(|(name, view)| (name, view.dtype().to_string(), view.shape().into(), view.data().into()))
+        .collect();
+    tensors.sort();
+    Ok(tensors)
+}
+
+/// A network's file gives its activation.
+pub fn activation_from_bytes(bytes: &[u8], progress: &Progress) -> Result<Activation> {
+    Ok(read(bytes, progress)?.0)
+}
+
+fn read(bytes: &[u8], progress: &Progress) -> Result<(Activation, Vec<Layer>, bool)> {
         let damaged = |error| {
             Error::Input(format!("it is truncated, damaged or not a safetensors file ({error})"))
         };
@@ -35,14 +63,16 @@ impl Network {
             progress.check()?;
             file.layer(index, widths[0], widths[1])
         });
-        let network = Self::new(layers.collect::<Result<_>>()?, activation)?;
-        let tables = network.activation().members().iter().filter_map(Member::table).count();
-        let surplus = file.tensors.len() - (1 + tables + 4 * network.layers().len());
-        if surplus > 0 {
-            reject!("its description has no place for {surplus} of its tensors");
+        let layers: Vec<Layer> = layers.collect::<Result<_>>()?;
+        let tensors_of = |fields: &MemberFields| match fields {
+            MemberFields::Sampled => 2,
+            _ => usize::from(file.format.width() <= TABLE_WIDTH),
+        };
+        let used = 1 + description.activation.iter().map(tensors_of).sum::<usize>() + 4 * layers.len();
+        if file.tensors.len() > used {
+            reject!("its description has no place for {} of its tensors", file.tensors.len() - used);
         }
-        network.with_flat_output(description.flat_output)
-    }
+        Ok((activation, layers, description.flat_output))
 }
 
 struct Reader<'a> {
@@ -88,8 +118,16 @@ impl Reader<'_> {
         let name = format!("activation.{index}");
         let stored =
             || Ok::<Vec<u64>, Error>(self.integers(&name, pattern_type(&self.format))?.collect());
-        let MemberFields::CorrectlyRounded { function, at_infinity } = fields else {
-            return Activation::from_table(&stored()?, self.format);
+        let (function, at_infinity) = match fields {
+            MemberFields::CorrectlyRounded { function, at_infinity } => (function, at_infinity),
+            MemberFields::Table => return Activation::from_table(&stored()?, self.format),
+            MemberFields::Sampled => {
+                let (inputs, results) = (self.values(&format!("{name}.inputs"))?, self.values(&name)?);
+                if inputs.len() != results.len() || !inputs.is_sorted_by(|a, b| a.total_cmp(b).is_lt()) {
+                    reject!("the inputs of its {name:?} must ascend, and match its results in number");
+                }
+                return Ok(Activation::of_samples(inputs.into_iter().zip(results), self.format, None));
+            }
         };
         let stored = (self.format.width() <= TABLE_WIDTH).then(stored).transpose()?;
         let mut activation =

@@ -1,3 +1,4 @@
+use exactnet_activation::Activation;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
@@ -8,6 +9,23 @@ use crate::{Layer, Network};
 impl Network {
     /// The contents of the network's file. Equal networks give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
+        let (activation, layers, flat_output) = (self.activation(), self.layers(), self.flat_output());
+        Contents { activation, layers, flat_output }.to_bytes()
+    }
+}
+
+pub fn activation_to_bytes(activation: &Activation) -> Vec<u8> {
+    Contents { activation, layers: &[], flat_output: false }.to_bytes()
+}
+
+struct Contents<'a> {
+    activation: &'a Activation,
+    layers: &'a [Layer],
+    flat_output: bool,
+}
+
+impl Contents<'_> {
+    fn to_bytes(&self) -> Vec<u8> {
         let description = serde_json::to_string(&self.description()).expect("plain fields");
         let mut tensors = self.tensors();
         let sum =
@@ -22,27 +40,27 @@ impl Network {
     }
 
     fn description(&self) -> Description {
-        let members = self.activation().members().iter().map(|member| match member.rounded() {
+        let members = self.activation.members().iter().map(|member| match member.rounded() {
             Some(source) => MemberFields::CorrectlyRounded {
                 function: source.function.to_string(),
-                at_infinity: source.at_infinity.map(|ends| ends.map(|y| self.format().to_bits(y))),
+                at_infinity: source.at_infinity.map(|ends| ends.map(|y| self.activation.format().to_bits(y))),
             },
+            None if member.samples().is_some() => MemberFields::Sampled,
             None => MemberFields::Table,
         });
         Description {
             version: VERSION,
-            format: FormatFields::of(self.format()),
+            format: FormatFields::of(self.activation.format()),
             activation: members.collect(),
-            widths: [self.inputs()]
-                .into_iter()
-                .chain(self.layers().iter().map(Layer::outputs))
+            widths: (self.layers.first().map(Layer::inputs).into_iter())
+                .chain(self.layers.iter().map(Layer::outputs))
                 .collect(),
-            flat_output: self.flat_output(),
+            flat_output: self.flat_output,
         }
     }
 
     fn tensors(&self) -> Vec<(String, Dtype, Vec<u8>)> {
-        let format = self.format();
+        let format = self.activation.format();
         let dtype = pattern_type(format);
         let patterns = |name, values: &[f64]| {
             let bytes = |&x| format.to_bits(x).to_le_bytes().into_iter().take(dtype.bitsize() / 8);
@@ -52,11 +70,16 @@ impl Network {
             (name, Dtype::U32, values.iter().flat_map(|n| n.to_le_bytes()).collect())
         };
         let mut tensors = Vec::new();
-        for (index, member) in self.activation().members().iter().enumerate() {
+        for (index, member) in self.activation.members().iter().enumerate() {
             tensors
                 .extend(member.table().map(|table| patterns(format!("activation.{index}"), table)));
+            if let Some(samples) = member.samples() {
+                let (inputs, results): (Vec<_>, Vec<_>) = samples.pairs().into_iter().unzip();
+                tensors.push(patterns(format!("activation.{index}.inputs"), &inputs));
+                tensors.push(patterns(format!("activation.{index}"), &results));
+            }
         }
-        for (index, layer) in self.layers().iter().enumerate() {
+        for (index, layer) in self.layers.iter().enumerate() {
             tensors.extend([
                 integers(format!("layers.{index}.indptr"), layer.indptr()),
                 integers(format!("layers.{index}.indices"), layer.indices()),

@@ -1,0 +1,108 @@
+"""Comparing an implementation with a reference at every input."""
+
+import math
+from concurrent.futures import Executor
+from functools import partial
+
+import numpy as np
+
+from .. import _native
+from .._activation import Activation
+from .._arrays import Doubles, as_vector
+from .._domain import DomainLike, Interval, interval_ends
+from .._errors import InputError, expect
+from .._sweep import Ends, sweep
+from .._universal import check_universal
+from .result import Audit
+from .totals import Totals
+
+# With more inputs, a call for every few of them would take hours.
+_MOST_IN_SHORT_ARRAYS = 2**22
+
+
+def audit(
+    activation: Activation,
+    reference: str | Activation | None = None,
+    domain: DomainLike = None,
+    *,
+    executor: Executor | None = None,
+) -> Audit:
+    """Measure the error at every finite input of `domain`, up to all 2**32 of float32.
+
+    `reference` is the name of a function, or another implementation. An activation that is known
+    only at some inputs is audited at those. `executor` runs parts of a sweep elsewhere.
+    """
+    fmt = expect(activation, Activation, "activation").format
+    reference = activation.name if reference is None else reference
+    if not isinstance(reference, Activation):
+        wanted = "the name of a function, such as 'gelu', or an Activation"
+        reference = Activation(expect(reference, str, "reference", wanted), fmt)
+
+    totals, notes = Totals(), []
+    points = _listed_inputs(Activation.any_of(activation, reference), domain)
+    if points is None:
+        ends = interval_ends(domain, "domain")
+        swept = activation
+        if fmt._core.count(*ends) > _MOST_IN_SHORT_ARRAYS:
+            swept = _without_short_arrays(activation)
+        if left_out := len(activation.members) - len(swept.members):
+            notes.append(f"{left_out} member(s) that arise only in short arrays were not swept")
+        for tallies in sweep(partial(_audit_part, swept, reference, ends), fmt, ends, executor):
+            totals.add(tallies)
+    elif len(points):
+        totals.add([_native.audit_inputs(activation._core, reference._core, points)])
+        if domain is None or isinstance(domain, Interval):
+            notes.append("only the inputs that were recorded are covered")
+    if not totals.cells:
+        raise InputError("the domain holds no input at which to audit")
+    return totals.result(
+        activation=str(activation),
+        reference=str(reference),
+        format=fmt,
+        has_real_values=reference.name is not None,
+        at_infinity=_at_infinity(activation, reference),
+        notes=tuple(notes),
+        verdict=check_universal(activation, domain),
+    )
+
+
+def _audit_part(
+    activation: Activation, reference: Activation, domain: Ends, part: Ends
+) -> list["_native._Tally"]:
+    return _native.audit_ranks(activation._core, reference._core, domain, part)
+
+
+def _listed_inputs(both: Activation, domain: DomainLike) -> Doubles | None:
+    """None if the domain is to be swept."""
+    if not (domain is None or isinstance(domain, Interval)):
+        points = both.format._require(as_vector(domain, "domain"), "domain")
+        if not np.isfinite(points).all():
+            raise InputError("a domain holds finite values only")
+        return np.sort(np.unique(points.view(np.int64)).view(np.float64))
+    records = [m for m in both.members if m._core.is_sampled() and not any(m._kernels)]
+    if not records or (x := Activation.any_of(*records)._recorded_inputs()) is None:
+        return None
+    low, high = interval_ends(domain, "domain")
+    return x[np.isfinite(x) & (low <= x) & (x <= high)]
+
+
+def _without_short_arrays(activation: Activation) -> Activation:
+    members = zip(activation.members, activation._kernels, strict=True)
+    kept = [member for member, kernel in members if not (kernel and kernel.layout.is_short)]
+    return Activation.any_of(*kept) if kept else activation
+
+
+def _at_infinity(
+    activation: Activation, reference: Activation
+) -> dict[float, tuple[tuple[float, ...], tuple[float, ...]]]:
+    def results(band: Activation, x: float) -> tuple[float, ...]:
+        is_known = (m for m in band.members if _has_result(m, x))
+        return tuple(np.unique([float(member(x)) + 0.0 for member in is_known]).tolist())
+
+    ends = (-math.inf, math.inf) if activation.format.overflow == "infinity" else ()
+    return {x: (results(activation, x), results(reference, x)) for x in ends}
+
+
+def _has_result(member: Activation, x: float) -> bool:
+    samples = member._core.samples(0)
+    return samples is None or any(member._kernels) or x in samples[0]

@@ -1,0 +1,129 @@
+"""What an audit found."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._format import Format
+from .._verdict import Verdict
+
+
+class Case(NamedTuple):
+    """`steps` counts values from the reference's result; `ulps` measures from the real value."""
+
+    input: float
+    got: float
+    expected: float
+    steps: float
+    ulps: float
+
+
+class Defect(NamedTuple):
+    """How many inputs have it, and the least of them."""
+
+    count: int  # type: ignore[assignment]
+    first: Case | None
+
+
+class Region(NamedTuple):
+    """The inputs from `low` to `high`."""
+
+    low: float
+    high: float
+    inputs: int
+    misrounded: int
+    max_steps: float
+    max_ulps: float
+    separating: int
+
+    def joined(self, above: "Region") -> "Region":
+        return Region(
+            self.low,
+            above.high,
+            self.inputs + above.inputs,
+            self.misrounded + above.misrounded,
+            max(self.max_steps, above.max_steps),
+            max(self.max_ulps, above.max_ulps),
+            self.separating + above.separating,
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """Errors over finite input patterns, taking a band's worst member. Printing it gives a report.
+
+    `histogram` counts inputs by steps: 0, 1, 2, up to 4, up to 8 and so on. `at_infinity` gives the
+    results at each infinity, and then the reference's. `cells` are up to 4,097 short regions.
+    """
+
+    activation: str
+    reference: str
+    format: Format
+    cells: tuple[Region, ...]
+    histogram: dict[float, int]
+    worst_by_steps: tuple[Case, ...]
+    worst_by_ulps: tuple[Case, ...]
+    non_finite: Defect
+    out_of_range: Defect
+    non_monotone: Defect
+    flushed: Defect
+    position_dependent: Defect
+    at_infinity: dict[float, tuple[tuple[float, ...], tuple[float, ...]]]
+    notes: tuple[str, ...]
+    verdict: Verdict
+
+    @property
+    def inputs(self) -> int:
+        return sum(cell.inputs for cell in self.cells)
+
+    @property
+    def misrounded(self) -> int:
+        return sum(cell.misrounded for cell in self.cells)
+
+    @property
+    def max_steps(self) -> float:
+        """From the reference's result. An integer, or infinite for a spurious NaN or infinity."""
+        steps = self.worst_by_steps[0].steps
+        return int(steps) if np.isfinite(steps) else steps
+
+    @property
+    def max_ulps(self) -> float | None:
+        """From the real value. None if the reference is not a named function."""
+        return self.worst_by_ulps[0].ulps if self.worst_by_ulps else None
+
+    @property
+    def worst_input(self) -> Any:
+        """The input with the most steps, and of those the most ulps."""
+        return self.format._result(np.asarray(self.worst_by_steps[0].input))[()]
+
+    @cached_property
+    def regions(self) -> tuple[Region, ...]:
+        """The cells, joined by sign and at the least normal value, 1/16, 1, 4 and 16."""
+        edges = np.unique([0, self.format.least_normal, 1 / 16, 1, 4, 16])
+
+        def place(cell: Region) -> float:
+            return float(np.sign(cell.low) * np.searchsorted(edges, abs(cell.low), side="right"))
+
+        return tuple(reduce(Region.joined, run) for _, run in groupby(self.cells, place))
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """A matplotlib figure of the errors and separating points. It is saved if given a path."""
+        from .plot import plot
+
+        return plot(self, path)
+
+    def __str__(self) -> str:
+        from .text import report
+
+        return report(self)
+
+    def __repr__(self) -> str:
+        ulps = "" if self.max_ulps is None else f" and {self.max_ulps:.3f} ulps"
+        return (
+            f"<Audit: {self.misrounded:,} of {self.inputs:,} {self.format} inputs differ from "
+            f"{self.reference}, by up to {self.max_steps:,} steps{ulps}>"
+        )

@@ -1,0 +1,121 @@
+"""Running a real implementation of an activation, with its inputs laid out in several ways."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array, Doubles, as_array, as_doubles
+from ._errors import CaptureError, ExactnetError, wrong_type
+from ._format import Format
+from ._frameworks import Adapter, adapter_for
+
+# Wider formats are probed at this many bits' worth of inputs.
+TABLE_BITS = 16
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Arrays of this length, which start `offset` elements into a buffer and step by `stride`."""
+
+    length: int
+    offset: int = 0
+    stride: int = 1
+
+    @property
+    def is_short(self) -> bool:
+        return self.length < 1000
+
+
+# The first stays on one thread and fills whole vector registers. The others reach a kernel's
+# strided, threaded, unaligned and scalar paths. The cheapest come first.
+_LAYOUTS = (
+    Layout(2**14),
+    Layout(2**20, stride=2),
+    Layout(2**20, offset=1),
+    Layout(33),
+    Layout(7, offset=3),
+    Layout(1),
+)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A function in one layout. It sees only arrays that are made for it."""
+
+    fn: Callable[[Any], Any]
+    adapter: Adapter
+    layout: Layout
+
+    def __call__(self, x: Doubles) -> Doubles:
+        adapter, layout = self.adapter, self.layout
+        padded = np.pad(x, (0, -len(x) % 64), mode="edge")
+        spread = np.pad(np.repeat(padded, layout.stride), (layout.offset, 0))
+        buffer = adapter.give(spread)
+        before = as_array(buffer, "x").tobytes()
+        with adapter.inference():
+            arrays = adapter.split(buffer[layout.offset :: layout.stride], layout.length)
+            results = adapter.join([adapter.copy(self._run(array)) for array in arrays])
+        if as_array(buffer, "x").tobytes() != before:
+            raise CaptureError("the function changed its input; capture one that is not in-place")
+        return adapter.format._held(results[: len(x)], "the function's result")
+
+    def _run(self, array: Any) -> Any:
+        try:
+            result = self.fn(array)
+        except ExactnetError:
+            raise
+        except Exception as error:
+            raise CaptureError(
+                f"the function raised {type(error).__name__} on {_describe(array)}: {error}. "
+                "If it wants another kind of array, pass framework='numpy', 'torch' or 'jax'"
+            ) from error
+        dtype = getattr(result, "dtype", None)
+        if type(dtype) is not type(array.dtype) or (dtype, result.shape) != (
+            array.dtype,
+            array.shape,
+        ):
+            raise CaptureError(
+                f"the function returned {_describe(result)} for {_describe(array)}; "
+                "an activation keeps both shape and dtype"
+            )
+        return result
+
+
+def _describe(array: Any) -> str:
+    if not hasattr(array, "dtype"):
+        return f"a {type(array).__name__}"
+    return f"an array of {array.dtype} with shape {tuple(array.shape)}"
+
+
+def probe(
+    fn: Callable[[Any], Any], fmt: Format, framework: str | None, device: Any
+) -> tuple[Doubles, list[tuple[Kernel, Doubles]]]:
+    """Inputs, and the results of each layout that gives any result that no earlier one does."""
+    if not callable(fn):
+        raise wrong_type(fn, "fn", "a function")
+    adapter, x = adapter_for(fn, fmt, framework, device), _probe_inputs(fmt)
+    members: list[tuple[Kernel, Doubles]] = []
+    for kernel in (Kernel(fn, adapter, layout) for layout in _LAYOUTS):
+        y = kernel(x)
+        if not np.any([same(y, known) for _, known in members], axis=0).all():
+            members.append((kernel, y))
+    return x, members
+
+
+def same(a: Doubles, b: Doubles) -> Array:
+    """Zeros are equal, and so are NaNs."""
+    return np.asarray((a == b) | (np.isnan(a) & np.isnan(b)))
+
+
+def _probe_inputs(fmt: Format) -> Doubles:
+    """Every bit pattern. In wider formats, every value of the top bits, mostly with more below."""
+    patterns = np.arange(2 ** min(fmt.bits, TABLE_BITS), dtype=np.uint64)
+    if (spare := fmt.bits - TABLE_BITS) <= 0:
+        return as_doubles(fmt.from_bits(patterns), "x")
+    low = (patterns * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - spare)
+    x = as_doubles(fmt.from_bits(patterns << np.uint64(spare) | low * (patterns % 4 > 0)), "x")
+    ends = np.outer([1, -1], [fmt.least_positive, fmt.greatest, np.inf]).ravel()
+    x = np.r_[x[~np.isnan(x)], as_doubles(fmt.round(ends), "x"), np.nan]
+    return np.unique(x.view(np.uint64)).view(np.float64)

@@ -1,0 +1,58 @@
+"""Measure an activation kernel's error at every input."""
+
+import argparse
+from pathlib import Path
+
+from .._audit import audit
+from .._errors import InputError
+from .._extras import require
+from . import options
+from .report import Exit, Report
+
+_FIGURES = ("inputs", "misrounded", "max_steps", "max_ulps", "worst_input", "regions")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("kernel", help=options.KERNEL_HELP)
+    parser.add_argument("--format", help="such as float16; a saved activation knows its own")
+    parser.add_argument("--reference", required=True, help="a name such as gelu, or another kernel")
+    options.add_framework(parser)
+    options.add_domain(parser)
+    parser.add_argument("--max-ulps", type=float, metavar="U", help="fail above this many ulps")
+    parser.add_argument("--max-steps", type=float, metavar="N", help="fail above this many steps")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw errors, as in audit.png")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="keep the captured activation")
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    gates = {"ulps": arguments.max_ulps, "steps": arguments.max_steps}
+    gates = {unit: limit for unit, limit in gates.items() if limit is not None}
+    if not all(limit >= 0 for limit in gates.values()):
+        raise InputError("--max-ulps and --max-steps take a number from 0 up")
+    activation = options.implementation(arguments.kernel, arguments.format, arguments)
+    reference = options.implementation(arguments.reference, activation.format, arguments)
+    if "ulps" in gates and reference.name is None:
+        raise InputError("ulps are measured from a named function; use --max-steps")
+    if arguments.plot:
+        kinds = require("matplotlib.backend_bases").FigureCanvasBase.get_supported_filetypes()
+        if arguments.plot.suffix[1:].lower() not in kinds:
+            raise InputError(f"--plot takes a file that ends in one of {', '.join(kinds)}")
+    for output in filter(None, (arguments.plot, arguments.save)):
+        options.check_output(output, Path(arguments.kernel), Path(arguments.reference))
+
+    found = audit(activation, reference, options.domain(arguments))
+    if arguments.plot:
+        found.plot(arguments.plot)
+    if arguments.save:
+        activation.save(arguments.save)
+    failures = [
+        f"FAILED: {error:,} {unit} is above --max-{unit} {limit:g}"
+        for unit, limit in gates.items()
+        if (error := getattr(found, f"max_{unit}")) > limit
+    ]
+    facts = {name: value for name, value in vars(found).items() if name != "cells"}
+    facts |= {name: getattr(found, name) for name in _FIGURES}
+    facts["status"] = "failed" if failures else "done"
+    return Report(
+        Exit.REFUTED if failures else Exit.DONE, "\n\n".join([str(found), *failures]), facts
+    )

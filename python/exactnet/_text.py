@@ -1,0 +1,16 @@
+"""Laying text out for a terminal."""
+
+import textwrap
+
+
+def labelled(lines: dict[str, str]) -> str:
+    margin = max(map(len, lines)) + 2
+    wrapper = textwrap.TextWrapper(
+        96, subsequent_indent=" " * margin, break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(wrapper.fill(label.ljust(margin) + text) for label, text in lines.items())
+
+
+def columns(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

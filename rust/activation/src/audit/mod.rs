@@ -1,0 +1,154 @@
+//! Comparing an implementation with a reference, input by input.
+
+mod tally;
+
+use std::ops::RangeInclusive;
+
+use exactnet_float::{Bound, Format, exponent_of, power_of_two};
+use exactnet_job::{Progress, Result, reject};
+use rayon::prelude::*;
+pub use tally::{Case, Cell, Defect, Tally};
+
+use crate::{Activation, Function, Member};
+
+/// Blocks start at multiples of this rank, so that a kernel sees the same arrays however a sweep
+/// is divided.
+pub const BLOCK: i64 = 1 << 16;
+
+pub struct Auditor<'a> {
+    activation: &'a Activation,
+    reference: &'a Activation,
+    /// The real function that the reference rounds, if that is known.
+    function: Option<Function>,
+    /// All that the reference can give.
+    reach: Bound,
+    progress: &'a Progress,
+}
+
+impl<'a> Auditor<'a> {
+    pub fn new(
+        activation: &'a Activation,
+        reference: &'a Activation,
+        progress: &'a Progress,
+    ) -> Result<Self> {
+        let format = activation.format();
+        if reference.format() != format {
+            reject!("the activation is in {format}, but the reference in {}", reference.format());
+        }
+        let function = match reference.members() {
+            [only] => only.rounded().map(|source| source.function),
+            _ => None,
+        };
+        let reach = reference.range(Bound::within(format.top()));
+        Ok(Self { activation, reference, function, reach, progress })
+    }
+
+    /// A tally for each block of `part`, which is made of whole blocks of the `domain`.
+    pub fn sweep(&self, domain: RangeInclusive<i64>, part: RangeInclusive<i64>) -> Result<Vec<Tally>> {
+        let format = self.activation.format();
+        self.progress.begin("auditing", part.size_hint().0);
+        let blocks = part.start().div_euclid(BLOCK)..=part.end().div_euclid(BLOCK);
+        let block = |block: i64| {
+            let first = (block * BLOCK).max(*part.start());
+            let last = (block * BLOCK + (BLOCK - 1)).min(*part.end());
+            // The neighbours on both sides give context, and are counted by their own blocks.
+            let (before, after) = ((first - 1).max(*domain.start()), (last + 1).min(*domain.end()));
+            let counted = (first - before) as usize..=(last - before) as usize;
+            let mut tallies = vec![self.compare(&format.values_at(before..=after), counted)?];
+            if (first..=last).contains(&0) && format.has_negative_zero() {
+                tallies.push(self.compare(&[-0.0], 0..=0)?);
+            }
+            Ok(tallies)
+        };
+        Ok(blocks.into_par_iter().map(block).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The tally of the `counted` among some finite, ascending inputs.
+    pub fn compare(&self, inputs: &[f64], counted: RangeInclusive<usize>) -> Result<Tally> {
+        let format = self.activation.format();
+        let all = |band: &Activation| -> Result<Vec<_>> {
+            band.members().iter().map(|member: &Member| member.results(inputs, format)).collect()
+        };
+        let (results, references) = (all(self.activation)?, all(self.reference)?);
+        let reals = self.function.map(|function| function.real_values(inputs, format));
+        let hull = |index: usize| results.iter().map(|y| Bound::of(y[index])).collect::<Bound>();
+
+        let mut tally = Tally::new(format);
+        for index in counted.clone() {
+            let (x, real) = (inputs[index], reals.as_ref().map(|reals| reals[index]));
+            let mut cases = [None; Defect::ALL.len()];
+            let mut worst = [Case::NONE; 2];
+            for got in &results {
+                for expected in &references {
+                    let case = measure(x, got[index], expected[index], real, format);
+                    worst = Case::worse(worst, case);
+                    let turns_back = index > 0 && {
+                        let rises = self.rises([inputs[index - 1], x], [expected[index - 1], case.expected]);
+                        rises.is_some_and(|rises| if rises { case.got < got[index - 1] } else { case.got > got[index - 1] })
+                    };
+                    if case.steps > 0.0 || turns_back || results.len() > 1 {
+                        let varies = steps(case.got, results[0][index], format) > 0.0;
+                        let found = self.defects(&case, turns_back, varies);
+                        (0..cases.len()).filter(|&i| found[i]).for_each(|i| cases[i] = cases[i].or(Some(case)));
+                    }
+                }
+            }
+            let is_inner = index > 0
+                && inputs.get(index + 1).is_some_and(|&next| format.rank(next) - format.rank(inputs[index - 1]) == 2);
+            let separates = is_inner && hull(index - 1).is_disjoint_from(hull(index + 1));
+            tally.count(format.rank(x), worst, &cases, separates);
+        }
+        self.progress.advance(counted.count())?;
+        Ok(tally)
+    }
+
+    /// Which way the reference goes between two inputs, if that is known.
+    #[inline]
+    fn rises(&self, [a, b]: [f64; 2], [from, to]: [f64; 2]) -> Option<bool> {
+        let by_results = || (from < to || from > to).then_some(from < to);
+        self.function.and_then(|function| function.rises(a, b)).or_else(by_results)
+    }
+
+    /// In the order of [`Defect::ALL`].
+    fn defects(&self, case: &Case, turns_back: bool, varies: bool) -> [bool; Defect::ALL.len()] {
+        let is_subnormal = |x: f64| x != 0.0 && x.abs() < self.activation.format().least_normal();
+        let is_wrong = case.steps > 0.0;
+        [
+            case.steps.is_infinite(),
+            is_wrong && !case.got.is_nan() && !self.reach.includes(case.got),
+            turns_back,
+            is_wrong && case.got == 0.0 && (is_subnormal(case.expected) || is_subnormal(case.input)),
+            varies,
+        ]
+    }
+}
+
+/// Infinite for a NaN on one side only, and for an infinity in place of a number.
+#[inline]
+fn steps(got: f64, expected: f64, format: &Format) -> f64 {
+    if got == expected || (got.is_nan() && expected.is_nan()) {
+        0.0
+    } else if got.is_finite() && !expected.is_nan() {
+        format.rank(got).abs_diff(format.rank(expected)) as f64
+    } else {
+        f64::INFINITY
+    }
+}
+
+/// `real` is the real value, as the sum of two parts.
+#[inline]
+fn measure(input: f64, got: f64, expected: f64, real: Option<[f64; 2]>, format: &Format) -> Case {
+    let steps = steps(got, expected, format);
+    let ulps = real.map_or(0.0, |[high, low]| {
+        if !got.is_finite() || steps.is_infinite() {
+            return steps;
+        }
+        // A real value just below a power of two has the finer last place.
+        let size = if high * low < 0.0 { high.abs().next_down() } else { high.abs() };
+        let exponent = exponent_of(size.clamp(format.least_normal(), format.greatest()));
+        let ulps = ((got - high) - low).abs() / power_of_two(exponent - format.fraction_bits() as i32);
+        // The estimate must not contradict the correct rounding, which is certain.
+        if steps == 0.0 { ulps.min(0.5) } else { ulps.max(0.5) }
+    });
+    Case { input, got, expected, steps, ulps }
+}

@@ -1,0 +1,134 @@
+//! Activations from pairs of input and result, and running jobs on those with gaps.
+
+use std::sync::Arc;
+
+use exactnet_float::Format;
+use exactnet_job::{Result, reject};
+
+use crate::{Activation, Kernel, Member, Samples, TABLE_WIDTH};
+
+impl Activation {
+    /// An input with several results makes a band. Unless they are given, `−0` has the result of
+    /// `+0` and NaN gives NaN. `kernel` is asked for inputs that are not among the pairs.
+    pub fn from_pairs(
+        mut pairs: Vec<(f64, f64)>,
+        format: Format,
+        kernel: Option<Kernel>,
+    ) -> Result<Self> {
+        if pairs.is_empty() {
+            reject!("an activation needs at least one pair of input and result");
+        }
+        for (index, (x, y)) in pairs.iter_mut().enumerate() {
+            format.require(*x, || format!("x[{index}]"))?;
+            format.require(*y, || format!("y[{index}]"))?;
+            // One NaN, and no zero that the format lacks.
+            (*x, *y) = (format.round(*x), format.round(*y));
+        }
+        let at = |pairs: &[(f64, f64)], x: f64| {
+            pairs.iter().find(|pair| pair.0.to_bits() == x.to_bits()).map(|pair| pair.1)
+        };
+        let defaults = [
+            (format.round(-0.0), at(&pairs, 0.0)),
+            (0.0, at(&pairs, -0.0)),
+            (f64::NAN, format.has_nan().then_some(f64::NAN)),
+        ];
+        for (x, default) in defaults {
+            pairs.extend(default.filter(|_| at(&pairs, x).is_none()).map(|y| (x, y)));
+        }
+        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+        let mut results: Vec<Vec<(f64, f64)>> = vec![Vec::new()];
+        for same_input in pairs.chunk_by(|a, b| a.0.to_bits() == b.0.to_bits()) {
+            let mut seen = Vec::new();
+            for &(x, y) in same_input {
+                if !seen.contains(&y.to_bits()) {
+                    results.resize(results.len().max(seen.len() + 1), Vec::new());
+                    results[seen.len()].push((x, y));
+                    seen.push(y.to_bits());
+                }
+            }
+            if seen.len() > MOST_RESULTS {
+                reject!("an input has {} results; the limit is {MOST_RESULTS}", seen.len());
+            }
+        }
+        let members = results.iter().map(|own| {
+            let pairs = results[0].iter().chain(own).copied();
+            Member::of_samples(Samples::new(pairs, kernel.clone()), &format)
+        });
+        Ok(Self::band(format, members.collect()))
+    }
+
+    /// One member with just these pairs, which are values of the format.
+    pub fn of_samples(
+        pairs: impl IntoIterator<Item = (f64, f64)>,
+        format: Format,
+        kernel: Option<Kernel>,
+    ) -> Self {
+        Self::band(format, vec![Member::of_samples(Samples::new(pairs, kernel), &format)])
+    }
+
+    /// Whether some member is known only where it has been run.
+    pub fn is_sampled(&self) -> bool {
+        self.members().iter().any(|member| member.samples().is_some())
+    }
+
+    /// A copy with a record of its own, on which one job may call [`Self::settled`].
+    pub fn fork(&self) -> Self {
+        self.with_samples(Samples::fork)
+    }
+
+    /// A fork with an empty record.
+    pub fn blank(&self) -> Self {
+        self.with_samples(|samples| match samples.kernel() {
+            Some(kernel) => Samples::new([], Some(kernel.clone())),
+            None => samples.fork(),
+        })
+    }
+
+    /// A fork that takes the range of what `self` and `more` have recorded for the true range.
+    /// Nothing that is found with it is proved.
+    pub fn guessing(&self, more: &Self) -> Self {
+        let mut others = more.members().iter().filter_map(Member::samples);
+        self.with_samples(|samples| {
+            let pairs = samples.pairs().into_iter().chain(others.next().into_iter().flat_map(Samples::pairs));
+            Samples::new(pairs, samples.kernel().cloned()).guessing()
+        })
+    }
+
+    /// Repeats `work` until it has asked for no result that is missing. `self` must be a fork,
+    /// and calls must not overlap.
+    pub fn settled<T>(&self, mut work: impl FnMut() -> T) -> Result<T> {
+        loop {
+            let outcome = work();
+            let samples = self.members().iter().filter_map(Member::samples);
+            let missed = samples.map(Samples::fetch_missed).collect::<Result<Vec<_>>>()?;
+            if !missed.contains(&true) {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    fn with_samples(&self, mut change: impl FnMut(&Samples) -> Samples) -> Self {
+        if !self.is_sampled() {
+            return self.clone();
+        }
+        let members = self.members().iter().map(|member| match member.samples() {
+            Some(samples) => Member::Sampled(Arc::new(change(samples))),
+            None => member.clone(),
+        });
+        Self::band(*self.format(), members.collect())
+    }
+}
+
+const MOST_RESULTS: usize = 64;
+
+impl Member {
+    /// A table, if the samples leave no gap.
+    pub(crate) fn of_samples(samples: Samples, format: &Format) -> Self {
+        let table = || (0..1 << format.width()).map(|bits| samples.recorded(format.from_bits(bits))).collect();
+        match (format.width() <= TABLE_WIDTH).then(table).flatten() {
+            Some(outputs) => Self::Table { outputs, source: None },
+            None => Self::Sampled(Arc::new(samples)),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! All implementations within some steps of a reference, and particular ones to try.
+
+use std::fmt::{self, Display};
+
+use exactnet_float::Bound;
+use exactnet_job::{Result, reject};
+use rand_core::{RngCore, SeedableRng};
+use rand_pcg::Pcg64;
+
+use crate::Activation;
+
+/// At each input, any result up to `steps` values from the reference's. A finite one stays finite.
+#[derive(Clone, Debug)]
+pub struct Tolerance {
+    pub reference: Activation,
+    pub steps: u32,
+    /// Whether the result is zero wherever the reference's is.
+    pub exact_zero: bool,
+    /// Whether the bound holds at `±∞`. Otherwise any result is possible there.
+    pub at_infinity: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Perturbation {
+    Random,
+    Up,
+    Down,
+    /// Going out from zero, each result is kept for as long as the bound allows.
+    Flatten,
+}
+
+const PERTURBATIONS: [(&str, Perturbation); 4] = [
+    ("random", Perturbation::Random),
+    ("up", Perturbation::Up),
+    ("down", Perturbation::Down),
+    ("flatten", Perturbation::Flatten),
+];
+
+exactnet_job::spelled!(Perturbation, "perturbation", PERTURBATIONS);
+
+impl Tolerance {
+    pub fn range(&self, inputs: Bound) -> Bound {
+        if !self.at_infinity && inputs.has_numbers() && inputs.magnitude().is_infinite() {
+            return Bound::ANYTHING;
+        }
+        self.around(self.reference.range(inputs))
+    }
+
+    fn around(&self, exact: Bound) -> Bound {
+        if !exact.has_numbers() || (self.exact_zero && exact.magnitude() == 0.0) {
+            return exact;
+        }
+        let format = self.reference.format();
+        let raised = |y: f64| {
+            let rank = format.rank(y).saturating_add(self.steps.into());
+            format.at_rank(rank.min(format.greatest_rank())).max(y)
+        };
+        Bound { least: -raised(-exact.least), greatest: raised(exact.greatest), ..exact }
+    }
+
+    /// One such implementation, around the reference's first member. It gives NaN at `±∞` if the
+    /// bound does not hold there.
+    pub fn perturbed(&self, how: Perturbation, seed: u64) -> Result<Activation> {
+        let format = self.reference.format();
+        let Some(mut outputs) = self.reference.members()[0].table().map(<[f64]>::to_vec) else {
+            reject!("only a whole table can be perturbed, which needs a format of up to 16 bits");
+        };
+        let (mut random, exact) = (Pcg64::seed_from_u64(seed), outputs.clone());
+        let allowed = |rank| self.around(Bound::of(exact[format.to_bits(format.at_rank(rank)) as usize]));
+        let mut choose = |rank, before: f64| {
+            let Bound { least, greatest, .. } = Some(allowed(rank)).filter(|y| y.has_numbers())?;
+            let (first, count) = (format.rank(least), format.rank(greatest) - format.rank(least) + 1);
+            Some(match how {
+                Perturbation::Random => format.at_rank(first + (random.next_u64() % count as u64) as i64),
+                Perturbation::Flatten if (least..=greatest).contains(&before) => before,
+                Perturbation::Flatten if before > greatest => least,
+                Perturbation::Down => least,
+                Perturbation::Up | Perturbation::Flatten => greatest,
+            })
+        };
+        let at_zero = choose(0, exact[0]).unwrap_or(f64::NAN);
+        outputs[format.to_bits(-0.0) as usize] = at_zero;
+        outputs[0] = at_zero;
+        for sign in [1, -1] {
+            let mut result = at_zero;
+            for rank in (1..=format.rank(format.top())).map(|rank| sign * rank) {
+                let x = format.at_rank(rank);
+                let is_bounded = self.at_infinity || x.is_finite();
+                result = choose(rank, result).filter(|_| is_bounded).unwrap_or(f64::NAN);
+                outputs[format.to_bits(x) as usize] = result;
+            }
+        }
+        let bits: Vec<u64> = outputs.into_iter().map(|y| format.to_bits(y)).collect();
+        Activation::from_table(&bits, *format)
+    }
+}
+
+impl Display for Tolerance {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { reference, steps, .. } = self;
+        let zero = if self.exact_zero { "its zeros exact" } else { "no exact zero" };
+        let ends = if self.at_infinity { "the bound holding" } else { "any results" };
+        let format = reference.format();
+        write!(f, "within {steps} ulp(s) of {reference} in {format} ({zero}, {ends} at ±inf)")
+    }
+}

@@ -1,0 +1,28 @@
+use pyo3::prelude::*;
+
+use crate::activation::Activation;
+use crate::analysis::{Domain, Finding, finding};
+use crate::job;
+
+#[pyclass(frozen, module = "exactnet._native")]
+pub struct Tolerance(exactnet::Tolerance);
+
+#[pymethods]
+impl Tolerance {
+    #[new]
+    fn new(reference: &Activation, steps: u32, exact_zero: bool, at_infinity: bool) -> Self {
+        Self(exactnet::Tolerance { reference: reference.0.clone(), steps, exact_zero, at_infinity })
+    }
+
+    fn perturbed(&self, py: Python, how: &str, seed: u64) -> PyResult<Activation> {
+        job::run_sized(py, 0, |_| self.0.perturbed(how.parse()?, seed)).map(Activation)
+    }
+
+    fn check(&self, py: Python, domain: &Domain) -> PyResult<Finding> {
+        job::run(py, |progress| exactnet::check_tolerance(&self.0, &domain.0, progress)).map(finding)
+    }
+
+    fn greatest(&self, py: Python, domain: &Domain) -> PyResult<Option<u32>> {
+        job::run(py, |progress| exactnet::greatest_tolerance(&self.0, &domain.0, progress))
+    }
+}

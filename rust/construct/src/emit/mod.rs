@@ -1,0 +1,63 @@
+//! Stage 5: output weights that turn a leaf's level into its target.
+
+mod several;
+mod single;
+
+use exactnet_job::{Error, Result};
+use exactnet_reduction::{Execution, Scope};
+pub use single::suitable_levels;
+
+use crate::assemble::Assembly;
+use crate::select::Selector;
+use crate::step::{Step, Workshop};
+
+/// The last two layers.
+pub struct Emitter<'a> {
+    /// Sets of levels, as bit masks. The selector must reach at least one level of each.
+    pub needs: Vec<u64>,
+    /// Present if targets take several terms, which are fitted to this execution's tree.
+    fitted_to: Option<&'a Execution>,
+}
+
+/// Each level that the selector reaches, with the step that gives it inside a leaf.
+type Landings = [(f64, Step)];
+/// For each output, its sources and weights.
+type Outputs = Vec<Vec<(u32, f64)>>;
+
+impl<'a> Emitter<'a> {
+    pub fn new(workshop: &Workshop, scope: &'a Scope, targets: impl Iterator<Item = f64>) -> Result<Self> {
+        match (suitable_levels(workshop, targets), scope) {
+            (Err(Error::Construction { .. }), Scope::One(execution)) if several::applies(workshop, execution) => {
+                Ok(Self { needs: several::needs(workshop), fitted_to: Some(execution) })
+            }
+            (needs, _) => Ok(Self { needs: needs?, fitted_to: None }),
+        }
+    }
+
+    /// Adds the selectors, which read each leaf's `sources`, and the output layer.
+    pub fn write(
+        &self,
+        layers: &mut Assembly,
+        workshop: &Workshop,
+        selector: &Selector,
+        targets: &[&[f64]],
+        mut sources: Vec<Vec<u32>>,
+    ) -> Result<()> {
+        for &step in &selector.steps {
+            workshop.progress.check()?;
+            for sources in &mut sources {
+                *sources = vec![layers.neuron(step, sources)];
+            }
+            layers.close_layer();
+        }
+        let landings = workshop.levels().zip(&selector.landings);
+        let landings: Vec<_> = landings.filter_map(|(level, &step)| Some((level, step?))).collect();
+        let outputs = match self.fitted_to {
+            Some(execution) => several::write(layers, workshop, execution, &landings, targets, &sources)?,
+            None => single::write(layers, workshop, &landings, targets, &sources)?,
+        };
+        layers.close_layer();
+        layers.outputs(outputs);
+        Ok(())
+    }
+}

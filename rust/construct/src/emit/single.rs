@@ -1,0 +1,97 @@
+//! Targets as one product, which no order can change.
+
+use exactnet_float::{Bound, print};
+use exactnet_job::Result;
+use rayon::prelude::*;
+
+use super::{Landings, Outputs};
+use crate::assemble::Assembly;
+use crate::failure;
+use crate::step::{Step, Workshop};
+
+/// `copies` neurons at the level, each with this weight.
+struct Emission {
+    weight: f64,
+    copies: usize,
+}
+
+impl Workshop<'_> {
+    fn emit(&self, level: f64, target: f64) -> Option<Emission> {
+        let weights = self.around(target / level);
+        let step = |weight| Step { weight, bias: 0.0 };
+        let single = |&weight: &f64| {
+            self.roundings.affine(weight, Bound::of(level), 0.0).point() == Some(target)
+        };
+        // An infinity is an overflow, which at a level of 1 or less takes two terms.
+        let double = || {
+            target.is_infinite()
+                && self.sum_of(step(weights[0]), Bound::of(level), 2).point() == Some(target)
+        };
+        match weights.into_iter().find(single) {
+            Some(weight) => Some(Emission { weight, copies: 1 }),
+            None => double().then_some(Emission { weight: weights[0], copies: 2 }),
+        }
+    }
+}
+
+/// For each target, the set of levels that can emit it, as a bit mask. Without repeats.
+pub fn suitable_levels(
+    workshop: &Workshop,
+    targets: impl Iterator<Item = f64>,
+) -> Result<Vec<u64>> {
+    let mut targets: Vec<f64> = targets.map(f64::abs).collect();
+    targets.par_sort_unstable_by(f64::total_cmp);
+    targets.dedup();
+    let mask = |&target: &f64| {
+        workshop.progress.check()?;
+        let levels = workshop.landmarks.levels.iter().enumerate();
+        match levels
+            .filter(|(_, level)| workshop.emit(level.value, target).is_some())
+            .map(|(i, _)| 1 << i)
+            .sum()
+        {
+            0 => Err(failure(
+                "emit",
+                format!(
+                    "found no value of the activation that a weight scales to ±{}",
+                    print(target)
+                ),
+            )),
+            mask => Ok(mask),
+        }
+    };
+    // Collected in order, so that the error is the same in every run.
+    let masks: Vec<Result<u64>> = targets.par_iter().map(mask).collect();
+    let mut masks = masks.into_iter().collect::<Result<Vec<_>>>()?;
+    masks.sort_unstable();
+    masks.dedup();
+    Ok(masks)
+}
+
+pub fn write(
+    layers: &mut Assembly,
+    workshop: &Workshop,
+    landings: &Landings,
+    targets: &[&[f64]],
+    sources: &[Vec<u32>],
+) -> Result<Outputs> {
+    let mut outputs = vec![Vec::new(); targets[0].len()];
+    // A leaf's last neurons, by level and copy. Its outputs share them.
+    let mut lit: Vec<((f64, usize), u32)> = Vec::new();
+    for (targets, sources) in targets.iter().zip(sources) {
+        workshop.progress.check()?;
+        lit.clear();
+        for (&target, weights) in targets.iter().zip(&mut outputs).filter(|(y, _)| **y != 0.0) {
+            let (level, landing, emission) = (landings.iter())
+                .find_map(|&(level, step)| Some((level, step, workshop.emit(level, target)?)))
+                .expect("the selector has a level for every target");
+            for key in (0..emission.copies).map(|copy| (level, copy)) {
+                let known = lit.iter().find(|&&(other, _)| other == key).map(|&(_, neuron)| neuron);
+                let neuron = known.unwrap_or_else(|| layers.neuron(landing, sources));
+                lit.extend(known.is_none().then_some((key, neuron)));
+                weights.push((neuron, emission.weight));
+            }
+        }
+    }
+    Ok(outputs)
+}

@@ -1,0 +1,78 @@
+//! Chains that give zero for some values of a feature, and a level for all of its others.
+
+use exactnet_float::Bound;
+use exactnet_job::Result;
+
+use super::isolate::Split;
+use super::moves::{Code, Codes, Moves, UNUSABLE};
+use crate::failure;
+use crate::step::Step;
+
+/// The end of a chain, with all the values that it takes to zero and to the level.
+struct Funnel {
+    steps: Vec<usize>,
+    mouth: Split,
+}
+
+/// The level, and a chain for each split. All have one length.
+pub fn signals(moves: &Moves, splits: &[Split]) -> Result<(f64, Vec<Vec<Step>>)> {
+    let workshop = moves.workshop;
+    let with_keeper = |level: f64| {
+        let ends = [0.0, level].map(|value| moves.code(value));
+        Some((level, ends, moves.join(ends, ends)?))
+    };
+    let Some((level, ends, keeper)) = workshop.levels().find_map(with_keeper) else {
+        return Err(failure("compare", "found no neuron that passes on both zero and a level"));
+    };
+    let search = |split: Split| -> Result<Option<Funnel>> {
+        Ok(moves.isolate(split, |pair| moves.join(pair, ends))?.map(|(mut steps, last)| {
+            steps.push(last);
+            let leads_to = |end: Code, image: &[Code; 2]| {
+                let start = Codes::from_iter([*image]);
+                let last = steps.iter().try_fold(start, |values, &step| moves.apply(step, values));
+                last == Some(Codes::from_iter([[end; 2]]))
+            };
+            let all = (0..moves.values.len()).map(|code| [code as Code; 2]);
+            let mouth = ends.map(|end| all.clone().filter(|image| leads_to(end, image)).collect());
+            Funnel { steps, mouth }
+        }))
+    };
+
+    // Subtracting a value sends it alone to zero, so a funnel for `σ(0)` takes most splits.
+    let mut funnels = Vec::new();
+    let at_zero = moves.activate(Bound::ZERO);
+    if at_zero != UNUSABLE {
+        let others = workshop.results().map(|y| moves.code(y)).filter(|other| !at_zero.contains(other));
+        funnels.extend(search([Codes::from_iter([at_zero]), others.map(|code| [code; 2]).collect()])?);
+    }
+    workshop.progress.begin("comparing", splits.len());
+    let mut chains = Vec::new();
+    for split in splits {
+        workshop.progress.advance(1)?;
+        let sides = split.map(|side| side.iter().collect::<Vec<_>>());
+        let enter = |Funnel { steps, mouth }: &Funnel| {
+            let fits = |&step: &usize| {
+                sides.iter().zip(mouth).all(|(side, mouth)| {
+                    side.iter().flat_map(|&value| moves.images(value)[step]).all(|code| mouth.has(code))
+                })
+            };
+            Some([&[moves.all().find(fits)?], &steps[..]].concat())
+        };
+        if let Some(chain) = funnels.iter().find_map(enter) {
+            chains.push(chain);
+            continue;
+        }
+        let Some(funnel) = search(*split)? else {
+            let value = moves.values[usize::from(sides[0][0])];
+            return Err(failure("compare", format!("found no chain of neurons that singles out {value}")));
+        };
+        chains.push(funnel.steps.clone());
+        funnels.push(funnel);
+    }
+    let depth = chains.iter().map(Vec::len).max().unwrap_or(0);
+    let padded = |mut chain: Vec<usize>| {
+        chain.resize(depth, keeper);
+        chain.into_iter().map(|step| moves.step(step)).collect()
+    };
+    Ok((level, chains.into_iter().map(padded).collect()))
+}

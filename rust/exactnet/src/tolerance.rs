@@ -1,0 +1,82 @@
+//! Is every implementation within some ulps of a reference distinguishable?
+
+use exactnet_analysis::Cover;
+use exactnet_analysis::criteria::{
+    Condition1, Guarantee, condition_1, lemma_7, lemma_8, moderate, theorem_5_covers,
+};
+use exactnet_float::furthest;
+
+use crate::distinguish::{Question, require_ranges};
+use crate::{
+    Bound, Domain, Finding, Perturbation, Progress, Result, Separation, Status, Tolerance, print,
+};
+
+/// Each implementation may use neurons of its own. The range is `[−2^emax, 2^emax]`.
+pub fn check_tolerance(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Finding> {
+    require_ranges(&tolerance.reference)?;
+    let guarantee = best_guarantee(tolerance);
+    let radius = guarantee.as_ref().map(|(_, guarantee)| guarantee.radius);
+    let subject = format!("every implementation {tolerance}");
+    if let Some(method) = certify(tolerance, domain, progress)? {
+        let meets_condition_1 = tolerance.exact_zero
+            && theorem_5_covers(tolerance.reference.format())
+            && matches!(condition_1(tolerance), Condition1::Holds(_));
+        let more = if meets_condition_1 { ", and so by Theorem 5 is universal there" } else { "" };
+        let reason = format!("{subject} tells all points of {domain} apart with results up to 2^emax{more}");
+        let witnesses = guarantee.filter(|&(lemma, _)| lemma == method).map(|(_, it)| it.witnesses);
+        let witnesses = witnesses.unwrap_or_default();
+        return Ok(Finding { radius, witnesses, ..Finding::new(Status::Proved, reason) }.by(method));
+    }
+    let finding = refute(tolerance, domain, progress)?.unwrap_or_else(|| {
+        let reach = radius.map_or("on no interval".to_owned(), |b| format!("only on [-{0}, {0}]", print(b)));
+        let reason = format!("{subject} is shown to be distinguishable {reach}, and none was found that fails on {domain}");
+        Finding::new(Status::Unknown, reason)
+    });
+    Ok(Finding { radius, ..finding })
+}
+
+/// The most steps, up to the tolerance's own, for which the domain is proved.
+pub fn greatest_tolerance(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Option<u32>> {
+    require_ranges(&tolerance.reference)?;
+    let is_proved = |steps: i64| {
+        let tolerance = Tolerance { steps: steps as u32, ..tolerance.clone() };
+        matches!(certify(&tolerance, domain, progress), Ok(Some(_)))
+    };
+    let greatest = is_proved(0).then(|| furthest(0, tolerance.steps.into(), is_proved) as u32);
+    progress.check().map(|()| greatest)
+}
+
+fn best_guarantee(tolerance: &Tolerance) -> Option<(&'static str, Guarantee)> {
+    let found = [("lemma-7", lemma_7(tolerance)), ("lemma-8", lemma_8(tolerance))];
+    let found = found.into_iter().filter_map(|(lemma, guarantee)| Some((lemma, guarantee?)));
+    found.max_by(|a, b| a.1.radius.total_cmp(&b.1.radius))
+}
+
+/// The argument that proves it, if there is one.
+fn certify(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Option<&'static str>> {
+    let hull: Bound = (0..domain.dimension()).map(|axis| domain.projection(axis).hull()).collect();
+    if let Some((lemma, _)) = best_guarantee(tolerance).filter(|(_, it)| hull.magnitude() <= it.radius) {
+        return Ok(Some(lemma));
+    }
+    let range = moderate(tolerance.reference.format());
+    Ok(Cover::of_pairs(tolerance, hull, range, progress)?.ok().map(|_| "disjoint-bands"))
+}
+
+/// Overlapping bands refute nothing, so it takes one implementation that fails.
+fn refute(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Option<Finding>> {
+    let mut suspects = vec![("reference", tolerance.reference.only(0))];
+    if tolerance.reference.is_tabulated() {
+        for (name, how) in [("flatten", Perturbation::Flatten), ("up", Perturbation::Up)] {
+            suspects.push((name, tolerance.perturbed(how, 0)?));
+        }
+    }
+    let allowed = moderate(tolerance.reference.format());
+    for (name, activation) in &suspects {
+        if let Some(pair) = (Question { activation, domain, allowed, progress }).refute_innermost()? {
+            let finding = Separation::No(pair).finding(activation, domain, allowed);
+            let reason = format!("with the implementation '{name}' {tolerance}, {}", finding.reason);
+            return Ok(Some(Finding { reason, ..finding }.by(name)));
+        }
+    }
+    Ok(None)
+}

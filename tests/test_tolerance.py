@@ -1,0 +1,93 @@
+"""Guarantees under bounded error, against a brute force on implementations that try to break them."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import exactnet as en
+from oracle import mpfr, neurons
+from oracle.exact import E4M3, E5M2, Exact
+from support import TEN, results_by_pattern
+
+HOW = ["random", "up", "down", "flatten"]
+
+
+def fails_somewhere(exact, table, radius):
+    domain, limit = [x for x in exact.finite() if abs(x) <= radius], 2.0**exact.emax
+    return neurons.inseparable_pairs(exact, table, domain, -limit, limit)
+
+
+@pytest.mark.parametrize("how", HOW)
+@pytest.mark.parametrize("exact_zero", [False, True])
+def test_perturbations_keep_to_their_bound(how, exact_zero):
+    gelu = en.Activation("gelu", E4M3.name)
+    table = results_by_pattern(gelu.perturbed(3, how, seed=4, exact_zero=exact_zero))
+    rank = {x: i for i, x in enumerate([-math.inf, *E4M3.finite(), math.inf])}
+    pairs = [pair for pair in zip(table, mpfr.table("gelu", E4M3), strict=True) if pair[1] in rank]
+    errors = [rank[y] - rank[right] for y, right in pairs]
+    assert (min(errors), max(errors)) == {"up": (0, 3), "down": (-3, 0)}.get(how, (-3, 3))
+    assert all(y == 0 for y, right in pairs if right == 0) == exact_zero
+    if how == "flatten":
+        assert len(set(table)) < len({right for _, right in pairs}) / 2
+
+
+def test_a_seed_fixes_a_random_perturbation():
+    tanh = en.Activation("tanh", "bfloat16")
+    first, again, other = (tanh.perturbed(2, seed=seed)([1, 2, 3, 4, 5]) for seed in (1, 1, 2))
+    assert first.tolist() == again.tolist() != other.tolist()
+
+
+@settings(max_examples=120)
+@given(st.data())
+def test_no_perturbation_breaks_a_guarantee(data):
+    exact = data.draw(st.sampled_from([E4M3, E5M2, Exact(4, 2)]))
+    reference = en.Activation(data.draw(st.sampled_from(TEN)), exact.name)
+    assumed = {"exact_zero": data.draw(st.booleans()), "at_infinity": data.draw(st.booleans())}
+    radius = data.draw(st.sampled_from([2.0**-3, 1, 2.0 ** (exact.emax - 3), exact.greatest]))
+    domain = en.Interval(-radius, radius)
+    greatest = en.greatest_tolerance(reference, domain, **assumed)
+    beyond = en.check_tolerance(
+        reference, 0 if greatest is None else greatest + 1, domain, **assumed
+    )
+    assert beyond.status != "proved"
+    if greatest is None:
+        return
+    verdict = en.check_tolerance(reference, greatest, domain, **assumed)
+    assert verdict
+    how, seed = data.draw(st.sampled_from(HOW)), data.draw(st.integers(0, 99))
+    kernel = reference.perturbed(greatest, how, seed, exact_zero=assumed["exact_zero"])
+    if not assumed["at_infinity"]:
+        kernel = kernel.with_infinities(math.nan, math.nan)
+    table = results_by_pattern(kernel)
+    assert not fails_somewhere(
+        exact, table, max(radius, verdict.domain.high if verdict.domain else 0)
+    )
+    if "Theorem 5" in verdict.reason:
+        assert neurons.meets_condition_1(exact, table, exact.finite())
+
+
+@pytest.mark.parametrize(("name", "ulps"), [("relu", 30), ("sigmoid", 30), ("cos", 0)])
+def test_a_refutation_names_an_implementation_that_fails(name, ulps):
+    reference = en.Activation(name, E5M2.name)
+    verdict = en.check_tolerance(reference, ulps, en.Interval(-8192, 8192))
+    kernel = (
+        reference if verdict.method == "reference" else reference.perturbed(ulps, verdict.method)
+    )
+    assert verdict.pair in fails_somewhere(E5M2, results_by_pattern(kernel), 8192)
+
+
+def test_the_assumptions_are_stated_and_matter():
+    sigmoid = en.Activation("sigmoid", "float16")
+    assert "by Theorem 5 is universal" in en.check_tolerance(sigmoid, 4).reason
+    loose = en.check_tolerance(sigmoid, 4, exact_zero=False)
+    assert ("no exact zero" in loose.reason, "Theorem 5" in loose.reason) == (True, False)
+    assert en.check_tolerance(sigmoid, 4, at_infinity=False).status == "refuted"
+
+
+def test_the_papers_nine_activations():
+    claims = [each for each in en.paper.claims(["float32"]) if each.source == "Bounded error"]
+    assert [claim.agrees for claim in claims] == [True] * 9
+    assert np.min([claim.greatest_ulps for claim in claims]) > 1
