@@ -50,7 +50,7 @@ def row(draw, count=40):
         count,
         outcomes.pop("portable", 0),
         outcomes.pop("one order", 0),
-        dict(outcomes),
+        dict(outcomes) or 0,
     ]
 
 

@@ -1,7 +1,13 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import exactnet as en
+
+# Idle threads that spin would starve the other test processes.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("KMP_BLOCKTIME", "0")
 
 settings.register_profile(
     "seeded",
@@ -11,6 +17,15 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where exports run, such as cuda")
+
+
+@pytest.fixture
+def device(request):
+    return request.config.getoption("--device")
 
 
 @pytest.fixture(params=["soft", "portable", "avx2", "avx512"])

@@ -32,21 +32,27 @@ def whole_table(exact):
     return exact.finite(), random_targets(en.Format(exact.name), len(exact.finite()))
 
 
+def check_refusal(exact, table, error):
+    limit = exact.greatest
+    assert error.pair in neurons.inseparable_pairs(exact, table, exact.finite(), -limit, limit)
+
+
 def check_portable(exact, table):
+    """It is built, unless brute force shows that a pair cannot be separated."""
     x, y = whole_table(exact)
-    net = en.construct(x, y, table_activation(exact, table))
-    check_independently(exact, table, net, x, y, ["pairwise"])
+    try:
+        net = en.construct(x, y, table_activation(exact, table))
+    except en.NotRepresentable as error:
+        check_refusal(exact, table, error)
+    else:
+        check_independently(exact, table, net, x, y, ["pairwise"])
 
 
 @settings(max_examples=25)
 @given(FORMATS, st.sampled_from(TEN), st.integers(1, 4), st.integers(0, 999))
 def test_noisy_tables(exact, name, ulps, seed):
     kernel = en.Activation(name, exact.name).perturbed(ulps, seed=seed)
-    table, limit = results_by_pattern(kernel), exact.greatest
-    try:
-        check_portable(exact, table)
-    except en.NotRepresentable as error:
-        assert error.pair in neurons.inseparable_pairs(exact, table, exact.finite(), -limit, limit)
+    check_portable(exact, results_by_pattern(kernel))
 
 
 @settings(max_examples=10)
@@ -96,10 +102,8 @@ def test_any_table_is_built_or_names_what_failed(data):
     try:
         net = en.construct(x, y, table_activation(exact, table), under=en.Execution())
     except en.NotRepresentable as error:
-        assert error.pair in neurons.inseparable_pairs(
-            exact, table, x, -exact.greatest, exact.greatest
-        )
+        check_refusal(exact, table, error)
     except en.ConstructionError as error:
-        assert error.stage in ("separate", "compare", "select", "emit")
+        assert f"the {error.stage} stage found no" in str(error)  # noqa: PT017
     else:
         assert_same_values(sparse.run(exact, net.layers, sparse.lookup(table, exact), x)[:, 0], y)

@@ -20,7 +20,8 @@ HALF, SINGLE = en.Format("float16"), en.Format("float32")
 
 def true_ulps(name, x, y, exact):
     with gmpy2.context(precision=300):
-        real = mpfr.Intervals(300).evaluate(name, (gmpy2.mpfr(x),) * 2)[0]
+        # The end nearer to zero, which is in the real value's binade.
+        real = min(mpfr.Intervals(300).evaluate(name, (gmpy2.mpfr(x),) * 2), key=abs)
         exponent = max(gmpy2.frexp(real)[0] - 1, exact.emin) if real else exact.emin
         return float(abs(y - real) / gmpy2.exp2(exponent - exact.fraction_bits))
 
@@ -39,7 +40,7 @@ def test_kernels_of_a_gpu(key, misrounded, steps):
     found = en.audit(h100(key), reference=key.split("-")[2])
     assert (found.misrounded, found.max_steps) == (misrounded, steps)
     assert sum(found.histogram.values()) == sum(r.inputs for r in found.regions) == found.inputs
-    assert str(found).splitlines()[-1] in str(pickle.loads(pickle.dumps(found)))
+    assert str(found) == str(pickle.loads(pickle.dumps(found)))
     assert found.verdict.status == "proved"
 
 
@@ -145,21 +146,8 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     kernel = [f"{DATA}/h100.npz:torch-float16-gelu", "--format", "f16", "--reference", "gelu"]
     assert main(["audit", *kernel, "--max-ulps", "2", "--save", "k.safetensors", "--json"]) == 1
     assert json.loads(capsys.readouterr().out)["misrounded"] == 373
-    assert (
-        main(
-            [
-                "audit",
-                "k.safetensors",
-                "--reference",
-                "gelu",
-                "--max-ulps",
-                "2.3",
-                "--plot",
-                "a.png",
-            ]
-        )
-        == 0
-    )
+    gate = "--max-ulps 2.3 --plot a.png"
+    assert main(f"audit k.safetensors --reference gelu {gate}".split()) == 0
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
     (tmp_path / "my_kernels.py").write_text("def double(x): return x + x")

@@ -131,30 +131,30 @@ def test_bad_input_is_exit_2(run, tmp_path, command, table, message):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("table.csv", table)]
 
 
-@pytest.mark.parametrize(
-    "contents",
-    [
-        TABLE.replace("\n", "\r\n").encode("utf-8-sig"),
-        TABLE.replace(",", "\t").encode("utf-16"),
-        TABLE.replace(",", ";").replace("x;", "größe;").encode("cp1252"),
-        TABLE.replace(",", "   ").replace("\n", "\r").encode(),
-        ("# made by hand\nA table\n\n" + TABLE.replace("\n", ",\n") + ",,\n").encode(),
-        b'"-1", "0.09998"\n+0,Infinity\n3.,-2500',
-    ],
-)
-def test_tables_as_they_are_saved(tmp_path, contents):
-    (tmp_path / "table").write_bytes(contents)
-    assert_same_bits(np.column_stack(en.read_table(tmp_path / "table", HALF)), VALUES)
+def test_rounding_on_request_reports_what_it_merges(run):
+    status, _, err = run(CONSTRUCT + " --round", "2048,1\n2049,1\n0.12345678,5\n")
+    assert (status, "lines 1 and 2: 2048.0 and 2049.0 both become 2048.0" in err) == (0, True)
+    status, _, err = run(CONSTRUCT + " --round", "2048,1\n2049,2\n")
+    assert (status, "rounding merges 1" in err, "two targets" in err) == (2, True, True)
 
 
-@pytest.mark.parametrize("name", ["float16", "bfloat16"])
-def test_every_printed_value_reads_back(name):
-    fmt = en.Format(name)
-    values = fmt.values()
-    for show in (
-        str,
-        lambda x: repr(float(x)),
-        lambda x: float(x).hex(),
-        lambda x: f"{float(x):.18e}",
-    ):
-        assert_same_bits([fmt._core.parse(show(x)) for x in values], values)
+def test_building_for_a_runtime_then_export_and_eval(run):
+    assert run(CONSTRUCT + " --runtime onnxruntime")[0] == 0
+    assert run("export net.safetensors -o net.onnx") == (0, "wrote net.onnx\n", "")
+    assert run("eval net.safetensors table.csv --order pairwise")[1].split()[2:] == [
+        "inf",
+        "-2500.0",
+    ]
+    assert "may drop roundings" in run("export net.safetensors -o plain.onnx --plain")[2]
+    assert run("export net.onnx -o net.onnx")[0] == run("export net.onnx -o net.txt")[0] == 2
+
+    en.Network([([[1, 1, 1]], [0])], en.Activation("relu", HALF)).to_onnx("sum.onnx")
+    status, out, _ = run("eval sum.onnx table.csv --bounds --json", "2048,1,1")
+    facts = json.loads(out)
+    assert (status, facts["y"], facts["least"], facts["greatest"]) == (
+        0,
+        [[2048]],
+        [[2048]],
+        [[2050]],
+    )
+    assert run("export sum.onnx -o sum.pt")[0] == 0

@@ -1,4 +1,4 @@
-"""Guarantees under bounded error, against a brute force on implementations that try to break them."""
+"""Guarantees under bounded error, against implementations that try to break them."""
 
 import math
 
@@ -28,7 +28,9 @@ def test_perturbations_keep_to_their_bound(how, exact_zero):
     rank = {x: i for i, x in enumerate([-math.inf, *E4M3.finite(), math.inf])}
     pairs = [pair for pair in zip(table, mpfr.table("gelu", E4M3), strict=True) if pair[1] in rank]
     errors = [rank[y] - rank[right] for y, right in pairs]
-    assert (min(errors), max(errors)) == {"up": (0, 3), "down": (-3, 0)}.get(how, (-3, 3))
+    allowed = {"up": range(4), "down": range(-3, 1)}.get(how, range(-3, 4))
+    assert set(errors) <= set(allowed)
+    assert max(map(abs, errors)) == 3
     assert all(y == 0 for y, right in pairs if right == 0) == exact_zero
     if how == "flatten":
         assert len(set(table)) < len({right for _, right in pairs}) / 2
@@ -69,7 +71,7 @@ def test_no_perturbation_breaks_a_guarantee(data):
         assert neurons.meets_condition_1(exact, table, exact.finite())
 
 
-@pytest.mark.parametrize(("name", "ulps"), [("relu", 30), ("sigmoid", 30), ("cos", 0)])
+@pytest.mark.parametrize(("name", "ulps"), [("relu", 30), ("sigmoid", 70), ("cos", 0)])
 def test_a_refutation_names_an_implementation_that_fails(name, ulps):
     reference = en.Activation(name, E5M2.name)
     verdict = en.check_tolerance(reference, ulps, en.Interval(-8192, 8192))

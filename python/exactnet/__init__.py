@@ -13,6 +13,8 @@ from ._errors import (
     CaptureError,
     ConstructionError,
     ExactnetError,
+    ExportError,
+    ExportWarning,
     LimitError,
     NotRepresentable,
     UnexplainedError,
@@ -25,6 +27,7 @@ from ._network import Network, load
 from ._order import Order
 from ._output_bounds import output_bounds
 from ._reveal import reveal_order
+from ._runtime import Runtime
 from ._separating import count_separating_points, find_separating_point, separating_points
 from ._sums import estimate_sum_bounds, find_order, ordered_sum, reachable_sums, sum_bounds
 from ._tables import read_table
@@ -43,6 +46,8 @@ __all__ = [
     "ConstructionError",
     "ExactnetError",
     "Execution",
+    "ExportError",
+    "ExportWarning",
     "Format",
     "Interval",
     "Layer",
@@ -51,6 +56,7 @@ __all__ = [
     "NotRepresentable",
     "Order",
     "Piecewise",
+    "Runtime",
     "Scope",
     "UnexplainedError",
     "Verdict",

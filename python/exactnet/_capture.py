@@ -22,6 +22,8 @@ class Layout:
     length: int
     offset: int = 0
     stride: int = 1
+    # Whether PyTorch may hand it to oneDNN, as it does not with a transposed tensor.
+    may_delegate: bool = True
 
     @property
     def is_short(self) -> bool:
@@ -33,6 +35,7 @@ class Layout:
 _LAYOUTS = (
     Layout(2**14),
     Layout(2**20, stride=2),
+    Layout(2**14, may_delegate=False),
     Layout(2**20, offset=1),
     Layout(33),
     Layout(7, offset=3),
@@ -54,7 +57,7 @@ class Kernel:
         spread = np.pad(np.repeat(padded, layout.stride), (layout.offset, 0))
         buffer = adapter.give(spread)
         before = as_array(buffer, "x").tobytes()
-        with adapter.inference():
+        with adapter.inference(layout.may_delegate):
             arrays = adapter.split(buffer[layout.offset :: layout.stride], layout.length)
             results = adapter.join([adapter.copy(self._run(array)) for array in arrays])
         if as_array(buffer, "x").tobytes() != before:
@@ -95,7 +98,7 @@ def probe(
     """Inputs, and the results of each layout that gives any result that no earlier one does."""
     if not callable(fn):
         raise wrong_type(fn, "fn", "a function")
-    adapter, x = adapter_for(fn, fmt, framework, device), _probe_inputs(fmt)
+    adapter, x = adapter_for(fn, fmt, framework, device), probe_inputs(fmt)
     members: list[tuple[Kernel, Doubles]] = []
     for kernel in (Kernel(fn, adapter, layout) for layout in _LAYOUTS):
         y = kernel(x)
@@ -109,7 +112,7 @@ def same(a: Doubles, b: Doubles) -> Array:
     return np.asarray((a == b) | (np.isnan(a) & np.isnan(b)))
 
 
-def _probe_inputs(fmt: Format) -> Doubles:
+def probe_inputs(fmt: Format) -> Doubles:
     """Every bit pattern. In wider formats, every value of the top bits, mostly with more below."""
     patterns = np.arange(2 ** min(fmt.bits, TABLE_BITS), dtype=np.uint64)
     if (spare := fmt.bits - TABLE_BITS) <= 0:

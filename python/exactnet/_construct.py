@@ -6,10 +6,10 @@ from . import _native
 from ._activation import Activation, activation_core
 from ._domain import DomainLike
 from ._errors import ConstructionError
-from ._execution import Execution, ScopeLike, native_scope
+from ._execution import Execution, ScopeLike, as_scope, native_scope
 from ._network import Network
 from ._order import Order
-from ._targets import TargetsLike, task
+from ._targets import TargetsLike, Task, task
 from ._verify import verify_task
 
 
@@ -22,8 +22,12 @@ def construct(
     (n, m) and may hold infinities; or a function of the whole array `x`; or a `Piecewise`.
     Raises `NotRepresentable` if no network exists, and `ConstructionError` if its search gives up.
     """
-    core = activation_core(activation)
-    table, scope = task(x, y, activation.format), under
+    activation_core(activation)
+    return construct_task(task(x, y, activation.format), activation, under)
+
+
+def construct_task(table: Task, activation: Activation, under: ScopeLike) -> Network:
+    core, scope = activation._core, under
     # A function gives its trees only once the widths are known. The network suits any tree.
     if isinstance(under, Execution) and callable(under.order._rule):
         scope = replace(under, order=Order("left-to-right"))
@@ -31,4 +35,5 @@ def construct(
     net = Network._wrap(_native.construct(table.core, core, native_scope(scope), is_flat))
     if scope is not under and (verdict := verify_task(net, table, under)).status != "proved":
         raise ConstructionError(f"no network was found: the candidate is {verdict}", "verify")
+    net._scope, net._rows = as_scope(under), table.rows
     return net

@@ -68,6 +68,14 @@ class UnexplainedError(ExactnetError):
     """No binary tree was found that reproduces a black box."""
 
 
+class ExportError(ExactnetError):
+    """An export was run in its runtime, and missed a target."""
+
+
+class ExportWarning(UserWarning):
+    """No proof covers an export in its runtime."""
+
+
 class RankError(InputError, IndexError):
     """There is no order of this rank."""
 

@@ -1,7 +1,7 @@
 """Handing arrays to a function of numpy, PyTorch or JAX. The last two are imported on demand."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
@@ -37,7 +37,7 @@ class Adapter:
     def join(self, copies: list[Any]) -> Array:
         return np.concatenate(copies)
 
-    def inference(self) -> AbstractContextManager[Any]:
+    def inference(self, may_delegate: bool) -> AbstractContextManager[Any]:
         """Quiet about overflow, and without gradients."""
         return np.errstate(all="ignore")
 
@@ -56,9 +56,16 @@ class _Torch(Adapter):
     def join(self, copies: list[Any]) -> Array:
         return as_array(require("torch").cat(copies), "the function's result")
 
-    def inference(self) -> AbstractContextManager[Any]:
-        context: AbstractContextManager[Any] = require("torch").no_grad()
-        return context
+    @contextmanager
+    def inference(self, may_delegate: bool) -> Iterator[None]:
+        torch = require("torch")
+        before = torch.backends.mkldnn.enabled
+        torch.backends.mkldnn.enabled = before and may_delegate
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            torch.backends.mkldnn.enabled = before
 
 
 class _Jax(Adapter):

@@ -3,18 +3,21 @@
 import os
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
 from ._activation import Activation, activation_core
-from ._arrays import Array, as_count, as_rows
+from ._arrays import Array, Doubles, as_count, as_rows
 from ._errors import expect, wrong_type
-from ._execution import Execution
+from ._execution import Execution, Scope
+from ._export.plan import DENSE_LIMIT
 from ._files import as_path
 from ._format import Format
+from ._import import onnx_model as from_onnx_model
+from ._import import pytorch as from_pytorch
 from ._layer import Layer, LayerLike, native_layer
 
 
@@ -25,6 +28,9 @@ class Network:
     """
 
     _core: _native.Network
+    # What `construct` proved: the scope, and the inputs and targets if they were listed.
+    _scope: Scope | Execution | None = None
+    _rows: tuple[Doubles, Doubles] | None = None
 
     def __init__(self, layers: Iterable[LayerLike], activation: Activation) -> None:
         if not isinstance(layers, Iterable):
@@ -37,6 +43,22 @@ class Network:
         self = cls.__new__(cls)
         self._core = core
         return self
+
+    @classmethod
+    def from_torch(cls, model: Any, activation: Activation | None = None) -> Self:
+        """From an `nn.Sequential` of `nn.Linear` and one stock activation, in its own dtype.
+
+        The activation is taken as correctly rounded, unless another implementation is given.
+        """
+        chain = from_pytorch.read(model)
+        name = chain.activation()
+        return cls(chain.layers, activation or Activation(name, chain.layers[0][0].dtype))
+
+    @classmethod
+    def from_onnx(cls, model: Any, activation: Activation | None = None) -> Self:
+        """The same from an ONNX model or its path: Gemm, or MatMul with Add, and one activation."""
+        chain, dtype = from_onnx_model.read(model)
+        return cls(chain.layers, activation or Activation(chain.activation(), dtype))
 
     @cached_property
     def activation(self) -> Activation:
@@ -91,6 +113,43 @@ class Network:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file. If that fails, a file that was there stays whole."""
         _native.save(as_path(path), self._core.to_bytes())
+
+    def to_torch(
+        self,
+        device: Any = "cpu",
+        *,
+        activation: str | None = None,
+        dense_limit: int = DENSE_LIMIT,
+        check: bool = True,
+    ) -> Any:
+        """An `nn.Sequential` from (batch, d) to (batch, m), or past `dense_limit` a sparse module.
+
+        It uses PyTorch's own `activation`, by default the nearest to the network's. With `check`,
+        it warns if no proof covers that, and raises `ExportError` if it is seen to miss a target.
+        """
+        from ._export.checked import to_torch
+
+        return to_torch(self, device, activation, dense_limit, check)
+
+    def to_onnx(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        plain: bool = False,
+        activation: str | None = None,
+        dense_limit: int = DENSE_LIMIT,
+        check: bool = True,
+    ) -> Any:
+        """The same as an ONNX model from "x" to "y", which is also written if given a path.
+
+        `plain` leaves out the casts that make it exact in ONNX Runtime.
+        """
+        from ._export.checked import to_onnx
+
+        model = to_onnx(self, plain, activation, dense_limit, check)
+        if path is not None:
+            _native.save(as_path(path), model.SerializeToString())
+        return model
 
     def __getstate__(self) -> bytes:
         return self._core.to_bytes()

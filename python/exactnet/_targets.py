@@ -50,7 +50,8 @@ class Task:
     core: _native.Table
     input_shape: tuple[int, ...]
     target_shape: tuple[int, ...]
-    has_rows: bool
+    # The inputs and targets, unless the table is made of pieces.
+    rows: tuple[Doubles, Doubles] | None
 
 
 def task(x: DomainLike, y: TargetsLike, fmt: Format) -> Task:
@@ -59,7 +60,7 @@ def task(x: DomainLike, y: TargetsLike, fmt: Format) -> Task:
         if isinstance(y, Piecewise):
             values = as_rows(y.values, "values")[0]
             core = _native.Table.of_pieces(y.breakpoints, values, ends, fmt._core)
-            return Task(core, (), y.values.shape[1:], has_rows=False)
+            return Task(core, (), y.values.shape[1:], rows=None)
         x = fmt.values(*ends)
     inputs, x_shape = as_rows(x, "x")
     if callable(y):
@@ -67,4 +68,6 @@ def task(x: DomainLike, y: TargetsLike, fmt: Format) -> Task:
         targets, y_shape = as_rows(y(given), "the function's result")
     else:
         targets, y_shape = as_rows(y, "y")
-    return Task(_native.Table(inputs, targets, fmt._core), x_shape[1:], y_shape[1:], has_rows=True)
+    return Task(
+        _native.Table(inputs, targets, fmt._core), x_shape[1:], y_shape[1:], (inputs, targets)
+    )

@@ -33,7 +33,7 @@ def verify_task(net: Network, table: Task, under: ScopeLike) -> Verdict:
 
     def where(row: int, point: list[float]) -> dict[str, Any]:
         return {
-            "row": row if table.has_rows else None,
+            "row": row if table.rows else None,
             "input": shaped(point, table.input_shape),
             "expected": shaped(table.core.targets(row), table.target_shape),
         }

@@ -11,19 +11,22 @@ from typing import Any, NoReturn
 from .._errors import (
     ArgumentTypeError,
     ConstructionError,
+    ExportError,
     InputError,
     LimitError,
     MissingExtraError,
     NotRepresentable,
 )
 from .._native import __version__
-from . import audit, check, construct, demo, paper, sums, verify
+from . import audit, check, construct, demo, eval, export, paper, sums, verify
 from .report import Exit, Report
 
 _COMMANDS = {
     "demo": demo,
     "construct": construct,
     "verify": verify,
+    "eval": eval,
+    "export": export,
     "check": check,
     "audit": audit,
     "sums": sums,
@@ -83,6 +86,8 @@ def _run(words: Sequence[str]) -> tuple[Report, bool]:
         report = Report.failure(Exit.REFUTED, str(error), status="refuted", pair=error.pair)
     except ConstructionError as error:
         report = Report.failure(Exit.UNKNOWN, str(error), status="unknown", stage=error.stage)
+    except ExportError as error:
+        report = Report.failure(Exit.REFUTED, str(error), status="refuted")
     except KeyboardInterrupt:
         report = Report.failure(Exit.INTERRUPTED, "interrupted")
     except Exception as error:

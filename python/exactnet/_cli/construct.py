@@ -5,6 +5,8 @@ import time
 from pathlib import Path
 
 from .._construct import construct
+from .._errors import InputError
+from .._runtime import Runtime
 from .._verify import proved
 from . import options
 from .report import Report, describe
@@ -18,18 +20,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--inputs", type=int, metavar="N", help="how many columns are inputs (all but the last)"
     )
     options.add_scope(parser)
+    parser.add_argument(
+        "--runtime", help="torch or onnxruntime: build for its own kernel, and run it"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    activation = options.activation(arguments)
     under, output = options.scope(arguments), arguments.output
+    runtime = arguments.runtime and Runtime(arguments.runtime, arguments.device or "cpu")
+    if runtime and arguments.under != "portable":
+        raise InputError("--runtime chooses the scope; leave --under out")
+    if runtime:
+        activation = runtime.activation(arguments.activation, arguments.format)
+        under = runtime.scope(arguments.format)
+    else:
+        activation = options.activation(arguments)
     table = options.table(arguments, activation.format)
     options.check_output(output, table.path, Path(arguments.activation))
     x, y = table.split(arguments.inputs)
 
     start = time.perf_counter()
     with options.naming_lines(table, x.shape[1]):
-        net = construct(x, y[:, 0] if y.shape[1] == 1 else y, activation, under)
+        targets = y[:, 0] if y.shape[1] == 1 else y
+        if runtime:
+            net = runtime.construct(x, targets, arguments.activation, activation.format)
+        else:
+            net = construct(x, targets, activation, under)
     seconds = time.perf_counter() - start
     net.save(output)
 

@@ -18,6 +18,7 @@ from .._domain import Interval
 from .._errors import ConflictError, InputError
 from .._execution import Execution, Scope
 from .._format import Format
+from .._network import Network, load
 from .._tables import Rows, read_rows
 
 KERNEL_HELP = "a name such as gelu, a function such as torch:sigmoid, a file, or file.npz:key"
@@ -111,6 +112,15 @@ def scope(arguments: argparse.Namespace) -> Scope | Execution:
         return Execution(order=arguments.under)
     except InputError as error:
         raise InputError(f"--under takes portable, any-order or an order: {error}") from None
+
+
+def add_network(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("network", type=Path, help="a saved network, or an MLP in a .onnx file")
+
+
+def network(arguments: argparse.Namespace) -> Network:
+    is_onnx = arguments.network.suffix.lower() == ".onnx"
+    return Network.from_onnx(arguments.network) if is_onnx else load(arguments.network)
 
 
 def add_table(parser: argparse.ArgumentParser) -> None:

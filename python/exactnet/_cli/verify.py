@@ -1,24 +1,22 @@
 """Prove or refute that a saved network reproduces a table."""
 
 import argparse
-from pathlib import Path
 
 from .._errors import InputError
-from .._network import load
 from .._verify import verify
 from . import options
 from .report import Report, describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("network", type=Path, help="a file from `exactnet construct`")
+    options.add_network(parser)
     options.add_table(parser)
     options.add_scope(parser)
 
 
 def run(arguments: argparse.Namespace) -> Report:
     under = options.scope(arguments)
-    net = load(arguments.network)
+    net = options.network(arguments)
     table = options.table(arguments, net.format)
     inputs, outputs, columns = net.widths[0], net.widths[-1], table.values.shape[1]
     if columns != inputs + outputs:

@@ -66,8 +66,8 @@ impl Activation {
 
     pub(crate) fn band(format: Format, members: Vec<Member>) -> Self {
         let tables = members.iter().filter_map(Member::table);
-        let index =
-            (tables.clone().count() == members.len()).then(|| Arc::new(RangeIndex::new(tables, &format)));
+        let index = (tables.clone().count() == members.len())
+            .then(|| Arc::new(RangeIndex::new(tables, &format)));
         Self { format, members: members.into(), index }
     }
 

@@ -77,22 +77,10 @@ impl Activation {
         self.with_samples(Samples::fork)
     }
 
-    /// A fork with an empty record.
-    pub fn blank(&self) -> Self {
-        self.with_samples(|samples| match samples.kernel() {
-            Some(kernel) => Samples::new([], Some(kernel.clone())),
-            None => samples.fork(),
-        })
-    }
-
-    /// A fork that takes the range of what `self` and `more` have recorded for the true range.
+    /// A fork that takes the range of what has been recorded for the true range.
     /// Nothing that is found with it is proved.
-    pub fn guessing(&self, more: &Self) -> Self {
-        let mut others = more.members().iter().filter_map(Member::samples);
-        self.with_samples(|samples| {
-            let pairs = samples.pairs().into_iter().chain(others.next().into_iter().flat_map(Samples::pairs));
-            Samples::new(pairs, samples.kernel().cloned()).guessing()
-        })
+    pub fn guessing(&self) -> Self {
+        self.with_samples(|samples| samples.fork().guessing())
     }
 
     /// Repeats `work` until it has asked for no result that is missing. `self` must be a fork,
@@ -108,7 +96,7 @@ impl Activation {
         }
     }
 
-    fn with_samples(&self, mut change: impl FnMut(&Samples) -> Samples) -> Self {
+    fn with_samples(&self, change: impl Fn(&Samples) -> Samples) -> Self {
         if !self.is_sampled() {
             return self.clone();
         }
@@ -125,7 +113,9 @@ const MOST_RESULTS: usize = 64;
 impl Member {
     /// A table, if the samples leave no gap.
     pub(crate) fn of_samples(samples: Samples, format: &Format) -> Self {
-        let table = || (0..1 << format.width()).map(|bits| samples.recorded(format.from_bits(bits))).collect();
+        let table = || {
+            (0..1 << format.width()).map(|bits| samples.recorded(format.from_bits(bits))).collect()
+        };
         match (format.width() <= TABLE_WIDTH).then(table).flatten() {
             Some(outputs) => Self::Table { outputs, source: None },
             None => Self::Sampled(Arc::new(samples)),

@@ -45,7 +45,10 @@ impl Rounded {
 #[derive(Clone, Debug)]
 pub enum Member {
     /// Results by the input's bit pattern, and what they were computed from, if that is known.
-    Table { outputs: Arc<[f64]>, source: Option<Rounded> },
+    Table {
+        outputs: Arc<[f64]>,
+        source: Option<Rounded>,
+    },
     /// Computed on demand, in a format too wide for a table.
     Computed(Rounded),
     Sampled(Arc<Samples>),
@@ -91,7 +94,10 @@ impl Member {
             Self::Computed(source) => Self::Computed(choose(*source)),
             Self::Sampled(samples) => {
                 let chosen = [(f64::NEG_INFINITY, ends[0]), (f64::INFINITY, ends[1])];
-                Self::of_samples(Samples::new(samples.pairs().into_iter().chain(chosen), None), format)
+                Self::of_samples(
+                    Samples::new(samples.pairs().into_iter().chain(chosen), None),
+                    format,
+                )
             }
             Self::Table { outputs, source } => {
                 let mut outputs = outputs.to_vec();

@@ -36,24 +36,6 @@ impl Function {
         }
     }
 
-    /// The real value at each finite input, as two parts whose sum is within `2⁻¹⁷` last places.
-    pub(crate) fn real_values(self, inputs: &[f64], format: &Format) -> Vec<[f64; 2]> {
-        let parts = |(estimate, &x): (f64, &f64)| {
-            if !estimate.is_nan() {
-                return [estimate, 0.0];
-            }
-            let high = self.round(x, &Format::FLOAT64);
-            // Beyond its end a function is within far less than that of its result.
-            let is_open = x.abs() < self.end() || (x > 0.0 && self == Self::Selu);
-            let is_open = is_open || matches!(self, Self::Sin | Self::Cos | Self::OnePlusSquare);
-            if format.fraction_bits() <= 35 || x == 0.0 || !is_open || !high.is_finite() {
-                return [high, 0.0];
-            }
-            [high, enclose(self, x, Wide::of(x, 128)).plus(-high).round_ends(&Format::FLOAT64).0]
-        };
-        quick::estimates(self, inputs, format).into_iter().zip(inputs).map(parts).collect()
-    }
-
     /// Searches and proofs ask for the same few inputs again and again, so the last are kept.
     fn round_slowly(self, x: f64, format: &Format) -> f64 {
         const SLOT_BITS: u32 = 12;
@@ -82,7 +64,7 @@ impl Function {
             .unwrap_or_else(|| panic!("no precision settles {self}({x:?}) in {format}"))
     }
 
-    fn end(self) -> f64 {
+    pub(crate) fn end(self) -> f64 {
         match self {
             Self::Gelu | Self::GeluTanh | Self::Gaussian => GAUSSIAN_END,
             _ => EXPONENTIAL_END,

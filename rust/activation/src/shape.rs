@@ -51,7 +51,9 @@ impl Function {
     pub(crate) fn rises(self, a: f64, b: f64) -> Option<bool> {
         match self.turning_point() {
             None => (!matches!(self, Self::Sin | Self::Cos)).then_some(true),
-            Some(turn) => (turn <= a || b <= turn).then_some((turn <= a) != (self == Self::Gaussian)),
+            Some(turn) => {
+                (turn <= a || b <= turn).then_some((turn <= a) != (self == Self::Gaussian))
+            }
         }
     }
 

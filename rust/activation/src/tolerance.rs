@@ -66,12 +66,16 @@ impl Tolerance {
             reject!("only a whole table can be perturbed, which needs a format of up to 16 bits");
         };
         let (mut random, exact) = (Pcg64::seed_from_u64(seed), outputs.clone());
-        let allowed = |rank| self.around(Bound::of(exact[format.to_bits(format.at_rank(rank)) as usize]));
+        let allowed =
+            |rank| self.around(Bound::of(exact[format.to_bits(format.at_rank(rank)) as usize]));
         let mut choose = |rank, before: f64| {
             let Bound { least, greatest, .. } = Some(allowed(rank)).filter(|y| y.has_numbers())?;
-            let (first, count) = (format.rank(least), format.rank(greatest) - format.rank(least) + 1);
+            let (first, count) =
+                (format.rank(least), format.rank(greatest) - format.rank(least) + 1);
             Some(match how {
-                Perturbation::Random => format.at_rank(first + (random.next_u64() % count as u64) as i64),
+                Perturbation::Random => {
+                    format.at_rank(first + (random.next_u64() % count as u64) as i64)
+                }
                 Perturbation::Flatten if (least..=greatest).contains(&before) => before,
                 Perturbation::Flatten if before > greatest => least,
                 Perturbation::Down => least,

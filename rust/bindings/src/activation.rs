@@ -36,7 +36,8 @@ impl Activation {
         kernel: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let (pairs, kernel) = (x.0.into_iter().zip(y.0).collect(), kernel.map(crate::kernel::wrap));
-        job::run_sized(py, 0, |_| exactnet::Activation::from_pairs(pairs, format.0, kernel)).map(Self)
+        job::run_sized(py, 0, |_| exactnet::Activation::from_pairs(pairs, format.0, kernel))
+            .map(Self)
     }
 
     #[staticmethod]
@@ -54,8 +55,13 @@ impl Activation {
     }
 
     /// The inputs at which a sampled member has been run, ascending, and its results.
-    fn samples<'py>(&self, py: Python<'py>, member: usize) -> Option<(Array<'py, f64>, Array<'py, f64>)> {
-        let (x, y): (Vec<_>, Vec<_>) = self.0.members().get(member)?.samples()?.pairs().into_iter().unzip();
+    fn samples<'py>(
+        &self,
+        py: Python<'py>,
+        member: usize,
+    ) -> Option<(Array<'py, f64>, Array<'py, f64>)> {
+        let (x, y): (Vec<_>, Vec<_>) =
+            self.0.members().get(member)?.samples()?.pairs().into_iter().unzip();
         Some((x.into_pyarray(py), y.into_pyarray(py)))
     }
 
@@ -102,4 +108,9 @@ impl Activation {
     fn __str__(&self) -> String {
         self.0.to_string()
     }
+}
+
+#[pyfunction]
+pub fn function_names() -> Vec<String> {
+    exactnet::Function::all().iter().map(ToString::to_string).collect()
 }

@@ -17,7 +17,16 @@ type Tally = (Vec<Cell>, Vec<u64>, Vec<Case>, Vec<(u64, Option<Case>)>);
 fn plain(tally: audit::Tally) -> Tally {
     let case = |it: audit::Case| (it.input, it.got, it.expected, it.steps, it.ulps);
     let cell = |it: audit::Cell| {
-        (it.key, it.low, it.high, it.inputs, it.misrounded, it.max_steps, it.max_ulps, it.separating)
+        (
+            it.key,
+            it.low,
+            it.high,
+            it.inputs,
+            it.misrounded,
+            it.max_steps,
+            it.max_ulps,
+            it.separating,
+        )
     };
     (
         tally.cells.into_iter().map(cell).collect(),
@@ -64,7 +73,8 @@ pub fn audit_inputs(
     inputs: Vector<f64>,
 ) -> PyResult<Tally> {
     job::run(py, |progress| {
-        Auditor::new(&activation.0, &reference.0, progress)?.compare(&inputs.0, 0..=inputs.0.len() - 1)
+        Auditor::new(&activation.0, &reference.0, progress)?
+            .compare(&inputs.0, 0..=inputs.0.len() - 1)
     })
     .map(plain)
 }

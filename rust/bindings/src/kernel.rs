@@ -16,7 +16,10 @@ pub fn wrap(function: Py<PyAny>) -> Kernel {
         // The function may change how this thread treats subnormals.
         let results = exactnet::with_default_environment(|| {
             Python::attach(|py| {
-                function.bind(py).call1((PyArray1::from_slice(py, inputs),))?.extract::<Vector<f64>>()
+                function
+                    .bind(py)
+                    .call1((PyArray1::from_slice(py, inputs),))?
+                    .extract::<Vector<f64>>()
             })
         });
         results.map(|results| results.0).map_err(|error| Error::Callback(Box::new(error)))

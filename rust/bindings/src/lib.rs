@@ -24,11 +24,12 @@ mod _native {
 
     #[pymodule_export]
     use super::{
-        activation::Activation,
+        activation::{Activation, function_names},
         analysis::{
             Domain, Separator, check_universal, count_separating, criterion, distinguish,
             find_separating, list_separating, separating_step, widest_interval,
         },
+        audit::{audit_inputs, audit_ranks, sweep_parts},
         enumeration::Enumeration,
         execution::{Execution, Scope},
         format::Format,
@@ -39,7 +40,6 @@ mod _native {
         sum::{Sum, reveal_order},
         table::Table,
         tolerance::Tolerance,
-        audit::{audit_inputs, audit_ranks, sweep_parts},
         verdict::{bounds, verify},
     };
 

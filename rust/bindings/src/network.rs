@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 
 use crate::activation::Activation;
 use crate::arrays::{Array, Matrix, Vector};
+use crate::errors::guarded;
 use crate::execution::{Execution, Scope};
 use crate::table::Table;
 use crate::{job, settings};
@@ -51,6 +52,10 @@ impl Network {
 
     fn activation(&self) -> Activation {
         Activation(self.0.activation().clone())
+    }
+
+    fn require_inputs(&self, x: Matrix) -> PyResult<()> {
+        guarded(|| self.0.require_evaluable(&x.0))
     }
 
     fn flat_output(&self) -> bool {
@@ -126,5 +131,5 @@ pub fn save(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
 
 #[pyfunction]
 pub fn read_tensors(bytes: &[u8]) -> PyResult<Vec<exactnet::Tensor>> {
-    crate::errors::guarded(|| exactnet::read_tensors(bytes))
+    guarded(|| exactnet::read_tensors(bytes))
 }

@@ -19,7 +19,8 @@ impl Tolerance {
     }
 
     fn check(&self, py: Python, domain: &Domain) -> PyResult<Finding> {
-        job::run(py, |progress| exactnet::check_tolerance(&self.0, &domain.0, progress)).map(finding)
+        job::run(py, |progress| exactnet::check_tolerance(&self.0, &domain.0, progress))
+            .map(finding)
     }
 
     fn greatest(&self, py: Python, domain: &Domain) -> PyResult<Option<u32>> {

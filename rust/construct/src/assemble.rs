@@ -67,7 +67,8 @@ impl Assembly {
         used.dedup();
         let used_features = used.iter().map(|&index| &features[index as usize]);
         self.layer(used_features.map(|feature| (feature.step, feature.axis as u32)));
-        let sources = cuts.iter().map(|cut| used.partition_point(|&other| other < cut.feature) as u32);
+        let sources =
+            cuts.iter().map(|cut| used.partition_point(|&other| other < cut.feature) as u32);
         self.layer(chains.iter().map(|chain| chain.first).zip(sources));
         for depth in 0..funnels[0].steps.len() {
             self.layer(chains.iter().map(|chain| funnels[chain.funnel].steps[depth]).zip(0..));

@@ -63,10 +63,12 @@ impl Landmarks {
     pub fn of_results(results: impl Iterator<Item = f64>) -> Self {
         let mut values: Vec<f64> = results.filter(|&y| y != 0.0).collect();
         // Few digits scale best, and magnitudes near 1 reach furthest both ways.
-        let awkwardness = |&y: &f64| (exponent_of(y) - lowest_bit(y) + exponent_of(y).abs(), y.to_bits());
+        let awkwardness =
+            |&y: &f64| (exponent_of(y) - lowest_bit(y) + exponent_of(y).abs(), y.to_bits());
         values.sort_by_key(awkwardness);
         values.dedup();
-        let levels = values.into_iter().take(64).map(|value| Plateau { inputs: Bound::EMPTY, value });
+        let levels =
+            values.into_iter().take(64).map(|value| Plateau { inputs: Bound::EMPTY, value });
         Self { zeros: Vec::new(), levels: levels.collect(), anchors: Vec::new() }
     }
 }

@@ -83,7 +83,8 @@ fn by_intervals(
     let targets: Vec<&[f64]> = leaves.iter().map(|leaf| points.target(leaf.point)).collect();
     let emitter = Emitter::new(workshop, scope, targets.iter().copied().flatten().copied())?;
     let comparators = compare::compare(workshop, &signal, &features, &leaves)?;
-    let selector = select::select(workshop, signal.level, &emitter.needs, partition::fan_in(&leaves))?;
+    let selector =
+        select::select(workshop, signal.level, &emitter.needs, partition::fan_in(&leaves))?;
     let violations = layers.compare(&features, &comparators, &leaves, workshop.progress)?;
     emitter.write(&mut layers, workshop, &selector, &targets, violations)?;
     Ok(Ok(layers.finish()))

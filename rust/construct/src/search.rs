@@ -61,7 +61,8 @@ impl Workshop<'_> {
                     .map(|(step, state)| (distance(&state, self.format), parent, step, state))
                     .collect())
             };
-            let expand_all = || beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>();
+            let expand_all =
+                || beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>();
             let mut moves = self.activation.settled(expand_all)??.concat();
             moves.sort_by(|a, b| a.0.total_cmp(&b.0));
             let key = |state: &State| {

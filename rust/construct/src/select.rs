@@ -21,7 +21,9 @@ pub struct Selector {
 pub fn select(workshop: &Workshop, signal: f64, needs: &[u64], fan_in: usize) -> Result<Selector> {
     workshop.progress.begin("selecting", 1);
     let goal = |state: &State| {
-        landings(workshop, needs, |level| workshop.land(state, 0, &workshop.landmarks.levels[level]))
+        landings(workshop, needs, |level| {
+            workshop.land(state, 0, &workshop.landmarks.levels[level])
+        })
     };
     let start = State { sides: [Bound::ZERO, Bound::of(signal)], fan_in };
     if let Some(landings) = goal(&start) {

@@ -106,13 +106,16 @@ fn splitting_feature(
     for significands in SIGNIFICANDS.map(Some).into_iter().chain([None]) {
         for axis in axes.clone() {
             let steps = match significands {
-                Some(significands) => workshop.activation.settled(|| ranked_steps(workshop, points, pairs, axis, significands))?,
+                Some(significands) => workshop
+                    .activation
+                    .settled(|| ranked_steps(workshop, points, pairs, axis, significands))?,
                 None => searched_step(workshop, points, pairs[0], axis)?.into_iter().collect(),
             };
             for step in steps {
                 workshop.progress.check()?;
                 // Overlapping values of other points can still join the two in one cell.
-                let feature = workshop.activation.settled(|| Feature::new(workshop, points, axis, step))?;
+                let feature =
+                    workshop.activation.settled(|| Feature::new(workshop, points, axis, step))?;
                 if feature.as_ref().is_some_and(|feature| feature.cell(a) != feature.cell(b)) {
                     return Ok(feature);
                 }

@@ -47,7 +47,11 @@ pub struct Workshop<'a> {
 }
 
 impl<'a> Workshop<'a> {
-    pub fn new(activation: &'a Activation, roundings: Roundings, progress: &'a Progress) -> Result<Self> {
+    pub fn new(
+        activation: &'a Activation,
+        roundings: Roundings,
+        progress: &'a Progress,
+    ) -> Result<Self> {
         let landmarks = activation.settled(|| Landmarks::find(activation))?;
         let format = activation.format();
         Ok(Self { activation, format, roundings, landmarks, allowed: format.finite(), progress })

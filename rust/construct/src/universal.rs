@@ -11,9 +11,9 @@ use exactnet_network::Table;
 use exactnet_reduction::Scope;
 
 use crate::compare::{Signal, chains, compare};
+use crate::emit::suitable_levels;
 use crate::partition::{fan_in, partition};
 use crate::points::Points;
-use crate::emit::suitable_levels;
 use crate::select::select;
 use crate::separate::separate;
 use crate::step::{State, Workshop};

@@ -3,7 +3,9 @@ use exactnet_network::show_point;
 use exactnet_verify::record_proof;
 
 use crate::refusal::Impasse;
-use crate::{Activation, Backend, Error, Execution, Network, Progress, Result, Scope, Table, Verdict, verify};
+use crate::{
+    Activation, Backend, Error, Execution, Network, Progress, Result, Scope, Table, Verdict, verify,
+};
 
 const MOST_SAMPLED_POINTS: usize = 2000;
 const GUESSES: usize = 6;
@@ -22,7 +24,9 @@ pub fn construct(
     match build_and_prove(table, activation, scope, backend, progress) {
         Err(Error::Construction { stage: stage @ "emit", mut reason }) => {
             let plain = Scope::One(Execution::default());
-            if *scope != plain && build_and_prove(table, activation, &plain, backend, progress).is_ok() {
+            if *scope != plain
+                && build_and_prove(table, activation, &plain, backend, progress).is_ok()
+            {
                 reason += "; with several terms to a target, a network exists for one given order, \
                            such as under=Execution(order='left-to-right')";
             }
@@ -46,16 +50,15 @@ fn construct_on_samples(
              since the proof runs the kernel for every two of them"
         )));
     }
-    let (mut guide, mut input) = (activation.guessing(&activation.blank()), Vec::new());
+    let (record, mut input) = (activation.fork(), Vec::new());
     for _ in 0..GUESSES {
-        let candidate = exactnet_construct::build(table, &guide, scope, progress)?;
+        let candidate = exactnet_construct::build(table, &record.guessing(), scope, progress)?;
         let network = candidate.map_err(|stuck| stuck.failure(table))?;
-        let network = network.with_activation(activation.blank())?;
+        let network = network.with_activation(record.clone())?;
         match record_proof(&network, table, scope, progress)?.first() {
             None => return Ok(network),
             Some(doubt) => input.clone_from(&doubt.input),
         }
-        guide = guide.guessing(network.activation());
     }
     Err(unproved("could not prove", &input))
 }

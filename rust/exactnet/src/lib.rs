@@ -28,12 +28,19 @@ mod universal;
 pub use construct::construct;
 pub use distinguish::{Separation, Separator, distinguish, require_ranges, separating_step};
 pub use domain::Domain;
-pub use exactnet_activation::{Activation, Function, Kernel, Member, Perturbation, Tolerance, audit};
-pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, list_separating, sweepable};
+pub use exactnet_activation::{
+    Activation, Function, Kernel, Member, Perturbation, Tolerance, audit,
+};
+pub use exactnet_analysis::{
+    Binade, Step, count_separating, find_separating, list_separating, sweepable,
+};
 pub use exactnet_float::simd::{Backend, reset_environment, with_default_environment};
 pub use exactnet_float::{Bound, Encoding, Format, Operation, Overflow, print};
 pub use exactnet_job::{Error, Progress, Result};
-pub use exactnet_network::{Layer, Matrix, Network, Table, activation_from_bytes, activation_to_bytes, load_activation, Tensor, read_tensors, save_bytes};
+pub use exactnet_network::{
+    Layer, Matrix, Network, Table, Tensor, activation_from_bytes, activation_to_bytes,
+    load_activation, read_tensors, save_bytes,
+};
 pub use exactnet_reduction::{BiasPosition, Execution, Order, Scope, Tree};
 pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
 pub use exactnet_verify::{

@@ -4,9 +4,9 @@ use exactnet_analysis::{Line, PairSearch, Search, Spoilers, affine_fit};
 use exactnet_construct::Stuck;
 use exactnet_network::LayerBuilder;
 
-use crate::distinguish::{show_pair, show_range};
+use crate::distinguish::show_pair;
 use crate::domain::{common_axis, rows_on_axis};
-use crate::{Activation, Error, Execution, Network, Progress, Result, Scope, Table};
+use crate::{Activation, Bound, Error, Execution, Network, Progress, Result, Scope, Table};
 
 pub(crate) struct Impasse<'a> {
     pub table: &'a Table,
@@ -47,12 +47,11 @@ impl Impasse<'_> {
             for pair in self.innermost_pair(&rows, axis).into_iter().chain([stuck.rows]) {
                 if self.rules_out(pair, &rows, axis, &execution)? {
                     let pair = pair.map(|row| table.inputs.row(row).to_vec());
-                    let range = Spoilers::of(activation).allowed(activation, true);
                     let message = format!(
                         "no network gives this table: under {execution}, no neuron with \
-                         {activation} tells {} {}, their targets differ, and the table is not affine",
+                         {activation} tells {} without a NaN or an overflow that spoils the \
+                         output, their targets differ, and the table is not affine",
                         show_pair(&pair),
-                        show_range(range, activation),
                     );
                     return Err(Error::NotRepresentable { pair, message });
                 }
@@ -123,7 +122,29 @@ impl Impasse<'_> {
         });
         let limits: Vec<_> =
             lines.iter().filter_map(|(line, range)| Some((line.as_ref()?, *range))).collect();
-        let search = PairSearch { activation, execution, limits: &limits, progress };
-        Ok(search.run(pair.map(x), |_| true)? == Search::RuledOut)
+        let is_ruled_out = |more: &[(&Line, Bound)]| -> Result<bool> {
+            let limits = &[&limits, more].concat();
+            let search = PairSearch { activation, execution, limits, progress };
+            Ok(search.run(pair.map(x), |_| true)? == Search::RuledOut)
+        };
+        if is_ruled_out(&[])? {
+            return Ok(true);
+        }
+        if Spoilers::of(activation) != Spoilers::Nan || !activation.format().has_infinity() {
+            return Ok(false);
+        }
+        // A hidden value that is +∞ at two points gives them one output. So at each end of the
+        // table, one of two points with different targets must stay below it.
+        let differ = |pair: &&[u32]| table.targets.row(pair[0]) != table.targets.row(pair[1]);
+        let ends = [rows.windows(2).find(differ), rows.windows(2).rfind(differ)];
+        let [Some(lowest), Some(highest)] = ends else { return Ok(false) };
+        let below_infinity = Bound::between(f64::NEG_INFINITY, activation.format().greatest());
+        for spared in lowest.iter().flat_map(|&a| highest.iter().map(move |&b| [a, b])) {
+            let line = Line::of_points(spared.map(x)).expect("there are points");
+            if !is_ruled_out(&[(&line, below_infinity)])? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }

@@ -12,7 +12,11 @@ use crate::{
 };
 
 /// Each implementation may use neurons of its own. The range is `[−2^emax, 2^emax]`.
-pub fn check_tolerance(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Finding> {
+pub fn check_tolerance(
+    tolerance: &Tolerance,
+    domain: &Domain,
+    progress: &Progress,
+) -> Result<Finding> {
     require_ranges(&tolerance.reference)?;
     let guarantee = best_guarantee(tolerance);
     let radius = guarantee.as_ref().map(|(_, guarantee)| guarantee.radius);
@@ -22,7 +26,8 @@ pub fn check_tolerance(tolerance: &Tolerance, domain: &Domain, progress: &Progre
             && theorem_5_covers(tolerance.reference.format())
             && matches!(condition_1(tolerance), Condition1::Holds(_));
         let more = if meets_condition_1 { ", and so by Theorem 5 is universal there" } else { "" };
-        let reason = format!("{subject} tells all points of {domain} apart with results up to 2^emax{more}");
+        let reason =
+            format!("{subject} tells all points of {domain} apart with results up to 2^emax{more}");
         let witnesses = guarantee.filter(|&(lemma, _)| lemma == method).map(|(_, it)| it.witnesses);
         let witnesses = witnesses.unwrap_or_default();
         return Ok(Finding { radius, witnesses, ..Finding::new(Status::Proved, reason) }.by(method));
@@ -36,7 +41,11 @@ pub fn check_tolerance(tolerance: &Tolerance, domain: &Domain, progress: &Progre
 }
 
 /// The most steps, up to the tolerance's own, for which the domain is proved.
-pub fn greatest_tolerance(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Option<u32>> {
+pub fn greatest_tolerance(
+    tolerance: &Tolerance,
+    domain: &Domain,
+    progress: &Progress,
+) -> Result<Option<u32>> {
     require_ranges(&tolerance.reference)?;
     let is_proved = |steps: i64| {
         let tolerance = Tolerance { steps: steps as u32, ..tolerance.clone() };
@@ -53,9 +62,15 @@ fn best_guarantee(tolerance: &Tolerance) -> Option<(&'static str, Guarantee)> {
 }
 
 /// The argument that proves it, if there is one.
-fn certify(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Option<&'static str>> {
+fn certify(
+    tolerance: &Tolerance,
+    domain: &Domain,
+    progress: &Progress,
+) -> Result<Option<&'static str>> {
     let hull: Bound = (0..domain.dimension()).map(|axis| domain.projection(axis).hull()).collect();
-    if let Some((lemma, _)) = best_guarantee(tolerance).filter(|(_, it)| hull.magnitude() <= it.radius) {
+    if let Some((lemma, _)) =
+        best_guarantee(tolerance).filter(|(_, it)| hull.magnitude() <= it.radius)
+    {
         return Ok(Some(lemma));
     }
     let range = moderate(tolerance.reference.format());
@@ -72,9 +87,12 @@ fn refute(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result
     }
     let allowed = moderate(tolerance.reference.format());
     for (name, activation) in &suspects {
-        if let Some(pair) = (Question { activation, domain, allowed, progress }).refute_innermost()? {
+        if let Some(pair) =
+            (Question { activation, domain, allowed, progress }).refute_innermost()?
+        {
             let finding = Separation::No(pair).finding(activation, domain, allowed);
-            let reason = format!("with the implementation '{name}' {tolerance}, {}", finding.reason);
+            let reason =
+                format!("with the implementation '{name}' {tolerance}, {}", finding.reason);
             return Ok(Some(Finding { reason, ..finding }.by(name)));
         }
     }

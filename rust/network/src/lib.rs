@@ -12,7 +12,9 @@ mod residual;
 mod split;
 mod table;
 
-pub use file::{activation_from_bytes, activation_to_bytes, load_activation, Tensor, read_tensors, save_bytes};
+pub use file::{
+    Tensor, activation_from_bytes, activation_to_bytes, load_activation, read_tensors, save_bytes,
+};
 pub use layer::{Layer, LayerBuilder};
 pub use matrix::{Matrix, Spans, show_point};
 pub use network::Network;

@@ -63,7 +63,10 @@ pub fn verify(
         let mut open = bounder.bound(batch, Effort::Thorough, is_open)?;
         if network.format().width() <= SET_BITS {
             let mut bounder = NeuronBounder::new(scope.roundings(network.format())?, sets::BUDGET);
-            open.retain(|&(row, _)| progress.check().is_err() || sets::doubt(network, table, row, &mut bounder).is_some());
+            open.retain(|&(row, _)| {
+                progress.check().is_err()
+                    || sets::doubt(network, table, row, &mut bounder).is_some()
+            });
             progress.check()?;
         }
         open.truncate(STUBBORN_ROWS);

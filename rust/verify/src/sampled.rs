@@ -67,4 +67,3 @@ pub fn record_proof(
         _ => doubts,
     }
 }
-

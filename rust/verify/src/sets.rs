@@ -12,7 +12,12 @@ const MOST_VALUES: usize = 256;
 pub const BUDGET: usize = 10_000;
 
 /// `None` if each output can only be its target.
-pub fn doubt(network: &Network, table: &Table, row: u32, bounder: &mut NeuronBounder) -> Option<Doubt> {
+pub fn doubt(
+    network: &Network,
+    table: &Table,
+    row: u32,
+    bounder: &mut NeuronBounder,
+) -> Option<Doubt> {
     let input = table.inputs.row(row);
     let outputs = outputs(network, input, bounder);
     let bound = |output| outputs.as_ref().map_or(Bound::ANYTHING, |sets| sets.hull(output));
@@ -92,9 +97,14 @@ fn pre_activations(
     let mut live = terms().filter(|&(_, source)| sources.of(source) != [0.0]);
     match (live.next(), live.next()) {
         (Some((weight, source)), None) => {
-            sources.of(source).iter().for_each(|&x| roundings.affine_parts(weight, x, bias, &mut list));
+            sources
+                .of(source)
+                .iter()
+                .for_each(|&x| roundings.affine_parts(weight, x, bias, &mut list));
         }
-        _ => list(bounder.bound(terms().map(|(weight, source)| (weight, sources.hull(source))), bias)),
+        _ => list(
+            bounder.bound(terms().map(|(weight, source)| (weight, sources.hull(source))), bias),
+        ),
     }
     is_listed.then_some(())
 }

@@ -1,5 +1,6 @@
 //! Comparing an implementation with a reference, input by input.
 
+mod real;
 mod tally;
 
 use std::ops::RangeInclusive;
@@ -44,7 +45,11 @@ impl<'a> Auditor<'a> {
     }
 
     /// A tally for each block of `part`, which is made of whole blocks of the `domain`.
-    pub fn sweep(&self, domain: RangeInclusive<i64>, part: RangeInclusive<i64>) -> Result<Vec<Tally>> {
+    pub fn sweep(
+        &self,
+        domain: RangeInclusive<i64>,
+        part: RangeInclusive<i64>,
+    ) -> Result<Vec<Tally>> {
         let format = self.activation.format();
         self.progress.begin("auditing", part.size_hint().0);
         let blocks = part.start().div_euclid(BLOCK)..=part.end().div_euclid(BLOCK);
@@ -83,18 +88,29 @@ impl<'a> Auditor<'a> {
                     let case = measure(x, got[index], expected[index], real, format);
                     worst = Case::worse(worst, case);
                     let turns_back = index > 0 && {
-                        let rises = self.rises([inputs[index - 1], x], [expected[index - 1], case.expected]);
-                        rises.is_some_and(|rises| if rises { case.got < got[index - 1] } else { case.got > got[index - 1] })
+                        let rises = self
+                            .rises([inputs[index - 1], x], [expected[index - 1], case.expected]);
+                        rises.is_some_and(|rises| {
+                            if rises {
+                                case.got < got[index - 1]
+                            } else {
+                                case.got > got[index - 1]
+                            }
+                        })
                     };
                     if case.steps > 0.0 || turns_back || results.len() > 1 {
                         let varies = steps(case.got, results[0][index], format) > 0.0;
                         let found = self.defects(&case, turns_back, varies);
-                        (0..cases.len()).filter(|&i| found[i]).for_each(|i| cases[i] = cases[i].or(Some(case)));
+                        (0..cases.len())
+                            .filter(|&i| found[i])
+                            .for_each(|i| cases[i] = cases[i].or(Some(case)));
                     }
                 }
             }
             let is_inner = index > 0
-                && inputs.get(index + 1).is_some_and(|&next| format.rank(next) - format.rank(inputs[index - 1]) == 2);
+                && inputs
+                    .get(index + 1)
+                    .is_some_and(|&next| format.rank(next) - format.rank(inputs[index - 1]) == 2);
             let separates = is_inner && hull(index - 1).is_disjoint_from(hull(index + 1));
             tally.count(format.rank(x), worst, &cases, separates);
         }
@@ -117,7 +133,9 @@ impl<'a> Auditor<'a> {
             case.steps.is_infinite(),
             is_wrong && !case.got.is_nan() && !self.reach.includes(case.got),
             turns_back,
-            is_wrong && case.got == 0.0 && (is_subnormal(case.expected) || is_subnormal(case.input)),
+            is_wrong
+                && case.got == 0.0
+                && (is_subnormal(case.expected) || is_subnormal(case.input)),
             varies,
         ]
     }
@@ -144,9 +162,14 @@ fn measure(input: f64, got: f64, expected: f64, real: Option<[f64; 2]>, format: 
             return steps;
         }
         // A real value just below a power of two has the finer last place.
-        let size = if high * low < 0.0 { high.abs().next_down() } else { high.abs() };
+        let size = if low != 0.0 && (low < 0.0) != (high < 0.0) {
+            high.abs().next_down()
+        } else {
+            high.abs()
+        };
         let exponent = exponent_of(size.clamp(format.least_normal(), format.greatest()));
-        let ulps = ((got - high) - low).abs() / power_of_two(exponent - format.fraction_bits() as i32);
+        let ulps =
+            ((got - high) - low).abs() / power_of_two(exponent - format.fraction_bits() as i32);
         // The estimate must not contradict the correct rounding, which is certain.
         if steps == 0.0 { ulps.min(0.5) } else { ulps.max(0.5) }
     });

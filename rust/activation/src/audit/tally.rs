@@ -19,7 +19,8 @@ pub struct Case {
 }
 
 impl Case {
-    pub(super) const NONE: Self = Self { input: 0.0, got: 0.0, expected: 0.0, steps: -1.0, ulps: -1.0 };
+    pub(super) const NONE: Self =
+        Self { input: 0.0, got: 0.0, expected: 0.0, steps: -1.0, ulps: -1.0 };
 
     /// By steps, and by ulps.
     #[inline]
@@ -48,8 +49,13 @@ pub enum Defect {
 }
 
 impl Defect {
-    pub const ALL: [Self; 5] =
-        [Self::NonFinite, Self::OutOfRange, Self::NonMonotone, Self::Flushed, Self::PositionDependent];
+    pub const ALL: [Self; 5] = [
+        Self::NonFinite,
+        Self::OutOfRange,
+        Self::NonMonotone,
+        Self::Flushed,
+        Self::PositionDependent,
+    ];
 }
 
 /// A short run of inputs within one binade.
@@ -90,7 +96,13 @@ impl Tally {
     }
 
     #[inline]
-    pub(super) fn count(&mut self, rank: i64, worst: [Case; 2], defects: &[Option<Case>], separates: bool) {
+    pub(super) fn count(
+        &mut self,
+        rank: i64,
+        worst: [Case; 2],
+        defects: &[Option<Case>],
+        separates: bool,
+    ) {
         let (Case { input, steps, .. }, ulps) = (worst[0], worst[1].ulps);
         let key = rank.signum() * ((rank.abs() >> self.shift) + 1);
         if self.cells.last().is_none_or(|cell| cell.key != key) {
@@ -104,7 +116,8 @@ impl Tally {
         (cell.max_steps, cell.max_ulps) = (cell.max_steps.max(steps), cell.max_ulps.max(ulps));
 
         if steps.is_finite() {
-            let bucket = if steps == 0.0 { 0 } else { 65 - (steps as u64 - 1).leading_zeros() as usize };
+            let bucket =
+                if steps == 0.0 { 0 } else { 65 - (steps as u64 - 1).leading_zeros() as usize };
             self.histogram.resize(self.histogram.len().max(bucket + 1), 0);
             self.histogram[bucket] += 1;
         }

@@ -25,9 +25,15 @@ type Landings = [(f64, Step)];
 type Outputs = Vec<Vec<(u32, f64)>>;
 
 impl<'a> Emitter<'a> {
-    pub fn new(workshop: &Workshop, scope: &'a Scope, targets: impl Iterator<Item = f64>) -> Result<Self> {
+    pub fn new(
+        workshop: &Workshop,
+        scope: &'a Scope,
+        targets: impl Iterator<Item = f64>,
+    ) -> Result<Self> {
         match (suitable_levels(workshop, targets), scope) {
-            (Err(Error::Construction { .. }), Scope::One(execution)) if several::applies(workshop, execution) => {
+            (Err(Error::Construction { .. }), Scope::One(execution))
+                if several::applies(workshop, execution) =>
+            {
                 Ok(Self { needs: several::needs(workshop), fitted_to: Some(execution) })
             }
             (needs, _) => Ok(Self { needs: needs?, fitted_to: None }),
@@ -53,7 +59,9 @@ impl<'a> Emitter<'a> {
         let landings = workshop.levels().zip(&selector.landings);
         let landings: Vec<_> = landings.filter_map(|(level, &step)| Some((level, step?))).collect();
         let outputs = match self.fitted_to {
-            Some(execution) => several::write(layers, workshop, execution, &landings, targets, &sources)?,
+            Some(execution) => {
+                several::write(layers, workshop, execution, &landings, targets, &sources)?
+            }
             None => single::write(layers, workshop, &landings, targets, &sources)?,
         };
         layers.close_layer();

@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use exactnet_float::simd::{Arithmetic, Precision};
 use exactnet_float::print;
+use exactnet_float::simd::{Arithmetic, Precision};
 use exactnet_job::Result;
 use exactnet_reduction::{Execution, Program};
 use rustc_hash::FxHashMap;
@@ -34,10 +34,13 @@ pub fn needs(workshop: &Workshop) -> Vec<u64> {
         (0..sizes.len()).filter(|&i| least <= sizes[i] && sizes[i] <= most).map(|i| 1 << i).sum()
     };
     let (least, greatest) = sizes.iter().fold((f64::MAX, 0.0), |(a, b), &x| (x.min(a), x.max(b)));
-    vec![within(workshop.format.least_normal().min(greatest), least.max(1.249)), within(greatest.min(1.0), f64::MAX)]
-        .into_iter()
-        .filter(|&mask| mask != 0)
-        .collect()
+    vec![
+        within(workshop.format.least_normal().min(greatest), least.max(1.249)),
+        within(greatest.min(1.0), f64::MAX),
+    ]
+    .into_iter()
+    .filter(|&mask| mask != 0)
+    .collect()
 }
 
 pub fn write(
@@ -60,7 +63,8 @@ pub fn write(
             let root = sums.of_tree(&Program::new(&tree, start..start + copies as u32, execution));
             for (&target, weights) in targets.iter().zip(&mut outputs) {
                 let mut terms = BTreeMap::new();
-                missed = missed.or(sums.divide(&root, target, &mut terms).is_none().then_some(target));
+                missed =
+                    missed.or(sums.divide(&root, target, &mut terms).is_none().then_some(target));
                 weights.extend(terms.into_iter().map(|(copy, weight)| (start + copy, weight)));
             }
             if missed.is_some() {
@@ -112,7 +116,10 @@ impl Sums {
         let of_term = |&(level, _): &(f64, _)| {
             let product = |weight| precision.mul(precision.splat(weight), precision.splat(level));
             let weights = format.values_at(-last..=last).into_iter().chain([0.0]);
-            weights.filter(|&w| !product(w).is_nan()).map(|w| (format.rank(product(w)), [w, 0.0])).collect()
+            weights
+                .filter(|&w| !product(w).is_nan())
+                .map(|w| (format.rank(product(w)), [w, 0.0]))
+                .collect()
         };
         let ways = landings.iter().map(of_term).collect();
         Self { precision, levels: landings.len(), ways, known: FxHashMap::default() }
@@ -120,8 +127,11 @@ impl Sums {
 
     fn of_tree(&mut self, program: &Program) -> Rc<Node> {
         let levels = self.levels;
-        let term = |copy: u32| Rc::new(Node { ways: copy as usize % levels, shape: Shape::Term(copy) });
-        let add = |a: Rc<Node>, b: Rc<Node>| Rc::new(Node { ways: self.add(a.ways, b.ways), shape: Shape::Sum(a, b) });
+        let term =
+            |copy: u32| Rc::new(Node { ways: copy as usize % levels, shape: Shape::Term(copy) });
+        let add = |a: Rc<Node>, b: Rc<Node>| {
+            Rc::new(Node { ways: self.add(a.ways, b.ways), shape: Shape::Sum(a, b) })
+        };
         program.fold(term, add).expect("a block has terms")
     }
 

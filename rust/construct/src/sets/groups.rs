@@ -25,7 +25,10 @@ impl Feature {
         for image in &images {
             let [a, b] = image.map(|code| classes[usize::from(code)]);
             if a != b {
-                classes.iter_mut().filter(|class| **class == a.max(b)).for_each(|class| *class = a.min(b));
+                classes
+                    .iter_mut()
+                    .filter(|class| **class == a.max(b))
+                    .for_each(|class| *class = a.min(b));
             }
         }
         Self { axis, step, images, classes }
@@ -38,7 +41,8 @@ impl Feature {
     /// The values of a class, and all its others.
     pub fn split(&self, class: Code) -> Split {
         let is_inside = |image: &Image| self.classes[usize::from(image[0])] == class;
-        [true, false].map(|side| self.images.iter().copied().filter(|it| is_inside(it) == side).collect())
+        [true, false]
+            .map(|side| self.images.iter().copied().filter(|it| is_inside(it) == side).collect())
     }
 }
 
@@ -64,13 +68,17 @@ pub fn groups(moves: &Moves, points: &Points) -> Result<(Vec<Feature>, Vec<Group
     loop {
         moves.workshop.progress.check()?;
         let neighbours = groups.iter().flat_map(|group| group.points.windows(2));
-        let pairs: Vec<&[u32]> = neighbours.filter(|pair| !points.agree(pair)).take(PAIRS).collect();
+        let pairs: Vec<&[u32]> =
+            neighbours.filter(|pair| !points.agree(pair)).take(PAIRS).collect();
         let Some(first) = pairs.first() else { return Ok((features, groups)) };
         let scored_on = |axis: usize| {
             let images = |pair: &[u32]| [0, 1].map(|i| moves.images(code(pair[i], axis)));
             let mut scores = vec![0u8; moves.all().len()];
             for [a, b] in pairs.iter().map(|pair| images(pair)) {
-                scores.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += u8::from(are_apart(*a, *b)));
+                scores
+                    .iter_mut()
+                    .zip(a.iter().zip(b))
+                    .for_each(|(sum, (a, b))| *sum += u8::from(are_apart(*a, *b)));
             }
             let [a, b] = images(first);
             let splitting = usable[axis].iter().filter(|&&step| are_apart(a[step], b[step]));
@@ -79,14 +87,20 @@ pub fn groups(moves: &Moves, points: &Points) -> Result<(Vec<Feature>, Vec<Group
         let mut options: Vec<_> = (0..usable.len()).flat_map(scored_on).collect();
         options.sort_unstable();
         let mut options = options.into_iter().rev().map(|(_, axis, step)| {
-            Feature::new(axis, step, points.all().map(|point| moves.images(code(point, axis))[step]).collect())
+            Feature::new(
+                axis,
+                step,
+                points.all().map(|point| moves.images(code(point, axis))[step]).collect(),
+            )
         });
         let Some(feature) = options.find(|it| it.class(first[0]) != it.class(first[1])) else {
             return Err(Stuck { rows: [0, 1].map(|i| points.row(first[i])) }.failure(points.table));
         };
         let refine = |mut group: Group| {
             let value = |&point: &u32| feature.class(point);
-            if points.agree(&group.points) || group.points.iter().all(|point| value(point) == value(&group.points[0])) {
+            if points.agree(&group.points)
+                || group.points.iter().all(|point| value(point) == value(&group.points[0]))
+            {
                 return vec![group];
             }
             group.points.sort_by_key(value);

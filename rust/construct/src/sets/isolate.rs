@@ -50,7 +50,8 @@ impl Moves<'_> {
 
     /// The steps that keep the sides apart, each after the number of values that it leaves.
     fn options(&self, split: &Split) -> Vec<(u32, usize)> {
-        let mut alive: Vec<(usize, Split)> = self.all().map(|step| (step, Split::default())).collect();
+        let mut alive: Vec<(usize, Split)> =
+            self.all().map(|step| (step, Split::default())).collect();
         for (side, values) in split.iter().enumerate() {
             for images in values.iter().map(|value| self.images(value)) {
                 alive.retain_mut(|(step, after)| {

@@ -81,5 +81,8 @@ fn select(moves: &Moves, level: f64, fan_in: usize, needs: &[u64]) -> Result<Sel
             return Ok(Selector { steps, landings });
         }
     }
-    Err(failure("select", format!("found no neurons that detect when {fan_in} signals are all zero")))
+    Err(failure(
+        "select",
+        format!("found no neurons that detect when {fan_in} signals are all zero"),
+    ))
 }

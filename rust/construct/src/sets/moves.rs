@@ -61,7 +61,9 @@ impl<'a> Moves<'a> {
         let images_of = |&x: &f64| {
             let image = |step| {
                 let (Step { weight, bias }, mut image) = (moves.step(step), None);
-                workshop.roundings.affine_parts(weight, x, bias, |sums| moves.extend(&mut image, sums));
+                workshop
+                    .roundings
+                    .affine_parts(weight, x, bias, |sums| moves.extend(&mut image, sums));
                 image.unwrap_or(UNUSABLE)
             };
             workshop.progress.advance(1).map(|()| moves.all().map(image).collect())
@@ -96,7 +98,8 @@ impl<'a> Moves<'a> {
             *image = Some(UNUSABLE);
             return;
         }
-        let inputs = (format.rank(sums.least)..=format.rank(sums.greatest)).map(|rank| format.at_rank(rank));
+        let inputs =
+            (format.rank(sums.least)..=format.rank(sums.greatest)).map(|rank| format.at_rank(rank));
         for x in inputs.chain(sums.includes(0.0).then(|| format.round(-0.0))) {
             for y in activation.members().iter().map(|member| member.apply(x, format)) {
                 *image = Some(match (*image, y.is_finite().then(|| self.code(y))) {
@@ -115,7 +118,10 @@ impl<'a> Moves<'a> {
 
     /// `None` if the step is unusable on one of the values.
     pub fn apply(&self, step: usize, values: Codes) -> Option<Codes> {
-        values.iter().map(|value| Some(self.images(value)[step]).filter(|&it| it != UNUSABLE)).collect()
+        values
+            .iter()
+            .map(|value| Some(self.images(value)[step]).filter(|&it| it != UNUSABLE))
+            .collect()
     }
 
     /// A step that takes each of two values to just its place in `to`.

@@ -42,8 +42,10 @@ pub fn signals(moves: &Moves, splits: &[Split]) -> Result<(f64, Vec<Vec<Step>>)>
     let mut funnels = Vec::new();
     let at_zero = moves.activate(Bound::ZERO);
     if at_zero != UNUSABLE {
-        let others = workshop.results().map(|y| moves.code(y)).filter(|other| !at_zero.contains(other));
-        funnels.extend(search([Codes::from_iter([at_zero]), others.map(|code| [code; 2]).collect()])?);
+        let others =
+            workshop.results().map(|y| moves.code(y)).filter(|other| !at_zero.contains(other));
+        funnels
+            .extend(search([Codes::from_iter([at_zero]), others.map(|code| [code; 2]).collect()])?);
     }
     workshop.progress.begin("comparing", splits.len());
     let mut chains = Vec::new();
@@ -53,7 +55,9 @@ pub fn signals(moves: &Moves, splits: &[Split]) -> Result<(f64, Vec<Vec<Step>>)>
         let enter = |Funnel { steps, mouth }: &Funnel| {
             let fits = |&step: &usize| {
                 sides.iter().zip(mouth).all(|(side, mouth)| {
-                    side.iter().flat_map(|&value| moves.images(value)[step]).all(|code| mouth.has(code))
+                    side.iter()
+                        .flat_map(|&value| moves.images(value)[step])
+                        .all(|code| mouth.has(code))
                 })
             };
             Some([&[moves.all().find(fits)?], &steps[..]].concat())
@@ -64,7 +68,10 @@ pub fn signals(moves: &Moves, splits: &[Split]) -> Result<(f64, Vec<Vec<Step>>)>
         }
         let Some(funnel) = search(*split)? else {
             let value = moves.values[usize::from(sides[0][0])];
-            return Err(failure("compare", format!("found no chain of neurons that singles out {value}")));
+            return Err(failure(
+                "compare",
+                format!("found no chain of neurons that singles out {value}"),
+            ));
         };
         chains.push(funnel.steps.clone());
         funnels.push(funnel);

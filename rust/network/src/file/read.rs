@@ -27,7 +27,9 @@ pub fn read_tensors(bytes: &[u8]) -> Result<Vec<Tensor>> {
     let file = SafeTensors::deserialize(bytes).map_err(|error| Error::Input(error.to_string()))?;
     let tensors = file.tensors().into_iter();
     let mut tensors: Vec<Tensor> = tensors
-        .map(|(name, view)| (name, view.dtype().to_string(), view.shape().into(), view.data().into()))
+        .map(|(name, view)| {
+            (name, view.dtype().to_string(), view.shape().into(), view.data().into())
+        })
         .collect();
     tensors.sort();
     Ok(tensors)
@@ -39,40 +41,38 @@ pub fn activation_from_bytes(bytes: &[u8], progress: &Progress) -> Result<Activa
 }
 
 fn read(bytes: &[u8], progress: &Progress) -> Result<(Activation, Vec<Layer>, bool)> {
-        let damaged = |error| {
-            Error::Input(format!("it is truncated, damaged or not a safetensors file ({error})"))
-        };
-        let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
-        let Some(text) = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY)) else {
-            reject!(
-                "it is a safetensors file, but not a network: its metadata has no {KEY:?} entry"
-            );
-        };
-        let description = Description::parse(text)?;
-        let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
-        let sum = checksum(text, tensors.iter().map(|(name, view)| (name, view.data())));
-        let file = Reader { tensors, format: description.format.format()? };
-        if file.bytes(CHECKSUM, Dtype::U32)? != sum {
-            reject!("it is damaged: its contents do not match their checksum");
-        }
+    let damaged = |error| {
+        Error::Input(format!("it is truncated, damaged or not a safetensors file ({error})"))
+    };
+    let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+    let Some(text) = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY)) else {
+        reject!("it is a safetensors file, but not a network: its metadata has no {KEY:?} entry");
+    };
+    let description = Description::parse(text)?;
+    let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
+    let sum = checksum(text, tensors.iter().map(|(name, view)| (name, view.data())));
+    let file = Reader { tensors, format: description.format.format()? };
+    if file.bytes(CHECKSUM, Dtype::U32)? != sum {
+        reject!("it is damaged: its contents do not match their checksum");
+    }
 
-        let members = description.activation.iter().enumerate();
-        let members = members.map(|(index, fields)| file.member(index, fields, progress));
-        let activation = Activation::any_of(&members.collect::<Result<Vec<_>>>()?)?;
-        let layers = description.widths.windows(2).enumerate().map(|(index, widths)| {
-            progress.check()?;
-            file.layer(index, widths[0], widths[1])
-        });
-        let layers: Vec<Layer> = layers.collect::<Result<_>>()?;
-        let tensors_of = |fields: &MemberFields| match fields {
-            MemberFields::Sampled => 2,
-            _ => usize::from(file.format.width() <= TABLE_WIDTH),
-        };
-        let used = 1 + description.activation.iter().map(tensors_of).sum::<usize>() + 4 * layers.len();
-        if file.tensors.len() > used {
-            reject!("its description has no place for {} of its tensors", file.tensors.len() - used);
-        }
-        Ok((activation, layers, description.flat_output))
+    let members = description.activation.iter().enumerate();
+    let members = members.map(|(index, fields)| file.member(index, fields, progress));
+    let activation = Activation::any_of(&members.collect::<Result<Vec<_>>>()?)?;
+    let layers = description.widths.windows(2).enumerate().map(|(index, widths)| {
+        progress.check()?;
+        file.layer(index, widths[0], widths[1])
+    });
+    let layers: Vec<Layer> = layers.collect::<Result<_>>()?;
+    let tensors_of = |fields: &MemberFields| match fields {
+        MemberFields::Sampled => 2,
+        _ => usize::from(file.format.width() <= TABLE_WIDTH),
+    };
+    let used = 1 + description.activation.iter().map(tensors_of).sum::<usize>() + 4 * layers.len();
+    if file.tensors.len() > used {
+        reject!("its description has no place for {} of its tensors", file.tensors.len() - used);
+    }
+    Ok((activation, layers, description.flat_output))
 }
 
 struct Reader<'a> {
@@ -122,11 +122,20 @@ impl Reader<'_> {
             MemberFields::CorrectlyRounded { function, at_infinity } => (function, at_infinity),
             MemberFields::Table => return Activation::from_table(&stored()?, self.format),
             MemberFields::Sampled => {
-                let (inputs, results) = (self.values(&format!("{name}.inputs"))?, self.values(&name)?);
-                if inputs.len() != results.len() || !inputs.is_sorted_by(|a, b| a.total_cmp(b).is_lt()) {
-                    reject!("the inputs of its {name:?} must ascend, and match its results in number");
+                let (inputs, results) =
+                    (self.values(&format!("{name}.inputs"))?, self.values(&name)?);
+                if inputs.len() != results.len()
+                    || !inputs.is_sorted_by(|a, b| a.total_cmp(b).is_lt())
+                {
+                    reject!(
+                        "the inputs of its {name:?} must ascend, and match its results in number"
+                    );
                 }
-                return Ok(Activation::of_samples(inputs.into_iter().zip(results), self.format, None));
+                return Ok(Activation::of_samples(
+                    inputs.into_iter().zip(results),
+                    self.format,
+                    None,
+                ));
             }
         };
         let stored = (self.format.width() <= TABLE_WIDTH).then(stored).transpose()?;

@@ -9,7 +9,8 @@ use crate::{Layer, Network};
 impl Network {
     /// The contents of the network's file. Equal networks give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (activation, layers, flat_output) = (self.activation(), self.layers(), self.flat_output());
+        let (activation, layers, flat_output) =
+            (self.activation(), self.layers(), self.flat_output());
         Contents { activation, layers, flat_output }.to_bytes()
     }
 }
@@ -43,7 +44,9 @@ impl Contents<'_> {
         let members = self.activation.members().iter().map(|member| match member.rounded() {
             Some(source) => MemberFields::CorrectlyRounded {
                 function: source.function.to_string(),
-                at_infinity: source.at_infinity.map(|ends| ends.map(|y| self.activation.format().to_bits(y))),
+                at_infinity: source
+                    .at_infinity
+                    .map(|ends| ends.map(|y| self.activation.format().to_bits(y))),
             },
             None if member.samples().is_some() => MemberFields::Sampled,
             None => MemberFields::Table,

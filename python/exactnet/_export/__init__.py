@@ -1,0 +1,1 @@
+"""Networks as PyTorch modules and ONNX models, and the runtimes that run them."""

@@ -1,0 +1,63 @@
+"""Exports, with a warning where no proof covers them."""
+
+import warnings
+from typing import Any
+
+from .._errors import ExportWarning, InputError
+from .._execution import Scope
+from .._network import Network
+from .._runtime import Runtime, usual_name
+from . import onnx_model, pytorch
+from .plan import plan
+from .stock import differences, stock_name
+
+
+def _name(net: Network, activation: str | None) -> str:
+    return stock_name(net.activation) if activation is None else usual_name(activation)
+
+
+def to_torch(
+    net: Network, device: Any, activation: str | None, dense_limit: int, check: bool
+) -> Any:
+    runtime = Runtime("torch", str(device))
+    runtime._format(net.format)
+    name, layers = _name(net, activation), plan(net, dense_limit)
+    device = runtime._engine.device
+    if check:
+        _vet(runtime, net, name)
+    return pytorch.module(layers, name).to(device)
+
+
+def to_onnx(
+    net: Network, plain: bool, activation: str | None, dense_limit: int, check: bool
+) -> Any:
+    runtime = Runtime("onnxruntime")
+    runtime._format(net.format)
+    name, layers = _name(net, activation), plan(net, dense_limit)
+    if plain and any(layer.columns is not None for layer in layers):
+        raise InputError(f"a plain model is dense, and this would pass dense_limit={dense_limit:,}")
+    model = onnx_model.network(layers, net.widths[0], name, net.format, plain)
+    if plain:
+        warnings.warn(onnx_model.PLAIN_CAVEAT, ExportWarning, stacklevel=3)
+    elif check:
+        _vet(runtime, net, name)
+    return model
+
+
+def _vet(runtime: Runtime, net: Network, name: str) -> None:
+    """Warn if the network's proof does not cover the runtime, and fail if it is wrong there."""
+    ours, built, doubts = net.activation, net._scope, []
+    # Comparing covers every input up to 16 bits, and all that a sampled proof rests on.
+    is_compared = net.format.bits <= 16 or ours._core.is_sampled()
+    if count := differences(ours, runtime.activation(name, net.format)):
+        doubts.append(f"its {name} differs from {ours} at {count:,} tried inputs")
+    elif not is_compared and name not in ("identity", "relu"):
+        doubts.append(f"its {name} is not known to be {ours} at every input")
+    if built is not None and not (isinstance(built, Scope) and built.kind == "portable"):
+        doubts.append(f"the proof is only for {built}")
+    elif runtime.scope(net.format).may_flush_subnormals and built != Scope("portable", True):
+        doubts.append("it may flush subnormals, which no known proof allows for")
+    if doubts:
+        runtime._confirm(net, name)
+        message = f"no proof covers this network in {runtime._engine}: {'; '.join(doubts)}"
+        warnings.warn(message, ExportWarning, stacklevel=4)

@@ -1,0 +1,113 @@
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._errors import InputError
+from .._export.onnx_model import OPERATORS
+from .._extras import require
+from .._files import as_path
+from . import Chain
+
+_ACTIVATIONS = {operator: name for name, operator in OPERATORS.items()} | {"Swish": "swish"}
+# The only values that are supported. Any other attribute must be read by the node's own case.
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "Gemm": {"alpha": 1, "beta": 1, "transA": 0},
+    "Elu": {"alpha": 1},
+    "Swish": {"alpha": 1},
+    "Flatten": {"axis": 1},
+    "Selu": {"alpha": np.float32(1.6732632423543772), "gamma": np.float32(1.0507009873554805)},
+}
+
+
+def read(source: Any) -> tuple[Chain, np.dtype[Any]]:
+    """The layers, and the narrowest type that values pass through."""
+    onnx = require("onnx")
+    try:
+        graph = (
+            source if isinstance(source, onnx.ModelProto) else onnx.load(as_path(source))
+        ).graph
+        constants = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    except (OSError, TypeError):
+        raise
+    except Exception as error:  # protobuf and onnx have many ways to say that a file is damaged.
+        raise InputError(f"the ONNX model cannot be read: {error}") from None
+    inputs = [each for each in graph.input if each.name not in constants]
+    if (len(inputs), len(graph.output)) != (1, 1):
+        raise InputError(f"the model has {len(inputs)} inputs and {len(graph.output)} outputs")
+
+    walk = _Walk(constants, inputs[0].name)
+    for index, node in enumerate(graph.node):
+        where = f"node {node.name or index!r} ({node.op_type})"
+        if not walk.take(node, where):
+            raise InputError(
+                f"{where} is not supported; a model is a chain of Gemm, or MatMul with Add, "
+                "and one activation"
+            )
+    if walk.value != graph.output[0].name:
+        raise InputError("the model's output is not that of its last node")
+    walk.chain.activation()
+    types = [walk.chain.layers[0][0].dtype, *walk.casts]
+    return walk.chain, min(types, key=lambda dtype: dtype.itemsize)
+
+
+class _Walk:
+    """Follows the one value that flows through the graph."""
+
+    def __init__(self, constants: dict[str, Array], value: str) -> None:
+        self.constants, self.value, self.chain = constants, value, Chain()
+        self.casts: list[np.dtype[Any]] = []
+        self._previous: Any = None
+
+    def take(self, node: Any, where: str) -> bool:
+        onnx = require("onnx")
+        attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+        names = [name for name in node.input if name]
+        if node.domain not in ("", "ai.onnx") or len(node.output) != 1:
+            return False
+        if node.op_type == "Constant" and "value" in attributes:
+            self.constants[node.output[0]] = onnx.numpy_helper.to_array(attributes["value"])
+            return True
+        if node.op_type == "Identity" and names and names[0] in self.constants:
+            self.constants[node.output[0]] = self.constants[names[0]]
+            return True
+        defaults = _DEFAULTS.get(node.op_type, {})
+        if any(attributes.get(name, value) != value for name, value in defaults.items()):
+            return False
+        if not self._extend(node.op_type, names, attributes, where):
+            return False
+        self.value, self._previous = node.output[0], node
+        return True
+
+    def _extend(self, kind: str, names: list[str], attributes: dict[str, Any], where: str) -> bool:
+        before = self._previous.op_type if self._previous else None
+        if kind == "Mul" and before == "Sigmoid":
+            self.chain._after[-1] = "swish"
+            return set(names) == {self.value, self._previous.input[0]}
+        if kind == "Add" and names[-1:] == [self.value]:
+            names = names[::-1]
+        if names[:1] != [self.value] or not all(name in self.constants for name in names[1:]):
+            return False
+        match kind, [self.constants[name] for name in names[1:]]:
+            case "Gemm" | "MatMul", [matrix, *bias] if matrix.ndim == 2:
+                self.chain.affine(matrix if attributes.get("transB") else matrix.T, None)
+                return all(map(self._set_bias, bias))
+            case "Add", [bias] if before == "MatMul":
+                return self._set_bias(bias)
+            case "Cast", [] if attributes.get("to") in (1, 10, 11, 16):  # The four float types.
+                self.casts.append(require("onnx").helper.tensor_dtype_to_np_dtype(attributes["to"]))
+            case "Identity" | "Flatten", []:
+                pass
+            case _, [] if kind in _ACTIVATIONS:
+                is_tanh = attributes.get("approximate") == b"tanh"
+                self.chain.activate("gelu_tanh" if is_tanh else _ACTIVATIONS[kind], where)
+            case _:
+                return False
+        return True
+
+    def _set_bias(self, bias: Array) -> bool:
+        weights, count = self.chain.layers[-1][0], len(self.chain.layers[-1][0])
+        if bias.shape not in [(), (1,), (1, 1), (count,), (1, count)]:
+            return False
+        self.chain.layers[-1] = weights, np.broadcast_to(bias.ravel(), count)
+        return True

@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+from typing import Any
+
+from .._arrays import as_array
+from .._errors import InputError, wrong_type
+from .._export.pytorch import STOCK
+from .._extras import require
+from . import Chain
+
+
+def read(model: Any) -> Chain:
+    nn, chain = require("torch").nn, Chain()
+    if not isinstance(model, nn.Module):
+        raise wrong_type(model, "model", "a torch.nn.Sequential")
+    for where, module in _leaves(model, "model"):
+        if _is(module, nn.Linear):
+            bias = None if module.bias is None else as_array(module.bias, "bias")
+            chain.affine(as_array(module.weight, "weight"), bias)
+        elif _is(module, nn.Dropout) and module.training and module.p:
+            raise InputError(f"{where} is Dropout in training mode; call model.eval() first")
+        elif not any(_is(module, kind) for kind in (nn.Identity, nn.Dropout, nn.Flatten)):
+            chain.activate(_activation(module, where), where)
+    return chain
+
+
+def _is(module: Any, kind: Any) -> bool:
+    """A subclass or a hook may compute anything."""
+    has_hooks = module._forward_hooks or module._forward_pre_hooks
+    return type(module).forward is kind.forward and not has_hooks
+
+
+def _leaves(module: Any, where: str) -> Iterator[tuple[str, Any]]:
+    if not _is(module, require("torch").nn.Sequential):
+        yield where, module
+        return
+    for index, child in enumerate(module):
+        yield from _leaves(child, f"{where}[{index}]")
+
+
+def _activation(module: Any, where: str) -> str:
+    torch = require("torch")
+    for name, kind in STOCK.items():
+        if _is(module, getattr(torch.nn, kind)) and getattr(module, "alpha", 1) == 1:
+            return "gelu_tanh" if getattr(module, "approximate", None) == "tanh" else name
+    if isinstance(module, torch.fx.GraphModule) and len(module.graph.nodes) == 3:
+        for name in ("sin", "cos", "cosh"):
+            if list(module.graph.nodes)[1].target is getattr(torch, name):
+                return name
+    raise InputError(
+        f"{where} is {type(module).__name__}({module.extra_repr()}), which is not supported; "
+        "a model is an nn.Sequential of nn.Linear and one stock activation, without hooks"
+    )

@@ -1,0 +1,155 @@
+"""Aiming at a real runtime: its own kernel, its own flushing, and a run to confirm."""
+
+import sys
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._activation import Activation
+from ._arrays import Array, Doubles, as_count, as_doubles, as_rows, place, show
+from ._construct import construct_task
+from ._domain import DomainLike
+from ._errors import ExportError, InputError, expect
+from ._execution import Scope
+from ._export import onnx_model, pytorch
+from ._export.engines import OnnxRuntime, Run, Torch
+from ._export.plan import DENSE_LIMIT, Plan, plan
+from ._export.stock import stock_name
+from ._format import Format, FormatLike
+from ._network import Network
+from ._targets import TargetsLike, task
+
+_ENGINES: dict[str, type[Torch | OnnxRuntime]] = {
+    "torch": Torch,
+    "pytorch": Torch,
+    "onnxruntime": OnnxRuntime,
+    "onnx": OnnxRuntime,
+}
+# Libraries choose their kernels by shape.
+_PROBED_WIDTHS, _PROBED_BATCHES = (1, 16, 512), (1, 7, 64, 512)
+# Points times neurons in the run that confirms a network.
+_MOST_CONFIRMED = 10**8
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """PyTorch ("torch") or ONNX Runtime ("onnxruntime") on a device of this machine."""
+
+    name: str
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if expect(self.name, str, "name", "a string").lower() not in _ENGINES:
+            raise InputError(f"unknown runtime {self.name!r}; use 'torch' or 'onnxruntime'")
+
+    @cached_property
+    def _engine(self) -> Torch | OnnxRuntime:
+        return _ENGINES[self.name.lower()](str(self.device))
+
+    def activation(self, name: str, fmt: FormatLike) -> Activation:
+        """The runtime's own kernel for a named function."""
+        return _kernel(self, usual_name(name), self._format(fmt), _thread_flushes())
+
+    def scope(self, fmt: FormatLike) -> Scope:
+        """Portable, and with flushing if a subnormal is lost at any of several shapes."""
+        return Scope("portable", _flushes(self, self._format(fmt), _thread_flushes()))
+
+    def construct(self, x: DomainLike, y: TargetsLike, activation: str, fmt: FormatLike) -> Network:
+        """A network that is proved for this runtime, and whose export has been run in it.
+
+        A large network is run at a sample of its points. A miss there raises `ExportError`.
+        """
+        kernel, scope = self.activation(activation, fmt), self.scope(fmt)
+        table = task(x, y, kernel.format)
+        if scope.may_flush_subnormals and table.rows:
+            self._refuse_subnormals(table.rows, kernel.format)
+        net = construct_task(table, kernel, scope)
+        self._confirm(net, usual_name(activation))
+        return net
+
+    def run(self, net: Network, x: ArrayLike, batch_size: int | None = None) -> Array:
+        """What the export gives at `x` in this runtime, shaped as `net(x)`."""
+        rows, shape = as_rows(x, "x")
+        expect(net, Network, "net")._core.require_inputs(rows)
+        size = len(rows) if batch_size is None else as_count(batch_size, "batch_size", least=1)
+        outputs = self._run(net, stock_name(net.activation), rows, size)
+        return outputs.reshape(shape[:1] + net._output_shape())
+
+    def _run(self, net: Network, name: str, x: Doubles, batch_size: int) -> Array:
+        run = self._runner(plan(net, DENSE_LIMIT), net.widths[0], name, self._format(net.format))
+        inputs, nothing = net.format._result(x), np.empty((0, net.widths[-1]), net.format.dtype)
+        starts = range(0, len(x), max(1, batch_size))
+        return np.concatenate([nothing, *(run(inputs[i : i + batch_size]) for i in starts)])
+
+    def _runner(self, layers: list[Plan], inputs: int, name: str, fmt: Format) -> Run:
+        if isinstance(self._engine, Torch):
+            return self._engine.runner(pytorch.module(layers, name), fmt)
+        return self._engine.runner(onnx_model.network(layers, inputs, name, fmt, False), fmt)
+
+    def _format(self, fmt: FormatLike) -> Format:
+        fmt, known = Format(fmt), _ENGINES[self.name.lower()].formats
+        if fmt.name not in known:
+            raise InputError(f"{self.name} runs networks in {', '.join(known)}, not in {fmt}")
+        return fmt
+
+    def _refuse_subnormals(self, rows: tuple[Doubles, Doubles], fmt: Format) -> None:
+        for name, values in zip("xy", rows, strict=True):
+            values = values[:, 0] if values.shape[1] == 1 else values
+            # As integers, since this thread may flush too.
+            sizes, limit = (
+                np.abs(values).view(np.int64),
+                np.float64(fmt.least_normal).view(np.int64),
+            )
+            for index in np.flatnonzero((sizes > 0) & (sizes < limit))[:1]:
+                raise InputError(
+                    f"{place(name, values.shape, index)} is {show(values.flat[index])}, "
+                    f"a subnormal {fmt} value, and {self._engine} may flush those to zero"
+                )
+
+    def _confirm(self, net: Network, name: str) -> None:
+        """Run it at the points that it was built for, if those are known."""
+        if net._rows is None:
+            return
+        stride = len(net._rows[0]) * sum(net.widths) // _MOST_CONFIRMED + 1
+        x, y = (each[::stride] for each in net._rows)
+        got = as_doubles(self._run(net, name, x, len(x)), "the export's output")
+        for row in np.flatnonzero((got != y).any(axis=1))[:1]:
+            raise ExportError(
+                f"in {self._engine}, the export gives {show(got[row])} at {show(x[row])}, "
+                f"not {show(y[row])}; build it there with Runtime({self.name!r}).construct"
+            )
+
+
+def usual_name(name: str) -> str:
+    """Its usual spelling."""
+    return str(Activation(name, "float32").name)
+
+
+def _thread_flushes() -> bool:
+    """Results that are cached must not outlive a change of this setting."""
+    return sys.float_info.min / 2 == 0
+
+
+@lru_cache(maxsize=64)
+def _kernel(runtime: Runtime, name: str, fmt: Format, _flushing: bool) -> Activation:
+    return runtime._engine.capture(name, fmt)
+
+
+@lru_cache(maxsize=64)
+def _flushes(runtime: Runtime, fmt: Format, _flushing: bool) -> bool:
+    tiny, large = fmt.from_bits([2 ** (fmt.fraction_bits - 1)]), fmt.round([4.0])
+    zero, normal, half = fmt.round([[0.0], [fmt.least_normal], [0.5]])
+    # A subnormal input, weight, bias and result.
+    cases = [(tiny, large, zero), (large, tiny, zero), (zero, large, tiny), (normal, half, zero)]
+    for (x, weight, bias), inputs, outputs in product(cases, _PROBED_WIDTHS, _PROBED_WIDTHS):
+        weights = np.zeros((outputs, inputs), fmt.dtype)
+        weights[:, 0] = weight
+        run = runtime._runner([Plan(weights, np.repeat(bias, outputs))], inputs, "identity", fmt)
+        expected = fmt.to_bits(fmt.fma(x, weight, bias))
+        results = (run(np.tile(x, (batch, inputs))) for batch in _PROBED_BATCHES)
+        if any((result.view(expected.dtype) != expected).any() for result in results):
+            return True
+    return False

@@ -1,0 +1,119 @@
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+from torch import nn
+
+import exactnet as en
+from support import TEN, assert_same_bits
+
+X = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
+
+
+def model_of(text):
+    """`w`, `b` and `v` are there to be used."""
+    header = '<ir_version: 9, opset_import: ["" : 20]> mlp (float[n, 3] x) => (float[n, 1] y)'
+    model, rng = onnx.parser.parse_model(f"{header} {{ {text} }}"), np.random.default_rng(1)
+    for name, shape in {"w": (3, 4), "b": (4,), "v": (1, 4)}.items():
+        values = rng.normal(size=shape).astype(np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
+    return model
+
+
+@pytest.mark.parametrize(
+    "activation", [nn.ReLU(), nn.GELU(), nn.GELU("tanh"), nn.SiLU(), nn.ELU(), nn.Mish()], ids=str
+)
+def test_a_sequential_model(activation):
+    torch.manual_seed(0)
+    block = nn.Sequential(nn.Linear(8, 8, bias=False), activation, nn.Dropout())
+    model = nn.Sequential(nn.Flatten(), nn.Linear(3, 8), activation, block, nn.Linear(8, 2)).eval()
+    net = en.Network.from_torch(model)
+    np.testing.assert_allclose(net(X), model(torch.tensor(X)).detach(), atol=1e-6)
+
+
+def test_bounds_hold_what_pytorch_gives():
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(3, 16), nn.ReLU(), nn.Linear(16, 2)).half()
+    x, net = torch.tensor(X).half(), en.Network.from_torch(model)
+    bounds, y = en.output_bounds(net, x, "portable"), model(x).detach().numpy()
+    assert net.format == en.Format("float16")
+    assert ((bounds.least <= y) & (y <= bounds.greatest)).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a = MatMul(x, w) c = Add(b, a) d = Tanh(c) y = Gemm<transB = 1>(d, v)",
+        "a = Gemm(x, w, b) s = Sigmoid(a) d = Mul(s, a) y = Gemm<transB = 1>(d, v)",
+        "a = Gemm(x, w) d = Selu(a) k = Constant<value = float[1] {2}>() "
+        "y = Gemm<transB = 1>(d, v, k)",
+    ],
+)
+def test_an_onnx_model(text):
+    model = model_of(text)
+    expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": X})[0]
+    np.testing.assert_allclose(en.Network.from_onnx(model)(X), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", TEN)
+@pytest.mark.parametrize("fmt", ["float16", "bfloat16", "float32"])
+def test_exports_come_back(fmt, name):
+    net = en.construct([1, 2, 3], [5, -1, 7], en.Activation(name, fmt))
+    for copy in (
+        en.Network.from_torch(net.to_torch(check=False)),
+        en.Network.from_onnx(net.to_onnx(check=False)),
+    ):
+        assert repr(copy) == repr(net)
+        assert_same_bits(copy([1, 2, 3, 4])[:, 0], net([1, 2, 3, 4]))
+
+
+@pytest.mark.parametrize(
+    ("modules", "message"),
+    [
+        ([nn.Linear(1, 1), nn.LayerNorm(1)], r"model\[1\] is LayerNorm"),
+        ([nn.Linear(1, 1), nn.ELU(alpha=2), nn.Linear(1, 1)], r"ELU\(alpha=2"),
+        ([nn.Linear(1, 1), nn.ReLU()], "ends in relu"),
+        ([nn.Linear(1, 1), nn.Dropout(), nn.Linear(1, 1)], "training mode"),
+        ([nn.Linear(1, 1), nn.ReLU(), nn.Linear(1, 1), nn.Linear(1, 1)], "identity and relu"),
+        ([], "no affine layer"),
+    ],
+)
+def test_unsupported_modules_are_named(modules, message):
+    with pytest.raises(ValueError, match=message):
+        en.Network.from_torch(nn.Sequential(*modules))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a = Gemm(x, w) y = Softmax(a)", r"node 1 \(Softmax\) is not supported"),
+        ("y = Gemm<alpha = 2.0>(x, w)", r"node 0 \(Gemm\)"),
+        ("a = Gemm(x, w, b) y = Add(a, b)", r"\(Add\)"),
+        ("a = MatMul(x, w) y = Add(a, a)", r"\(Add\)"),
+        ("a = Gemm(x, w) d = Relu(a) y = Gemm<transB = 1>(a, v)", r"node 2 \(Gemm\)"),
+    ],
+)
+def test_unsupported_nodes_are_named(text, message):
+    with pytest.raises(ValueError, match=message):
+        en.Network.from_onnx(model_of(text))
+
+
+def test_extras_are_imported_lazily_and_a_missing_one_is_named():
+    script = """
+import sys, exactnet as en, exactnet._cli
+extras = "torch", "onnx", "onnxruntime", "matplotlib", "jax", "distributed"
+assert not set(extras) & set(sys.modules)
+sys.modules.update(dict.fromkeys(extras))
+net = en.construct([1], [2], en.Activation("relu", "float16"))
+for call in net.to_torch, net.to_onnx, en.audit(net.activation).plot:
+    try:
+        call()
+    except ImportError as error:
+        print(str(error).split("[")[1].split("]")[0])
+"""
+    named = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert named == ["torch", "onnx", "plot"]

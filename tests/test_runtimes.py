@@ -1,0 +1,204 @@
+"""Exports in real PyTorch and real ONNX Runtime. `--device cuda` runs them on a GPU."""
+
+import math
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+
+import exactnet as en
+from support import TEN, assert_same_values, doubles, random_targets
+
+HALF = en.Format("float16")
+RUNTIMES = ["torch", "onnxruntime"]
+
+
+def exported(net, runtime, **options):
+    """A function on arrays of float64, which goes through none of the package's runners."""
+    if runtime.name == "torch":
+        module = net.to_torch(runtime.device, **options)
+        dtype = getattr(torch, net.format.name)
+        return lambda x: module(torch.tensor(x, dtype=dtype, device=runtime.device)).double().cpu()
+    model = net.to_onnx(**options)
+    onnx.checker.check_model(model, full_check=True)
+    providers = [f"{runtime.device.upper()}ExecutionProvider"]
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
+    port = np.float16 if net.format == HALF else np.float32
+    return lambda x: session.run(["y"], {"x": x.astype(port)})[0]
+
+
+def check(run, x, y, batch_size):
+    x = doubles(x).reshape(len(x), -1)
+    outputs = [np.asarray(run(x[i : i + batch_size])) for i in range(0, len(x), batch_size)]
+    assert_same_values(np.concatenate(outputs), doubles(y).reshape(len(x), -1))
+
+
+def thousand_points(fmt, name, normal):
+    """From the whole format, with its extremes."""
+    values = doubles(fmt.values())
+    values = values[(np.abs(values) >= fmt.least_normal) | (values == 0) | (not normal)]
+    rng = np.random.default_rng(TEN.index(name))
+    y = np.r_[
+        math.inf, -math.inf, values[-1], values[len(values) // 2 + 1], rng.choice(values, 996)
+    ]
+    if fmt.name == "bfloat16" and name in ("selu", "gelu"):
+        values = values[np.abs(values) < 2.0**127]
+    extremes = np.r_[0, len(values) // 2 + np.arange(-2, 3), len(values) - 1]
+    others = rng.choice(np.delete(values, extremes), 1000 - len(extremes), replace=False)
+    return np.r_[values[extremes], others], rng.permutation(y)
+
+
+@pytest.mark.parametrize("name", TEN)
+@pytest.mark.parametrize("fmt", [HALF, en.Format("bfloat16")], ids=str)
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_every_target_at_every_batch_size(runtime, fmt, name, device):
+    runtime = en.Runtime(runtime, device)
+    x, y = thousand_points(fmt, name, runtime.scope(fmt).may_flush_subnormals)
+    run = exported(runtime.construct(x, y, name, fmt), runtime)
+    for batch_size in (1, 7, len(x)):
+        check(run, x, y, batch_size)
+
+
+@pytest.mark.parametrize("name", TEN)
+def test_bfloat16_networks_that_allow_for_flushing(name):
+    """As on the CPUs whose kernels flush, whichever this one is."""
+    fmt = en.Format("bfloat16")
+    x, y = thousand_points(fmt, name, normal=True)
+    kernel = en.Runtime("torch").activation(name, fmt)
+    net = en.construct(x, y, kernel, en.Scope(may_flush_subnormals=True))
+    assert_same_values(net(x, under=en.Execution(flush_subnormals=True)), y)
+
+
+@pytest.mark.parametrize("run_length", [64, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_network_over_the_whole_of_float16(runtime, run_length, device):
+    runtime, x = en.Runtime(runtime, device), HALF.values()
+    y = np.repeat(random_targets(HALF, len(x)), run_length)[: len(x)]
+    net = runtime.construct(x, y, "relu", HALF)
+    check(exported(net, runtime, dense_limit=2**20), x, y, len(x))
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_target_of_its_own_for_each_float16_value(runtime, device):
+    runtime, x = en.Runtime(runtime, device), HALF.values()
+    y = random_targets(HALF, len(x))
+    check(exported(runtime.construct(x, y, "tanh", HALF), runtime), x[::500], y[::500], 100)
+
+
+@pytest.mark.parametrize("dense_limit", [0, 2**26])
+@pytest.mark.parametrize(
+    ("fmt", "name"), [("float32", "sigmoid"), ("float32", "swish"), ("bf16", "sin")]
+)
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_several_inputs_and_outputs(runtime, fmt, name, dense_limit, device, tmp_path):
+    runtime, fmt, rng = en.Runtime(runtime, device), en.Format(fmt), np.random.default_rng(1)
+    x, y = fmt.round(rng.normal(size=(60, 3))), fmt.round(rng.normal(size=(60, 2)))
+    net = runtime.construct(x, y, name, fmt)
+    check(exported(net, runtime, dense_limit=dense_limit), x, y, 7)
+    net.save(tmp_path / "net")
+    assert_same_values(runtime.run(en.load(tmp_path / "net"), x), y)
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_sparse_exports_spread_an_overflow_as_dense_ones_do(runtime):
+    layers = [(np.c_[[4] + [1] * 9], [0] * 10), (np.eye(10), [0] * 10), (np.eye(10)[5:], [0] * 5)]
+    net, x = en.Network(layers, en.Activation("relu", HALF)), [1, 60000]
+    assert np.isnan(net(x)[1]).all()
+    check(exported(net, en.Runtime(runtime), dense_limit=0), x, net(x), 2)
+
+
+@pytest.mark.parametrize(("name", "dense_limit"), [("gelu", 2**26), ("sin", 2**26), ("elu", 0)])
+def test_a_module_loads_without_this_package(name, dense_limit, tmp_path):
+    net = en.Runtime("torch").construct(range(30), range(30, 0, -1), name, HALF)
+    module = net.to_torch(dense_limit=dense_limit)
+    if dense_limit:
+        assert type(module) is torch.nn.Sequential
+        assert {type(layer) for layer in module[::2]} == {torch.nn.Linear}
+    torch.save(module, tmp_path / "net.pt")
+    script = (
+        "import sys, torch; sys.modules['exactnet'] = None; "
+        "print(torch.load('net.pt', weights_only=False)(torch.tensor([[3.]]).half()).item())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"27.0"
+
+
+def test_a_runtime_that_flushes_is_noticed():
+    runtime, tiny = en.Runtime("torch"), 2.0**-130
+    careless = en.construct([1, 2], [3, 4], en.Activation("relu", "float32"))
+    assert not runtime.scope("float32").may_flush_subnormals
+    if not torch.set_flush_denormal(True):
+        pytest.skip("this CPU cannot flush")
+    try:
+        assert runtime.scope("float32").may_flush_subnormals
+        assert runtime.construct([1, 2], [3, 4], "relu", "float32")([1, 2]).tolist() == [3, 4]
+        with pytest.raises(
+            ValueError, match=r"y\[1\] is .* a subnormal float32 value, and PyTorch"
+        ):
+            runtime.construct([1, 2], [3, tiny], "relu", "float32")
+        with pytest.warns(en.ExportWarning, match="may flush"):
+            careless.to_torch()
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@pytest.mark.parametrize("name", ["selu", "gelu"])
+def test_a_domain_that_cannot_be_separated_is_refused_with_the_pair(name):
+    fmt = en.Format("bfloat16")
+    x = np.r_[fmt.values(high=-fmt.least_normal), fmt.values(fmt.least_normal)]
+    x, kernel = np.insert(x, 0, 0), en.Runtime("torch").activation(name, fmt)
+    if name == "gelu" and np.isfinite(doubles([m(fmt.greatest) for m in kernel.members])).all():
+        pytest.skip("this kernel does not overflow")
+    with pytest.raises(en.NotRepresentable) as caught:
+        en.construct(x, np.roll(x, 5), kernel, en.Scope(may_flush_subnormals=True))
+    assert caught.value.pair == (0, fmt.least_normal)
+
+
+@pytest.mark.parametrize("export", [en.Network.to_torch, en.Network.to_onnx])
+def test_a_network_for_another_implementation_warns_or_fails(export):
+    skewed = en.Activation("sigmoid", HALF).perturbed(3, "up")
+    x = HALF.values(1, 1.2)
+    wrong = en.construct(x, x[::-1], skewed)
+    with pytest.raises(en.ExportError, match="the export gives"):
+        export(wrong)
+    with pytest.warns(en.ExportWarning, match="its sigmoid differs from a table"):
+        export(en.Network(wrong.layers, skewed))
+    with pytest.warns(en.ExportWarning, match="the proof is only for"):
+        export(en.construct([1, 2], [3, 4], en.Activation("relu", HALF), "any-order"))
+    assert export(wrong, check=False) is not None
+
+
+def test_a_plain_onnx_model(tmp_path):
+    net = en.construct([1, 2], [3, 4], en.Activation("relu", HALF))
+    with pytest.warns(en.ExportWarning, match="may drop roundings"):
+        net.to_onnx(tmp_path / "net.onnx", plain=True)
+    model = onnx.load(tmp_path / "net.onnx")
+    onnx.checker.check_model(model, full_check=True)
+    assert {node.op_type for node in model.graph.node} == {"Gemm", "Relu"}
+    assert "may drop roundings" in model.doc_string
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: en.Runtime("tensorflow"), "unknown runtime"),
+        (lambda: en.Runtime("torch", "abacus").scope(HALF), "cannot use the device"),
+        (lambda: en.Runtime("onnxruntime", "abacus").scope(HALF), "has no ABACUS"),
+        (
+            lambda: en.Network([([[1]], [0])], en.Activation("relu", "e5m2")).to_torch(),
+            "not in float8",
+        ),
+        (
+            lambda: en.Network([([[1]], [0])], en.Activation.capture(np.floor, HALF)).to_onnx(),
+            "no stock",
+        ),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
