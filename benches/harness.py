@@ -3,6 +3,7 @@
 import multiprocessing
 import resource
 import sys
+import time
 
 TEN = ["identity", "relu", "sigmoid", "tanh", "elu", "selu", "gelu", "swish", "mish", "sin"]
 
@@ -11,6 +12,16 @@ def peak_mib():
     # macOS counts bytes, and Linux kibibytes.
     unit = 2**20 if sys.platform == "darwin" else 2**10
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+
+
+def best_time(function, *arguments):
+    """Of as many calls as fit in a second, and at least two."""
+    times = []
+    while sum(times) < 1 or len(times) < 2:
+        start = time.perf_counter()
+        function(*arguments)
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def in_own_process(function, *arguments):

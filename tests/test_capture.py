@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import exactnet as en
+from exactnet._cli import main
 from oracle import sparse
 from oracle.exact import FLOAT16, FLOAT32
 from support import (
@@ -200,3 +201,27 @@ def test_constructing_on_a_float32_function(fn, x, tmp_path):
 def test_a_float32_function_has_a_limit_on_points():
     with pytest.raises(en.LimitError, match="2000 points"):
         en.construct(range(2001), range(2001), en.Activation.capture(np.tanh, SINGLE))
+
+
+def test_a_key_chooses_among_pairs_and_its_file_is_never_overwritten(tmp_path):
+    path = tmp_path / "kernels.npz"
+    np.savez(path, x=[1, 2], y=[1, 2], negated=[[1, -1], [2, -2]])
+    assert en.Activation.load(path, HALF, "negated")([1, 2]).tolist() == [-1, -2]
+    command = ["audit", f"{path}:negated", "--format", "f16", "--reference", "relu"]
+    assert main([*command, "--save", str(path)]) == 2
+
+
+def test_the_capturing_threads_flushing_is_kept():
+    if not torch.set_flush_denormal(True):
+        pytest.skip("this CPU cannot flush")
+    try:
+        kernel = en.Activation.capture(lambda x: x * 1.5, SINGLE, "torch")
+    finally:
+        torch.set_flush_denormal(False)
+    assert en.audit(kernel, "identity", en.Interval(2.0**-149, 2.0**-139)).flushed.count == 1024
+
+
+def test_an_audit_on_several_threads_leaves_pytorch_as_it_was():
+    kernel = en.Activation.capture(torch.nn.functional.gelu, SINGLE)
+    first, second = (en.audit(kernel, "gelu", en.Interval(-3.1, -3)) for _ in range(2))
+    assert (first.cells, torch.backends.mkldnn.enabled) == (second.cells, True)

@@ -148,7 +148,7 @@ def test_building_for_a_runtime_then_export_and_eval(run):
     assert "may drop roundings" in run("export net.safetensors -o plain.onnx --plain")[2]
     assert run("export net.onnx -o net.onnx")[0] == run("export net.onnx -o net.txt")[0] == 2
 
-    en.Network([([[1, 1, 1]], [0])], en.Activation("relu", HALF)).to_onnx("sum.onnx")
+    en.Network([([[1, 1, 1]], [0])], en.Activation("relu", HALF)).to_onnx("sum.onnx", check=False)
     status, out, _ = run("eval sum.onnx table.csv --bounds --json", "2048,1,1")
     facts = json.loads(out)
     assert (status, facts["y"], facts["least"], facts["greatest"]) == (

@@ -91,6 +91,7 @@ def test_unsupported_modules_are_named(modules, message):
     ("text", "message"),
     [
         ("a = Gemm(x, w) y = Softmax(a)", r"node 1 \(Softmax\) is not supported"),
+        ("a = Gemm(x, w) y = Cast<to = 10>(a)", "Cast to float16 is not supported"),
         ("y = Gemm<alpha = 2.0>(x, w)", r"node 0 \(Gemm\)"),
         ("a = Gemm(x, w, b) y = Add(a, b)", r"\(Add\)"),
         ("a = MatMul(x, w) y = Add(a, a)", r"\(Add\)"),

@@ -110,7 +110,7 @@ def test_sparse_exports_spread_an_overflow_as_dense_ones_do(runtime):
     layers = [(np.c_[[4] + [1] * 9], [0] * 10), (np.eye(10), [0] * 10), (np.eye(10)[5:], [0] * 5)]
     net, x = en.Network(layers, en.Activation("relu", HALF)), [1, 60000]
     assert np.isnan(net(x)[1]).all()
-    check(exported(net, en.Runtime(runtime), dense_limit=0), x, net(x), 2)
+    check(exported(net, en.Runtime(runtime), dense_limit=0, check=False), x, net(x), 2)
 
 
 @pytest.mark.parametrize(("name", "dense_limit"), [("gelu", 2**26), ("sin", 2**26), ("elu", 0)])
@@ -168,7 +168,7 @@ def test_a_network_for_another_implementation_warns_or_fails(export):
         export(wrong)
     with pytest.warns(en.ExportWarning, match="its sigmoid differs from a table"):
         export(en.Network(wrong.layers, skewed))
-    with pytest.warns(en.ExportWarning, match="the proof is only for"):
+    with pytest.warns(en.ExportWarning, match="not constructed for the portable scope"):
         export(en.construct([1, 2], [3, 4], en.Activation("relu", HALF), "any-order"))
     assert export(wrong, check=False) is not None
 

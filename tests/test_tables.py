@@ -41,7 +41,7 @@ def read(tmp_path):
         TABLE.replace(",", "\t").encode("utf-16"),
         TABLE.replace(",", ";").replace("x;", "größe;").encode("cp1252"),
         TABLE.replace(",", "   ").replace("\n", "\r"),
-        "# measured\nA table\n\n" + TABLE.replace("\n", ",\n") + ",,\n",
+        "# measured\n2024 results\n\n" + TABLE.replace("\n", ",\n") + ",,\n",
         '"-1", "0.09998"\n+0,Infinity\n3.,-2500',
         "sep=;\nx;y\n-1;0,1\n;\n0;inf\n3,0;-2,5E+03\n",
         '-1,"0,1"\n0,inf\n3,-2500',
@@ -69,6 +69,7 @@ def test_arrays_that_lost_their_dtype(read):
     assert read(saved(np.save, VALUES.astype(ml_dtypes.bfloat16)), "bf16").x.tolist() == [-1, 0, 3]
     bytes_only = saved(np.save, np.ones((1, 2), ml_dtypes.float8_e4m3fn))
     assert read(bytes_only, "e4m3fn", bits=True).y == 1
+    assert read(saved(np.save, np.ones((1, 2), ml_dtypes.float8_e5m2)), "e5m2", bits=True).y == 1
     with pytest.raises(ValueError, match="lost its dtype"):
         read(bytes_only, "e4m3fn")
 
@@ -90,6 +91,11 @@ def test_several_columns(read):
     [
         ("1\t1,024\n", 'line 1, column 2: the comma in "1,024" may be'),
         ("1;2,5\n1.024;3\n", 'line 1, column 2: the comma in "2,5" may be'),
+        ("1;2.048\n", 'the point in "2.048" may be'),
+        ("x,y\n\u20131,\u20132\n3,4\n", "line 2, column 1"),
+        ("x\n0,5\n1,5\n", "names one column"),
+        (",x,y\nunit,m,s\n0,1,2\n", "row numbers"),
+        ("target,x1,x2\n0,1,2\n", "target before x2"),
         ("1,0x1ffff\n", "nor a float16 bit pattern of 4 digits"),
         (saved(np.save, [[1, 0.1]]), r"table\[0, 1\] is 0.1, which is not a float16"),
         (saved(np.save, [[1, math.nan]]), "row 0, column 2 is nan"),
@@ -99,7 +105,7 @@ def test_several_columns(read):
         (saved(np.savez, x=X, y=Y[1:]), "3 and 2 rows"),
         (saved(np.savez, a=X, b=Y), "'x' and 'y'"),
     ],
-    ids=range(10),
+    ids=range(15),
 )
 def test_what_cannot_be_read_says_why(read, contents, message):
     with pytest.raises(en.ExactnetError, match=message):

@@ -1,14 +1,12 @@
 """Floating-point neural networks, to the bit."""
 
-from . import paper
+import importlib as _importlib
+import typing as _typing
+
 from ._activation import Activation
-from ._audit import audit
-from ._audit.result import Audit
 from ._backend import available_backends, get_backend, set_backend
 from ._construct import construct
-from ._distinguish import check_distinguishable, separating_neuron
 from ._domain import Interval
-from ._enumeration import AllOrders, AllTrees
 from ._errors import (
     CaptureError,
     ConstructionError,
@@ -25,17 +23,53 @@ from ._layer import Layer
 from ._native import __version__
 from ._network import Network, load
 from ._order import Order
-from ._output_bounds import output_bounds
-from ._reveal import reveal_order
-from ._runtime import Runtime
-from ._separating import count_separating_points, find_separating_point, separating_points
-from ._sums import estimate_sum_bounds, find_order, ordered_sum, reachable_sums, sum_bounds
-from ._tables import read_table
 from ._targets import Piecewise
-from ._tolerance import check_tolerance, greatest_tolerance
-from ._universal import check_universal, widest_interval
 from ._verdict import Verdict
 from ._verify import verify
+
+# Only the main job is imported at once, which keeps `import exactnet` quick.
+_ON_DEMAND = {
+    "._audit": ["audit"],
+    "._audit.result": ["Audit"],
+    "._distinguish": ["check_distinguishable", "separating_neuron"],
+    "._enumeration": ["AllOrders", "AllTrees"],
+    "._output_bounds": ["output_bounds"],
+    "._reveal": ["reveal_order"],
+    "._runtime": ["Runtime"],
+    "._separating": ["count_separating_points", "find_separating_point", "separating_points"],
+    "._sums": ["estimate_sum_bounds", "find_order", "ordered_sum", "reachable_sums", "sum_bounds"],
+    "._tables": ["read_table"],
+    "._tolerance": ["check_tolerance", "greatest_tolerance"],
+    "._universal": ["check_universal", "widest_interval"],
+}
+
+if _typing.TYPE_CHECKING:
+    from . import paper
+    from ._audit import audit
+    from ._audit.result import Audit
+    from ._distinguish import check_distinguishable, separating_neuron
+    from ._enumeration import AllOrders, AllTrees
+    from ._output_bounds import output_bounds
+    from ._reveal import reveal_order
+    from ._runtime import Runtime
+    from ._separating import count_separating_points, find_separating_point, separating_points
+    from ._sums import estimate_sum_bounds, find_order, ordered_sum, reachable_sums, sum_bounds
+    from ._tables import read_table
+    from ._tolerance import check_tolerance, greatest_tolerance
+    from ._universal import check_universal, widest_interval
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "paper":
+            return _importlib.import_module(".paper", __name__)
+        for module, names in _ON_DEMAND.items():
+            if name in names:
+                return getattr(_importlib.import_module(module, __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "Activation",

@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cached_property, reduce
-from pathlib import Path
-from typing import Any, Self
+from functools import cached_property, partial, reduce
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, Doubles, as_count, as_number, as_unsigned, as_vector
-from ._capture import Kernel, probe, same
-from ._errors import InputError, expect
-from ._files import as_path, is_ours
+from ._arrays import Array, Doubles, as_count, as_number, as_unsigned, as_vector, same
+from ._cells import as_cells, filled
+from ._errors import InputError, as_path, expect
 from ._format import Format, FormatLike
-from ._kernel_files import read_pairs
+
+if TYPE_CHECKING:
+    from ._capture import Kernel
 
 
 class Activation:
@@ -23,14 +23,14 @@ class Activation:
 
     _core: _native.Activation
     # For each member, the function that extends its samples, if it has one.
-    _kernels: tuple[Kernel | None, ...]
+    _kernels: "tuple[Kernel | None, ...]"
 
     def __init__(self, name: str, fmt: FormatLike) -> None:
         expect(name, str, "name", "the name of an activation, such as 'gelu'")
         self._core, self._kernels = _native.Activation(name, Format(fmt)._core), (None,)
 
     @classmethod
-    def _wrap(cls, core: _native.Activation, kernels: Sequence[Kernel | None] = ()) -> Self:
+    def _wrap(cls, core: _native.Activation, kernels: "Sequence[Kernel | None]" = ()) -> Self:
         self = cls.__new__(cls)
         self._core, self._kernels = core, tuple(kernels) or (None,) * len(core.names())
         return self
@@ -48,6 +48,8 @@ class Activation:
         Where these differ, the result is a band. Up to 16 bits it is a table of every input.
         In wider formats it keeps `fn`, and calls it for the inputs that a job needs.
         """
+        from ._capture import probe
+
         fmt = Format(fmt)
         x, members = probe(fn, fmt, framework, device)
         return cls.any_of(*(cls._of_pairs(x, y, fmt, kernel) for kernel, y in members))
@@ -73,7 +75,7 @@ class Activation:
         return cls._of_pairs(inputs, results, Format(fmt), None)
 
     @classmethod
-    def _of_pairs(cls, x: Doubles, y: Doubles, fmt: Format, kernel: Kernel | None) -> Self:
+    def _of_pairs(cls, x: Doubles, y: Doubles, fmt: Format, kernel: "Kernel | None") -> Self:
         core = _native.Activation.from_pairs(x, y, fmt._core, kernel)
         return cls._wrap(core, [kernel if core.is_sampled() else None] * len(core.names()))
 
@@ -86,22 +88,30 @@ class Activation:
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], fmt: "FormatLike | None" = None, key: str | None = None
+        cls,
+        path: str | os.PathLike[str],
+        fmt: "FormatLike | None" = None,
+        key: str | None = None,
+        *,
+        bits: bool = False,
     ) -> Self:
         """Read a saved activation, or that of a saved network.
 
-        Given `fmt`, it also reads rows of input and result, and tables of bit patterns in `.npy`
-        and `.npz` files. `key` chooses among the arrays of a file.
+        Given `fmt`, it also reads rows of input and result, and whole tables of bit patterns in
+        `.npy` and `.npz` files. `key` chooses among the arrays of a file. Unsigned integers of
+        the format's width are bit patterns, and with `bits` all integers are.
         """
-        file = Path(as_path(path))
-        if is_ours(file) or (fmt is None and file.suffix == ".safetensors"):
-            loaded = cls._wrap(_native.Activation.load(str(file)))
+        from ._kernel_files import is_ours, read_pairs
+
+        file = as_path(path)
+        if is_ours(file) or (fmt is None and file.endswith(".safetensors")):
+            loaded = cls._wrap(_native.Activation.load(file))
             if fmt is not None and loaded.format != Format(fmt):
                 raise InputError(f"{file} is in {loaded.format}, not {Format(fmt)}")
             return loaded
         if fmt is None:
             raise InputError(f"{file} is not a saved activation, so its format must be given")
-        return cls.from_pairs(*read_pairs(file, Format(fmt), key), fmt)
+        return cls.from_pairs(*read_pairs(file, Format(fmt), key, bits), fmt)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file. It holds results, and never a function."""
@@ -168,6 +178,10 @@ class Activation:
         return core.apply(x)
 
     def __call__(self, x: ArrayLike) -> Array:
+        if (cells := as_cells(x, self.format.dtype)) is not None:
+            fill = partial(_native.activate_cells, self._core, cells)
+            if (results := filled(np.shape(x), self.format.dtype, fill)) is not None:
+                return results
         values = self.format._held(x, "x")
         return self.format._result(self._core.apply(values.ravel()), values.shape)
 

@@ -178,3 +178,8 @@ def interval_end(number: object, name: str, towards: float) -> float:
     if end.ndim or np.isnan(end):
         raise InputError(f"{name} is {number!r}; it must be one real number")
     return float(end)
+
+
+def same(a: Doubles, b: Doubles) -> Array:
+    """Zeros are equal, and so are NaNs."""
+    return np.asarray((a == b) | (np.isnan(a) & np.isnan(b)))

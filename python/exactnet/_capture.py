@@ -1,12 +1,14 @@
 """Running a real implementation of an activation, with its inputs laid out in several ways."""
 
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, Doubles, as_array, as_doubles
+from . import _native
+from ._arrays import Doubles, as_array, as_doubles, same
 from ._errors import CaptureError, ExactnetError, wrong_type
 from ._format import Format
 from ._frameworks import Adapter, adapter_for
@@ -43,6 +45,10 @@ _LAYOUTS = (
 )
 
 
+def thread_flushes() -> bool:
+    return sys.float_info.min / 2 == 0
+
+
 @dataclass(frozen=True)
 class Kernel:
     """A function in one layout. It sees only arrays that are made for it."""
@@ -50,6 +56,8 @@ class Kernel:
     fn: Callable[[Any], Any]
     adapter: Adapter
     layout: Layout
+    # How the capturing thread treated subnormals, which a job's own threads would not.
+    flushes: bool = field(default_factory=thread_flushes)
 
     def __call__(self, x: Doubles) -> Doubles:
         adapter, layout = self.adapter, self.layout
@@ -59,7 +67,10 @@ class Kernel:
         before = as_array(buffer, "x").tobytes()
         with adapter.inference(layout.may_delegate):
             arrays = adapter.split(buffer[layout.offset :: layout.stride], layout.length)
-            results = adapter.join([adapter.copy(self._run(array)) for array in arrays])
+            copies = _native.with_flushing(
+                self.flushes, lambda: [adapter.copy(self._run(array)) for array in arrays]
+            )
+            results = adapter.join(copies)
         if as_array(buffer, "x").tobytes() != before:
             raise CaptureError("the function changed its input; capture one that is not in-place")
         return adapter.format._held(results[: len(x)], "the function's result")
@@ -105,11 +116,6 @@ def probe(
         if not np.any([same(y, known) for _, known in members], axis=0).all():
             members.append((kernel, y))
     return x, members
-
-
-def same(a: Doubles, b: Doubles) -> Array:
-    """Zeros are equal, and so are NaNs."""
-    return np.asarray((a == b) | (np.isnan(a) & np.isnan(b)))
 
 
 def probe_inputs(fmt: Format) -> Doubles:

@@ -6,7 +6,7 @@ from . import _native
 from ._activation import Activation, activation_core
 from ._domain import DomainLike
 from ._errors import ConstructionError
-from ._execution import Execution, ScopeLike, as_scope, native_scope
+from ._execution import Execution, ScopeLike, native_scope
 from ._network import Network
 from ._order import Order
 from ._targets import TargetsLike, Task, task
@@ -35,5 +35,5 @@ def construct_task(table: Task, activation: Activation, under: ScopeLike) -> Net
     net = Network._wrap(_native.construct(table.core, core, native_scope(scope), is_flat))
     if scope is not under and (verdict := verify_task(net, table, under)).status != "proved":
         raise ConstructionError(f"no network was found: the candidate is {verdict}", "verify")
-    net._scope, net._rows = as_scope(under), table.rows
+    net._rows = table.rows
     return net

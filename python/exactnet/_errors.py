@@ -1,5 +1,6 @@
 """The exceptions that the package raises. Files that cannot be opened raise OSError."""
 
+import os
 import reprlib
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -93,6 +94,12 @@ def expect(value: object, kind: type[T], name: str, wanted: str | None = None) -
     if not isinstance(value, kind):
         raise wrong_type(value, name, wanted or f"an exactnet.{kind.__name__}")
     return value
+
+
+def as_path(path: object) -> str:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise wrong_type(path, "path", "a string or a path")
+    return os.fsdecode(path)
 
 
 def wrong_type(value: object, name: str, wanted: str) -> ArgumentTypeError:

@@ -20,6 +20,7 @@ from ._arrays import (
     place,
     round_ratio,
 )
+from ._cells import as_cells, filled
 from ._errors import ArgumentTypeError, InputError, expect, wrong_type
 
 FormatLike: TypeAlias = "Format | DTypeLike"
@@ -111,6 +112,10 @@ class Format:
 
     def round(self, x: ArrayLike) -> Array:
         """The nearest values. Integers, fractions and decimals are rounded once, like floats."""
+        if (cells := as_cells(x, np.dtype(np.float32))) is not None:
+            fill = partial(_native.round_cells, self._core, cells)
+            if (results := filled(np.shape(x), self.dtype, fill)) is not None:
+                return results
         numbers = as_doubles(x, "x", if_inexact=partial(round_ratio, self._core))
         if self._core.fields()[2] == "finite":
             self._require(np.where(np.isnan(numbers), numbers, 0.0), "x")

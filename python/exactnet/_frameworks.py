@@ -1,5 +1,6 @@
 """Handing arrays to a function of numpy, PyTorch or JAX. The last two are imported on demand."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -11,6 +12,9 @@ from ._arrays import Array, Doubles, as_array, as_doubles
 from ._errors import InputError
 from ._extras import require
 from ._format import Format
+
+# They belong to the process, and kernels are called from several threads.
+_TORCH_SETTINGS = threading.RLock()
 
 
 class Adapter:
@@ -59,13 +63,13 @@ class _Torch(Adapter):
     @contextmanager
     def inference(self, may_delegate: bool) -> Iterator[None]:
         torch = require("torch")
-        before = torch.backends.mkldnn.enabled
-        torch.backends.mkldnn.enabled = before and may_delegate
-        try:
-            with torch.no_grad():
+        with _TORCH_SETTINGS, torch.no_grad():
+            before = torch.backends.mkldnn.enabled
+            torch.backends.mkldnn.enabled = before and may_delegate
+            try:
                 yield
-        finally:
-            torch.backends.mkldnn.enabled = before
+            finally:
+                torch.backends.mkldnn.enabled = before
 
 
 class _Jax(Adapter):

@@ -6,19 +6,28 @@ import numpy as np
 
 from ._arrays import Doubles, as_doubles
 from ._errors import InputError
-from ._files import read_arrays
 from ._format import Format
 from ._tables import read_rows
+from ._tables.arrays import rows_of_arrays
+from ._tables.containers import read_arrays
 
 
-def read_pairs(path: Path, fmt: Format, key: str | None) -> tuple[Doubles, Doubles]:
+def is_ours(path: str) -> bool:
+    """Whether it begins as a saved network or activation does."""
+    with open(path, "rb") as file:
+        return file.read(100)[8:].startswith(b'{"__metadata__":{"exactnet"')
+
+
+def read_pairs(name: str, fmt: Format, key: str | None, bits: bool) -> tuple[Doubles, Doubles]:
     """Inputs and results, from two columns or from a table of bit patterns."""
+    path = Path(name)
     arrays = read_arrays(path, path.read_bytes()) or {}
     if key is not None and key not in arrays:
         raise InputError(f"{path} has no array {key!r}; it has {', '.join(arrays) or 'none'}")
     if key is None and len(arrays) > 1 and set(arrays) != {"x", "y"}:
         raise InputError(f"{path} has several arrays; choose one of {', '.join(arrays)}")
-    chosen = list(arrays.values()) if key is None else [arrays[key]]
+    arrays = arrays if key is None else {key: arrays[key]}
+    chosen = list(arrays.values())
     if len(chosen) == 1 and chosen[0].ndim == 1:
         if len(chosen[0]) != 2**fmt.bits:
             raise InputError(
@@ -26,9 +35,11 @@ def read_pairs(path: Path, fmt: Format, key: str | None) -> tuple[Doubles, Doubl
             )
         x, y = fmt.from_bits(np.arange(2**fmt.bits)), fmt.from_bits(chosen[0])
         return as_doubles(x, "x"), as_doubles(y, "y")
-    # A kernel's results are seldom all whole numbers, so integers are bit patterns.
-    are_bits = bool(chosen) and all(array.dtype.kind in "iu" for array in chosen)
-    rows = read_rows(path, fmt, bits=are_bits).values
+    if arrays:
+        are_patterns = all(array.dtype == fmt.to_bits(0).dtype for array in chosen)
+        rows = rows_of_arrays(path, arrays, fmt, False, bits or are_patterns).values
+    else:
+        rows = read_rows(path, fmt, bits=bits).values
     if rows.shape[1] != 2:
         raise InputError(f"{path} has {rows.shape[1]} column(s), not an input and a result")
     return rows[:, 0], rows[:, 1]

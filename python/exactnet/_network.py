@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +11,11 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._activation import Activation, activation_core
 from ._arrays import Array, Doubles, as_count, as_rows
-from ._errors import expect, wrong_type
-from ._execution import Execution, Scope
+from ._cells import as_cells, filled
+from ._errors import as_path, expect, wrong_type
+from ._execution import Execution
 from ._export.plan import DENSE_LIMIT
-from ._files import as_path
 from ._format import Format
-from ._import import onnx_model as from_onnx_model
-from ._import import pytorch as from_pytorch
 from ._layer import Layer, LayerLike, native_layer
 
 
@@ -28,8 +26,7 @@ class Network:
     """
 
     _core: _native.Network
-    # What `construct` proved: the scope, and the inputs and targets if they were listed.
-    _scope: Scope | Execution | None = None
+    # The table that `construct` was given, if it was listed.
     _rows: tuple[Doubles, Doubles] | None = None
 
     def __init__(self, layers: Iterable[LayerLike], activation: Activation) -> None:
@@ -50,14 +47,18 @@ class Network:
 
         The activation is taken as correctly rounded, unless another implementation is given.
         """
-        chain = from_pytorch.read(model)
+        from ._import.pytorch import read
+
+        chain = read(model)
         name = chain.activation()
         return cls(chain.layers, activation or Activation(name, chain.layers[0][0].dtype))
 
     @classmethod
     def from_onnx(cls, model: Any, activation: Activation | None = None) -> Self:
         """The same from an ONNX model or its path: Gemm, or MatMul with Add, and one activation."""
-        chain, dtype = from_onnx_model.read(model)
+        from ._import.onnx_model import read
+
+        chain, dtype = read(model)
         return cls(chain.layers, activation or Activation(chain.activation(), dtype))
 
     @cached_property
@@ -68,7 +69,7 @@ class Network:
     def format(self) -> Format:
         return self.activation.format
 
-    @property
+    @cached_property
     def widths(self) -> tuple[int, ...]:
         """The number of inputs, and then each layer's number of outputs."""
         return tuple(self._core.widths())
@@ -101,10 +102,15 @@ class Network:
         """The outputs at `x`, shaped (n,) or (n, d). `member` chooses from an activation's band."""
         wanted = "one Execution, such as Execution(order='pairwise')"
         execution = Execution() if under is None else expect(under, Execution, "under", wanted)
+        core, member = execution._core(self.widths[:-1]), as_count(member, "member")
+        cells = as_cells(x, self.format.dtype)
+        if cells is not None and np.shape(x)[1:] == self.widths[:1] and not member:
+            fill = partial(_native.evaluate_cells, self._core, core, cells)
+            shape = np.shape(x)[:1] + self._output_shape()
+            if (results := filled(shape, self.format.dtype, fill)) is not None:
+                return results
         rows, shape = as_rows(x, "x")
-        outputs = self._core.evaluate(
-            rows, execution._core(self.widths[:-1]), as_count(member, "member")
-        )
+        outputs = self._core.evaluate(rows, core, member)
         return self.format._result(outputs, shape[:1] + self._output_shape())
 
     def _output_shape(self) -> tuple[int, ...]:

@@ -1,6 +1,5 @@
 """Aiming at a real runtime: its own kernel, its own flushing, and a run to confirm."""
 
-import sys
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ._activation import Activation
 from ._arrays import Array, Doubles, as_count, as_doubles, as_rows, place, show
+from ._capture import thread_flushes
 from ._construct import construct_task
 from ._domain import DomainLike
 from ._errors import ExportError, InputError, expect
@@ -51,11 +51,11 @@ class Runtime:
 
     def activation(self, name: str, fmt: FormatLike) -> Activation:
         """The runtime's own kernel for a named function."""
-        return _kernel(self, usual_name(name), self._format(fmt), _thread_flushes())
+        return _kernel(self, usual_name(name), self._format(fmt), thread_flushes())
 
     def scope(self, fmt: FormatLike) -> Scope:
         """Portable, and with flushing if a subnormal is lost at any of several shapes."""
-        return Scope("portable", _flushes(self, self._format(fmt), _thread_flushes()))
+        return Scope("portable", _flushes(self, self._format(fmt), thread_flushes()))
 
     def construct(self, x: DomainLike, y: TargetsLike, activation: str, fmt: FormatLike) -> Network:
         """A network that is proved for this runtime, and whose export has been run in it.
@@ -128,11 +128,7 @@ def usual_name(name: str) -> str:
     return str(Activation(name, "float32").name)
 
 
-def _thread_flushes() -> bool:
-    """Results that are cached must not outlive a change of this setting."""
-    return sys.float_info.min / 2 == 0
-
-
+# Results that are cached must not outlive a change of the thread's flushing.
 @lru_cache(maxsize=64)
 def _kernel(runtime: Runtime, name: str, fmt: Format, _flushing: bool) -> Activation:
     return runtime._engine.capture(name, fmt)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _native
 from .._activation import Activation
-from .._arrays import Doubles, as_vector
+from .._arrays import Doubles, as_vector, same
 from .._domain import DomainLike, Interval, interval_ends
 from .._errors import InputError, expect
 from .._sweep import Ends, sweep
@@ -83,7 +83,11 @@ def _listed_inputs(both: Activation, domain: DomainLike) -> Doubles | None:
     if not records or (x := Activation.any_of(*records)._recorded_inputs()) is None:
         return None
     low, high = interval_ends(domain, "domain")
-    return x[np.isfinite(x) & (low <= x) & (x <= high)]
+    # A record lists -0 whether or not it was run, so that counts only with a result of its own.
+    zeros = np.array([0.0, -0.0])
+    is_copy = 0 in x and all(same(*m._recorded_results(zeros)) for m in records)
+    is_assumed = is_copy & (x == 0) & np.signbit(x)
+    return np.compress(np.isfinite(x) & (low <= x) & (x <= high) & ~is_assumed, x)
 
 
 def _without_short_arrays(activation: Activation) -> Activation:

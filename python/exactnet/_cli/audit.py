@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", help="such as float16; a saved activation knows its own")
     parser.add_argument("--reference", required=True, help="a name such as gelu, or another kernel")
     options.add_framework(parser)
+    parser.add_argument("--bits", action="store_true", help="a file's integers are bit patterns")
     options.add_domain(parser)
     parser.add_argument("--max-ulps", type=float, metavar="U", help="fail above this many ulps")
     parser.add_argument("--max-steps", type=float, metavar="N", help="fail above this many steps")

@@ -35,8 +35,9 @@ def run(arguments: argparse.Namespace) -> Report:
     execution = Execution(*(getattr(arguments, name) for name in fields))
     table = options.table(arguments, net.format)
     inputs, outputs, columns = net.widths[0], net.widths[-1], table.values.shape[1]
-    if columns not in (inputs, inputs + outputs):
-        raise InputError(f"{table.path} has {columns} column(s), but the network {inputs} input(s)")
+    if columns not in (inputs, inputs + outputs) or table.inputs not in (None, inputs):
+        given = table.inputs or columns
+        raise InputError(f"{table.path} has {given} column(s), but the network {inputs} input(s)")
     x = table.values[:, :inputs]
     with options.naming_lines(table, inputs):
         results = {"y": as_doubles(net(x, execution), "y")}

@@ -44,10 +44,11 @@ def implementation(
 ) -> Activation:
     """What `KERNEL_HELP` describes."""
     file, colon, key = spec.rpartition(":")
+    bits = arguments.command == "audit" and arguments.bits
     if not spec.replace("-", "_").isidentifier() and (not colon or Path(spec).exists()):
-        return Activation.load(spec, fmt)
+        return Activation.load(spec, fmt, bits=bits)
     if colon and Path(file).is_file():
-        return Activation.load(file, fmt, key)
+        return Activation.load(file, fmt, key, bits=bits)
     if fmt is None:
         raise InputError(f"--format is needed for {spec}")
     if not colon:
@@ -67,9 +68,10 @@ def _imported(spec: str) -> Any:
         sys.path.remove(os.getcwd())
 
 
-def check_output(output: Path, *inputs: Path) -> None:
+def check_output(output: Path, *specs: Path | str) -> None:
     """Fail before a long job, and never write over what it reads."""
-    if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
+    inputs = [Path(name) for spec in specs for name in (spec, str(spec).rpartition(":")[0])]
+    if output.exists() and any(each.is_file() and output.samefile(each) for each in inputs):
         raise InputError(f"{output} is the input itself; choose another file to write")
     if not output.parent.is_dir():
         raise InputError(f"cannot write {output}: there is no folder {output.parent}")

@@ -4,7 +4,6 @@ import warnings
 from typing import Any
 
 from .._errors import ExportWarning, InputError
-from .._execution import Scope
 from .._network import Network
 from .._runtime import Runtime, usual_name
 from . import onnx_model, pytorch
@@ -46,17 +45,17 @@ def to_onnx(
 
 def _vet(runtime: Runtime, net: Network, name: str) -> None:
     """Warn if the network's proof does not cover the runtime, and fail if it is wrong there."""
-    ours, built, doubts = net.activation, net._scope, []
+    ours, built, doubts = net.activation, net._core.built_for(), []
     # Comparing covers every input up to 16 bits, and all that a sampled proof rests on.
     is_compared = net.format.bits <= 16 or ours._core.is_sampled()
     if count := differences(ours, runtime.activation(name, net.format)):
         doubts.append(f"its {name} differs from {ours} at {count:,} tried inputs")
     elif not is_compared and name not in ("identity", "relu"):
         doubts.append(f"its {name} is not known to be {ours} at every input")
-    if built is not None and not (isinstance(built, Scope) and built.kind == "portable"):
-        doubts.append(f"the proof is only for {built}")
-    elif runtime.scope(net.format).may_flush_subnormals and built != Scope("portable", True):
-        doubts.append("it may flush subnormals, which no known proof allows for")
+    if built not in ("portable", "portable-flushing"):
+        doubts.append("it was not constructed for the portable scope")
+    elif built == "portable" and runtime.scope(net.format).may_flush_subnormals:
+        doubts.append("it may flush subnormals, which the proof does not allow for")
     if doubts:
         runtime._confirm(net, name)
         message = f"no proof covers this network in {runtime._engine}: {'; '.join(doubts)}"

@@ -4,8 +4,8 @@ import numpy as np
 
 from .. import _native
 from .._activation import Activation
-from .._arrays import Doubles, as_doubles
-from .._capture import probe_inputs, same
+from .._arrays import Doubles, as_doubles, same
+from .._capture import probe_inputs
 from .._errors import InputError
 
 

@@ -29,6 +29,8 @@ class Chain:
     def activation(self) -> str:
         if not self.layers:
             raise InputError("the model has no affine layer")
+        if len(types := sorted({weights.dtype.name for weights, _ in self.layers})) > 1:
+            raise InputError(f"the model has weights in both {' and '.join(types)}")
         *hidden, last = self._after
         if last != "identity":
             raise InputError(f"the model ends in {last}; a network ends in an affine layer")

@@ -3,10 +3,9 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .._errors import InputError
+from .._errors import InputError, as_path
 from .._export.onnx_model import OPERATORS
 from .._extras import require
-from .._files import as_path
 from . import Chain
 
 _ACTIVATIONS = {operator: name for name, operator in OPERATORS.items()} | {"Swish": "swish"}
@@ -47,8 +46,27 @@ def read(source: Any) -> tuple[Chain, np.dtype[Any]]:
     if walk.value != graph.output[0].name:
         raise InputError("the model's output is not that of its last node")
     walk.chain.activation()
-    types = [walk.chain.layers[0][0].dtype, *walk.casts]
-    return walk.chain, min(types, key=lambda dtype: dtype.itemsize)
+    if len({each for each in walk.casts if each.itemsize == 2}) > 1:
+        raise InputError("the model has a Cast to float16 and one to bfloat16")
+    dtype = min([walk.chain.layers[0][0].dtype, *walk.casts], key=lambda each: each.itemsize)
+    if dtype != walk.chain.layers[0][0].dtype:
+        _require_narrowing_throughout(graph, inputs[0], dtype)
+    return walk.chain, dtype
+
+
+def _require_narrowing_throughout(graph: Any, port: Any, dtype: np.dtype[Any]) -> None:
+    """A model is in a narrower format than its weights only if every value is cast to that."""
+    code = require("onnx").helper.np_dtype_to_tensor_dtype(dtype)
+    is_narrow, before = port.type.tensor_type.elem_type == code, ""
+    for node in [*graph.node, None]:
+        kind = node.op_type if node else ""
+        if node and kind == "Cast":
+            is_narrow |= any(each.name == "to" and each.i == code for each in node.attribute)
+        elif kind not in ("Constant", "Identity", "Flatten"):
+            # These two finish the step that the node before them began.
+            if not is_narrow and (before, kind) not in [("MatMul", "Add"), ("Sigmoid", "Mul")]:
+                raise InputError(f"a Cast to {dtype} is not supported unless every result has one")
+            is_narrow, before = False, kind
 
 
 class _Walk:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._arrays import Array, as_count
-from .._files import as_path, read_arrays
+from .._errors import as_path
 from .._format import Format, FormatLike
 from .arrays import rows_of_arrays
+from .containers import read_arrays
 from .rows import Rows
 from .text import rows_of_text
 

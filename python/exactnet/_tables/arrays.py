@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 
 from .._arrays import Array, Doubles, as_rows
 from .._errors import ArgumentTypeError, InputError
 from .._format import Format
-from .rows import Rows
+from .rows import Rows, check_order
 
 _NAMES = [("x", "y"), ("inputs", "targets"), ("input", "target"), ("arr_0", "arr_1")]
 
@@ -36,7 +35,8 @@ def rows_of_arrays(
 
 def _columns(array: Array, name: str, fmt: Format, round: bool, bits: bool) -> Doubles:
     if array.dtype.names:
-        array = structured_to_unstructured(array)
+        check_order(array.dtype.names, name)
+        array = np.column_stack([array[field] for field in array.dtype.names])
     # numpy saves the dtypes of ml_dtypes as bare bytes. Of two bytes there is only bfloat16.
     if array.dtype.type is np.void:
         is_known = bits or fmt.name == "bfloat16"

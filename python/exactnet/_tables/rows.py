@@ -1,5 +1,6 @@
 """The numbers of a file, with the place of each."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,3 +59,12 @@ class Rows:
             for row in rows[:3]
         ]
         return f"rounding merges {len(rows):,} input(s); {'; '.join(shown)}" if shown else None
+
+
+def check_order(names: Sequence[str], where: str) -> None:
+    """Catch a target that would silently be taken for an input."""
+    is_target = re.fullmatch(r"(y|target|output|label)s?[ _]?\d*", names[0], re.I)
+    if is_target and re.fullmatch(r"(x|input|feature)s?[ _]?\d*", names[-1], re.I):
+        raise InputError(
+            f"{where} has {names[0]} before {names[-1]}; inputs come first, then targets"
+        )

@@ -13,7 +13,7 @@ import numpy as np
 from .._arrays import Doubles
 from .._errors import InputError
 from .._format import Format
-from .rows import Rows
+from .rows import Rows, check_order
 
 Lines = list[tuple[int, list[str]]]
 
@@ -21,7 +21,7 @@ Lines = list[tuple[int, list[str]]]
 _DATA = re.compile(
     r"[-+\u2212]?([.,]?\d|#.*[!?]$|(inf|infinity|\u221e|nan|#?n/?a|null|none)$)", re.I
 )
-_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}(,\d{3})+")
+_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+")
 _PATTERN = re.compile(r"0x[\da-f]+|0b[01]+", re.I)
 
 
@@ -30,8 +30,7 @@ def rows_of_text(path: Path, contents: bytes, fmt: Format, round: bool, bits: bo
     start = next((i for i, (_, cells) in enumerate(lines) if not _is_heading(cells)), None)
     if start is None:
         raise InputError(f"{path} has no rows of numbers")
-    if start:
-        _check_heading(path, *lines[start - 1], columns=len(lines[start][1]))
+    _check_headings(path, lines[:start], lines[start:], delimiter)
     lines = _with_decimal_points(path, lines[start:], delimiter)
 
     def read(to: Format, cell: str) -> float:
@@ -81,16 +80,24 @@ def _with_decimal_points(path: Path, lines: Lines, delimiter: str) -> Lines:
     cells = [(line, column, cell) for line, row in lines for column, cell in enumerate(row)]
     with_commas = [each for each in cells if "," in each[2]]
     if not with_commas:
+        # Semicolons suggest decimal commas, beside which a point groups digits.
+        with_points = [each for each in cells if "." in each[2] and delimiter == ";"]
+        if with_points and all(_THOUSANDS.fullmatch(cell) for *_, cell in with_points):
+            raise _ambiguous(path, *with_points[0])
         return lines
     has_points = any("." in cell and "x" not in cell.lower() for *_, cell in cells)
     may_group = delimiter != ";" and all(_THOUSANDS.fullmatch(cell) for *_, cell in with_commas)
     if has_points or may_group:
-        line, column, cell = with_commas[0]
-        raise InputError(
-            f'{_cell(path, line, column)}: the comma in "{cell}" may be a decimal mark or group '
-            "digits; save the table without grouping, and with one kind of decimal mark"
-        )
+        raise _ambiguous(path, *with_commas[0])
     return [(line, [cell.replace(",", ".") for cell in row]) for line, row in lines]
+
+
+def _ambiguous(path: Path, line: int, column: int, cell: str) -> InputError:
+    mark = "comma" if "," in cell else "point"
+    return InputError(
+        f'{_cell(path, line, column)}: the {mark} in "{cell}" may be a decimal mark or group '
+        "digits; save the table without grouping, and with one kind of decimal mark"
+    )
 
 
 def _cell(path: Path, line: int, column: int) -> str:
@@ -98,21 +105,33 @@ def _cell(path: Path, line: int, column: int) -> str:
 
 
 def _is_heading(cells: list[str]) -> bool:
-    # A first row with a typo in it must be reported, not skipped.
-    return not any(_DATA.match(cell) for cell in cells)
+    """A first row with a typo in it must be reported, not skipped."""
+    if len(cells) == 1 and re.search(r"\s[^\W\d]{3}", cells[0]):
+        return True
+    is_numeric = (
+        re.search(r"\d", cell) and not re.search(r"[^\W\deE]|^[eE]", cell) for cell in cells
+    )
+    return not (any(map(_DATA.match, cells)) or any(is_numeric))
 
 
-def _check_heading(path: Path, line: int, names: list[str], columns: int) -> None:
+def _check_headings(path: Path, headings: Lines, rows: Lines, delimiter: str) -> None:
     """Catch columns that would silently be taken for others. A single cell is a title."""
-    if len(names) not in (1, columns):
-        raise InputError(f"{path}, line {line} names {len(names)} columns, but rows have {columns}")
-    if names[0] == "":
-        raise InputError(
-            f"{_cell(path, line, 0)} has no heading, like a column of row numbers; "
-            "remove it, or name it if it is an input"
-        )
-    if (names[0].lower(), names[-1].lower()) == ("y", "x"):
-        raise InputError(f"{path}, line {line} has y before x; inputs come first, then targets")
+    columns = len(rows[0][1])
+    for line, names in headings[-1:]:
+        if len(names) not in (1, columns):
+            raise InputError(
+                f"{path}, line {line} names {len(names)} columns, but rows have {columns}"
+            )
+        is_name = len(names) == 1 and re.fullmatch(r"x|inputs?", names[0], re.I)
+        if is_name and (columns, delimiter) == (2, ","):
+            raise InputError(f"{path}, line {line} names one column; write decimals with a point")
+    for line, names in (heading for heading in headings if len(heading[1]) == columns):
+        if names[0] == "":
+            raise InputError(
+                f"{_cell(path, line, 0)} has no heading, like a column of row numbers; "
+                "remove it, or name it if it is an input"
+            )
+        check_order(names, f"{path}, line {line}")
 
 
 def _lines(path: Path, text: str) -> tuple[Lines, str]:

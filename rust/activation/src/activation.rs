@@ -1,5 +1,5 @@
 use std::fmt::{self, Display};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use exactnet_float::{Bound, Format};
 use exactnet_job::{Progress, Result, reject};
@@ -13,8 +13,8 @@ use crate::{Function, Member, Rounded, Samples};
 pub struct Activation {
     format: Format,
     members: Arc<[Member]>,
-    /// Present exactly when all members are tables.
-    index: Option<Arc<RangeIndex>>,
+    /// Present exactly when all members are tables. It is built for the first range query.
+    index: Option<Arc<OnceLock<RangeIndex>>>,
 }
 
 impl Activation {
@@ -65,9 +65,7 @@ impl Activation {
     }
 
     pub(crate) fn band(format: Format, members: Vec<Member>) -> Self {
-        let tables = members.iter().filter_map(Member::table);
-        let index = (tables.clone().count() == members.len())
-            .then(|| Arc::new(RangeIndex::new(tables, &format)));
+        let index = members.iter().all(|member| member.table().is_some()).then(Arc::default);
         Self { format, members: members.into(), index }
     }
 
@@ -111,9 +109,14 @@ impl Activation {
     #[inline(always)]
     pub fn range(&self, inputs: Bound) -> Bound {
         match &self.index {
-            Some(index) => index.range(inputs, &self.format),
+            Some(index) => index.get_or_init(|| self.build_index()).range(inputs, &self.format),
             None => self.computed_range(inputs),
         }
+    }
+
+    #[cold]
+    fn build_index(&self) -> RangeIndex {
+        RangeIndex::new(self.members.iter().filter_map(Member::table), &self.format)
     }
 
     fn computed_range(&self, inputs: Bound) -> Bound {

@@ -80,3 +80,8 @@ fn watch(py: Python, meter: &mut Option<Py<PyAny>>, progress: &Progress) -> PyRe
 pub fn with_ieee_arithmetic<'py>(function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     exactnet::with_default_environment(|| function.call0())
 }
+
+#[pyfunction]
+pub fn with_flushing<'py>(flushes: bool, function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    exactnet::with_flushing(flushes, || function.call0())
+}

@@ -4,6 +4,7 @@ mod activation;
 mod analysis;
 mod arrays;
 mod audit;
+mod cells;
 mod enumeration;
 mod errors;
 mod execution;
@@ -33,12 +34,13 @@ mod _native {
         enumeration::Enumeration,
         execution::{Execution, Scope},
         format::Format,
-        job::with_ieee_arithmetic,
+        job::{with_flushing, with_ieee_arithmetic},
         network::{Network, construct, read_tensors, save},
         order::Order,
         settings::{available_backends, get_backend, set_backend},
         sum::{Sum, reveal_order},
         table::Table,
+        cells::{activate_cells, evaluate_cells, round_cells},
         tolerance::Tolerance,
         verdict::{bounds, verify},
     };

@@ -58,6 +58,10 @@ impl Network {
         guarded(|| self.0.require_evaluable(&x.0))
     }
 
+    fn built_for(&self) -> Option<&str> {
+        self.0.built_for()
+    }
+
     fn flat_output(&self) -> bool {
         self.0.flat_output()
     }
@@ -119,7 +123,7 @@ pub fn construct(
     let backend = settings::backend()?;
     job::run(py, |progress| {
         let network = exactnet::construct(&table.0, &activation.0, &scope.0, backend, progress)?;
-        network.with_flat_output(flat_output).map(Network)
+        network.with_built_for(Some(scope.0.kind().to_owned())).with_flat_output(flat_output).map(Network)
     })
 }
 

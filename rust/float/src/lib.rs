@@ -12,6 +12,7 @@ mod names;
 mod range_table;
 mod ratio;
 pub mod simd;
+mod singles;
 mod soft;
 mod text;
 
@@ -20,5 +21,6 @@ pub use bits::furthest;
 pub use bound::Bound;
 pub use format::{Encoding, Format, Overflow};
 pub use range_table::RangeTable;
+pub use singles::{Cell, Singles};
 pub use soft::{bracket_product, bracket_sum, decompose, exponent_of, lowest_bit, power_of_two};
 pub use text::print;

@@ -32,7 +32,27 @@ impl Network {
         progress: &Progress,
     ) -> Result<Matrix> {
         self.require_evaluable(inputs)?;
-        self.settled(|network| network.run(inputs, execution, member, backend, progress))
+        let count = self.activation().members().len();
+        if member >= count {
+            reject!("there is no member {member}; the activation has {count}");
+        }
+        let in_general = |inputs: &Matrix| {
+            self.settled(|network| network.run(inputs, execution, member, backend, progress))
+        };
+        let Some(dense) = self.dense(execution, backend)? else { return in_general(inputs) };
+
+        progress.begin("evaluating", inputs.values().len());
+        let parts = inputs.values().par_chunks(BATCH * self.inputs()).map(|x| {
+            progress.advance(x.len())?;
+            dense.run(self, member, &x.iter().map(|&x| x as f32).collect::<Vec<_>>(), backend)
+        });
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        let mut outputs: Vec<f64> = parts.iter().flatten().map(|&y| y.into()).collect();
+        let rows = (0..).zip(outputs.chunks_mut(self.outputs()));
+        let (rows, spoiled): (Vec<u32>, Vec<_>) = rows.filter(|(_, y)| y[0].is_nan()).unzip();
+        let again = in_general(&inputs.select(&rows))?;
+        (0..).zip(spoiled).for_each(|(row, outputs)| outputs.copy_from_slice(again.row(row)));
+        Matrix::new(outputs, self.outputs())
     }
 
     fn run(
@@ -43,10 +63,7 @@ impl Network {
         backend: Backend,
         progress: &Progress,
     ) -> Result<Matrix> {
-        let members = self.activation().members();
-        let Some(member) = members.get(member) else {
-            reject!("there is no member {member}; the activation has {}", members.len());
-        };
+        let member = &self.activation().members()[member];
         if inputs.rows() == 0 {
             return Matrix::new(Vec::new(), self.outputs());
         }

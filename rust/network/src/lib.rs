@@ -2,6 +2,7 @@
 //!
 //! Storage is sparse and meaning is dense: an absent weight is a zero, and `0 ⊗ ∞` is NaN.
 
+mod dense;
 mod evaluate;
 mod file;
 mod layer;
@@ -9,6 +10,7 @@ mod matrix;
 mod network;
 mod plan;
 mod residual;
+mod specialise;
 mod split;
 mod table;
 

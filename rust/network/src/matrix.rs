@@ -32,6 +32,10 @@ impl Matrix {
         &self.values[row as usize * self.columns..][..self.columns]
     }
 
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
     pub fn into_values(self) -> Vec<f64> {
         self.values
     }

@@ -2,6 +2,7 @@ use exactnet_activation::Activation;
 use exactnet_float::Format;
 use exactnet_job::{Result, reject};
 
+use crate::dense::DenseCache;
 use crate::matrix::Rule;
 use crate::{Layer, Matrix, Table};
 
@@ -11,6 +12,8 @@ pub struct Network {
     layers: Vec<Layer>,
     activation: Activation,
     flat_output: bool,
+    built_for: Option<String>,
+    dense: DenseCache,
 }
 
 impl Network {
@@ -31,7 +34,7 @@ impl Network {
         for (index, layer) in layers.iter().enumerate() {
             layer.require(index, activation.format())?;
         }
-        Ok(Self { layers, activation, flat_output: false })
+        Ok(Self { layers, activation, flat_output: false, built_for: None, dense: DenseCache::default() })
     }
 
     /// Records that the single output is to be shaped `(n,)` rather than `(n, 1)`.
@@ -56,8 +59,21 @@ impl Network {
         fork.activation.settled(|| job(&fork))?
     }
 
+    /// Notes the kind of scope that it was built for. That guides warnings, and proves nothing.
+    pub fn with_built_for(self, built_for: Option<String>) -> Self {
+        Self { built_for, ..self }
+    }
+
+    pub fn built_for(&self) -> Option<&str> {
+        self.built_for.as_deref()
+    }
+
     pub fn flat_output(&self) -> bool {
         self.flat_output
+    }
+
+    pub(crate) fn dense_cache(&self) -> &DenseCache {
+        &self.dense
     }
 
     pub fn layers(&self) -> &[Layer] {

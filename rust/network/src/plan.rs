@@ -37,6 +37,10 @@ impl<'a> Trees<'a> {
         Ok(Self { execution, precision, widths, by_width })
     }
 
+    pub(crate) fn of_width(&self, width: usize) -> &Tree {
+        &self.by_width[&width]
+    }
+
     pub fn plan(&self, residual: &Residual, progress: &Progress) -> Result<Plan> {
         let stages = residual.stages.iter().zip(&self.widths).map(|(stage, width)| {
             progress.check()?;

@@ -14,7 +14,7 @@ pub use all_orders::NeuronBounder;
 pub use execution::{BiasPosition, Execution};
 pub use neuron::Neuron;
 pub use order::Order;
-pub use program::Program;
+pub use program::{Program, Step};
 pub use roundings::Roundings;
 pub use scope::Scope;
 pub use tree::{Addition, Tree};

@@ -6,13 +6,22 @@ use crate::tree::Join;
 use crate::{BiasPosition, Execution, Neuron, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Step {
+pub enum Step {
     /// Sets the running sum aside and starts another from this product.
     Start(u32),
     Add(u32),
     Fuse(u32),
     /// Adds the sum set aside last.
     Resume,
+}
+
+impl Step {
+    pub fn term(self) -> Option<u32> {
+        match self {
+            Self::Start(term) | Self::Add(term) | Self::Fuse(term) => Some(term),
+            Self::Resume => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -63,14 +72,15 @@ impl Program {
         Self { steps, bias_position: execution.bias_position }
     }
 
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
     /// Combines the terms as the tree does, leaving the bias out. `None` if there are none.
     pub fn fold<T>(&self, term: impl Fn(u32) -> T, mut add: impl FnMut(T, T) -> T) -> Option<T> {
         let mut stack = Vec::new();
         for &step in &self.steps {
-            let right = match step {
-                Step::Start(index) | Step::Add(index) | Step::Fuse(index) => term(index),
-                Step::Resume => stack.pop()?,
-            };
+            let right = step.term().map(&term).or_else(|| stack.pop())?;
             let left = if matches!(step, Step::Start(_)) { None } else { stack.pop() };
             stack.push(if let Some(left) = left { add(left, right) } else { right });
         }

@@ -17,16 +17,24 @@ pub struct Roundings {
     may_flush: bool,
     /// `f64` holds each product, and rounding a sum through it is harmless (Figueroa).
     is_narrow: bool,
+    /// So is rounding it through `wider`, and neither flushing nor an overflow to NaN follows.
+    sums_round_once: bool,
 }
 
 impl Roundings {
     pub(crate) fn paper(format: Format, may_flush: bool) -> Self {
         let is_narrow = format.fraction_bits() <= 24 && format.exponent_bits() <= 9;
-        Self { format, mixed: false, wider: None, may_flush, is_narrow }
+        let sums_round_once = is_narrow && !may_flush && format.overflow() != Overflow::Nan;
+        Self { format, mixed: false, wider: None, may_flush, is_narrow, sums_round_once }
     }
 
     pub(crate) fn mixed(format: Format, wider: Option<Format>, may_flush: bool) -> Self {
-        Self { mixed: true, wider, ..Self::paper(format, may_flush) }
+        let paper = Self::paper(format, may_flush);
+        let is_harmless = |wider: Format| {
+            wider == format || (wider.fraction_bits() >= 2 * format.fraction_bits() + 3 && wider.min_exponent() <= format.min_exponent())
+        };
+        let sums_round_once = paper.sums_round_once && wider.is_none_or(is_harmless);
+        Self { mixed: true, wider, sums_round_once, ..paper }
     }
 
     #[inline]
@@ -49,6 +57,13 @@ impl Roundings {
     /// The pre-activation of a neuron with one input.
     #[inline(always)]
     pub fn affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
+        // Mostly the format holds both ends of the product, and one rounding is all there is.
+        let (format, ends) = (&self.format, [weight * input.least, weight * input.greatest]);
+        let holds = |x: f64| x.abs() <= format.greatest() && format.round(x) == x;
+        if self.sums_round_once && holds(ends[0]) && holds(ends[1]) && !input.nan_possible {
+            let (least, greatest) = if weight < 0.0 { (ends[1], ends[0]) } else { (ends[0], ends[1]) };
+            return Bound::between(format.round(least + bias), format.round(greatest + bias));
+        }
         if !self.is_narrow && self.has_two_affine_forms() && input.is_finite() {
             return self.float64_affine(weight, input, bias);
         }

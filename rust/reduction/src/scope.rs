@@ -23,6 +23,15 @@ pub enum Scope {
 impl Scope {
     pub const PORTABLE: Self = Self::Portable { may_flush: false };
 
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::One(_) => "one-execution",
+            Self::AnyOrder { .. } => "any-order",
+            Self::Portable { may_flush: false } => "portable",
+            Self::Portable { may_flush: true } => "portable-flushing",
+        }
+    }
+
     /// Roundings that, taken over every tree, include all executions of this scope.
     pub fn roundings(&self, format: &Format) -> Result<Roundings> {
         Ok(match self {

@@ -4,12 +4,14 @@
 //! its splits. That is a min-plus convolution with one rounding for each subset. It runs on blocks
 //! that differ only in the first few groups, which keeps the innermost loop in the nearest cache.
 
+use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Overflow};
 use exactnet_job::{Error, Progress, Result};
 use exactnet_reduction::Scope;
 use rayon::prelude::*;
 
 use crate::Sum;
+use crate::cells::{Cell, Ends, LANES, Lanes};
 use crate::rules::Rules;
 use crate::subsets::{Subsets, pair_count};
 
@@ -18,7 +20,7 @@ const MOST_WORK: f64 = 1.6e10;
 /// What a softfloat addition costs, and what starting on a block costs, in splits.
 const SOFT_COST: f64 = 30.0;
 const BLOCK_COST: f64 = 8.0;
-const LARGEST_BLOCK: usize = 64;
+const LARGEST_BLOCK: usize = 256;
 
 impl Sum {
     /// Exact: both ends, and NaN, are results of some tree with the scope's arithmetic.
@@ -54,56 +56,6 @@ fn map_ends<I: IntoIterator<Item = f64>>(bound: Bound, operation: impl Fn(f64) -
     let ends = [bound.least, bound.greatest].into_iter().filter(|_| bound.has_numbers());
     let results: Bound = ends.flat_map(operation).map(Bound::of).collect();
     Bound { nan_possible: results.nan_possible | bound.nan_possible, ..results }
-}
-
-/// What the recursion keeps for a subset.
-trait Cell: Copy + Send + Sync + From<Bound> + Into<Bound> {
-    /// Takes in the sums of `a` and `b`, before rounding.
-    fn include(self, a: Self, b: Self, rules: &Rules) -> Self;
-}
-
-/// The least and the negated greatest, so that one vector minimum serves both. It knows no NaN.
-#[derive(Clone, Copy)]
-#[repr(align(16))]
-struct Ends([f64; 2]);
-
-impl From<Bound> for Ends {
-    fn from(bound: Bound) -> Self {
-        Self([bound.least, -bound.greatest])
-    }
-}
-
-impl From<Ends> for Bound {
-    fn from(Ends([least, negated]): Ends) -> Self {
-        Self::between(least, -negated)
-    }
-}
-
-impl Cell for Ends {
-    #[inline(always)]
-    fn include(self, a: Self, b: Self, _: &Rules) -> Self {
-        let least =
-            |i: usize| if a.0[i] + b.0[i] < self.0[i] { a.0[i] + b.0[i] } else { self.0[i] };
-        Self([least(0), least(1)])
-    }
-}
-
-impl Cell for Bound {
-    #[inline(always)]
-    fn include(self, a: Self, b: Self, rules: &Rules) -> Self {
-        let exists = |x: Self| x.has_numbers() | x.nan_possible;
-        let opposed =
-            |a: Self, b: Self| (a.greatest == f64::INFINITY) & (b.least == f64::NEG_INFINITY);
-        let nan_possible = exists(a)
-            & exists(b)
-            & (a.nan_possible | b.nan_possible | opposed(a, b) | opposed(b, a));
-        // `hull` passes over an end that is NaN, where an operand has just one infinity.
-        self.hull(Self {
-            least: rules.plus(a.least, b.least),
-            greatest: rules.plus(a.greatest, b.greatest),
-            nan_possible,
-        })
-    }
 }
 
 struct Recursion<'a> {
@@ -162,16 +114,7 @@ impl<'a> Recursion<'a> {
         progress: &Progress,
     ) -> Result<Vec<C>> {
         let (rules, width) = (self.rules, self.inner_parts.len());
-        let mut cells = vec![C::from(Bound::EMPTY); width];
-        for (a, b) in self.blocks.splits(block) {
-            progress.check()?;
-            let (a, b) = (&table[a], &table[b]);
-            for (inner, (cell, parts)) in cells.iter_mut().zip(&self.inner_parts).enumerate() {
-                *cell = parts
-                    .iter()
-                    .fold(*cell, |cell, &part| cell.include(a[part], b[inner - part], rules));
-            }
-        }
+        let cells = self.across_blocks(block, table, progress)?;
         // What is left are splits with a part in the first block, and the other in this one.
         let mut done = vec![C::from(Bound::EMPTY); width];
         for (inner, parts) in self.inner_parts.iter().enumerate() {
@@ -189,16 +132,44 @@ impl<'a> Recursion<'a> {
         Ok(done)
     }
 
+    /// The sums whose parts both lie in other blocks. Several splits run side by side, in lanes.
+    fn across_blocks<C: Cell>(&self, block: usize, table: &[Vec<C>], progress: &Progress) -> Result<Vec<C>> {
+        let (rules, width) = (self.rules, self.inner_parts.len());
+        let [mut cells, mut a, mut b] = [(); 3].map(|()| vec![Lanes([C::from(Bound::EMPTY); LANES]); width]);
+        for splits in self.blocks.splits(block).collect::<Vec<_>>().chunks(LANES) {
+            progress.check()?;
+            // Lanes that are left over keep an earlier split, which does no harm.
+            for (lane, &(first, second)) in splits.iter().enumerate() {
+                a.iter_mut().zip(&table[first]).for_each(|(lanes, &cell)| lanes.0[lane] = cell);
+                b.iter_mut().zip(&table[second]).for_each(|(lanes, &cell)| lanes.0[lane] = cell);
+            }
+            Backend::fastest().vectorise(
+                #[inline(always)]
+                || {
+                    for (inner, (cell, parts)) in cells.iter_mut().zip(&self.inner_parts).enumerate() {
+                        // The parts pair up from both ends, which gives two independent chains.
+                        let (mut low, mut high) = (cell.0, cell.0);
+                        for &part in &parts[..parts.len().div_ceil(2)] {
+                            low = C::include_lanes(low, &a[part].0, &b[inner - part].0, rules);
+                            high = C::include_lanes(high, &a[inner - part].0, &b[part].0, rules);
+                        }
+                        cell.0 = std::array::from_fn(|lane| low[lane].hull(high[lane]));
+                    }
+                },
+            );
+        }
+        Ok(cells.iter().map(|lanes| lanes.0.into_iter().fold(lanes.0[0], C::hull)).collect())
+    }
+
     fn settle(&self, subset: usize, sums: Bound, lookup: &impl Fn(usize) -> Bound) -> Bound {
         let size = self.all.size(subset);
         if size == 0 || !self.rules.is_operand(subset, size) {
             return Bound::EMPTY;
         }
-        let rounded = map_ends(sums, |sum| {
-            let mut outcomes = Vec::new();
-            self.rules.round(sum, |x| outcomes.push(x));
-            outcomes
-        });
+        let mut rounded = Bound { nan_possible: sums.nan_possible, ..Bound::EMPTY };
+        for sum in [sums.least, sums.greatest].into_iter().filter(|_| sums.has_numbers()) {
+            self.rules.round(sum, |x| rounded = rounded.hull(Bound::of(x)));
+        }
         rounded.hull(self.without_splits(subset, size, lookup))
     }
 

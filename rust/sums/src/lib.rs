@@ -1,6 +1,7 @@
 //! What a sum or a neuron can be over all orders, and which order a black box uses.
 
 mod bounds;
+mod cells;
 mod enumerate;
 mod estimate;
 mod exact;

@@ -43,6 +43,9 @@ impl Subsets {
     }
 
     pub fn size(&self, subset: usize) -> usize {
+        if self.total.ilog2() as usize == self.counts.len() && self.total.is_power_of_two() {
+            return subset.count_ones() as usize;
+        }
         (0..self.counts.len()).map(|group| self.count(subset, group)).sum()
     }
 

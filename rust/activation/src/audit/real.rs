@@ -10,7 +10,8 @@ impl Function {
     /// The real value at each finite input, as two parts whose sum is within `2⁻¹⁷` last places.
     pub(super) fn real_values(self, inputs: &[f64], format: &Format) -> Vec<[f64; 2]> {
         let parts = |(estimate, &x): (f64, &f64)| {
-            if !estimate.is_nan() {
+            // The estimate of cosh stops growing where it has long since overflowed.
+            if estimate.abs() < 1e80 {
                 return [estimate, 0.0];
             }
             let high = self.round(x, &Format::FLOAT64);

@@ -119,7 +119,8 @@ impl Enclosure for Ball {
 
     fn hull(self, other: Self) -> Self {
         // The difference has both radii in it.
-        Self { radius: (other - self).magnitude(), ..self }
+        let middle = (self + other).times(0.5);
+        Self::new(middle.high, middle.low, middle.radius + 0.5 * (other - self).magnitude())
     }
 
     fn size(&self) -> i64 {

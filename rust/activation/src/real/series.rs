@@ -64,11 +64,12 @@ pub fn normal_distribution<E: Enclosure>(x: f64, like: &E) -> E {
         return (density * sum(like.number(x), x * x, next)).plus(0.5);
     }
     // Laplace's continued fraction `a + 1/(a + 2/(a + …))`. Its tail at depth `n` lies between
-    // `a` and `a + n/a`, so any depth is sound; this one reaches about full precision.
+    // `a` and `a + n/a`, so two successive depths enclose it;
+    // these reach about full precision.
     let a = x.abs();
     let depth = (0.4 * precision / a + 1.5).powi(2).ceil() as u32;
     let level = |below: E, n: u32| (like.number(n.into()) / below).plus(a);
-    let tail = like.number(a).hull(level(like.number(a), depth));
-    let upper_tail = density / (1..depth).rev().fold(tail, level);
+    let [low, high] = [depth - 1, depth].map(|last| (1..=last).rev().fold(like.number(a), level));
+    let upper_tail = density / low.hull(high);
     if x < 0.0 { upper_tail } else { (-upper_tail).plus(1.0) }
 }

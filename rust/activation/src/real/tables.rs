@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use exactnet_float::Format;
 
 use super::series::{exp, normal_distribution};
-use super::{Constant, Enclosure, Wide};
+use super::{Ball, Constant, Enclosure};
 
 pub const MILLS_NODES_PER_UNIT: f64 = 16.0;
 
@@ -13,12 +13,14 @@ pub const MILLS_NODES_PER_UNIT: f64 = 16.0;
 pub fn mills_series(end: f64) -> Vec<[f64; 8]> {
     let series = |node: u32| {
         let a = f64::from(node) / MILLS_NODES_PER_UNIT;
-        let half_square = Wide::of(0.5 * a * a, 128);
+        let half_square = Ball::of(0.5 * a * a);
         let mut term = normal_distribution(-a, &half_square) * exp(half_square);
+        let (low, high) = term.round_ends(&Format::FLOAT64);
+        assert!(high <= low.next_up(), "m({a}) is known to a last place");
         // `m′ = a·m − 1/√(2π)`, so each coefficient follows from the two before it.
         let mut before = -term.constant(Constant::NormalPeak);
         std::array::from_fn(|degree| {
-            let next = (term.clone().times(a) + before.clone()).over(degree as f64 + 1.0);
+            let next = (term.times(a) + before).over(degree as f64 + 1.0);
             before = std::mem::replace(&mut term, next);
             before.round_ends(&Format::FLOAT64).0
         })

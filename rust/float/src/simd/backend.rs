@@ -3,7 +3,7 @@ use exactnet_job::{Result, reject};
 use super::lanes::{Baseline, dispatch};
 #[cfg(target_arch = "x86_64")]
 use super::x86::{Avx2, Avx512};
-use super::{Kernel, Precision};
+use super::{Kernel, Precision, VectorKernel};
 
 /// How arithmetic is carried out. Every back end gives the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,16 @@ impl Backend {
             _ => {}
         }
         work()
+    }
+
+    pub fn run_on_vectors<K: VectorKernel>(self, kernel: K) -> K::Output {
+        #[cfg(target_arch = "x86_64")]
+        match (self, Avx2::detect(), Avx512::detect()) {
+            (Self::Avx2, Some(set), _) => return set.vectorise(#[inline(always)] || kernel.run::<_, 4, 2>(set)),
+            (Self::Avx512, _, Some(set)) => return set.vectorise(#[inline(always)] || kernel.run::<_, 2, 8>(set)),
+            _ => {}
+        }
+        kernel.run::<_, 8, 1>(Baseline)
     }
 
     /// Runs a kernel on the calling thread. A back end that the CPU lacks runs as `Portable`.

@@ -6,10 +6,11 @@ mod register {
     use std::arch::asm;
 
     pub const DEFAULT: u32 = 0x1f80;
+    pub const FLUSHING: u32 = DEFAULT | 0x8040;
 
     pub fn replace(value: u32) -> u32 {
         let mut old = 0u32;
-        // SAFETY: both pointers are valid, and `value` is the default or was read from MXCSR.
+        // SAFETY: both pointers are valid, and `value` is a constant above or was read from MXCSR.
         unsafe { asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut old, in(reg) &value) };
         old
     }
@@ -20,10 +21,11 @@ mod register {
     use std::arch::asm;
 
     pub const DEFAULT: u64 = 0;
+    pub const FLUSHING: u64 = 1 << 24;
 
     pub fn replace(value: u64) -> u64 {
         let old;
-        // SAFETY: `value` is the default or was read from FPCR.
+        // SAFETY: `value` is a constant above or was read from FPCR.
         unsafe { asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) old, in(reg) value) };
         old
     }
@@ -32,6 +34,7 @@ mod register {
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod register {
     pub const DEFAULT: u32 = 0;
+    pub const FLUSHING: u32 = 0;
 
     pub fn replace(value: u32) -> u32 {
         value
@@ -45,6 +48,11 @@ pub fn reset_environment() {
 
 /// Runs `work` with IEEE arithmetic, and then gives the caller's setting back.
 pub fn with_default_environment<T>(work: impl FnOnce() -> T) -> T {
+    with_flushing(false, work)
+}
+
+/// With `flushes`, `work` must only call foreign code.
+pub fn with_flushing<T>(flushes: bool, work: impl FnOnce() -> T) -> T {
     struct Restore<F: Fn()>(F);
 
     impl<F: Fn()> Drop for Restore<F> {
@@ -53,7 +61,7 @@ pub fn with_default_environment<T>(work: impl FnOnce() -> T) -> T {
         }
     }
 
-    let old = register::replace(register::DEFAULT);
+    let old = register::replace(if flushes { register::FLUSHING } else { register::DEFAULT });
     let _restore = Restore(|| {
         register::replace(old);
     });

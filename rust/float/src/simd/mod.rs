@@ -9,13 +9,14 @@ mod environment;
 mod lanes;
 mod narrow;
 mod scalar;
+mod vectors;
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod x86;
 
 pub use backend::Backend;
-pub use environment::reset_environment;
-pub use environment::with_default_environment;
+pub use environment::{reset_environment, with_default_environment, with_flushing};
+pub use vectors::{ROW, VectorKernel, Vectors};
 
 use crate::Format;
 

@@ -16,6 +16,8 @@ pub struct Description {
     /// The number of inputs, and then each layer's number of outputs. Empty for an activation.
     pub widths: Vec<usize>,
     pub flat_output: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built_for: Option<String>,
 }
 
 #[derive(Deserialize, Serialize)]

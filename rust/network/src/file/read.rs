@@ -11,11 +11,11 @@ use crate::{Layer, Network};
 
 impl Network {
     pub fn from_bytes(bytes: &[u8], progress: &Progress) -> Result<Self> {
-        let (activation, layers, flat_output) = read(bytes, progress)?;
+        let (activation, layers, description) = read(bytes, progress)?;
         if layers.is_empty() {
             reject!("it holds an activation and no network; Activation.load reads it");
         }
-        Self::new(layers, activation)?.with_flat_output(flat_output)
+        Self::new(layers, activation)?.with_built_for(description.built_for).with_flat_output(description.flat_output)
     }
 }
 
@@ -40,7 +40,7 @@ pub fn activation_from_bytes(bytes: &[u8], progress: &Progress) -> Result<Activa
     Ok(read(bytes, progress)?.0)
 }
 
-fn read(bytes: &[u8], progress: &Progress) -> Result<(Activation, Vec<Layer>, bool)> {
+fn read(bytes: &[u8], progress: &Progress) -> Result<(Activation, Vec<Layer>, Description)> {
     let damaged = |error| {
         Error::Input(format!("it is truncated, damaged or not a safetensors file ({error})"))
     };
@@ -72,7 +72,7 @@ fn read(bytes: &[u8], progress: &Progress) -> Result<(Activation, Vec<Layer>, bo
     if file.tensors.len() > used {
         reject!("its description has no place for {} of its tensors", file.tensors.len() - used);
     }
-    Ok((activation, layers, description.flat_output))
+    Ok((activation, layers, description))
 }
 
 struct Reader<'a> {

@@ -11,18 +11,19 @@ impl Network {
     pub fn to_bytes(&self) -> Vec<u8> {
         let (activation, layers, flat_output) =
             (self.activation(), self.layers(), self.flat_output());
-        Contents { activation, layers, flat_output }.to_bytes()
+        Contents { activation, layers, flat_output, built_for: self.built_for() }.to_bytes()
     }
 }
 
 pub fn activation_to_bytes(activation: &Activation) -> Vec<u8> {
-    Contents { activation, layers: &[], flat_output: false }.to_bytes()
+    Contents { activation, layers: &[], flat_output: false, built_for: None }.to_bytes()
 }
 
 struct Contents<'a> {
     activation: &'a Activation,
     layers: &'a [Layer],
     flat_output: bool,
+    built_for: Option<&'a str>,
 }
 
 impl Contents<'_> {
@@ -59,6 +60,7 @@ impl Contents<'_> {
                 .chain(self.layers.iter().map(Layer::outputs))
                 .collect(),
             flat_output: self.flat_output,
+            built_for: self.built_for.map(str::to_owned),
         }
     }
 

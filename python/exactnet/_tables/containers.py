@@ -1,34 +1,21 @@
-"""Paths, and files of arrays."""
+"""Files of arrays."""
 
 import io
-import os
 import zipfile
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 
-from . import _native
-from ._arrays import Array
-from ._errors import InputError, wrong_type
+from .. import _native
+from .._arrays import Array
+from .._errors import InputError
 
 _SAFETENSORS_TYPES = {
     "BF16": ml_dtypes.bfloat16,
     "F8_E4M3": ml_dtypes.float8_e4m3fn,
     "F8_E5M2": ml_dtypes.float8_e5m2,
 }
-
-
-def as_path(path: object) -> str:
-    if not isinstance(path, str | bytes | os.PathLike):
-        raise wrong_type(path, "path", "a string or a path")
-    return os.fsdecode(path)
-
-
-def is_ours(path: Path) -> bool:
-    """Whether it begins as a saved network or activation does."""
-    with path.open("rb") as file:
-        return file.read(100)[8:].startswith(b'{"__metadata__":{"exactnet"')
 
 
 def read_arrays(path: Path, contents: bytes) -> dict[str, Array] | None:
@@ -53,6 +40,8 @@ def _npy(contents: bytes) -> Array:
     file, npy = io.BytesIO(contents), np.lib.format
     is_first = npy.read_magic(file) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+    # numpy writes float8_e5m2 under a name that it cannot read.
+    file = io.BytesIO(file.read().replace(b"'descr': '<f1'", b"'descr': '|V1'", 1))
     shape, is_fortran, dtype = read_header(file)
     return np.frombuffer(file.read(), dtype).reshape(shape, order="F" if is_fortran else "C")
 

@@ -1,0 +1,139 @@
+"""The rows of `peers.py`: the work, a unit, our rate, the peer, its rate, and the goal."""
+
+import apytypes
+import gmpy2
+import numba
+import numpy as np
+import torch
+from harness import best_time
+
+import exactnet as en
+
+SIDE = 256
+GIGA_PRODUCTS = SIDE**3 / 1e9
+RNG = np.random.default_rng(0)
+
+
+def agree(ours, theirs):
+    np.testing.assert_array_equal(np.asarray(ours).astype(float), np.asarray(theirs).astype(float))
+
+
+def tensor(array):
+    return torch.tensor(array.astype(np.float32)).to(getattr(torch, array.dtype.name))
+
+
+def apy(array, fmt):
+    return apytypes.APyFloatArray.from_float(array, fmt.exponent_bits, fmt.fraction_bits)
+
+
+def torch_loop(x, w, fmt):
+    x, w = tensor(x).T.contiguous()[:, :, None], tensor(w).T.contiguous()
+    sums, product = torch.empty((2, SIDE, SIDE), dtype=x.dtype)
+
+    def run():
+        torch.mul(x[0], w[0], out=sums)
+        for column, row in zip(x[1:], w[1:], strict=True):
+            sums.add_(torch.mul(column, row, out=product))
+        return sums
+
+    return "PyTorch loop", run, run().float(), 3
+
+
+def apy_product(x, w, fmt):
+    x, w = apy(x.astype(float), fmt), apy(w.T.astype(float), fmt)
+    return "apytypes", lambda: x @ w, (x @ w).to_numpy(), 150
+
+
+def sgemm(x, w, fmt):
+    """It fuses, so the expected result comes from the loop."""
+    return "sgemm", lambda: x @ w.T, torch_loop(x, w, fmt)[2], 0.7
+
+
+def layer():
+    peers = {"float16": torch_loop, "bfloat16": torch_loop, "float8_e4m3": apy_product}
+    for name, peer in (peers | {"e6m5": apy_product, "float32": sgemm}).items():
+        fmt = en.Format(name)
+        x, w = fmt.round(RNG.normal(size=(2, SIDE, SIDE)))
+        net = en.Network([(w, np.zeros(SIDE))], en.Activation("relu", fmt))
+        label, run, expected, goal = peer(x, w, fmt)
+        agree(net(x), expected)
+        rate = GIGA_PRODUCTS / best_time(net, x)
+        yield f"layer, {name}", "GMAC/s", rate, label, GIGA_PRODUCTS / best_time(run), goal
+        for order in ("pairwise", "random(1)") if name in ("float16", "float32") else ():
+            under = en.Execution(order)
+            agree(net(x, under)[0, 0], en.ordered_sum(x[0], fmt, order, weights=w[0]))
+            ours = GIGA_PRODUCTS / best_time(net, x, under)
+            yield f"layer, {name}, {order}", "GMAC/s", ours, "left to right", rate, 0.7
+
+
+def rounding():
+    x = RNG.normal(size=10**7).astype(np.float32)
+    for name in ("float16", "bfloat16", "float8_e5m2", "float8_e4m3fn", "float8_e4m3", "e6m5"):
+        fmt, dtype = en.Format(name), getattr(torch, name, None)
+        if dtype:
+            label, run, arguments, goal = "PyTorch", torch.from_numpy(x).to, [dtype], 1
+            agree(fmt.round(x), run(dtype).float())
+        else:
+            label, run, arguments, goal = "apytypes", apy, [x, fmt], 15
+            agree(fmt.round(x), apy(x, fmt).to_numpy())
+        ours, theirs = 0.01 / best_time(fmt.round, x), 0.01 / best_time(run, *arguments)
+        yield f"rounding to {name}", "G/s", ours, label, theirs, goal
+
+
+def by_mpfr(name, x):
+    """At 128 bits, which settles all but a few inputs."""
+    with gmpy2.context(precision=128):
+        root = gmpy2.sqrt(2)
+        if name == "sigmoid":
+            return [float(1 / (1 + gmpy2.exp(-each))) for each in map(gmpy2.mpfr, x.tolist())]
+        return [float(each * gmpy2.erfc(-each / root) / 2) for each in map(gmpy2.mpfr, x.tolist())]
+
+
+def activations():
+    half, single = en.Format("float16"), en.Format("float32")
+    spread = single.from_bits(RNG.integers(0, 2**32, 2**22, dtype=np.uint32))
+    # Below this, GELU is within 2^-53 of a tie, which the peer's float64 cannot show.
+    spread = spread[np.isfinite(spread) & (np.abs(spread) > 2.0**-124)]
+    for name in ("sigmoid", "gelu"):
+        x, few, function = half.values(), spread[:20_000], en.Activation(name, single)
+        agree(en.Activation(name, half)(x), half.round(by_mpfr(name, x)))
+        ours, theirs = 1 / best_time(en.Activation, name, half), 1 / best_time(by_mpfr, name, x)
+        yield f"float16 table, {name}", "a second", ours, "gmpy2", theirs, 50
+        agree(function(few), single.round(by_mpfr(name, few)))
+        ours, theirs = (
+            len(spread) / best_time(function, spread),
+            len(few) / best_time(by_mpfr, name, few),
+        )
+        yield f"float32 {name}, all binades", "M/s", ours / 1e6, "gmpy2", theirs / 1e6, 400
+
+
+@numba.njit
+def subset_bounds(terms):
+    least = np.zeros(1 << len(terms), np.float32)
+    for index, term in enumerate(terms):
+        least[1 << index] = term
+    greatest = least.copy()
+    for whole in range(3, len(least)):
+        part = rest = whole & (whole - 1)
+        low, high = np.float32(np.inf), np.float32(-np.inf)
+        while part:
+            low = min(low, least[part] + least[whole ^ part])
+            high = max(high, greatest[part] + greatest[whole ^ part])
+            part = (part - 1) & rest
+        if rest:
+            least[whole], greatest[whole] = low, high
+    return least[-1], greatest[-1]
+
+
+def bounds():
+    terms = RNG.normal(size=20).astype(np.float32)
+    found = en.sum_bounds(terms, "float32")
+    agree([found.least, found.greatest], subset_bounds(terms))
+    ours, theirs = (
+        1 / best_time(en.sum_bounds, terms, "float32"),
+        1 / best_time(subset_bounds, terms),
+    )
+    yield "bounds over all trees, 20 terms", "a second", ours, "scalar numba", theirs, 5
+
+
+ROWS = {row.__name__: row for row in (layer, rounding, activations, bounds)}

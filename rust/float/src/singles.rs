@@ -1,0 +1,148 @@
+//! Arrays of `f32` into a format and out of it, in loops without branches.
+
+use crate::simd::Backend;
+use crate::{Format, power_of_two};
+
+const SIGN: u32 = 1 << 31;
+const INFINITY: u32 = f32::INFINITY.to_bits();
+const F32_NORMAL: u32 = f32::MIN_POSITIVE.to_bits();
+
+/// How an array holds a value: as its bit pattern, or as an `f32`.
+pub trait Cell: Copy + Default + Send + Sync {
+    fn of(value: u32, pattern: u32) -> Self;
+    fn value(self, format: &Singles) -> f32;
+}
+
+impl Cell for f32 {
+    #[inline(always)]
+    fn of(value: u32, _: u32) -> Self {
+        Self::from_bits(value)
+    }
+
+    #[inline(always)]
+    fn value(self, _: &Singles) -> f32 {
+        self
+    }
+}
+
+macro_rules! pattern_cell {
+    ($($integer:ty),*) => {$(
+        impl Cell for $integer {
+            #[inline(always)]
+            fn of(_: u32, pattern: u32) -> Self {
+                pattern as Self
+            }
+
+            #[inline(always)]
+            fn value(self, format: &Singles) -> f32 {
+                format.decode(self.into())
+            }
+        }
+    )*};
+}
+pattern_cell!(u8, u16);
+
+/// A format whose values are all `f32`, with its constants as `f32` bits.
+#[derive(Clone, Copy, Debug)]
+pub struct Singles {
+    dropped: u32,
+    /// Zero will do where subnormals are those of `f32`, which round like the rest.
+    least_normal: u32,
+    greatest: u32,
+    /// Its last place is the format's least value.
+    shifter: f32,
+    /// What a normal value's shifted bits exceed its pattern by.
+    offset: u32,
+    sign_shift: u32,
+    /// The least magnitude that has a sign.
+    signed_from: u32,
+    /// A value and its pattern.
+    overflow: [u32; 2],
+    nan: [u32; 2],
+}
+
+impl Singles {
+    pub fn new(format: &Format) -> Option<Self> {
+        let both = |x: f64| [(x as f32).to_bits(), format.to_bits(x) as u32];
+        let fits = Format::FLOAT32.contains(format) && format.min_exponent() >= -126;
+        fits.then(|| Self {
+            dropped: 23 - format.fraction_bits(),
+            least_normal: (format.least_normal() as f32).to_bits(),
+            greatest: (format.greatest() as f32).to_bits(),
+            shifter: power_of_two(format.least_exponent() + 23) as f32,
+            offset: ((format.min_exponent() + 126) as u32) << format.fraction_bits(),
+            sign_shift: 32 - format.width(),
+            signed_from: u32::from(!format.has_negative_zero()),
+            overflow: both(format.overflow_value()),
+            nan: both(f64::NAN),
+        })
+    }
+
+    #[inline(always)]
+    pub fn round<C: Cell>(&self, x: f32) -> C {
+        let (size, mask) = (x.to_bits() & !SIGN, (1 << self.dropped) - 1);
+        let normal = (size + (mask >> 1) + ((size >> self.dropped) & mask & 1)) & !mask;
+        let shifted = x.abs() + self.shifter;
+        let [value, pattern] = if size < self.least_normal {
+            [(shifted - self.shifter).to_bits(), shifted.to_bits().wrapping_sub(self.shifter.to_bits())]
+        } else {
+            [normal, (normal >> self.dropped).wrapping_sub(self.offset)]
+        };
+        let [value, pattern] = if value > self.greatest { self.overflow } else { [value, pattern] };
+        let [value, pattern] = if size > INFINITY { self.nan } else { [value, pattern] };
+        let sign = if value >= self.signed_from && value <= INFINITY { x.to_bits() & SIGN } else { 0 };
+        C::of(value | sign, pattern | sign >> self.sign_shift)
+    }
+
+    /// NaN for every pattern that is not a finite value.
+    #[inline(always)]
+    fn decode(&self, pattern: u32) -> f32 {
+        let (sign, steps) = ((pattern << self.sign_shift) & SIGN, pattern & (!SIGN >> self.sign_shift));
+        let normal = (steps + self.offset) << self.dropped;
+        let subnormal = f32::from_bits(self.shifter.to_bits() + steps) - self.shifter;
+        let size = if normal < self.least_normal { subnormal.to_bits() } else { normal };
+        let is_finite = size <= self.greatest && (sign == 0 || size >= self.signed_from);
+        f32::from_bits(if is_finite { size | sign } else { self.nan[0] })
+    }
+
+    pub fn round_each<C: Cell>(&self, values: &[f32], cells: &mut [C], backend: Backend) {
+        self.specialised(
+            backend,
+            #[inline(always)]
+            |format| cells.iter_mut().zip(values).for_each(|(cell, &x)| *cell = format.round(x)),
+        );
+    }
+
+    /// The commonest formats get code in which their constants are folded.
+    #[inline(always)]
+    fn specialised<T>(&self, backend: Backend, work: impl FnOnce(Self) -> T) -> T {
+        let known = |dropped, least_normal| Self { dropped, least_normal, signed_from: 0, overflow: [INFINITY, self.overflow[1]], ..*self };
+        backend.vectorise(
+            #[inline(always)]
+            || match (self.overflow[0], self.dropped, self.least_normal) {
+                (INFINITY, 0, F32_NORMAL) => work(known(0, 0)),
+                (INFINITY, 16, F32_NORMAL) => work(known(16, 0)),
+                (INFINITY, 13, least_normal) => work(known(13, least_normal)),
+                _ => work(*self),
+            },
+        )
+    }
+
+    /// `None` unless all are finite values of the format.
+    pub fn finite_values<C: Cell>(&self, cells: &[C], backend: Backend) -> Option<Vec<f32>> {
+        let mut values = vec![0.0; cells.len()];
+        let all_hold = self.specialised(
+            backend,
+            #[inline(always)]
+            |format| {
+                let mut holds = true;
+                for (value, cell) in values.iter_mut().zip(cells) {
+                    *value = cell.value(&format);
+                    holds &= value.is_finite() & (size_of::<C>() < 4 || format.round::<f32>(*value) == *value);
+                }
+                holds
+            },
+        );
+        all_hold.then_some(values)
+    }
+}

@@ -1,0 +1,113 @@
+//! The quick way to run a network whose layers are mostly full, in formats that `f32` can carry.
+
+mod layer;
+mod rounding;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use exactnet_float::simd::{Backend, ROW};
+use exactnet_float::{Format, Singles};
+use exactnet_job::Result;
+use exactnet_reduction::{BiasPosition, Execution};
+
+use self::layer::{DenseLayer, Sums, least_magnitude};
+use self::rounding::{Narrowed, Native, Scaling};
+use crate::{Network, Trees};
+
+/// A dense run does up to this many times the products that a sparse one would.
+const MOST_WASTE: usize = 12;
+
+/// A network, compiled for one execution.
+#[derive(Debug)]
+pub struct Dense {
+    execution: Execution,
+    layers: Vec<DenseLayer>,
+    format: Singles,
+    /// Absent if the accumulator is `f32`.
+    scaling: Option<Scaling>,
+}
+
+/// The last that was compiled, since a network is mostly run again in the same way.
+pub type DenseCache = Arc<Mutex<Option<Arc<Dense>>>>;
+
+impl Network {
+    /// `None` if this network, execution or back end does not suit it.
+    pub fn dense(&self, execution: &Execution, backend: Backend) -> Result<Option<Arc<Dense>>> {
+        let sizes = self.layers().iter().map(|it| it.inputs().saturating_mul(it.outputs().next_multiple_of(ROW)));
+        let is_full = sizes.fold(0, usize::saturating_add) <= MOST_WASTE * self.weight_count();
+        let is_plain = !(execution.fma || execution.flush_subnormals || self.activation().is_sampled());
+        if !is_full || !is_plain || backend == Backend::Soft {
+            return Ok(None);
+        }
+        let cached = || self.dense_cache().lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(dense) = cached().clone().filter(|dense| dense.execution == *execution) {
+            return Ok(Some(dense));
+        }
+        let (trees, own) = (Trees::new(self, execution)?, *self.format());
+        let narrows_early = execution.bias_position == BiasPosition::AfterNarrowing && own != Format::FLOAT32;
+        let (format, scaling) = match (Singles::new(&own), trees.precision.accumulator) {
+            (Some(format), Format::FLOAT32) if !narrows_early => (format, None),
+            (Some(format), wide) if wide == own && Scaling::new(&own).is_some() => (format, Scaling::new(&own)),
+            _ => return Ok(None),
+        };
+        let factor = scaling.map_or(1.0, |scaling| scaling.factor);
+        let layers = self.layers().iter().map(|it| DenseLayer::new(it, trees.of_width(it.inputs()), execution, factor));
+        let dense = Arc::new(Dense { execution: execution.clone(), layers: layers.collect(), format, scaling });
+        *cached() = Some(dense.clone());
+        Ok(Some(dense))
+    }
+}
+
+impl Dense {
+    /// The outputs for rows of values of the format, on this thread. A row in which some sum is
+    /// not finite, or is near overflowing, gets NaN: it must be run in the general way.
+    pub fn run(&self, network: &Network, member: usize, x: &[f32], backend: Backend) -> Result<Vec<f32>> {
+        let (member, mut values) = (&network.activation().members()[member], self.sums(0, x, backend));
+        let mut spoiled = vec![false; x.len() / network.inputs()];
+        for (index, layer) in self.layers.iter().enumerate() {
+            let rows = spoiled.iter_mut().zip(values.chunks_mut(layer.outputs));
+            backend.vectorise(
+                #[inline(always)]
+                || {
+                    for (is_spoiled, row) in rows {
+                        *is_spoiled |= self.narrow(row);
+                        if *is_spoiled {
+                            row.fill(f32::NAN);
+                        }
+                    }
+                },
+            );
+            if index + 1 < self.layers.len() {
+                let sums: Vec<f64> = values.iter().map(|&sum| sum.into()).collect();
+                let results: Vec<f32> = member.results(&sums, network.format())?.iter().map(|&y| y as f32).collect();
+                values = self.sums(index + 1, &results, backend);
+            }
+        }
+        Ok(values)
+    }
+
+    /// Makes sums values of the format, with one zero, and tells whether any is not finite.
+    #[inline(always)]
+    fn narrow(&self, sums: &mut [f32]) -> bool {
+        let (format, mut is_spoiled) = (self.format, false);
+        let inverse = self.scaling.map(|scaling| 1.0 / scaling.factor);
+        for sum in sums {
+            is_spoiled |= !sum.is_finite();
+            *sum = inverse.map_or_else(|| format.round(*sum), |inverse| *sum * inverse) + 0.0;
+            is_spoiled |= sum.is_nan();
+        }
+        is_spoiled
+    }
+
+    fn sums(&self, index: usize, x: &[f32], backend: Backend) -> Vec<f32> {
+        let layer = &self.layers[index];
+        let least_input = || backend.vectorise(#[inline(always)] || least_magnitude(x));
+        match self.scaling {
+            None => backend.run_on_vectors(Sums { layer, rounding: Native, x }),
+            Some(scaling) if least_input() * layer.least_weight > scaling.least_normal => {
+                backend.run_on_vectors(Sums { layer, rounding: Narrowed::<false>(scaling), x })
+            }
+            Some(scaling) => backend.run_on_vectors(Sums { layer, rounding: Narrowed::<true>(scaling), x }),
+        }
+    }
+}
