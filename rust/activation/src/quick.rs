@@ -199,18 +199,20 @@ fn tanh_distribution(x: f64) -> f64 {
     sigmoid(TWICE_ROOT_TWO_OVER_PI * x * (1.0 + 0.044715 * (x * x)))
 }
 
-static MILLS: LazyLock<Vec<[f64; 8]>> = LazyLock::new(|| tables::mills_series(GAUSSIAN_END));
+static MILLS: LazyLock<[[f64; 8]; 256]> =
+    LazyLock::new(|| std::array::from_fn(tables::mills_series));
 
 /// `Φ(−a) = exp(−a²/2)·m(a)`, with `m` by its Taylor series at the nearest node.
 ///
 /// `m⁽⁸⁾/m` is at most the eighth moment of the normal distribution, 105, so with `|h| ≤ 1/32` the
 /// series leaves under `25u`. In all it is within `80u`.
 #[inline(always)]
-fn normal_distribution(x: f64, mills: &[[f64; 8]]) -> f64 {
+fn normal_distribution(x: f64, mills: &[[f64; 8]; 256]) -> f64 {
     let a = within(x, GAUSSIAN_END).abs();
-    let node = (a * MILLS_NODES_PER_UNIT + 0.5) as u32;
-    let h = a - f64::from(node) / MILLS_NODES_PER_UNIT;
-    let tail = exp(-0.5 * a * a) * polynomial(h, &mills[node as usize]);
+    // Adding it leaves the nearest integer in the low bits.
+    let shifted = a * MILLS_NODES_PER_UNIT + power_of_two(52);
+    let h = a - (shifted - power_of_two(52)) / MILLS_NODES_PER_UNIT;
+    let tail = exp(-0.5 * a * a) * polynomial(h, &mills[usize::from(shifted.to_bits() as u8)]);
     if x < 0.0 { tail } else { 1.0 - tail }
 }
 

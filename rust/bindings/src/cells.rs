@@ -81,15 +81,25 @@ pub fn round_cells(format: &Format, x: PyReadonlyArray1<f32>, results: Results) 
 }
 
 #[pyfunction]
-pub fn activate_cells(py: Python, activation: &Activation, x: Cells, results: Results) -> PyResult<bool> {
+pub fn activate_cells(
+    py: Python,
+    activation: &Activation,
+    x: Cells,
+    results: Results,
+) -> PyResult<bool> {
     let (own, member) = (activation.0.format(), &activation.0.members()[0]);
-    let Some(format) = singles(own)?.filter(|_| member.samples().is_none()) else { return Ok(false) };
+    let Some(format) = singles(own)?.filter(|_| member.samples().is_none()) else {
+        return Ok(false);
+    };
     let Some(mut values) = finite_values(&x, &format)? else { return Ok(false) };
     job::run_sized(py, values.len(), |progress| {
         progress.begin("computing", values.len());
         values.par_chunks_mut(INPUTS).try_for_each(|chunk| {
             let inputs: Vec<f64> = chunk.iter().map(|&x| x.into()).collect();
-            chunk.iter_mut().zip(member.results(&inputs, own)?).for_each(|(cell, y)| *cell = y as f32);
+            chunk
+                .iter_mut()
+                .zip(member.results(&inputs, own)?)
+                .for_each(|(cell, y)| *cell = y as f32);
             progress.advance(chunk.len())
         })
     })?;

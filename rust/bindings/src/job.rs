@@ -82,6 +82,9 @@ pub fn with_ieee_arithmetic<'py>(function: &Bound<'py, PyAny>) -> PyResult<Bound
 }
 
 #[pyfunction]
-pub fn with_flushing<'py>(flushes: bool, function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+pub fn with_flushing<'py>(
+    flushes: bool,
+    function: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
     exactnet::with_flushing(flushes, || function.call0())
 }

@@ -31,6 +31,7 @@ mod _native {
             find_separating, list_separating, separating_step, widest_interval,
         },
         audit::{audit_inputs, audit_ranks, sweep_parts},
+        cells::{activate_cells, evaluate_cells, round_cells},
         enumeration::Enumeration,
         execution::{Execution, Scope},
         format::Format,
@@ -40,7 +41,6 @@ mod _native {
         settings::{available_backends, get_backend, set_backend},
         sum::{Sum, reveal_order},
         table::Table,
-        cells::{activate_cells, evaluate_cells, round_cells},
         tolerance::Tolerance,
         verdict::{bounds, verify},
     };

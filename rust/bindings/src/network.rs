@@ -123,7 +123,10 @@ pub fn construct(
     let backend = settings::backend()?;
     job::run(py, |progress| {
         let network = exactnet::construct(&table.0, &activation.0, &scope.0, backend, progress)?;
-        network.with_built_for(Some(scope.0.kind().to_owned())).with_flat_output(flat_output).map(Network)
+        network
+            .with_built_for(Some(scope.0.kind().to_owned()))
+            .with_flat_output(flat_output)
+            .map(Network)
     })
 }
 

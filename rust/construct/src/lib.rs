@@ -86,6 +86,7 @@ fn by_intervals(
     let selector =
         select::select(workshop, signal.level, &emitter.needs, partition::fan_in(&leaves))?;
     let violations = layers.compare(&features, &comparators, &leaves, workshop.progress)?;
+    drop((features, comparators, leaves));
     emitter.write(&mut layers, workshop, &selector, &targets, violations)?;
     Ok(Ok(layers.finish()))
 }

@@ -34,8 +34,10 @@ pub use exactnet_activation::{
 pub use exactnet_analysis::{
     Binade, Step, count_separating, find_separating, list_separating, sweepable,
 };
-pub use exactnet_float::simd::{Backend, reset_environment, with_default_environment, with_flushing};
-pub use exactnet_float::{Bound, Cell, Singles, Encoding, Format, Operation, Overflow, print};
+pub use exactnet_float::simd::{
+    Backend, reset_environment, with_default_environment, with_flushing,
+};
+pub use exactnet_float::{Bound, Cell, Encoding, Format, Operation, Overflow, Singles, print};
 pub use exactnet_job::{Error, Progress, Result};
 pub use exactnet_network::{
     Layer, Matrix, Network, Table, Tensor, activation_from_bytes, activation_to_bytes,

@@ -84,20 +84,25 @@ impl Singles {
         let normal = (size + (mask >> 1) + ((size >> self.dropped) & mask & 1)) & !mask;
         let shifted = x.abs() + self.shifter;
         let [value, pattern] = if size < self.least_normal {
-            [(shifted - self.shifter).to_bits(), shifted.to_bits().wrapping_sub(self.shifter.to_bits())]
+            [
+                (shifted - self.shifter).to_bits(),
+                shifted.to_bits().wrapping_sub(self.shifter.to_bits()),
+            ]
         } else {
             [normal, (normal >> self.dropped).wrapping_sub(self.offset)]
         };
         let [value, pattern] = if value > self.greatest { self.overflow } else { [value, pattern] };
         let [value, pattern] = if size > INFINITY { self.nan } else { [value, pattern] };
-        let sign = if value >= self.signed_from && value <= INFINITY { x.to_bits() & SIGN } else { 0 };
+        let sign =
+            if value >= self.signed_from && value <= INFINITY { x.to_bits() & SIGN } else { 0 };
         C::of(value | sign, pattern | sign >> self.sign_shift)
     }
 
     /// NaN for every pattern that is not a finite value.
     #[inline(always)]
     fn decode(&self, pattern: u32) -> f32 {
-        let (sign, steps) = ((pattern << self.sign_shift) & SIGN, pattern & (!SIGN >> self.sign_shift));
+        let (sign, steps) =
+            ((pattern << self.sign_shift) & SIGN, pattern & (!SIGN >> self.sign_shift));
         let normal = (steps + self.offset) << self.dropped;
         let subnormal = f32::from_bits(self.shifter.to_bits() + steps) - self.shifter;
         let size = if normal < self.least_normal { subnormal.to_bits() } else { normal };
@@ -116,7 +121,13 @@ impl Singles {
     /// The commonest formats get code in which their constants are folded.
     #[inline(always)]
     fn specialised<T>(&self, backend: Backend, work: impl FnOnce(Self) -> T) -> T {
-        let known = |dropped, least_normal| Self { dropped, least_normal, signed_from: 0, overflow: [INFINITY, self.overflow[1]], ..*self };
+        let known = |dropped, least_normal| Self {
+            dropped,
+            least_normal,
+            signed_from: 0,
+            overflow: [INFINITY, self.overflow[1]],
+            ..*self
+        };
         backend.vectorise(
             #[inline(always)]
             || match (self.overflow[0], self.dropped, self.least_normal) {
@@ -138,7 +149,8 @@ impl Singles {
                 let mut holds = true;
                 for (value, cell) in values.iter_mut().zip(cells) {
                     *value = cell.value(&format);
-                    holds &= value.is_finite() & (size_of::<C>() < 4 || format.round::<f32>(*value) == *value);
+                    holds &= value.is_finite()
+                        & (size_of::<C>() < 4 || format.round::<f32>(*value) == *value);
                 }
                 holds
             },

@@ -34,7 +34,13 @@ impl Network {
         for (index, layer) in layers.iter().enumerate() {
             layer.require(index, activation.format())?;
         }
-        Ok(Self { layers, activation, flat_output: false, built_for: None, dense: DenseCache::default() })
+        Ok(Self {
+            layers,
+            activation,
+            flat_output: false,
+            built_for: None,
+            dense: DenseCache::default(),
+        })
     }
 
     /// Records that the single output is to be shaped `(n,)` rather than `(n, 1)`.

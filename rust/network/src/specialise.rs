@@ -49,7 +49,11 @@ impl Fact {
 
 impl Known {
     fn with_room(count: usize) -> Self {
-        Self { facts: Vec::with_capacity(count.min(64)), fact_of: Vec::with_capacity(count), keep: Vec::new() }
+        Self {
+            facts: Vec::with_capacity(count.min(64)),
+            fact_of: Vec::with_capacity(count),
+            keep: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -72,7 +76,8 @@ impl Known {
     #[inline(always)]
     fn are_alike(&self, stage: &Stage, a: usize, b: usize) -> bool {
         let same = |a: &Term, b: &Term| {
-            a.weight == b.weight && self.fact_of[a.source as usize] == self.fact_of[b.source as usize]
+            a.weight == b.weight
+                && self.fact_of[a.source as usize] == self.fact_of[b.source as usize]
         };
         stage.bias[a] == stage.bias[b]
             && match (stage.row(a), stage.row(b)) {
@@ -110,14 +115,19 @@ impl Residual {
             progress.check()?;
             stage.constants.iter().for_each(|&constant| sources.push(hidden(Bound::of(constant))));
             let following = self.stages.get(index + 1);
-            let mut next = Known::with_room(stage.rows() + following.map_or(0, |it| it.constants.len()));
+            let mut next =
+                Known::with_room(stage.rows() + following.map_or(0, |it| it.constants.len()));
             for row in 0..stage.rows() {
                 if row >= 2 && sources.are_alike(stage, row - 2, row) {
                     next.fact_of.push(next.fact_of[row - 2]);
                     continue;
                 }
                 let sum = stage.bound(row, |source| sources.fact(source).bound, bounder);
-                next.push(if following.is_some() { hidden(activation.range(sum)) } else { Fact::output(sum) });
+                next.push(if following.is_some() {
+                    hidden(activation.range(sum))
+                } else {
+                    Fact::output(sum)
+                });
             }
             known.push(std::mem::replace(&mut sources, next));
         }
@@ -147,7 +157,8 @@ impl Residual {
         for (index, (old, own)) in self.stages.iter().zip(known).enumerate() {
             let rows = own.keep.iter().filter(|&&keep| keep).count();
             let mut new = Stage::with_room(rows, (old.terms().len() / 2 + 4).min(2 * rows + 64));
-            let sources = index.checked_sub(1).map(|before| (&known[before], stages[before].rows()));
+            let sources =
+                index.checked_sub(1).map(|before| (&known[before], stages[before].rows()));
             next_numbers.clear();
             next_numbers.resize(old.rows(), 0);
             for (row, number) in next_numbers.iter_mut().enumerate() {
@@ -159,9 +170,13 @@ impl Residual {
                 }
                 *number = new.rows() as u32;
                 for &term in old.row(row) {
-                    let source = match sources.map(|(known, live)| (known.fact(term.source as usize), live)) {
+                    let source = match sources
+                        .map(|(known, live)| (known.fact(term.source as usize), live))
+                    {
                         None => term.source,
-                        Some((Fact { is_constant: false, .. }, _)) => renumbered[term.source as usize],
+                        Some((Fact { is_constant: false, .. }, _)) => {
+                            renumbered[term.source as usize]
+                        }
                         Some((fact, _)) if fact.bound.least == 0.0 => continue,
                         Some((fact, live)) => {
                             new.constants.push(fact.bound.least);

@@ -31,7 +31,9 @@ impl Roundings {
     pub(crate) fn mixed(format: Format, wider: Option<Format>, may_flush: bool) -> Self {
         let paper = Self::paper(format, may_flush);
         let is_harmless = |wider: Format| {
-            wider == format || (wider.fraction_bits() >= 2 * format.fraction_bits() + 3 && wider.min_exponent() <= format.min_exponent())
+            wider == format
+                || (wider.fraction_bits() >= 2 * format.fraction_bits() + 3
+                    && wider.min_exponent() <= format.min_exponent())
         };
         let sums_round_once = paper.sums_round_once && wider.is_none_or(is_harmless);
         Self { mixed: true, wider, sums_round_once, ..paper }
@@ -61,7 +63,8 @@ impl Roundings {
         let (format, ends) = (&self.format, [weight * input.least, weight * input.greatest]);
         let holds = |x: f64| x.abs() <= format.greatest() && format.round(x) == x;
         if self.sums_round_once && holds(ends[0]) && holds(ends[1]) && !input.nan_possible {
-            let (least, greatest) = if weight < 0.0 { (ends[1], ends[0]) } else { (ends[0], ends[1]) };
+            let (least, greatest) =
+                if weight < 0.0 { (ends[1], ends[0]) } else { (ends[0], ends[1]) };
             return Bound::between(format.round(least + bias), format.round(greatest + bias));
         }
         if !self.is_narrow && self.has_two_affine_forms() && input.is_finite() {

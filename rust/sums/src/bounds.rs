@@ -133,9 +133,15 @@ impl<'a> Recursion<'a> {
     }
 
     /// The sums whose parts both lie in other blocks. Several splits run side by side, in lanes.
-    fn across_blocks<C: Cell>(&self, block: usize, table: &[Vec<C>], progress: &Progress) -> Result<Vec<C>> {
+    fn across_blocks<C: Cell>(
+        &self,
+        block: usize,
+        table: &[Vec<C>],
+        progress: &Progress,
+    ) -> Result<Vec<C>> {
         let (rules, width) = (self.rules, self.inner_parts.len());
-        let [mut cells, mut a, mut b] = [(); 3].map(|()| vec![Lanes([C::from(Bound::EMPTY); LANES]); width]);
+        let [mut cells, mut a, mut b] =
+            [(); 3].map(|()| vec![Lanes([C::from(Bound::EMPTY); LANES]); width]);
         for splits in self.blocks.splits(block).collect::<Vec<_>>().chunks(LANES) {
             progress.check()?;
             // Lanes that are left over keep an earlier split, which does no harm.
@@ -146,7 +152,9 @@ impl<'a> Recursion<'a> {
             Backend::fastest().vectorise(
                 #[inline(always)]
                 || {
-                    for (inner, (cell, parts)) in cells.iter_mut().zip(&self.inner_parts).enumerate() {
+                    for (inner, (cell, parts)) in
+                        cells.iter_mut().zip(&self.inner_parts).enumerate()
+                    {
                         // The parts pair up from both ends, which gives two independent chains.
                         let (mut low, mut high) = (cell.0, cell.0);
                         for &part in &parts[..parts.len().div_ceil(2)] {

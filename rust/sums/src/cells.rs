@@ -11,7 +11,12 @@ pub trait Cell: Copy + Send + Sync + From<Bound> + Into<Bound> {
     fn hull(self, other: Self) -> Self;
 
     #[inline(always)]
-    fn include_lanes(mut cells: [Self; LANES], a: &[Self; LANES], b: &[Self; LANES], rules: &Rules) -> [Self; LANES] {
+    fn include_lanes(
+        mut cells: [Self; LANES],
+        a: &[Self; LANES],
+        b: &[Self; LANES],
+        rules: &Rules,
+    ) -> [Self; LANES] {
         for lane in 0..LANES {
             cells[lane] = cells[lane].include(a[lane], b[lane], rules);
         }
@@ -75,4 +80,3 @@ impl Cell for Bound {
         })
     }
 }
-

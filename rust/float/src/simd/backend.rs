@@ -71,8 +71,18 @@ impl Backend {
     pub fn run_on_vectors<K: VectorKernel>(self, kernel: K) -> K::Output {
         #[cfg(target_arch = "x86_64")]
         match (self, Avx2::detect(), Avx512::detect()) {
-            (Self::Avx2, Some(set), _) => return set.vectorise(#[inline(always)] || kernel.run::<_, 4, 2>(set)),
-            (Self::Avx512, _, Some(set)) => return set.vectorise(#[inline(always)] || kernel.run::<_, 2, 8>(set)),
+            (Self::Avx2, Some(set), _) => {
+                return set.vectorise(
+                    #[inline(always)]
+                    || kernel.run::<_, 4, 2>(set),
+                );
+            }
+            (Self::Avx512, _, Some(set)) => {
+                return set.vectorise(
+                    #[inline(always)]
+                    || kernel.run::<_, 2, 8>(set),
+                );
+            }
             _ => {}
         }
         kernel.run::<_, 8, 1>(Baseline)

@@ -2,9 +2,9 @@
 
 use std::arch::x86_64::*;
 
-use super::{Kernel, Vectors};
 use super::lanes::{Block, InstructionSet, Roundings};
 use super::narrow::Narrow;
+use super::{Kernel, Vectors};
 
 macro_rules! intrinsics {
     ($(fn $method:ident($($argument:ident: $type:ty),*) = $call:expr;)*) => {$(

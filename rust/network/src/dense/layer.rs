@@ -77,7 +77,8 @@ impl DenseLayer {
                 panel[places[column as usize]].0[row % ROW] = weight as f32 * factor;
             }
         }
-        let least_weight = panels.iter().map(|lanes| least_magnitude(&lanes.0)).fold(f32::INFINITY, f32::min);
+        let least_weight =
+            panels.iter().map(|lanes| least_magnitude(&lanes.0)).fold(f32::INFINITY, f32::min);
         Self { inputs, outputs, operations, depth, columns, panels, least_weight }
     }
 }
@@ -101,7 +102,9 @@ impl<R: Rounding> VectorKernel for Sums<'_, R> {
             // A last, short run repeats its last row.
             let rows: [&[f32]; POINTS] =
                 std::array::from_fn(|point| &x[(point * inputs).min(x.len() - inputs)..][..inputs]);
-            for (term, &column) in packed.iter_mut().zip(columns).filter(|&(_, &column)| column < inputs) {
+            for (term, &column) in
+                packed.iter_mut().zip(columns).filter(|&(_, &column)| column < inputs)
+            {
                 term.iter_mut().zip(rows).for_each(|(x, row)| *x = row[column]);
             }
             for (start, panel) in (0..).step_by(ROW).zip(panels.chunks(columns.len())) {
@@ -153,7 +156,8 @@ impl<R: Rounding> Sums<'_, R> {
             match operation {
                 Operation::Start => {
                     let (w, x, waiting) = (&weights[next], &inputs[next], &mut stack[depth]);
-                    each!(|i, j| waiting[i][j] = std::mem::replace(&mut sums[i][j], product!(w, x[i], j)));
+                    each!(|i, j| waiting[i][j] =
+                        std::mem::replace(&mut sums[i][j], product!(w, x[i], j)));
                     (next, depth) = (next + 1, depth + 1);
                 }
                 Operation::Add(count) => {
@@ -165,7 +169,8 @@ impl<R: Rounding> Sums<'_, R> {
                 Operation::AddPair => {
                     let (w, x) = (&weights[next..][..2], &inputs[next..][..2]);
                     each!(|i, j| {
-                        let pair = rounding.sum(v, product!(w[0], x[0][i], j), product!(w[1], x[1][i], j));
+                        let pair =
+                            rounding.sum(v, product!(w[0], x[0][i], j), product!(w[1], x[1][i], j));
                         sums[i][j] = rounding.sum(v, sums[i][j], pair)
                     });
                     next += 2;

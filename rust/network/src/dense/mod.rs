@@ -33,9 +33,13 @@ pub type DenseCache = Arc<Mutex<Option<Arc<Dense>>>>;
 impl Network {
     /// `None` if this network, execution or back end does not suit it.
     pub fn dense(&self, execution: &Execution, backend: Backend) -> Result<Option<Arc<Dense>>> {
-        let sizes = self.layers().iter().map(|it| it.inputs().saturating_mul(it.outputs().next_multiple_of(ROW)));
+        let sizes = self
+            .layers()
+            .iter()
+            .map(|it| it.inputs().saturating_mul(it.outputs().next_multiple_of(ROW)));
         let is_full = sizes.fold(0, usize::saturating_add) <= MOST_WASTE * self.weight_count();
-        let is_plain = !(execution.fma || execution.flush_subnormals || self.activation().is_sampled());
+        let is_plain =
+            !(execution.fma || execution.flush_subnormals || self.activation().is_sampled());
         if !is_full || !is_plain || backend == Backend::Soft {
             return Ok(None);
         }
@@ -44,15 +48,26 @@ impl Network {
             return Ok(Some(dense));
         }
         let (trees, own) = (Trees::new(self, execution)?, *self.format());
-        let narrows_early = execution.bias_position == BiasPosition::AfterNarrowing && own != Format::FLOAT32;
+        let narrows_early =
+            execution.bias_position == BiasPosition::AfterNarrowing && own != Format::FLOAT32;
         let (format, scaling) = match (Singles::new(&own), trees.precision.accumulator) {
             (Some(format), Format::FLOAT32) if !narrows_early => (format, None),
-            (Some(format), wide) if wide == own && Scaling::new(&own).is_some() => (format, Scaling::new(&own)),
+            (Some(format), wide) if wide == own && Scaling::new(&own).is_some() => {
+                (format, Scaling::new(&own))
+            }
             _ => return Ok(None),
         };
         let factor = scaling.map_or(1.0, |scaling| scaling.factor);
-        let layers = self.layers().iter().map(|it| DenseLayer::new(it, trees.of_width(it.inputs()), execution, factor));
-        let dense = Arc::new(Dense { execution: execution.clone(), layers: layers.collect(), format, scaling });
+        let layers = self
+            .layers()
+            .iter()
+            .map(|it| DenseLayer::new(it, trees.of_width(it.inputs()), execution, factor));
+        let dense = Arc::new(Dense {
+            execution: execution.clone(),
+            layers: layers.collect(),
+            format,
+            scaling,
+        });
         *cached() = Some(dense.clone());
         Ok(Some(dense))
     }
@@ -61,8 +76,15 @@ impl Network {
 impl Dense {
     /// The outputs for rows of values of the format, on this thread. A row in which some sum is
     /// not finite, or is near overflowing, gets NaN: it must be run in the general way.
-    pub fn run(&self, network: &Network, member: usize, x: &[f32], backend: Backend) -> Result<Vec<f32>> {
-        let (member, mut values) = (&network.activation().members()[member], self.sums(0, x, backend));
+    pub fn run(
+        &self,
+        network: &Network,
+        member: usize,
+        x: &[f32],
+        backend: Backend,
+    ) -> Result<Vec<f32>> {
+        let (member, mut values) =
+            (&network.activation().members()[member], self.sums(0, x, backend));
         let mut spoiled = vec![false; x.len() / network.inputs()];
         for (index, layer) in self.layers.iter().enumerate() {
             let rows = spoiled.iter_mut().zip(values.chunks_mut(layer.outputs));
@@ -79,7 +101,8 @@ impl Dense {
             );
             if index + 1 < self.layers.len() {
                 let sums: Vec<f64> = values.iter().map(|&sum| sum.into()).collect();
-                let results: Vec<f32> = member.results(&sums, network.format())?.iter().map(|&y| y as f32).collect();
+                let results: Vec<f32> =
+                    member.results(&sums, network.format())?.iter().map(|&y| y as f32).collect();
                 values = self.sums(index + 1, &results, backend);
             }
         }
@@ -101,13 +124,20 @@ impl Dense {
 
     fn sums(&self, index: usize, x: &[f32], backend: Backend) -> Vec<f32> {
         let layer = &self.layers[index];
-        let least_input = || backend.vectorise(#[inline(always)] || least_magnitude(x));
+        let least_input = || {
+            backend.vectorise(
+                #[inline(always)]
+                || least_magnitude(x),
+            )
+        };
         match self.scaling {
             None => backend.run_on_vectors(Sums { layer, rounding: Native, x }),
             Some(scaling) if least_input() * layer.least_weight > scaling.least_normal => {
                 backend.run_on_vectors(Sums { layer, rounding: Narrowed::<false>(scaling), x })
             }
-            Some(scaling) => backend.run_on_vectors(Sums { layer, rounding: Narrowed::<true>(scaling), x }),
+            Some(scaling) => {
+                backend.run_on_vectors(Sums { layer, rounding: Narrowed::<true>(scaling), x })
+            }
         }
     }
 }

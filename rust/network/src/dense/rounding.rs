@@ -46,7 +46,8 @@ impl Scaling {
     /// For the formats in which `f32` and then narrowing equals rounding once.
     pub fn new(format: &Format) -> Option<Self> {
         let (p, exponent_bits) = (format.fraction_bits() as i32, format.exponent_bits());
-        let suits = (exponent_bits <= 7 && p <= 10) || (exponent_bits == 8 && p <= 7 && format.has_infinity());
+        let suits = (exponent_bits <= 7 && p <= 10)
+            || (exponent_bits == 8 && p <= 7 && format.has_infinity());
         let factor = power_of_two((128 - (23 - p) - format.max_exponent()).max(0));
         suits.then(|| Self {
             factor: factor as f32,

@@ -15,7 +15,9 @@ impl Network {
         if layers.is_empty() {
             reject!("it holds an activation and no network; Activation.load reads it");
         }
-        Self::new(layers, activation)?.with_built_for(description.built_for).with_flat_output(description.flat_output)
+        Self::new(layers, activation)?
+            .with_built_for(description.built_for)
+            .with_flat_output(description.flat_output)
     }
 }
 

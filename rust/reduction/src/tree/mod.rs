@@ -146,16 +146,24 @@ impl Tree {
 
     /// The last to be carried out of the joins before the positions `first..=last`.
     pub(crate) fn last_join(&self, first: u32, last: u32) -> Join {
+        const BLOCK: u32 = 16;
+        let scan = |positions: std::ops::Range<u32>| {
+            positions.map(|i| self.join_before(i)).fold(Join::FIRST, Join::max)
+        };
         // Most rows read neighbouring columns, and then need no index.
-        if last - first < 16 {
-            return (first..=last).map(|i| self.join_before(i)).fold(Join::FIRST, Join::max);
+        let (start, end) = (first.div_ceil(BLOCK), (last + 1) / BLOCK);
+        if start >= end {
+            return scan(first..last + 1);
         }
         let table = self.last_joins.get_or_init(|| {
-            let joins = (0..self.terms.len() as u32).map(|i| self.join_before(i));
-            RangeTable::new(joins.collect(), Join::max)
+            let blocks = 0..self.terms.len() as u32 / BLOCK;
+            RangeTable::new(
+                blocks.map(|block| scan(block * BLOCK..(block + 1) * BLOCK)).collect(),
+                Join::max,
+            )
         });
-        let (left, right) = table.cover(first as usize, last as usize);
-        left.max(right)
+        let (left, right) = table.cover(start as usize, end as usize - 1);
+        left.max(right).max(scan(first..start * BLOCK)).max(scan(end * BLOCK..last + 1))
     }
 
     /// Whether the term at `position` is by itself the right operand of the join before it.

@@ -1,0 +1,178 @@
+//! The softfloat against the machine, and every back end against the softfloat.
+
+use exactnet_float::simd::{
+    Arithmetic, Backend, Kernel, Precision, ROW, VectorKernel, Vectors, with_default_environment,
+    with_flushing,
+};
+use exactnet_float::{Format, Operation, Overflow, bracket_product, bracket_sum};
+use exactnet_job::Progress;
+use rand_core::RngCore;
+use rand_pcg::Pcg64;
+
+use crate::{named, same};
+
+/// Random values. Every other pair is close in size, so that sums round and cancel.
+fn operands(format: &Format, count: usize) -> (Vec<f64>, Vec<f64>) {
+    let mut random = Pcg64::new(1, format.width().into());
+    let low_bits = (4 << format.fraction_bits()) - 1;
+    let pair = |index| {
+        let (a, b) = (random.next_u64(), random.next_u64());
+        let b = if index % 2 == 0 { b } else { a ^ (b & (low_bits | 1 << (format.width() - 1))) };
+        (format.from_bits(a), format.from_bits(b))
+    };
+    (0..count).map(pair).unzip()
+}
+
+#[test]
+fn a_few_random_operands() {
+    float32_and_float64_match_the_machine(3000);
+    every_back_end_matches_the_softfloat_in_every_small_format(201);
+}
+
+#[test]
+#[ignore = "slow"]
+fn many_random_operands() {
+    float32_and_float64_match_the_machine(3_000_000);
+    every_back_end_matches_the_softfloat_in_every_small_format(200_001);
+}
+
+fn float32_and_float64_match_the_machine(count: usize) {
+    let (single, double) = (Format::FLOAT32, Format::FLOAT64);
+    let (a, b) = operands(&double, count);
+    for (&a, &b) in a.iter().zip(&b) {
+        assert!(same(double.add(a, b), a + b) && same(double.mul(a, b), a * b), "{a:e} {b:e}");
+        assert!(same(double.fma(a, b, -(a * b)), a.mul_add(b, -(a * b))), "{a:e} {b:e}");
+        assert!(same(single.round(a), (a as f32).into()), "{a:e}");
+    }
+    let (a, b) = operands(&single, count);
+    for (&a, &b) in a.iter().zip(&b) {
+        let (x, y) = (a as f32, b as f32);
+        assert!(same(single.add(a, b), (x + y).into()), "{a:e} {b:e}");
+        assert!(same(single.mul(a, b), (x * y).into()), "{a:e} {b:e}");
+        assert!(same(single.fma(a, b, a), x.mul_add(y, x).into()), "{a:e} {b:e}");
+    }
+}
+
+fn every_back_end_matches_the_softfloat_in_every_small_format(count: usize) {
+    let ieee = (2..=9).flat_map(|e| (1..=11).map(move |p| Format::ieee(e, p).unwrap()));
+    let others = ["float32", "float8_e4m3fn", "float8_e5m2fnuz", "float6_e2m3fn"].map(named);
+    let saturating = Format::new(4, 3, others[1].encoding(), Overflow::Saturate).unwrap();
+    let singles =
+        operands(&Format::FLOAT32, count).0.into_iter().filter(|x| !x.is_nan()).collect::<Vec<_>>();
+    for format in ieee.chain(others).chain([saturating]) {
+        let (a, b) = operands(&format, count);
+        for backend in Backend::available() {
+            let check = |operation, expected: &dyn Fn(usize) -> f64| {
+                let results = format.map(operation, backend, &Progress::default()).unwrap();
+                for (i, &got) in results.iter().enumerate() {
+                    assert!(
+                        same(got, expected(i)),
+                        "{format} on {backend}: element {i} is {got:e}"
+                    );
+                }
+            };
+            check(Operation::Add(&a, &b), &|i| format.add(a[i], b[i]));
+            check(Operation::Mul(&a, &b), &|i| format.mul(a[i], b[i]));
+            check(Operation::Round(&singles), &|i| format.mul(singles[i], 1.0));
+        }
+    }
+}
+
+#[test]
+fn brackets_are_the_neighbours_of_the_exact_result() {
+    let tiny = f64::EPSILON / 8.0;
+    assert_eq!(bracket_sum(1.0, 2.0), (3.0, 3.0));
+    assert_eq!(bracket_sum(tiny, 1.0), (1.0, 1.0f64.next_up()));
+    assert_eq!(bracket_sum(1.0, -tiny), (1.0f64.next_down(), 1.0));
+    assert_eq!(bracket_sum(f64::MAX, f64::MAX), (f64::MAX, f64::INFINITY));
+    assert_eq!(bracket_product(3.0, -0.5), (-1.5, -1.5));
+    assert_eq!(bracket_product(5e-324, -0.25), (-5e-324, 0.0));
+    assert_eq!(bracket_product(f64::MAX, -2.0), (f64::NEG_INFINITY, f64::MIN));
+    assert_eq!(bracket_product(1.0 / 3.0, 3.0), (1.0f64.next_down(), 1.0));
+}
+
+/// Rounded in every way that a neuron can ask for.
+#[derive(Clone, Copy)]
+struct Steps([f64; 3]);
+
+impl Kernel for Steps {
+    type Output = [f64; 4];
+
+    #[inline(always)]
+    fn run<A: Arithmetic>(self, arithmetic: A) -> [f64; 4] {
+        let [a, b, c] = self.0;
+        let (a, b, c) = (arithmetic.load(|_| a, 1), arithmetic.splat(b), arithmetic.splat(c));
+        let sum = arithmetic.add(arithmetic.mul(a, b), c);
+        [sum, arithmetic.narrow(sum), arithmetic.fma(a, b, c), arithmetic.add_narrow(a, c)]
+            .map(|x| A::get(&x, 0))
+    }
+}
+
+#[test]
+fn accumulators_and_flushing() {
+    let (format, tiny) = (named("e5m2"), 2f64.powi(-15));
+    let cases = [
+        (format, false, [1.25, 1.25, 0.125], [1.5, 1.5, 1.75, 1.5]),
+        (Format::FLOAT32, false, [1.25, 1.25, 0.125], [1.6875, 1.75, 1.6875, 1.5]),
+        (named("e5m3"), false, [1.25, 1.25, 0.125], [1.625, 1.5, 1.75, 1.5]),
+        (format, false, [tiny, 4.0, 0.0], [4.0 * tiny, 4.0 * tiny, 4.0 * tiny, tiny]),
+        (format, true, [tiny, 4.0, 0.0], [0.0; 4]),
+        (Format::FLOAT32, true, [2.0 * tiny, 0.5, 0.0], [tiny, 0.0, tiny, 2.0 * tiny]),
+    ];
+    for (accumulator, flush_subnormals, operands, expected) in cases {
+        for backend in Backend::available() {
+            let precision = Precision { format, accumulator, flush_subnormals };
+            assert_eq!(
+                backend.run(precision, Steps(operands)),
+                expected,
+                "{precision:?} on {backend}"
+            );
+        }
+    }
+    let (x, progress) = ([1.125 + 1e-9], Progress::default());
+    assert_eq!(format.map(Operation::Round(&x), Backend::fastest(), &progress).unwrap(), [1.25]);
+    let long: Vec<f64> = (0..40_000).map(f64::from).collect();
+    assert_eq!(
+        Format::FLOAT32.map(Operation::Round(&long), Backend::fastest(), &progress).unwrap(),
+        long
+    );
+}
+
+struct Formula;
+
+impl VectorKernel for Formula {
+    type Output = Vec<f32>;
+
+    #[inline(always)]
+    fn run<V: Vectors, const ACROSS: usize, const ROWS: usize>(self, v: V) -> Vec<f32> {
+        assert_eq!(ACROSS * V::WIDTH, ROW);
+        let (x, mut y) = (v.load(&[-7.0, 0.5, 3.0, 9.0].repeat(4)), vec![0.0; 16]);
+        let sum = v.add(v.mul(x, v.splat(3.0)), v.splat(5.0));
+        v.store(v.exact_mul_add(v.binade(x, v.splat(1.0)), v.splat(100.0), sum), &mut y);
+        y[..4].to_vec()
+    }
+}
+
+#[test]
+fn vectors_and_the_choice_of_back_end() {
+    let available = Backend::available();
+    for &backend in &available {
+        assert_eq!(backend.run_on_vectors(Formula), [384.0, 106.5, 214.0, 832.0]);
+        assert_eq!(Backend::select(&backend.to_string()).unwrap(), backend);
+    }
+    assert_eq!(
+        (&available[..2], available.last()),
+        (&[Backend::Soft, Backend::Portable][..], Some(&Backend::fastest()))
+    );
+    #[cfg(target_arch = "x86_64")]
+    assert_eq!(available.contains(&Backend::Avx2), is_x86_feature_detected!("avx2"));
+}
+
+#[test]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn the_callers_flushing_is_set_aside_and_restored() {
+    let flushes = || (std::hint::black_box(f64::MIN_POSITIVE) / 2.0).to_bits() == 0;
+    let inside = with_flushing(true, || [flushes(), with_default_environment(flushes), flushes()]);
+    assert_eq!((inside, flushes()), ([true, false, true], false));
+    assert!(!with_flushing(true, || (exactnet_float::simd::reset_environment(), flushes()).1));
+}

@@ -1,0 +1,45 @@
+//! Bounds against the sets that they stand for.
+
+use exactnet_float::Bound;
+
+const VALUES: [f64; 6] = [f64::NEG_INFINITY, -2.0, 0.0, 1.0, f64::INFINITY, f64::NAN];
+const NAN: u32 = 1 << 5;
+
+/// Every bound over [`VALUES`], with its members as bits.
+fn all() -> Vec<(Bound, u32)> {
+    let runs = (0..5).flat_map(|a| {
+        (a..5).map(move |b| (Bound::between(VALUES[a], VALUES[b]), (2 << b) - (1 << a)))
+    });
+    let with_nan =
+        |(bound, set)| [(bound, set), (Bound { nan_possible: true, ..bound }, set | NAN)];
+    runs.chain([(Bound::EMPTY, 0)]).flat_map(with_nan).collect()
+}
+
+#[test]
+fn one_bound() {
+    for (bound, set) in all() {
+        let members: Vec<f64> = (0..6).filter(|i| set >> i & 1 == 1).map(|i| VALUES[i]).collect();
+        assert_eq!(members.iter().copied().map(Bound::of).collect::<Bound>(), bound);
+        assert_eq!(members.iter().map(|x| Bound::of(-x)).collect::<Bound>(), -bound);
+        assert!((0..6).all(|i| bound.includes(VALUES[i]) == (set >> i & 1 == 1)));
+        assert_eq!((bound.has_numbers(), bound.is_single()), (set & !NAN != 0, members.len() == 1));
+        assert_eq!(bound.is_finite(), set != 0 && members.iter().all(|x| x.is_finite()));
+        assert_eq!(bound.point(), (members.len() == 1 && set != NAN).then(|| members[0]));
+    }
+    let bound = Bound::between(-5.0, 2.0);
+    assert_eq!((bound.width(), bound.magnitude(), Bound::within(3.0).least), (7.0, 5.0, -3.0));
+}
+
+#[test]
+fn two_bounds() {
+    for ((a, first), (b, second)) in
+        all().into_iter().flat_map(|a| all().into_iter().map(move |b| (a, b)))
+    {
+        assert_eq!(a.encloses(b), second & !first == 0, "{a:?} {b:?}");
+        assert_eq!(a.is_disjoint_from(b), first & second == 0, "{a:?} {b:?}");
+        if first != 0 && second != 0 {
+            assert_eq!(a.is_apart_from(b), first & second == 0 && (first | second) & NAN == 0);
+        }
+    }
+    assert_eq!(Bound::NUMBERS.hull(Bound::NAN), Bound::ANYTHING);
+}

@@ -1,0 +1,284 @@
+//! Small networks whose truth can be worked out by hand.
+
+use std::sync::Arc;
+
+use exactnet_activation::{Activation, Function, Kernel};
+use exactnet_float::simd::Backend;
+use exactnet_float::{Bound, Format};
+use exactnet_job::{Error, Progress};
+use exactnet_network::{Layer, Matrix, Network, Table};
+use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
+use exactnet_verify::{Verdict, find_difference, output_bounds, verify};
+
+const ANY_ORDER: Scope = Scope::AnyOrder { may_flush: false };
+const INF: f64 = f64::INFINITY;
+
+/// Two bits of precision: from 8 on, values are 2 apart.
+fn format() -> Format {
+    "e5m2".parse().unwrap()
+}
+
+fn band(functions: &[Function], format: Format) -> Activation {
+    let member = |&it| Activation::correctly_rounded(it, format, &Progress::default()).unwrap();
+    Activation::any_of(&functions.iter().map(member).collect::<Vec<_>>()).unwrap()
+}
+
+fn by_rule(rule: impl Fn(f64) -> f64) -> Activation {
+    let bits: Vec<u64> =
+        (0..256).map(|it| format().to_bits(rule(format().from_bits(it)))).collect();
+    Activation::from_table(&bits, format()).unwrap()
+}
+
+/// Each layer is its weights, row after row, and its biases.
+fn network(activation: &Activation, layers: &[(&[f64], &[f64])]) -> Network {
+    let layer = |(w, b): &(&[f64], &[f64])| Layer::dense(w.len() / b.len(), w, b).unwrap();
+    Network::new(layers.iter().map(layer).collect(), activation.clone()).unwrap()
+}
+
+fn sum(weights: &[f64], bias: f64) -> Network {
+    network(&band(&[Function::Identity], format()), &[(weights, &[bias])])
+}
+
+fn passing_through(activation: &Activation) -> Network {
+    network(activation, &[(&[1.0], &[0.0]), (&[1.0], &[0.0])])
+}
+
+fn rows(net: &Network, x: &[f64]) -> Matrix {
+    Matrix::new(x.to_vec(), net.inputs()).unwrap()
+}
+
+fn decide(net: &Network, table: &Table, scope: &Scope) -> Verdict {
+    verify(net, table, scope, Backend::fastest(), &Progress::default()).unwrap()
+}
+
+/// "proved", the input and the outputs of a counterexample, or the input in doubt.
+fn summary(verdict: Verdict) -> String {
+    match verdict {
+        Verdict::Proved => "proved".to_owned(),
+        Verdict::Refuted(found) => {
+            format!("row {}: {:?} gives {:?}", found.row, found.input, found.got)
+        }
+        Verdict::Unknown(doubt) => {
+            format!("row {}: {:?}, output {}?", doubt.row, doubt.input, doubt.output)
+        }
+    }
+}
+
+fn at(net: &Network, x: &[f64], y: &[f64], scope: &Scope) -> String {
+    let targets = Matrix::new(y.to_vec(), net.outputs()).unwrap();
+    summary(decide(net, &Table::new(rows(net, x), targets, net.format()).unwrap(), scope))
+}
+
+fn bounds(net: &Network, x: &[f64], scope: &Scope) -> Vec<Bound> {
+    output_bounds(net, &rows(net, x), scope, &Progress::default()).unwrap().concat()
+}
+
+fn plain() -> Scope {
+    Scope::One(Execution::default())
+}
+
+#[test]
+fn each_scope_holds_what_it_says() {
+    let net = sum(&[1.0; 3], 0.0);
+    assert_eq!(at(&net, &[8.0, 1.0, 1.0], &[8.0], &plain()), "proved");
+    assert_eq!(at(&net, &[8.0, 1.0, 1.0], &[10.0], &plain()), "row 0: [8.0, 1.0, 1.0] gives [8.0]");
+    assert_eq!(
+        at(&net, &[1.0, 1.0, 1.0, 8.0, 1.0, 1.0], &[3.0, 8.0], &ANY_ORDER),
+        "row 1: [8.0, 1.0, 1.0] gives [10.0]"
+    );
+    let net = sum(&[1.0, 1.0], -8.0);
+    assert_eq!(at(&net, &[8.0, 1.0], &[0.0], &ANY_ORDER), "proved");
+    assert_eq!(at(&net, &[8.0, 1.0], &[0.0], &Scope::PORTABLE), "row 0: [8.0, 1.0] gives [1.0]");
+    let tiny = [format().least_positive()];
+    assert_eq!(at(&sum(&[1.0], 0.0), &tiny, &tiny, &Scope::PORTABLE), "proved");
+    assert!(
+        at(&sum(&[1.0], 0.0), &tiny, &tiny, &Scope::AnyOrder { may_flush: true })
+            .ends_with("gives [0.0]")
+    );
+}
+
+#[test]
+fn each_freedom_of_the_portable_scope_can_refute() {
+    let witness = |net: &Network, x: &[f64], y| {
+        let table =
+            Table::new(rows(net, x), Matrix::new(vec![y], 1).unwrap(), net.format()).unwrap();
+        let Verdict::Refuted(found) = decide(net, &table, &Scope::PORTABLE) else {
+            panic!("not refuted")
+        };
+        (found.execution.fma, found.execution.accumulator, found.execution.bias_position)
+    };
+    assert_eq!(witness(&sum(&[1.25], -1.5), &[1.25], 0.0), (true, None, BiasPosition::First));
+    let wide = (false, Some(Format::FLOAT32), BiasPosition::Last);
+    assert_eq!(witness(&sum(&[1.0, 1.0], 1.0), &[8.0, 0.125], 8.0), wide);
+}
+
+#[test]
+fn sums_of_many_different_terms_get_the_thorough_bound() {
+    let terms = [64.0, 1.0, 0.5, 0.25, 0.125, 0.375, 0.75, 0.625, 0.875, 1.25];
+    assert_eq!(at(&sum(&[1.0; 10], 0.0), &terms, &[64.0], &ANY_ORDER), "proved");
+    assert_eq!(bounds(&sum(&[1.0; 10], 0.0), &terms, &ANY_ORDER), [Bound::of(64.0)]);
+}
+
+#[test]
+fn an_overflow_spoils_the_neurons_that_do_not_read_it() {
+    let relu = band(&[Function::Relu], format());
+    let net = network(&relu, &[(&[1.0, 4.0], &[0.0; 2]), (&[1.0, 0.0, 0.0, 1.0], &[0.0; 2])]);
+    let spoiled = Bound { nan_possible: true, ..Bound::of(32768.0) };
+    assert_eq!(
+        bounds(&net, &[1.0, 32768.0], &ANY_ORDER),
+        [Bound::of(1.0), Bound::of(4.0), spoiled, Bound::of(INF)]
+    );
+    assert_eq!(
+        at(&net, &[32768.0], &[32768.0, INF], &ANY_ORDER),
+        "row 0: [32768.0] gives [NaN, inf]"
+    );
+    assert_eq!(
+        at(&net, &[32768.0], &[32768.0, INF], &plain()),
+        "row 0: [32768.0] gives [NaN, inf]"
+    );
+}
+
+#[test]
+fn a_network_that_is_worth_splitting() {
+    let step = by_rule(|x| if x.is_nan() || x == INF { x } else { f64::from(x > 0.0) });
+    let relu = band(&[Function::Relu], format());
+    let x = format().values_at(100..=123);
+    let cuts: Vec<f64> = x.iter().map(|x| -x).collect();
+    for (activation, weight) in [(&step, 0.0), (&relu, 2f64.powi(-16))] {
+        let mut last = [0.0; 24];
+        last[3] = weight;
+        let net = network(activation, &[(&[2.0], &[0.0]), (&[1.0; 24], &cuts), (&last, &[1.0])]);
+        for scope in [ANY_ORDER, plain()] {
+            let alone: Vec<Bound> = x.iter().flat_map(|&x| bounds(&net, &[x], &scope)).collect();
+            assert_eq!(bounds(&net, &x, &scope), alone);
+        }
+    }
+}
+
+#[test]
+fn a_band_is_refuted_by_a_member_and_never_by_a_mixture() {
+    let both = band(&[Function::Relu, Function::Identity], format());
+    for scope in [Scope::PORTABLE, plain()] {
+        assert_eq!(at(&passing_through(&both), &[2.0], &[2.0], &scope), "proved");
+        assert_eq!(
+            at(&passing_through(&both), &[2.0, -1.0], &[2.0, 0.0], &scope),
+            "row 1: [-1.0] gives [-1.0]"
+        );
+        let net = network(
+            &both,
+            &[(&[1.0, 1.0], &[0.0; 2]), (&[0.0, 0.0, 1.0, -2.0, 1.0, -1.0], &[0.0; 3])],
+        );
+        assert_eq!(
+            bounds(&net, &[-1.0], &scope)[1..],
+            [Bound::between(-1.0, 2.0), Bound::within(1.0)]
+        );
+        let net = network(&both, &[(&[1.0, 1.0], &[0.0; 2]), (&[0.0, 0.0, 1.0, -1.0], &[0.0; 2])]);
+        assert_eq!(at(&net, &[1.0, -1.0], &[0.0; 4], &scope), "row 1: [-1.0], output 1?");
+    }
+}
+
+#[test]
+fn opposite_infinities_may_meet_between_the_extremes() {
+    let both = band(&[Function::Relu, Function::Identity], format());
+    let with = |last: &[f64], bias| network(&both, &[(&[1.0, 1.0], &[0.0; 2]), (last, &[bias])]);
+    assert_eq!(bounds(&with(&[4.0, -4.0], 0.0), &[-32768.0], &plain()), [Bound::ANYTHING]);
+    assert_eq!(bounds(&with(&[4.0, 0.0], 1.0), &[-32768.0], &plain()), [Bound::between(-INF, 1.0)]);
+    assert_eq!(bounds(&with(&[-4.0, 0.0], 1.0), &[-32768.0], &plain()), [Bound::between(1.0, INF)]);
+}
+
+#[test]
+fn a_table_that_tells_the_zeros_apart_refutes_only_if_both_miss() {
+    let net = passing_through(&by_rule(|x| if x == 0.0 && x.is_sign_negative() { 1.0 } else { x }));
+    let verdicts = [0.0, 1.0, 2.0].map(|y| at(&net, &[0.0], &[y], &plain()));
+    assert_eq!(
+        verdicts,
+        ["row 0: [0.0], output 0?", "row 0: [0.0], output 0?", "row 0: [0.0] gives [0.0]"]
+    );
+}
+
+#[test]
+fn exact_sets_prove_what_intervals_cannot() {
+    let spike = |at_one| {
+        by_rule(move |x| {
+            if x == 1.0 {
+                at_one
+            } else if x == 3.0 {
+                7.0
+            } else {
+                0.0
+            }
+        })
+    };
+    let either = Activation::any_of(&[spike(2.0), spike(4.0)]).unwrap();
+    let net = network(&either, &[(&[1.0], &[0.0]), (&[1.0], &[0.0]), (&[1.0], &[0.0])]);
+    assert_eq!(bounds(&net, &[1.0], &ANY_ORDER), [Bound::between(0.0, 7.0)]);
+    assert_eq!(at(&net, &[1.0], &[0.0], &ANY_ORDER), "proved");
+}
+
+#[test]
+fn a_sampled_activation_is_known_only_where_it_was_run() {
+    let sampled = |kernel| {
+        Activation::from_pairs(vec![(1.0, 5.0), (0.0, 0.0)], Format::FLOAT32, kernel).unwrap()
+    };
+    let net = passing_through(&sampled(None));
+    let verdicts =
+        [(1.0, 5.0), (1.0, 4.0), (2.0, 4.0)].map(|(x, y)| at(&net, &[x], &[y], &ANY_ORDER));
+    assert_eq!(verdicts, ["proved", "row 0: [1.0] gives [5.0]", "row 0: [2.0], output 0?"]);
+
+    let doubling: Kernel = Arc::new(|x| Ok(x.iter().map(|x| 2.0 * x).collect()));
+    let net = network(&sampled(Some(doubling)), &[(&[1.0, 3.0], &[0.0; 2]), (&[1.0, 1.0], &[1.0])]);
+    assert_eq!(at(&net, &[2.0], &[17.0], &Scope::PORTABLE), "proved");
+    assert_eq!(
+        at(&net, &[2f64.powi(24)], &[0.0], &ANY_ORDER),
+        "row 0: [16777216.0] gives [134217728.0]"
+    );
+
+    let net = passing_through(&sampled(Some(Arc::new(|_| Err(Error::Input("broken".to_owned()))))));
+    let table = Table::new(rows(&net, &[2.0]), rows(&net, &[2.0]), net.format()).unwrap();
+    assert!(verify(&net, &table, &ANY_ORDER, Backend::Soft, &Progress::default()).is_err());
+}
+
+#[test]
+fn pieces_are_settled_at_every_input() {
+    let pieces = |net: &Network, breakpoints: &[f64], values: &[f64]| {
+        let table =
+            Table::of_pieces(breakpoints, rows(net, values), (-INF, INF), &format()).unwrap();
+        summary(decide(net, &table, &ANY_ORDER))
+    };
+    for spike in format().values_at(-123..=123).into_iter().step_by(41).chain([-0.625, 1.25]) {
+        let net = passing_through(&by_rule(|x| f64::from(x == spike)));
+        assert_eq!(
+            pieces(&net, &[-0.5], &[0.0; 2]),
+            format!("row {}: [{spike:?}] gives [1.0]", u8::from(spike >= -0.5))
+        );
+    }
+    // Intervals never close on `x − x`, so each input is settled as a point.
+    let difference =
+        |activation| network(activation, &[(&[1.0, 1.0], &[0.0; 2]), (&[1.0, -1.0], &[0.0])]);
+    let (identity, both) = (
+        band(&[Function::Identity], format()),
+        band(&[Function::Identity, Function::Relu], format()),
+    );
+    assert_eq!(pieces(&difference(&identity), &[], &[0.0]), "proved");
+    assert_eq!(pieces(&difference(&both), &[], &[0.0]), "row 0: [-57344.0], output 0?");
+    assert_eq!(
+        pieces(&passing_through(&by_rule(|x| f64::from(x > 0.0))), &[1e-9], &[0.0, 1.0]),
+        "proved"
+    );
+}
+
+#[test]
+fn two_executions_that_differ_are_found() {
+    let identity = band(&[Function::Identity], format());
+    let net = network(&identity, &[(&[1.0, 0.0, 0.0, 1.0, 1.0, 1.0], &[0.0; 2])]);
+    let search = |x: &[f64]| {
+        let (x, progress) = (rows(&net, x), Progress::default());
+        let bounds = output_bounds(&net, &x, &ANY_ORDER, &progress).unwrap();
+        find_difference(&net, &x, &bounds, &ANY_ORDER, Backend::Soft, &progress).unwrap()
+    };
+    let found = search(&[1.0, 1.0, 1.0, 1.0, 8.0, 1.0, 8.0, 1.0, 1.0]).unwrap();
+    assert_eq!((found.row, found.output, found.runs[0].2, found.runs[1].2), (2, 1, 8.0, 10.0));
+    assert_eq!(found.runs[1].0.order, Order::RightToLeft);
+    assert_eq!(search(&[1.0; 3]), None);
+    assert_eq!(search(&[1.0, INF, 1.0]), None);
+}
