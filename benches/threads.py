@@ -31,13 +31,15 @@ def on_threads(count, job):
 
 
 def import_time(modules):
-    script = f"import time; start = time.perf_counter(); import {modules}; print(time.perf_counter() - start)"
-    return min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(15))
+    script = f"from time import perf_counter as t; s = t(); import {modules}; print(t() - s)"
+    return float(subprocess.check_output([sys.executable, "-c", script]))
 
 
 if __name__ == "__main__":
     times = ((name, on_threads(1, job), on_threads(2, job)) for name, job in jobs())
     rows = ([name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}"] for name, one, two in times)
     print_table(["job", "one thread, s", "two threads, s", "ratio"], rows)
-    ours, theirs = import_time("exactnet"), import_time("numpy, ml_dtypes")
+    ours, theirs = np.min(
+        [[import_time("exactnet"), import_time("numpy, ml_dtypes")] for _ in range(25)], axis=0
+    )
     print(f"\nimport exactnet: {ours:.3f} s, {ours / theirs:.2f} times its dependencies")

@@ -1,9 +1,12 @@
 """Helpers and hypothesis strategies that several test files use."""
 
+import json
 import math
+import zlib
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 from hypothesis import strategies as st
 
 import exactnet as en
@@ -37,6 +40,25 @@ def assert_same_bits(got, expected):
 
 def assert_same_values(got, expected):
     np.testing.assert_array_equal(doubles(got), doubles(expected), strict=True)
+
+
+def assert_replays(net, verdict):
+    again = net(np.reshape(verdict.input, (1, -1)), under=verdict.execution, member=verdict.member)
+    assert_same_values(again.ravel(), np.ravel(verdict.got))
+    assert not np.array_equal(doubles(verdict.got), doubles(verdict.expected))
+
+
+def read_container(path):
+    with safetensors.safe_open(path, "numpy") as file:
+        return json.loads(file.metadata()["exactnet"]), safetensors.numpy.load_file(path)
+
+
+def write_container(path, description, tensors):
+    """Write the layout of docs/file-format.md."""
+    text = json.dumps(description)
+    contents = [tensors[name].tobytes() for name in sorted(tensors) if name != "checksum"]
+    checksum = np.array([zlib.crc32(b"".join([text.encode(), *contents]))], dtype=np.uint32)
+    safetensors.numpy.save_file({**tensors, "checksum": checksum}, path, {"exactnet": text})
 
 
 def check_independently(exact, activation, net, x, y, orders=ORDERS):

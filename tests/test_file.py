@@ -1,8 +1,6 @@
-import json
 import pickle
 import subprocess
 import sys
-import zlib
 
 import numpy as np
 import pytest
@@ -12,7 +10,14 @@ import safetensors.numpy
 import exactnet as en
 from oracle import mpfr
 from oracle.exact import E5M2
-from support import assert_same_bits, assert_same_values, random_targets
+from support import (
+    DATA,
+    assert_same_bits,
+    assert_same_values,
+    random_targets,
+    read_container,
+    write_container,
+)
 
 FMT = en.Format("float8_e5m2")
 X = FMT.values(-2, 2)[::9]
@@ -24,19 +29,6 @@ NET = en.construct(X, Y, en.Activation("gelu", FMT))
 def path(tmp_path):
     NET.save(tmp_path / "net.safetensors")
     return tmp_path / "net.safetensors"
-
-
-def read(path):
-    with safetensors.safe_open(path, "numpy") as file:
-        return json.loads(file.metadata()["exactnet"]), safetensors.numpy.load_file(path)
-
-
-def write(path, description, tensors):
-    """Write the layout of docs/file-format.md."""
-    text = json.dumps(description)
-    contents = [tensors[name].tobytes() for name in sorted(tensors) if name != "checksum"]
-    checksum = np.array([zlib.crc32(b"".join([text.encode(), *contents]))], dtype=np.uint32)
-    safetensors.numpy.save_file({**tensors, "checksum": checksum}, path, {"exactnet": text})
 
 
 def test_a_constructed_network_comes_back_whole(path):
@@ -80,7 +72,7 @@ def test_a_band_travels_in_the_file(tmp_path):
 
 
 def test_the_layout_is_as_documented(path):
-    description, tensors = read(path)
+    description, tensors = read_container(path)
     assert description == {
         "version": 1,
         "format": {
@@ -92,10 +84,11 @@ def test_the_layout_is_as_documented(path):
         "activation": [{"kind": "correctly-rounded", "function": "gelu"}],
         "widths": list(NET.widths),
         "flat_output": True,
+        "built_for": "portable",
     }
     assert_same_values(tensors["activation.0"].view(FMT.dtype), mpfr.table("gelu", E5M2))
     assert_same_bits(tensors["layers.1.data"].view(FMT.dtype), NET.layers[1].data)
-    write(path, description, tensors)
+    write_container(path, description, tensors)
     assert en.verify(en.load(path), X, Y)
 
 
@@ -114,7 +107,7 @@ def test_every_truncation_and_flipped_bit_is_refused(path):
     [
         (lambda d, t: d.update(version=2, novelty=1), "version 2.*upgrade"),
         (lambda d, t: d.update(proved=True), "unknown field `proved`"),
-        (lambda d, t: d.update(widths=[]), "at least one layer"),
+        (lambda d, t: d.update(widths=[]), "no place for"),
         (lambda d, t: d["widths"].pop(), "flat output|no place"),
         (lambda d, t: d["widths"].__setitem__(1, 2**40), "width of 1099511627776"),
         (lambda d, t: d.update(activation=[]), "at least one activation"),
@@ -127,9 +120,9 @@ def test_every_truncation_and_flipped_bit_is_refused(path):
     ],
 )
 def test_a_well_formed_file_with_wrong_contents_is_refused(path, change, message):
-    description, tensors = read(path)
+    description, tensors = read_container(path)
     change(description, tensors)
-    write(path, description, tensors)
+    write_container(path, description, tensors)
     with pytest.raises(ValueError, match=message):
         en.load(path)
 
@@ -168,3 +161,37 @@ def test_saving_keeps_a_link_and_the_files_mode(path):
     en.Network([([[1]], [0])], NET.activation).save(link)
     assert link.is_symlink()
     assert (en.load(path).depth, path.stat().st_mode & 0o777) == (1, 0o640)
+
+
+def test_a_file_of_version_1_opens_whole():
+    """The file must never be written again."""
+    net = en.load(DATA / "version-1.safetensors")
+    x, y = [[-2, 1], [0, 0], [3, 0.5]], [[1, -np.inf], [0, 57344], [0.75, 2**-16]]
+    assert en.verify(
+        en.Network(net.layers, en.Activation.any_of(*net.activation.members[:2])), x, y
+    )
+    assert_same_values(net(x), y)
+    rounded, table, sampled = net.activation.members
+    assert (rounded.name, rounded(np.inf), table(-1), sampled(2)) == ("relu", 1, 0, 3)
+
+
+def test_a_file_cannot_vouch_for_its_network(path):
+    description, tensors = read_container(path)
+    tensors[f"layers.{NET.depth - 1}.data"][0] ^= 0x80
+    write_container(path, description, tensors)
+    assert en.verify(en.load(path), X, Y).status == "refuted"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+def test_a_save_that_is_killed_halfway_leaves_the_old_file(path):
+    before = path.read_bytes()
+    script = (
+        "import resource, signal, sys, exactnet as en\n"
+        "net = en.Network([([[1]], [0])], en.Activation('relu', 'float16'))\n"
+        "signal.signal(signal.SIGXFSZ, signal.SIG_DFL)\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))\n"
+        "net.save(sys.argv[1])"
+    )
+    assert subprocess.run([sys.executable, "-B", "-c", script, path]).returncode < 0
+    assert path.read_bytes() == before

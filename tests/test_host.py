@@ -1,13 +1,16 @@
 """Living in someone else's process: signals, threads, forks and terminals."""
 
 import os
+import pickle
 import platform
 import signal
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import exactnet as en
@@ -16,13 +19,16 @@ from support import random_targets
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals, fork and terminals")
 
 SMALL_JOB = """
-import exactnet as en, pickle, sys, zlib
+import exactnet as en, numpy as np, pickle, sys, zlib
 fmt = en.Format("bfloat16")
 def job():
     x = fmt.values(-1e-39, 1e-37)[::3]
     net = en.construct(x, x[::-1], en.Activation("swish", fmt))
     assert net(x).tobytes() == x[::-1].tobytes()
-    return zlib.crc32(pickle.dumps(net))
+    dense = en.Network([(x[-64:].reshape(32, 2), x[:32])], net.activation)(x[:64].reshape(32, 2))
+    rounded = fmt.round(np.arange(0, 2**24, 999, dtype=np.uint32).view(np.float32))
+    audit = str(en.audit(net.activation.perturbed(1), "swish", en.Interval(-1e-37, 1e-37)))
+    return zlib.crc32(pickle.dumps((net, dense.tobytes(), rounded.tobytes(), audit)))
 """
 
 
@@ -115,3 +121,69 @@ libm.fesetenv(environment)
 print(tiny * 2 == 0, job() == first, tiny * 2 == 0)
 """
     assert python(SMALL_JOB + script) == "True True True\n"
+
+
+def test_calls_from_several_threads_share_their_objects():
+    fmt, rng = en.Format("float16"), np.random.default_rng(0)
+    gelu, kernel = en.Activation("gelu", fmt), en.Activation.capture(np.tanh, "float32")
+    shared = en.Network([(fmt.round(rng.normal(size=(64, 64))), np.zeros(64))], gelu)
+
+    def job(seed):
+        x, y = fmt.values()[seed::301], random_targets(fmt, (64, 64), seed)
+        under = en.Execution(f"random({seed})")
+        nets = en.construct(x, x[::-1], gelu), en.construct(x[:9], x[-9:], kernel)
+        return pickle.dumps(nets), shared(np.tanh(y), under).tobytes(), str(en.audit(gelu))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(job, range(6))) == list(map(job, range(6)))
+
+
+def read_only(array):
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
+LAYOUTS = {
+    "strided": lambda array: np.repeat(array, 2, axis=-1)[..., ::2],
+    "reversed": lambda array: np.ascontiguousarray(array[::-1])[::-1],
+    "fortran": np.asfortranarray,
+    "read-only": read_only,
+    "big-endian": lambda array: array.astype(array.dtype.newbyteorder(">")),
+    "unaligned": lambda array: np.frombuffer(b" " + array.tobytes(), array.dtype, offset=1).reshape(
+        array.shape
+    ),
+}
+
+
+def calls(fmt):
+    tanh = en.Activation("tanh", fmt)
+    net = en.Network([(np.ones((32, 3)), np.ones(32))], tanh)
+    return [
+        *(fmt.round, fmt.to_bits, fmt.next_up, tanh, net),
+        lambda x: fmt.fma(x, x, x),
+        lambda x: en.output_bounds(net, x).least,
+        lambda x: en.construct(x, x, tanh)(x),
+        lambda x: en.Network([(x, x[:, 0])], tanh)(x),
+        lambda x: en.reachable_sums(x[0], fmt, weights=x[1]),
+        lambda x: en.audit(en.Activation.from_pairs(x[0], x[1], fmt), "tanh").max_ulps,
+    ]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_arrays_of_any_layout_give_the_same_results(dtype, layout):
+    x = np.array([[1, -2, 0.5], [3, 0, 7]], dtype)
+    for call in calls(en.Format(dtype)):
+        np.testing.assert_array_equal(call(LAYOUTS[layout](x)), call(x), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_empty_and_zero_dimensional_arrays(dtype):
+    fmt, one = en.Format(dtype), np.array(1, dtype)
+    tanh = en.Activation("tanh", fmt)
+    net = en.construct(one, one, tanh)
+    for x in (one, np.empty(0, dtype)):
+        for call in (fmt.round, fmt.to_bits, fmt.next_up, tanh, net):
+            assert call(x).shape == x.shape
+    assert en.output_bounds(net, np.empty(0, dtype)).least.shape == (0,)
+    with pytest.raises(ValueError, match="empty"):
+        en.verify(net, np.empty(0, dtype), np.empty(0, dtype))

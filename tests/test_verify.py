@@ -1,77 +1,17 @@
 import dataclasses
 import math
-from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import exactnet as en
-from oracle import dense
-from oracle.exact import E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Exact
+from oracle.exact import FLOAT16
 from support import (
-    TEN,
-    assert_same_values,
-    dense_layers,
+    assert_replays,
     doubles,
     network,
-    points_for,
     random_targets,
-    reference,
 )
-
-
-def assert_replays(net, verdict):
-    again = net(np.reshape(verdict.input, (1, -1)), under=verdict.execution, member=verdict.member)
-    assert_same_values(again.ravel(), np.ravel(verdict.got))
-    assert not np.array_equal(doubles(verdict.got), doubles(verdict.expected))
-
-
-def test_verdicts_agree_with_brute_force():
-    statuses = Counter()
-
-    @settings(max_examples=600)
-    @given(st.data())
-    def check(data):
-        exact = data.draw(
-            st.sampled_from([Exact(3, 2), Exact(3, 2), E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64])
-        )
-        names = data.draw(st.lists(st.sampled_from(TEN), min_size=1, max_size=2))
-        layers = data.draw(
-            dense_layers(exact, widest=3, deepest=3) | dense_layers(exact, widest=4, deepest=1)
-        )
-        x = data.draw(points_for(layers, exact))
-        portable, may_flush = data.draw(
-            st.tuples(st.booleans(), st.sampled_from([False, False, True]))
-        )
-        scope = en.Scope("portable" if portable else "any-order", may_flush)
-        net = en.Network(
-            layers, en.Activation.any_of(*(en.Activation(name, exact.name) for name in names))
-        )
-
-        def band(value):
-            return {reference(name, exact)(value) for name in names}
-
-        truth = dense.outcomes(exact, layers, band, x, portable, may_flush)
-        bounds = en.output_bounds(net, [x], scope)
-        ends = bounds.least[0], bounds.greatest[0], bounds.nan_possible[0]
-        for values, least, greatest, nan_possible in zip(truth, *ends, strict=True):
-            assert all(nan_possible if math.isnan(v) else least <= v <= greatest for v in values)
-
-        y = np.nan_to_num(doubles(net([x])), nan=0, posinf=math.inf, neginf=-math.inf)
-        verdict = en.verify(net, [x], y, under=scope)
-        statuses[verdict.status] += 1
-        if verdict.status == "proved":
-            assert truth == [{target} for target in y[0]]
-        if verdict.status == "refuted":
-            assert_replays(net, verdict)
-            for got, values in zip(doubles(verdict.got), truth, strict=True):
-                assert (math.nan if math.isnan(got) else got) in values
-
-    check()
-    assert statuses["proved"] > 100
-    assert statuses["refuted"] > 50
 
 
 @pytest.mark.parametrize("name", ["float8_e4m3", "float16"])

@@ -12,13 +12,15 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
-from ._errors import ArgumentTypeError, InputError, brief, wrong_type
+from ._errors import ArgumentTypeError, InputError, LimitError, brief, wrong_type
 
 Array = NDArray[Any]
 Doubles = NDArray[np.float64]
 
 # Every integer below this is a float64.
 _EXACT_INTEGERS = 2**53
+# Two gibibytes as float64.
+_MOST_NUMBERS = 2**28
 
 
 def convert(array: Array, dtype: DTypeLike) -> Array:
@@ -63,6 +65,8 @@ def as_doubles(
 ) -> Doubles:
     """A number that float64 lacks is an error, or goes to `if_inexact` as a ratio of integers."""
     array = as_array(values, name)
+    if array.size > _MOST_NUMBERS:
+        raise LimitError(f"{name} has {array.size:,} numbers; the limit is {_MOST_NUMBERS:,}")
     if array.dtype.kind not in "biufO" and not _is_ml_dtype(array.dtype):
         raise ArgumentTypeError(f"{name} must hold real numbers, not {array.dtype.name}")
     if array.dtype.kind != "O" and array.dtype.itemsize <= 8:

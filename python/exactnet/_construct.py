@@ -5,12 +5,15 @@ from dataclasses import replace
 from . import _native
 from ._activation import Activation, activation_core
 from ._domain import DomainLike
-from ._errors import ConstructionError
+from ._errors import ConstructionError, LimitError
 from ._execution import Execution, ScopeLike, native_scope
 from ._network import Network
 from ._order import Order
 from ._targets import TargetsLike, Task, task
 from ._verify import verify_task
+
+# A row takes one to two kibibytes while its network is built and proved.
+_MOST_ROWS = 2**22
 
 
 def construct(
@@ -27,6 +30,8 @@ def construct(
 
 
 def construct_task(table: Task, activation: Activation, under: ScopeLike) -> Network:
+    if table.rows and len(table.rows[0]) > _MOST_ROWS:
+        raise LimitError(f"a table may have {_MOST_ROWS:,} rows; Piecewise covers whole intervals")
     core, scope = activation._core, under
     # A function gives its trees only once the widths are known. The network suits any tree.
     if isinstance(under, Execution) and callable(under.order._rule):

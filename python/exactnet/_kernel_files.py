@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from . import _native
 from ._arrays import Doubles, as_doubles
 from ._errors import InputError
 from ._format import Format
@@ -21,7 +22,7 @@ def is_ours(path: str) -> bool:
 def read_pairs(name: str, fmt: Format, key: str | None, bits: bool) -> tuple[Doubles, Doubles]:
     """Inputs and results, from two columns or from a table of bit patterns."""
     path = Path(name)
-    arrays = read_arrays(path, path.read_bytes()) or {}
+    arrays = read_arrays(path, _native.read_file(name)) or {}
     if key is not None and key not in arrays:
         raise InputError(f"{path} has no array {key!r}; it has {', '.join(arrays) or 'none'}")
     if key is None and len(arrays) > 1 and set(arrays) != {"x", "y"}:

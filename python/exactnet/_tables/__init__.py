@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import _native
 from .._arrays import Array, as_count
 from .._errors import as_path
 from .._format import Format, FormatLike
@@ -45,7 +46,7 @@ def read_table(
 
 
 def read_rows(path: Path, fmt: Format, *, round: bool = False, bits: bool = False) -> Rows:
-    contents = path.read_bytes()
+    contents = _native.read_file(str(path))
     if (arrays := read_arrays(path, contents)) is not None:
         return rows_of_arrays(path, arrays, fmt, round, bits)
     return rows_of_text(path, contents, fmt, round, bits)

@@ -34,6 +34,8 @@ def rows_of_arrays(
 
 
 def _columns(array: Array, name: str, fmt: Format, round: bool, bits: bool) -> Doubles:
+    if not array.size:
+        raise InputError(f"{name} is empty")
     if array.dtype.names:
         check_order(array.dtype.names, name)
         array = np.column_stack([array[field] for field in array.dtype.names])

@@ -11,6 +11,7 @@ from .. import _native
 from .._arrays import Array
 from .._errors import InputError
 
+_MOST_BYTES = 2**32
 _SAFETENSORS_TYPES = {
     "BF16": ml_dtypes.bfloat16,
     "F8_E4M3": ml_dtypes.float8_e4m3fn,
@@ -26,6 +27,8 @@ def read_arrays(path: Path, contents: bytes) -> dict[str, Array] | None:
         if contents.startswith(b"PK\x03\x04"):
             with zipfile.ZipFile(io.BytesIO(contents)) as archive:
                 names = archive.namelist()
+                if sum(entry.file_size for entry in archive.infolist()) > _MOST_BYTES:
+                    raise ValueError("it unpacks to more than 4 GiB")
                 return {name.removesuffix(".npy"): _npy(archive.read(name)) for name in names}
         if contents[7:9] == b"\0{":
             tensors = _native.read_tensors(contents)

@@ -8,6 +8,7 @@ mod cells;
 mod enumeration;
 mod errors;
 mod execution;
+mod file;
 mod format;
 mod job;
 mod kernel;
@@ -36,7 +37,8 @@ mod _native {
         execution::{Execution, Scope},
         format::Format,
         job::{with_flushing, with_ieee_arithmetic},
-        network::{Network, construct, read_tensors, save},
+        network::{Network, construct},
+        file::{read_file, read_tensors, save},
         order::Order,
         settings::{available_backends, get_backend, set_backend},
         sum::{Sum, reveal_order},

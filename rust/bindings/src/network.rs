@@ -129,14 +129,3 @@ pub fn construct(
             .map(Network)
     })
 }
-
-/// Replaces the file at once, or not at all.
-#[pyfunction]
-pub fn save(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
-    job::run_sized(py, 0, |progress| exactnet::save_bytes(&path, bytes, progress))
-}
-
-#[pyfunction]
-pub fn read_tensors(bytes: &[u8]) -> PyResult<Vec<exactnet::Tensor>> {
-    guarded(|| exactnet::read_tensors(bytes))
-}

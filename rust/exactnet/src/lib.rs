@@ -41,7 +41,7 @@ pub use exactnet_float::{Bound, Cell, Encoding, Format, Operation, Overflow, Sin
 pub use exactnet_job::{Error, Progress, Result};
 pub use exactnet_network::{
     Layer, Matrix, Network, Table, Tensor, activation_from_bytes, activation_to_bytes,
-    load_activation, read_tensors, save_bytes,
+    load_activation, read_file, read_tensors, save_bytes,
 };
 pub use exactnet_reduction::{BiasPosition, Execution, Order, Scope, Tree};
 pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};

@@ -11,8 +11,8 @@ pub struct Layer {
     bias: Vec<f64>,
 }
 
-/// Indices are 32 bits wide, and a tree numbers twice as many nodes as it has terms.
-const SIZE_LIMIT: usize = i32::MAX as usize;
+/// As many as an order has terms.
+const SIZE_LIMIT: usize = 1 << 28;
 
 impl Layer {
     /// `weights` holds one row of `inputs` weights for each bias.

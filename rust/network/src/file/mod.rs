@@ -38,12 +38,27 @@ pub fn load_activation(path: &Path, progress: &Progress) -> Result<Activation> {
 
 /// Writes the file beside `path` and then renames it, so that a failure leaves the old one.
 pub fn save_bytes(path: &Path, bytes: &[u8], progress: &Progress) -> Result<()> {
+    check_size(path, bytes.len() as u64)?;
     progress.check()?;
     replace(path, bytes).map_err(|source| Error::Io { path: path.into(), source })
 }
 
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let failed = |source| Error::Io { path: path.into(), source };
+    check_size(path, fs::metadata(path).map_err(failed)?.len())?;
+    fs::read(path).map_err(failed)
+}
+
+/// What is saved can be loaded.
+fn check_size(path: &Path, bytes: u64) -> Result<()> {
+    match bytes <= 1 << 32 {
+        true => Ok(()),
+        false => Err(Error::Limit(format!("{} is {bytes} bytes long; the limit is 4 GiB", path.display()))),
+    }
+}
+
 fn load<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    let bytes = fs::read(path).map_err(|source| Error::Io { path: path.into(), source })?;
+    let bytes = read_file(path)?;
     parse(&bytes).map_err(|error| match error {
         Error::Input(cause) => Error::Input(format!("cannot load {}: {cause}", path.display())),
         other => other,

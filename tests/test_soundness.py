@@ -1,0 +1,167 @@
+"""The verifier against the truth: every tree, rounding, place of the bias and member."""
+
+import dataclasses
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import exactnet as en
+from oracle import dense
+from oracle.exact import E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Exact
+from support import (
+    TEN,
+    assert_replays,
+    dense_layers,
+    doubles,
+    finite_values,
+    hard_terms,
+    points_for,
+    random_targets,
+    reference,
+    results_by_pattern,
+)
+
+SMALL = [Exact(3, 2), Exact(4, 2), Exact(3, 4), E4M3, E5M2]
+SCOPES = st.builds(
+    en.Scope, st.sampled_from(["portable", "any-order"]), st.sampled_from([False, False, True])
+)
+
+
+def truth_of(exact, layers, band, x, scope):
+    return dense.outcomes(
+        exact, layers, band, x, scope.kind == "portable", scope.may_flush_subnormals
+    )
+
+
+def check(exact, layers, activation, band, x, scope):
+    """Returns the status of the verdict on what one execution gives."""
+    net, truth = en.Network(layers, activation), truth_of(exact, layers, band, x, scope)
+    bounds = en.output_bounds(net, [x], scope)
+    ends = bounds.least[0], bounds.greatest[0], bounds.nan_possible[0]
+    for values, least, greatest, nan_possible in zip(truth, *ends, strict=True):
+        assert all(nan_possible if math.isnan(v) else least <= v <= greatest for v in values)
+
+    y = np.nan_to_num(doubles(net([x])), nan=0, posinf=math.inf, neginf=-math.inf)
+    verdict = en.verify(net, [x], y, under=scope)
+    if verdict.status == "proved":
+        assert truth == [{target} for target in y[0]]
+    if verdict.status == "refuted":
+        assert_replays(net, verdict)
+        for got, values in zip(doubles(verdict.got), truth, strict=True):
+            assert (math.nan if math.isnan(got) else got) in values
+    return verdict.status
+
+
+def named_band(data, exact):
+    names = data.draw(st.lists(st.sampled_from(TEN), min_size=1, max_size=2))
+    activation = en.Activation.any_of(*(en.Activation(name, exact.name) for name in names))
+    return activation, lambda value: {reference(name, exact)(value) for name in names}
+
+
+def small_network(data):
+    exact = data.draw(st.sampled_from([*SMALL, FLOAT16, FLOAT32, FLOAT64]))
+    layers = data.draw(dense_layers(exact, widest=3, deepest=3) | dense_layers(exact, 4, 1))
+    return exact, layers, *named_band(data, exact), data.draw(points_for(layers, exact))
+
+
+def long_sum(data):
+    exact = data.draw(st.sampled_from(SMALL))
+    x = [term for term in data.draw(hard_terms(exact, 7)) if math.isfinite(term)] or [1.0]
+    weights = [data.draw(st.sampled_from([1.0, 1.0, -1.0, 1.5, 0.5])) for _ in x]
+    bias = data.draw(st.sampled_from([0.0, *x]))
+    return exact, [([weights], [bias])], *named_band(data, exact), x
+
+
+def dead_neuron(data):
+    """No weight reads the last hidden neuron, which may overflow."""
+    exact = data.draw(st.sampled_from(SMALL))
+    weight, x = data.draw(finite_values(exact)), data.draw(finite_values(exact))
+    layers = [([[0.5], [weight]], [0.0, exact.greatest / 2]), ([[1.0, 0.0]], [0.0])]
+    return exact, layers, *named_band(data, exact), [x]
+
+
+def noisy_band(data):
+    exact, layers = E4M3, data.draw(dense_layers(E4M3, widest=2, deepest=3))
+    clean = en.Activation(data.draw(st.sampled_from(TEN)), exact.name)
+    members = [clean.perturbed(2, seed=data.draw(st.integers(0, 9))) for _ in range(2)]
+    tables = [dict(zip(exact.patterns(), results_by_pattern(m), strict=True)) for m in members]
+
+    def band(value):
+        return {table.get(value, math.nan) for table in tables}
+
+    return exact, layers, en.Activation.any_of(*members), band, data.draw(points_for(layers, exact))
+
+
+@pytest.mark.parametrize(
+    ("draw", "count"),
+    [(small_network, 600), (long_sum, 120), (dead_neuron, 150), (noisy_band, 150)],
+)
+def test_verdicts_agree_with_brute_force(draw, count):
+    statuses = Counter()
+
+    @settings(max_examples=count)
+    @given(st.data())
+    def run(data):
+        statuses[check(*draw(data), data.draw(SCOPES))] += 1
+
+    run()
+    assert statuses["proved"] > count / 6
+    assert statuses["refuted"] > count / 12
+
+
+@pytest.mark.parametrize("count", [2, 9, 40, 150, 300])
+@pytest.mark.parametrize("term", [1.0, 1.25, -1.75, 3 * E5M2.least, 1024.0])
+def test_long_sums_of_equal_terms_at_two_bits(term, count):
+    """What `k` terms can sum to follows from the sums of fewer."""
+    sums = [set(), {term}]
+    for k in range(2, count + 1):
+        splits = {(frozenset(sums[i]), frozenset(sums[k - i])) for i in range(1, k // 2 + 1)}
+        pairs = {(a, b) for left, right in splits for a in left for b in right}
+        sums.append(frozenset(E5M2.add(a, b) for a, b in pairs))
+    net = en.Network([([[1] * count], [0])], en.Activation("relu", E5M2.name))
+    for scope in ("any-order", "portable"):
+        bounds = en.output_bounds(net, [[term] * count], scope)
+        assert bounds.least <= min(sums[-1]) <= max(sums[-1]) <= bounds.greatest
+        verdict = en.verify(net, [[term] * count], [min(sums[-1])], scope)
+        assert verdict.status != "proved" or len(sums[-1]) == 1
+
+
+def mutants(net):
+    """Each weight and bias, moved by an ulp, dropped or negated."""
+    fmt = net.format
+    changes = [fmt.next_up, fmt.next_down, lambda x: 0, lambda x: -x]
+    for index, layer in enumerate(net.layers):
+        for field in ("data", "bias"):
+            for place, change in np.ndindex(len(getattr(layer, field)), len(changes)):
+                values = doubles(getattr(layer, field))
+                values[place] = changes[change](values[place])
+                if np.isfinite(values).all() and values[place] != getattr(layer, field)[place]:
+                    changed = dataclasses.replace(layer, **{field: values})
+                    yield [*net.layers[:index], changed, *net.layers[index + 1 :]]
+
+
+@pytest.mark.parametrize("name", ["relu", "sigmoid", "gelu", "sin"])
+def test_a_mutant_is_still_exact_or_is_not_proved(name):
+    fmt, x = en.Format(E4M3.name), [-1.75, 0.0, E4M3.least]
+    y, statuses = doubles(random_targets(fmt, 7))[:3], Counter()
+    net = en.construct(x, y, en.Activation(name, fmt))
+    for layers in mutants(net):
+        mutant = en.Network(layers, net.activation)
+        verdict = en.verify(mutant, x, y)
+        statuses[verdict.status] += 1
+        if verdict.status == "refuted":
+            assert_replays(mutant, verdict)
+        if verdict.status == "proved":
+            lists = [
+                (doubles(each.to_dense()).tolist(), doubles(each.bias).tolist()) for each in layers
+            ]
+            for point, target in zip(x, y, strict=True):
+                truth = truth_of(
+                    E4M3, lists, lambda v: {reference(name, E4M3)(v)}, [point], en.Scope()
+                )
+                assert truth == [{target}]
+    assert min(statuses["proved"], statuses["refuted"]) > 10
