@@ -160,3 +160,8 @@ def test_one_wrong_input_among_billions_is_found(spike):
 def test_bad_pieces(breakpoints, values, message):
     with pytest.raises(ValueError, match=message):
         en.construct(None, en.Piecewise(breakpoints, values), en.Activation("relu", "float16"))
+
+
+def test_pieces_that_never_close_end_as_unknown():
+    net = en.Network([([[1], [1]], [0, 0]), ([[1, -1]], [0])], en.Activation("identity", "float32"))
+    assert en.verify(net, None, en.Piecewise([], [0])).status == "unknown"

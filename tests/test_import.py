@@ -118,3 +118,8 @@ for call in net.to_torch, net.to_onnx, en.audit(net.activation).plot:
 """
     named = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert named == ["torch", "onnx", "plot"]
+
+
+def test_every_public_name_resolves():
+    assert all(getattr(en, name) is not None for name in dir(en))
+    assert not hasattr(en, "absent")

@@ -15,7 +15,8 @@ mod split;
 mod table;
 
 pub use file::{
-    Tensor, activation_from_bytes, activation_to_bytes, load_activation, read_file, read_tensors, save_bytes,
+    Tensor, activation_from_bytes, activation_to_bytes, load_activation, read_file, read_tensors,
+    save_bytes,
 };
 pub use layer::{Layer, LayerBuilder};
 pub use matrix::{Matrix, Spans, show_point};

@@ -1,14 +1,15 @@
 //! Small networks whose truth can be worked out by hand.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use exactnet_activation::{Activation, Function, Kernel};
 use exactnet_float::simd::Backend;
-use exactnet_float::{Bound, Format};
+use exactnet_float::{Bound, Encoding, Format, Overflow};
 use exactnet_job::{Error, Progress};
 use exactnet_network::{Layer, Matrix, Network, Table};
 use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
-use exactnet_verify::{Verdict, find_difference, output_bounds, verify};
+use exactnet_verify::{Verdict, find_difference, output_bounds, record_proof, verify};
 
 const ANY_ORDER: Scope = Scope::AnyOrder { may_flush: false };
 const INF: f64 = f64::INFINITY;
@@ -279,6 +280,78 @@ fn two_executions_that_differ_are_found() {
     let found = search(&[1.0, 1.0, 1.0, 1.0, 8.0, 1.0, 8.0, 1.0, 1.0]).unwrap();
     assert_eq!((found.row, found.output, found.runs[0].2, found.runs[1].2), (2, 1, 8.0, 10.0));
     assert_eq!(found.runs[1].0.order, Order::RightToLeft);
+    let found = search(&[8.0, 1.0, 1.0, 1.0, 8.0, 1.0]).unwrap();
+    assert_eq!((found.row, found.output), (0, 1));
+    assert!(search(&[-INF, 57344.0, 57344.0]).unwrap().runs[1].2.is_nan());
     assert_eq!(search(&[1.0; 3]), None);
     assert_eq!(search(&[1.0, INF, 1.0]), None);
+}
+
+#[test]
+fn a_band_under_one_execution_follows_its_tree() {
+    let twice = band(&[Function::Identity; 2], format());
+    let net = network(&twice, &[(&[1.0; 3], &[0.0])]);
+    assert_eq!(at(&net, &[8.0, 1.0, 1.0], &[8.0], &plain()), "proved");
+}
+
+#[test]
+fn a_sum_that_closes_on_infinity_may_still_be_nan() {
+    let verdict = at(&sum(&[2.0, -1.0, -1.0], 0.0), &[57344.0; 3], &[INF], &ANY_ORDER);
+    assert!(verdict.ends_with("gives [NaN]"));
+}
+
+#[test]
+fn nan_at_one_extreme_or_hidden_by_saturation() {
+    let both = |format| band(&[Function::Relu, Function::Identity], format);
+    let net = network(&both(format()), &[(&[1.0, -1.0], &[0.0; 2]), (&[4.0, 4.0], &[0.0])]);
+    assert_eq!(bounds(&net, &[-32768.0], &plain()), [Bound::ANYTHING]);
+
+    let saturating = Format::new(4, 3, Encoding::TopNan, Overflow::Saturate).unwrap();
+    let net = network(&both(saturating), &[(&[1.0, 1.0], &[0.0; 2]), (&[448.0, -448.0], &[64.0])]);
+    let (accumulator, bias_position) = (Format::ieee(5, 4).ok(), BiasPosition::AfterNarrowing);
+    let scope = Scope::One(Execution { accumulator, bias_position, ..Execution::default() });
+    assert_eq!(bounds(&net, &[-448.0], &scope), [Bound::ANYTHING]);
+}
+
+#[test]
+fn an_overflow_counts_even_if_all_that_follows_is_dropped() {
+    let relu = band(&[Function::Relu], format());
+    let net = network(&relu, &[(&[4.0], &[0.0]), (&[0.0; 40], &[0.0; 40]), (&[0.0; 40], &[1.0])]);
+    let net =
+        Network::new([net.layers(), &[Layer::dense(1, &[0.0], &[1.0]).unwrap()]].concat(), relu)
+            .unwrap();
+    let x = format().values_at(110..=123);
+    let are_spoiled: Vec<bool> =
+        bounds(&net, &x, &ANY_ORDER).iter().map(|y| y.nan_possible).collect();
+    assert_eq!(are_spoiled, x.iter().map(|&x| x > 14336.0).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_kernel_that_fails_at_any_stage_is_an_error() {
+    for has_run in [true, false].map(AtomicBool::new) {
+        let fails_at_once = has_run.load(Ordering::Relaxed);
+        let kernel: Kernel = Arc::new(move |x| match has_run.swap(true, Ordering::Relaxed) {
+            true => Err(Error::Input("broken".to_owned())),
+            false => Ok(x.to_vec()),
+        });
+        let net = passing_through(
+            &Activation::from_pairs(vec![(0.0, 0.0)], Format::FLOAT32, Some(kernel)).unwrap(),
+        );
+        let (table, progress) = (
+            Table::new(rows(&net, &[2.0]), rows(&net, &[3.0]), net.format()).unwrap(),
+            Progress::default(),
+        );
+        assert!(match fails_at_once {
+            true => record_proof(&net, &table, &ANY_ORDER, &progress).is_err(),
+            false => verify(&net, &table, &ANY_ORDER, Backend::Soft, &progress).is_err(),
+        });
+    }
+}
+
+#[test]
+fn a_doubt_names_its_piece() {
+    let both = band(&[Function::Identity, Function::Relu], format());
+    let net = network(&both, &[(&[-1.0, -1.0], &[0.0; 2]), (&[1.0, -1.0], &[0.0])]);
+    let table = Table::of_pieces(&[0.0], rows(&net, &[0.0; 2]), (-INF, INF), &format()).unwrap();
+    assert_eq!(summary(decide(&net, &table, &ANY_ORDER)), "row 1: [57344.0], output 0?");
 }

@@ -3,6 +3,7 @@
 mod real;
 mod tally;
 
+use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
 use exactnet_float::{Bound, Format, exponent_of, power_of_two};
@@ -76,43 +77,37 @@ impl<'a> Auditor<'a> {
         };
         let (results, references) = (all(self.activation)?, all(self.reference)?);
         let reals = self.function.map(|function| function.real_values(inputs, format));
-        let hull = |index: usize| results.iter().map(|y| Bound::of(y[index])).collect::<Bound>();
+        let mut hulls = vec![Bound::EMPTY; inputs.len()];
+        for got in &results {
+            hulls.iter_mut().zip(got).for_each(|(hull, &y)| *hull = hull.hull(Bound::of(y)));
+        }
+        let ranks: Vec<i64> = inputs.iter().map(|&x| format.rank(x)).collect();
 
         let mut tally = Tally::new(format);
         for index in counted.clone() {
             let (x, real) = (inputs[index], reals.as_ref().map(|reals| reals[index]));
-            let mut cases = [None; Defect::ALL.len()];
-            let mut worst = [Case::NONE; 2];
+            let (mut worst, mut seen) = ([Case::NONE; 2], [false; Defect::ALL.len()]);
             for got in &results {
                 for expected in &references {
                     let case = measure(x, got[index], expected[index], real, format);
                     worst = Case::worse(worst, case);
                     let turns_back = index > 0 && {
-                        let rises = self
-                            .rises([inputs[index - 1], x], [expected[index - 1], case.expected]);
-                        rises.is_some_and(|rises| {
-                            if rises {
-                                case.got < got[index - 1]
-                            } else {
-                                case.got > got[index - 1]
-                            }
-                        })
+                        let [before, last] = [got[index - 1], expected[index - 1]];
+                        let rises = self.rises([inputs[index - 1], x], [last, case.expected]);
+                        rises.is_some_and(
+                            |rises| if rises { case.got < before } else { case.got > before },
+                        )
                     };
-                    if case.steps > 0.0 || turns_back || results.len() > 1 {
-                        let varies = steps(case.got, results[0][index], format) > 0.0;
-                        let found = self.defects(&case, turns_back, varies);
-                        (0..cases.len())
-                            .filter(|&i| found[i])
-                            .for_each(|i| cases[i] = cases[i].or(Some(case)));
+                    let varies = !hulls[index].is_single();
+                    if case.steps > 0.0 || turns_back || varies {
+                        let varies = varies && steps(case.got, results[0][index], format) > 0.0;
+                        tally.note(self.defects(&case, turns_back, varies), &mut seen, case);
                     }
                 }
             }
-            let is_inner = index > 0
-                && inputs
-                    .get(index + 1)
-                    .is_some_and(|&next| format.rank(next) - format.rank(inputs[index - 1]) == 2);
-            let separates = is_inner && hull(index - 1).is_disjoint_from(hull(index + 1));
-            tally.count(format.rank(x), worst, &cases, separates);
+            let is_inner = index > 0 && ranks.get(index + 1) == Some(&(ranks[index - 1] + 2));
+            let separates = is_inner && hulls[index - 1].is_disjoint_from(hulls[index + 1]);
+            tally.count(ranks[index], worst, separates);
         }
         self.progress.advance(counted.count())?;
         Ok(tally)
@@ -121,7 +116,7 @@ impl<'a> Auditor<'a> {
     /// Which way the reference goes between two inputs, if that is known.
     #[inline]
     fn rises(&self, [a, b]: [f64; 2], [from, to]: [f64; 2]) -> Option<bool> {
-        let by_results = || (from < to || from > to).then_some(from < to);
+        let by_results = || from.partial_cmp(&to).filter(|way| way.is_ne()).map(Ordering::is_lt);
         self.function.and_then(|function| function.rises(a, b)).or_else(by_results)
     }
 

@@ -96,13 +96,7 @@ impl Tally {
     }
 
     #[inline]
-    pub(super) fn count(
-        &mut self,
-        rank: i64,
-        worst: [Case; 2],
-        defects: &[Option<Case>],
-        separates: bool,
-    ) {
+    pub(super) fn count(&mut self, rank: i64, worst: [Case; 2], separates: bool) {
         let (Case { input, steps, .. }, ulps) = (worst[0], worst[1].ulps);
         let key = rank.signum() * ((rank.abs() >> self.shift) + 1);
         if self.cells.last().is_none_or(|cell| cell.key != key) {
@@ -128,9 +122,13 @@ impl Tally {
                 kept.truncate(WORST);
             }
         }
-        for ((count, first), case) in self.defects.iter_mut().zip(defects) {
-            if case.is_some() {
-                (*count, *first) = (*count + 1, first.or(*case));
+    }
+
+    /// Counts the defects that have not been `seen` at this input.
+    pub(super) fn note(&mut self, found: [bool; Defect::ALL.len()], seen: &mut [bool], case: Case) {
+        for (index, (count, first)) in self.defects.iter_mut().enumerate() {
+            if found[index] && !std::mem::replace(&mut seen[index], true) {
+                (*count, *first) = (*count + 1, first.or(Some(case)));
             }
         }
     }

@@ -61,8 +61,8 @@ fn compare_all(stride: usize, addends: usize) {
     compare::<BFloat>(Format::BFLOAT16, stride, addends);
     compare::<Single>(Format::FLOAT32, stride, addends);
     compare::<Double>(Format::FLOAT64, stride, addends);
-    compare::<Float8E5M2>(named("e5m2"), stride / 20 | 1, addends);
-    compare::<Float8E4M3FN>(named("e4m3fn"), stride / 20 | 1, addends);
+    compare::<Float8E5M2>(named("e5m2"), (stride / 20) | 1, addends);
+    compare::<Float8E4M3FN>(named("e4m3fn"), (stride / 20) | 1, addends);
 }
 
 #[test]

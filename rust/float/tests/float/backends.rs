@@ -85,6 +85,11 @@ fn brackets_are_the_neighbours_of_the_exact_result() {
     assert_eq!(bracket_sum(tiny, 1.0), (1.0, 1.0f64.next_up()));
     assert_eq!(bracket_sum(1.0, -tiny), (1.0f64.next_down(), 1.0));
     assert_eq!(bracket_sum(f64::MAX, f64::MAX), (f64::MAX, f64::INFINITY));
+    assert_eq!(bracket_sum(1.0, f64::INFINITY), (f64::INFINITY, f64::INFINITY));
+    assert_eq!(bracket_product(2.0, f64::INFINITY), (f64::INFINITY, f64::INFINITY));
+    assert_eq!(bracket_product(f64::MAX, 2.0), (f64::MAX, f64::INFINITY));
+    assert_eq!(bracket_product(-5e-324, 0.25).1, 0.0);
+    assert_eq!(bracket_product(-1.0 / 3.0, 3.0), (-1.0, (-1.0f64).next_up()));
     assert_eq!(bracket_product(3.0, -0.5), (-1.5, -1.5));
     assert_eq!(bracket_product(5e-324, -0.25), (-5e-324, 0.0));
     assert_eq!(bracket_product(f64::MAX, -2.0), (f64::NEG_INFINITY, f64::MIN));

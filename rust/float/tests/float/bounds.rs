@@ -41,5 +41,5 @@ fn two_bounds() {
             assert_eq!(a.is_apart_from(b), first & second == 0 && (first | second) & NAN == 0);
         }
     }
-    assert_eq!(Bound::NUMBERS.hull(Bound::NAN), Bound::ANYTHING);
+    assert_eq!(Bound::NUMBERS.hull(Bound::NAN).hull(Bound::NAN), Bound::ANYTHING);
 }

@@ -5,6 +5,7 @@ use exactnet_float::{
     Encoding, Format, Overflow, RangeTable, Singles, exponent_of, furthest, lowest_bit,
     power_of_two,
 };
+use num_bigint::BigInt;
 
 use crate::{named, same, small_formats};
 
@@ -91,6 +92,7 @@ fn ranks_and_patterns_follow_the_order_of_values() {
                 [format.next_down(x), -format.next_up(-x), -format.from_bits(rank as u64 | sign)],
                 [below, below, x]
             );
+            assert_eq!(format.ranks_between(-x.next_down(), x.next_down()), 1 - rank..=rank - 1);
             assert_eq!(format.ranks_between(below.next_up(), x.next_up()), rank..=rank);
             assert_eq!(
                 (format.count_between(-x, below), format.count_between(x, -x)),
@@ -176,6 +178,20 @@ fn arrays_of_singles_round_and_decode_as_single_values_do() {
         }
     }
     assert!(["e9m3", "f64"].map(named).iter().all(|format| Singles::new(format).is_none()));
+}
+
+/// Whichever bit is the last that is kept, more below it must not cancel it.
+#[test]
+fn anything_beyond_a_tie_rounds_up() {
+    let (half, one) = (Format::FLOAT16, BigInt::from(1));
+    for places in 90..110 {
+        let numerator = (((BigInt::from(2049) << places) + &one) << 20) + &one;
+        assert_eq!(half.round_ratio(&numerator, &1u8.into(), -places - 20), 2050.0);
+    }
+    for places in 100..130 {
+        let tiny = power_of_two(-places) * (1.0 + f64::EPSILON);
+        assert_eq!((half.add(2049.0, tiny), half.add(2051.0, -tiny)), (2050.0, 2050.0));
+    }
 }
 
 #[test]

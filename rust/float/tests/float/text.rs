@@ -38,6 +38,7 @@ fn numbers_that_are_not() {
         ("f16", "2049", "the nearest is 2048.0"),
         ("f16", "-0.10000", "the nearest is -0.09997"),
         ("f16", "0.01561111", "the nearest is"),
+        ("f16", "1.0001", "the nearest is 1.0"),
         ("f16", "0x1.001p0", "the nearest is 1.0"),
         ("f16", "1e-99999", "the nearest is 0.0"),
         ("f16", "1e5", "beyond"),

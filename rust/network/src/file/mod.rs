@@ -53,7 +53,10 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
 fn check_size(path: &Path, bytes: u64) -> Result<()> {
     match bytes <= 1 << 32 {
         true => Ok(()),
-        false => Err(Error::Limit(format!("{} is {bytes} bytes long; the limit is 4 GiB", path.display()))),
+        false => Err(Error::Limit(format!(
+            "{} is {bytes} bytes long; the limit is 4 GiB",
+            path.display()
+        ))),
     }
 }
 
