@@ -97,7 +97,9 @@ def test_drawn_tables_and_domains_agree_with_brute_force():
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("fmt", ["float16", "bfloat16", "float32"])
+@pytest.mark.parametrize(
+    "fmt", ["float16", pytest.param("bfloat16", marks=pytest.mark.slow), "float32"]
+)
 def test_wide_formats_always_get_an_answer(fmt, name):
     fmt = en.Format(fmt)
     activation, top = en.Activation(name, fmt), 2.0 ** (math.frexp(fmt.greatest)[1] - 1)

@@ -91,8 +91,14 @@ fn estimate_each(function: Function, inputs: &[f64], results: &mut [f64]) {
             each!(|x| if x > 0.0 { SELU_SCALE * x } else { SELU_SCALE_ALPHA * exp_minus_one(x) })
         }
         Function::Gelu => {
+            each!(|x| {
+                let x = within(x, GAUSSIAN_END);
+                exp(-0.5 * x * x)
+            });
             let mills = &*MILLS;
-            each!(|x| at_least(x, -GAUSSIAN_END) * normal_distribution(x, mills))
+            for (result, &x) in results.iter_mut().zip(inputs) {
+                *result = at_least(x, -GAUSSIAN_END) * normal_distribution(x, *result, mills);
+            }
         }
         Function::GeluTanh => each!(|x| at_least(x, -GAUSSIAN_END) * tanh_distribution(x)),
         Function::Swish => each!(|x| at_least(x, -EXPONENTIAL_END) * sigmoid(x)),
@@ -207,12 +213,14 @@ static MILLS: LazyLock<[[f64; 8]; 256]> =
 /// `m⁽⁸⁾/m` is at most the eighth moment of the normal distribution, 105, so with `|h| ≤ 1/32` the
 /// series leaves under `25u`. In all it is within `80u`.
 #[inline(always)]
-fn normal_distribution(x: f64, mills: &[[f64; 8]; 256]) -> f64 {
+fn normal_distribution(x: f64, gaussian: f64, mills: &[[f64; 8]; 256]) -> f64 {
     let a = within(x, GAUSSIAN_END).abs();
     // Adding it leaves the nearest integer in the low bits.
     let shifted = a * MILLS_NODES_PER_UNIT + power_of_two(52);
     let h = a - (shifted - power_of_two(52)) / MILLS_NODES_PER_UNIT;
-    let tail = exp(-0.5 * a * a) * polynomial(h, &mills[usize::from(shifted.to_bits() as u8)]);
+    // Vectorised, this loop would need eight gathers, which are slower than plain loads.
+    let series = std::hint::black_box(&mills[usize::from(shifted.to_bits() as u8)]);
+    let tail = gaussian * polynomial(h, series);
     if x < 0.0 { tail } else { 1.0 - tail }
 }
 
