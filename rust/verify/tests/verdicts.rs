@@ -355,3 +355,12 @@ fn a_doubt_names_its_piece() {
     let table = Table::of_pieces(&[0.0], rows(&net, &[0.0; 2]), (-INF, INF), &format()).unwrap();
     assert_eq!(summary(decide(&net, &table, &ANY_ORDER)), "row 1: [57344.0], output 0?");
 }
+
+#[test]
+fn a_sum_with_too_many_values_to_list_is_not_proved_by_the_first_few() {
+    let step: Kernel = Arc::new(|x| Ok(x.iter().map(|&x| f64::from(x > 0.5)).collect()));
+    let step = Activation::from_pairs(vec![(0.0, 0.0)], Format::FLOAT32, Some(step)).unwrap();
+    let net = network(&step, &[(&[1.0, 1.0, -1.0], &[0.0]), (&[1.0], &[0.0])]);
+    let large = 2f64.powi(24);
+    assert!(at(&net, &[large, 1.0, large], &[0.0], &ANY_ORDER).ends_with("gives [1.0]"));
+}

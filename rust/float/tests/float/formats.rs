@@ -184,7 +184,7 @@ fn arrays_of_singles_round_and_decode_as_single_values_do() {
 #[test]
 fn anything_beyond_a_tie_rounds_up() {
     let (half, one) = (Format::FLOAT16, BigInt::from(1));
-    for places in 90..110 {
+    for places in 85..110 {
         let numerator = (((BigInt::from(2049) << places) + &one) << 20) + &one;
         assert_eq!(half.round_ratio(&numerator, &1u8.into(), -places - 20), 2050.0);
     }
