@@ -64,7 +64,7 @@ def test_figures_match_a_plain_loop(data):
     buckets = (s if s in (0, math.inf) else 2 ** math.ceil(math.log2(s)) for s in steps)
     assert found.histogram == Counter(buckets)
     assert found.non_finite.count == steps.count(math.inf)
-    assert sum(cell.separating for cell in found.cells) == len(en.separating_points(kernel))
+    assert sum(part.separating for part in found.regions) == len(en.separating_points(kernel))
     if math.inf not in steps:
         ulps = max(true_ulps(name, x, y, exact) for x, y, _ in rows)
         assert found.max_ulps == pytest.approx(ulps, rel=1e-9, abs=1e-4)

@@ -224,4 +224,4 @@ def test_the_capturing_threads_flushing_is_kept():
 def test_an_audit_on_several_threads_leaves_pytorch_as_it_was():
     kernel = en.Activation.capture(torch.nn.functional.gelu, SINGLE)
     first, second = (en.audit(kernel, "gelu", en.Interval(-3.1, -3)) for _ in range(2))
-    assert (first.cells, torch.backends.mkldnn.enabled) == (second.cells, True)
+    assert (first._cells, torch.backends.mkldnn.enabled) == (second._cells, True)

@@ -46,7 +46,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(tmp_path):
         listed = en.separating_points(tanh, DOMAIN, executor=client.get_executor())
     assert (tmp_path / "lost").exists()
     local = en.audit(kernel, tanh, DOMAIN)
-    assert (str(remote), remote.cells) == (str(local), local.cells)
+    assert (str(remote), remote._cells) == (str(local), local._cells)
     assert counted == en.count_separating_points(tanh, DOMAIN)
     np.testing.assert_array_equal(listed, en.separating_points(tanh, DOMAIN))
     assert len(listed) == counted.count > 0

@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, Doubles, as_count, as_number, as_unsigned, as_vector, same
+from ._arguments import as_count, as_path, expect
+from ._arrays import Array, Doubles, as_number, as_unsigned, as_vector
 from ._cells import as_cells, filled
-from ._errors import InputError, as_path, expect
+from ._errors import InputError
 from ._format import Format, FormatLike
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Activation:
     @classmethod
     def _wrap(cls, core: _native.Activation, kernels: "Sequence[Kernel | None]" = ()) -> Self:
         self = cls.__new__(cls)
-        self._core, self._kernels = core, tuple(kernels) or (None,) * len(core.names())
+        self._core, self._kernels = core, tuple(kernels) or (None,) * core.member_count()
         return self
 
     @classmethod
@@ -77,7 +78,7 @@ class Activation:
     @classmethod
     def _of_pairs(cls, x: Doubles, y: Doubles, fmt: Format, kernel: "Kernel | None") -> Self:
         core = _native.Activation.from_pairs(x, y, fmt._core, kernel)
-        return cls._wrap(core, [kernel if core.is_sampled() else None] * len(core.names()))
+        return cls._wrap(core, [kernel if core.is_sampled() else None] * core.member_count())
 
     @classmethod
     def any_of(cls, *activations: "Activation") -> Self:
@@ -142,8 +143,7 @@ class Activation:
     @property
     def name(self) -> str | None:
         """The function that this rounds correctly; None for a table or a band."""
-        first, *others = self._core.names()
-        return None if others else first
+        return self._core.function()
 
     @cached_property
     def members(self) -> tuple["Activation", ...]:
@@ -154,28 +154,7 @@ class Activation:
 
     def disagreements(self) -> Array:
         """The inputs at which members differ, ascending. Above 16 bits, among those recorded."""
-        if len(self.members) == 1:
-            return self.format._result(np.empty(0))
-        x = self._recorded_inputs()
-        if x is None:
-            x = self.format._held(self.format.from_bits(np.arange(2**self.format.bits)), "x")
-        first, *others = (member._recorded_results(x) for member in self.members)
-        differs = np.any([~same(first, other) for other in others], axis=0)
-        return self.format._result(np.unique(x[differs] + 0.0))
-
-    def _recorded_inputs(self) -> Doubles | None:
-        """Those that all sampled members have been run at. None if every input has a result."""
-        samples = [self._core.samples(index) for index in range(len(self._kernels))]
-        inputs = [each[0].view(np.int64) for each in samples if each]
-        if not inputs and self.format.bits > 16:
-            raise InputError(f"{self} has too many inputs to list; audit compares them all")
-        return np.sort(reduce(np.intersect1d, inputs).view(np.float64)) if inputs else None
-
-    def _recorded_results(self, x: Doubles) -> Doubles:
-        core, samples = self._core, self._core.samples(0)
-        if samples:
-            core = _native.Activation.from_pairs(*samples, self.format._core, None)
-        return core.apply(x)
+        return self.format._result(self._core.disagreements())
 
     def __call__(self, x: ArrayLike) -> Array:
         if (cells := as_cells(x, self.format.dtype)) is not None:
@@ -190,7 +169,7 @@ class Activation:
             return Activation, (self.name, self.format)
         if not any(self._kernels):
             return _from_bytes, (self._core.to_bytes(),)
-        if samples := len(self.members) == 1 and self._core.samples(0):
+        if samples := len(self.members) == 1 and self._core.samples():
             return Activation._of_pairs, (*samples, self.format, *self._kernels)
         return Activation.any_of, self.members
 

@@ -1,18 +1,17 @@
 """Turning what users pass into float64 arrays, without ever rounding it."""
 
 import math
-import operator
 import sys
 from collections.abc import Callable
-from fractions import Fraction
-from typing import Any, SupportsIndex, cast
+from typing import Any
 
 import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
-from ._errors import ArgumentTypeError, InputError, LimitError, brief, wrong_type
+from ._arguments import brief, wrong_type
+from ._errors import ArgumentTypeError, InputError, LimitError
 
 Array = NDArray[Any]
 Doubles = NDArray[np.float64]
@@ -20,7 +19,7 @@ Doubles = NDArray[np.float64]
 # Every integer below this is a float64.
 _EXACT_INTEGERS = 2**53
 # Two gibibytes as float64.
-_MOST_NUMBERS = 2**28
+MOST_NUMBERS = 2**28
 
 
 def convert(array: Array, dtype: DTypeLike) -> Array:
@@ -65,8 +64,8 @@ def as_doubles(
 ) -> Doubles:
     """A number that float64 lacks is an error, or goes to `if_inexact` as a ratio of integers."""
     array = as_array(values, name)
-    if array.size > _MOST_NUMBERS:
-        raise LimitError(f"{name} has {array.size:,} numbers; the limit is {_MOST_NUMBERS:,}")
+    if array.size > MOST_NUMBERS:
+        raise LimitError(f"{name} has {array.size:,} numbers; the limit is {MOST_NUMBERS:,}")
     if array.dtype.kind not in "biufO" and not _is_ml_dtype(array.dtype):
         raise ArgumentTypeError(f"{name} must hold real numbers, not {array.dtype.name}")
     if array.dtype.kind != "O" and array.dtype.itemsize <= 8:
@@ -99,18 +98,14 @@ def _as_double(number: Any, where: str, if_inexact: Callable[[int, int], float] 
         return float(number)
     except ValueError:
         return math.nan
-    nearest = round_ratio(_native.Format.named("float64"), *ratio)
-    if math.isfinite(nearest) and nearest.as_integer_ratio() == ratio:
+    below, above = _native.bracket_ratio(*ratio)
+    if below == above:
         return float(number)
     if if_inexact is None:
         raise InputError(
             f"{where} is {brief(number)}, which no format holds; Format.round rounds explicitly"
         )
     return if_inexact(*ratio)
-
-
-def round_ratio(fmt: _native.Format, numerator: int, denominator: int) -> float:
-    return fmt.round_ratio(f"{numerator:x}", f"{denominator:x}")
 
 
 def as_rows(values: object, name: str) -> tuple[Doubles, tuple[int, ...]]:
@@ -155,35 +150,9 @@ def as_unsigned(values: object, name: str, bits: int, signed_too: bool = False) 
     return np.asarray(array.astype(np.uint64) & np.uint64(2**bits - 1))
 
 
-def as_count(value: object, name: str, least: int = 0, most: int = 2**31 - 1) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise wrong_type(value, name, "an integer")
-    count = operator.index(cast(SupportsIndex, value))
-    if not least <= count <= most:
-        raise InputError(f"{name} is {brief(count)}; it must be from {least} to {most}")
-    return count
-
-
-def show(values: object) -> str:
-    """A value or a row of values, in decimals that identify them in any format."""
-    numbers = [repr(number) for number in as_doubles(values, "values").ravel().tolist()]
-    return numbers[0] if len(numbers) == 1 else f"({', '.join(numbers)})"
-
-
-def interval_end(number: object, name: str, towards: float) -> float:
+def interval_end(number: object, name: str, is_low: bool) -> float:
     """The end of an interval, moved inwards to the next float64 if it is not one."""
-
-    def inwards(numerator: int, denominator: int) -> float:
-        nearest = round_ratio(_native.Format.named("float64"), numerator, denominator)
-        is_outside = (nearest < Fraction(numerator, denominator)) == (towards > 0)
-        return math.nextafter(nearest, towards) if is_outside else nearest
-
-    end = as_doubles(number, name, if_inexact=inwards)
+    end = as_doubles(number, name, if_inexact=lambda *ratio: _native.bracket_ratio(*ratio)[is_low])
     if end.ndim or np.isnan(end):
         raise InputError(f"{name} is {number!r}; it must be one real number")
     return float(end)
-
-
-def same(a: Doubles, b: Doubles) -> Array:
-    """Zeros are equal, and so are NaNs."""
-    return np.asarray((a == b) | (np.isnan(a) & np.isnan(b)))

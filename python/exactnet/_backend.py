@@ -1,7 +1,7 @@
 """Choosing how arithmetic is carried out. Every back end gives the same bits."""
 
 from . import _native
-from ._errors import expect
+from ._arguments import expect
 
 
 def available_backends() -> list[str]:

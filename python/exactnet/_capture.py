@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Doubles, as_array, as_doubles, same
-from ._errors import CaptureError, ExactnetError, wrong_type
+from ._arguments import wrong_type
+from ._arrays import Doubles, as_array
+from ._errors import CaptureError, ExactnetError
 from ._format import Format
 from ._frameworks import Adapter, adapter_for
-
-# Wider formats are probed at this many bits' worth of inputs.
-TABLE_BITS = 16
 
 
 @dataclass(frozen=True)
@@ -86,10 +84,8 @@ class Kernel:
                 "If it wants another kind of array, pass framework='numpy', 'torch' or 'jax'"
             ) from error
         dtype = getattr(result, "dtype", None)
-        if type(dtype) is not type(array.dtype) or (dtype, result.shape) != (
-            array.dtype,
-            array.shape,
-        ):
+        is_alike = type(dtype) is type(array.dtype) and dtype == array.dtype
+        if not is_alike or result.shape != array.shape:
             raise CaptureError(
                 f"the function returned {_describe(result)} for {_describe(array)}; "
                 "an activation keeps both shape and dtype"
@@ -109,22 +105,11 @@ def probe(
     """Inputs, and the results of each layout that gives any result that no earlier one does."""
     if not callable(fn):
         raise wrong_type(fn, "fn", "a function")
-    adapter, x = adapter_for(fn, fmt, framework, device), probe_inputs(fmt)
+    adapter, x = adapter_for(fn, fmt, framework, device), fmt._core.probe_inputs()
     members: list[tuple[Kernel, Doubles]] = []
     for kernel in (Kernel(fn, adapter, layout) for layout in _LAYOUTS):
         y = kernel(x)
-        if not np.any([same(y, known) for _, known in members], axis=0).all():
+        is_known = [(y == other) | (np.isnan(y) & np.isnan(other)) for _, other in members]
+        if not np.any(is_known, axis=0).all():
             members.append((kernel, y))
     return x, members
-
-
-def probe_inputs(fmt: Format) -> Doubles:
-    """Every bit pattern. In wider formats, every value of the top bits, mostly with more below."""
-    patterns = np.arange(2 ** min(fmt.bits, TABLE_BITS), dtype=np.uint64)
-    if (spare := fmt.bits - TABLE_BITS) <= 0:
-        return as_doubles(fmt.from_bits(patterns), "x")
-    low = (patterns * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - spare)
-    x = as_doubles(fmt.from_bits(patterns << np.uint64(spare) | low * (patterns % 4 > 0)), "x")
-    ends = np.outer([1, -1], [fmt.least_positive, fmt.greatest, np.inf]).ravel()
-    x = np.r_[x[~np.isnan(x)], as_doubles(fmt.round(ends), "x"), np.nan]
-    return np.unique(x.view(np.uint64)).view(np.float64)

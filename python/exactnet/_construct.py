@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 from . import _native
-from ._activation import Activation, activation_core
+from ._activation import Activation
+from ._arguments import expect
 from ._domain import DomainLike
-from ._errors import ConstructionError, LimitError
+from ._errors import ConstructionError
 from ._execution import Execution, ScopeLike, native_scope
+from ._format import Format
 from ._network import Network
 from ._order import Order
 from ._targets import TargetsLike, Task, task
@@ -25,13 +27,15 @@ def construct(
     (n, m) and may hold infinities; or a function of the whole array `x`; or a `Piecewise`.
     Raises `NotRepresentable` if no network exists, and `ConstructionError` if its search gives up.
     """
-    activation_core(activation)
-    return construct_task(task(x, y, activation.format), activation, under)
+    fmt = expect(activation, Activation, "activation").format
+    return construct_task(task_to_construct(x, y, fmt), activation, under)
+
+
+def task_to_construct(x: DomainLike, y: TargetsLike, fmt: Format) -> Task:
+    return task(x, y, fmt, _MOST_ROWS)
 
 
 def construct_task(table: Task, activation: Activation, under: ScopeLike) -> Network:
-    if table.rows and len(table.rows[0]) > _MOST_ROWS:
-        raise LimitError(f"a table may have {_MOST_ROWS:,} rows; Piecewise covers whole intervals")
     core, scope = activation._core, under
     # A function gives its trees only once the widths are known. The network suits any tree.
     if isinstance(under, Execution) and callable(under.order._rule):

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._activation import Activation, activation_core
-from ._arrays import Array, as_count, as_number, as_vector
+from ._arguments import as_count
+from ._arrays import Array, as_number, as_vector
 from ._domain import DomainLike, Interval, interval_ends, native_domain
 from ._errors import InputError
 from ._layer import Layer

@@ -7,8 +7,9 @@ from typing import TypeAlias
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._arguments import wrong_type
 from ._arrays import as_rows, interval_end
-from ._errors import InputError, wrong_type
+from ._errors import InputError
 from ._format import Format
 
 
@@ -25,7 +26,7 @@ class Interval:
             raise InputError(f"the interval from {self.low} to {self.high} runs backwards")
 
     def _ends(self) -> tuple[float, float]:
-        return interval_end(self.low, "low", math.inf), interval_end(self.high, "high", -math.inf)
+        return interval_end(self.low, "low", True), interval_end(self.high, "high", False)
 
     def __str__(self) -> str:
         return f"[{self.low}, {self.high}]"

@@ -8,10 +8,12 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import as_count, as_vector
-from ._errors import RankError, wrong_type
+from ._arguments import as_count, wrong_type
+from ._arrays import as_vector
+from ._errors import RankError
 from ._format import Format, FormatLike
-from ._order import Order, OrderLike, paper_steps
+from ._notation import paper_steps
+from ._order import Order, OrderLike
 
 T = TypeVar("T")
 Steps = tuple[tuple[int, int], ...]
@@ -23,13 +25,13 @@ class Enumeration(ABC, Generic[T]):
     def __init__(self, n: int, is_paper: bool) -> None:
         self.terms = as_count(n, "n", least=1)
         self._core = _native.Enumeration(self.terms, is_paper)
-        self.count = int.from_bytes(self._core.count(), "little")
+        self.count = self._core.count()
 
     @abstractmethod
-    def _at(self, rank: bytes) -> T: ...
+    def _at(self, rank: int) -> T: ...
 
     @abstractmethod
-    def _rank_of(self, order: Any) -> bytes: ...
+    def rank(self, order: Any) -> int: ...
 
     def __len__(self) -> int:
         return self.count
@@ -42,14 +44,10 @@ class Enumeration(ABC, Generic[T]):
             raise wrong_type(rank, "a rank", "an integer")
         if not -self.count <= (rank := operator.index(rank)) < self.count:
             raise RankError(f"the rank is outside {self!r}; ranks run from 0 to count - 1")
-        rank %= self.count
-        return self._at(rank.to_bytes(rank.bit_length() // 8 + 1, "little"))
+        return self._at(rank % self.count)
 
     def __iter__(self) -> Iterator[T]:
         return map(self.__getitem__, range(self.count))
-
-    def rank(self, order: Any) -> int:
-        return int.from_bytes(self._rank_of(order), "little")
 
     def tally(self, terms: ArrayLike, fmt: FormatLike) -> dict[float, int]:
         """How many of these orders give each sum, ascending with NaN last. Every order is run."""
@@ -68,10 +66,10 @@ class AllTrees(Enumeration[Order]):
     def __init__(self, n: int) -> None:
         super().__init__(n, is_paper=False)
 
-    def _at(self, rank: bytes) -> Order:
+    def _at(self, rank: int) -> Order:
         return Order._wrap(self._core.tree_at(rank))
 
-    def _rank_of(self, order: OrderLike) -> bytes:
+    def rank(self, order: OrderLike) -> int:
         return self._core.rank_of_tree(Order(order).tree(self.terms)._single())
 
 
@@ -84,9 +82,9 @@ class AllOrders(Enumeration[Steps]):
     def __init__(self, n: int) -> None:
         super().__init__(n, is_paper=True)
 
-    def _at(self, rank: bytes) -> Steps:
+    def _at(self, rank: int) -> Steps:
         return tuple(self._core.steps_at(rank))
 
-    def _rank_of(self, order: Any) -> bytes:
+    def rank(self, order: Any) -> int:
         steps = order.tree(self.terms).to_paper() if isinstance(order, Order) else order
         return self._core.rank_of_steps(paper_steps(steps))

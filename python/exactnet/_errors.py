@@ -1,11 +1,7 @@
 """The exceptions that the package raises. Files that cannot be opened raise OSError."""
 
-import os
-import reprlib
 from collections.abc import Sequence
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class ExactnetError(Exception):
@@ -87,27 +83,3 @@ class UndecidedError(ExactnetError):
 
 class InternalError(ExactnetError):
     """A bug in this package."""
-
-
-def expect(value: object, kind: type[T], name: str, wanted: str | None = None) -> T:
-    """Return `value` if it is a `kind`."""
-    if not isinstance(value, kind):
-        raise wrong_type(value, name, wanted or f"an exactnet.{kind.__name__}")
-    return value
-
-
-def as_path(path: object) -> str:
-    if not isinstance(path, str | bytes | os.PathLike):
-        raise wrong_type(path, "path", "a string or a path")
-    return os.fsdecode(path)
-
-
-def wrong_type(value: object, name: str, wanted: str) -> ArgumentTypeError:
-    return ArgumentTypeError(f"{name} must be {wanted}, not {brief(value)}")
-
-
-def brief(value: object) -> str:
-    """A repr that stays short, however deep or long the value is."""
-    if isinstance(value, int) and value.bit_length() > 1000:
-        return f"an integer of {value.bit_length()} bits"
-    return reprlib.repr(value)

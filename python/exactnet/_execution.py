@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
-import numpy as np
-
 from . import _native
-from ._errors import InputError, expect, wrong_type
+from ._arguments import as_flag, expect, wrong_type
+from ._errors import InputError
 from ._format import Format, FormatLike
 from ._order import Order, OrderLike
 
@@ -38,10 +37,10 @@ class Execution:
         self._adopt(
             _native.Execution(
                 order._core(()),
-                _flag(fma, "fma"),
+                as_flag(fma, "fma"),
                 None if accumulator is None else Format(accumulator)._core,
                 expect(bias_position, str, "bias_position", "a string"),
-                _flag(flush_subnormals, "flush_subnormals"),
+                as_flag(flush_subnormals, "flush_subnormals"),
             ),
             order,
         )
@@ -88,7 +87,7 @@ class Scope:
     may_flush_subnormals: bool = False
 
     def __post_init__(self) -> None:
-        _flag(self.may_flush_subnormals, "may_flush_subnormals")
+        as_flag(self.may_flush_subnormals, "may_flush_subnormals")
         if expect(self.kind, str, "kind", "a string") not in ("portable", "any-order"):
             raise InputError(
                 f"unknown scope {self.kind!r}; use 'portable', 'any-order', "
@@ -116,9 +115,3 @@ def native_scope(under: ScopeLike, lengths: Iterable[int] = ()) -> _native.Scope
     if isinstance(scope, Execution):
         return _native.Scope.one(scope._core(lengths))
     return _native.Scope.every_order(scope.kind == "portable", bool(scope.may_flush_subnormals))
-
-
-def _flag(value: object, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise wrong_type(value, name, "True or False")
-    return bool(value)

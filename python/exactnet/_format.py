@@ -9,19 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
-from ._arrays import (
-    Array,
-    Doubles,
-    as_count,
-    as_doubles,
-    as_unsigned,
-    convert,
-    interval_end,
-    place,
-    round_ratio,
-)
+from ._arguments import as_count, expect, wrong_type
+from ._arrays import Array, Doubles, as_doubles, as_unsigned, convert, interval_end, place
 from ._cells import as_cells, filled
-from ._errors import ArgumentTypeError, InputError, expect, wrong_type
+from ._errors import ArgumentTypeError, InputError
 
 FormatLike: TypeAlias = "Format | DTypeLike"
 
@@ -106,8 +97,8 @@ class Format:
 
     def values(self, low: float | None = None, high: float | None = None) -> Array:
         """The finite values from `low` to `high`, both included, ascending, with one zero."""
-        first = -math.inf if low is None else interval_end(low, "low", towards=math.inf)
-        last = math.inf if high is None else interval_end(high, "high", towards=-math.inf)
+        first = -math.inf if low is None else interval_end(low, "low", is_low=True)
+        last = math.inf if high is None else interval_end(high, "high", is_low=False)
         return self._result(self._core.values(first, last))
 
     def round(self, x: ArrayLike) -> Array:
@@ -116,7 +107,7 @@ class Format:
             fill = partial(_native.round_cells, self._core, cells)
             if (results := filled(np.shape(x), self.dtype, fill)) is not None:
                 return results
-        numbers = as_doubles(x, "x", if_inexact=partial(round_ratio, self._core))
+        numbers = as_doubles(x, "x", if_inexact=self._core.round_ratio)
         if self._core.fields()[2] == "finite":
             self._require(np.where(np.isnan(numbers), numbers, 0.0), "x")
         return self._result(self._core.compute("round", [numbers.ravel()]), numbers.shape)
@@ -184,14 +175,11 @@ class Format:
     def __setstate__(self, fields: tuple[int, int, str, str]) -> None:
         self._core = _native.Format(*fields)
 
-    def _saturates_by_choice(self) -> bool:
-        return self.overflow == "saturate" and self._core.fields()[2] != "finite"
-
     def __str__(self) -> str:
-        return f"saturating {self.name}" if self._saturates_by_choice() else self.name
+        return str(self._core)
 
     def __repr__(self) -> str:
-        overflow = ", overflow='saturate'" if self._saturates_by_choice() else ""
+        overflow = "" if str(self) == self.name else ", overflow='saturate'"
         return f"Format({self.name!r}{overflow})"
 
 

@@ -8,9 +8,9 @@ from . import _native
 from ._arrays import Doubles, as_doubles
 from ._errors import InputError
 from ._format import Format
-from ._tables import read_rows
 from ._tables.arrays import rows_of_arrays
 from ._tables.containers import read_arrays
+from ._tables.text import rows_of_text
 
 
 def is_ours(path: str) -> bool:
@@ -22,7 +22,8 @@ def is_ours(path: str) -> bool:
 def read_pairs(name: str, fmt: Format, key: str | None, bits: bool) -> tuple[Doubles, Doubles]:
     """Inputs and results, from two columns or from a table of bit patterns."""
     path = Path(name)
-    arrays = read_arrays(path, _native.read_file(name)) or {}
+    contents = _native.read_file(name)
+    arrays = read_arrays(path, contents) or {}
     if key is not None and key not in arrays:
         raise InputError(f"{path} has no array {key!r}; it has {', '.join(arrays) or 'none'}")
     if key is None and len(arrays) > 1 and set(arrays) != {"x", "y"}:
@@ -40,7 +41,7 @@ def read_pairs(name: str, fmt: Format, key: str | None, bits: bool) -> tuple[Dou
         are_patterns = all(array.dtype == fmt.to_bits(0).dtype for array in chosen)
         rows = rows_of_arrays(path, arrays, fmt, False, bits or are_patterns).values
     else:
-        rows = read_rows(path, fmt, bits=bits).values
+        rows = rows_of_text(path, contents, fmt, False, bits).values
     if rows.shape[1] != 2:
         raise InputError(f"{path} has {rows.shape[1]} column(s), not an input and a result")
     return rows[:, 0], rows[:, 1]

@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Doubles, as_count, as_doubles, as_unsigned
-from ._errors import InputError, wrong_type
+from ._arguments import as_count, wrong_type
+from ._arrays import Array, Doubles, as_doubles, as_unsigned
+from ._errors import InputError, LimitError
 
 # Entries of a dense matrix; 8 GiB in float16.
 _MOST_DENSE_ENTRIES = 2**32
@@ -31,7 +32,7 @@ class Layer:
         """The weights as a new (outputs, inputs) array."""
         outputs, inputs = self.shape
         if outputs * inputs > _MOST_DENSE_ENTRIES:
-            raise InputError(
+            raise LimitError(
                 f"a dense {outputs} by {inputs} layer has more than {_MOST_DENSE_ENTRIES} entries; "
                 "use indptr, indices and data"
             )

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._activation import Activation, activation_core
-from ._arrays import Array, Doubles, as_count, as_rows
+from ._arguments import as_count, as_path, expect, wrong_type
+from ._arrays import Array, Doubles, as_rows
 from ._cells import as_cells, filled
-from ._errors import as_path, expect, wrong_type
 from ._execution import Execution
 from ._export.plan import DENSE_LIMIT
 from ._format import Format

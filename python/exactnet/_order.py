@@ -1,16 +1,16 @@
 """Reduction orders: single trees, and families with a tree for every number of terms."""
 
-import operator
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, as_count, as_unsigned
-from ._errors import InputError, brief, wrong_type
+from ._arguments import as_count
+from ._errors import InputError
+from ._notation import paper_steps, postfix
 
 Nested: TypeAlias = "int | Sequence[Nested]"
 OrderLike: TypeAlias = "Order | str | Nested | Callable[[int], OrderLike]"
@@ -18,7 +18,6 @@ OrderLike: TypeAlias = "Order | str | Nested | Callable[[int], OrderLike]"
 _FAMILIES = ("left-to-right", "right-to-left", "pairwise", "numpy")
 # Larger trees print in brief.
 _MOST_SHOWN = 64
-_MOST_TERMS = 2**28
 
 
 class Order:
@@ -39,7 +38,7 @@ class Order:
         elif callable(order):
             self._rule = order
         else:
-            self._rule = _native.Order.from_postfix(_postfix(order))
+            self._rule = _native.Order.from_postfix(postfix(order))
 
     @staticmethod
     def _wrap(core: _native.Order) -> "Order":
@@ -74,7 +73,7 @@ class Order:
 
     def tree(self, n: int) -> "Order":
         """The single tree for `n` terms."""
-        n = as_count(n, "n", least=1, most=_MOST_TERMS)
+        n = as_count(n, "n", least=1, most=sys.maxsize)
         if not callable(self._rule):
             return Order._wrap(self._rule.tree(n))
         answer = self._rule(n)
@@ -156,41 +155,3 @@ def _family_name(order: "Order | str") -> str:
     if callable(family._rule) or family.terms:
         raise InputError(f"combine must be a named family such as 'pairwise', not {family!r}")
     return str(family)
-
-
-def _postfix(nested: object) -> list[int | None]:
-    """Terms, with None for each addition. It keeps its own stack, so any depth is fine."""
-    tokens: list[int | None] = []
-    addition, seen = object(), set()
-    pending: list[Any] = [nested]
-    while pending:
-        node = pending.pop()
-        if node is addition:
-            tokens.append(None)
-        elif isinstance(node, tuple | list):
-            if len(node) != 2:
-                raise InputError(f"the tree has {brief(node)} where it needs a pair or one term")
-            if id(node) in seen:
-                raise InputError(f"the tree uses {brief(node)} twice")
-            seen.add(id(node))
-            pending += addition, node[1], node[0]
-        elif type(node) is int:
-            tokens.append(as_count(node, "a term of the tree"))
-        elif isinstance(node, bool) or not hasattr(node, "__index__") or np.ndim(node):
-            raise wrong_type(node, "an order", "a name, nested pairs of integers or a function")
-        else:
-            tokens.append(as_count(operator.index(node), "a term of the tree"))
-    return tokens
-
-
-def paper_steps(steps: Any) -> Array:
-    """The steps, flat. The paper writes the one order of 2 terms as (1, 2), and of 1 as (1)."""
-    listed = list(steps) if isinstance(steps, Iterable) else [steps]
-    if listed and not any(isinstance(each, Iterable) for each in listed):
-        listed = [listed]
-    if len(listed) == 1 and list(listed[0]) == [1]:
-        listed = []
-    for number, step in enumerate(listed, 1):
-        if not (hasattr(step, "__len__") and len(step) == 2):
-            raise InputError(f"step {number} is {brief(step)}, but a step is a pair (i, j)")
-    return as_unsigned(listed, "steps", 32).astype("uint32").ravel()

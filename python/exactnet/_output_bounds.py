@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._arguments import expect
 from ._arrays import Doubles, as_rows
-from ._errors import expect
 from ._execution import Execution, ScopeLike, native_scope
 from ._network import Network
 

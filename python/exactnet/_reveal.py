@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Doubles, as_count
-from ._errors import InputError, LimitError, wrong_type
+from ._arguments import as_count, wrong_type
+from ._arrays import Doubles
+from ._errors import InputError, LimitError
 from ._execution import Execution
 from ._format import Format, FormatLike
 from ._frameworks import Adapter, adapter_for

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._activation import Activation
-from ._arrays import Array, Doubles, as_count, as_doubles, as_rows, place, show
+from ._arguments import as_count, expect
+from ._arrays import Array, Doubles, as_doubles, as_rows, place
 from ._capture import thread_flushes
-from ._construct import construct_task
+from ._construct import construct_task, task_to_construct
 from ._domain import DomainLike
-from ._errors import ExportError, InputError, expect
+from ._errors import ExportError, InputError
 from ._execution import Scope
 from ._export import onnx_model, pytorch
 from ._export.engines import OnnxRuntime, Run, Torch
@@ -20,7 +21,8 @@ from ._export.plan import DENSE_LIMIT, Plan, plan
 from ._export.stock import stock_name
 from ._format import Format, FormatLike
 from ._network import Network
-from ._targets import TargetsLike, task
+from ._targets import TargetsLike
+from ._text import show
 
 _ENGINES: dict[str, type[Torch | OnnxRuntime]] = {
     "torch": Torch,
@@ -51,7 +53,7 @@ class Runtime:
 
     def activation(self, name: str, fmt: FormatLike) -> Activation:
         """The runtime's own kernel for a named function."""
-        return _kernel(self, usual_name(name), self._format(fmt), thread_flushes())
+        return _kernel(self, stock_name(name), self._format(fmt), thread_flushes())
 
     def scope(self, fmt: FormatLike) -> Scope:
         """Portable, and with flushing if a subnormal is lost at any of several shapes."""
@@ -63,11 +65,11 @@ class Runtime:
         A large network is run at a sample of its points. A miss there raises `ExportError`.
         """
         kernel, scope = self.activation(activation, fmt), self.scope(fmt)
-        table = task(x, y, kernel.format)
+        table = task_to_construct(x, y, kernel.format)
         if scope.may_flush_subnormals and table.rows:
             self._refuse_subnormals(table.rows, kernel.format)
         net = construct_task(table, kernel, scope)
-        self._confirm(net, usual_name(activation))
+        self._confirm(net, stock_name(activation))
         return net
 
     def run(self, net: Network, x: ArrayLike, batch_size: int | None = None) -> Array:
@@ -121,11 +123,6 @@ class Runtime:
                 f"in {self._engine}, the export gives {show(got[row])} at {show(x[row])}, "
                 f"not {show(y[row])}; build it there with Runtime({self.name!r}).construct"
             )
-
-
-def usual_name(name: str) -> str:
-    """Its usual spelling."""
-    return str(Activation(name, "float32").name)
 
 
 # Results that are cached must not outlive a change of the thread's flushing.

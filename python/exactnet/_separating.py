@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _native
 from ._activation import Activation, activation_core
+from ._arguments import expect
 from ._arrays import Array
 from ._domain import Interval, interval_ends
 from ._errors import LimitError
@@ -40,17 +41,16 @@ def separating_points(
     activation: Activation, domain: Interval | None = None, *, executor: Executor | None = None
 ) -> Array:
     """The separating points, ascending. More than 2**28 of them is a `LimitError`."""
-    activation_core(activation)
-    fmt, ends = activation.format, interval_ends(domain, "domain")
-    if fmt._core.count(*ends) > _MOST_LISTED:
-        count = count_separating_points(activation, domain, executor=executor).count
-        if count > _MOST_LISTED:
+    fmt, ends = expect(activation, Activation, "activation").format, interval_ends(domain, "domain")
+    parts, count = [np.empty(0, fmt.dtype)], 0
+    for part in sweep(partial(_list, activation), fmt, ends, executor):
+        parts.append(part)
+        if (count := count + len(part)) > _MOST_LISTED:
             raise LimitError(
-                f"there are {count} separating points, and at most {_MOST_LISTED} are listed; "
+                f"there are more than {_MOST_LISTED} separating points to list; "
                 "pass a narrower Interval, or call count_separating_points"
             )
-    parts = sweep(partial(_list, activation), fmt, ends, executor)
-    return np.concatenate([np.empty(0, fmt.dtype), *parts])
+    return np.concatenate(parts)
 
 
 def _list(activation: Activation, part: Ends) -> Array:
@@ -61,7 +61,7 @@ def count_separating_points(
     activation: Activation, domain: Interval | None = None, *, executor: Executor | None = None
 ) -> SeparatingCount:
     """Sweep up to 2**32 inputs, without holding the points. `executor` runs parts elsewhere."""
-    activation_core(activation)
+    expect(activation, Activation, "activation")
     ends, by_binade = interval_ends(domain, "domain"), Counter[Interval]()
     for binades in sweep(partial(_count, activation), activation.format, ends, executor):
         by_binade.update({Interval(low, high): count for low, high, count in binades})

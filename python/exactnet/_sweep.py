@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from typing import TypeVar
 
-from . import _native
-from ._errors import wrong_type
+from ._arguments import wrong_type
 from ._format import Format
 from ._progress import Meter
 
@@ -17,7 +16,7 @@ def sweep(
     work: Callable[[Ends], T], fmt: Format, ends: Ends, executor: Executor | None
 ) -> Iterator[T]:
     """The result of each part, in order. The parts do not depend on where they run."""
-    parts = _native.sweep_parts(fmt._core, ends)
+    parts = fmt._core.sweep_parts(*ends)
     if executor is not None and not hasattr(executor, "submit"):
         raise wrong_type(executor, "executor", "a concurrent.futures.Executor")
     futures = [executor.submit(work, part) for part in parts] if executor else []

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, Doubles, as_doubles, as_rows, as_vector
+from ._arrays import MOST_NUMBERS, Array, Doubles, as_doubles, as_rows, as_vector
 from ._domain import DomainLike, Interval, interval_ends
-from ._errors import InputError
+from ._errors import InputError, LimitError
 from ._format import Format
 
 
@@ -54,15 +54,24 @@ class Task:
     rows: tuple[Doubles, Doubles] | None
 
 
-def task(x: DomainLike, y: TargetsLike, fmt: Format) -> Task:
+def task(x: DomainLike, y: TargetsLike, fmt: Format, most_rows: int = MOST_NUMBERS) -> Task:
+    def limit(rows: int) -> None:
+        if rows > most_rows:
+            raise LimitError(
+                f"a table may have {most_rows:,} rows, not {rows:,}; "
+                "Piecewise covers whole intervals"
+            )
+
     if x is None or isinstance(x, Interval):
         ends = interval_ends(x, "x")
         if isinstance(y, Piecewise):
             values = as_rows(y.values, "values")[0]
             core = _native.Table.of_pieces(y.breakpoints, values, ends, fmt._core)
             return Task(core, (), y.values.shape[1:], rows=None)
+        limit(fmt._core.count(*ends))
         x = fmt.values(*ends)
     inputs, x_shape = as_rows(x, "x")
+    limit(len(inputs))
     if callable(y):
         given = fmt._result(fmt._require(inputs, "x"), x_shape or (1,))
         targets, y_shape = as_rows(y(given), "the function's result")

@@ -1,6 +1,14 @@
-"""Laying text out for a terminal."""
+"""Text for people: values in messages, and layout for a terminal."""
 
 import textwrap
+
+from ._arrays import as_doubles
+
+
+def show(values: object) -> str:
+    """A value or a row of values, in decimals that identify them in any format."""
+    numbers = [repr(number) for number in as_doubles(values, "values").ravel().tolist()]
+    return numbers[0] if len(numbers) == 1 else f"({', '.join(numbers)})"
 
 
 def labelled(lines: dict[str, str]) -> str:

@@ -2,7 +2,7 @@
 
 from . import _native
 from ._activation import Activation, activation_core
-from ._arrays import as_count
+from ._arguments import as_count
 from ._domain import DomainLike, native_domain
 from ._verdict import Verdict, verdict_fields
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import show
+from ._arguments import expect
 from ._domain import DomainLike
-from ._errors import expect
 from ._execution import Execution, ScopeLike, as_scope, native_scope
 from ._network import Network
 from ._targets import TargetsLike, Task, task
+from ._text import show
 from ._verdict import Verdict
 
 

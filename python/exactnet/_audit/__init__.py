@@ -8,9 +8,10 @@ import numpy as np
 
 from .. import _native
 from .._activation import Activation
-from .._arrays import Doubles, as_vector, same
+from .._arguments import expect
+from .._arrays import Doubles, as_vector
 from .._domain import DomainLike, Interval, interval_ends
-from .._errors import InputError, expect
+from .._errors import InputError
 from .._sweep import Ends, sweep
 from .._universal import check_universal
 from .result import Audit
@@ -39,7 +40,7 @@ def audit(
         reference = Activation(expect(reference, str, "reference", wanted), fmt)
 
     totals, notes = Totals(), []
-    points = _listed_inputs(Activation.any_of(activation, reference), domain)
+    points = _listed_inputs(activation, reference, domain)
     if points is None:
         ends = interval_ends(domain, "domain")
         swept = activation
@@ -72,22 +73,18 @@ def _audit_part(
     return _native.audit_ranks(activation._core, reference._core, domain, part)
 
 
-def _listed_inputs(both: Activation, domain: DomainLike) -> Doubles | None:
+def _listed_inputs(
+    activation: Activation, reference: Activation, domain: DomainLike
+) -> Doubles | None:
     """None if the domain is to be swept."""
-    if not (domain is None or isinstance(domain, Interval)):
-        points = both.format._require(as_vector(domain, "domain"), "domain")
-        if not np.isfinite(points).all():
-            raise InputError("a domain holds finite values only")
-        return np.sort(np.unique(points.view(np.int64)).view(np.float64))
-    records = [m for m in both.members if m._core.is_sampled() and not any(m._kernels)]
-    if not records or (x := Activation.any_of(*records)._recorded_inputs()) is None:
-        return None
-    low, high = interval_ends(domain, "domain")
-    # A record lists -0 whether or not it was run, so that counts only with a result of its own.
-    zeros = np.array([0.0, -0.0])
-    is_copy = 0 in x and all(same(*m._recorded_results(zeros)) for m in records)
-    is_assumed = is_copy & (x == 0) & np.signbit(x)
-    return np.compress(np.isfinite(x) & (low <= x) & (x <= high) & ~is_assumed, x)
+    if domain is None or isinstance(domain, Interval):
+        ends = interval_ends(domain, "domain")
+        return _native.auditable_inputs(activation._core, reference._core, ends)
+    points = activation.format._require(as_vector(domain, "domain"), "domain")
+    if not np.isfinite(points).all():
+        raise InputError("a domain holds finite values only")
+    # As integers, so that both zeros stay.
+    return np.sort(np.unique(points.view(np.int64)).view(np.float64))
 
 
 def _without_short_arrays(activation: Activation) -> Activation:
@@ -100,13 +97,7 @@ def _at_infinity(
     activation: Activation, reference: Activation
 ) -> dict[float, tuple[tuple[float, ...], tuple[float, ...]]]:
     def results(band: Activation, x: float) -> tuple[float, ...]:
-        is_known = (m for m in band.members if _has_result(m, x))
-        return tuple(np.unique([float(member(x)) + 0.0 for member in is_known]).tolist())
+        return tuple((np.unique(band._core.results_at(x)) + 0.0).tolist())
 
     ends = (-math.inf, math.inf) if activation.format.overflow == "infinity" else ()
     return {x: (results(activation, x), results(reference, x)) for x in ends}
-
-
-def _has_result(member: Activation, x: float) -> bool:
-    samples = member._core.samples(0)
-    return samples is None or any(member._kernels) or x in samples[0]

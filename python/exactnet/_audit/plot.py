@@ -14,7 +14,7 @@ _INK, _ERROR, _FAULT, _POINTS = "#444444", "#2a6fb0", "#c8372d", "#3d8f6b"
 def plot(audit: Audit, path: str | os.PathLike[str] | None) -> Any:
     figure = require("matplotlib.figure").Figure(figsize=(9, 4.6), dpi=110, layout="constrained")
     errors, points = figure.subplots(2, sharex=True, height_ratios=[2.2, 1])
-    lows, highs, inputs, misrounded, steps, ulps, separating = np.array(audit.cells).T
+    lows, highs, inputs, misrounded, steps, ulps, separating = np.array(audit._cells).T
     edges = np.r_[0, np.cumsum(inputs)]
     has_ulps = audit.max_ulps is not None
     worst = ulps if has_ulps else steps

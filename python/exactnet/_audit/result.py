@@ -40,16 +40,17 @@ class Region(NamedTuple):
     max_ulps: float
     separating: int
 
-    def joined(self, above: "Region") -> "Region":
-        return Region(
-            self.low,
-            above.high,
-            self.inputs + above.inputs,
-            self.misrounded + above.misrounded,
-            max(self.max_steps, above.max_steps),
-            max(self.max_ulps, above.max_ulps),
-            self.separating + above.separating,
-        )
+
+def joined(below: Region, above: Region) -> Region:
+    return Region(
+        below.low,
+        above.high,
+        below.inputs + above.inputs,
+        below.misrounded + above.misrounded,
+        max(below.max_steps, above.max_steps),
+        max(below.max_ulps, above.max_ulps),
+        below.separating + above.separating,
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,13 +58,12 @@ class Audit:
     """Errors over finite input patterns, taking a band's worst member. Printing it gives a report.
 
     `histogram` counts inputs by steps: 0, 1, 2, up to 4, up to 8 and so on. `at_infinity` gives the
-    results at each infinity, and then the reference's. `cells` are up to 4,097 short regions.
+    results at each infinity, and then the reference's.
     """
 
     activation: str
     reference: str
     format: Format
-    cells: tuple[Region, ...]
     histogram: dict[float, int]
     worst_by_steps: tuple[Case, ...]
     worst_by_ulps: tuple[Case, ...]
@@ -75,14 +75,16 @@ class Audit:
     at_infinity: dict[float, tuple[tuple[float, ...], tuple[float, ...]]]
     notes: tuple[str, ...]
     verdict: Verdict
+    # Up to 4,097 short regions, for the plot.
+    _cells: tuple[Region, ...]
 
     @property
     def inputs(self) -> int:
-        return sum(cell.inputs for cell in self.cells)
+        return sum(cell.inputs for cell in self._cells)
 
     @property
     def misrounded(self) -> int:
-        return sum(cell.misrounded for cell in self.cells)
+        return sum(cell.misrounded for cell in self._cells)
 
     @property
     def max_steps(self) -> float:
@@ -102,13 +104,13 @@ class Audit:
 
     @cached_property
     def regions(self) -> tuple[Region, ...]:
-        """The cells, joined by sign and at the least normal value, 1/16, 1, 4 and 16."""
+        """The number line, parted at zero and at the least normal value, 1/16, 1, 4 and 16."""
         edges = np.unique([0, self.format.least_normal, 1 / 16, 1, 4, 16])
 
         def place(cell: Region) -> float:
             return float(np.sign(cell.low) * np.searchsorted(edges, abs(cell.low), side="right"))
 
-        return tuple(reduce(Region.joined, run) for _, run in groupby(self.cells, place))
+        return tuple(reduce(joined, run) for _, run in groupby(self._cells, place))
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """A matplotlib figure of the errors and separating points. It is saved if given a path."""

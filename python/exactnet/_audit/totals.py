@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import _native
-from .result import Audit, Case, Defect, Region
+from .result import Audit, Case, Defect, Region, joined
 
 _WORST = 5
 _DEFECTS = ("non_finite", "out_of_range", "non_monotone", "flushed", "position_dependent")
@@ -24,7 +24,7 @@ class Totals:
         for cells, histogram, worst, defects in tallies:
             for key, *fields in cells:
                 cell = Region._make(fields)
-                self.cells[key] = self.cells[key].joined(cell) if key in self.cells else cell
+                self.cells[key] = joined(self.cells[key], cell) if key in self.cells else cell
             self._histogram.update(dict(enumerate(histogram)))
             cases += map(Case._make, worst)
             self._defects = [
@@ -43,7 +43,7 @@ class Totals:
             histogram[float("inf")] = defects["non_finite"].count
         fields.update(defects)
         return Audit(
-            cells=tuple(cell for _, cell in sorted(self.cells.items())),
+            _cells=tuple(cell for _, cell in sorted(self.cells.items())),
             histogram=histogram,
             worst_by_steps=tuple(self._by_steps),
             worst_by_ulps=tuple(self._by_ulps) if has_real_values else (),

@@ -6,17 +6,17 @@ from pathlib import Path
 from .._audit import audit
 from .._errors import InputError
 from .._extras import require
-from . import options
+from . import kernels, options
 from .report import Exit, Report
 
 _FIGURES = ("inputs", "misrounded", "max_steps", "max_ulps", "worst_input", "regions")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kernel", help=options.KERNEL_HELP)
+    parser.add_argument("kernel", help=kernels.HELP)
     parser.add_argument("--format", help="such as float16; a saved activation knows its own")
     parser.add_argument("--reference", required=True, help="a name such as gelu, or another kernel")
-    options.add_framework(parser)
+    kernels.add_framework(parser)
     parser.add_argument("--bits", action="store_true", help="a file's integers are bit patterns")
     options.add_domain(parser)
     parser.add_argument("--max-ulps", type=float, metavar="U", help="fail above this many ulps")
@@ -30,8 +30,12 @@ def run(arguments: argparse.Namespace) -> Report:
     gates = {unit: limit for unit, limit in gates.items() if limit is not None}
     if not all(limit >= 0 for limit in gates.values()):
         raise InputError("--max-ulps and --max-steps take a number from 0 up")
-    activation = options.implementation(arguments.kernel, arguments.format, arguments)
-    reference = options.implementation(arguments.reference, activation.format, arguments)
+    activation = kernels.implementation(
+        arguments.kernel, arguments.format, arguments, arguments.bits
+    )
+    reference = kernels.implementation(
+        arguments.reference, activation.format, arguments, arguments.bits
+    )
     if "ulps" in gates and reference.name is None:
         raise InputError("ulps are measured from a named function; use --max-steps")
     if arguments.plot:
@@ -51,7 +55,7 @@ def run(arguments: argparse.Namespace) -> Report:
         for unit, limit in gates.items()
         if (error := getattr(found, f"max_{unit}")) > limit
     ]
-    facts = {name: value for name, value in vars(found).items() if name != "cells"}
+    facts = {name: value for name, value in vars(found).items() if not name.startswith("_")}
     facts |= {name: getattr(found, name) for name in _FIGURES}
     facts["status"] = "failed" if failures else "done"
     return Report(

@@ -4,12 +4,12 @@ import argparse
 
 from .._domain import Interval
 from .._universal import check_universal, widest_interval
-from . import options
+from . import kernels, options
 from .report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_activation(parser)
+    kernels.add_activation(parser)
     options.add_domain(parser)
     parser.add_argument(
         "--at-infinity", nargs=2, metavar=("LOW", "HIGH"), help="the results at -inf and inf"
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    activation = options.activation(arguments)
+    activation = kernels.activation(arguments)
     if arguments.at_infinity:
         ends = map(activation.format._core.parse, arguments.at_infinity)
         activation = activation.with_infinities(*ends)

@@ -8,13 +8,13 @@ from .._construct import construct
 from .._errors import InputError
 from .._runtime import Runtime
 from .._verify import proved
-from . import options
+from . import kernels, options
 from .report import Report, describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_table(parser)
-    options.add_activation(parser)
+    kernels.add_activation(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, help="the network's file")
     parser.add_argument(
         "--inputs", type=int, metavar="N", help="how many columns are inputs (all but the last)"
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> Report:
         activation = runtime.activation(arguments.activation, arguments.format)
         under = runtime.scope(arguments.format)
     else:
-        activation = options.activation(arguments)
+        activation = kernels.activation(arguments)
     table = options.table(arguments, activation.format)
     options.check_output(output, table.path, Path(arguments.activation))
     x, y = table.split(arguments.inputs)

@@ -6,7 +6,6 @@ import numpy as np
 
 from .._arrays import as_doubles
 from .._errors import InputError
-from .._execution import Execution
 from .._output_bounds import output_bounds
 from . import options
 from .report import Exit, Report
@@ -16,10 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
     options.add_table(parser)
     parser.add_argument("--order", default="left-to-right", help="such as pairwise")
-    parser.add_argument("--fma", action="store_true", help="fuse products with additions")
-    parser.add_argument("--accumulator", metavar="FORMAT", help="such as float32")
-    parser.add_argument("--bias-position", default="last", help="first, last or after-narrowing")
-    parser.add_argument("--flush-subnormals", action="store_true")
+    options.add_arithmetic(parser)
     parser.add_argument(
         "--bounds",
         nargs="?",
@@ -31,8 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     net = options.network(arguments)
-    fields = "order", "fma", "accumulator", "bias_position", "flush_subnormals"
-    execution = Execution(*(getattr(arguments, name) for name in fields))
+    execution = options.execution(arguments, arguments.order)
     table = options.table(arguments, net.format)
     inputs, outputs, columns = net.widths[0], net.widths[-1], table.values.shape[1]
     if columns not in (inputs, inputs + outputs) or table.inputs not in (None, inputs):

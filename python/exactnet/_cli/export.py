@@ -36,10 +36,8 @@ def run(arguments: argparse.Namespace) -> Report:
     elif kind == ".safetensors":
         net.save(output)
     else:
-        module, contents = (
-            net.to_torch(arguments.device, activation=arguments.activation),
-            io.BytesIO(),
-        )
+        module = net.to_torch(arguments.device, activation=arguments.activation)
+        contents = io.BytesIO()
         require("torch").save(module, contents)
         _native.save(str(output), contents.getvalue())
     return Report(Exit.DONE, f"wrote {output}", {"status": "done", "output": output})

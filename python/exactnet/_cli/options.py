@@ -1,18 +1,13 @@
 """Options and input handling that several commands share."""
 
 import argparse
-import os
-import pkgutil
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from .._activation import Activation
 from .._arrays import Doubles
 from .._domain import Interval
 from .._errors import ConflictError, InputError
@@ -20,52 +15,6 @@ from .._execution import Execution, Scope
 from .._format import Format
 from .._network import Network, load
 from .._tables import Rows, read_rows
-
-KERNEL_HELP = "a name such as gelu, a function such as torch:sigmoid, a file, or file.npz:key"
-
-
-def add_activation(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", required=True, help="such as float16 or float8_e5m2")
-    parser.add_argument("--activation", required=True, help=KERNEL_HELP)
-    add_framework(parser)
-
-
-def add_framework(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--framework", help="the arrays that a function takes: numpy, torch or jax")
-    parser.add_argument("--device", help="such as cuda")
-
-
-def activation(arguments: argparse.Namespace) -> Activation:
-    return implementation(arguments.activation, arguments.format, arguments)
-
-
-def implementation(
-    spec: str, fmt: Format | str | None, arguments: argparse.Namespace
-) -> Activation:
-    """What `KERNEL_HELP` describes."""
-    file, colon, key = spec.rpartition(":")
-    bits = arguments.command == "audit" and arguments.bits
-    if not spec.replace("-", "_").isidentifier() and (not colon or Path(spec).exists()):
-        return Activation.load(spec, fmt, bits=bits)
-    if colon and Path(file).is_file():
-        return Activation.load(file, fmt, key, bits=bits)
-    if fmt is None:
-        raise InputError(f"--format is needed for {spec}")
-    if not colon:
-        return Activation(spec, fmt)
-    return Activation.capture(_imported(spec), fmt, arguments.framework, arguments.device)
-
-
-def _imported(spec: str) -> Any:
-    # As under `python -m`, the user's own modules are found too.
-    sys.path.append(os.getcwd())
-    try:
-        found = pkgutil.resolve_name(spec)
-        return found() if isinstance(found, type) else found
-    except Exception as error:
-        raise InputError(f"{spec} is neither a file nor an importable function: {error}") from None
-    finally:
-        sys.path.remove(os.getcwd())
 
 
 def check_output(output: Path, *specs: Path | str) -> None:
@@ -114,6 +63,18 @@ def scope(arguments: argparse.Namespace) -> Scope | Execution:
         return Execution(order=arguments.under)
     except InputError as error:
         raise InputError(f"--under takes portable, any-order or an order: {error}") from None
+
+
+def add_arithmetic(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--fma", action="store_true", help="do not round products that join a sum")
+    parser.add_argument("--accumulator", metavar="FORMAT", help="a wider format for partial sums")
+    parser.add_argument("--bias-position", default="last", help="first, last or after-narrowing")
+    parser.add_argument("--flush-subnormals", action="store_true", help="take them for zero")
+
+
+def execution(arguments: argparse.Namespace, order: str = "left-to-right") -> Execution:
+    fields = "fma", "accumulator", "bias_position", "flush_subnormals"
+    return Execution(order, **{name: getattr(arguments, name) for name in fields})
 
 
 def add_network(parser: argparse.ArgumentParser) -> None:

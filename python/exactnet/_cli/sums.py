@@ -9,6 +9,7 @@ from .._execution import Execution
 from .._format import Format
 from .._sums import estimate_sum_bounds, find_order, native_sum, reachable_sums, sum_bounds
 from .._text import labelled
+from . import options
 from .report import Exit, Report
 
 _MOST_LISTED = 24
@@ -20,10 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", nargs="+", metavar="W", help="one a term, for a dot product")
     parser.add_argument("--bias")
     parser.add_argument("--result", help="find an order that gives this, or show that none does")
-    parser.add_argument("--fma", action="store_true", help="do not round products that join a sum")
-    parser.add_argument("--accumulator", metavar="FORMAT", help="a wider format for partial sums")
-    parser.add_argument("--bias-position", default="last", help="first, last or after-narrowing")
-    parser.add_argument("--flush-subnormals", action="store_true")
+    options.add_arithmetic(parser)
 
 
 def run(arguments: argparse.Namespace) -> Report:
@@ -45,12 +43,7 @@ def run(arguments: argparse.Namespace) -> Report:
         "bias": None if arguments.bias is None else number(arguments.bias, "--bias"),
     }
     result = None if arguments.result is None else number(arguments.result, "--result")
-    execution = Execution(
-        fma=arguments.fma,
-        accumulator=arguments.accumulator,
-        bias_position=arguments.bias_position,
-        flush_subnormals=arguments.flush_subnormals,
-    )
+    execution = options.execution(arguments)
     exact = native_sum(**problem).exact_decimal()
     lines, facts = {"exact": exact}, {"status": "done", "exact": exact}
     _describe_results(problem, execution, lines, facts)

@@ -5,14 +5,10 @@ from typing import Any
 
 from .._errors import ExportWarning, InputError
 from .._network import Network
-from .._runtime import Runtime, usual_name
+from .._runtime import Runtime
 from . import onnx_model, pytorch
 from .plan import plan
-from .stock import differences, stock_name
-
-
-def _name(net: Network, activation: str | None) -> str:
-    return stock_name(net.activation) if activation is None else usual_name(activation)
+from .stock import stock_name
 
 
 def to_torch(
@@ -20,7 +16,10 @@ def to_torch(
 ) -> Any:
     runtime = Runtime("torch", str(device))
     runtime._format(net.format)
-    name, layers = _name(net, activation), plan(net, dense_limit)
+    name, layers = (
+        stock_name(net.activation if activation is None else activation),
+        plan(net, dense_limit),
+    )
     device = runtime._engine.device
     if check:
         _vet(runtime, net, name)
@@ -32,7 +31,10 @@ def to_onnx(
 ) -> Any:
     runtime = Runtime("onnxruntime")
     runtime._format(net.format)
-    name, layers = _name(net, activation), plan(net, dense_limit)
+    name, layers = (
+        stock_name(net.activation if activation is None else activation),
+        plan(net, dense_limit),
+    )
     if plain and any(layer.columns is not None for layer in layers):
         raise InputError(f"a plain model is dense, and this would pass dense_limit={dense_limit:,}")
     model = onnx_model.network(layers, net.widths[0], name, net.format, plain)
@@ -48,7 +50,7 @@ def _vet(runtime: Runtime, net: Network, name: str) -> None:
     ours, built, doubts = net.activation, net._core.built_for(), []
     # Comparing covers every input up to 16 bits, and all that a sampled proof rests on.
     is_compared = net.format.bits <= 16 or ours._core.is_sampled()
-    if count := differences(ours, runtime.activation(name, net.format)):
+    if count := ours._core.count_departures(runtime.activation(name, net.format)._core):
         doubts.append(f"its {name} differs from {ours} at {count:,} tried inputs")
     elif not is_compared and name not in ("identity", "relu"):
         doubts.append(f"its {name} is not known to be {ours} at every input")

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._arrays import Array, as_count
+from .._arguments import as_count
+from .._arrays import Array
 from .._errors import LimitError
 from .._layer import Layer
 

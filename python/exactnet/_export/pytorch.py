@@ -51,10 +51,8 @@ def _linear(layer: Plan) -> Any:
     # On no device, so that it draws nothing from the caller's random numbers.
     linear = torch.nn.Linear(*layer.weights.shape[::-1], device="meta")
     parameter = partial(torch.nn.Parameter, requires_grad=False)
-    linear.weight, linear.bias = (
-        parameter(to_tensor(layer.weights)),
-        parameter(to_tensor(layer.bias)),
-    )
+    linear.weight = parameter(to_tensor(layer.weights))
+    linear.bias = parameter(to_tensor(layer.bias))
     return linear
 
 

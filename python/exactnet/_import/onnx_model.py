@@ -2,11 +2,12 @@ from typing import Any
 
 import numpy as np
 
+from .._arguments import as_path
 from .._arrays import Array
-from .._errors import InputError, as_path
+from .._errors import InputError
 from .._export.onnx_model import OPERATORS
 from .._extras import require
-from . import Chain
+from .chain import Chain
 
 _ACTIVATIONS = {operator: name for name, operator in OPERATORS.items()} | {"Swish": "swish"}
 # The only values that are supported. Any other attribute must be read by the node's own case.
@@ -100,7 +101,7 @@ class _Walk:
     def _extend(self, kind: str, names: list[str], attributes: dict[str, Any], where: str) -> bool:
         before = self._previous.op_type if self._previous else None
         if kind == "Mul" and before == "Sigmoid":
-            self.chain._after[-1] = "swish"
+            self.chain.rename_activation("swish")
             return set(names) == {self.value, self._previous.input[0]}
         if kind == "Add" and names[-1:] == [self.value]:
             names = names[::-1]

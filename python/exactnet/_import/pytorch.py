@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from .._arguments import wrong_type
 from .._arrays import as_array
-from .._errors import InputError, wrong_type
+from .._errors import InputError
 from .._export.pytorch import STOCK
 from .._extras import require
-from . import Chain
+from .chain import Chain
 
 
 def read(model: Any) -> Chain:

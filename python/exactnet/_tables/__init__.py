@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import _native
-from .._arrays import Array, as_count
-from .._errors import as_path
+from .._arguments import as_count, as_path
+from .._arrays import Array
 from .._format import Format, FormatLike
 from .arrays import rows_of_arrays
 from .containers import read_arrays

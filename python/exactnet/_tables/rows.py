@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .._arrays import Doubles, show
+from .._arrays import Doubles
 from .._errors import InputError
+from .._text import show
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 use std::fmt::{self, Display};
 use std::sync::{Arc, OnceLock};
 
-use exactnet_float::{Bound, Format};
+use exactnet_float::{Bound, Format, same};
 use exactnet_job::{Progress, Result, reject};
 
 use crate::table::RangeIndex;
@@ -78,6 +78,12 @@ impl Activation {
         &self.members
     }
 
+    /// The function that this rounds correctly, unless it is a band.
+    pub fn function(&self) -> Option<Function> {
+        let [only] = self.members() else { return None };
+        only.rounded().map(|source| source.function)
+    }
+
     pub fn is_tabulated(&self) -> bool {
         self.index.is_some()
     }
@@ -89,12 +95,12 @@ impl Activation {
         let follows_value = |table: &[f64]| {
             (0..).zip(table).all(|(pattern, &output)| {
                 let usual = table[format.to_bits(format.from_bits(pattern) + 0.0) as usize];
-                output == usual || (output.is_nan() && usual.is_nan())
+                same(output, usual)
             })
         };
         let zeros_agree = |samples: &Samples| {
             let results = samples.recorded(0.0).zip(samples.recorded(-0.0));
-            results.is_none_or(|(a, b)| Bound::of(a) == Bound::of(b))
+            results.is_none_or(|(a, b)| same(a, b))
         };
         self.members.iter().filter_map(Member::table).all(follows_value)
             && self.members.iter().filter_map(Member::samples).all(zeros_agree)

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use exactnet_float::Format;
-use exactnet_job::{Result, reject};
+use exactnet_job::{Result, exceed, reject};
 
 use crate::{Activation, Kernel, Member, Samples, TABLE_WIDTH};
+
+const MOST_RESULTS: usize = 64;
 
 impl Activation {
     /// An input with several results makes a band. Unless they are given, `−0` has the result of
@@ -48,7 +50,7 @@ impl Activation {
                 }
             }
             if seen.len() > MOST_RESULTS {
-                reject!("an input has {} results; the limit is {MOST_RESULTS}", seen.len());
+                exceed!("an input has {} results; the limit is {MOST_RESULTS}", seen.len());
             }
         }
         let members = results.iter().map(|own| {
@@ -108,14 +110,10 @@ impl Activation {
     }
 }
 
-const MOST_RESULTS: usize = 64;
-
 impl Member {
     /// A table, if the samples leave no gap.
     pub(crate) fn of_samples(samples: Samples, format: &Format) -> Self {
-        let table = || {
-            (0..1 << format.width()).map(|bits| samples.recorded(format.from_bits(bits))).collect()
-        };
+        let table = || format.values_by_pattern().map(|x| samples.recorded(x)).collect();
         match (format.width() <= TABLE_WIDTH).then(table).flatten() {
             Some(outputs) => Self::Table { outputs, source: None },
             None => Self::Sampled(Arc::new(samples)),

@@ -63,8 +63,7 @@ impl Member {
         if format.width() > TABLE_WIDTH {
             return Ok(Self::Computed(source));
         }
-        let inputs: Vec<f64> =
-            (0..1 << format.width()).map(|bits| format.from_bits(bits)).collect();
+        let inputs: Vec<f64> = format.values_by_pattern().collect();
         let outputs = Self::Computed(source).map(&inputs, format, progress)?;
         Ok(Self::Table { outputs: outputs.into(), source: Some(source) })
     }

@@ -71,7 +71,7 @@ impl Samples {
     }
 
     /// Notes a miss.
-    pub fn look_up(&self, x: f64) -> Option<f64> {
+    pub(crate) fn look_up(&self, x: f64) -> Option<f64> {
         let result = self.recorded(x);
         if result.is_none() {
             self.missed.lock().expect(UNPOISONED).insert(key(x));

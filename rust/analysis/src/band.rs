@@ -16,8 +16,7 @@ pub trait Band: Sync {
 
     /// The range over the inputs between two ranks, given in either order.
     fn over_ranks(&self, a: i64, b: i64) -> Bound {
-        let format = self.format();
-        self.range(Bound::between(format.at_rank(a.min(b)), format.at_rank(a.max(b))))
+        self.range(self.format().span_of_ranks(a, b))
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use exactnet_activation::{Activation, Member};
 use exactnet_float::{Bound, Format};
-use exactnet_job::{Error, Progress, Result, reject};
+use exactnet_job::{Error, Progress, Result, exceed, reject};
 use rayon::prelude::*;
 
 use crate::Band;
@@ -90,10 +90,10 @@ fn interior(format: &Format, ranks: RangeInclusive<i64>) -> RangeInclusive<i64> 
 
 pub fn sweepable(ranks: RangeInclusive<i64>) -> Result<RangeInclusive<i64>> {
     if !ranks.is_empty() && ranks.end().abs_diff(*ranks.start()) >= MOST_SWEPT {
-        return Err(Error::Limit(format!(
+        exceed!(
             "a sweep covers up to {MOST_SWEPT} inputs; pass a narrower Interval, \
              or for one separating point call find_separating_point"
-        )));
+        );
     }
     Ok(ranks)
 }

@@ -36,8 +36,7 @@ impl Activation {
         kernel: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let (pairs, kernel) = (x.0.into_iter().zip(y.0).collect(), kernel.map(crate::kernel::wrap));
-        job::run_sized(py, 0, |_| exactnet::Activation::from_pairs(pairs, format.0, kernel))
-            .map(Self)
+        job::run_alone(py, |_| exactnet::Activation::from_pairs(pairs, format.0, kernel)).map(Self)
     }
 
     #[staticmethod]
@@ -51,17 +50,12 @@ impl Activation {
     }
 
     fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
-        job::run_sized(py, 0, |_| Ok(exactnet::activation_to_bytes(&self.0)))
+        job::run_alone(py, |_| Ok(exactnet::activation_to_bytes(&self.0)))
     }
 
-    /// The inputs at which a sampled member has been run, ascending, and its results.
-    fn samples<'py>(
-        &self,
-        py: Python<'py>,
-        member: usize,
-    ) -> Option<(Array<'py, f64>, Array<'py, f64>)> {
-        let (x, y): (Vec<_>, Vec<_>) =
-            self.0.members().get(member)?.samples()?.pairs().into_iter().unzip();
+    /// The inputs at which the first member has been run, and its results, if it is sampled.
+    fn samples<'py>(&self, py: Python<'py>) -> Option<(Array<'py, f64>, Array<'py, f64>)> {
+        let (x, y): (Vec<_>, Vec<_>) = self.0.members()[0].samples()?.pairs().into_iter().unzip();
         Some((x.into_pyarray(py), y.into_pyarray(py)))
     }
 
@@ -91,13 +85,28 @@ impl Activation {
         Format(*self.0.format())
     }
 
-    /// For each member of the band, the function that it rounds correctly, if any.
-    fn names(&self) -> Vec<Option<String>> {
-        self.0
-            .members()
-            .iter()
-            .map(|member| member.rounded().map(|source| source.function.to_string()))
-            .collect()
+    fn member_count(&self) -> usize {
+        self.0.members().len()
+    }
+
+    fn function(&self) -> Option<String> {
+        self.0.function().map(|function| function.to_string())
+    }
+
+    fn nearest_function(&self, py: Python) -> PyResult<Option<String>> {
+        job::run_alone(py, |_| Ok(self.0.nearest_function().map(|function| function.to_string())))
+    }
+
+    fn disagreements<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, f64>> {
+        Ok(job::run_alone(py, |_| self.0.disagreements())?.into_pyarray(py))
+    }
+
+    fn count_departures(&self, py: Python, other: &Self) -> PyResult<usize> {
+        job::run(py, |progress| self.0.count_departures(&other.0, progress))
+    }
+
+    fn results_at(&self, py: Python, x: f64) -> PyResult<Vec<f64>> {
+        job::run_alone(py, |_| self.0.results_at(x))
     }
 
     fn apply<'py>(&self, py: Python<'py>, inputs: Vector<f64>) -> PyResult<Array<'py, f64>> {
@@ -108,9 +117,4 @@ impl Activation {
     fn __str__(&self) -> String {
         self.0.to_string()
     }
-}
-
-#[pyfunction]
-pub fn function_names() -> Vec<String> {
-    exactnet::Function::all().iter().map(ToString::to_string).collect()
 }

@@ -1,10 +1,9 @@
-use exactnet::audit::{self, Auditor, BLOCK};
+use exactnet::audit::{self, Auditor};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use crate::activation::Activation;
-use crate::arrays::Vector;
-use crate::errors::guarded;
-use crate::format::Format;
+use crate::arrays::{Array, Vector};
 use crate::job;
 
 /// The input, the result, the reference's result, the steps and the ulps.
@@ -36,17 +35,19 @@ fn plain(tally: audit::Tally) -> Tally {
     )
 }
 
-/// The ends of the parts in which to sweep an interval. Each is made of whole blocks.
+/// The inputs between the ends that can be audited, if some member is known only at those.
 #[pyfunction]
-pub fn sweep_parts(format: &Format, ends: (f64, f64)) -> PyResult<Vec<(f64, f64)>> {
-    const PART: i64 = 256 * BLOCK;
-    guarded(|| {
-        let ranks = exactnet::sweepable(format.0.ranks_between(ends.0, ends.1))?;
-        let (first, last) = ranks.into_inner();
-        let parts = (first.div_euclid(PART)..=last.div_euclid(PART)).filter(|_| first <= last);
-        let ends = parts.map(|part| [first.max(part * PART), last.min(part * PART + (PART - 1))]);
-        Ok(ends.map(|ranks| ranks.map(|rank| format.0.at_rank(rank)).into()).collect())
-    })
+pub fn auditable_inputs<'py>(
+    py: Python<'py>,
+    activation: &Activation,
+    reference: &Activation,
+    ends: (f64, f64),
+) -> PyResult<Option<Array<'py, f64>>> {
+    let inputs = job::run_alone(py, |progress| {
+        let domain = exactnet::Bound::between(ends.0, ends.1);
+        Ok(Auditor::new(&activation.0, &reference.0, progress)?.recorded_inputs(domain))
+    })?;
+    Ok(inputs.map(|inputs| inputs.into_pyarray(py)))
 }
 
 #[pyfunction]

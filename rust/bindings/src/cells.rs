@@ -16,8 +16,7 @@ use crate::{job, settings};
 
 /// Products that are not worth starting threads for.
 const FEW_PRODUCTS: usize = 1 << 25;
-/// Rows, or inputs of an activation, to a task.
-const ROWS: usize = 256;
+/// Inputs of an activation to a task.
 const INPUTS: usize = 1024;
 
 #[derive(FromPyObject)]
@@ -118,17 +117,14 @@ pub fn evaluate_cells(
     let dense = guarded(|| network.dense(&execution.0, backend))?;
     let Some((dense, format)) = dense.zip(singles(network.format())?) else { return Ok(false) };
     let Some(values) = finite_values(&x, &format)? else { return Ok(false) };
-    let (rows, run) = (values.len() / network.inputs(), |x| dense.run(network, 0, x, backend));
-    let outputs = if rows.saturating_mul(network.weight_count()) <= FEW_PRODUCTS {
-        py.detach(|| guarded(|| run(&values)))?
-    } else {
-        job::run(py, |progress| {
-            progress.begin("evaluating", values.len());
-            let tasks = values.par_chunks(ROWS * network.inputs());
-            let parts = tasks.map(|x| progress.advance(x.len()).and_then(|()| run(x)));
-            Ok(parts.collect::<exactnet::Result<Vec<_>>>()?.concat())
-        })?
-    };
-    let is_spoiled = outputs.iter().step_by(network.outputs()).any(|y| y.is_nan());
-    if is_spoiled { Ok(false) } else { write(&outputs, results, &format) }
+
+    let products = (values.len() / network.inputs()).saturating_mul(network.weight_count());
+    if products <= FEW_PRODUCTS {
+        let outputs = py.detach(|| guarded(|| dense.run(network, 0, &values, backend)))?;
+        if !outputs.iter().step_by(network.outputs()).any(|y| y.is_nan()) {
+            return write(&outputs, results, &format);
+        }
+    }
+    let outputs = job::run(py, |progress| dense.evaluate(network, 0, &values, backend, progress))?;
+    write(&outputs, results, &format)
 }

@@ -7,7 +7,6 @@ use crate::format::Format;
 use crate::job;
 use crate::order::{Order, pairs};
 
-/// Ranks and counts cross as little-endian bytes.
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Enumeration(exactnet::Enumeration);
 
@@ -23,24 +22,24 @@ impl Enumeration {
         guarded(|| make(n)).map(Self)
     }
 
-    fn count(&self) -> Vec<u8> {
-        self.0.count().to_bytes_le()
+    fn count(&self) -> BigUint {
+        self.0.count()
     }
 
-    fn tree_at(&self, rank: &[u8]) -> PyResult<Order> {
-        guarded(|| self.0.tree_at(&BigUint::from_bytes_le(rank))).map(Order::of)
+    fn tree_at(&self, rank: BigUint) -> PyResult<Order> {
+        guarded(|| self.0.tree_at(&rank)).map(Order::of)
     }
 
-    fn steps_at(&self, rank: &[u8]) -> PyResult<Vec<(u32, u32)>> {
-        guarded(|| self.0.steps_at(&BigUint::from_bytes_le(rank)))
+    fn steps_at(&self, rank: BigUint) -> PyResult<Vec<(u32, u32)>> {
+        guarded(|| self.0.steps_at(&rank))
     }
 
-    fn rank_of_tree(&self, order: &Order) -> PyResult<Vec<u8>> {
-        guarded(|| Ok(self.0.rank_of_tree(order.single())?.to_bytes_le()))
+    fn rank_of_tree(&self, order: &Order) -> PyResult<BigUint> {
+        guarded(|| self.0.rank_of_tree(order.single()))
     }
 
-    fn rank_of_steps(&self, steps: Vector<u32>) -> PyResult<Vec<u8>> {
-        guarded(|| Ok(self.0.rank_of_steps(&pairs(&steps.0))?.to_bytes_le()))
+    fn rank_of_steps(&self, steps: Vector<u32>) -> PyResult<BigUint> {
+        guarded(|| self.0.rank_of_steps(&pairs(&steps.0)))
     }
 
     fn tally(&self, py: Python, terms: Vector<f64>, format: &Format) -> PyResult<Vec<(f64, u64)>> {

@@ -8,7 +8,7 @@ use crate::job;
 /// Replaces the file at once, or not at all.
 #[pyfunction]
 pub fn save(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
-    job::run_sized(py, 0, |progress| exactnet::save_bytes(&path, bytes, progress))
+    job::run_alone(py, |progress| exactnet::save_bytes(&path, bytes, progress))
 }
 
 #[pyfunction]

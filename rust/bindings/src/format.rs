@@ -1,4 +1,4 @@
-use exactnet::{Error, Operation, print};
+use exactnet::{Operation, exceed, print};
 use num_bigint::{BigInt, BigUint};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -58,6 +58,10 @@ impl Format {
         self.0.name()
     }
 
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+
     fn contains(&self, other: &Self) -> PyResult<bool> {
         guarded(|| Ok(self.0.contains(&other.0)))
     }
@@ -67,16 +71,24 @@ impl Format {
         guarded(|| Ok(self.0.count_between(low, high)))
     }
 
+    fn sweep_parts(&self, low: f64, high: f64) -> PyResult<Vec<(f64, f64)>> {
+        guarded(|| exactnet::sweep_parts(&self.0, low, high))
+    }
+
+    fn probe_inputs<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, f64>> {
+        Ok(guarded(|| Ok(exactnet::probe_inputs(&self.0)))?.into_pyarray(py))
+    }
+
     fn values<'py>(&self, py: Python<'py>, low: f64, high: f64) -> PyResult<Array<'py, f64>> {
-        let values = job::run_sized(py, 0, |_| {
+        let values = job::run_alone(py, |_| {
             let ranks = self.0.ranks_between(low, high);
             let count = self.0.count_between(low, high);
             if count > MOST_VALUES {
                 let (format, low, high) = (self.0, print(low), print(high));
-                return Err(Error::Input(format!(
+                exceed!(
                     "{format} has {count} values from {low} to {high}, and at most {MOST_VALUES} \
                      are listed at once; pass a narrower low and high"
-                )));
+                );
             }
             Ok(ranks.map(|rank| self.0.at_rank(rank)).collect::<Vec<_>>())
         })?;
@@ -114,13 +126,8 @@ impl Format {
         Ok(results.into_pyarray(py))
     }
 
-    /// The integers come as hex digits, which Python converts at any length.
-    fn round_ratio(&self, numerator: &str, denominator: &str) -> PyResult<f64> {
-        guarded(|| {
-            let numerator = BigInt::parse_bytes(numerator.as_bytes(), 16).expect("hex digits");
-            let denominator = BigUint::parse_bytes(denominator.as_bytes(), 16).expect("hex digits");
-            Ok(self.0.round_ratio(&numerator, &denominator, 0))
-        })
+    fn round_ratio(&self, numerator: BigInt, denominator: BigUint) -> PyResult<f64> {
+        guarded(|| Ok(self.0.round_ratio(&numerator, &denominator, 0)))
     }
 
     fn neighbours<'py>(
@@ -145,6 +152,11 @@ impl Format {
     fn parse(&self, text: &str, round: bool) -> PyResult<f64> {
         guarded(|| if round { self.0.parse_rounding(text) } else { self.0.parse(text) })
     }
+}
+
+#[pyfunction]
+pub fn bracket_ratio(numerator: BigInt, denominator: BigUint) -> PyResult<(f64, f64)> {
+    guarded(|| Ok(exactnet::bracket_ratio(&numerator, &denominator)))
 }
 
 fn each<'py, T: Send, U: numpy::Element>(

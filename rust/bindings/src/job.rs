@@ -33,6 +33,14 @@ pub fn run_sized<T: Send>(
     run_on(py, ThreadPoolBuilder::new().num_threads(usize::from(size < SMALL)), work)
 }
 
+/// For work that one thread does.
+pub fn run_alone<T: Send>(
+    py: Python,
+    work: impl FnOnce(&Progress) -> exactnet::Result<T> + Send,
+) -> PyResult<T> {
+    run_sized(py, 0, work)
+}
+
 fn run_on<T: Send>(
     py: Python,
     pool: ThreadPoolBuilder,
@@ -73,18 +81,4 @@ fn watch(py: Python, meter: &mut Option<Py<PyAny>>, progress: &Progress) -> PyRe
         None => meter.insert(py.import("exactnet._progress")?.call_method0("Meter")?.unbind()),
     };
     meter.call_method1(py, "show", progress.snapshot()).map(drop)
-}
-
-/// Calls `function` with subnormals honoured, whatever another library has set on this thread.
-#[pyfunction]
-pub fn with_ieee_arithmetic<'py>(function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    exactnet::with_default_environment(|| function.call0())
-}
-
-#[pyfunction]
-pub fn with_flushing<'py>(
-    flushes: bool,
-    function: &Bound<'py, PyAny>,
-) -> PyResult<Bound<'py, PyAny>> {
-    exactnet::with_flushing(flushes, || function.call0())
 }

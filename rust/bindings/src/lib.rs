@@ -1,23 +1,28 @@
 //! The module `exactnet._native`. Values cross as flat, contiguous float64 arrays.
 
 mod activation;
-mod analysis;
 mod arrays;
 mod audit;
 mod cells;
+mod distinguish;
+mod domain;
 mod enumeration;
+mod environment;
 mod errors;
 mod execution;
 mod file;
+mod finding;
 mod format;
 mod job;
 mod kernel;
 mod network;
 mod order;
+mod separating;
 mod settings;
 mod sum;
 mod table;
 mod tolerance;
+mod universal;
 mod verdict;
 
 #[pyo3::pymodule]
@@ -26,24 +31,24 @@ mod _native {
 
     #[pymodule_export]
     use super::{
-        activation::{Activation, function_names},
-        analysis::{
-            Domain, Separator, check_universal, count_separating, criterion, distinguish,
-            find_separating, list_separating, separating_step, widest_interval,
-        },
-        audit::{audit_inputs, audit_ranks, sweep_parts},
+        activation::Activation,
+        audit::{audit_inputs, audit_ranks, auditable_inputs},
         cells::{activate_cells, evaluate_cells, round_cells},
+        distinguish::{Separator, distinguish, separating_step},
+        domain::Domain,
         enumeration::Enumeration,
+        environment::{with_flushing, with_ieee_arithmetic},
         execution::{Execution, Scope},
         file::{read_file, read_tensors, save},
-        format::Format,
-        job::{with_flushing, with_ieee_arithmetic},
+        format::{Format, bracket_ratio},
         network::{Network, construct},
         order::Order,
+        separating::{count_separating, find_separating, list_separating},
         settings::{available_backends, get_backend, set_backend},
         sum::{Sum, reveal_order},
         table::Table,
         tolerance::Tolerance,
+        universal::{check_universal, criterion, widest_interval},
         verdict::{bounds, verify},
     };
 

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use exactnet::{Error, Layer};
+use exactnet::Layer;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -28,9 +28,9 @@ impl Network {
                 }
                 None => Layer::dense(inputs, &weights.0, &bias.0),
             }
-            .map_err(|error| Error::Input(format!("in layer {index}, {error}")))
+            .map_err(|error| error.within(format!("in layer {index}, ")))
         };
-        job::run_sized(py, 0, |_| {
+        job::run_alone(py, |_| {
             let layers = layers.into_iter().enumerate().map(layer).collect::<Result<_, _>>()?;
             exactnet::Network::new(layers, activation.0.clone()).map(Self)
         })
@@ -47,7 +47,7 @@ impl Network {
     }
 
     fn to_bytes(&self, py: Python) -> PyResult<Vec<u8>> {
-        job::run_sized(py, 0, |_| Ok(self.0.to_bytes()))
+        job::run_alone(py, |_| Ok(self.0.to_bytes()))
     }
 
     fn activation(&self) -> Activation {

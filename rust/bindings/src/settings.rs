@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use exactnet::{Backend, Error};
+use exactnet::Backend;
 use pyo3::prelude::*;
 
 use crate::errors::guarded;
@@ -15,8 +15,9 @@ pub fn backend() -> PyResult<Backend> {
         let chosen = *CHOSEN.lock().expect("nothing panics under this lock");
         match (chosen, std::env::var("EXACTNET_BACKEND")) {
             (Some(backend), _) => Ok(backend),
-            (None, Ok(name)) if !name.is_empty() => Backend::select(&name)
-                .map_err(|error| Error::Input(format!("EXACTNET_BACKEND: {error}"))),
+            (None, Ok(name)) if !name.is_empty() => {
+                Backend::select(&name).map_err(|error| error.within("EXACTNET_BACKEND: "))
+            }
             (None, _) => Ok(Backend::fastest()),
         }
     })

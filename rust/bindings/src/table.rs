@@ -22,7 +22,7 @@ impl Table {
         ends: (f64, f64),
         format: &Format,
     ) -> PyResult<Self> {
-        job::run_sized(py, 0, |_| {
+        job::run_alone(py, |_| {
             exactnet::Table::of_pieces(&breakpoints.0, values.0, ends, &format.0)
         })
         .map(Self)

@@ -1,7 +1,8 @@
 use pyo3::prelude::*;
 
 use crate::activation::Activation;
-use crate::analysis::{Domain, Finding, finding};
+use crate::domain::Domain;
+use crate::finding::{Finding, finding};
 use crate::job;
 
 #[pyclass(frozen, module = "exactnet._native")]
@@ -15,7 +16,7 @@ impl Tolerance {
     }
 
     fn perturbed(&self, py: Python, how: &str, seed: u64) -> PyResult<Activation> {
-        job::run_sized(py, 0, |_| self.0.perturbed(how.parse()?, seed)).map(Activation)
+        job::run_alone(py, |_| self.0.perturbed(how.parse()?, seed)).map(Activation)
     }
 
     fn check(&self, py: Python, domain: &Domain) -> PyResult<Finding> {

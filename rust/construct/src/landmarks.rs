@@ -1,7 +1,7 @@
 //! Places of interest on the activation, found by range queries alone.
 
 use exactnet_activation::Activation;
-use exactnet_float::{Bound, Format, exponent_of, furthest, lowest_bit};
+use exactnet_float::{Bound, exponent_of, furthest, lowest_bit};
 
 /// Magnitudes worth having as a signal's level, best first.
 const LEVELS: [f64; 6] = [1.0, 2.0, 0.5, 4.0, 0.25, 16.0];
@@ -73,14 +73,10 @@ impl Landmarks {
     }
 }
 
-fn between(format: &Format, a: i64, b: i64) -> Bound {
-    Bound::between(format.at_rank(a.min(b)), format.at_rank(a.max(b)))
-}
-
 /// The two ranks between which the activation first reaches `value`, going outwards from zero.
 fn crossing(activation: &Activation, value: f64, direction: i64) -> Option<[i64; 2]> {
     let format = activation.format();
-    let falls_short = |rank| !activation.range(between(format, 0, rank)).includes(value);
+    let falls_short = |rank| !activation.range(format.span_of_ranks(0, rank)).includes(value);
     let end = direction * format.greatest_rank();
     let before = (falls_short(0) && !falls_short(end)).then(|| furthest(0, end, falls_short))?;
     Some([before + direction, before])
@@ -88,10 +84,10 @@ fn crossing(activation: &Activation, value: f64, direction: i64) -> Option<[i64;
 
 fn plateau(activation: &Activation, rank: i64) -> Option<Plateau> {
     let format = activation.format();
-    let value_up_to = |end| activation.range(between(format, rank, end)).point();
+    let value_up_to = |end| activation.range(format.span_of_ranks(rank, end)).point();
     let value = value_up_to(rank).filter(|value| value.is_finite())?;
     let top = format.rank(format.top());
     let [first, last] =
         [-top, top].map(|end| furthest(rank, end, |end| value_up_to(end) == Some(value)));
-    Some(Plateau { inputs: between(format, first, last), value })
+    Some(Plateau { inputs: format.span_of_ranks(first, last), value })
 }

@@ -36,6 +36,16 @@ pub struct Stuck {
     pub rows: [u32; 2],
 }
 
+impl Stuck {
+    pub fn failure(self, table: &Table) -> Error {
+        let [a, b] = self.rows.map(|row| table.inputs.show(row));
+        failure(
+            "separate",
+            format!("found no neuron that tells {a} from {b} and is finite at every input"),
+        )
+    }
+}
+
 /// The network is not yet proved: that is the verifier's job.
 pub fn build(
     table: &Table,

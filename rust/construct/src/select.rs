@@ -4,7 +4,7 @@
 //! inside the leaf in any order, and at least one level outside.
 
 use exactnet_float::Bound;
-use exactnet_job::Result;
+use exactnet_job::{Error, Result};
 
 use crate::failure;
 use crate::step::{State, Step, Workshop};
@@ -31,11 +31,12 @@ pub fn select(workshop: &Workshop, signal: f64, needs: &[u64], fan_in: usize) ->
     }
     match workshop.search(&start, 1, goal)? {
         Some(path) => Ok(Selector { steps: path.steps, landings: path.end }),
-        None => Err(failure(
-            "select",
-            format!("found no neurons that detect when {fan_in} signals are all zero"),
-        )),
+        None => Err(no_selector(fan_in)),
     }
+}
+
+pub fn no_selector(fan_in: usize) -> Error {
+    failure("select", format!("found no neurons that detect when {fan_in} signals are all zero"))
 }
 
 /// For each of the activation's levels, its last step, such that each of `needs` has one.

@@ -6,7 +6,7 @@
 use exactnet_activation::Activation;
 use exactnet_analysis::Step;
 use exactnet_float::{Bound, exponent_of, lowest_bit};
-use exactnet_job::{Error, Progress, Result};
+use exactnet_job::{Progress, Result};
 use exactnet_network::Table;
 use exactnet_reduction::Scope;
 
@@ -83,14 +83,4 @@ fn needs_of_all_targets(workshop: &Workshop) -> Result<Vec<u64>> {
     let least = (16.0 * format.least_normal() / format.greatest()).clamp(1.0 / 16.0, 1.0);
     let finite = vec![powers_within(least, 1.0)?, powers_within(1.0, 16.0)?];
     Ok([finite, suitable_levels(workshop, [format.top()].into_iter())?].concat())
-}
-
-impl Stuck {
-    pub fn failure(self, table: &Table) -> Error {
-        let [a, b] = self.rows.map(|row| table.inputs.show(row));
-        failure(
-            "separate",
-            format!("found no neuron that tells {a} from {b} and is finite at every input"),
-        )
-    }
 }

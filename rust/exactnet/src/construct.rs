@@ -4,7 +4,8 @@ use exactnet_verify::record_proof;
 
 use crate::refusal::Impasse;
 use crate::{
-    Activation, Backend, Error, Execution, Network, Progress, Result, Scope, Table, Verdict, verify,
+    Activation, Backend, Error, Execution, Network, Progress, Result, Scope, Table, Verdict,
+    exceed, verify,
 };
 
 const MOST_SAMPLED_POINTS: usize = 2000;
@@ -45,10 +46,10 @@ fn construct_on_samples(
     progress: &Progress,
 ) -> Result<Network> {
     if table.distinct_rows().len() > MOST_SAMPLED_POINTS {
-        return Err(Error::Limit(format!(
+        exceed!(
             "with {activation}, a table may have {MOST_SAMPLED_POINTS} points, \
              since the proof runs the kernel for every two of them"
-        )));
+        );
     }
     let (record, mut input) = (activation.fork(), Vec::new());
     for _ in 0..GUESSES {

@@ -22,23 +22,25 @@ mod domain;
 mod finding;
 pub mod paper;
 mod refusal;
+mod sweep;
 mod tolerance;
 mod universal;
+mod widest;
 
 pub use construct::construct;
 pub use distinguish::{Separation, Separator, distinguish, require_ranges, separating_step};
 pub use domain::Domain;
 pub use exactnet_activation::{
-    Activation, Function, Kernel, Member, Perturbation, Tolerance, audit,
+    Activation, Function, Kernel, Member, Perturbation, Tolerance, audit, probe_inputs,
 };
-pub use exactnet_analysis::{
-    Binade, Step, count_separating, find_separating, list_separating, sweepable,
-};
+pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, list_separating};
 pub use exactnet_float::simd::{
     Backend, reset_environment, with_default_environment, with_flushing,
 };
-pub use exactnet_float::{Bound, Cell, Encoding, Format, Operation, Overflow, Singles, print};
-pub use exactnet_job::{Error, Progress, Result};
+pub use exactnet_float::{
+    Bound, Cell, Encoding, Format, Operation, Overflow, Singles, bracket_ratio, print,
+};
+pub use exactnet_job::{Error, Progress, Result, exceed};
 pub use exactnet_network::{
     Layer, Matrix, Network, Table, Tensor, activation_from_bytes, activation_to_bytes,
     load_activation, read_file, read_tensors, save_bytes,
@@ -49,5 +51,7 @@ pub use exactnet_verify::{
     Counterexample, Difference, Doubt, Verdict, find_difference, output_bounds, verify,
 };
 pub use finding::{Finding, Status};
+pub use sweep::sweep_parts;
 pub use tolerance::{check_tolerance, greatest_tolerance};
-pub use universal::{Widest, check_universal, widest_interval};
+pub use universal::check_universal;
+pub use widest::{Widest, widest_interval};

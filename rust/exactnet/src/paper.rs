@@ -50,12 +50,8 @@ pub fn lemma_8(activation: &Activation) -> Finding {
 }
 
 pub fn lemma_11(activation: &Activation) -> Finding {
-    let guarantee = match activation.members() {
-        [only] => {
-            only.rounded().and_then(|it| criteria::lemma_11(it.function, activation.format()))
-        }
-        _ => None,
-    };
+    let guarantee =
+        activation.function().and_then(|it| criteria::lemma_11(it, activation.format()));
     let need =
         "a correctly rounded function that rises through the origin, in an IEEE-style format";
     distinguishable("Lemma 11", guarantee, need)

@@ -4,7 +4,7 @@ use exactnet_analysis::criteria::{Condition1, condition_1, moderate, theorem_5_c
 use exactnet_analysis::{Cover, Spoilers};
 use exactnet_construct::{can_build_any, can_build_any_from_cuts};
 
-use crate::distinguish::{Question, require_ranges};
+use crate::distinguish::Question;
 use crate::{
     Activation, Bound, Domain, Error, Finding, Progress, Result, Separation, Status, distinguish,
 };
@@ -36,61 +36,14 @@ pub fn check_universal(
     }
 }
 
-/// How far universality on `[−B, B]` is known to reach. Each finding has its `B` as the radius.
-pub struct Widest {
-    /// For the greatest `B` that was proved.
-    pub proved: Option<Finding>,
-    /// For the least `B` that was refuted.
-    pub refuted: Option<Finding>,
-}
-
-/// A part of a universal domain is universal, so both ends are found by bisection.
-pub fn widest_interval(activation: &Activation, progress: &Progress) -> Result<Widest> {
-    require_ranges(activation)?;
-    let format = activation.format();
-    let at = |rank, ask: &dyn Fn(&Inquiry) -> Result<Option<Finding>>| {
-        let radius = format.at_rank(rank);
-        let domain = Domain::interval(-radius, radius, format)?;
-        let finding = ask(&Inquiry::new(activation, &domain, progress))?;
-        Ok::<_, Error>(finding.map(|finding| Finding { radius: Some(radius), ..finding }))
-    };
-    let prove = |rank| at(rank, &|inquiry| inquiry.prove_quickly());
-    let top = format.greatest_rank();
-    let proved = last_found(top, 1, prove)?;
-    let next = proved.as_ref().map_or(1, |(rank, _)| rank + 1);
-    let refute = |rank| at(rank, &|inquiry| inquiry.refute_quickly());
-    let refuted = if next <= top { last_found(next, top, refute)? } else { None };
-    Ok(Widest { proved: proved.map(|found| found.1), refuted: refuted.map(|found| found.1) })
-}
-
-/// The rank nearest to `wanted` at which there is a finding, if there is one at `safe`.
-fn last_found(
-    mut wanted: i64,
-    mut safe: i64,
-    find: impl Fn(i64) -> Result<Option<Finding>>,
-) -> Result<Option<(i64, Finding)>> {
-    if let Some(finding) = find(wanted)? {
-        return Ok(Some((wanted, finding)));
-    }
-    let Some(mut best) = find(safe)? else { return Ok(None) };
-    while wanted.abs_diff(safe) > 1 {
-        let middle = wanted.midpoint(safe);
-        match find(middle)? {
-            Some(finding) => (safe, best) = (middle, finding),
-            None => wanted = middle,
-        }
-    }
-    Ok(Some((safe, best)))
-}
-
 /// The question whose "no" refutes universality.
-struct Inquiry<'a>(Question<'a>);
+pub(crate) struct Inquiry<'a>(Question<'a>);
 
 /// A proof, or what stood in its way.
 type Attempt = std::result::Result<Finding, String>;
 
 impl<'a> Inquiry<'a> {
-    fn new(activation: &'a Activation, domain: &'a Domain, progress: &'a Progress) -> Self {
+    pub fn new(activation: &'a Activation, domain: &'a Domain, progress: &'a Progress) -> Self {
         let allowed = Spoilers::of(activation).allowed(activation, true);
         Self(Question { activation, domain, allowed, progress })
     }
@@ -107,7 +60,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// On a long interval, it tries just the pair nearest to zero.
-    fn refute_quickly(&self) -> Result<Option<Finding>> {
+    pub fn refute_quickly(&self) -> Result<Option<Finding>> {
         if !self.is_long() {
             return self.refute();
         }
@@ -139,7 +92,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// On a long interval, it does not go point by point.
-    fn prove_quickly(&self) -> Result<Option<Finding>> {
+    pub fn prove_quickly(&self) -> Result<Option<Finding>> {
         if self.0.refute_innermost()?.is_some() {
             return Ok(None);
         }

@@ -1,10 +1,10 @@
 //! Arithmetic on whole arrays, through the chosen back end.
 
-use exactnet_job::{Progress, Result, reject};
+use exactnet_job::{Progress, Result};
 use rayon::prelude::*;
 
+use crate::Format;
 use crate::simd::{Arithmetic, Backend, Kernel, Precision};
-use crate::{Format, print};
 
 const CHUNK: usize = 1 << 14;
 
@@ -74,34 +74,5 @@ impl Format {
             progress.advance(length)
         })?;
         Ok(results)
-    }
-
-    /// Fails unless `x` is a value of the format. `place` says where it was found.
-    #[inline]
-    pub fn require(&self, x: f64, place: impl FnOnce() -> String) -> Result<()> {
-        if self.holds(x) { Ok(()) } else { self.refuse(x, &place()) }
-    }
-
-    /// Fails unless `x` can be a weight or a bias.
-    #[inline]
-    pub fn require_parameter(&self, x: f64, place: impl FnOnce() -> String) -> Result<()> {
-        if !x.is_finite() {
-            reject!("{} is {}; weights and biases must be finite", place(), print(x));
-        }
-        self.require(x, place)
-    }
-
-    #[cold]
-    fn refuse(&self, x: f64, place: &str) -> Result<()> {
-        let value = print(x);
-        if !x.is_finite() {
-            let missing = if x.is_nan() { "NaN" } else { "infinity" };
-            reject!("{place} is {value}, and {self} has no {missing}");
-        }
-        reject!(
-            "{place} is {value}, which is not a {self} value; \
-             Format.round rounds explicitly, here to {}",
-            print(self.round(x))
-        )
     }
 }

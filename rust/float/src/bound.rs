@@ -86,6 +86,14 @@ impl Bound {
             && !(self.nan_possible && other.nan_possible)
     }
 
+    /// Whether a sum of two members can be `∞ − ∞`.
+    #[inline(always)]
+    pub fn may_oppose(self, other: Self) -> bool {
+        let opposed =
+            |a: Self, b: Self| (a.greatest == f64::INFINITY) & (b.least == f64::NEG_INFINITY);
+        opposed(self, other) | opposed(other, self)
+    }
+
     pub fn magnitude(self) -> f64 {
         self.least.abs().max(self.greatest.abs())
     }

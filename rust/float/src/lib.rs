@@ -7,20 +7,25 @@
 mod arrays;
 mod bits;
 mod bound;
+mod bracket;
+mod double;
 mod format;
 mod names;
 mod range_table;
+mod ranks;
 mod ratio;
+mod require;
 pub mod simd;
 mod singles;
 mod soft;
 mod text;
 
 pub use arrays::Operation;
-pub use bits::furthest;
 pub use bound::Bound;
+pub use bracket::{bracket_product, bracket_ratio, bracket_sum};
+pub use double::{decompose, exponent_of, lowest_bit, power_of_two, same};
 pub use format::{Encoding, Format, Overflow};
 pub use range_table::RangeTable;
+pub use ranks::furthest;
 pub use singles::{Cell, Singles};
-pub use soft::{bracket_product, bracket_sum, decompose, exponent_of, lowest_bit, power_of_two};
 pub use text::print;

@@ -1,5 +1,5 @@
 /// Answers "least" or "greatest" over any run of a list in constant time (a sparse table).
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RangeTable<T> {
     /// `levels[k][i]` covers the `2^k` items from `i` on.
     levels: Vec<Vec<T>>,

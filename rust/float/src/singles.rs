@@ -46,7 +46,7 @@ pattern_cell!(u8, u16);
 #[derive(Clone, Copy, Debug)]
 pub struct Singles {
     dropped: u32,
-    /// Zero will do where subnormals are those of `f32`, which round like the rest.
+    /// Zero will do where the subnormals are those of `f32`, since they round like the rest.
     least_normal: u32,
     greatest: u32,
     /// Its last place is the format's least value.

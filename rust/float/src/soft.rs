@@ -1,44 +1,6 @@
 //! The softfloat: each operation is computed exactly in integers and rounded once.
 
-use crate::Format;
-
-const SIGN: u64 = 1 << 63;
-
-/// `2^exponent`, or zero or infinity outside `f64`.
-#[inline]
-pub const fn power_of_two(exponent: i32) -> f64 {
-    match exponent {
-        1024.. => f64::INFINITY,
-        -1022.. => f64::from_bits(((exponent + 1023) as u64) << 52),
-        -1074.. => f64::from_bits(1 << (exponent + 1074)),
-        _ => 0.0,
-    }
-}
-
-/// Integers with `|x| = significand · 2^exponent`, for finite `x`.
-#[inline]
-pub fn decompose(x: f64) -> (u64, i32) {
-    let bits = x.to_bits() & !SIGN;
-    let fraction = bits & ((1 << 52) - 1);
-    match (bits >> 52) as i32 {
-        0 => (fraction, -1074),
-        field => (fraction | 1 << 52, field - 1075),
-    }
-}
-
-/// `⌊log₂ |x|⌋`, for finite non-zero `x`.
-#[inline]
-pub fn exponent_of(x: f64) -> i32 {
-    let (significand, exponent) = decompose(x);
-    exponent + 63 - significand.leading_zeros() as i32
-}
-
-/// The exponent of the lowest bit that is set in a finite non-zero `x`.
-#[inline]
-pub fn lowest_bit(x: f64) -> i32 {
-    let (significand, exponent) = decompose(x);
-    exponent + significand.trailing_zeros() as i32
-}
+use crate::{Format, decompose, power_of_two};
 
 /// `±significand · 2^exponent`. Where bits were cut off, the lowest one left is set ("sticky").
 #[derive(Clone, Copy)]
@@ -49,12 +11,12 @@ pub(crate) struct Unrounded {
 }
 
 impl Unrounded {
-    fn of(x: f64) -> Self {
+    pub fn of(x: f64) -> Self {
         let (significand, exponent) = decompose(x);
         Self { negative: x.is_sign_negative(), significand: significand.into(), exponent }
     }
 
-    fn times(self, other: Self) -> Self {
+    pub fn times(self, other: Self) -> Self {
         Self {
             negative: self.negative != other.negative,
             significand: self.significand * other.significand,
@@ -72,7 +34,7 @@ impl Unrounded {
         }
     }
 
-    fn plus(self, other: Self) -> Self {
+    pub fn plus(self, other: Self) -> Self {
         match (self.significand, other.significand) {
             (0, 0) => return Self { negative: self.negative && other.negative, ..self },
             (0, _) => return other,
@@ -178,39 +140,4 @@ impl Format {
     pub fn flush(&self, x: f64) -> f64 {
         if x.abs() < self.least_normal() { self.with_sign(0.0, x.is_sign_negative()) } else { x }
     }
-}
-
-/// The `f64` values next below and next above the real `a + b`; equal when the sum is exact.
-#[inline]
-pub fn bracket_sum(a: f64, b: f64) -> (f64, f64) {
-    let sum = a + b;
-    if !(a.is_finite() && b.is_finite()) {
-        return (sum, sum);
-    }
-    // Dekker's error term. If the sum overflowed it is the opposite infinity, which is right too.
-    let (large, small) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
-    let error = small - (sum - large);
-    bracket(sum, error < 0.0, error > 0.0)
-}
-
-/// The `f64` values next below and next above the real `a · b`; equal when the product is exact.
-pub fn bracket_product(a: f64, b: f64) -> (f64, f64) {
-    let product = a * b;
-    if !(a.is_finite() && b.is_finite()) {
-        return (product, product);
-    }
-    if product.is_infinite() {
-        return bracket(product, product > 0.0, product < 0.0);
-    }
-    let error = Unrounded::of(a).times(Unrounded::of(b)).plus(Unrounded::of(-product));
-    let inexact = error.significand != 0;
-    bracket(product, inexact && error.negative, inexact && !error.negative)
-}
-
-#[inline]
-fn bracket(nearest: f64, too_high: bool, too_low: bool) -> (f64, f64) {
-    (
-        if too_high { nearest.next_down() } else { nearest },
-        if too_low { nearest.next_up() } else { nearest },
-    )
 }

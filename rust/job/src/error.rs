@@ -10,7 +10,7 @@ pub enum Error {
     /// Two rows of a table give one input different targets.
     #[error("{message}")]
     Conflict { rows: [usize; 2], message: String },
-    /// An exact answer would take more than the stated budget. The message names what does scale.
+    /// A size or a budget has been passed. The message names the limit, and what does scale.
     #[error("{0}")]
     Limit(String),
     /// A black box is not a sum along any binary tree that could be found.
@@ -31,10 +31,29 @@ pub enum Error {
     Cancelled,
 }
 
+impl Error {
+    /// Says where bad input was found, before the rest of its message.
+    pub fn within(self, place: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Input(cause) => Self::Input(format!("{place}{cause}")),
+            Self::Limit(cause) => Self::Limit(format!("{place}{cause}")),
+            other => other,
+        }
+    }
+}
+
 /// Returns an [`Error::Input`] with a formatted message.
 #[macro_export]
 macro_rules! reject {
     ($($message:tt)*) => {
         return Err($crate::Error::Input(format!($($message)*)))
+    };
+}
+
+/// Returns an [`Error::Limit`] with a formatted message.
+#[macro_export]
+macro_rules! exceed {
+    ($($message:tt)*) => {
+        return Err($crate::Error::Limit(format!($($message)*)))
     };
 }

@@ -1,5 +1,5 @@
 use exactnet_float::Format;
-use exactnet_job::{Result, reject};
+use exactnet_job::{Result, exceed, reject};
 
 /// An affine map in compressed sparse rows: columns ascend within a row, and no weight is zero.
 #[derive(Clone, Debug, PartialEq)]
@@ -119,7 +119,7 @@ fn check_size(inputs: usize, outputs: usize, weights: usize) -> Result<()> {
         );
     }
     if inputs.max(outputs).max(weights) > SIZE_LIMIT {
-        reject!("a layer may have at most {SIZE_LIMIT} inputs, outputs and weights");
+        exceed!("a layer may have at most {SIZE_LIMIT} inputs, outputs and weights");
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 //!
 //! Storage is sparse and meaning is dense: an absent weight is a zero, and `0 ⊗ ∞` is NaN.
 
+mod batch;
 mod dense;
 mod evaluate;
 mod file;
@@ -21,7 +22,7 @@ pub use file::{
 pub use layer::{Layer, LayerBuilder};
 pub use matrix::{Matrix, Spans, show_point};
 pub use network::Network;
-pub use plan::{Plan, Trees};
+pub use plan::Trees;
 pub use residual::{Residual, Stage, Term};
 pub use split::Splitter;
 pub use table::Table;

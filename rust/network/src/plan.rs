@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use exactnet_float::simd::Precision;
-use exactnet_job::{Error, Progress, Result};
+use exactnet_job::{Progress, Result};
 use exactnet_reduction::{Execution, Order, Program, Tree};
 
 use crate::{Network, Residual};
@@ -30,7 +30,7 @@ impl<'a> Trees<'a> {
                 entry.insert(
                     order
                         .tree(width)
-                        .map_err(|error| Error::Input(format!("in layer {layer}, {error}")))?,
+                        .map_err(|error| error.within(format!("in layer {layer}, ")))?,
                 );
             }
         }

@@ -153,9 +153,7 @@ impl Roundings {
     /// Ends that hold the exact sum or, without `bracket`, that round to the format as it does.
     #[inline(always)]
     fn sum(&self, a: Bound, b: Bound, bracket: bool) -> Bound {
-        let opposed =
-            |a: Bound, b: Bound| a.greatest == f64::INFINITY && b.least == f64::NEG_INFINITY;
-        let nan_possible = a.nan_possible | b.nan_possible | opposed(a, b) | opposed(b, a);
+        let nan_possible = a.nan_possible | b.nan_possible | a.may_oppose(b);
         let (least, greatest) = if bracket {
             (bracket_sum(a.least, b.least).0, bracket_sum(a.greatest, b.greatest).1)
         } else if self.is_narrow {

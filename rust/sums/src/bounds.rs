@@ -6,7 +6,7 @@
 
 use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Overflow};
-use exactnet_job::{Error, Progress, Result};
+use exactnet_job::{Error, Progress, Result, exceed};
 use exactnet_reduction::Scope;
 use rayon::prelude::*;
 
@@ -79,12 +79,12 @@ impl<'a> Recursion<'a> {
         let cost = if rules.adds_in_f64() { 1.0 } else { SOFT_COST };
         if pair_count(outer) / 2.0 * (pair_count(inner) + BLOCK_COST) * cost > MOST_WORK {
             let most = if rules.adds_in_f64() { 22 } else { 18 };
-            return Err(Error::Limit(format!(
+            exceed!(
                 "exact bounds cover {most} distinct terms, or more if they repeat, and this sum has {} \
                  with {} distinct; estimate_sum_bounds gives outer bounds at any length",
                 counts.iter().sum::<usize>(),
                 counts.len(),
-            )));
+            );
         }
         let inner = Subsets::new(inner);
         let inner_parts = (0..inner.total()).map(|subset| inner.parts(subset)).collect();

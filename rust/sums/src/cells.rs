@@ -67,11 +67,8 @@ impl Cell for Bound {
     #[inline(always)]
     fn include(self, a: Self, b: Self, rules: &Rules) -> Self {
         let exists = |x: Self| x.has_numbers() | x.nan_possible;
-        let opposed =
-            |a: Self, b: Self| (a.greatest == f64::INFINITY) & (b.least == f64::NEG_INFINITY);
-        let nan_possible = exists(a)
-            & exists(b)
-            & (a.nan_possible | b.nan_possible | opposed(a, b) | opposed(b, a));
+        let nan_possible =
+            exists(a) & exists(b) & (a.nan_possible | b.nan_possible | a.may_oppose(b));
         // `hull` passes over an end that is NaN, where an operand has just one infinity.
         self.hull(Self {
             least: rules.plus(a.least, b.least),

@@ -34,9 +34,9 @@ impl Sum {
         let accumulator = execution.precision(&self.format)?.accumulator;
         let values: Vec<f64> = self.products.iter().map(|&(w, x)| accumulator.mul(w, x)).collect();
         let keys: [fn(f64) -> f64; 4] = [|x| x, |x| -x, |x| x.abs(), |x| -x.abs()];
-        let families = [Order::LeftToRight, Order::RightToLeft, Order::Pairwise, Order::Numpy];
+
         let candidate = |index: usize| match index {
-            ..4 => families[index].clone(),
+            ..4 => Order::FAMILIAR[index].clone(),
             4..8 => sorted(&values, keys[index - 4]).into(),
             _ => Greedy::tree(&values, &accumulator, index).into(),
         };

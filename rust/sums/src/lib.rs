@@ -2,9 +2,11 @@
 
 mod bounds;
 mod cells;
+mod distinct;
 mod enumerate;
 mod estimate;
 mod exact;
+mod find;
 mod random;
 mod reachable;
 mod reveal;

@@ -1,16 +1,15 @@
-//! Every result over all trees, and a tree for any one of them.
+//! Every result over all trees.
 //!
 //! The sums of a subset are the `⊕` of the sums of its two parts, over all splits.
 
-use exactnet_job::{Error, Progress, Result, reject};
-use exactnet_reduction::{Addition, Order, Scope, Tree};
+use exactnet_job::{Error, Progress, Result};
+use exactnet_reduction::Scope;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
+use crate::Sum;
+use crate::distinct::Distinct;
 use crate::rules::Rules;
 use crate::subsets::{Subsets, pair_count};
-use crate::sum::arithmetic_of;
-use crate::{Estimate, Sum};
 
 /// Just over the splits of 16 distinct terms.
 const MOST_SPLITS: f64 = 2.2e7;
@@ -32,109 +31,18 @@ impl Sum {
             .for_each(|x| results.insert(x));
         Ok(results.sorted())
     }
-
-    /// A tree that gives `result`, or `None` if no tree does.
-    pub fn find_order(
-        &self,
-        result: f64,
-        scope: &Scope,
-        progress: &Progress,
-    ) -> Result<Option<Tree>> {
-        self.format.require(result, || "the result".to_owned())?;
-        if !matches!(scope, Scope::One(_) | Scope::AnyOrder { may_flush: false }) {
-            reject!("an order alone does not fix the result in that scope; name an Execution");
-        }
-        if !self.outer_bound(scope)?.includes(result) {
-            return Ok(None);
-        }
-        let gives_result = |order: Order| {
-            Ok::<_, Error>(same(self.evaluate(&arithmetic_of(scope).with_order(order))?, result))
-        };
-        let tree_of = |order: &Order| {
-            Ok(Some(Tree::from_additions(&order.tree(self.products.len())?.additions())))
-        };
-        // A familiar order is the better answer, and is found at any length.
-        for order in [Order::LeftToRight, Order::RightToLeft, Order::Pairwise, Order::Numpy] {
-            if gives_result(order.clone())? {
-                return tree_of(&order);
-            }
-        }
-        let rules = Rules::new(self, scope)?;
-        let sets = match Sets::new(&rules, progress) {
-            Err(limit @ Error::Limit(_)) => {
-                let Estimate { lowest, highest, .. } = self.estimate(scope, progress)?;
-                return match [lowest, highest].iter().find(|found| same(found.result, result)) {
-                    Some(found) => tree_of(&found.order),
-                    // The exact bounds reach further than the sets, and may still rule it out.
-                    None if self.bounds_exclude(result, scope, progress)? => Ok(None),
-                    None => Err(limit),
-                };
-            }
-            sets => sets?,
-        };
-        let Some(&sum) = sets.whole().iter().find(|&&sum| same(rules.finish(sum)[0], result))
-        else {
-            return Ok(None);
-        };
-        let additions = sets.trace(sum, self.products.len() as u32);
-        assert!(
-            gives_result(Tree::from_additions(&additions).into())?,
-            "the tree gives its result"
-        );
-        Ok(Some(Tree::from_additions(&additions)))
-    }
-
-    fn bounds_exclude(&self, result: f64, scope: &Scope, progress: &Progress) -> Result<bool> {
-        match self.bounds(scope, progress) {
-            Err(Error::Limit(_)) => Ok(false),
-            bounds => Ok(!bounds?.includes(result)),
-        }
-    }
 }
 
-fn same(a: f64, b: f64) -> bool {
-    a == b || (a.is_nan() && b.is_nan())
-}
-
-/// A set of floats, with one zero and one NaN.
-#[derive(Default)]
-pub(crate) struct Distinct {
-    bits: FxHashSet<u64>,
-    /// Results come in runs, which this spares the hashing.
-    last: Option<f64>,
-}
-
-pub(crate) fn canonical_bits(x: f64) -> u64 {
-    (if x.is_nan() { f64::NAN.abs() } else { x + 0.0 }).to_bits()
-}
-
-impl Distinct {
-    #[inline(always)]
-    fn insert(&mut self, x: f64) {
-        if self.last.replace(x) != Some(x) {
-            self.bits.insert(canonical_bits(x));
-        }
-    }
-
-    fn sorted(self) -> Vec<f64> {
-        let mut values: Vec<f64> = self.bits.into_iter().map(f64::from_bits).collect();
-        values.sort_by(f64::total_cmp);
-        values
-    }
-}
-
-struct Sets<'a> {
-    rules: &'a Rules,
-    subsets: Subsets,
-    sums: Vec<Vec<f64>>,
+/// What each subset of the terms can sum to.
+pub struct Sets<'a> {
+    pub rules: &'a Rules,
+    pub subsets: Subsets,
+    pub sums: Vec<Vec<f64>>,
     is_operand: Vec<bool>,
 }
 
-/// How a sum came about: two subsets with their sums, the running one first.
-type Origin = [(usize, f64); 2];
-
 impl<'a> Sets<'a> {
-    fn new(rules: &'a Rules, progress: &Progress) -> Result<Self> {
+    pub fn new(rules: &'a Rules, progress: &Progress) -> Result<Self> {
         let counts = rules.counts();
         let refuse = |what: String| {
             Error::Limit(format!(
@@ -179,16 +87,16 @@ impl<'a> Sets<'a> {
         Ok(sets)
     }
 
-    fn whole(&self) -> &[f64] {
+    pub fn whole(&self) -> &[f64] {
         &self.sums[self.sums.len() - 1]
     }
 
-    fn splits(&self, subset: usize) -> impl Iterator<Item = (usize, usize)> {
+    pub fn splits(&self, subset: usize) -> impl Iterator<Item = (usize, usize)> {
         self.subsets.splits(subset).filter(|&(a, b)| self.is_operand[a] && self.is_operand[b])
     }
 
     /// The groups whose terms can join last, where that is not an ordinary split.
-    fn lone_groups(&self, subset: usize) -> impl Iterator<Item = usize> {
+    pub fn lone_groups(&self, subset: usize) -> impl Iterator<Item = usize> {
         self.subsets
             .groups_in(subset)
             .filter(|&group| self.rules.has_lone_joins() && !self.rules.groups[group].is_bias())
@@ -218,60 +126,5 @@ impl<'a> Sets<'a> {
         }
         progress.advance(1)?;
         Ok(sums.sorted())
-    }
-
-    /// `None` for a single term.
-    fn origin(&self, subset: usize, sum: f64) -> Option<Origin> {
-        let rules = self.rules;
-        let by_join = self.lone_groups(subset).find_map(|group| {
-            let single = self.subsets.single(group);
-            let mut running = self.sums[subset - single].iter();
-            let &x = running.find(|&&x| same(rules.join(x, &rules.groups[group]), sum))?;
-            Some([(subset - single, x), (single, f64::NAN)])
-        });
-        let gives_sum = |&[(_, x), (_, y)]: &Origin| {
-            let mut found = false;
-            rules.round(rules.plus(x, y), |result| found |= same(result, sum));
-            found
-        };
-        by_join.or_else(|| {
-            // The bias, as the first group, has to stay on the left.
-            let splits = self.splits(subset).map(|(a, b)| if b % 2 == 1 { (b, a) } else { (a, b) });
-            let mut pairs = splits.flat_map(|(a, b)| {
-                self.sums[a]
-                    .iter()
-                    .flat_map(move |&x| self.sums[b].iter().map(move |&y| [(a, x), (b, y)]))
-            });
-            pairs.find(gives_sum)
-        })
-    }
-
-    /// The additions of a tree of `n` terms that gives this sum.
-    fn trace(&self, sum: f64, n: u32) -> Vec<Addition> {
-        let mut unused: Vec<_> =
-            self.rules.groups.iter().map(|group| group.terms.iter().copied()).collect();
-        // `None` stands for an addition that waits for its operands, and as a node, for the bias.
-        let mut pending = vec![Some((self.sums.len() - 1, sum))];
-        let (mut nodes, mut additions) = (Vec::<Option<u32>>::new(), Vec::new());
-        while let Some(task) = pending.pop() {
-            let node = match task.map(|(subset, sum)| (subset, self.origin(subset, sum))) {
-                Some((_, Some([left, right]))) => {
-                    pending.extend([None, Some(right), Some(left)]);
-                    continue;
-                }
-                Some((single, None)) => {
-                    self.subsets.groups_in(single).find_map(|group| unused[group].next())
-                }
-                None => match (nodes.pop().flatten(), nodes.pop().flatten()) {
-                    (Some(right), Some(left)) => {
-                        additions.push((left, right));
-                        Some(n + additions.len() as u32 - 1)
-                    }
-                    (right, left) => right.or(left),
-                },
-            };
-            nodes.push(node);
-        }
-        additions
     }
 }

@@ -7,6 +7,9 @@ use exactnet_network::{Matrix, Network, Residual, Spans, Splitter, Stage, Term, 
 use exactnet_reduction::{Neuron, NeuronBounder, Program, Roundings, Scope};
 use rayon::prelude::*;
 
+/// Below this many inputs, specialising further saves less than it costs.
+const BATCH: usize = 4;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
     /// Enough for sparse networks. Gives up where a hidden value may overflow.
@@ -161,9 +164,6 @@ impl<'a> Bounder<'a> {
         Ok(Some(sources))
     }
 }
-
-/// Below this many inputs, specialising further saves less than it costs.
-const BATCH: usize = 4;
 
 /// A neuron under one execution. It is monotone in each input, so two runs give its extremes.
 fn follow(

@@ -1,7 +1,7 @@
 //! The search for two executions that give different outputs.
 
-use exactnet_float::Bound;
 use exactnet_float::simd::Backend;
+use exactnet_float::{Bound, same};
 use exactnet_job::{Progress, Result};
 use exactnet_network::{Matrix, Network};
 use exactnet_reduction::{Execution, Scope};
@@ -38,8 +38,8 @@ pub fn find_difference(
     for execution in &executions {
         for member in 0..network.activation().members().len() {
             let other = run(execution, member)?;
-            let differ = |(a, b): (&f64, &f64)| a != b && !(a.is_nan() && b.is_nan());
-            if let Some(index) = first.iter().zip(&other).position(differ) {
+
+            if let Some(index) = first.iter().zip(&other).position(|(&a, &b)| !same(a, b)) {
                 let runs = [
                     (executions[0].clone(), 0, first[index]),
                     (execution.clone(), member, other[index]),

@@ -1,11 +1,11 @@
 //! The search for an execution that misses a target.
 
 use exactnet_float::simd::Backend;
-use exactnet_float::{Bound, Format};
-use exactnet_job::{Progress, Result};
-use exactnet_network::{Network, Table};
+use exactnet_float::{Bound, Format, same};
+use exactnet_job::Result;
 use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
 
+use crate::claim::Claim;
 use crate::{Counterexample, output_bounds};
 
 const RANDOM_ORDERS: u64 = 24;
@@ -49,40 +49,31 @@ pub fn executions(scope: &Scope, format: &Format) -> Vec<Execution> {
 }
 
 pub struct Refuter<'a> {
-    pub network: &'a Network,
-    pub table: &'a Table,
+    claim: Claim<'a>,
     /// Evaluation has one zero and one NaN. If the activation tells more apart, a run may not be
     /// what hardware would give, and a miss counts only if bounds confirm it.
     pub is_literal: bool,
-    pub backend: Backend,
-    pub progress: &'a Progress,
 }
 
-impl Refuter<'_> {
+impl<'a> Refuter<'a> {
+    pub fn new(claim: Claim<'a>) -> Self {
+        Self { claim, is_literal: claim.network.activation().ignores_signs_and_payloads() }
+    }
+
     /// The first of `rows` that the first failing execution misses, under any one member.
     pub fn refute(&self, rows: &[u32], executions: &[Execution]) -> Result<Option<Counterexample>> {
-        let inputs = self.table.inputs.select(rows);
+        let Claim { network, table, backend, progress, .. } = self.claim;
+        let inputs = table.inputs.select(rows);
         for execution in executions {
-            for member in 0..self.network.activation().members().len() {
-                let outputs = self.network.evaluate(
-                    &inputs,
-                    execution,
-                    member,
-                    self.backend,
-                    self.progress,
-                )?;
+            for member in 0..network.activation().members().len() {
+                let outputs = network.evaluate(&inputs, execution, member, backend, progress)?;
                 let mut misses: Vec<(u32, u32)> = (0..).zip(rows.iter().copied()).collect();
-                misses.retain(|&(place, row)| outputs.row(place) != self.table.targets.row(row));
+                misses.retain(|&(place, row)| outputs.row(place) != table.targets.row(row));
                 if let Some((place, row)) = self.first_certain(&misses, execution)? {
-                    let got = outputs.row(place).to_vec();
+                    let (input, got) = (inputs.row(place).to_vec(), outputs.row(place).to_vec());
+                    let execution = execution.clone();
                     return self
-                        .replayed(Counterexample {
-                            row,
-                            input: inputs.row(place).to_vec(),
-                            got,
-                            execution: execution.clone(),
-                            member,
-                        })
+                        .replayed(Counterexample { row, input, got, execution, member })
                         .map(Some);
                 }
             }
@@ -98,11 +89,12 @@ impl Refuter<'_> {
         if self.is_literal || misses.is_empty() {
             return Ok(misses.first().copied());
         }
+        let Claim { network, table, progress, .. } = self.claim;
         let rows: Vec<u32> = misses.iter().map(|&(_, row)| row).collect();
-        let (inputs, scope) = (self.table.inputs.select(&rows), Scope::One(execution.clone()));
-        let bounds = output_bounds(self.network, &inputs, &scope, self.progress)?;
+        let (inputs, scope) = (table.inputs.select(&rows), Scope::One(execution.clone()));
+        let bounds = output_bounds(network, &inputs, &scope, progress)?;
         let excludes_target = |bounds: &[Bound], row| {
-            bounds.iter().zip(self.table.targets.row(row)).any(|(bound, &y)| !bound.includes(y))
+            bounds.iter().zip(table.targets.row(row)).any(|(bound, &y)| !bound.includes(y))
         };
         let mut misses = misses.iter().zip(bounds);
         Ok(misses.find(|((_, row), bounds)| excludes_target(bounds, *row)).map(|(&miss, _)| miss))
@@ -110,16 +102,12 @@ impl Refuter<'_> {
 
     /// One input alone runs on the whole network, so this rests on neither SIMD nor specialising.
     fn replayed(&self, found: Counterexample) -> Result<Counterexample> {
-        let input = self.table.inputs.select(&[found.row]);
-        let again = self.network.evaluate(
-            &input,
-            &found.execution,
-            found.member,
-            Backend::Soft,
-            self.progress,
-        )?;
-        let same = |(a, b): (&f64, &f64)| a == b || (a.is_nan() && b.is_nan());
-        assert!(again.row(0).iter().zip(&found.got).all(same), "{found:?} does not replay");
+        let Claim { network, table, progress, .. } = self.claim;
+        let input = table.inputs.select(&[found.row]);
+        let again =
+            network.evaluate(&input, &found.execution, found.member, Backend::Soft, progress)?;
+        let replays = again.row(0).iter().zip(&found.got).all(|(&a, &b)| same(a, b));
+        assert!(replays, "{found:?} does not replay");
         Ok(found)
     }
 }

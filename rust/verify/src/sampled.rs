@@ -2,35 +2,31 @@
 //!
 //! Intervals would hold inputs that nobody has tried, so each neuron has an exact set of values.
 
-use exactnet_float::simd::Backend;
-use exactnet_job::{Error, Progress, Result};
+use exactnet_job::{Error, Progress, Result, reject};
 use exactnet_network::{Network, Table};
 use exactnet_reduction::{NeuronBounder, Scope};
 use rayon::prelude::*;
 
+use crate::claim::Claim;
 use crate::refute::{Refuter, executions};
 use crate::{Doubt, Verdict, sets};
 
 /// Open rows on which to look for a counterexample.
 const TRIED_ROWS: usize = 8;
 
-pub(crate) fn verify_sampled(
-    network: &Network,
-    table: &Table,
-    scope: &Scope,
-    backend: Backend,
-    progress: &Progress,
-) -> Result<Verdict> {
-    let fork = network.with_activation(network.activation().fork())?;
-    let doubts = record_proof(&fork, table, scope, progress)?;
-    let Some(doubt) = doubts.first() else { return Ok(Verdict::Proved) };
-    let is_literal = fork.activation().ignores_signs_and_payloads();
-    let refuter = Refuter { network, table, is_literal, backend, progress };
-    let rows: Vec<u32> = doubts.iter().take(TRIED_ROWS).map(|doubt| doubt.row).collect();
-    match refuter.refute(&rows, &executions(scope, network.format())) {
-        Ok(Some(found)) => Ok(Verdict::Refuted(found)),
-        Err(error) if !is_gap(network, &error) => Err(error),
-        _ => Ok(Verdict::Unknown(doubt.clone())),
+impl Claim<'_> {
+    pub fn decide_on_samples(self) -> Result<Verdict> {
+        let Self { network, table, scope, progress, .. } = self;
+        let fork = network.with_activation(network.activation().fork())?;
+        let doubts = record_proof(&fork, table, scope, progress)?;
+        let Some(doubt) = doubts.first() else { return Ok(Verdict::Proved) };
+        let refuter = Refuter::new(Claim { network: &fork, ..self });
+        let rows: Vec<u32> = doubts.iter().take(TRIED_ROWS).map(|doubt| doubt.row).collect();
+        match refuter.refute(&rows, &executions(scope, network.format())) {
+            Ok(Some(found)) => Ok(Verdict::Refuted(found)),
+            Err(error) if !is_gap(network, &error) => Err(error),
+            _ => Ok(Verdict::Unknown(doubt.clone())),
+        }
     }
 }
 
@@ -49,8 +45,7 @@ pub fn record_proof(
     progress: &Progress,
 ) -> Result<Vec<Doubt>> {
     if table.has_pieces() {
-        let reason = "a sampled activation is known at single inputs; pass points, not pieces";
-        return Err(Error::Input(reason.to_owned()));
+        reject!("a sampled activation is known at single inputs; pass points, not pieces");
     }
     let (roundings, rows) = (scope.roundings(network.format())?, table.distinct_rows());
     let doubt = |bounder: &mut NeuronBounder, &row: &u32| {

@@ -5,6 +5,7 @@ use exactnet_network::{Layer, Network, Table};
 use exactnet_reduction::NeuronBounder;
 
 use crate::Doubt;
+use crate::claim::first_open;
 
 /// A neuron with more possible pre-activations leaves its row open.
 const MOST_VALUES: usize = 256;
@@ -21,9 +22,9 @@ pub fn doubt(
     let input = table.inputs.row(row);
     let outputs = outputs(network, input, bounder);
     let bound = |output| outputs.as_ref().map_or(Bound::ANYTHING, |sets| sets.hull(output));
-    let is_open = |&output: &usize| bound(output).point() != Some(table.targets.row(row)[output]);
-    let output = (0..network.outputs()).find(is_open)?;
-    Some(Doubt { row, input: input.to_vec(), output, bound: bound(output) })
+    let bounds: Vec<Bound> = (0..network.outputs()).map(bound).collect();
+    let output = first_open(table, row, &bounds)?;
+    Some(Doubt { row, input: input.to_vec(), output, bound: bounds[output] })
 }
 
 /// The possible values of each neuron of a layer.

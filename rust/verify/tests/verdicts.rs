@@ -1,8 +1,5 @@
 //! Small networks whose truth can be worked out by hand.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use exactnet_activation::{Activation, Function, Kernel};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Encoding, Format, Overflow};
@@ -10,6 +7,7 @@ use exactnet_job::{Error, Progress};
 use exactnet_network::{Layer, Matrix, Network, Table};
 use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
 use exactnet_verify::{Verdict, find_difference, output_bounds, record_proof, verify};
+use std::sync::Arc;
 
 const ANY_ORDER: Scope = Scope::AnyOrder { may_flush: false };
 const INF: f64 = f64::INFINITY;
@@ -328,24 +326,24 @@ fn an_overflow_counts_even_if_all_that_follows_is_dropped() {
 
 #[test]
 fn a_kernel_that_fails_at_any_stage_is_an_error() {
-    for has_run in [true, false].map(AtomicBool::new) {
-        let fails_at_once = has_run.load(Ordering::Relaxed);
-        let kernel: Kernel = Arc::new(move |x| match has_run.swap(true, Ordering::Relaxed) {
-            true => Err(Error::Input("broken".to_owned())),
-            false => Ok(x.to_vec()),
-        });
-        let net = passing_through(
-            &Activation::from_pairs(vec![(0.0, 0.0)], Format::FLOAT32, Some(kernel)).unwrap(),
-        );
-        let (table, progress) = (
-            Table::new(rows(&net, &[2.0]), rows(&net, &[3.0]), net.format()).unwrap(),
-            Progress::default(),
-        );
-        assert!(match fails_at_once {
-            true => record_proof(&net, &table, &ANY_ORDER, &progress).is_err(),
-            false => verify(&net, &table, &ANY_ORDER, Backend::Soft, &progress).is_err(),
-        });
-    }
+    let kernel: Kernel = Arc::new(|_| Err(Error::Input("broken".to_owned())));
+    let broken = Activation::from_pairs(vec![(0.0, 0.0)], Format::FLOAT32, Some(kernel)).unwrap();
+    let net = network(&broken, &[(&[1.0, 1.0, -1.0], &[0.0]), (&[1.0], &[0.0])]);
+    let progress = Progress::default();
+    let table = |x: &[f64]| {
+        Table::new(
+            Matrix::new(x.to_vec(), 3).unwrap(),
+            Matrix::new(vec![0.0], 1).unwrap(),
+            net.format(),
+        )
+        .unwrap()
+    };
+    // With too many sums to list, only the search for a counterexample needs the kernel.
+    let large = 2f64.powi(24);
+    let too_many = table(&[large, 1.0, large]);
+    assert!(record_proof(&net, &too_many, &ANY_ORDER, &progress).is_ok());
+    assert!(verify(&net, &too_many, &ANY_ORDER, Backend::Soft, &progress).is_err());
+    assert!(record_proof(&net, &table(&[2.0, 0.0, 0.0]), &ANY_ORDER, &progress).is_err());
 }
 
 #[test]

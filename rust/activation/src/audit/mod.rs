@@ -1,17 +1,20 @@
 //! Comparing an implementation with a reference, input by input.
 
+mod measure;
 mod real;
 mod tally;
 
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
-use exactnet_float::{Bound, Format, exponent_of, power_of_two};
+use exactnet_float::{Bound, same};
 use exactnet_job::{Progress, Result, reject};
 use rayon::prelude::*;
 pub use tally::{Case, Cell, Defect, Tally};
 
-use crate::{Activation, Function, Member};
+use self::measure::{measure, steps};
+use crate::record::common_inputs;
+use crate::{Activation, Function, Member, Samples};
 
 /// Blocks start at multiples of this rank, so that a kernel sees the same arrays however a sweep
 /// is divided.
@@ -37,12 +40,26 @@ impl<'a> Auditor<'a> {
         if reference.format() != format {
             reject!("the activation is in {format}, but the reference in {}", reference.format());
         }
-        let function = match reference.members() {
-            [only] => only.rounded().map(|source| source.function),
-            _ => None,
-        };
+        let function = reference.function();
         let reach = reference.range(Bound::within(format.top()));
         Ok(Self { activation, reference, function, reach, progress })
+    }
+
+    /// The inputs of `domain` that can be audited, if some member is a record without its kernel.
+    pub fn recorded_inputs(&self, domain: Bound) -> Option<Vec<f64>> {
+        let members = self.activation.members().iter().chain(self.reference.members());
+        let records: Vec<&Samples> = members
+            .filter_map(Member::samples)
+            .filter(|record| record.kernel().is_none())
+            .collect();
+        // A record has `−0` whether or not that was run, so it counts only with a result of its own.
+        let copies_zero = |record: &&Samples| {
+            record.recorded(0.0).zip(record.recorded(-0.0)).is_some_and(|(a, b)| same(a, b))
+        };
+        let assumed = records.iter().all(copies_zero).then_some((-0.0f64).to_bits());
+        let mut inputs = common_inputs(&records)?;
+        inputs.retain(|&x| x.is_finite() && domain.includes(x) && Some(x.to_bits()) != assumed);
+        Some(inputs)
     }
 
     /// A tally for each block of `part`, which is made of whole blocks of the `domain`.
@@ -134,39 +151,4 @@ impl<'a> Auditor<'a> {
             varies,
         ]
     }
-}
-
-/// Infinite for a NaN on one side only, and for an infinity in place of a number.
-#[inline]
-fn steps(got: f64, expected: f64, format: &Format) -> f64 {
-    if got == expected || (got.is_nan() && expected.is_nan()) {
-        0.0
-    } else if got.is_finite() && !expected.is_nan() {
-        format.rank(got).abs_diff(format.rank(expected)) as f64
-    } else {
-        f64::INFINITY
-    }
-}
-
-/// `real` is the real value, as the sum of two parts.
-#[inline]
-fn measure(input: f64, got: f64, expected: f64, real: Option<[f64; 2]>, format: &Format) -> Case {
-    let steps = steps(got, expected, format);
-    let ulps = real.map_or(0.0, |[high, low]| {
-        if !got.is_finite() || steps.is_infinite() {
-            return steps;
-        }
-        // A real value just below a power of two has the finer last place.
-        let size = if low != 0.0 && (low < 0.0) != (high < 0.0) {
-            high.abs().next_down()
-        } else {
-            high.abs()
-        };
-        let exponent = exponent_of(size.clamp(format.least_normal(), format.greatest()));
-        let ulps =
-            ((got - high) - low).abs() / power_of_two(exponent - format.fraction_bits() as i32);
-        // The estimate must not contradict the correct rounding, which is certain.
-        if steps == 0.0 { ulps.min(0.5) } else { ulps.max(0.5) }
-    });
-    Case { input, got, expected, steps, ulps }
 }

@@ -16,9 +16,9 @@ use rayon::prelude::*;
 use self::moves::{Code, Codes, Moves, UNUSABLE};
 use crate::assemble::Assembly;
 use crate::emit::Emitter;
-use crate::failure;
+
 use crate::points::Points;
-use crate::select::{Selector, landings};
+use crate::select::{Selector, landings, no_selector};
 use crate::step::Workshop;
 
 pub const MOST_BITS: u32 = 8;
@@ -81,8 +81,5 @@ fn select(moves: &Moves, level: f64, fan_in: usize, needs: &[u64]) -> Result<Sel
             return Ok(Selector { steps, landings });
         }
     }
-    Err(failure(
-        "select",
-        format!("found no neurons that detect when {fan_in} signals are all zero"),
-    ))
+    Err(no_selector(fan_in))
 }

@@ -7,15 +7,18 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use exactnet_float::simd::{Backend, ROW};
 use exactnet_float::{Format, Singles};
-use exactnet_job::Result;
+use exactnet_job::{Progress, Result};
 use exactnet_reduction::{BiasPosition, Execution};
+use rayon::prelude::*;
 
 use self::layer::{DenseLayer, Sums, least_magnitude};
 use self::rounding::{Narrowed, Native, Scaling};
-use crate::{Network, Trees};
+use crate::{Matrix, Network, Trees};
 
 /// A dense run does up to this many times the products that a sparse one would.
 const MOST_WASTE: usize = 12;
+/// Rows to a task.
+const ROWS: usize = 128;
 
 /// A network, compiled for one execution.
 #[derive(Debug)]
@@ -50,11 +53,10 @@ impl Network {
         let (trees, own) = (Trees::new(self, execution)?, *self.format());
         let narrows_early =
             execution.bias_position == BiasPosition::AfterNarrowing && own != Format::FLOAT32;
-        let (format, scaling) = match (Singles::new(&own), trees.precision.accumulator) {
-            (Some(format), Format::FLOAT32) if !narrows_early => (format, None),
-            (Some(format), wide) if wide == own && Scaling::new(&own).is_some() => {
-                (format, Scaling::new(&own))
-            }
+        let Some(format) = Singles::new(&own) else { return Ok(None) };
+        let scaling = match (trees.precision.accumulator, Scaling::new(&own)) {
+            (Format::FLOAT32, _) if !narrows_early => None,
+            (accumulator, Some(scaling)) if accumulator == own => Some(scaling),
             _ => return Ok(None),
         };
         let factor = scaling.map_or(1.0, |scaling| scaling.factor);
@@ -74,8 +76,34 @@ impl Network {
 }
 
 impl Dense {
-    /// The outputs for rows of values of the format, on this thread. A row in which some sum is
-    /// not finite, or is near overflowing, gets NaN: it must be run in the general way.
+    /// The outputs for rows of values of the format, on all threads.
+    pub fn evaluate(
+        &self,
+        network: &Network,
+        member: usize,
+        x: &[f32],
+        backend: Backend,
+        progress: &Progress,
+    ) -> Result<Vec<f32>> {
+        progress.begin("evaluating", x.len());
+        let parts = x.par_chunks(ROWS * network.inputs()).map(|x| {
+            progress.advance(x.len())?;
+            self.run(network, member, x, backend)
+        });
+        let mut outputs = parts.collect::<Result<Vec<_>>>()?.concat();
+
+        let rows = x.chunks(network.inputs()).zip(outputs.chunks_mut(network.outputs()));
+        let (inputs, spoiled): (Vec<_>, Vec<_>) = rows.filter(|(_, y)| y[0].is_nan()).unzip();
+        let inputs = inputs.into_iter().flatten().map(|&x| x.into()).collect();
+        let inputs = Matrix::new(inputs, network.inputs())?;
+        let again =
+            network.evaluate_sparsely(&inputs, &self.execution, member, backend, progress)?;
+        spoiled.into_iter().flatten().zip(again.values()).for_each(|(y, &new)| *y = new as f32);
+        Ok(outputs)
+    }
+
+    /// The same on this thread, except that a row gets NaN if some sum in it is not finite or is
+    /// near overflowing.
     pub fn run(
         &self,
         network: &Network,

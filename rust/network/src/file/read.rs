@@ -168,6 +168,6 @@ impl Reader<'_> {
             reject!("layer {index} has {} biases, but a width of {outputs}", bias.len());
         }
         Layer::sparse(inputs, &indices("indptr")?, &indices("indices")?, &data, &bias)
-            .map_err(|error| Error::Input(format!("in layer {index}, {error}")))
+            .map_err(|error| error.within(format!("in layer {index}, ")))
     }
 }

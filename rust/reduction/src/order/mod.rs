@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use exactnet_job::{Result, reject};
+use exactnet_job::{Result, exceed, reject};
 
 use crate::Tree;
 
@@ -48,9 +48,16 @@ impl From<Tree> for Order {
 }
 
 impl Order {
+    /// The orders that have a name and take no argument.
+    pub const FAMILIAR: [Self; 4] =
+        [Self::LeftToRight, Self::RightToLeft, Self::Pairwise, Self::Numpy];
+
     pub fn tree(&self, n: usize) -> Result<Arc<Tree>> {
-        if !(1..=MOST_TERMS).contains(&n) {
-            reject!("a sum has from 1 to {MOST_TERMS} terms, not {n}");
+        if n == 0 {
+            reject!("a sum needs at least one term");
+        }
+        if n > MOST_TERMS {
+            exceed!("a sum may have {MOST_TERMS} terms, not {n}");
         }
         Ok(Arc::new(Tree::from_additions(&adder::additions(self, n as u32)?)))
     }

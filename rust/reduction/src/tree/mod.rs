@@ -17,7 +17,7 @@ pub type Addition = (u32, u32);
 ///
 /// The left operand is the running sum. A lone term joins a longer sum from the right, which is
 /// where an FMA takes it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Tree {
     terms: Vec<u32>,
     ranks: Vec<u32>,

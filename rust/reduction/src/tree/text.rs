@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use exactnet_job::{Error, Result, reject};
+use exactnet_job::{Error, Result, exceed, reject};
 
 use super::Tree;
 
@@ -82,9 +82,9 @@ impl Tree {
     pub fn draw(&self) -> Result<String> {
         let (n, additions) = (self.term_count(), self.additions());
         if n > MOST_DRAWN {
-            return Err(Error::Limit(format!(
+            exceed!(
                 "a tree of {n} terms is too large to draw; the limit is {MOST_DRAWN}, and str() gives any size"
-            )));
+            );
         }
         let mut lines = Vec::new();
         // A node, what stands before it on its own line, and before its operands on theirs.

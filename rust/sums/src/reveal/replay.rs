@@ -1,6 +1,6 @@
 //! Checking a revealed tree on random data, which also settles the arithmetic.
 
-use exactnet_float::{Format, power_of_two, print};
+use exactnet_float::{Format, power_of_two, print, same};
 use exactnet_job::Result;
 use exactnet_reduction::{Execution, Tree};
 
@@ -20,10 +20,8 @@ struct Trial {
 /// An execution that replays, and whether it does so where products are rounded too.
 pub fn explain(probe: &mut Probe, tree: &Tree, is_dot: bool) -> Result<(Execution, bool)> {
     let format = probe.format;
-    let base = Execution {
-        flush_subnormals: probe.flushes,
-        ..Execution::paper(Tree::from_additions(&tree.additions()).into())
-    };
+    let base =
+        Execution { flush_subnormals: probe.flushes, ..Execution::paper(tree.clone().into()) };
     let custom = Format::ieee(format.exponent_bits().max(8), probe.fraction_bits).ok();
     let wider = [Format::FLOAT16, Format::FLOAT32, Format::FLOAT64].into_iter().chain(custom);
     // Under three terms, only the products can show the accumulator.
@@ -71,7 +69,7 @@ fn first_miss(trials: &[Trial], execution: &Execution) -> Option<(f64, f64)> {
     let results = trials
         .iter()
         .map(|trial| (trial.sum.evaluate(execution).expect("it is valid"), trial.result));
-    results.into_iter().find(|(ours, theirs)| ours != theirs && !(ours.is_nan() && theirs.is_nan()))
+    results.into_iter().find(|(ours, theirs)| !same(*ours, *theirs))
 }
 
 /// Small terms among large ones that cancel in pairs, so that what the accumulator loses is

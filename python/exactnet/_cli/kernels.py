@@ -1,0 +1,57 @@
+"""Activations as a command line names them."""
+
+import argparse
+import os
+import pkgutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from .._activation import Activation
+from .._errors import InputError
+from .._format import Format
+
+HELP = "a name such as gelu, a function such as torch:sigmoid, a file, or file.npz:key"
+
+
+def add_activation(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", required=True, help="such as float16 or float8_e5m2")
+    parser.add_argument("--activation", required=True, help=HELP)
+    add_framework(parser)
+
+
+def add_framework(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--framework", help="the arrays that a function takes: numpy, torch or jax")
+    parser.add_argument("--device", help="such as cuda")
+
+
+def activation(arguments: argparse.Namespace) -> Activation:
+    return implementation(arguments.activation, arguments.format, arguments)
+
+
+def implementation(
+    spec: str, fmt: Format | str | None, arguments: argparse.Namespace, bits: bool = False
+) -> Activation:
+    """What `HELP` describes."""
+    file, colon, key = spec.rpartition(":")
+    if not spec.replace("-", "_").isidentifier() and (not colon or Path(spec).exists()):
+        return Activation.load(spec, fmt, bits=bits)
+    if colon and Path(file).is_file():
+        return Activation.load(file, fmt, key, bits=bits)
+    if fmt is None:
+        raise InputError(f"--format is needed for {spec}")
+    if not colon:
+        return Activation(spec, fmt)
+    return Activation.capture(_imported(spec), fmt, arguments.framework, arguments.device)
+
+
+def _imported(spec: str) -> Any:
+    # As under `python -m`, the user's own modules are found too.
+    sys.path.append(os.getcwd())
+    try:
+        found = pkgutil.resolve_name(spec)
+        return found() if isinstance(found, type) else found
+    except Exception as error:
+        raise InputError(f"{spec} is neither a file nor an importable function: {error}") from None
+    finally:
+        sys.path.remove(os.getcwd())

@@ -1,0 +1,60 @@
+//! The exponential, and the functions that are made of it.
+
+use std::f64::consts::LOG2_E;
+
+use exactnet_float::power_of_two;
+
+use super::polynomial::{inverse_factorials, polynomial};
+use super::{EXPONENTIAL_END, within};
+
+/// `2ᵏ` and `q`, with `eˣ = 2ᵏ(1 + q)`.
+///
+/// The reduction is exact for `k = 0` and otherwise errs by under `u`. With `|r| < 0.35` the series
+/// leaves under `5u` of `q`, and Horner's rule adds under `35u`.
+#[inline(always)]
+fn exp_parts(x: f64) -> (f64, f64) {
+    /// Adding it rounds to an integer, which lands in the low bits with the exponent's bias.
+    const SHIFTER: f64 = 1.5 * power_of_two(52) + 1023.0;
+    /// `ln 2` in two parts. The first has 32 bits, so its multiples are exact.
+    const LN_2: [f64; 2] = [0.6931471803691238, 1.9082149292705877e-10];
+    let x = within(x, EXPONENTIAL_END);
+    let shifted = x * LOG2_E + SHIFTER;
+    let k = shifted - SHIFTER;
+    let r = (x - k * LN_2[0]) - k * LN_2[1];
+    let q = r * polynomial(r, &const { inverse_factorials::<12>(1, 1) });
+    (f64::from_bits(shifted.to_bits() << 52), q)
+}
+
+/// Within `25u`.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    let (power, q) = exp_parts(x);
+    power * (1.0 + q)
+}
+
+/// Within `70u`: unless `k = 0`, the result is at least 0.29 and cancellation at most 1.5-fold.
+#[inline(always)]
+pub fn exp_minus_one(x: f64) -> f64 {
+    let (power, q) = exp_parts(x);
+    power * q + (power - 1.0)
+}
+
+// The rest add and divide positive numbers, which keeps them within `200u`.
+
+#[inline(always)]
+pub fn sigmoid(x: f64) -> f64 {
+    1.0 / (1.0 + exp(-x))
+}
+
+#[inline(always)]
+pub fn tanh(x: f64) -> f64 {
+    let m = exp_minus_one(2.0 * x.abs());
+    (m / (m + 2.0)).copysign(x)
+}
+
+#[inline(always)]
+pub fn tanh_of_softplus(x: f64) -> f64 {
+    let t = exp(x);
+    let n = t * (t + 2.0);
+    n / (n + 2.0)
+}

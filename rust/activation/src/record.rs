@@ -1,0 +1,107 @@
+//! Comparing implementations at the inputs where their results are known.
+
+use exactnet_float::{Format, same};
+use exactnet_job::{Progress, Result, reject};
+
+use crate::{Activation, Function, Member, Samples, TABLE_WIDTH};
+
+/// Inputs at which to compare an activation with the named functions.
+const RECOGNISING_INPUTS: usize = 500;
+/// The mean relative difference at which an activation is still taken for a named function.
+const MOST_UNLIKE: f64 = 0.02;
+
+/// Every bit pattern. In wider formats, every value of the top bits, mostly with more below.
+pub fn probe_inputs(format: &Format) -> Vec<f64> {
+    let Some(spare @ 1..) = format.width().checked_sub(TABLE_WIDTH) else {
+        return format.values_by_pattern().collect();
+    };
+    let spread = (0..1u64 << TABLE_WIDTH).map(|top| {
+        let low = top.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - spare);
+        format.from_bits(top << spare | if top % 4 == 0 { 0 } else { low })
+    });
+    let ends = [format.least_positive(), format.greatest(), format.top()];
+    let mut inputs: Vec<f64> = spread.chain(ends).chain(ends.map(|x| -x)).collect();
+    inputs.sort_unstable_by_key(|x| x.to_bits());
+    inputs.dedup_by_key(|x| x.to_bits());
+    inputs
+}
+
+/// The inputs that all the records have, ascending. `None` if there is no record.
+pub(crate) fn common_inputs(records: &[&Samples]) -> Option<Vec<f64>> {
+    let (first, others) = records.split_first()?;
+    let inputs = first.pairs().into_iter().map(|(x, _)| x);
+    Some(inputs.filter(|&x| others.iter().all(|other| other.recorded(x).is_some())).collect())
+}
+
+impl Activation {
+    /// The inputs at which members differ, ascending. In a sampled band, among those recorded.
+    pub fn disagreements(&self) -> Result<Vec<f64>> {
+        if self.members().len() == 1 {
+            return Ok(Vec::new());
+        }
+        if !self.is_tabulated() && !self.is_sampled() {
+            reject!("{self} has too many inputs to list; audit compares them all");
+        }
+        let differ = |&x: &f64| {
+            let first = self.known_results(x).next().expect("a band has a member");
+            self.known_results(x).any(|y| !same(y, first))
+        };
+        let mut inputs: Vec<f64> =
+            self.known_inputs().into_iter().filter(differ).map(|x| x + 0.0).collect();
+        inputs.sort_unstable_by(f64::total_cmp);
+        inputs.dedup_by(|a, b| same(*a, *b));
+        Ok(inputs)
+    }
+
+    /// At how many of this one's known inputs a member of `other` gives what none of its own does.
+    pub fn count_departures(&self, other: &Self, progress: &Progress) -> Result<usize> {
+        let inputs = self.known_inputs();
+        let run = |member: &Member| member.map(&inputs, other.format(), progress);
+        let theirs = other.members().iter().map(run).collect::<Result<Vec<_>>>()?;
+        let is_allowed = |x, y| self.known_results(x).any(|own| same(own, y));
+        let departs = |&i: &usize| theirs.iter().any(|results| !is_allowed(inputs[i], results[i]));
+        Ok((0..inputs.len()).filter(departs).count())
+    }
+
+    /// The named function that is nearest, by relative error where they all differ.
+    pub fn nearest_function(&self) -> Option<Function> {
+        let mut inputs = self.known_inputs();
+        inputs.retain(|x| (0.125..=4.0).contains(&x.abs()));
+        let sample = inputs.iter().step_by(inputs.len() / RECOGNISING_INPUTS + 1);
+        let pairs: Vec<_> =
+            sample.filter_map(|&x| Some((x, self.known_results(x).next()?))).collect();
+        let unlikeness = |function: Function| {
+            let errors = pairs.iter().map(|&(x, y)| {
+                let exact = function.round(x, &Format::FLOAT32);
+                let size = y.abs() + exact.abs() + self.format().least_normal();
+                // `min` makes 1 of NaN.
+                ((y - exact).abs() / size).min(1.0)
+            });
+            errors.sum::<f64>() / pairs.len() as f64
+        };
+        let scored = Function::all().into_iter().map(|function| (unlikeness(function), function));
+        let alike = scored.filter(|&(score, _)| score <= MOST_UNLIKE);
+        alike.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, function)| function)
+    }
+
+    /// The result at `x` of each member that has one, or has a kernel to run for it.
+    pub fn results_at(&self, x: f64) -> Result<Vec<f64>> {
+        let is_gap = |record: &Samples| record.kernel().is_none() && record.recorded(x).is_none();
+        let members = self.members().iter().filter(|member| !member.samples().is_some_and(is_gap));
+        members.map(|member| Ok(member.results(&[x], self.format())?[0])).collect()
+    }
+
+    /// Those that all sampled members have been run at, or else the probes.
+    fn known_inputs(&self) -> Vec<f64> {
+        let records: Vec<_> = self.members().iter().filter_map(Member::samples).collect();
+        common_inputs(&records).unwrap_or_else(|| probe_inputs(self.format()))
+    }
+
+    /// It runs no kernel.
+    fn known_results(&self, x: f64) -> impl Iterator<Item = f64> {
+        self.members().iter().filter_map(move |member| match member.samples() {
+            Some(record) => record.recorded(x),
+            None => Some(member.apply(x, self.format())),
+        })
+    }
+}

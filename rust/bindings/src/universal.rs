@@ -1,0 +1,39 @@
+use exactnet::paper;
+use pyo3::prelude::*;
+
+use crate::activation::Activation;
+use crate::domain::Domain;
+use crate::finding::{Finding, finding};
+use crate::job;
+
+#[pyfunction]
+pub fn check_universal(py: Python, activation: &Activation, domain: &Domain) -> PyResult<Finding> {
+    job::run(py, |progress| exactnet::check_universal(&activation.0, &domain.0, progress))
+        .map(finding)
+}
+
+/// The findings for the widest interval that was proved, and the narrowest that was refuted.
+#[pyfunction]
+pub fn widest_interval(
+    py: Python,
+    activation: &Activation,
+) -> PyResult<(Option<Finding>, Option<Finding>)> {
+    let widest = job::run(py, |progress| exactnet::widest_interval(&activation.0, progress))?;
+    Ok((widest.proved.map(finding), widest.refuted.map(finding)))
+}
+
+#[pyfunction]
+pub fn criterion(py: Python, name: &str, activation: &Activation) -> PyResult<Finding> {
+    let criterion = match name {
+        "condition_1" => paper::condition_1,
+        "lemma_3" => paper::lemma_3,
+        "lemma_7" => paper::lemma_7,
+        "lemma_8" => paper::lemma_8,
+        "lemma_11" => paper::lemma_11,
+        _ => unreachable!("there is no criterion {name}"),
+    };
+    job::run_alone(py, |_| {
+        exactnet::require_ranges(&activation.0)?;
+        Ok(finding(criterion(&activation.0)))
+    })
+}

@@ -1,0 +1,17 @@
+//! Dividing a sweep into parts, which may run in other processes.
+
+use exactnet_activation::audit::BLOCK;
+use exactnet_analysis::sweepable;
+
+use crate::{Format, Result};
+
+/// Ranks to a part. It is made of whole blocks.
+const PART: i64 = 256 * BLOCK;
+
+/// The least and greatest input of each part of the finite values from `low` to `high`.
+pub fn sweep_parts(format: &Format, low: f64, high: f64) -> Result<Vec<(f64, f64)>> {
+    let (first, last) = sweepable(format.ranks_between(low, high))?.into_inner();
+    let parts = (first.div_euclid(PART)..=last.div_euclid(PART)).filter(|_| first <= last);
+    let ends = parts.map(|part| [first.max(part * PART), last.min(part * PART + (PART - 1))]);
+    Ok(ends.map(|ranks| ranks.map(|rank| format.at_rank(rank)).into()).collect())
+}

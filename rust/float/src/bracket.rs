@@ -1,0 +1,53 @@
+//! The two `f64` around a real number.
+
+use num_bigint::{BigInt, BigUint, Sign};
+
+use crate::soft::Unrounded;
+use crate::{Format, decompose};
+
+/// The `f64` values next below and next above the real `a + b`; equal when the sum is exact.
+#[inline]
+pub fn bracket_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    if !(a.is_finite() && b.is_finite()) {
+        return (sum, sum);
+    }
+    // Dekker's error term. If the sum overflowed it is the opposite infinity, which is right too.
+    let (large, small) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
+    let error = small - (sum - large);
+    bracket(sum, error < 0.0, error > 0.0)
+}
+
+/// The `f64` values next below and next above the real `a · b`; equal when the product is exact.
+pub fn bracket_product(a: f64, b: f64) -> (f64, f64) {
+    let product = a * b;
+    if !(a.is_finite() && b.is_finite()) {
+        return (product, product);
+    }
+    if product.is_infinite() {
+        return bracket(product, product > 0.0, product < 0.0);
+    }
+    let error = Unrounded::of(a).times(Unrounded::of(b)).plus(Unrounded::of(-product));
+    let inexact = error.significand != 0;
+    bracket(product, inexact && error.negative, inexact && !error.negative)
+}
+
+/// The same for a ratio, whose denominator is not zero.
+pub fn bracket_ratio(numerator: &BigInt, denominator: &BigUint) -> (f64, f64) {
+    let nearest = Format::FLOAT64.round_ratio(numerator, denominator, 0);
+    if nearest.is_infinite() {
+        return bracket(nearest, nearest > 0.0, nearest < 0.0);
+    }
+    let (significand, exponent) = decompose(nearest);
+    let scaled = BigInt::from_biguint(numerator.sign(), denominator * significand);
+    let excess = ((scaled << exponent.max(0)) - (numerator << (-exponent).max(0))).sign();
+    bracket(nearest, excess == Sign::Plus, excess == Sign::Minus)
+}
+
+#[inline]
+fn bracket(nearest: f64, too_high: bool, too_low: bool) -> (f64, f64) {
+    (
+        if too_high { nearest.next_down() } else { nearest },
+        if too_low { nearest.next_up() } else { nearest },
+    )
+}

@@ -1,0 +1,103 @@
+//! A format's values, numbered in order.
+
+use std::ops::RangeInclusive;
+
+use crate::{Bound, Format, decompose, power_of_two};
+
+impl Format {
+    /// How many steps `x` lies from zero, signed. `x` is a value of the format, and not NaN.
+    #[inline]
+    pub fn rank(&self, x: f64) -> i64 {
+        let p = self.fraction_bits();
+        let magnitude = x.abs();
+        let steps = if magnitude < self.least_normal() {
+            let (significand, exponent) = decompose(x);
+            significand.checked_shr((self.least_exponent() - exponent) as u32).unwrap_or(0)
+        } else {
+            let finite = magnitude.min(self.greatest());
+            let above_normal = (finite.to_bits() - self.least_normal().to_bits()) >> (52 - p);
+            above_normal + (1 << p) + u64::from(finite < magnitude)
+        } as i64;
+        if x < 0.0 { -steps } else { steps }
+    }
+
+    /// The value `rank` steps from zero. Ranks past either end give that end.
+    #[inline]
+    pub fn at_rank(&self, rank: i64) -> f64 {
+        let p = self.fraction_bits();
+        let steps = rank.unsigned_abs();
+        let magnitude = if steps < 1 << p {
+            steps as f64 * power_of_two(self.least_exponent())
+        } else if steps > self.greatest_rank() as u64 {
+            self.top()
+        } else {
+            f64::from_bits(self.least_normal().to_bits() + ((steps - (1 << p)) << (52 - p)))
+        };
+        if rank < 0 { -magnitude } else { magnitude }
+    }
+
+    /// The rank of `Ω`.
+    #[inline]
+    pub fn greatest_rank(&self) -> i64 {
+        self.rank(self.greatest())
+    }
+
+    /// The paper's `x⁺`. The top of the format and NaN stay where they are.
+    pub fn next_up(&self, x: f64) -> f64 {
+        if x.is_nan() { x } else { self.at_rank(self.rank(x) + 1) }
+    }
+
+    /// The paper's `x⁻`. The bottom of the format and NaN stay where they are.
+    pub fn next_down(&self, x: f64) -> f64 {
+        if x.is_nan() { x } else { self.at_rank(self.rank(x) - 1) }
+    }
+
+    /// The ranks of the finite values in `[low, high]`, for any ends but NaN.
+    pub fn ranks_between(&self, low: f64, high: f64) -> RangeInclusive<i64> {
+        let nearest = |x: f64| self.round(x.clamp(-self.greatest(), self.greatest()));
+        let (first, last) = (nearest(low), nearest(high));
+        self.rank(first) + i64::from(first < low)..=self.rank(last) - i64::from(last > high)
+    }
+
+    pub fn count_between(&self, low: f64, high: f64) -> u64 {
+        let (first, last) = self.ranks_between(low, high).into_inner();
+        if first <= last { last.abs_diff(first) + 1 } else { 0 }
+    }
+
+    /// The values at these ranks.
+    pub fn values_at(&self, ranks: RangeInclusive<i64>) -> Vec<f64> {
+        (*ranks.start()..ranks.end() + 1).map(|rank| self.at_rank(rank)).collect()
+    }
+
+    /// The ranks of the finite values with this one's sign and exponent. The subnormals of one sign
+    /// count as a binade, and so does zero.
+    pub fn binade_of(&self, rank: i64) -> RangeInclusive<i64> {
+        let mask = (1 << self.fraction_bits()) - 1;
+        let (first, last) =
+            ((rank.abs() & !mask).max(1), (rank.abs() | mask).min(self.greatest_rank()));
+        match rank {
+            0 => 0..=0,
+            1.. => first..=last,
+            _ => -last..=-first,
+        }
+    }
+
+    /// All values between two ranks, given in either order.
+    pub fn span_of_ranks(&self, a: i64, b: i64) -> Bound {
+        Bound::between(self.at_rank(a.min(b)), self.at_rank(a.max(b)))
+    }
+}
+
+/// The rank furthest from `start`, towards `end`, at which `holds` is true. It is true at `start`,
+/// and once false it stays false.
+pub fn furthest(start: i64, end: i64, holds: impl Fn(i64) -> bool) -> i64 {
+    if holds(end) {
+        return end;
+    }
+    let (mut good, mut bad) = (start, end);
+    while good.abs_diff(bad) > 1 {
+        let middle = good.midpoint(bad);
+        *(if holds(middle) { &mut good } else { &mut bad }) = middle;
+    }
+    good
+}

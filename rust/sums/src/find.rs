@@ -1,0 +1,125 @@
+//! A tree that gives a wanted result.
+
+use exactnet_float::same;
+use exactnet_job::{Error, Progress, Result, reject};
+use exactnet_reduction::{Addition, Order, Scope, Tree};
+
+use crate::reachable::Sets;
+use crate::rules::Rules;
+use crate::sum::arithmetic_of;
+use crate::{Estimate, Sum};
+
+impl Sum {
+    /// A tree that gives `result`, or `None` if no tree does.
+    pub fn find_order(
+        &self,
+        result: f64,
+        scope: &Scope,
+        progress: &Progress,
+    ) -> Result<Option<Tree>> {
+        self.format.require(result, || "the result".to_owned())?;
+        if !matches!(scope, Scope::One(_) | Scope::AnyOrder { may_flush: false }) {
+            reject!("an order alone does not fix the result in that scope; name an Execution");
+        }
+        if !self.outer_bound(scope)?.includes(result) {
+            return Ok(None);
+        }
+        let gives_result = |order: Order| {
+            Ok::<_, Error>(same(self.evaluate(&arithmetic_of(scope).with_order(order))?, result))
+        };
+        let tree_of = |order: &Order| Ok(Some(Tree::clone(&*order.tree(self.products.len())?)));
+        // A familiar order is the better answer, and is found at any length.
+        for order in Order::FAMILIAR {
+            if gives_result(order.clone())? {
+                return tree_of(&order);
+            }
+        }
+        let rules = Rules::new(self, scope)?;
+        let sets = match Sets::new(&rules, progress) {
+            Err(limit @ Error::Limit(_)) => {
+                let Estimate { lowest, highest, .. } = self.estimate(scope, progress)?;
+                return match [lowest, highest].iter().find(|found| same(found.result, result)) {
+                    Some(found) => tree_of(&found.order),
+                    // The exact bounds reach further than the sets, and may still rule it out.
+                    None if self.bounds_exclude(result, scope, progress)? => Ok(None),
+                    None => Err(limit),
+                };
+            }
+            sets => sets?,
+        };
+        let Some(&sum) = sets.whole().iter().find(|&&sum| same(rules.finish(sum)[0], result))
+        else {
+            return Ok(None);
+        };
+        let tree = Tree::from_additions(&sets.trace(sum, self.products.len() as u32));
+        assert!(gives_result(tree.clone().into())?, "the tree gives its result");
+        Ok(Some(tree))
+    }
+
+    fn bounds_exclude(&self, result: f64, scope: &Scope, progress: &Progress) -> Result<bool> {
+        match self.bounds(scope, progress) {
+            Err(Error::Limit(_)) => Ok(false),
+            bounds => Ok(!bounds?.includes(result)),
+        }
+    }
+}
+
+/// How a sum came about: two subsets with their sums, the running one first.
+type Origin = [(usize, f64); 2];
+
+impl Sets<'_> {
+    /// `None` for a single term.
+    fn origin(&self, subset: usize, sum: f64) -> Option<Origin> {
+        let rules = self.rules;
+        let by_join = self.lone_groups(subset).find_map(|group| {
+            let single = self.subsets.single(group);
+            let mut running = self.sums[subset - single].iter();
+            let &x = running.find(|&&x| same(rules.join(x, &rules.groups[group]), sum))?;
+            Some([(subset - single, x), (single, f64::NAN)])
+        });
+        let gives_sum = |&[(_, x), (_, y)]: &Origin| {
+            let mut found = false;
+            rules.round(rules.plus(x, y), |result| found |= same(result, sum));
+            found
+        };
+        by_join.or_else(|| {
+            // The bias, as the first group, has to stay on the left.
+            let splits = self.splits(subset).map(|(a, b)| if b % 2 == 1 { (b, a) } else { (a, b) });
+            let mut pairs = splits.flat_map(|(a, b)| {
+                self.sums[a]
+                    .iter()
+                    .flat_map(move |&x| self.sums[b].iter().map(move |&y| [(a, x), (b, y)]))
+            });
+            pairs.find(gives_sum)
+        })
+    }
+
+    /// The additions of a tree of `n` terms that gives this sum.
+    fn trace(&self, sum: f64, n: u32) -> Vec<Addition> {
+        let mut unused: Vec<_> =
+            self.rules.groups.iter().map(|group| group.terms.iter().copied()).collect();
+        // `None` stands for an addition that waits for its operands, and as a node, for the bias.
+        let mut pending = vec![Some((self.sums.len() - 1, sum))];
+        let (mut nodes, mut additions) = (Vec::<Option<u32>>::new(), Vec::new());
+        while let Some(task) = pending.pop() {
+            let node = match task.map(|(subset, sum)| (subset, self.origin(subset, sum))) {
+                Some((_, Some([left, right]))) => {
+                    pending.extend([None, Some(right), Some(left)]);
+                    continue;
+                }
+                Some((single, None)) => {
+                    self.subsets.groups_in(single).find_map(|group| unused[group].next())
+                }
+                None => match (nodes.pop().flatten(), nodes.pop().flatten()) {
+                    (Some(right), Some(left)) => {
+                        additions.push((left, right));
+                        Some(n + additions.len() as u32 - 1)
+                    }
+                    (right, left) => right.or(left),
+                },
+            };
+            nodes.push(node);
+        }
+        additions
+    }
+}

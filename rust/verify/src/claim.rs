@@ -1,0 +1,41 @@
+use exactnet_float::Bound;
+use exactnet_float::simd::Backend;
+use exactnet_job::{Progress, Result};
+use exactnet_network::{Network, Table};
+use exactnet_reduction::Scope;
+
+use crate::Verdict;
+
+/// Decides whether the network gives the table's targets in every execution of the scope.
+pub fn verify(
+    network: &Network,
+    table: &Table,
+    scope: &Scope,
+    backend: Backend,
+    progress: &Progress,
+) -> Result<Verdict> {
+    network.require_shape_of(table)?;
+    let claim = Claim { network, table, scope, backend, progress };
+    if network.activation().is_sampled() {
+        claim.decide_on_samples()
+    } else if table.has_pieces() {
+        claim.decide_on_pieces()
+    } else {
+        claim.decide_on_points()
+    }
+}
+
+/// What is to be decided, and the means.
+#[derive(Clone, Copy)]
+pub struct Claim<'a> {
+    pub network: &'a Network,
+    pub table: &'a Table,
+    pub scope: &'a Scope,
+    pub backend: Backend,
+    pub progress: &'a Progress,
+}
+
+/// The first output whose bound is not just its target in this row.
+pub fn first_open(table: &Table, row: u32, bounds: &[Bound]) -> Option<usize> {
+    bounds.iter().zip(table.targets.row(row)).position(|(bound, &y)| bound.point() != Some(y))
+}
