@@ -1,6 +1,7 @@
 """Exports in real PyTorch and real ONNX Runtime. `--device cuda` runs them on a GPU."""
 
 import math
+import pickle
 import subprocess
 import sys
 
@@ -145,6 +146,27 @@ def test_a_runtime_that_flushes_is_noticed():
             careless.to_torch()
     finally:
         torch.set_flush_denormal(False)
+
+
+def test_a_runtime_that_multiplies_in_tf32_is_noticed(device, monkeypatch):
+    runtime, linear = en.Runtime("torch", device), torch.nn.functional.linear
+    x = np.float32(np.random.default_rng(0).normal(size=64))
+    net = runtime.construct(x, x[::-1], "relu", "float32")
+    saved = pickle.loads(pickle.dumps(net))
+
+    def in_tf32(x, weight, bias):
+        return linear((x.view(torch.int32) & -(2**13)).view(torch.float32), weight, bias)
+
+    if device == "cpu":
+        monkeypatch.setattr(torch.nn.functional, "linear", in_tf32)
+    else:
+        monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+    with pytest.raises(ValueError, match="as in TF32, which no scope covers"):
+        runtime.construct(x, x, "relu", "float32")
+    with pytest.warns(en.ExportWarning, match="as in TF32"):
+        saved.to_torch(device)
+    with pytest.raises(en.ExportError, match="the export gives"):
+        net.to_torch(device)
 
 
 @pytest.mark.parametrize("name", ["selu", "gelu"])

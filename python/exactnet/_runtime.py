@@ -1,12 +1,12 @@
 """Aiming at a real runtime: its own kernel, its own flushing, and a run to confirm."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import product
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _native
 from ._activation import Activation
 from ._arguments import as_count, expect
 from ._arrays import Array, Doubles, as_doubles, as_rows, place
@@ -15,23 +15,21 @@ from ._construct import construct_task, task_to_construct
 from ._domain import DomainLike
 from ._errors import ExportError, InputError
 from ._execution import Scope
-from ._export import onnx_model, pytorch
-from ._export.engines import OnnxRuntime, Run, Torch
-from ._export.plan import DENSE_LIMIT, Plan, plan
+from ._export.engines import Engine, OnnxRuntime, Torch
+from ._export.plan import DENSE_LIMIT, plan
+from ._export.probes import loses_precision, loses_subnormals
 from ._export.stock import stock_name
 from ._format import Format, FormatLike
 from ._network import Network
 from ._targets import TargetsLike
 from ._text import show
 
-_ENGINES: dict[str, type[Torch | OnnxRuntime]] = {
+_ENGINES: dict[str, type[Engine]] = {
     "torch": Torch,
     "pytorch": Torch,
     "onnxruntime": OnnxRuntime,
     "onnx": OnnxRuntime,
 }
-# Libraries choose their kernels by shape.
-_PROBED_WIDTHS, _PROBED_BATCHES = (1, 16, 512), (1, 7, 64, 512)
 # Points times neurons in the run that confirms a network.
 _MOST_CONFIRMED = 10**8
 
@@ -48,7 +46,7 @@ class Runtime:
             raise InputError(f"unknown runtime {self.name!r}; use 'torch' or 'onnxruntime'")
 
     @cached_property
-    def _engine(self) -> Torch | OnnxRuntime:
+    def _engine(self) -> Engine:
         return _ENGINES[self.name.lower()](str(self.device))
 
     def activation(self, name: str, fmt: FormatLike) -> Activation:
@@ -57,7 +55,13 @@ class Runtime:
 
     def scope(self, fmt: FormatLike) -> Scope:
         """Portable, and with flushing if a subnormal is lost at any of several shapes."""
-        return Scope("portable", _flushes(self, self._format(fmt), thread_flushes()))
+        fmt = self._format(fmt)
+        if loses_precision(self._engine, fmt):
+            raise InputError(
+                f"{self._engine} multiplies {fmt} in less precision, as in TF32, which no scope "
+                "covers; in PyTorch, call torch.set_float32_matmul_precision('highest')"
+            )
+        return Scope("portable", _flushes(self, fmt, thread_flushes()))
 
     def construct(self, x: DomainLike, y: TargetsLike, activation: str, fmt: FormatLike) -> Network:
         """A network that is proved for this runtime, and whose export has been run in it.
@@ -81,15 +85,11 @@ class Runtime:
         return outputs.reshape(shape[:1] + net._output_shape())
 
     def _run(self, net: Network, name: str, x: Doubles, batch_size: int) -> Array:
-        run = self._runner(plan(net, DENSE_LIMIT), net.widths[0], name, self._format(net.format))
-        inputs, nothing = net.format._result(x), np.empty((0, net.widths[-1]), net.format.dtype)
+        fmt = self._format(net.format)
+        run = self._engine.runner(plan(net, DENSE_LIMIT), net.widths[0], name, fmt)
+        inputs, nothing = fmt._result(x), np.empty((0, net.widths[-1]), fmt.dtype)
         starts = range(0, len(x), max(1, batch_size))
         return np.concatenate([nothing, *(run(inputs[i : i + batch_size]) for i in starts)])
-
-    def _runner(self, layers: list[Plan], inputs: int, name: str, fmt: Format) -> Run:
-        if isinstance(self._engine, Torch):
-            return self._engine.runner(pytorch.module(layers, name), fmt)
-        return self._engine.runner(onnx_model.network(layers, inputs, name, fmt, False), fmt)
 
     def _format(self, fmt: FormatLike) -> Format:
         fmt, known = Format(fmt), _ENGINES[self.name.lower()].formats
@@ -100,12 +100,8 @@ class Runtime:
     def _refuse_subnormals(self, rows: tuple[Doubles, Doubles], fmt: Format) -> None:
         for name, values in zip("xy", rows, strict=True):
             values = values[:, 0] if values.shape[1] == 1 else values
-            # As integers, since this thread may flush too.
-            sizes, limit = (
-                np.abs(values).view(np.int64),
-                np.float64(fmt.least_normal).view(np.int64),
-            )
-            for index in np.flatnonzero((sizes > 0) & (sizes < limit))[:1]:
+            # This thread may flush too, and would then take them for zeros.
+            for index in _native.with_ieee_arithmetic(partial(_subnormals, values, fmt))[:1]:
                 raise InputError(
                     f"{place(name, values.shape, index)} is {show(values.flat[index])}, "
                     f"a subnormal {fmt} value, and {self._engine} may flush those to zero"
@@ -125,6 +121,10 @@ class Runtime:
             )
 
 
+def _subnormals(values: Doubles, fmt: Format) -> Array:
+    return np.flatnonzero((values != 0) & (np.abs(values) < fmt.least_normal))
+
+
 # Results that are cached must not outlive a change of the thread's flushing.
 @lru_cache(maxsize=64)
 def _kernel(runtime: Runtime, name: str, fmt: Format, _flushing: bool) -> Activation:
@@ -133,16 +133,4 @@ def _kernel(runtime: Runtime, name: str, fmt: Format, _flushing: bool) -> Activa
 
 @lru_cache(maxsize=64)
 def _flushes(runtime: Runtime, fmt: Format, _flushing: bool) -> bool:
-    tiny, large = fmt.from_bits([2 ** (fmt.fraction_bits - 1)]), fmt.round([4.0])
-    zero, normal, half = fmt.round([[0.0], [fmt.least_normal], [0.5]])
-    # A subnormal input, weight, bias and result.
-    cases = [(tiny, large, zero), (large, tiny, zero), (zero, large, tiny), (normal, half, zero)]
-    for (x, weight, bias), inputs, outputs in product(cases, _PROBED_WIDTHS, _PROBED_WIDTHS):
-        weights = np.zeros((outputs, inputs), fmt.dtype)
-        weights[:, 0] = weight
-        run = runtime._runner([Plan(weights, np.repeat(bias, outputs))], inputs, "identity", fmt)
-        expected = fmt.to_bits(fmt.fma(x, weight, bias))
-        results = (run(np.tile(x, (batch, inputs))) for batch in _PROBED_BATCHES)
-        if any((result.view(expected.dtype) != expected).any() for result in results):
-            return True
-    return False
+    return loses_subnormals(runtime._engine, fmt)

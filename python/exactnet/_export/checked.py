@@ -8,6 +8,7 @@ from .._network import Network
 from .._runtime import Runtime
 from . import onnx_model, pytorch
 from .plan import plan
+from .probes import loses_precision
 from .stock import stock_name
 
 
@@ -54,7 +55,9 @@ def _vet(runtime: Runtime, net: Network, name: str) -> None:
         doubts.append(f"its {name} differs from {ours} at {count:,} tried inputs")
     elif not is_compared and name not in ("identity", "relu"):
         doubts.append(f"its {name} is not known to be {ours} at every input")
-    if built not in ("portable", "portable-flushing"):
+    if loses_precision(runtime._engine, net.format):
+        doubts.append(f"it multiplies {net.format} in less precision, as in TF32")
+    elif built not in ("portable", "portable-flushing"):
         doubts.append("it was not constructed for the portable scope")
     elif built == "portable" and runtime.scope(net.format).may_flush_subnormals:
         doubts.append("it may flush subnormals, which the proof does not allow for")

@@ -14,6 +14,7 @@ from .._extras import require
 from .._format import Format
 from .._frameworks import to_tensor
 from . import onnx_model, pytorch
+from .plan import Plan
 
 Run = Callable[[Array], Array]
 
@@ -33,8 +34,8 @@ class Torch:
     def capture(self, name: str, fmt: Format) -> Activation:
         return Activation.capture(pytorch.activation(name), fmt, "torch", self.device)
 
-    def runner(self, module: Any, fmt: Format) -> Run:
-        module = module.to(self.device)
+    def runner(self, layers: list[Plan], inputs: int, name: str, fmt: Format) -> Run:
+        module = pytorch.module(layers, name).to(self.device)
         return lambda x: as_array(module(to_tensor(x).to(self.device)), "the module's output")
 
     def __str__(self) -> str:
@@ -63,7 +64,8 @@ class OnnxRuntime:
     def _activate(self, name: str, fmt: Format, x: Array) -> Array:
         return _run(_kernel_session(self, name, fmt), np.dtype(np.float32), x)
 
-    def runner(self, model: Any, fmt: Format) -> Run:
+    def runner(self, layers: list[Plan], inputs: int, name: str, fmt: Format) -> Run:
+        model = onnx_model.network(layers, inputs, name, fmt, plain=False)
         return partial(_run, self.session(model), onnx_model.port_dtype(fmt))
 
     def session(self, model: Any) -> Any:
@@ -75,6 +77,9 @@ class OnnxRuntime:
 
     def __str__(self) -> str:
         return f"ONNX Runtime on {self.device}"
+
+
+Engine = Torch | OnnxRuntime
 
 
 @cache

@@ -1,0 +1,42 @@
+"""Trying a runtime's arithmetic on layers whose one product shows what it does."""
+
+from collections.abc import Iterable
+from itertools import product
+
+import numpy as np
+
+from .._arrays import Array
+from .._format import Format
+from .engines import Engine
+from .plan import Plan
+
+# Libraries choose their kernels by shape.
+_WIDTHS, _BATCHES = (1, 16, 512), (1, 7, 64, 512)
+
+
+def loses_subnormals(engine: Engine, fmt: Format) -> bool:
+    tiny = fmt.from_bits([2 ** (fmt.fraction_bits - 1)])
+    zero, normal, half, large = fmt.round([[0.0], [fmt.least_normal], [0.5], [4.0]])
+    # A subnormal input, weight, bias and result.
+    cases = [(tiny, large, zero), (large, tiny, zero), (zero, large, tiny), (normal, half, zero)]
+    return any(_misses(engine, fmt, *case, _WIDTHS) for case in cases)
+
+
+def loses_precision(engine: Engine, fmt: Format) -> bool:
+    """Whether float32 operands are cut short, as to TF32. No other format has such a setting."""
+    zero, one = fmt.round([[0.0], [1.0]])
+    return fmt.name == "float32" and _misses(engine, fmt, fmt.next_up(one), one, zero, _WIDTHS[1:])
+
+
+def _misses(
+    engine: Engine, fmt: Format, x: Array, weight: Array, bias: Array, widths: Iterable[int]
+) -> bool:
+    expected = fmt.to_bits(fmt.fma(x, weight, bias))
+    for inputs, outputs in product(widths, repeat=2):
+        weights = np.zeros((outputs, inputs), fmt.dtype)
+        weights[:, 0] = weight
+        run = engine.runner([Plan(weights, np.repeat(bias, outputs))], inputs, "identity", fmt)
+        results = (run(np.tile(x, (batch, inputs))) for batch in _BATCHES)
+        if any((result.view(expected.dtype) != expected).any() for result in results):
+            return True
+    return False
