@@ -20,7 +20,9 @@ impl Workshop<'_> {
         let scale = magnitude(to.size()) - magnitude(from.size());
         let powers = [0, 1, 2, 3].map(|more| power_of_two(scale + more));
         let by_tie = || power_of_two(magnitude(to.size()) - 1 - lowest_bit(from.roundest()));
-        let weights = powers.into_iter().chain(std::iter::once_with(by_tie)).chain([ratio]);
+        // Half as wide a gap will do where rounding pulls its edges apart.
+        let last = [ratio, power_of_two(scale - 1)];
+        let weights = powers.into_iter().chain(std::iter::once_with(by_tie)).chain(last);
         let usable = weights.flat_map(|weight| {
             let near = self.around(weight.max(self.format.least_positive()));
             near.into_iter().take(if weight == ratio { 3 } else { 1 })
