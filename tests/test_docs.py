@@ -1,18 +1,42 @@
+import os
 import re
+import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 ALL_PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PAGES = [page for page in ALL_PAGES if EXAMPLE.search(page.read_text("utf-8"))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def examples(page):
+    """Without the commands that install the package or run its tests."""
+    blocks = BLOCK.findall(page.read_text("utf-8"))
+    return [(kind, text) for kind, text in blocks if kind != "json" and "tests/" not in text]
+
+
+def run_command(line):
+    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    done = subprocess.run(
+        ["sh", "-c", line], env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    expected = re.search(r"# exits with (\d)", line)
+    assert done.returncode == (int(expected[1]) if expected else 0), (line, done.stderr)
+
+
+@pytest.mark.parametrize("page", list(filter(examples, ALL_PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(compile("".join(EXAMPLE.findall(page.read_text("utf-8"))), page.name, "exec"), {})
+    names = {}
+    for kind, text in examples(page):
+        assert kind in ("python", "sh")
+        if kind == "python":
+            exec(compile(text, page.name, "exec"), names)
+        else:
+            for line in text.splitlines():
+                run_command(line)
 
 
 @pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)

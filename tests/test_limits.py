@@ -38,13 +38,23 @@ def square(width):
         ),
         (lambda: square(2**17).layers[0].to_dense(), "use indptr"),
         (lambda: square(2**17).to_onnx(plain=True), "dense_limit"),
-        (lambda: square(2).to_torch(dense_limit=2**40), "dense_limit"),
+        (lambda: en.Order("pairwise").tree(2**40), "268435456 terms"),
+        (lambda: en.Format("float32").values(), "narrower low and high"),
+        (lambda: en.audit(en.Activation("relu", "float64")), "a sweep covers"),
+        (
+            lambda: en.construct(en.Interval(1, 4), pytest.fail, en.Activation("relu", "float32")),
+            "4,194,304 rows, not 16,777,217",
+        ),
     ],
 )
 def test_refusals(call, message):
-    with pytest.raises(ValueError, match=message) as caught:
+    with pytest.raises(en.LimitError, match=message):
         call()
-    assert isinstance(caught.value, en.ExactnetError)
+
+
+def test_the_limit_on_dense_exports_cannot_be_raised_without_end():
+    with pytest.raises(ValueError, match="dense_limit"):
+        square(2).to_torch(dense_limit=2**40)
 
 
 def test_a_file_that_is_too_large_is_not_read(tmp_path):

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from .._errors import ExportWarning, InputError
+from .._errors import ExportWarning, LimitError
 from .._network import Network
 from .._runtime import Runtime
 from . import onnx_model, pytorch
@@ -37,7 +37,7 @@ def to_onnx(
         plan(net, dense_limit),
     )
     if plain and any(layer.columns is not None for layer in layers):
-        raise InputError(f"a plain model is dense, and this would pass dense_limit={dense_limit:,}")
+        raise LimitError(f"a plain model is dense, and this would pass dense_limit={dense_limit:,}")
     model = onnx_model.network(layers, net.widths[0], name, net.format, plain)
     if plain:
         warnings.warn(onnx_model.PLAIN_CAVEAT, ExportWarning, stacklevel=3)
