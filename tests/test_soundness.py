@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import exactnet as en
 from oracle import dense
-from oracle.exact import E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Exact
+from oracle.exact import E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Bounded, Exact
 from support import (
     TEN,
     assert_replays,
@@ -26,6 +26,10 @@ from support import (
 )
 
 SMALL = [Exact(3, 2), Exact(4, 2), Exact(3, 4), E4M3, E5M2]
+WITHOUT_INFINITIES = [
+    *map(en.Format, ["e4m3fn", "e4m3fnuz", "e5m2fnuz", "e2m3fn", "e3m2fn"]),
+    *(en.Format(name, overflow="saturate") for name in ["e4m3fn", "e5m2fnuz"]),
+]
 SCOPES = st.builds(
     en.Scope, st.sampled_from(["portable", "any-order"]), st.sampled_from([False, False, True])
 )
@@ -68,12 +72,16 @@ def small_network(data):
     return exact, layers, *named_band(data, exact), data.draw(points_for(layers, exact))
 
 
-def long_sum(data):
-    exact = data.draw(st.sampled_from(SMALL))
+def one_neuron(data, exact):
     x = [term for term in data.draw(hard_terms(exact, 7)) if math.isfinite(term)] or [1.0]
     weights = [data.draw(st.sampled_from([1.0, 1.0, -1.0, 1.5, 0.5])) for _ in x]
-    bias = data.draw(st.sampled_from([0.0, *x]))
-    return exact, [([weights], [bias])], *named_band(data, exact), x
+    return [([weights], [data.draw(st.sampled_from([0.0, *x]))])], x
+
+
+def long_sum(data):
+    exact = data.draw(st.sampled_from(SMALL))
+    layers, x = one_neuron(data, exact)
+    return exact, layers, *named_band(data, exact), x
 
 
 def dead_neuron(data):
@@ -84,21 +92,39 @@ def dead_neuron(data):
     return exact, layers, *named_band(data, exact), [x]
 
 
-def noisy_band(data):
-    exact, layers = E4M3, data.draw(dense_layers(E4M3, widest=2, deepest=3))
-    clean = en.Activation(data.draw(st.sampled_from(TEN)), exact.name)
+def noisy_members(data, exact, fmt):
+    clean = en.Activation(data.draw(st.sampled_from(TEN)), fmt)
     members = [clean.perturbed(2, seed=data.draw(st.integers(0, 9))) for _ in range(2)]
     tables = [dict(zip(exact.patterns(), results_by_pattern(m), strict=True)) for m in members]
+    return en.Activation.any_of(*members), lambda x: {table.get(x, math.nan) for table in tables}
 
-    def band(value):
-        return {table.get(value, math.nan) for table in tables}
 
-    return exact, layers, en.Activation.any_of(*members), band, data.draw(points_for(layers, exact))
+def noisy_band(data):
+    layers = data.draw(dense_layers(E4M3, widest=2, deepest=3))
+    return E4M3, layers, *noisy_members(data, E4M3, E4M3.name), data.draw(points_for(layers, E4M3))
+
+
+def no_infinities(data):
+    """Overflow gives NaN, or saturates."""
+    fmt = data.draw(st.sampled_from(WITHOUT_INFINITIES))
+    exact = Bounded.of(fmt.dtype, fmt.overflow == "saturate")
+    if data.draw(st.booleans()):
+        layers, x = one_neuron(data, exact)
+    else:
+        layers = data.draw(dense_layers(exact, widest=3, deepest=2))
+        x = data.draw(points_for(layers, exact))
+    return exact, layers, *noisy_members(data, exact, fmt), x
 
 
 @pytest.mark.parametrize(
     ("draw", "count"),
-    [(small_network, 600), (long_sum, 120), (dead_neuron, 150), (noisy_band, 150)],
+    [
+        (small_network, 600),
+        (long_sum, 120),
+        (dead_neuron, 150),
+        (noisy_band, 150),
+        (no_infinities, 200),
+    ],
 )
 def test_verdicts_agree_with_brute_force(draw, count):
     statuses = Counter()

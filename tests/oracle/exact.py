@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 import ml_dtypes
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,10 @@ class Exact:
 
 @dataclass(frozen=True)
 class Bounded:
-    """The limits of a format without infinities. `overflow` is NaN or the greatest value."""
+    """A format of ml_dtypes without infinities. `overflow` is NaN or the greatest value."""
 
+    dtype: np.dtype
+    exponent_bits: int
     fraction_bits: int
     emin: int
     emax: int
@@ -88,7 +91,18 @@ class Bounded:
         info = ml_dtypes.finfo(dtype)
         greatest = float(info.max)
         emin, emax = (math.frexp(float(x))[1] - 1 for x in (info.smallest_normal, greatest))
-        return cls(info.nmant, emin, emax, greatest, greatest if saturates else math.nan)
+        overflow = greatest if saturates else math.nan
+        return cls(info.dtype, info.nexp, info.nmant, emin, emax, greatest, overflow)
+
+    def decode(self, pattern):
+        return float(np.uint8(pattern).view(self.dtype))
+
+    def patterns(self):
+        return [self.decode(n) for n in range(2 ** (1 + self.exponent_bits + self.fraction_bits))]
+
+    def round(self, x):
+        rounded = x if _is_special(x) else _round(self, Fraction(x))
+        return math.copysign(self.overflow, rounded) if math.isinf(rounded) else rounded
 
 
 @lru_cache(maxsize=2**18)
