@@ -61,6 +61,10 @@ impl Known {
         &self.facts[self.fact_of[neuron] as usize]
     }
 
+    fn kept(&self) -> usize {
+        self.keep.iter().filter(|&&keep| keep).count()
+    }
+
     /// Two back as well, since neurons often come in pairs.
     #[inline(always)]
     fn push(&mut self, fact: Fact) {
@@ -89,16 +93,19 @@ impl Known {
 
 impl Residual {
     /// The residual for inputs at which the first stage, a hidden one, gives `features`.
+    /// `None` if it would keep most neurons, since a stack of such copies only takes memory.
     pub(crate) fn specialise(
         &self,
         features: Vec<Bound>,
         activation: &Activation,
         bounder: &mut NeuronBounder,
         progress: &Progress,
-    ) -> Result<Self> {
+    ) -> Result<Option<Self>> {
         let mut known = self.bound_stages(features, activation, bounder, progress)?;
         self.keep_what_is_read(&mut known);
-        Ok(self.keep_only(&known))
+        let kept: usize = known.iter().map(Known::kept).sum();
+        let neurons: usize = self.stages.iter().map(Stage::rows).sum();
+        Ok((4 * kept <= 3 * neurons).then(|| self.keep_only(&known)))
     }
 
     fn bound_stages(
@@ -155,7 +162,7 @@ impl Residual {
         let mut stages: Vec<Stage> = Vec::with_capacity(self.stages.len());
         let (mut renumbered, mut next_numbers) = (Vec::new(), Vec::new());
         for (index, (old, own)) in self.stages.iter().zip(known).enumerate() {
-            let rows = own.keep.iter().filter(|&&keep| keep).count();
+            let rows = own.kept();
             let mut new = Stage::with_room(rows, (old.terms().len() / 2 + 4).min(2 * rows + 64));
             let sources =
                 index.checked_sub(1).map(|before| (&known[before], stages[before].rows()));

@@ -39,9 +39,9 @@ impl Splitter<'_> {
         let descend = |rows: &[u32]| {
             let mut bounder = NeuronBounder::new(self.roundings, BUDGET);
             let features = self.features(&residual.stages[0], rows, &mut bounder)?;
-            let residual =
+            let smaller =
                 residual.specialise(features, self.activation, &mut bounder, self.progress)?;
-            self.visit(&residual, rows, visit)
+            self.visit(smaller.as_ref().unwrap_or(residual), rows, visit)
         };
         let (low, high) = self.halve(residual, rows);
         let (low, high) = rayon::join(|| descend(&low), || descend(&high));
