@@ -1,3 +1,4 @@
+import importlib
 import json
 import math
 import subprocess
@@ -158,3 +159,60 @@ def test_building_for_a_runtime_then_export_and_eval(run):
         [[2050]],
     )
     assert run("export sum.onnx -o sum.pt")[0] == 0
+
+
+@pytest.fixture
+def module(tmp_path):
+    def write(source):
+        (tmp_path / "mine.py").write_text(source)
+        importlib.invalidate_caches()
+
+    yield write
+    sys.modules.pop("mine", None)
+
+
+AUDIT = "audit mine:kernel --format e5m2 --reference identity --max-steps 0"
+
+
+@pytest.mark.parametrize("source", ["exit(0)", "def kernel(x): raise SystemExit(0)"])
+def test_a_kernel_that_exits_passes_no_gate(run, module, source):
+    module(source)
+    assert run(AUDIT)[0] == 2
+
+
+def test_what_a_kernel_prints_stays_out_of_the_json(run, module):
+    module("print('imported')\ndef kernel(x): print('called'); return x.copy()")
+    status, out, err = run(f"{AUDIT} --json")
+    assert (status, json.loads(out)["misrounded"]) == (0, 0)
+    assert "imported\ncalled" in err
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (f"{AUDIT} --save mine.py", "is the input itself"),
+        (f"{AUDIT} --save a.png --plot a.png", "a file each"),
+        (AUDIT.replace("mine", "mine.py"), "as in mine:kernel"),
+        (CONSTRUCT.replace("safetensors", "onnx"), "exactnet export"),
+        (CONSTRUCT.replace("gelu", "mine:kernel --runtime torch"), "its own kernel"),
+        (f"{CONSTRUCT} --inputs 0", "at least one input column"),
+        ("verify net.pt table.csv", "Network.from_torch"),
+    ],
+)
+def test_a_slip_is_named_and_writes_nothing(run, module, command, message, tmp_path):
+    module(source := "def kernel(x): return x.copy()")
+    status, _, err = run(command)
+    assert (status, message in err) == (2, True)
+    assert {file.name for file in tmp_path.glob("*.*")} == {"mine.py", "table.csv"}
+    assert (tmp_path / "mine.py").read_text() == source
+
+
+def test_an_integer_that_only_prints_like_a_value_is_pointed_out(run):
+    status, _, err = run(CONSTRUCT, "1,65500\n2,2048\n")
+    assert (status, "65500 as 65504.0" in err, "2048" in err) == (0, True, False)
+    assert "1000 as 1024.0" in run("sums 1000 1 --format e5m2")[2]
+
+
+def test_rounding_to_nan_is_reported_as_an_overflow(run):
+    _, _, err = run(CONSTRUCT.replace("float16", "e4m3fn --round"), "1,500\n")
+    assert 'line 1, column 2: "500" is beyond the greatest float8_e4m3fn value' in err

@@ -9,7 +9,10 @@ import exactnet as en
 from support import assert_same_bits, doubles
 
 FORMATS = [
-    *map(en.Format, ["f16", "bf16", "f32", "e6m5", "e7m10", "e8m3", "float8_e4m3", "e5m2", "e2m1"]),
+    *map(
+        en.Format,
+        ["f16", "bf16", "f32", "e6m5", "e7m10", "e8m3", "float8_e4m3", "e5m2", "ieee_e2m1"],
+    ),
     *map(en.Format, ["e4m3fn", "e5m2fnuz", "e4m3b11fnuz", "e3m2fn"]),
     en.Format("e4m3fn", overflow="saturate"),
 ]

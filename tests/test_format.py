@@ -123,3 +123,11 @@ def test_bad_input(call, kind, message):
     with pytest.raises(kind, match=message) as caught:
         call()
     assert isinstance(caught.value, en.ExactnetError)
+
+
+@pytest.mark.parametrize("layout", ["e2m1", "e2m3", "e3m2"])
+def test_a_layout_of_hardware_is_not_taken_for_an_ieee_one(layout):
+    with pytest.raises(ValueError, match=f"{layout}fn .* or ieee_{layout}"):
+        en.Format(layout.upper())
+    ieee = en.Format(exponent_bits=int(layout[1]), fraction_bits=int(layout[3]))
+    assert (ieee.name, en.Format(ieee.name)) == (f"ieee_{layout}", ieee)

@@ -188,7 +188,7 @@ def test_a_network_for_another_implementation_warns_or_fails(export):
     wrong = en.construct(x, x[::-1], skewed)
     with pytest.raises(en.ExportError, match="the export gives"):
         export(wrong)
-    with pytest.warns(en.ExportWarning, match="its sigmoid differs from a table"):
+    with pytest.warns(en.ExportWarning, match="its sigmoid differs from a tabulated kernel"):
         export(en.Network(wrong.layers, skewed))
     with pytest.warns(en.ExportWarning, match="not constructed for the portable scope"):
         export(en.construct([1, 2], [3, 4], en.Activation("relu", HALF), "any-order"))

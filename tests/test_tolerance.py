@@ -93,3 +93,17 @@ def test_the_papers_nine_activations():
     claims = [each for each in en.paper.claims(["float32"]) if each.source == "Bounded error"]
     assert [claim.agrees for claim in claims] == [True] * 9
     assert np.min([claim.greatest_ulps for claim in claims]) > 1
+
+
+@pytest.mark.parametrize("name", ["relu", "sigmoid", "gelu"])
+@pytest.mark.parametrize("fmt", ["e4m3fn", "e5m2fnuz", "e3m2fn"])
+def test_formats_without_infinities(fmt, name):
+    reference = en.Activation(name, fmt)
+    limit = 2.0 ** (math.frexp(reference.format.greatest)[1] - 1)
+    domain, in_range = en.Interval(-1, 1), en.Interval(-limit, limit)
+    assert en.paper.lemma_8(reference).status == "unknown"
+    ulps = en.greatest_tolerance(reference, domain)
+    assert ulps is not None or name == "sigmoid"
+    for how in ["up", "down", "flatten"] * (ulps is not None):
+        assert en.check_tolerance(reference, ulps, domain)
+        assert en.check_distinguishable(reference.perturbed(ulps, how), domain, in_range)

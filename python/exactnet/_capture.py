@@ -78,7 +78,7 @@ class Kernel:
             result = self.fn(array)
         except ExactnetError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise CaptureError(
                 f"the function raised {type(error).__name__} on {_describe(array)}: {error}. "
                 "If it wants another kind of array, pass framework='numpy', 'torch' or 'jax'"

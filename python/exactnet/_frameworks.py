@@ -85,6 +85,13 @@ class _Jax(Adapter):
         whole = len(array) - len(array) % length
         return [*array[:whole].reshape(-1, length), *[array[whole:]][: len(array) - whole]]
 
+    def copy(self, result: Any) -> Any:
+        """Its arrays never change, and reading one would wait for the device."""
+        return result
+
+    def join(self, copies: list[Any]) -> Array:
+        return np.concatenate(require("jax").device_get(copies))
+
 
 def torch_dtype(dtype: np.dtype[Any]) -> Any:
     found = getattr(require("torch"), dtype.name, None)

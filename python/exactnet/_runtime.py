@@ -54,7 +54,10 @@ class Runtime:
         return _kernel(self, stock_name(name), self._format(fmt), thread_flushes())
 
     def scope(self, fmt: FormatLike) -> Scope:
-        """Portable, and with flushing if a subnormal is lost at any of several shapes."""
+        """Portable, and with flushing if a subnormal is lost at any of several shapes.
+
+        The truncated sums of a GPU's tensor cores are outside it, as they are outside every scope.
+        """
         fmt = self._format(fmt)
         if loses_precision(self._engine, fmt):
             raise InputError(
@@ -64,7 +67,7 @@ class Runtime:
         return Scope("portable", _flushes(self, fmt, thread_flushes()))
 
     def construct(self, x: DomainLike, y: TargetsLike, activation: str, fmt: FormatLike) -> Network:
-        """A network that is proved for this runtime, and whose export has been run in it.
+        """A network that is proved for this runtime's kernel and scope, and has been run in it.
 
         A large network is run at a sample of its points. A miss there raises `ExportError`.
         """

@@ -29,8 +29,9 @@ class Piecewise:
                 f"{len(self.breakpoints)} breakpoints make {len(self.breakpoints) + 1} pieces, "
                 f"but there are {len(rows)} values"
             )
-        rises = np.r_[-np.inf, self.breakpoints[:-1]][: len(self.breakpoints)] < self.breakpoints
-        for index in np.flatnonzero(~rises)[:1]:
+        is_astray = np.isnan(self.breakpoints)
+        is_astray[1:] |= self.breakpoints[1:] <= self.breakpoints[:-1]
+        for index in np.flatnonzero(is_astray)[:1]:
             raise InputError(f"breakpoints[{index}] is {self.breakpoints[index]}; they must ascend")
 
     def __call__(self, x: ArrayLike) -> Doubles:

@@ -19,7 +19,7 @@ class Exact:
 
     @property
     def name(self):
-        return "float8_e4m3" if self == E4M3 else f"e{self.exponent_bits}m{self.fraction_bits}"
+        return f"ieee_e{self.exponent_bits}m{self.fraction_bits}"
 
     @property
     def bits(self):

@@ -6,6 +6,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from typing import Any, NoReturn
 
 from .._errors import (
@@ -76,7 +77,9 @@ def _run(words: Sequence[str]) -> tuple[Report, bool]:
     try:
         arguments = _parser().parse_args(words)
         as_json = arguments.json
-        report: Report = _COMMANDS[arguments.command].run(arguments)
+        # Standard output is the report's alone, whatever a user's kernel prints.
+        with redirect_stdout(sys.stderr):
+            report: Report = _COMMANDS[arguments.command].run(arguments)
     except (ArgumentTypeError, InputError, LimitError, MissingExtraError) as error:
         report = Report.failure(Exit.BAD_INPUT, str(error))
     except OSError as error:

@@ -43,7 +43,11 @@ def run(arguments: argparse.Namespace) -> Report:
         if arguments.plot.suffix[1:].lower() not in kinds:
             raise InputError(f"--plot takes a file that ends in one of {', '.join(kinds)}")
     for output in filter(None, (arguments.plot, arguments.save)):
-        options.check_output(output, Path(arguments.kernel), Path(arguments.reference))
+        options.check_output(
+            output, *kernels.sources(arguments.kernel), *kernels.sources(arguments.reference)
+        )
+    if arguments.plot and arguments.save and arguments.plot.resolve() == arguments.save.resolve():
+        raise InputError("--plot and --save need a file each")
 
     found = audit(activation, reference, options.domain(arguments))
     if arguments.plot:

@@ -30,13 +30,17 @@ def run(arguments: argparse.Namespace) -> Report:
     runtime = arguments.runtime and Runtime(arguments.runtime, arguments.device or "cpu")
     if runtime and arguments.under != "portable":
         raise InputError("--runtime chooses the scope; leave --under out")
+    if output.suffix.lower() in (".onnx", *options.TORCH_SUFFIXES):
+        raise InputError(f"write a .safetensors file; exactnet export then makes {output} of it")
+    if runtime and ":" in arguments.activation:
+        raise InputError("--runtime brings its own kernel; give --activation a name such as gelu")
     if runtime:
         activation = runtime.activation(arguments.activation, arguments.format)
         under = runtime.scope(arguments.format)
     else:
         activation = kernels.activation(arguments)
     table = options.table(arguments, activation.format)
-    options.check_output(output, table.path, Path(arguments.activation))
+    options.check_output(output, table.path, *kernels.sources(arguments.activation))
     x, y = table.split(arguments.inputs)
 
     start = time.perf_counter()

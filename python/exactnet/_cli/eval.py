@@ -13,7 +13,7 @@ from .report import Exit, Report
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
-    options.add_table(parser)
+    options.add_table(parser, "inputs, with or without targets")
     parser.add_argument("--order", default="left-to-right", help="such as pairwise")
     options.add_arithmetic(parser)
     parser.add_argument(

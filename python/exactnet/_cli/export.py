@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     output, kind = arguments.output, arguments.output.suffix.lower()
     options.check_output(output, arguments.network)
-    if kind not in (".onnx", ".pt", ".pth", ".safetensors") or (
+    if kind not in (".onnx", ".safetensors", *options.TORCH_SUFFIXES) or (
         arguments.plain and kind != ".onnx"
     ):
         raise InputError(f"{output} must end in .onnx, or without --plain in .pt or .safetensors")

@@ -36,6 +36,8 @@ def implementation(
     file, colon, key = spec.rpartition(":")
     if not spec.replace("-", "_").isidentifier() and (not colon or Path(spec).exists()):
         return Activation.load(spec, fmt, bits=bits)
+    if file.endswith(".py"):
+        raise InputError(f"a function is named by its module, as in {Path(file).stem}:{key}")
     if colon and Path(file).is_file():
         return Activation.load(file, fmt, key, bits=bits)
     if fmt is None:
@@ -45,12 +47,21 @@ def implementation(
     return Activation.capture(_imported(spec), fmt, arguments.framework, arguments.device)
 
 
+def sources(spec: str) -> list[Path]:
+    """The files that it may have been read from."""
+    before_colon = spec.rpartition(":")[0]
+    module = getattr(sys.modules.get(before_colon), "__file__", None)
+    return [Path(name) for name in (spec, before_colon, module) if name]
+
+
 def _imported(spec: str) -> Any:
     # As under `python -m`, the user's own modules are found too.
     sys.path.append(os.getcwd())
     try:
         found = pkgutil.resolve_name(spec)
         return found() if isinstance(found, type) else found
+    except SystemExit:
+        raise InputError(f"the module of {spec} exits when it is imported") from None
     except Exception as error:
         raise InputError(f"{spec} is neither a file nor an importable function: {error}") from None
     finally:

@@ -16,10 +16,11 @@ from .._format import Format
 from .._network import Network, load
 from .._tables import Rows, read_rows
 
+TORCH_SUFFIXES = (".pt", ".pth")
 
-def check_output(output: Path, *specs: Path | str) -> None:
+
+def check_output(output: Path, *inputs: Path) -> None:
     """Fail before a long job, and never write over what it reads."""
-    inputs = [Path(name) for spec in specs for name in (spec, str(spec).rpartition(":")[0])]
     if output.exists() and any(each.is_file() and output.samefile(each) for each in inputs):
         raise InputError(f"{output} is the input itself; choose another file to write")
     if not output.parent.is_dir():
@@ -82,14 +83,14 @@ def add_network(parser: argparse.ArgumentParser) -> None:
 
 
 def network(arguments: argparse.Namespace) -> Network:
-    is_onnx = arguments.network.suffix.lower() == ".onnx"
-    return Network.from_onnx(arguments.network) if is_onnx else load(arguments.network)
+    path, kind = arguments.network, arguments.network.suffix.lower()
+    if kind in TORCH_SUFFIXES:
+        raise InputError(f"{path} is a pickle, which could run any code; use Network.from_torch")
+    return Network.from_onnx(path) if kind == ".onnx" else load(path)
 
 
-def add_table(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "table", type=Path, help="CSV, TSV, .npy, .npz or safetensors: inputs, then targets"
-    )
+def add_table(parser: argparse.ArgumentParser, columns: str = "inputs, then targets") -> None:
+    parser.add_argument("table", type=Path, help=f"CSV, TSV, .npy, .npz or safetensors: {columns}")
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--round", action="store_true", help="round its numbers to the format")
     how.add_argument("--bits", action="store_true", help="read its integers as bit patterns")

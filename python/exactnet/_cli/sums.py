@@ -8,6 +8,7 @@ from .._errors import InputError, LimitError
 from .._execution import Execution
 from .._format import Format
 from .._sums import estimate_sum_bounds, find_order, native_sum, reachable_sums, sum_bounds
+from .._tables.text import warn_of_inexact_integers
 from .._text import labelled
 from . import options
 from .report import Exit, Report
@@ -29,9 +30,11 @@ def run(arguments: argparse.Namespace) -> Report:
 
     def number(text: str, name: str) -> float:
         try:
-            return fmt._core.parse(text)
+            value = fmt._core.parse(text)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+        warn_of_inexact_integers([text], [value], fmt)
+        return value
 
     def numbers(texts: list[str], name: str) -> list[float]:
         return [number(text, f"{name} {index}") for index, text in enumerate(texts)]

@@ -32,6 +32,8 @@ class Rows:
         """The first columns, which must be finite, and the rest, which must be numbers."""
         columns = self.values.shape[1]
         inputs = (self.inputs or columns - 1) if inputs is None else inputs
+        if inputs < 1 < columns:
+            raise InputError(f"a table has at least one input column, not {inputs}")
         if self.inputs not in (None, inputs):
             raise InputError(f"{self.path} has {self.inputs} input column(s), not {inputs}")
         if not 0 < inputs < columns:

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,7 @@ _DATA = re.compile(
     r"[-+\u2212]?([.,]?\d|#.*[!?]$|(inf|infinity|\u221e|nan|#?n/?a|null|none)$)", re.I
 )
 _THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+")
+_INTEGER = re.compile(r"[-+]?\d+")
 _PATTERN = re.compile(r"0x[\da-f]+|0b[01]+", re.I)
 
 
@@ -38,8 +40,21 @@ def rows_of_text(path: Path, contents: bytes, fmt: Format, round: bool, bits: bo
         return _pattern(cell, fmt, bits) if is_pattern else to._core.parse(cell, round)
 
     values = _numbers(path, lines, partial(read, fmt))
+    if not (round or bits):
+        cells = [cell for _, row in lines for cell in row]
+        warn_of_inexact_integers(cells, values.ravel().tolist(), fmt)
     written = _numbers(path, lines, partial(read, Format("float64"))) if round else values
     return Rows(path, values, written, [line for line, _ in lines])
+
+
+def warn_of_inexact_integers(texts: list[str], values: list[float], fmt: Format) -> None:
+    """`65500` is how a float16 value prints, but whoever types it may mean just that number."""
+    pairs = zip(texts, values, strict=True)
+    inexact = {text: x for text, x in pairs if _INTEGER.fullmatch(text) and int(text) != x}
+    if inexact:
+        shown = ", ".join(f"{text} as {x!r}" for text, x in list(inexact.items())[:3])
+        message = f"{len(inexact):,} integer(s) are read as the {fmt} value that prints so: {shown}"
+        warnings.warn(message, stacklevel=5)
 
 
 def _numbers(path: Path, lines: Lines, read: Callable[[str], float]) -> Doubles:

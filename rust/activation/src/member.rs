@@ -182,7 +182,7 @@ impl Display for Member {
         let Some(Rounded { function, at_infinity }) = self.rounded() else {
             return match self.samples() {
                 Some(samples) => write!(f, "a kernel recorded at {} inputs", samples.count()),
-                None => f.write_str("a table"),
+                None => f.write_str("a tabulated kernel"),
             };
         };
         write!(f, "correctly rounded {function}")?;

@@ -45,8 +45,10 @@ impl Samples {
         self.kernel.as_ref()
     }
 
+    /// Without NaN, which every record is given.
     pub fn count(&self) -> usize {
-        self.known.read().expect(UNPOISONED).len()
+        let has_nan = self.recorded(f64::NAN).is_some();
+        self.known.read().expect(UNPOISONED).len() - usize::from(has_nan)
     }
 
     /// Ascending by input, with NaN last.

@@ -45,6 +45,9 @@ const NAMED: [(&[&str], Format); 15] = [
     (&["float4_e2m1fn", "e2m1fn", "float4e2m1", "float4"], finite(2, 1)),
 ];
 
+/// Layouts that mostly stand for the formats without infinities, so that bare they are refused.
+const ALSO_FINITE: [&str; 3] = ["e2m1", "e2m3", "e3m2"];
+
 const ENCODINGS: [(&str, Encoding); 5] = [
     ("ieee", Encoding::Ieee),
     ("top-nan", Encoding::TopNan),
@@ -71,7 +74,11 @@ impl Format {
             return names[0].to_owned();
         }
         let layout = format!("e{}m{}", self.exponent_bits(), self.fraction_bits());
-        if self.has_infinity() { layout } else { format!("{layout} ({})", self.encoding()) }
+        match (self.has_infinity(), ALSO_FINITE.contains(&&layout[..])) {
+            (true, false) => layout,
+            (true, true) => format!("ieee_{layout}"),
+            (false, _) => format!("{layout} ({})", self.encoding()),
+        }
     }
 }
 
@@ -97,11 +104,18 @@ impl FromStr for Format {
                  or float8_e4m3fn (no infinities, greatest value 448)"
             );
         }
+        if ALSO_FINITE.contains(&&name[..]) {
+            reject!(
+                "{text:?} names two formats: say {name}fn (no infinities, as in hardware) \
+                 or ieee_{name} (IEEE-style)"
+            );
+        }
         let is_named = |names: &[&str]| names.iter().any(|known| spelled_out(known) == name);
         if let Some((_, format)) = NAMED.iter().find(|(names, _)| is_named(names)) {
             return Ok(*format);
         }
-        let fields = name.strip_prefix('e').and_then(|rest| rest.split_once('m'));
+        let layout = name.strip_prefix("ieee").unwrap_or(&name);
+        let fields = layout.strip_prefix('e').and_then(|rest| rest.split_once('m'));
         if let Some((Ok(exponent), Ok(fraction))) = fields.map(|(e, m)| (e.parse(), m.parse())) {
             return Self::ieee(exponent, fraction);
         }

@@ -78,7 +78,7 @@ impl Format {
         self.read(text, false)
     }
 
-    /// Reads any number, and rounds it once.
+    /// Reads any number, and rounds it once. An overflow to NaN is an error.
     pub fn parse_rounding(&self, text: &str) -> Result<f64> {
         self.read(text, true)
     }
@@ -103,7 +103,7 @@ impl Format {
             );
         };
         let nearest = literal.round(self);
-        if may_round {
+        if may_round && !nearest.is_nan() {
             return Ok(self.round(sign * nearest));
         }
         // Rounding half of it shows an overflow that saturation would hide.

@@ -45,7 +45,7 @@ pub fn lemma_7(band: &impl Band) -> Option<Guarantee> {
 /// For an activation that stays in range even at `±∞`, so that overflow does no harm.
 pub fn lemma_8(band: &impl Band) -> Option<Guarantee> {
     let format = band.format();
-    if !moderate(format).encloses(band.range(Bound::NUMBERS)) {
+    if !moderate(format).encloses(band.range(Bound::within(format.top()))) {
         return None;
     }
     let tiny = format.least_positive();

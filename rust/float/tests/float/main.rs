@@ -19,7 +19,7 @@ fn named(name: &str) -> Format {
 
 /// One of each encoding and overflow rule.
 fn small_formats() -> Vec<Format> {
-    let names = ["e5m2", "e2m3", "e4m3fn", "e5m2fnuz", "e4m3b11fnuz", "e3m2fn"];
+    let names = ["e5m2", "ieee_e2m3", "e4m3fn", "e5m2fnuz", "e4m3b11fnuz", "e3m2fn"];
     let saturating = Format::new(4, 3, named("e4m3fn").encoding(), Overflow::Saturate).unwrap();
     names.map(named).into_iter().chain([saturating]).collect()
 }

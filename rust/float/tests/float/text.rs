@@ -80,7 +80,7 @@ fn refusals_name_the_value_and_its_place() {
 #[test]
 fn names() {
     let names: Vec<String> = small_formats().iter().map(Format::to_string).collect();
-    let expected = "float8_e5m2,e2m3,float8_e4m3fn,float8_e5m2fnuz,float8_e4m3b11fnuz,float6_e3m2fn,saturating float8_e4m3fn";
+    let expected = "float8_e5m2,ieee_e2m3,float8_e4m3fn,float8_e5m2fnuz,float8_e4m3b11fnuz,float6_e3m2fn,saturating float8_e4m3fn";
     assert_eq!(names.join(","), expected);
     assert_eq!(
         Format::new(5, 3, Encoding::TopNan, Overflow::Nan).unwrap().name(),
