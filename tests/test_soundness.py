@@ -191,3 +191,40 @@ def test_a_mutant_is_still_exact_or_is_not_proved(name):
                 )
                 assert truth == [{target}]
     assert min(statuses["proved"], statuses["refuted"]) > 10
+
+
+@settings(max_examples=150)
+@given(st.data())
+def test_one_execution_is_within_its_bounds_where_there_are_no_infinities(data):
+    _, layers, activation, _, x = no_infinities(data)
+    net, execution = en.Network(layers, activation), en.Execution(fma=data.draw(st.booleans()))
+    bounds = en.output_bounds(net, [x], execution)
+    for member in range(2):
+        y = doubles(net([x], execution, member=member))
+        is_between = (bounds.least <= y) & (y <= bounds.greatest)
+        assert np.where(np.isnan(y), bounds.nan_possible, is_between).all()
+
+
+def test_a_hidden_value_may_overflow_to_nan():
+    net = en.Network([([[2]], [0]), ([[1]], [0])], en.Activation("relu", "float8_e4m3fn"))
+    assert en.output_bounds(net, [448], en.Execution()).nan_possible.all()
+
+
+def test_a_product_that_the_tree_keeps_from_the_bias_is_not_taken_for_fused():
+    """No neuron with cos splits these points, so only one layer can give the table."""
+    tiny, execution = FLOAT16.least, en.Execution("pairwise", fma=True, bias_position="first")
+    inputs = [0, tiny, 2 * tiny, 2048]
+    x = [[0, 0, each, 0] for each in inputs]
+    y = [FLOAT16.add(tiny, FLOAT16.mul(0.75, each)) for each in inputs]
+    net = en.construct(x, y, en.Activation("cos", "float16"), execution)
+    assert doubles(net(x, execution)).tolist() == y
+
+
+@pytest.mark.parametrize("exact", [FLOAT32, Exact(8, 30), FLOAT64], ids=lambda exact: exact.name)
+def test_a_product_just_below_the_normal_range_may_be_flushed(exact):
+    step, normal = 2.0**-exact.fraction_bits, 2.0**exact.emin
+    for weight, term in [(1 - step / 2, normal), (1 - step, normal * (1 + step))]:
+        truth = dense.neuron_outcomes(exact, [weight], [term], 0.0, False, may_flush=True)
+        scope = en.Scope("any-order", may_flush_subnormals=True)
+        found = en.reachable_sums([term], exact.name, weights=[weight], under=scope)
+        assert found.tolist() == sorted(truth) == [0, normal]

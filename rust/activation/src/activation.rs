@@ -111,7 +111,8 @@ impl Activation {
         self.members[0].map(inputs, &self.format, progress)
     }
 
-    /// Holds all that any member returns for any of the `inputs`, whose ends are in the format.
+    /// Holds all that any member returns for any of the `inputs`, whose ends are in the format
+    /// or infinite.
     #[inline(always)]
     pub fn range(&self, inputs: Bound) -> Bound {
         match &self.index {

@@ -67,7 +67,8 @@ impl RangeIndex {
     pub fn range(&self, inputs: Bound, format: &Format) -> Bound {
         let mut ranks = if inputs.nan_possible { self.at_nan } else { Ranks::EMPTY };
         if inputs.has_numbers() {
-            let position = |x| (format.rank(x) + self.top_rank) as usize;
+            let top = self.top_rank;
+            let position = |x| (format.rank(x).clamp(-top, top) + top) as usize;
             let (left, right) =
                 self.by_rank.cover(position(inputs.least), position(inputs.greatest));
             ranks = ranks.hull(left).hull(right);

@@ -65,7 +65,7 @@ impl Domain {
 }
 
 /// The one axis through the origin on which two different points both lie, if there is one.
-/// Zeros add exactly, so along it every neuron acts as a neuron with one input.
+/// Along it, every neuron has one product that is not zero.
 pub(crate) fn common_axis([a, b]: [&[f64]; 2]) -> Option<usize> {
     let axis = a.iter().zip(b).position(|(a, b)| a != b)?;
     (is_on_axis(a, axis) && is_on_axis(b, axis)).then_some(axis)

@@ -6,7 +6,9 @@ use exactnet_network::LayerBuilder;
 
 use crate::distinguish::show_pair;
 use crate::domain::{common_axis, rows_on_axis};
-use crate::{Activation, Bound, Error, Execution, Network, Progress, Result, Scope, Table};
+use crate::{
+    Activation, BiasPosition, Bound, Error, Execution, Network, Progress, Result, Scope, Table,
+};
 
 pub(crate) struct Impasse<'a> {
     pub table: &'a Table,
@@ -37,15 +39,20 @@ impl Impasse<'_> {
         };
         let rows: Vec<u32> = rows_on_axis(table, axis).collect();
         for execution in self.executions() {
-            let fits = self.affine_fits(&rows, axis, &execution)?;
-            if !fits.contains(&Search::RuledOut) {
+            let (forms, mut may_be_affine) = (self.forms_on_an_axis(&execution), false);
+            for form in &forms {
+                let fits = self.affine_fits(&rows, axis, form)?;
+                may_be_affine |= !fits.contains(&Search::RuledOut);
                 if let Some(network) = self.one_layer(&fits, axis)? {
                     return Ok(network);
                 }
+            }
+            if may_be_affine {
                 continue;
             }
             for pair in self.innermost_pair(&rows, axis).into_iter().chain([stuck.rows]) {
-                if self.rules_out(pair, &rows, axis, &execution)? {
+                let outcomes = forms.iter().map(|form| self.rules_out(pair, &rows, axis, form));
+                if !outcomes.collect::<Result<Vec<_>>>()?.contains(&false) {
                     let pair = pair.map(|row| table.inputs.row(row).to_vec());
                     let message = format!(
                         "no network gives this table: under {execution}, no neuron with \
@@ -69,6 +76,16 @@ impl Impasse<'_> {
                 [Execution::default()].into_iter().chain(may_flush.then_some(flushing)).collect()
             }
         }
+    }
+
+    /// What a neuron may do with its one product that is not zero. Among several inputs, it
+    /// depends on the tree whether that is fused with a bias that comes first.
+    fn forms_on_an_axis(&self, execution: &Execution) -> Vec<Execution> {
+        let is_open = self.table.inputs.columns() > 1
+            && execution.fma
+            && execution.bias_position == BiasPosition::First;
+        let unfused = Execution { fma: false, ..execution.clone() };
+        [execution.clone()].into_iter().chain(is_open.then_some(unfused)).collect()
     }
 
     fn affine_fits(&self, rows: &[u32], axis: usize, execution: &Execution) -> Result<Vec<Search>> {

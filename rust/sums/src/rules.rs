@@ -138,7 +138,9 @@ impl Rules {
             for input in self.perhaps_flushed(group.input) {
                 let is_exact = self.optional_roundings.is_some();
                 let product = if is_exact { weight * input } else { self.product(weight, input) };
-                outcomes.extend(self.perhaps_flushed(weight * input).skip(1));
+                // It may be flushed before rounding, even where that would make it normal.
+                let (low, high) = bracket_product(weight, input);
+                outcomes.extend(self.perhaps_flushed(low.abs().min(high.abs())).skip(1));
                 self.round(product, |x| outcomes.push(x));
             }
         }
