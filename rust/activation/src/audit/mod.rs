@@ -38,7 +38,8 @@ impl<'a> Auditor<'a> {
     ) -> Result<Self> {
         let format = activation.format();
         if reference.format() != format {
-            reject!("the activation is in {format}, but the reference in {}", reference.format());
+            let other = reference.format();
+            reject!("the activation has the format {format}, but the reference {other}");
         }
         let function = reference.function();
         let reach = reference.range(Bound::within(format.top()));
