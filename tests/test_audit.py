@@ -171,3 +171,43 @@ def test_the_command(tmp_path, monkeypatch, capsys):
 def test_bad_input(call, message):
     with pytest.raises(en.ExactnetError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("name", "x"),
+    [
+        ("gaussian", 100),
+        ("gelu", -100),
+        ("sigmoid", -740),
+        ("selu", -900),
+        ("tanh", -(2.0**-1022)),
+        ("tanh", 2.0**-1020),
+        ("swish", 3 * 2.0**-1074),
+        ("mish", -3),
+    ],
+)
+@pytest.mark.parametrize("steps", [0, 2])
+@pytest.mark.parametrize("fmt", ["float32", "float64"])
+def test_ulps_at_the_ends_of_a_format(fmt, steps, name, x):
+    fmt = en.Format(fmt)
+    x = float(fmt.round(x)) or fmt.least_positive
+    y = en.Activation(name, fmt)(x)
+    for _ in range(steps):
+        y = fmt.next_up(y)
+    with gmpy2.context(precision=3000):
+        real = mpfr.real_value(name, x)
+        exponent = gmpy2.get_exp(max(abs(real), gmpy2.mpfr(fmt.least_normal))) - 1
+        ulps = float(gmpy2.mul_2exp(abs(float(y) - real), fmt.fraction_bits - exponent))
+    found = en.audit(en.Activation.from_pairs([x], [y], fmt), name)
+    assert found.max_ulps == pytest.approx(ulps, abs=2**-17)
+
+
+def test_saturating_is_no_error():
+    fmt = en.Format("float8_e4m3fn", overflow="saturate")
+    for y, ulps in [(448, 0), (416, 1)]:
+        assert en.audit(en.Activation.from_pairs([16], [y], fmt), "cosh").max_ulps == ulps
+
+
+def test_a_zero_with_several_results_is_one_input():
+    found = en.audit(en.Activation.from_pairs([0, 0, 1], [1, 2, 1], HALF), "relu")
+    assert (found.misrounded, found.inputs) == (1, 2)

@@ -225,3 +225,9 @@ def test_an_audit_on_several_threads_leaves_pytorch_as_it_was():
     kernel = en.Activation.capture(torch.nn.functional.gelu, SINGLE)
     first, second = (en.audit(kernel, "gelu", en.Interval(-3.1, -3)) for _ in range(2))
     assert (first._cells, torch.backends.mkldnn.enabled) == (second._cells, True)
+
+
+def test_a_disagreement_counts_though_another_member_was_not_run_there():
+    records = [([1, 2], [1, 2]), ([1, 2], [1, 3]), ([1], [1])]
+    band = en.Activation.any_of(*(en.Activation.from_pairs(*each, "float16") for each in records))
+    assert band.disagreements().tolist() == [2]

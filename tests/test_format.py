@@ -1,5 +1,6 @@
 import math
 import pickle
+from decimal import Decimal
 from fractions import Fraction
 
 import ml_dtypes
@@ -131,3 +132,18 @@ def test_a_layout_of_hardware_is_not_taken_for_an_ieee_one(layout):
         en.Format(layout.upper())
     ieee = en.Format(exponent_bits=int(layout[1]), fraction_bits=int(layout[3]))
     assert (ieee.name, en.Format(ieee.name)) == (f"ieee_{layout}", ieee)
+
+
+def test_a_mixed_list_is_not_rounded_to_its_narrowest_type():
+    mixed = [ml_dtypes.float8_e4m3fn(1), np.int8(127)]
+    assert en.Format("float32").round(mixed).tolist() == [1, 127]
+
+
+@pytest.mark.parametrize(
+    ("low", "high"),
+    [(np.float32(0), 10**400), (Fraction(1, 10**30), np.int64(10)), (Decimal("0.1"), np.int64(1))],
+)
+def test_the_ends_of_an_interval_may_be_of_any_types(low, high):
+    assert en.separating_points(en.Activation("relu", "e5m2"), en.Interval(low, high)).size
+    with pytest.raises(ValueError, match="backwards"):
+        en.Interval(high, low)

@@ -123,3 +123,50 @@ for call in net.to_torch, net.to_onnx, en.audit(net.activation).plot:
 def test_every_public_name_resolves():
     assert all(getattr(en, name) is not None for name in dir(en))
     assert not hasattr(en, "absent")
+
+
+class Residual(torch.nn.Sequential):
+    def __call__(self, x):
+        return x + super().__call__(x)
+
+
+def with_forward(module, forward):
+    module.forward = forward
+    return module
+
+
+def with_hook(module):
+    module.register_forward_hook(lambda module, x, y: 2 * y)
+    return module
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda: with_forward(torch.nn.ReLU(), torch.tanh),
+        lambda: Residual(torch.nn.ReLU()),
+        lambda: with_hook(torch.fx.symbolic_trace(lambda x: torch.sin(x))),
+        lambda: torch.fx.symbolic_trace(lambda x: (torch.sin(x), x)[1]),
+    ],
+)
+def test_a_module_that_only_looks_like_a_stock_one_is_refused(between):
+    model = torch.nn.Sequential(torch.nn.Linear(1, 1), between(), torch.nn.Linear(1, 1))
+    with pytest.raises(ValueError, match=r"model\[1\] is"):
+        en.Network.from_torch(model)
+
+
+def test_a_global_hook_is_refused():
+    with (
+        torch.nn.modules.module.register_module_forward_hook(lambda module, x, y: 2 * y),
+        pytest.raises(ValueError, match="global forward hook"),
+    ):
+        en.Network.from_torch(torch.nn.Linear(1, 1))
+
+
+def test_a_cast_to_the_other_16_bit_format_is_refused():
+    text = """<ir_version: 9, opset_import: ["": 20]> g (float16[n, 1] x) => (float[n, 1] y) {
+        a = MatMul(x, w)  b = Cast<to = 16>(a)  y = Cast<to = 1>(b) }"""
+    model = onnx.parser.parse_model(text)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((1, 1), np.float16), "w"))
+    with pytest.raises(ValueError, match="both float16 and bfloat16"):
+        en.Network.from_onnx(model)

@@ -71,8 +71,10 @@ def as_doubles(
     if array.dtype.kind != "O" and array.dtype.itemsize <= 8:
         doubles = convert(array, np.float64)
         # numpy rounds large integers when it casts them, or finds them in a list among floats.
-        may_have_rounded = array.dtype.kind in "iu" or not hasattr(values, "dtype")
-        if not (may_have_rounded and np.any(np.abs(doubles) >= _EXACT_INTEGERS)):
+        is_list = not hasattr(values, "dtype")
+        is_large = (is_list or array.dtype.kind in "iu") and (abs(doubles) >= _EXACT_INTEGERS).any()
+        # Beside a type of ml_dtypes, it may round small ones too.
+        if not (is_large or (is_list and _is_ml_dtype(array.dtype))):
             return doubles
         array = as_array(values, name, object)
     doubles = np.empty(array.shape)

@@ -21,8 +21,8 @@ class Interval:
     high: float
 
     def __post_init__(self) -> None:
-        self._ends()
-        if self.low > self.high:
+        # Moved outwards, since the ends may be of types that do not compare.
+        if interval_end(self.low, "low", False) > interval_end(self.high, "high", True):
             raise InputError(f"the interval from {self.low} to {self.high} runs backwards")
 
     def _ends(self) -> tuple[float, float]:

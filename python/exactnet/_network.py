@@ -45,7 +45,8 @@ class Network:
     def from_torch(cls, model: Any, activation: Activation | None = None) -> Self:
         """From an `nn.Sequential` of `nn.Linear` and one stock activation, in its own dtype.
 
-        The activation is taken as correctly rounded, unless another implementation is given.
+        The activation is taken as correctly rounded, unless another implementation is given. The
+        network then has the format of that one, which must hold the weights.
         """
         from ._import.pytorch import read
 

@@ -47,10 +47,11 @@ def read(source: Any) -> tuple[Chain, np.dtype[Any]]:
     if walk.value != graph.output[0].name:
         raise InputError("the model's output is not that of its last node")
     walk.chain.activation()
-    if len({each for each in walk.casts if each.itemsize == 2}) > 1:
-        raise InputError("the model has a Cast to float16 and one to bfloat16")
-    dtype = min([walk.chain.layers[0][0].dtype, *walk.casts], key=lambda each: each.itemsize)
-    if dtype != walk.chain.layers[0][0].dtype:
+    types = [walk.chain.layers[0][0].dtype, *walk.casts]
+    if len({each for each in types if each.itemsize == 2}) > 1:
+        raise InputError("through a Cast, the model uses both float16 and bfloat16")
+    dtype = min(types, key=lambda each: each.itemsize)
+    if dtype != types[0]:
         _require_narrowing_throughout(graph, inputs[0], dtype)
     return walk.chain, dtype
 

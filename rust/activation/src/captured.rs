@@ -26,17 +26,16 @@ impl Activation {
             // One NaN, and no zero that the format lacks.
             (*x, *y) = (format.round(*x), format.round(*y));
         }
-        let at = |pairs: &[(f64, f64)], x: f64| {
-            pairs.iter().find(|pair| pair.0.to_bits() == x.to_bits()).map(|pair| pair.1)
+        let at = |x: f64| -> Vec<f64> {
+            pairs.iter().filter(|pair| pair.0.to_bits() == x.to_bits()).map(|pair| pair.1).collect()
         };
-        let defaults = [
-            (format.round(-0.0), at(&pairs, 0.0)),
-            (0.0, at(&pairs, -0.0)),
-            (f64::NAN, format.has_nan().then_some(f64::NAN)),
-        ];
-        for (x, default) in defaults {
-            pairs.extend(default.filter(|_| at(&pairs, x).is_none()).map(|y| (x, y)));
+        let nan = Vec::from_iter(format.has_nan().then_some(f64::NAN));
+        let defaults = [(format.round(-0.0), at(0.0)), (0.0, at(-0.0)), (f64::NAN, nan)];
+        let missing: Vec<_> = defaults.into_iter().filter(|(x, _)| at(*x).is_empty()).collect();
+        for (x, results) in missing {
+            pairs.extend(results.into_iter().map(|y| (x, y)));
         }
+
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
 
         let mut results: Vec<Vec<(f64, f64)>> = vec![Vec::new()];

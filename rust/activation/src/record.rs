@@ -46,8 +46,12 @@ impl Activation {
             let first = self.known_results(x).next().expect("a band has a member");
             self.known_results(x).any(|y| !same(y, first))
         };
-        let mut inputs: Vec<f64> =
-            self.known_inputs().into_iter().filter(differ).map(|x| x + 0.0).collect();
+        let records = self.members().iter().filter_map(Member::samples);
+        let tried = match self.is_sampled() {
+            true => records.flat_map(Samples::pairs).map(|(x, _)| x).collect(),
+            false => probe_inputs(self.format()),
+        };
+        let mut inputs: Vec<f64> = tried.into_iter().filter(differ).map(|x| x + 0.0).collect();
         inputs.sort_unstable_by(f64::total_cmp);
         inputs.dedup_by(|a, b| same(*a, *b));
         Ok(inputs)

@@ -1,43 +1,82 @@
 //! Real values, from which errors in ulps are measured.
 
-use exactnet_float::{Format, power_of_two};
+use exactnet_float::{Format, Overflow, exponent_of, power_of_two};
 
 use crate::real::formulas::enclose;
 use crate::real::{Enclosure, Wide};
 use crate::{Function, quick};
 
+/// A real number, to within `2⁻¹⁷` last places of some format.
+#[derive(Clone, Copy)]
+pub struct Real {
+    near: f64,
+    /// What it exceeds `near` by, in last places of `near` as an `f64`, so that it cannot underflow.
+    rest: f64,
+}
+
+/// The exponent of a last place of the format at this magnitude.
+#[inline]
+fn last_place(size: f64, format: &Format) -> i32 {
+    exponent_of(size.clamp(format.least_normal(), format.greatest()))
+        - format.fraction_bits() as i32
+}
+
+impl Real {
+    fn of(near: f64) -> Self {
+        Self { near, rest: 0.0 }
+    }
+
+    /// How many of its last places `y` is away. Saturating is no error.
+    #[inline]
+    pub fn ulps_to(self, y: f64, format: &Format) -> f64 {
+        let (greatest, size) = (format.greatest(), self.near.abs());
+        let saturates = format.overflow() == Overflow::Saturate && size > greatest;
+        let Self { near, rest } =
+            if saturates { Self::of(greatest.copysign(self.near)) } else { self };
+        // Just below a power of two, the last place is the finer one.
+        let falls_short = rest != 0.0 && (rest < 0.0) != (near < 0.0);
+        let place = last_place(if falls_short { size.next_down() } else { size }, format);
+        let rest = rest * power_of_two(last_place(size, &Format::FLOAT64) - place);
+        ((y - near) / power_of_two(place) - rest).abs()
+    }
+}
+
 impl Function {
-    /// The real value at each finite input, as two parts whose sum is within `2⁻¹⁷` last places.
-    pub(super) fn real_values(self, inputs: &[f64], format: &Format) -> Vec<[f64; 2]> {
-        let parts = |(estimate, &x): (f64, &f64)| {
+    /// The real value at each finite input.
+    pub(super) fn real_values(self, inputs: &[f64], format: &Format) -> Vec<Real> {
+        let real = |(estimate, &x): (f64, &f64)| {
             // The estimate of cosh stops growing where it has long since overflowed.
-            if estimate.abs() < 1e80 {
-                return [estimate, 0.0];
-            }
-            let high = self.round(x, &Format::FLOAT64);
-            // Beyond its end a function is within far less than that of its result.
-            let is_open = x.abs() < self.end() || (x > 0.0 && self == Self::Selu);
-            let is_open = is_open || matches!(self, Self::Sin | Self::Cos | Self::OnePlusSquare);
-            if format.fraction_bits() <= 35 || x == 0.0 || !is_open || !high.is_finite() {
-                return [high, 0.0];
-            }
-            [high, enclose(self, x, Wide::of(x, 128)).plus(-high).round_ends(&Format::FLOAT64).0]
+            let real =
+                if estimate.abs() < 1e80 { Real::of(estimate) } else { self.real_value(x, format) };
+            self.on_its_side(x, real, format)
         };
-        let estimates = quick::estimates(self, inputs, format).into_iter().zip(inputs);
-        let closeness = power_of_two(-(format.fraction_bits() as i32) - 18);
-        estimates
-            .map(|(estimate, x)| self.on_its_side(*x, parts((estimate, x)), closeness))
-            .collect()
+        quick::estimates(self, inputs, format).into_iter().zip(inputs).map(real).collect()
+    }
+
+    fn real_value(self, x: f64, format: &Format) -> Real {
+        // Beyond its end a function is within far less than a last place of its result.
+        let x = if self == Self::Selu { x.max(-self.end()) } else { x };
+        let is_open = x.abs() < self.end()
+            || matches!(self, Self::Selu | Self::Sin | Self::Cos | Self::OnePlusSquare);
+        let near = self.round(x, &Format::FLOAT64);
+        if format.fraction_bits() <= 35 || x == 0.0 || !is_open || !near.is_finite() {
+            return Real::of(near);
+        }
+        let rest = enclose(self, x, Wide::of(x, 128)).plus(-near);
+        let place = power_of_two(last_place(near.abs(), &Format::FLOAT64));
+        Real { near, rest: rest.over(place).round_ends(&Format::FLOAT64).0 }
     }
 
     /// Near zero and far from it, a function may come closer to a power of two than an estimate
     /// shows. The side decides the size of a last place, and follows from the function's shape.
     #[inline]
-    fn on_its_side(self, x: f64, [high, low]: [f64; 2], closeness: f64) -> [f64; 2] {
-        let power = f64::from_bits((high * (1.0 + 2.0 * closeness)).to_bits() & (!0 << 52));
-        let is_close = ((high - power) + low).abs() <= closeness * power.abs();
+    fn on_its_side(self, x: f64, real: Real, format: &Format) -> Real {
+        let closeness = power_of_two(-(format.fraction_bits() as i32) - 18);
+        let power = f64::from_bits((real.near * (1.0 + 2.0 * closeness)).to_bits() & (!0 << 52));
+        let distance = (real.near - power) / power.abs() + real.rest * f64::EPSILON;
+        let is_close = power.abs() > format.least_normal() && distance.abs() <= closeness;
         if !is_close || x == 0.0 || (0.01..4.0).contains(&x.abs()) {
-            return [high, low];
+            return real;
         }
         let falls_short = match self {
             Self::Tanh | Self::Sin | Self::Cos | Self::Gaussian => true,
@@ -47,6 +86,6 @@ impl Function {
             }
             _ => false,
         };
-        [power, if falls_short { -f64::from_bits(1).copysign(power) } else { 0.0 }]
+        Real { near: power, rest: if falls_short { -f64::EPSILON.copysign(power) } else { 0.0 } }
     }
 }

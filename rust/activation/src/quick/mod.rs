@@ -18,9 +18,10 @@ use self::sine::{TURNS, sine};
 use crate::Function;
 
 const TOLERANCE: f64 = power_of_two(-41);
-/// Beyond these, in a format that [`suits`], a function rounds as it does there.
+/// Beyond these, in a format that [`suits`], a function is within `2⁻²⁰` last places of its value
+/// there, or as far beyond the format.
 const EXPONENTIAL_END: f64 = 200.0;
-const GAUSSIAN_END: f64 = 15.0;
+const GAUSSIAN_END: f64 = 15.5;
 
 /// Squares of inputs are exact, and no estimate leaves the normal range of `f64`.
 fn suits(format: &Format) -> bool {
