@@ -18,10 +18,10 @@ from support import DATA, TEN, h100, results_by_pattern, table_activation, table
 HALF, SINGLE = en.Format("float16"), en.Format("float32")
 
 
-def true_ulps(name, x, y, exact):
-    with gmpy2.context(precision=300):
+def true_ulps(name, x, y, exact, bits=300):
+    with gmpy2.context(precision=bits):
         # The end nearer to zero, which is in the real value's binade.
-        real = min(mpfr.Intervals(300).evaluate(name, (gmpy2.mpfr(x),) * 2), key=abs)
+        real = min(mpfr.Intervals(bits).evaluate(name, (gmpy2.mpfr(x),) * 2), key=abs)
         exponent = max(gmpy2.frexp(real)[0] - 1, exact.emin) if real else exact.emin
         return float(abs(y - real) / gmpy2.exp2(exponent - exact.fraction_bits))
 
@@ -187,17 +187,14 @@ def test_bad_input(call, message):
     ],
 )
 @pytest.mark.parametrize("steps", [0, 2])
-@pytest.mark.parametrize("fmt", ["float32", "float64"])
-def test_ulps_at_the_ends_of_a_format(fmt, steps, name, x):
-    fmt = en.Format(fmt)
+@pytest.mark.parametrize("exact", [FLOAT32, FLOAT64], ids=["float32", "float64"])
+def test_ulps_at_the_ends_of_a_format(exact, steps, name, x):
+    fmt = en.Format(exact.name)
     x = float(fmt.round(x)) or fmt.least_positive
     y = en.Activation(name, fmt)(x)
     for _ in range(steps):
         y = fmt.next_up(y)
-    with gmpy2.context(precision=3000):
-        real = mpfr.real_value(name, x)
-        exponent = gmpy2.get_exp(max(abs(real), gmpy2.mpfr(fmt.least_normal))) - 1
-        ulps = float(gmpy2.mul_2exp(abs(float(y) - real), fmt.fraction_bits - exponent))
+    ulps = true_ulps(name, x, float(y), exact, bits=3000)
     found = en.audit(en.Activation.from_pairs([x], [y], fmt), name)
     assert found.max_ulps == pytest.approx(ulps, abs=2**-17)
 

@@ -104,11 +104,6 @@ def _rounder(fmt):
 
 
 @lru_cache(maxsize=2**17)
-def real_value(name, x):
-    """To about 3,000 bits."""
-    return _intervals(3000).evaluate(name, (mpfr(x), mpfr(x)))[0]
-
-
 def correctly_rounded(name, x, fmt):
     """The sign of a zero result means nothing."""
     if math.isnan(x):
