@@ -17,10 +17,8 @@ def to_torch(
 ) -> Any:
     runtime = Runtime("torch", str(device))
     runtime._format(net.format)
-    name, layers = (
-        stock_name(net.activation if activation is None else activation),
-        plan(net, dense_limit),
-    )
+    name = stock_name(net.activation if activation is None else activation)
+    layers = plan(net, dense_limit)
     device = runtime._engine.device
     if check:
         _vet(runtime, net, name)
@@ -32,10 +30,8 @@ def to_onnx(
 ) -> Any:
     runtime = Runtime("onnxruntime")
     runtime._format(net.format)
-    name, layers = (
-        stock_name(net.activation if activation is None else activation),
-        plan(net, dense_limit),
-    )
+    name = stock_name(net.activation if activation is None else activation)
+    layers = plan(net, dense_limit)
     if plain and any(layer.columns is not None for layer in layers):
         raise LimitError(f"a plain model is dense, and this would pass dense_limit={dense_limit:,}")
     model = onnx_model.network(layers, net.widths[0], name, net.format, plain)
