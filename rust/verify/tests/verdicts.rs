@@ -119,6 +119,28 @@ fn sums_of_many_different_terms_get_the_thorough_bound() {
 }
 
 #[test]
+fn a_miss_is_found_behind_many_rows_that_need_the_thorough_bound() {
+    let terms = [64.0, 1.0, 0.5, 0.25, 0.125, 0.375, 0.75, 0.625, 0.875, 1.25];
+    let scales = (-8..9).flat_map(|power| [1.0, -1.0].map(|sign| sign * 2f64.powi(power)));
+    let mut x: Vec<f64> = scales.clone().flat_map(|scale| terms.map(|it| it * scale)).collect();
+    let mut y: Vec<f64> = scales.map(|scale| 64.0 * scale).collect();
+    let net = sum(&[1.0; 10], 0.0);
+    assert_eq!(at(&net, &x, &y, &ANY_ORDER), "proved");
+    // Right when summed from the left, so only the later search can find it.
+    x.extend([8.0, 1.0, 1.0].into_iter().chain([0.0; 7]));
+    y.push(8.0);
+    let verdict = at(&net, &x, &y, &ANY_ORDER);
+    assert!(verdict.starts_with("row 34:") && verdict.ends_with("gives [10.0]"), "{verdict}");
+}
+
+#[test]
+fn float64_is_not_tried_in_a_float32_accumulator() {
+    let both = band(&[Function::Identity, Function::Relu], Format::FLOAT64);
+    let net = network(&both, &[(&[1.0, 1.0], &[0.0; 2]), (&[1.0, -1.0], &[0.0])]);
+    assert_eq!(at(&net, &[-0.1], &[0.0], &Scope::PORTABLE), "row 0: [-0.1], output 0?");
+}
+
+#[test]
 fn an_overflow_spoils_the_neurons_that_do_not_read_it() {
     let relu = band(&[Function::Relu], format());
     let net = network(&relu, &[(&[1.0, 4.0], &[0.0; 2]), (&[1.0, 0.0, 0.0, 1.0], &[0.0; 2])]);

@@ -4,7 +4,7 @@ use exactnet_float::simd::{
     Arithmetic, Backend, Kernel, Precision, ROW, VectorKernel, Vectors, with_default_environment,
     with_flushing,
 };
-use exactnet_float::{Format, Operation, Overflow, bracket_product, bracket_sum};
+use exactnet_float::{Format, Operation, Overflow};
 use exactnet_job::Progress;
 use rand_core::RngCore;
 use rand_pcg::Pcg64;
@@ -76,24 +76,6 @@ fn every_back_end_matches_the_softfloat_in_every_small_format(count: usize) {
             check(Operation::Round(&singles), &|i| format.mul(singles[i], 1.0));
         }
     }
-}
-
-#[test]
-fn brackets_are_the_neighbours_of_the_exact_result() {
-    let tiny = f64::EPSILON / 8.0;
-    assert_eq!(bracket_sum(1.0, 2.0), (3.0, 3.0));
-    assert_eq!(bracket_sum(tiny, 1.0), (1.0, 1.0f64.next_up()));
-    assert_eq!(bracket_sum(1.0, -tiny), (1.0f64.next_down(), 1.0));
-    assert_eq!(bracket_sum(f64::MAX, f64::MAX), (f64::MAX, f64::INFINITY));
-    assert_eq!(bracket_sum(1.0, f64::INFINITY), (f64::INFINITY, f64::INFINITY));
-    assert_eq!(bracket_product(2.0, f64::INFINITY), (f64::INFINITY, f64::INFINITY));
-    assert_eq!(bracket_product(f64::MAX, 2.0), (f64::MAX, f64::INFINITY));
-    assert_eq!(bracket_product(-5e-324, 0.25).1, 0.0);
-    assert_eq!(bracket_product(-1.0 / 3.0, 3.0), (-1.0, (-1.0f64).next_up()));
-    assert_eq!(bracket_product(3.0, -0.5), (-1.5, -1.5));
-    assert_eq!(bracket_product(5e-324, -0.25), (-5e-324, 0.0));
-    assert_eq!(bracket_product(f64::MAX, -2.0), (f64::NEG_INFINITY, f64::MIN));
-    assert_eq!(bracket_product(1.0 / 3.0, 3.0), (1.0f64.next_down(), 1.0));
 }
 
 /// Rounded in every way that a neuron can ask for.

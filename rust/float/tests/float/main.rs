@@ -3,6 +3,7 @@
 mod apfloat;
 mod backends;
 mod bounds;
+mod brackets;
 mod formats;
 mod text;
 
