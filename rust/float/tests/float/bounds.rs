@@ -15,10 +15,14 @@ fn all() -> Vec<(Bound, u32)> {
     runs.chain([(Bound::EMPTY, 0)]).flat_map(with_nan).collect()
 }
 
+fn values_in(set: u32) -> impl Iterator<Item = f64> {
+    (0..6).filter(move |i| set >> i & 1 == 1).map(|i| VALUES[i])
+}
+
 #[test]
 fn one_bound() {
     for (bound, set) in all() {
-        let members: Vec<f64> = (0..6).filter(|i| set >> i & 1 == 1).map(|i| VALUES[i]).collect();
+        let members: Vec<f64> = values_in(set).collect();
         assert_eq!(members.iter().copied().map(Bound::of).collect::<Bound>(), bound);
         assert_eq!(members.iter().map(|x| Bound::of(-x)).collect::<Bound>(), -bound);
         assert!((0..6).all(|i| bound.includes(VALUES[i]) == (set >> i & 1 == 1)));
@@ -37,6 +41,8 @@ fn two_bounds() {
     {
         assert_eq!(a.encloses(b), second & !first == 0, "{a:?} {b:?}");
         assert_eq!(a.is_disjoint_from(b), first & second == 0, "{a:?} {b:?}");
+        let opposes = |x: f64| values_in(second & !NAN).any(|y| (x + y).is_nan());
+        assert_eq!(a.may_oppose(b), values_in(first & !NAN).any(opposes), "{a:?} {b:?}");
         if first != 0 && second != 0 {
             assert_eq!(a.is_apart_from(b), first & second == 0 && (first | second) & NAN == 0);
         }

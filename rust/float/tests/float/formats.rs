@@ -2,7 +2,7 @@
 
 use exactnet_float::simd::Backend;
 use exactnet_float::{
-    Encoding, Format, Overflow, RangeTable, Singles, exponent_of, furthest, lowest_bit,
+    Bound, Encoding, Format, Overflow, RangeTable, Singles, exponent_of, furthest, lowest_bit,
     power_of_two,
 };
 use num_bigint::BigInt;
@@ -84,6 +84,7 @@ fn ranks_and_patterns_follow_the_order_of_values() {
         let last = values.len() as i64 - 1;
         assert!(values.is_sorted_by(|a, b| a < b) && format.greatest_rank() == last);
         assert_eq!(format.values_at(0..=last), values);
+        assert_eq!(format.span_of_ranks(2, -1), Bound::between(-values[1], values[2]));
         for (rank, &x) in (1..).zip(&values[1..]) {
             let below = values[rank as usize - 1];
             assert_eq!([format.rank(x), -format.rank(-x)], [rank; 2]);
@@ -119,6 +120,21 @@ fn ranks_and_patterns_follow_the_order_of_values() {
     }
     let nans = ["e5m2", "e4m3fn", "e5m2fnuz"].map(|name| named(name).to_bits(f64::NAN));
     assert!(nans == [0x7e, 0x7f, 0x80] && named("e5m2fnuz").from_bits(0x80).is_nan());
+}
+
+#[test]
+fn patterns_are_listed_in_turn() {
+    let positive = [0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0];
+    let listed: Vec<f64> = named("e2m1fn").values_by_pattern().take(17).collect();
+    assert_eq!(listed, [positive, positive.map(|x| -x)].concat());
+}
+
+#[test]
+fn zeros_are_the_same_and_so_are_nans() {
+    let classes = [(0.0, 0), (-0.0, 0), (1.0, 1), (f64::NAN, 2), (-f64::NAN, 2)];
+    for ((a, first), (b, second)) in classes.into_iter().flat_map(|a| classes.map(|b| (a, b))) {
+        assert_eq!(exactnet_float::same(a, b), first == second, "{a} {b}");
+    }
 }
 
 #[test]

@@ -61,6 +61,7 @@ fn numbers_that_are_not() {
         rounded.map(|text| named("f16").parse_rounding(text).unwrap()),
         [-2048.0, 2050.0, f64::INFINITY, 1.0009765625]
     );
+    assert!(named("e4m3fn").parse_rounding("500").unwrap_err().to_string().contains("beyond"));
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn names() {
     assert_eq!(["torch.half", "FP16", "f16", " Float_16"].map(named), [Format::FLOAT16; 4]);
     assert_eq!(named("float8_e4m3").greatest(), 240.0);
     assert!(
-        ["e4m3", "fp8e4m3", "other.half", "fhalf", "e5", ""]
+        ["e4m3", "fp8e4m3", "e2m1", "other.half", "fhalf", "e5", ""]
             .iter()
             .all(|name| name.parse::<Format>().is_err())
     );
