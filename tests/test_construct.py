@@ -36,8 +36,15 @@ def test_whole_8_bit_formats(exact, name):
     check_independently(exact, name, net, x, y)
 
 
-@pytest.mark.parametrize("name", TEN)
-@pytest.mark.parametrize("exact", [FLOAT16, BFLOAT16], ids=lambda exact: exact.name)
+@pytest.mark.parametrize(
+    ("exact", "name"),
+    [(FLOAT16, name) for name in TEN]
+    + [
+        pytest.param(BFLOAT16, name, marks=() if name in ("relu", "gelu") else pytest.mark.slow)
+        for name in TEN
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
 def test_whole_16_bit_formats(exact, name):
     fmt, rng = en.Format(exact.name), np.random.default_rng(TEN.index(name))
     x = fmt.values()

@@ -57,6 +57,12 @@ def test_the_limit_on_dense_exports_cannot_be_raised_without_end():
         square(2).to_torch(dense_limit=2**40)
 
 
+@pytest.mark.slow
+def test_a_list_of_separating_points_stops_when_it_is_full():
+    with pytest.raises(en.LimitError, match="count_separating_points"):
+        en.separating_points(en.Activation("relu", "float32"))
+
+
 def test_a_file_that_is_too_large_is_not_read(tmp_path):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(2**32 + 1)

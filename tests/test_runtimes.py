@@ -1,5 +1,6 @@
 """Exports in real PyTorch and real ONNX Runtime. `--device cuda` runs them on a GPU."""
 
+import itertools
 import math
 import pickle
 import subprocess
@@ -55,9 +56,14 @@ def thousand_points(fmt, name, normal):
     return np.r_[values[extremes], others], rng.permutation(y)
 
 
-@pytest.mark.parametrize("name", TEN)
-@pytest.mark.parametrize("fmt", [HALF, en.Format("bfloat16")], ids=str)
-@pytest.mark.parametrize("runtime", RUNTIMES)
+def every_combination():
+    """Outside the slow tier, each activation still meets both runtimes and both formats."""
+    for runtime, fmt, name in itertools.product(RUNTIMES, [HALF, en.Format("bfloat16")], TEN):
+        usual = (fmt == HALF) == ((runtime == "torch") == (name in TEN[::3]))
+        yield pytest.param(runtime, fmt, name, marks=() if usual else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("runtime", "fmt", "name"), list(every_combination()), ids=str)
 def test_every_target_at_every_batch_size(runtime, fmt, name, device):
     runtime = en.Runtime(runtime, device)
     x, y = thousand_points(fmt, name, runtime.scope(fmt).may_flush_subnormals)
