@@ -1,11 +1,13 @@
 """Helpers and hypothesis strategies that several test files use."""
 
+import itertools
 import json
 import math
 import zlib
 from pathlib import Path
 
 import numpy as np
+import pytest
 import safetensors.numpy
 from hypothesis import strategies as st
 
@@ -188,3 +190,11 @@ def tables(draw, exact):
         results = rng.permutation(inputs)
     by_value = dict(zip(inputs.tolist(), results.tolist(), strict=True))
     return [by_value.get(x, math.nan) for x in exact.patterns()]
+
+
+def grid(*axes, usual):
+    """Every combination as a test case, in the slow tier unless `usual` holds of it."""
+    return [
+        pytest.param(*case, marks=() if usual(*case) else pytest.mark.slow)
+        for case in itertools.product(*axes)
+    ]

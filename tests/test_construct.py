@@ -17,6 +17,7 @@ from support import (
     check_independently,
     doubles,
     finite_values,
+    grid,
     random_targets,
 )
 
@@ -38,11 +39,11 @@ def test_whole_8_bit_formats(exact, name):
 
 @pytest.mark.parametrize(
     ("exact", "name"),
-    [(FLOAT16, name) for name in TEN]
-    + [
-        pytest.param(BFLOAT16, name, marks=() if name in ("relu", "gelu") else pytest.mark.slow)
-        for name in TEN
-    ],
+    grid(
+        [FLOAT16, BFLOAT16],
+        TEN,
+        usual=lambda exact, name: exact == FLOAT16 or name in ("relu", "gelu"),
+    ),
     ids=lambda value: getattr(value, "name", value),
 )
 def test_whole_16_bit_formats(exact, name):

@@ -1,6 +1,5 @@
 """Exports in real PyTorch and real ONNX Runtime. `--device cuda` runs them on a GPU."""
 
-import itertools
 import math
 import pickle
 import subprocess
@@ -13,7 +12,7 @@ import pytest
 import torch
 
 import exactnet as en
-from support import TEN, assert_same_values, doubles, random_targets
+from support import TEN, assert_same_values, doubles, grid, random_targets
 
 HALF = en.Format("float16")
 RUNTIMES = ["torch", "onnxruntime"]
@@ -56,14 +55,17 @@ def thousand_points(fmt, name, normal):
     return np.r_[values[extremes], others], rng.permutation(y)
 
 
-def every_combination():
-    """Outside the slow tier, each activation still meets both runtimes and both formats."""
-    for runtime, fmt, name in itertools.product(RUNTIMES, [HALF, en.Format("bfloat16")], TEN):
-        usual = (fmt == HALF) == ((runtime == "torch") == (name in TEN[::3]))
-        yield pytest.param(runtime, fmt, name, marks=() if usual else pytest.mark.slow)
+def in_usual_tier(runtime, fmt, name):
+    """Each activation meets both runtimes there, one in each format."""
+    half_runtime = "torch" if name in ("identity", "tanh", "gelu", "sin") else "onnxruntime"
+    return runtime == half_runtime if fmt == HALF else runtime != half_runtime
 
 
-@pytest.mark.parametrize(("runtime", "fmt", "name"), list(every_combination()), ids=str)
+@pytest.mark.parametrize(
+    ("runtime", "fmt", "name"),
+    grid(RUNTIMES, [HALF, en.Format("bfloat16")], TEN, usual=in_usual_tier),
+    ids=str,
+)
 def test_every_target_at_every_batch_size(runtime, fmt, name, device):
     runtime = en.Runtime(runtime, device)
     x, y = thousand_points(fmt, name, runtime.scope(fmt).may_flush_subnormals)
