@@ -4,9 +4,9 @@ use exactnet_job::{Progress, Result};
 use exactnet_network::{Layer, LayerBuilder};
 
 use crate::compare::Comparators;
+use crate::context::Step;
 use crate::partition::{Condition, Leaf};
 use crate::separate::Feature;
-use crate::step::Step;
 
 pub struct Assembly {
     layers: Vec<Layer>,

@@ -3,7 +3,7 @@
 
 use exactnet_float::{Bound, exponent_of, lowest_bit, power_of_two};
 
-use crate::step::{Step, Workshop};
+use crate::context::{Context, Step};
 
 /// The space between two disjoint sets.
 #[derive(Clone, Copy)]
@@ -48,7 +48,7 @@ impl Gap {
     }
 }
 
-impl Workshop<'_> {
+impl Context<'_> {
     /// Steps that put the gap on an anchor or on a rounding boundary, at a range of scales.
     /// A weight is a power of two times one of the `significands`.
     pub fn candidates(&self, gap: &Gap, significands: &[f64]) -> Vec<Step> {

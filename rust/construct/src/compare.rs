@@ -1,23 +1,25 @@
 //! Stage 3: for each cut, a chain of neurons that ends in exactly 0 on one side and one level on
 //! the other.
 //!
-//! Few cuts need a search. After its first step, a chain that was found for one cut is a funnel,
-//! which takes any other cut that one step can put into its mouth.
+//! Few cuts need a search. The steps of a chain after its first are kept as a *funnel*, with the
+//! pre-activations that it accepts. Another cut then needs only a first step that lands in those.
 
 use exactnet_float::{Bound, furthest, print};
 use exactnet_job::Result;
 
 use crate::candidates::{Gap, magnitude};
+use crate::context::{Context, State, Step};
 use crate::failure;
 use crate::landmarks::Plateau;
 use crate::partition::{Cut, Leaf};
 use crate::separate::Feature;
-use crate::step::{State, Step, Workshop};
 
-/// `fork[i]` gives the level on side `i`, and zero on the other.
+/// The last step of a chain in both polarities: `fork[i]` gives the level on side `i`, and zero on
+/// the other.
 type Fork = [Step; 2];
 
-/// The level of a comparator that is on, and the steps that negate and that keep such a signal.
+/// How the network writes a truth value: exactly zero for false, and `level` for true. `fork[0]`
+/// negates such a value, and `fork[1]` copies it to the next layer.
 pub struct Signal {
     pub level: f64,
     plateau: Plateau,
@@ -25,8 +27,8 @@ pub struct Signal {
 }
 
 impl Signal {
-    pub fn find(workshop: &Workshop) -> Result<Self> {
-        if workshop.landmarks.zeros.is_empty() {
+    pub fn find(context: &Context) -> Result<Self> {
+        if context.landmarks.zeros.is_empty() {
             return Err(failure(
                 "compare",
                 "found no input at which the activation is exactly zero",
@@ -34,22 +36,22 @@ impl Signal {
         }
         let signal = |&plateau: &Plateau| {
             let state = State::new([Bound::ZERO, Bound::of(plateau.value)]);
-            Some(Self { level: plateau.value, plateau, fork: fork(workshop, &state, &plateau)? })
+            Some(Self { level: plateau.value, plateau, fork: fork(context, &state, &plateau)? })
         };
-        let found = workshop.landmarks.levels.iter().find_map(signal);
+        let found = context.landmarks.levels.iter().find_map(signal);
         found.ok_or_else(|| {
             failure("compare", "found no value of the activation that can serve as a signal")
         })
     }
 }
 
-fn fork(workshop: &Workshop, state: &State, level: &Plateau) -> Option<Fork> {
-    Some([workshop.land(state, 0, level)?, workshop.land(state, 1, level)?])
+fn fork(context: &Context, state: &State, level: &Plateau) -> Option<Fork> {
+    Some([context.land(state, 0, level)?, context.land(state, 1, level)?])
 }
 
 pub struct Funnel {
     /// Pre-activations that the rest of the chain is known to tell apart.
-    mouth: [Bound; 2],
+    accepted: [Bound; 2],
     pub steps: Vec<Step>,
     pub fork: Fork,
 }
@@ -69,7 +71,7 @@ pub struct Comparators {
 }
 
 pub fn compare(
-    workshop: &Workshop,
+    context: &Context,
     signal: &Signal,
     features: &[Feature],
     leaves: &[Leaf],
@@ -83,27 +85,27 @@ pub fn compare(
         State::new([below, above].map(|cells| cells[0].hull(cells[cells.len() - 1])))
     };
     let states: Vec<State> = cuts.iter().map(state_of).collect();
-    let (chains, funnels) = chains(workshop, signal, &states)?;
+    let (chains, funnels) = chains(context, signal, &states)?;
     Ok(Comparators { cuts, chains, funnels })
 }
 
 /// A chain for each state, and the funnels that they share.
 pub fn chains(
-    workshop: &Workshop,
+    context: &Context,
     signal: &Signal,
     states: &[State],
 ) -> Result<(Vec<Chain>, Vec<Funnel>)> {
-    workshop.progress.begin("comparing", states.len());
-    let mut library = Library { workshop, signal, funnels: Vec::new(), recent: Vec::new() };
-    // The hardest cut sets the depth, and its funnel takes most others.
+    context.progress.begin("comparing", states.len());
+    let mut finder = ChainFinder { context, signal, funnels: Vec::new(), recent: Vec::new() };
+    // The hardest cut goes first: its chain sets the depth, and its funnel serves most other cuts.
     if let Some(state) = states.iter().max_by_key(|state| hardness(state)) {
-        library.chain(state)?;
+        finder.chain(state)?;
     }
-    let chain = |state| workshop.progress.advance(1).and_then(|()| library.chain(state));
+    let chain = |state| context.progress.advance(1).and_then(|()| finder.chain(state));
     let chains = states.iter().map(chain).collect::<Result<_>>()?;
 
-    let depth = library.depth();
-    let mut funnels = library.funnels;
+    let depth = finder.depth();
+    let mut funnels = finder.funnels;
     for funnel in funnels.iter_mut().filter(|funnel| funnel.steps.len() < depth) {
         funnel.steps.push(funnel.fork[1]);
         funnel.steps.resize(depth, signal.fork[1]);
@@ -112,36 +114,38 @@ pub fn chains(
     Ok((chains, funnels))
 }
 
+/// How many bits wider than the gap the two sides are, together.
 fn hardness(state: &State) -> i32 {
     let gap = Gap::new(state.sides);
     let bits = |side: Bound| (magnitude(side.width()) - magnitude(gap.size())).max(0);
     bits(gap.below) + bits(gap.above)
 }
 
-struct Library<'a> {
-    workshop: &'a Workshop<'a>,
+struct ChainFinder<'a> {
+    context: &'a Context<'a>,
     signal: &'a Signal,
     funnels: Vec<Funnel>,
-    /// Each funnel with each of its sides, the last used first: neighbouring cuts are alike.
+    /// Each funnel in each of its two orientations. The one last used comes first, because
+    /// neighbouring cuts tend to fit the same funnel.
     recent: Vec<(usize, usize)>,
 }
 
-impl Library<'_> {
+impl ChainFinder<'_> {
     fn depth(&self) -> usize {
         self.funnels.iter().map(|funnel| funnel.steps.len()).max().unwrap_or(0)
     }
 
     fn chain(&mut self, state: &State) -> Result<Chain> {
         for (place, &(funnel, below)) in self.recent.iter().enumerate() {
-            let mouth = self.funnels[funnel].mouth;
-            if let Some(first) = self.workshop.fit(state, [mouth[below], mouth[1 - below]]) {
+            let accepted = self.funnels[funnel].accepted;
+            if let Some(first) = self.context.fit(state, [accepted[below], accepted[1 - below]]) {
                 self.recent[..=place].rotate_right(1);
                 return Ok(Chain { first, funnel, below });
             }
         }
-        let workshop = self.workshop;
-        let goal = |state: &State| fork(workshop, state, &self.signal.plateau);
-        let Some(path) = workshop.search(state, self.depth() + 1, goal)? else {
+        let context = self.context;
+        let goal = |state: &State| fork(context, state, &self.signal.plateau);
+        let Some(path) = context.search(state, self.depth() + 1, goal)? else {
             let [low, high] = Gap::new(state.sides).edges().map(print);
             return Err(failure(
                 "compare",
@@ -149,30 +153,28 @@ impl Library<'_> {
             ));
         };
         let (first, funnel) = (path.steps[0], self.funnels.len());
-        let mouth = [0, 1].map(|side| workshop.sums(first, state, side));
-        let narrow = Funnel { mouth, steps: path.steps[1..].to_vec(), fork: path.end };
-        let mouth = workshop.activation.settled(|| self.widest_mouth(&narrow))?;
-        self.funnels.push(Funnel { mouth, ..narrow });
+        let accepted = [0, 1].map(|side| context.sums(first, state, side));
+        let narrow = Funnel { accepted, steps: path.steps[1..].to_vec(), fork: path.end };
+        let accepted = context.activation.settled(|| self.widest_accepted(&narrow))?;
+        self.funnels.push(Funnel { accepted, ..narrow });
         self.recent.splice(..0, [(funnel, 0), (funnel, 1)]);
         Ok(Chain { first, funnel, below: 0 })
     }
 
-    /// Moves the far ends of the mouth out as far as the funnel still works.
-    fn widest_mouth(&self, funnel: &Funnel) -> [Bound; 2] {
-        let (workshop, format) = (self.workshop, self.workshop.format);
+    /// Moves the outer end of each accepted interval out as far as the funnel still works.
+    fn widest_accepted(&self, funnel: &Funnel) -> [Bound; 2] {
+        let (context, format) = (self.context, self.context.format);
         let widen = |side: usize| {
-            let inner = funnel.mouth[side];
+            let inner = funnel.accepted[side];
             let top = format.rank(format.top());
-            let is_lower = inner.least < funnel.mouth[1 - side].least;
+            let is_lower = inner.least < funnel.accepted[1 - side].least;
             let (start, end) = if is_lower { (inner.least, -top) } else { (inner.greatest, top) };
             let reaching = |rank| inner.hull(Bound::of(format.at_rank(rank)));
             let works = |rank| {
-                let entered = workshop.activate(reaching(rank));
-                let last = funnel
-                    .steps
-                    .iter()
-                    .fold(entered, |values, &step| workshop.apply(step, values?));
-                let outcome = |step| workshop.apply(step, last?)?.point();
+                let entered = context.activate(reaching(rank));
+                let last =
+                    funnel.steps.iter().fold(entered, |values, &step| context.apply(step, values?));
+                let outcome = |step| context.apply(step, last?)?.point();
                 outcome(funnel.fork[side]) == Some(self.signal.level)
                     && outcome(funnel.fork[1 - side]) == Some(0.0)
             };

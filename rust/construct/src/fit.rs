@@ -3,10 +3,10 @@
 use exactnet_float::{Bound, lowest_bit, power_of_two};
 
 use crate::candidates::{Gap, magnitude};
+use crate::context::{Context, State, Step};
 use crate::landmarks::Plateau;
-use crate::step::{State, Step, Workshop};
 
-impl Workshop<'_> {
+impl Context<'_> {
     /// A step whose pre-activations on side `i` lie within `targets[i]`.
     pub fn fit(&self, state: &State, targets: [Bound; 2]) -> Option<Step> {
         let sides = state.outline();
@@ -20,7 +20,7 @@ impl Workshop<'_> {
         let scale = magnitude(to.size()) - magnitude(from.size());
         let powers = [0, 1, 2, 3].map(|more| power_of_two(scale + more));
         let by_tie = || power_of_two(magnitude(to.size()) - 1 - lowest_bit(from.roundest()));
-        // Half as wide a gap will do where rounding pulls its edges apart.
+        // Half the weight can be enough, where rounding moves the gap's two edges apart.
         let last = [ratio, power_of_two(scale - 1)];
         let weights = powers.into_iter().chain(std::iter::once_with(by_tie)).chain(last);
         let usable = weights.flat_map(|weight| {
@@ -37,17 +37,17 @@ impl Workshop<'_> {
         steps.find(|&step| (0..2).all(|side| targets[side].encloses(self.sums(step, state, side))))
     }
 
-    /// Steps that take one side to zero and the other to one of the handiest levels.
+    /// Steps that take one side to zero and the other to one of the preferred levels.
     pub fn landings(&self, state: &State) -> impl Iterator<Item = Step> {
         let levels = self.landmarks.levels.iter().take(6);
-        levels.flat_map(move |level| [0, 1].map(|lit| self.land(state, lit, level))).flatten()
+        levels.flat_map(move |level| [0, 1].map(|on| self.land(state, on, level))).flatten()
     }
 
-    /// A step that gives the plateau's value on side `lit`, and zero on the other.
-    pub fn land(&self, state: &State, lit: usize, level: &Plateau) -> Option<Step> {
+    /// A step that gives the plateau's value on side `on`, and zero on the other.
+    pub fn land(&self, state: &State, on: usize, level: &Plateau) -> Option<Step> {
         self.landmarks.zeros.iter().find_map(|&zero| {
             let mut targets = [zero; 2];
-            targets[lit] = level.inputs;
+            targets[on] = level.inputs;
             self.fit(state, targets)
         })
     }

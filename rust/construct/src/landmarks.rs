@@ -1,4 +1,5 @@
-//! Places of interest on the activation, found by range queries alone.
+//! The inputs at which the activation is zero, constant or a power of two. Range queries alone
+//! find them, so they are found in the same way for every activation.
 
 use exactnet_activation::Activation;
 use exactnet_float::{Bound, exponent_of, furthest, lowest_bit};
@@ -16,9 +17,9 @@ pub struct Plateau {
 pub struct Landmarks {
     /// Runs that give zero, the longest first.
     pub zeros: Vec<Bound>,
-    /// Runs that give other finite values, the handiest first.
+    /// Runs that give other finite values, in the order of preference of [`LEVELS`].
     pub levels: Vec<Plateau>,
-    /// Pre-activations at which a cut may do well.
+    /// Pre-activations onto which a search tries to move a gap: edges of plateaus and powers of two.
     pub anchors: Vec<f64>,
 }
 
@@ -59,10 +60,11 @@ impl Landmarks {
         Self { zeros, levels, anchors }
     }
 
-    /// Just levels, without their inputs: as many as a mask has bits.
+    /// Levels alone, without the inputs that give them. There are at most 64, since a set of levels
+    /// is kept as a bit mask.
     pub fn of_results(results: impl Iterator<Item = f64>) -> Self {
         let mut values: Vec<f64> = results.filter(|&y| y != 0.0).collect();
-        // Few digits scale best, and magnitudes near 1 reach furthest both ways.
+        // A weight scales a level to more targets if the level has few digits and lies near 1.
         let awkwardness =
             |&y: &f64| (exponent_of(y) - lowest_bit(y) + exponent_of(y).abs(), y.to_bits());
         values.sort_by_key(awkwardness);

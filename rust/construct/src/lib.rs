@@ -7,6 +7,7 @@
 mod assemble;
 mod candidates;
 mod compare;
+mod context;
 mod emit;
 mod fit;
 mod landmarks;
@@ -16,7 +17,6 @@ mod search;
 mod select;
 mod separate;
 mod sets;
-mod step;
 mod universal;
 
 use exactnet_activation::Activation;
@@ -26,17 +26,17 @@ use exactnet_reduction::Scope;
 
 pub use universal::{Features, can_build_any, can_build_any_from_cuts, features};
 
+use crate::context::Context;
 use crate::emit::Emitter;
 use crate::points::Points;
-use crate::step::Workshop;
 
 /// Two rows of a table that need telling apart, and for which no neuron was found.
 #[derive(Clone, Copy, Debug)]
-pub struct Stuck {
+pub struct UnseparatedPair {
     pub rows: [u32; 2],
 }
 
-impl Stuck {
+impl UnseparatedPair {
     pub fn failure(self, table: &Table) -> Error {
         let [a, b] = self.rows.map(|row| table.inputs.show(row));
         failure(
@@ -52,52 +52,52 @@ pub fn build(
     activation: &Activation,
     scope: &Scope,
     progress: &Progress,
-) -> Result<std::result::Result<Network, Stuck>> {
-    let mut workshop = Workshop::new(activation, scope.roundings(activation.format())?, progress)?;
+) -> Result<std::result::Result<Network, UnseparatedPair>> {
+    let mut context = Context::new(activation, scope.roundings(activation.format())?, progress)?;
     let points = Points { table, any_targets: false };
-    let mut outcome = by_intervals(&workshop, &points, scope);
-    let is_stuck = matches!(outcome, Ok(Err(_)) | Err(Error::Construction { .. }));
+    let mut outcome = by_intervals(&context, &points, scope);
+    let has_failed = matches!(outcome, Ok(Err(_)) | Err(Error::Construction { .. }));
     let is_small = activation.format().width() <= sets::MOST_BITS && activation.is_tabulated();
-    if is_stuck && is_small && !table.has_pieces() {
-        workshop.list_all_levels();
+    if has_failed && is_small && !table.has_pieces() {
+        context.list_all_levels();
         let targets = points.all().flat_map(|point| points.target(point)).copied();
-        let emitter = Emitter::new(&workshop, scope, targets);
-        match emitter.and_then(|emitter| sets::build(&workshop, &points, &emitter)) {
-            // The pair may yet turn out to be inseparable.
+        let emitter = Emitter::new(&context, scope, targets);
+        match emitter.and_then(|emitter| sets::build(&context, &points, &emitter)) {
+            // Keep the pair rather than this error: the caller may prove that it is inseparable.
             Err(Error::Construction { .. }) if outcome.is_ok() => {}
             by_sets => outcome = by_sets.map(Ok),
         }
     }
     match outcome? {
         Ok(layers) => Network::new(layers, activation.clone()).map(Ok),
-        Err(stuck) => Ok(Err(stuck)),
+        Err(pair) => Ok(Err(pair)),
     }
 }
 
 fn by_intervals(
-    workshop: &Workshop,
+    context: &Context,
     points: &Points,
     scope: &Scope,
-) -> Result<std::result::Result<Vec<Layer>, Stuck>> {
-    let features = match separate::separate(workshop, points)? {
+) -> Result<std::result::Result<Vec<Layer>, UnseparatedPair>> {
+    let features = match separate::separate(context, points)? {
         Ok(features) => features,
-        Err(stuck) => return Ok(Err(stuck)),
+        Err(pair) => return Ok(Err(pair)),
     };
-    let leaves = partition::partition(points, &features, workshop.progress)?;
+    let leaves = partition::partition(points, &features, context.progress)?;
     let mut layers = assemble::Assembly::new(points.table.inputs.columns());
     if leaves.is_empty() {
         layers.outputs(vec![Vec::new(); points.table.targets.columns()]);
         return Ok(Ok(layers.finish()));
     }
-    let signal = compare::Signal::find(workshop)?;
+    let signal = compare::Signal::find(context)?;
     let targets: Vec<&[f64]> = leaves.iter().map(|leaf| points.target(leaf.point)).collect();
-    let emitter = Emitter::new(workshop, scope, targets.iter().copied().flatten().copied())?;
-    let comparators = compare::compare(workshop, &signal, &features, &leaves)?;
+    let emitter = Emitter::new(context, scope, targets.iter().copied().flatten().copied())?;
+    let comparators = compare::compare(context, &signal, &features, &leaves)?;
     let selector =
-        select::select(workshop, signal.level, &emitter.needs, partition::fan_in(&leaves))?;
-    let violations = layers.compare(&features, &comparators, &leaves, workshop.progress)?;
+        select::select(context, signal.level, &emitter.needs, partition::fan_in(&leaves))?;
+    let violations = layers.compare(&features, &comparators, &leaves, context.progress)?;
     drop((features, comparators, leaves));
-    emitter.write(&mut layers, workshop, &selector, &targets, violations)?;
+    emitter.write(&mut layers, context, &selector, &targets, violations)?;
     Ok(Ok(layers.finish()))
 }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::candidates::{Gap, magnitude};
-use crate::step::{State, Step, Workshop};
+use crate::context::{Context, State, Step};
 
 /// How hard to try: the width of the beam, and the significands of the weights.
 const ATTEMPTS: [(usize, &[f64]); 3] = [(3, &[1.0]), (16, &[1.0]), (48, &[1.0, 1.25, 1.5, 1.75])];
@@ -21,8 +21,9 @@ pub struct Path<T> {
     pub end: T,
 }
 
-impl Workshop<'_> {
-    /// A path of at least one step. A path longer than `enough` prompts one wider attempt.
+impl Context<'_> {
+    /// A path of at least one step. If the first path found is longer than `enough`, a wider beam
+    /// tries once for a shorter one.
     pub fn search<T: Send>(
         &self,
         start: &State,
@@ -63,12 +64,12 @@ impl Workshop<'_> {
             };
             let expand_all =
                 || beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>();
-            let mut moves = self.activation.settled(expand_all)??.concat();
-            moves.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let mut successors = self.activation.settled(expand_all)??.concat();
+            successors.sort_by(|a, b| a.0.total_cmp(&b.0));
             let key = |state: &State| {
                 state.sides.map(|side| [side.least.to_bits(), side.greatest.to_bits()])
             };
-            let fresh = moves.into_iter().filter(|(.., state)| seen.insert(key(state)));
+            let fresh = successors.into_iter().filter(|(.., state)| seen.insert(key(state)));
             let best: Vec<_> = fresh.take(TRIALS * width).collect();
 
             let path_to = |parent: usize, step| [&beam[parent].0[..], &[step]].concat();
@@ -92,8 +93,8 @@ impl Workshop<'_> {
     }
 }
 
-/// Roughly how many bits of squeezing are left. It uses no maths library, whose results could
-/// differ between machines and change the network.
+/// Roughly by how many bits the sides must still shrink, relative to their gap. It uses no maths
+/// library, whose results could differ between machines and change the network.
 fn distance(state: &State, format: &Format) -> f64 {
     let gap = Gap::new(state.sides);
     let size = gap.size();
@@ -104,13 +105,13 @@ fn distance(state: &State, format: &Format) -> f64 {
     let roundness = f64::from(lowest_bit(gap.roundest()) - magnitude(size));
     // Once both sides are points, those with few digits are the easiest to move exactly.
     let digits = |x: f64| if x == 0.0 { 0 } else { magnitude(x) - lowest_bit(x) + 1 };
-    let clutter = if squeeze == 0.0 { gap.edges().map(digits).iter().sum() } else { 0 };
+    let digit_count = if squeeze == 0.0 { gap.edges().map(digits).iter().sum() } else { 0 };
     squeeze - (0.25 * roundness).min(0.25 * squeeze)
         + 0.02 * rough_log2(size).abs()
-        + 0.22 * f64::from(clutter) / f64::from(format.fraction_bits().max(10) + 1)
+        + 0.22 * f64::from(digit_count) / f64::from(format.fraction_bits().max(10) + 1)
 }
 
-/// Exact at powers of two, and linear in between.
+/// `log₂ x`, exact at powers of two and linear in between.
 fn rough_log2(x: f64) -> f64 {
     let x = x.min(f64::MAX);
     let exponent = magnitude(x);

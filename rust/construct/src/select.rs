@@ -6,8 +6,8 @@
 use exactnet_float::Bound;
 use exactnet_job::{Error, Result};
 
+use crate::context::{Context, State, Step};
 use crate::failure;
-use crate::step::{State, Step, Workshop};
 
 /// The neurons that every leaf uses.
 pub struct Selector {
@@ -18,18 +18,16 @@ pub struct Selector {
 }
 
 /// `needs` are sets of levels, as bit masks. The selector reaches at least one level of each.
-pub fn select(workshop: &Workshop, signal: f64, needs: &[u64], fan_in: usize) -> Result<Selector> {
-    workshop.progress.begin("selecting", 1);
+pub fn select(context: &Context, signal: f64, needs: &[u64], fan_in: usize) -> Result<Selector> {
+    context.progress.begin("selecting", 1);
     let goal = |state: &State| {
-        landings(workshop, needs, |level| {
-            workshop.land(state, 0, &workshop.landmarks.levels[level])
-        })
+        landings(context, needs, |level| context.land(state, 0, &context.landmarks.levels[level]))
     };
     let start = State { sides: [Bound::ZERO, Bound::of(signal)], fan_in };
     if let Some(landings) = goal(&start) {
         return Ok(Selector { steps: Vec::new(), landings });
     }
-    match workshop.search(&start, 1, goal)? {
+    match context.search(&start, 1, goal)? {
         Some(path) => Ok(Selector { steps: path.steps, landings: path.end }),
         None => Err(no_selector(fan_in)),
     }
@@ -41,11 +39,11 @@ pub fn no_selector(fan_in: usize) -> Error {
 
 /// For each of the activation's levels, its last step, such that each of `needs` has one.
 pub fn landings(
-    workshop: &Workshop,
+    context: &Context,
     needs: &[u64],
     land: impl Fn(usize) -> Option<Step>,
 ) -> Option<Vec<Option<Step>>> {
-    let mut landings = vec![None; workshop.landmarks.levels.len()];
+    let mut landings = vec![None; context.landmarks.levels.len()];
     for suitable in needs {
         let mut options = (0..landings.len()).filter(|level| suitable >> level & 1 == 1);
         if options.clone().all(|level| landings[level].is_none()) {

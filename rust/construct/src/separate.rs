@@ -6,16 +6,17 @@ use exactnet_job::Result;
 use exactnet_reduction::Execution;
 use rayon::prelude::*;
 
-use crate::Stuck;
+use crate::UnseparatedPair;
 use crate::candidates::Gap;
+use crate::context::{Context, Step};
 use crate::points::Points;
-use crate::step::{Step, Workshop};
 
-/// Weights that are not powers of two are tried too: SELU overflows at 1 and loses `ω` at 1/2.
+/// Weights that are not powers of two are tried too. With SELU, a weight of 1 overflows at the
+/// greatest input, and a weight of 1/2 rounds the least input to zero.
 const SIGNIFICANDS: [&[f64]; 2] = [&[1.0, 1.5], &[1.125, 1.25, 1.375, 1.625, 1.75, 1.875]];
-/// Candidates that get the full estimate, after a rough one.
+/// How many candidates are scored closely, after all have been scored on a small sample.
 const FINALISTS: usize = 24;
-/// Many features are constant on most runs of this many neighbours.
+/// A feature is first bounded on this many neighbouring points at once, since it is often constant.
 const RUN: usize = 64;
 
 pub struct Feature {
@@ -29,14 +30,14 @@ pub struct Feature {
 
 impl Feature {
     /// `None` if the step leaves the range at some point.
-    fn new(workshop: &Workshop, points: &Points, axis: usize, step: Step) -> Option<Self> {
+    fn new(context: &Context, points: &Points, axis: usize, step: Step) -> Option<Self> {
         let mut values: Vec<(Bound, u32)> =
             points.all().map(|point| (Bound::EMPTY, point)).collect();
         values.par_chunks_mut(RUN).for_each(|run| {
             let inputs = run.iter().map(|&(_, point)| points.at(point, axis));
-            let constant = workshop.apply(step, inputs.collect()).filter(|all| all.is_single());
+            let constant = context.apply(step, inputs.collect()).filter(|all| all.is_single());
             for (value, point) in run {
-                let own = || workshop.apply(step, points.at(*point, axis));
+                let own = || context.apply(step, points.at(*point, axis));
                 *value = constant.or_else(own).unwrap_or(Bound::NAN);
             }
         });
@@ -68,25 +69,25 @@ impl Feature {
 /// Refines a partition: takes the first pair that is still together and adds the feature that
 /// splits it and about the most others.
 pub fn separate(
-    workshop: &Workshop,
+    context: &Context,
     points: &Points,
-) -> Result<std::result::Result<Vec<Feature>, Stuck>> {
+) -> Result<std::result::Result<Vec<Feature>, UnseparatedPair>> {
     let mut features = Vec::new();
     let mut groups: Vec<Vec<u32>> = vec![points.all().collect()];
     let mut left = points.all().len();
-    workshop.progress.begin("separating", left);
+    context.progress.begin("separating", left);
     loop {
         let neighbours = groups.iter().flat_map(|group| group.windows(2));
         let mut pairs: Vec<[u32; 2]> =
             neighbours.filter(|pair| !points.agree(pair)).map(|pair| [pair[0], pair[1]]).collect();
-        workshop.progress.advance(left.saturating_sub(pairs.len()))?;
+        context.progress.advance(left.saturating_sub(pairs.len()))?;
         left = pairs.len();
         if pairs.is_empty() {
             return Ok(Ok(features));
         }
         pairs.sort_unstable();
-        let Some(feature) = splitting_feature(workshop, points, &pairs)? else {
-            return Ok(Err(Stuck { rows: pairs[0].map(|point| points.row(point)) }));
+        let Some(feature) = splitting_feature(context, points, &pairs)? else {
+            return Ok(Err(UnseparatedPair { rows: pairs[0].map(|point| points.row(point)) }));
         };
         let parts = groups.iter_mut().flat_map(|group| feature.sort(group));
         groups = parts.filter(|part| !points.agree(part)).map(<[u32]>::to_vec).collect();
@@ -96,7 +97,7 @@ pub fn separate(
 
 /// Guesses come first, and then a search of every weight and bias.
 fn splitting_feature(
-    workshop: &Workshop,
+    context: &Context,
     points: &Points,
     pairs: &[[u32; 2]],
 ) -> Result<Option<Feature>> {
@@ -106,16 +107,16 @@ fn splitting_feature(
     for significands in SIGNIFICANDS.map(Some).into_iter().chain([None]) {
         for axis in axes.clone() {
             let steps = match significands {
-                Some(significands) => workshop
+                Some(significands) => context
                     .activation
-                    .settled(|| ranked_steps(workshop, points, pairs, axis, significands))?,
-                None => searched_step(workshop, points, pairs[0], axis)?.into_iter().collect(),
+                    .settled(|| ranked_steps(context, points, pairs, axis, significands))?,
+                None => searched_step(context, points, pairs[0], axis)?.into_iter().collect(),
             };
             for step in steps {
-                workshop.progress.check()?;
+                context.progress.check()?;
                 // Overlapping values of other points can still join the two in one cell.
                 let feature =
-                    workshop.activation.settled(|| Feature::new(workshop, points, axis, step))?;
+                    context.activation.settled(|| Feature::new(context, points, axis, step))?;
                 if feature.as_ref().is_some_and(|feature| feature.cell(a) != feature.cell(b)) {
                     return Ok(feature);
                 }
@@ -126,7 +127,7 @@ fn splitting_feature(
 }
 
 fn searched_step(
-    workshop: &Workshop,
+    context: &Context,
     points: &Points,
     pair: [u32; 2],
     axis: usize,
@@ -134,21 +135,21 @@ fn searched_step(
     let at = |point| points.at(point, axis);
     let ends = points.all().map(at).flat_map(|span| [span.least, span.greatest]);
     let line = Line::of_points(ends).expect("there are points");
-    let is_in_range = |step, inputs| workshop.apply(step, inputs).is_some();
+    let is_in_range = |step, inputs| context.apply(step, inputs).is_some();
     let serves = |step| {
-        let [a, b] = pair.map(|point| workshop.apply(step, at(point)));
+        let [a, b] = pair.map(|point| context.apply(step, at(point)));
         a.zip(b).is_some_and(|(a, b)| a.is_apart_from(b))
             && (is_in_range(step, line.hull())
                 || points.all().all(|point| is_in_range(step, at(point))))
     };
     let search = PairSearch {
-        activation: workshop.activation,
+        activation: context.activation,
         execution: &Execution {
-            flush_subnormals: workshop.roundings.may_flush(),
+            flush_subnormals: context.roundings.may_flush(),
             ..Default::default()
         },
-        limits: &[(&line, workshop.allowed)],
-        progress: workshop.progress,
+        limits: &[(&line, context.allowed)],
+        progress: context.progress,
     };
     Ok(match search.run(Gap::new(pair.map(at)).edges(), serves)? {
         Search::Found(step) => Some(step),
@@ -158,7 +159,7 @@ fn searched_step(
 
 /// Steps that split the first pair and are finite on the whole axis, the most useful first.
 fn ranked_steps(
-    workshop: &Workshop,
+    context: &Context,
     points: &Points,
     pairs: &[[u32; 2]],
     axis: usize,
@@ -167,7 +168,7 @@ fn ranked_steps(
     let at = |point| points.at(point, axis);
     let domain: Bound = points.all().map(at).collect();
     let parts = |step, sets: [Bound; 2]| {
-        let [a, b] = sets.map(|set| workshop.apply(step, set));
+        let [a, b] = sets.map(|set| context.apply(step, set));
         a.zip(b).is_some_and(|(a, b)| a.is_apart_from(b))
     };
     let splits = |step, pair: [u32; 2]| parts(step, pair.map(at));
@@ -184,8 +185,8 @@ fn ranked_steps(
         let Gap { below, above } = gap_at(pair);
         if parts(step, [below, above]) { 4 } else { 1 }
     };
-    let mut steps = workshop.candidates(&gap_at(pairs[0]), significands);
-    steps.retain(|&step| splits(step, pairs[0]) && workshop.apply(step, domain).is_some());
+    let mut steps = context.candidates(&gap_at(pairs[0]), significands);
+    steps.retain(|&step| splits(step, pairs[0]) && context.apply(step, domain).is_some());
 
     for (growth, keep) in [(2, 8 * FINALISTS), (16, FINALISTS), (128, FINALISTS)] {
         let sample = thinning_sample(pairs.len(), growth);
@@ -199,10 +200,10 @@ fn ranked_steps(
     steps
 }
 
-/// Indices below `count` with the number that each stands for, which grows with the distance from
-/// the first: a feature may split only pairs close to the one it was made for.
+/// A sample of the indices below `count`, each with the number of indices that it stands for. It is
+/// densest at the start, because a feature may split only pairs close to the one it was made for.
 fn thinning_sample(count: usize, growth: usize) -> Vec<(usize, usize)> {
-    // Odd strides, since often just every other pair is split.
+    // Strides are odd, because a feature often splits just every second pair.
     let stride = |index: usize| (index / growth) | 1;
     let indices = std::iter::successors(Some(0), |&index| Some(index + stride(index)));
     indices

@@ -11,20 +11,20 @@ use exactnet_network::Table;
 use exactnet_reduction::Scope;
 
 use crate::compare::{Signal, chains, compare};
+use crate::context::{Context, State};
 use crate::emit::suitable_levels;
 use crate::partition::{fan_in, partition};
 use crate::points::Points;
 use crate::select::select;
 use crate::separate::separate;
-use crate::step::{State, Workshop};
-use crate::{Stuck, failure};
+use crate::{UnseparatedPair, failure};
 
 /// First-layer neurons, each with the input that it reads.
 pub type Features = Vec<(usize, Step)>;
 
-fn workshop<'a>(activation: &'a Activation, progress: &'a Progress) -> Result<Workshop<'a>> {
+fn context<'a>(activation: &'a Activation, progress: &'a Progress) -> Result<Context<'a>> {
     let roundings = Scope::AnyOrder { may_flush: false }.roundings(activation.format())?;
-    Workshop::new(activation, roundings, progress)
+    Context::new(activation, roundings, progress)
 }
 
 /// Neurons with results in `allowed` that tell all of the table's inputs apart.
@@ -33,20 +33,20 @@ pub fn features(
     activation: &Activation,
     allowed: Bound,
     progress: &Progress,
-) -> Result<std::result::Result<Features, Stuck>> {
-    let workshop = Workshop { allowed, ..workshop(activation, progress)? };
-    let features = separate(&workshop, &Points { table, any_targets: true })?;
+) -> Result<std::result::Result<Features, UnseparatedPair>> {
+    let context = Context { allowed, ..context(activation, progress)? };
+    let features = separate(&context, &Points { table, any_targets: true })?;
     Ok(features.map(|features| features.iter().map(|each| (each.axis, each.step)).collect()))
 }
 
 /// Succeeds if a network can be built for any targets at the table's inputs, under every order.
 pub fn can_build_any(table: &Table, activation: &Activation, progress: &Progress) -> Result<()> {
-    let (workshop, points) = (workshop(activation, progress)?, Points { table, any_targets: true });
-    let (signal, needs) = (Signal::find(&workshop)?, needs_of_all_targets(&workshop)?);
-    let features = separate(&workshop, &points)?.map_err(|stuck| stuck.failure(table))?;
+    let (context, points) = (context(activation, progress)?, Points { table, any_targets: true });
+    let (signal, needs) = (Signal::find(&context)?, needs_of_all_targets(&context)?);
+    let features = separate(&context, &points)?.map_err(|pair| pair.failure(table))?;
     let leaves = partition(&points, &features, progress)?;
-    select(&workshop, signal.level, &needs, fan_in(&leaves))?;
-    compare(&workshop, &signal, &features, &leaves).map(drop)
+    select(&context, signal.level, &needs, fan_in(&leaves))?;
+    compare(&context, &signal, &features, &leaves).map(drop)
 }
 
 /// The same for a line that has a first-layer neuron for each cut, with results within `sides`.
@@ -55,23 +55,23 @@ pub fn can_build_any_from_cuts(
     activation: &Activation,
     progress: &Progress,
 ) -> Result<()> {
-    let workshop = workshop(activation, progress)?;
-    let signal = Signal::find(&workshop)?;
-    select(&workshop, signal.level, &needs_of_all_targets(&workshop)?, 2)?;
+    let context = context(activation, progress)?;
+    let signal = Signal::find(&context)?;
+    select(&context, signal.level, &needs_of_all_targets(&context)?, 2)?;
     let states: Vec<State> = sides.iter().copied().map(State::new).collect();
-    chains(&workshop, &signal, &states).map(drop)
+    chains(&context, &signal, &states).map(drop)
 }
 
-fn needs_of_all_targets(workshop: &Workshop) -> Result<Vec<u64>> {
-    let format = workshop.format;
-    if workshop.activation.is_tabulated() {
+fn needs_of_all_targets(context: &Context) -> Result<Vec<u64>> {
+    let format = context.format;
+    if context.activation.is_tabulated() {
         let ranks = 1..=format.rank(format.top());
-        return suitable_levels(workshop, format.values_at(ranks).into_iter());
+        return suitable_levels(context, format.values_at(ranks).into_iter());
     }
     // Too many to try, but powers of two scale exactly: a level of 1 or less emits the lesser
     // targets, and one of 1 or more the greater.
     let powers_within = |least: f64, most: f64| {
-        let levels = workshop.landmarks.levels.iter().map(|level| level.value.abs()).enumerate();
+        let levels = context.landmarks.levels.iter().map(|level| level.value.abs()).enumerate();
         let is_power = |level| lowest_bit(level) == exponent_of(level);
         let powers =
             levels.filter(|&(_, level)| is_power(level) && least <= level && level <= most);
@@ -82,5 +82,5 @@ fn needs_of_all_targets(workshop: &Workshop) -> Result<Vec<u64>> {
     };
     let least = (16.0 * format.least_normal() / format.greatest()).clamp(1.0 / 16.0, 1.0);
     let finite = vec![powers_within(least, 1.0)?, powers_within(1.0, 16.0)?];
-    Ok([finite, suitable_levels(workshop, [format.top()].into_iter())?].concat())
+    Ok([finite, suitable_levels(context, [format.top()].into_iter())?].concat())
 }

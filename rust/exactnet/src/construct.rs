@@ -1,8 +1,8 @@
-use exactnet_construct::Stuck;
+use exactnet_construct::UnseparatedPair;
 use exactnet_network::show_point;
 use exactnet_verify::record_proof;
 
-use crate::refusal::Impasse;
+use crate::refusal::Diagnosis;
 use crate::{
     Activation, Backend, Error, Execution, Network, Progress, Result, Scope, Table, Verdict,
     exceed, verify,
@@ -54,7 +54,7 @@ fn construct_on_samples(
     let (record, mut input) = (activation.fork(), Vec::new());
     for _ in 0..GUESSES {
         let candidate = exactnet_construct::build(table, &record.guessing(), scope, progress)?;
-        let network = candidate.map_err(|stuck| stuck.failure(table))?;
+        let network = candidate.map_err(|pair| pair.failure(table))?;
         let network = network.with_activation(record.clone())?;
         match record_proof(&network, table, scope, progress)?.first() {
             None => return Ok(network),
@@ -72,15 +72,15 @@ fn build_and_prove(
     progress: &Progress,
 ) -> Result<Network> {
     let points = table.ends(activation.format())?;
-    let impasse = Impasse { table: &points, activation, scope, progress };
-    let network = match impasse.foresee()? {
-        Some(stuck) => impasse.resolve(stuck)?,
+    let diagnosis = Diagnosis { table: &points, activation, scope, progress };
+    let network = match diagnosis.early_refusal()? {
+        Some(pair) => diagnosis.resolve(pair)?,
         None => match exactnet_construct::build(table, activation, scope, progress)? {
             Ok(network) => network,
-            Err(Stuck { rows: [a, b] }) if table.has_pieces() => {
-                impasse.resolve(Stuck { rows: [2 * a + 1, 2 * b] })?
+            Err(UnseparatedPair { rows: [a, b] }) if table.has_pieces() => {
+                diagnosis.resolve(UnseparatedPair { rows: [2 * a + 1, 2 * b] })?
             }
-            Err(stuck) => impasse.resolve(stuck)?,
+            Err(pair) => diagnosis.resolve(pair)?,
         },
     };
     match verify(&network, table, scope, backend, progress)? {

@@ -1,7 +1,7 @@
 //! When two inputs with different targets stay together: is there no network, or just none found?
 
 use exactnet_analysis::{Line, PairSearch, Search, Spoilers, affine_fit};
-use exactnet_construct::Stuck;
+use exactnet_construct::UnseparatedPair;
 use exactnet_network::LayerBuilder;
 
 use crate::distinguish::show_pair;
@@ -10,32 +10,33 @@ use crate::{
     Activation, BiasPosition, Bound, Error, Execution, Network, Progress, Result, Scope, Table,
 };
 
-pub(crate) struct Impasse<'a> {
+/// Decides whether a pair that the construction did not separate rules out every network.
+pub(crate) struct Diagnosis<'a> {
     pub table: &'a Table,
     pub activation: &'a Activation,
     pub scope: &'a Scope,
     pub progress: &'a Progress,
 }
 
-impl Impasse<'_> {
+impl Diagnosis<'_> {
     /// Most tables that fail do so nearest to zero, and looking there first spares the search.
-    pub fn foresee(&self) -> Result<Option<Stuck>> {
+    pub fn early_refusal(&self) -> Result<Option<UnseparatedPair>> {
         let rows = self.table.distinct_rows();
         let pair = (self.table.inputs.columns() == 1).then(|| self.innermost_pair(rows, 0));
         let Some(pair) = pair.flatten() else { return Ok(None) };
         for execution in self.executions() {
             if self.rules_out(pair, rows, 0, &execution)? {
-                return Ok(Some(Stuck { rows: pair }));
+                return Ok(Some(UnseparatedPair { rows: pair }));
             }
         }
         Ok(None)
     }
 
     /// A network of one layer, which no activation hinders, or else the error that explains it.
-    pub fn resolve(&self, stuck: Stuck) -> Result<Network> {
+    pub fn resolve(&self, unseparated: UnseparatedPair) -> Result<Network> {
         let Self { table, activation, .. } = *self;
-        let Some(axis) = common_axis(stuck.rows.map(|row| table.inputs.row(row))) else {
-            return Err(stuck.failure(table));
+        let Some(axis) = common_axis(unseparated.rows.map(|row| table.inputs.row(row))) else {
+            return Err(unseparated.failure(table));
         };
         let rows: Vec<u32> = rows_on_axis(table, axis).collect();
         for execution in self.executions() {
@@ -50,7 +51,7 @@ impl Impasse<'_> {
             if may_be_affine {
                 continue;
             }
-            for pair in self.innermost_pair(&rows, axis).into_iter().chain([stuck.rows]) {
+            for pair in self.innermost_pair(&rows, axis).into_iter().chain([unseparated.rows]) {
                 let outcomes = forms.iter().map(|form| self.rules_out(pair, &rows, axis, form));
                 if !outcomes.collect::<Result<Vec<_>>>()?.contains(&false) {
                     let pair = pair.map(|row| table.inputs.row(row).to_vec());
@@ -64,7 +65,7 @@ impl Impasse<'_> {
                 }
             }
         }
-        Err(stuck.failure(table))
+        Err(unseparated.failure(table))
     }
 
     /// A network for the scope must suit each of these.

@@ -8,8 +8,8 @@ use exactnet_reduction::{Execution, Scope};
 pub use single::suitable_levels;
 
 use crate::assemble::Assembly;
+use crate::context::{Context, Step};
 use crate::select::Selector;
-use crate::step::{Step, Workshop};
 
 /// The last two layers.
 pub struct Emitter<'a> {
@@ -26,15 +26,15 @@ type Outputs = Vec<Vec<(u32, f64)>>;
 
 impl<'a> Emitter<'a> {
     pub fn new(
-        workshop: &Workshop,
+        context: &Context,
         scope: &'a Scope,
         targets: impl Iterator<Item = f64>,
     ) -> Result<Self> {
-        match (suitable_levels(workshop, targets), scope) {
+        match (suitable_levels(context, targets), scope) {
             (Err(Error::Construction { .. }), Scope::One(execution))
-                if several::applies(workshop, execution) =>
+                if several::applies(context, execution) =>
             {
-                Ok(Self { needs: several::needs(workshop), fitted_to: Some(execution) })
+                Ok(Self { needs: several::needs(context), fitted_to: Some(execution) })
             }
             (needs, _) => Ok(Self { needs: needs?, fitted_to: None }),
         }
@@ -44,25 +44,25 @@ impl<'a> Emitter<'a> {
     pub fn write(
         &self,
         layers: &mut Assembly,
-        workshop: &Workshop,
+        context: &Context,
         selector: &Selector,
         targets: &[&[f64]],
         mut sources: Vec<Vec<u32>>,
     ) -> Result<()> {
         for &step in &selector.steps {
-            workshop.progress.check()?;
+            context.progress.check()?;
             for sources in &mut sources {
                 *sources = vec![layers.neuron(step, sources)];
             }
             layers.close_layer();
         }
-        let landings = workshop.levels().zip(&selector.landings);
+        let landings = context.levels().zip(&selector.landings);
         let landings: Vec<_> = landings.filter_map(|(level, &step)| Some((level, step?))).collect();
         let outputs = match self.fitted_to {
             Some(execution) => {
-                several::write(layers, workshop, execution, &landings, targets, &sources)?
+                several::write(layers, context, execution, &landings, targets, &sources)?
             }
-            None => single::write(layers, workshop, &landings, targets, &sources)?,
+            None => single::write(layers, context, &landings, targets, &sources)?,
         };
         layers.close_layer();
         layers.outputs(outputs);

@@ -15,27 +15,27 @@ use rustc_hash::FxHashMap;
 
 use super::{Landings, Outputs};
 use crate::assemble::Assembly;
-use crate::step::Workshop;
+use crate::context::Context;
 use crate::{failure, sets};
 
 const MOST_COPIES: usize = 512;
 
 /// Every partial sum must be a value of a format that is small enough to list.
-pub fn applies(workshop: &Workshop, execution: &Execution) -> bool {
-    let format = workshop.format;
+pub fn applies(context: &Context, execution: &Execution) -> bool {
+    let format = context.format;
     let is_plain = !execution.fma && execution.accumulator.is_none_or(|own| own == *format);
-    is_plain && format.width() <= sets::MOST_BITS && workshop.levels().next().is_some()
+    is_plain && format.width() <= sets::MOST_BITS && context.levels().next().is_some()
 }
 
 /// Condition 1's two levels: one that reaches the least value, and one large enough to add up.
-pub fn needs(workshop: &Workshop) -> Vec<u64> {
-    let sizes: Vec<f64> = workshop.levels().map(f64::abs).collect();
+pub fn needs(context: &Context) -> Vec<u64> {
+    let sizes: Vec<f64> = context.levels().map(f64::abs).collect();
     let within = |least: f64, most: f64| -> u64 {
         (0..sizes.len()).filter(|&i| least <= sizes[i] && sizes[i] <= most).map(|i| 1 << i).sum()
     };
     let (least, greatest) = sizes.iter().fold((f64::MAX, 0.0), |(a, b), &x| (x.min(a), x.max(b)));
     vec![
-        within(workshop.format.least_normal().min(greatest), least.max(1.249)),
+        within(context.format.least_normal().min(greatest), least.max(1.249)),
         within(greatest.min(1.0), f64::MAX),
     ]
     .into_iter()
@@ -45,20 +45,20 @@ pub fn needs(workshop: &Workshop) -> Vec<u64> {
 
 pub fn write(
     layers: &mut Assembly,
-    workshop: &Workshop,
+    context: &Context,
     execution: &Execution,
     landings: &Landings,
     targets: &[&[f64]],
     sources: &[Vec<u32>],
 ) -> Result<Outputs> {
-    let mut sums = Sums::new(execution.precision(workshop.format)?, landings);
+    let mut sums = Sums::new(execution.precision(context.format)?, landings);
     let mut copies = 2;
     loop {
         let tree = execution.order.tree(copies * targets.len())?;
         let mut outputs = vec![Vec::new(); targets[0].len()];
         let mut missed = None;
         for (leaf, targets) in targets.iter().enumerate() {
-            workshop.progress.check()?;
+            context.progress.check()?;
             let start = (leaf * copies) as u32;
             let root = sums.of_tree(&Program::new(&tree, start..start + copies as u32, execution));
             for (&target, weights) in targets.iter().zip(&mut outputs) {

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::{Landings, Outputs};
 use crate::assemble::Assembly;
+use crate::context::{Context, Step};
 use crate::failure;
-use crate::step::{Step, Workshop};
 
 /// `copies` neurons at the level, each with this weight.
 struct Emission {
@@ -15,7 +15,7 @@ struct Emission {
     copies: usize,
 }
 
-impl Workshop<'_> {
+impl Context<'_> {
     fn emit(&self, level: f64, target: f64) -> Option<Emission> {
         let weights = self.around(target / level);
         let step = |weight| Step { weight, bias: 0.0 };
@@ -35,18 +35,15 @@ impl Workshop<'_> {
 }
 
 /// For each target, the set of levels that can emit it, as a bit mask. Without repeats.
-pub fn suitable_levels(
-    workshop: &Workshop,
-    targets: impl Iterator<Item = f64>,
-) -> Result<Vec<u64>> {
+pub fn suitable_levels(context: &Context, targets: impl Iterator<Item = f64>) -> Result<Vec<u64>> {
     let mut targets: Vec<f64> = targets.map(f64::abs).collect();
     targets.par_sort_unstable_by(f64::total_cmp);
     targets.dedup();
     let mask = |&target: &f64| {
-        workshop.progress.check()?;
-        let levels = workshop.landmarks.levels.iter().enumerate();
+        context.progress.check()?;
+        let levels = context.landmarks.levels.iter().enumerate();
         match levels
-            .filter(|(_, level)| workshop.emit(level.value, target).is_some())
+            .filter(|(_, level)| context.emit(level.value, target).is_some())
             .map(|(i, _)| 1 << i)
             .sum()
         {
@@ -70,7 +67,7 @@ pub fn suitable_levels(
 
 pub fn write(
     layers: &mut Assembly,
-    workshop: &Workshop,
+    context: &Context,
     landings: &Landings,
     targets: &[&[f64]],
     sources: &[Vec<u32>],
@@ -79,11 +76,11 @@ pub fn write(
     // A leaf's last neurons, by level and copy. Its outputs share them.
     let mut lit: Vec<((f64, usize), u32)> = Vec::new();
     for (targets, sources) in targets.iter().zip(sources) {
-        workshop.progress.check()?;
+        context.progress.check()?;
         lit.clear();
         for (&target, weights) in targets.iter().zip(&mut outputs).filter(|(y, _)| **y != 0.0) {
             let (level, landing, emission) = (landings.iter())
-                .find_map(|&(level, step)| Some((level, step, workshop.emit(level, target)?)))
+                .find_map(|&(level, step)| Some((level, step, context.emit(level, target)?)))
                 .expect("the selector has a level for every target");
             for key in (0..emission.copies).map(|copy| (level, copy)) {
                 let known = lit.iter().find(|&&(other, _)| other == key).map(|&(_, neuron)| neuron);

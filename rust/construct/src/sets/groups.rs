@@ -3,8 +3,8 @@
 use exactnet_job::Result;
 
 use super::isolate::Split;
-use super::moves::{Code, Image, Moves, UNUSABLE};
-use crate::Stuck;
+use super::step_table::{Code, Image, StepTable, UNUSABLE};
+use crate::UnseparatedPair;
 use crate::points::Points;
 
 /// A feature is chosen by how many of this many pairs it splits.
@@ -52,28 +52,28 @@ pub struct Group {
     pub conditions: Vec<(usize, Code)>,
 }
 
-pub fn groups(moves: &Moves, points: &Points) -> Result<(Vec<Feature>, Vec<Group>)> {
-    let code = |point, axis| moves.code(points.at(point, axis).least);
+pub fn groups(table: &StepTable, points: &Points) -> Result<(Vec<Feature>, Vec<Group>)> {
+    let code = |point, axis| table.code(points.at(point, axis).least);
     let usable_on = |axis| {
         let mut inputs: Vec<Code> = points.all().map(|point| code(point, axis)).collect();
         inputs.sort_unstable();
         inputs.dedup();
-        let is_usable = |&step: &usize| inputs.iter().all(|&x| moves.images(x)[step] != UNUSABLE);
-        moves.all().filter(is_usable).collect::<Vec<_>>()
+        let is_usable = |&step: &usize| inputs.iter().all(|&x| table.images(x)[step] != UNUSABLE);
+        table.all().filter(is_usable).collect::<Vec<_>>()
     };
     let usable: Vec<_> = (0..points.table.inputs.columns()).map(usable_on).collect();
 
     let mut features = Vec::new();
     let mut groups = vec![Group { points: points.all().collect(), conditions: Vec::new() }];
     loop {
-        moves.workshop.progress.check()?;
+        table.context.progress.check()?;
         let neighbours = groups.iter().flat_map(|group| group.points.windows(2));
         let pairs: Vec<&[u32]> =
             neighbours.filter(|pair| !points.agree(pair)).take(PAIRS).collect();
         let Some(first) = pairs.first() else { return Ok((features, groups)) };
         let scored_on = |axis: usize| {
-            let images = |pair: &[u32]| [0, 1].map(|i| moves.images(code(pair[i], axis)));
-            let mut scores = vec![0u8; moves.all().len()];
+            let images = |pair: &[u32]| [0, 1].map(|i| table.images(code(pair[i], axis)));
+            let mut scores = vec![0u8; table.all().len()];
             for [a, b] in pairs.iter().map(|pair| images(pair)) {
                 scores
                     .iter_mut()
@@ -90,11 +90,12 @@ pub fn groups(moves: &Moves, points: &Points) -> Result<(Vec<Feature>, Vec<Group
             Feature::new(
                 axis,
                 step,
-                points.all().map(|point| moves.images(code(point, axis))[step]).collect(),
+                points.all().map(|point| table.images(code(point, axis))[step]).collect(),
             )
         });
         let Some(feature) = options.find(|it| it.class(first[0]) != it.class(first[1])) else {
-            return Err(Stuck { rows: [0, 1].map(|i| points.row(first[i])) }.failure(points.table));
+            return Err(UnseparatedPair { rows: [0, 1].map(|i| points.row(first[i])) }
+                .failure(points.table));
         };
         let refine = |mut group: Group| {
             let value = |&point: &u32| feature.class(point);

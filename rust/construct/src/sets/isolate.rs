@@ -4,7 +4,7 @@ use exactnet_job::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::moves::{Code, Codes, Moves, UNUSABLE};
+use super::step_table::{Code, Codes, StepTable, UNUSABLE};
 
 const BEAM: usize = 6;
 const MOST_STEPS: usize = 14;
@@ -14,7 +14,7 @@ const TRIALS: usize = 1500;
 /// Two disjoint sets of values.
 pub type Split = [Codes; 2];
 
-impl Moves<'_> {
+impl StepTable<'_> {
     /// Steps after which both sides are single values that meet the goal, and what it returned.
     pub fn isolate<T: Send>(
         &self,
@@ -24,7 +24,7 @@ impl Moves<'_> {
         let mut seen = FxHashSet::from_iter([start]);
         let mut round = vec![(Vec::new(), start)];
         for _ in 0..MOST_STEPS {
-            self.workshop.progress.check()?;
+            self.context.progress.check()?;
             let arrive = |(steps, split): &(Vec<usize>, Split)| {
                 let [a, b] = split.map(|side| side.iter().next().filter(|_| side.count() == 1));
                 goal([a?, b?]).map(|end| (steps.clone(), end))
@@ -36,9 +36,9 @@ impl Moves<'_> {
             let options = |(parent, (_, split)): (usize, &(Vec<usize>, Split))| {
                 self.options(split).into_iter().map(move |(size, step)| (size, parent, step))
             };
-            let mut moves: Vec<_> = round.par_iter().enumerate().flat_map_iter(options).collect();
-            moves.sort_unstable();
-            let next = moves.into_iter().map(|(_, parent, step)| {
+            let mut ranked: Vec<_> = round.par_iter().enumerate().flat_map_iter(options).collect();
+            ranked.sort_unstable();
+            let next = ranked.into_iter().map(|(_, parent, step)| {
                 let (steps, split) = &round[parent];
                 let after = split.map(|side| self.apply(step, side).expect("the step is usable"));
                 ([&steps[..], &[step]].concat(), after)

@@ -4,70 +4,72 @@ use exactnet_float::Bound;
 use exactnet_job::Result;
 
 use super::isolate::Split;
-use super::moves::{Code, Codes, Moves, UNUSABLE};
+use super::step_table::{Code, Codes, StepTable, UNUSABLE};
+use crate::context::Step;
 use crate::failure;
-use crate::step::Step;
 
 /// The end of a chain, with all the values that it takes to zero and to the level.
 struct Funnel {
     steps: Vec<usize>,
-    mouth: Split,
+    accepted: Split,
 }
 
 /// The level, and a chain for each split. All have one length.
-pub fn signals(moves: &Moves, splits: &[Split]) -> Result<(f64, Vec<Vec<Step>>)> {
-    let workshop = moves.workshop;
+pub fn signals(table: &StepTable, splits: &[Split]) -> Result<(f64, Vec<Vec<Step>>)> {
+    let context = table.context;
     let with_keeper = |level: f64| {
-        let ends = [0.0, level].map(|value| moves.code(value));
-        Some((level, ends, moves.join(ends, ends)?))
+        let ends = [0.0, level].map(|value| table.code(value));
+        Some((level, ends, table.join(ends, ends)?))
     };
-    let Some((level, ends, keeper)) = workshop.levels().find_map(with_keeper) else {
+    let Some((level, ends, keeper)) = context.levels().find_map(with_keeper) else {
         return Err(failure("compare", "found no neuron that passes on both zero and a level"));
     };
     let search = |split: Split| -> Result<Option<Funnel>> {
-        Ok(moves.isolate(split, |pair| moves.join(pair, ends))?.map(|(mut steps, last)| {
+        Ok(table.isolate(split, |pair| table.join(pair, ends))?.map(|(mut steps, last)| {
             steps.push(last);
             let leads_to = |end: Code, image: &[Code; 2]| {
                 let start = Codes::from_iter([*image]);
-                let last = steps.iter().try_fold(start, |values, &step| moves.apply(step, values));
+                let last = steps.iter().try_fold(start, |values, &step| table.apply(step, values));
                 last == Some(Codes::from_iter([[end; 2]]))
             };
-            let all = (0..moves.values.len()).map(|code| [code as Code; 2]);
-            let mouth = ends.map(|end| all.clone().filter(|image| leads_to(end, image)).collect());
-            Funnel { steps, mouth }
+            let all = (0..table.values.len()).map(|code| [code as Code; 2]);
+            let accepted =
+                ends.map(|end| all.clone().filter(|image| leads_to(end, image)).collect());
+            Funnel { steps, accepted }
         }))
     };
 
-    // Subtracting a value sends it alone to zero, so a funnel for `σ(0)` takes most splits.
+    // Subtracting a value sends that value alone to zero, so a funnel that singles out `σ(0)`
+    // serves most splits.
     let mut funnels = Vec::new();
-    let at_zero = moves.activate(Bound::ZERO);
+    let at_zero = table.activate(Bound::ZERO);
     if at_zero != UNUSABLE {
         let others =
-            workshop.results().map(|y| moves.code(y)).filter(|other| !at_zero.contains(other));
+            context.results().map(|y| table.code(y)).filter(|other| !at_zero.contains(other));
         funnels
             .extend(search([Codes::from_iter([at_zero]), others.map(|code| [code; 2]).collect()])?);
     }
-    workshop.progress.begin("comparing", splits.len());
+    context.progress.begin("comparing", splits.len());
     let mut chains = Vec::new();
     for split in splits {
-        workshop.progress.advance(1)?;
+        context.progress.advance(1)?;
         let sides = split.map(|side| side.iter().collect::<Vec<_>>());
-        let enter = |Funnel { steps, mouth }: &Funnel| {
+        let enter = |Funnel { steps, accepted }: &Funnel| {
             let fits = |&step: &usize| {
-                sides.iter().zip(mouth).all(|(side, mouth)| {
+                sides.iter().zip(accepted).all(|(side, accepted)| {
                     side.iter()
-                        .flat_map(|&value| moves.images(value)[step])
-                        .all(|code| mouth.has(code))
+                        .flat_map(|&value| table.images(value)[step])
+                        .all(|code| accepted.has(code))
                 })
             };
-            Some([&[moves.all().find(fits)?], &steps[..]].concat())
+            Some([&[table.all().find(fits)?], &steps[..]].concat())
         };
         if let Some(chain) = funnels.iter().find_map(enter) {
             chains.push(chain);
             continue;
         }
         let Some(funnel) = search(*split)? else {
-            let value = moves.values[usize::from(sides[0][0])];
+            let value = table.values[usize::from(sides[0][0])];
             return Err(failure(
                 "compare",
                 format!("found no chain of neurons that singles out {value}"),
@@ -79,7 +81,7 @@ pub fn signals(moves: &Moves, splits: &[Split]) -> Result<(f64, Vec<Vec<Step>>)>
     let depth = chains.iter().map(Vec::len).max().unwrap_or(0);
     let padded = |mut chain: Vec<usize>| {
         chain.resize(depth, keeper);
-        chain.into_iter().map(|step| moves.step(step)).collect()
+        chain.into_iter().map(|step| table.step(step)).collect()
     };
     Ok((level, chains.into_iter().map(padded).collect()))
 }

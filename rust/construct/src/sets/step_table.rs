@@ -4,7 +4,7 @@ use exactnet_float::Bound;
 use exactnet_job::Result;
 use rayon::prelude::*;
 
-use crate::step::{Step, Workshop};
+use crate::context::{Context, Step};
 
 /// A finite value, by its place among them.
 pub type Code = u8;
@@ -45,31 +45,31 @@ impl FromIterator<Image> for Codes {
     }
 }
 
-pub struct Moves<'a> {
-    pub workshop: &'a Workshop<'a>,
+pub struct StepTable<'a> {
+    pub context: &'a Context<'a>,
     pub values: Vec<f64>,
     /// For each value, its image under each step.
     images: Vec<Vec<Image>>,
 }
 
-impl<'a> Moves<'a> {
-    pub fn new(workshop: &'a Workshop<'a>) -> Result<Self> {
-        let last = workshop.format.greatest_rank();
-        let values = workshop.format.values_at(-last..=last);
-        let mut moves = Self { workshop, values, images: Vec::new() };
-        workshop.progress.begin("listing neurons", moves.values.len());
+impl<'a> StepTable<'a> {
+    pub fn new(context: &'a Context<'a>) -> Result<Self> {
+        let last = context.format.greatest_rank();
+        let values = context.format.values_at(-last..=last);
+        let mut table = Self { context, values, images: Vec::new() };
+        context.progress.begin("listing neurons", table.values.len());
         let images_of = |&x: &f64| {
             let image = |step| {
-                let (Step { weight, bias }, mut image) = (moves.step(step), None);
-                workshop
+                let (Step { weight, bias }, mut image) = (table.step(step), None);
+                context
                     .roundings
-                    .affine_parts(weight, x, bias, |sums| moves.extend(&mut image, sums));
+                    .affine_parts(weight, x, bias, |sums| table.extend(&mut image, sums));
                 image.unwrap_or(UNUSABLE)
             };
-            workshop.progress.advance(1).map(|()| moves.all().map(image).collect())
+            context.progress.advance(1).map(|()| table.all().map(image).collect())
         };
-        moves.images = moves.values.par_iter().map(images_of).collect::<Result<_>>()?;
-        Ok(moves)
+        table.images = table.values.par_iter().map(images_of).collect::<Result<_>>()?;
+        Ok(table)
     }
 
     pub fn all(&self) -> std::ops::Range<usize> {
@@ -82,7 +82,7 @@ impl<'a> Moves<'a> {
     }
 
     pub fn code(&self, x: f64) -> Code {
-        (self.workshop.format.rank(x) + self.values.len() as i64 / 2) as Code
+        (self.context.format.rank(x) + self.values.len() as i64 / 2) as Code
     }
 
     /// The activation's results at these pre-activations.
@@ -93,7 +93,7 @@ impl<'a> Moves<'a> {
     }
 
     fn extend(&self, image: &mut Option<Image>, sums: Bound) {
-        let Workshop { format, activation, .. } = *self.workshop;
+        let Context { format, activation, .. } = *self.context;
         if sums.nan_possible {
             *image = Some(UNUSABLE);
             return;

@@ -1,4 +1,4 @@
-//! Neurons with one weight, and what they do to sets of values.
+//! What every stage shares, and interval arithmetic for a *step*: a neuron with one weight.
 
 use std::iter::repeat_n;
 
@@ -13,12 +13,13 @@ use crate::landmarks::Landmarks;
 /// Additions to spend on a sum of equal terms: enough for over a hundred of them.
 const BUDGET: usize = 10_000;
 
-/// The values that a signal takes on two classes of inputs. They are finite and apart.
+/// The values that one neuron takes on two classes of inputs, its *sides*. The sides are finite
+/// and do not overlap.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct State {
     pub sides: [Bound; 2],
-    /// The next neuron reads this many signals with one weight. On side 0 all of them are zero;
-    /// on side 1 at least one has that side's value and the rest are zero.
+    /// The next neuron reads this many such neurons, all with one weight. On side 0 all of them are
+    /// zero. On side 1 at least one has that side's value, and the rest are zero.
     pub fan_in: usize,
 }
 
@@ -35,8 +36,8 @@ impl State {
     }
 }
 
-/// What every stage works with.
-pub struct Workshop<'a> {
+/// The activation, the roundings that a network must allow for, and the job's progress.
+pub struct Context<'a> {
     pub activation: &'a Activation,
     pub format: &'a Format,
     pub roundings: Roundings,
@@ -46,7 +47,7 @@ pub struct Workshop<'a> {
     pub progress: &'a Progress,
 }
 
-impl<'a> Workshop<'a> {
+impl<'a> Context<'a> {
     pub fn new(
         activation: &'a Activation,
         roundings: Roundings,
@@ -61,7 +62,8 @@ impl<'a> Workshop<'a> {
         self.landmarks.levels.iter().map(|level| level.value)
     }
 
-    /// The finite results that are certain at some input. For small formats.
+    /// Each finite result on which the whole band agrees at some input. It tries every input, so
+    /// it suits only small formats.
     pub fn results(&self) -> impl Iterator<Item = f64> {
         let top = self.format.rank(self.format.top());
         (-top..=top).filter_map(|rank| self.activate(Bound::of(self.format.at_rank(rank)))?.point())
