@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ml_dtypes
@@ -20,6 +20,38 @@ Doubles = NDArray[np.float64]
 _EXACT_INTEGERS = 2**53
 # Two gibibytes as float64.
 MOST_NUMBERS = 2**28
+
+
+def limit_numbers(count: int, subject: str) -> None:
+    """`subject` begins the message, as in "x has"."""
+    if count > MOST_NUMBERS:
+        raise LimitError(f"{subject} {count:,} numbers; the limit is {MOST_NUMBERS:,}")
+
+
+def shape_of(values: Any) -> tuple[int, ...]:
+    """The shape that `values` has if it is rectangular, found without making an array of it."""
+    shape: tuple[int, ...] = ()
+    # A list may hold itself, and numpy has at most 64 dimensions.
+    while isinstance(values, Sequence) and not isinstance(values, str | bytes) and len(shape) < 64:
+        if isinstance(values, memoryview) or not (length := _length(values)):
+            break
+        shape, values = (*shape, length), values[0]
+    try:
+        return shape + tuple(map(int, np.shape(values)))
+    except (ValueError, TypeError, RuntimeError):  # Reading it as an array will say what is wrong.
+        return shape
+
+
+def _length(values: Sequence[Any]) -> int:
+    try:
+        return len(values)
+    except OverflowError:
+        return sys.maxsize
+
+
+def limit_size(values: object, name: str) -> None:
+    """A view, a range or a list of one list can stand for far more numbers than it stores."""
+    limit_numbers(math.prod(shape_of(values)), f"{name} has")
 
 
 def convert(array: Array, dtype: DTypeLike) -> Array:
@@ -63,9 +95,8 @@ def as_doubles(
     values: object, name: str, if_inexact: Callable[[int, int], float] | None = None
 ) -> Doubles:
     """A number that float64 lacks is an error, or goes to `if_inexact` as a ratio of integers."""
+    limit_size(values, name)
     array = as_array(values, name)
-    if array.size > MOST_NUMBERS:
-        raise LimitError(f"{name} has {array.size:,} numbers; the limit is {MOST_NUMBERS:,}")
     if array.dtype.kind not in "biufO" and not _is_ml_dtype(array.dtype):
         raise ArgumentTypeError(f"{name} must hold real numbers, not {array.dtype.name}")
     if array.dtype.kind != "O" and array.dtype.itemsize <= 8:
@@ -134,6 +165,9 @@ def as_number(value: object, name: str) -> float:
 
 def as_unsigned(values: object, name: str, bits: int, signed_too: bool = False) -> Array:
     """Integers below `2**bits`, as uint64. With `signed_too`, two's complement is taken too."""
+    # The row starts of the largest layer are one more than its rows.
+    if shape_of(values) != (MOST_NUMBERS + 1,):
+        limit_size(values, name)
     array = as_array(values, name)
     if array.dtype.kind == "f" and isinstance(values, list | tuple):
         # numpy makes floats of no numbers at all, and of integers that no one type holds.

@@ -1,7 +1,9 @@
 """Floating-point formats and their arithmetic."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property, partial
+from itertools import zip_longest
 from typing import Any, Self, TypeAlias
 
 import ml_dtypes
@@ -10,7 +12,18 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
 from ._arguments import as_count, expect, wrong_type
-from ._arrays import Array, Doubles, as_doubles, as_unsigned, convert, interval_end, place
+from ._arrays import (
+    Array,
+    Doubles,
+    as_doubles,
+    as_unsigned,
+    convert,
+    interval_end,
+    limit_numbers,
+    limit_size,
+    place,
+    shape_of,
+)
 from ._cells import as_cells, filled
 from ._errors import ArgumentTypeError, InputError
 
@@ -103,6 +116,7 @@ class Format:
 
     def round(self, x: ArrayLike) -> Array:
         """The nearest values. Integers, fractions and decimals are rounded once, like floats."""
+        limit_size(x, "x")
         if (cells := as_cells(x, np.dtype(np.float32))) is not None:
             fill = partial(_native.round_cells, self._core, cells)
             if (results := filled(np.shape(x), self.dtype, fill)) is not None:
@@ -140,10 +154,12 @@ class Format:
 
     def from_bits(self, bits: ArrayLike) -> Array:
         """The values of bit patterns, given as unsigned or signed integers."""
+        limit_size(bits, "bits")
         patterns = as_unsigned(bits, "bits", self.bits, signed_too=True)
         return self._result(self._core.decode(patterns.ravel()), patterns.shape)
 
     def _compute(self, operation: str, **operands: ArrayLike) -> Array:
+        limit_numbers(_broadcast_size(map(shape_of, operands.values())), "the result would have")
         held = [self._held(values, name) for name, values in operands.items()]
         try:
             arrays = np.broadcast_arrays(*held)
@@ -181,6 +197,12 @@ class Format:
     def __repr__(self) -> str:
         overflow = "" if str(self) == self.name else ", overflow='saturate'"
         return f"Format({self.name!r}{overflow})"
+
+
+def _broadcast_size(shapes: Iterable[tuple[int, ...]]) -> int:
+    """Zero if the shapes do not broadcast. numpy's own function fails on the largest sizes."""
+    axes = [set(axis) - {1} for axis in zip_longest(*map(reversed, shapes), fillvalue=1)]
+    return math.prod(0 if len(axis) > 1 else max(axis, default=1) for axis in axes)
 
 
 def _name_of(spec: Any) -> str:

@@ -11,12 +11,15 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._activation import Activation, activation_core
 from ._arguments import as_count, as_path, expect, wrong_type
-from ._arrays import Array, Doubles, as_rows
+from ._arrays import MOST_NUMBERS, Array, Doubles, as_rows, limit_numbers, limit_size, shape_of
 from ._cells import as_cells, filled
 from ._execution import Execution
 from ._export.plan import DENSE_LIMIT
 from ._format import Format
 from ._layer import Layer, LayerLike, native_layer
+
+# The most rows that one thread of the core runs together.
+_ROWS_AT_ONCE = 128
 
 
 class Network:
@@ -104,6 +107,9 @@ class Network:
         wanted = "one Execution, such as Execution(order='pairwise')"
         execution = Execution() if under is None else expect(under, Execution, "under", wanted)
         core, member = execution._core(self.widths[:-1]), as_count(member, "member")
+        self._limit(x)
+        if len(parts := self._parts(x)) > 1:
+            return np.concatenate([self(part, execution, member=member) for part in parts])
         cells = as_cells(x, self.format.dtype)
         if cells is not None and np.shape(x)[1:] == self.widths[:1] and not member:
             fill = partial(_native.evaluate_cells, self._core, core, cells)
@@ -113,6 +119,21 @@ class Network:
         rows, shape = as_rows(x, "x")
         outputs = self._core.evaluate(rows, core, member)
         return self.format._result(outputs, shape[:1] + self._output_shape())
+
+    def _limit(self, x: object) -> None:
+        """Refuse inputs that are too many, or whose outputs would be."""
+        limit_size(x, "x")
+        rows, outputs = (*shape_of(x), 1)[0], self.widths[-1]
+        limit_numbers(rows * outputs, f"{rows:,} rows of {outputs:,} outputs would be")
+
+    def _parts(self, x: ArrayLike) -> list[ArrayLike]:
+        """`x`, in parts if the hidden values of the rows that run together would pass the limit."""
+        step = MOST_NUMBERS // max(self.widths)
+        if step >= min((*shape_of(x), 1)[0], _ROWS_AT_ONCE):
+            return [x]
+        rows = as_rows(x, "x")[0]
+        self._core.require_inputs(rows)
+        return [rows[start : start + step] for start in range(0, len(rows), step)]
 
     def _output_shape(self) -> tuple[int, ...]:
         return () if self._core.flat_output() else self.widths[-1:]

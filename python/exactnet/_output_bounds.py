@@ -51,6 +51,7 @@ class OutputBounds:
 def output_bounds(net: Network, x: ArrayLike, under: ScopeLike = "any-order") -> OutputBounds:
     """Bound each output at each point over the scope, and look for two executions that differ."""
     core = expect(net, Network, "net")._core
+    net._limit(x)
     rows, shape = as_rows(x, "x")
     least, greatest, nan, found = _native.bounds(core, rows, native_scope(under, net.widths[:-1]))
     difference = None

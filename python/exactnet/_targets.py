@@ -1,5 +1,6 @@
 """What a network is to compute: arrays, a function, or a piecewise-constant rule."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -8,7 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import MOST_NUMBERS, Array, Doubles, as_doubles, as_rows, as_vector
+from ._arrays import (
+    MOST_NUMBERS,
+    Array,
+    Doubles,
+    as_doubles,
+    as_rows,
+    as_vector,
+    limit_numbers,
+    limit_size,
+    shape_of,
+)
 from ._domain import DomainLike, Interval, interval_ends
 from ._errors import InputError, LimitError
 from ._format import Format
@@ -35,6 +46,7 @@ class Piecewise:
             raise InputError(f"breakpoints[{index}] is {self.breakpoints[index]}; they must ascend")
 
     def __call__(self, x: ArrayLike) -> Doubles:
+        limit_numbers(math.prod(shape_of(x) + self.values.shape[1:]), "the result would have")
         return self.values[np.searchsorted(self.breakpoints, as_doubles(x, "x"), side="right")]
 
     def __repr__(self) -> str:
@@ -56,23 +68,23 @@ class Task:
 
 
 def task(x: DomainLike, y: TargetsLike, fmt: Format, most_rows: int = MOST_NUMBERS) -> Task:
-    def limit(rows: int) -> None:
+    def limit(rows: int, remark: str = "Piecewise covers whole intervals") -> None:
         if rows > most_rows:
-            raise LimitError(
-                f"a table may have {most_rows:,} rows, not {rows:,}; "
-                "Piecewise covers whole intervals"
-            )
+            raise LimitError(f"a table may have {most_rows:,} rows, not {rows:,}; {remark}")
 
     if x is None or isinstance(x, Interval):
         ends = interval_ends(x, "x")
         if isinstance(y, Piecewise):
+            first, last = np.searchsorted(y.breakpoints, ends, side="right").tolist()
+            limit(min(last - first + 1, fmt._core.count(*ends)), "each piece is a row")
             values = as_rows(y.values, "values")[0]
             core = _native.Table.of_pieces(y.breakpoints, values, ends, fmt._core)
             return Task(core, (), y.values.shape[1:], rows=None)
         limit(fmt._core.count(*ends))
         x = fmt.values(*ends)
+    limit_size(x, "x")
+    limit((*shape_of(x), 1)[0])
     inputs, x_shape = as_rows(x, "x")
-    limit(len(inputs))
     if callable(y):
         given = fmt._result(fmt._require(inputs, "x"), x_shape or (1,))
         targets, y_shape = as_rows(y(given), "the function's result")
