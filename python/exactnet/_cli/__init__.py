@@ -1,13 +1,14 @@
 """The `exactnet` command."""
 
 import argparse
+import io
 import re
 import sys
 import traceback
 import warnings
 from collections.abc import Sequence
-from contextlib import redirect_stdout
-from typing import Any, NoReturn
+from contextlib import redirect_stderr, redirect_stdout
+from typing import Any, NoReturn, TextIO, cast
 
 from .._errors import (
     ArgumentTypeError,
@@ -21,6 +22,7 @@ from .._errors import (
 from .._native import __version__
 from . import audit, check, construct, demo, eval, export, paper, sums, verify
 from .report import Exit, Report
+from .streams import Diagnostics
 
 _COMMANDS = {
     "demo": demo,
@@ -50,7 +52,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="exactnet",
         description="Floating-point neural networks, to the bit.",
-        epilog="Exits with 0 proved or done, 1 refuted, 2 bad input, 3 unknown, 4 internal error.",
+        epilog="Exits with 0 proved or done, 1 refuted, 2 bad input, 3 unknown, 4 internal error, "
+        "5 output not written.",
     )
     parser.add_argument("--version", action="version", version=f"exactnet {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -62,20 +65,31 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        report, as_json = _run(sys.argv[1:] if argv is None else argv)
-    if caught:
-        report.facts["warnings"] = [str(warning.message) for warning in caught]
-    report.write(as_json)
-    return report.exit
+    with redirect_stderr(cast(TextIO, Diagnostics())):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            report, as_json = _run(sys.argv[1:] if argv is None else argv)
+        if caught:
+            report.facts["warnings"] = [str(warning.message) for warning in caught]
+        try:
+            return report.exit if report.write(as_json) else Exit.UNWRITTEN
+        except KeyboardInterrupt:
+            return Exit.INTERRUPTED
+        except Exception:  # Python's own status for an exception is 1, which means refuted.
+            traceback.print_exc()
+            return Exit.INTERNAL
 
 
 def _run(words: Sequence[str]) -> tuple[Report, bool]:
     # Known before parsing, so that an error in the arguments is reported in the same form.
     as_json = "--json" in words
     try:
-        arguments = _parser().parse_args(words)
+        # argparse prints --help and --version itself, and would not notice a write that fails.
+        with redirect_stdout(io.StringIO()) as printed:
+            try:
+                arguments = _parser().parse_args(words)
+            except SystemExit:
+                return Report(Exit.DONE, printed.getvalue().rstrip(), {}), False
         as_json = arguments.json
         # Standard output is the report's alone, whatever a user's kernel prints.
         with redirect_stdout(sys.stderr):

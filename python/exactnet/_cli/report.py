@@ -13,6 +13,7 @@ from .._arrays import as_doubles
 from .._network import Network
 from .._text import labelled
 from .._verdict import Verdict
+from .streams import write_output
 
 
 class Exit(IntEnum):
@@ -21,6 +22,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     UNKNOWN = 3
     INTERNAL = 4
+    UNWRITTEN = 5
     INTERRUPTED = 130
 
 
@@ -45,15 +47,14 @@ class Report:
             known | facts,
         )
 
-    def write(self, as_json: bool) -> None:
+    def write(self, as_json: bool) -> bool:
+        """Whether standard output took all that was meant for it."""
         for warning in self.facts.get("warnings", ()):
             print(f"exactnet: warning: {warning}", file=sys.stderr)
         if "error" in self.facts:
             print(f"exactnet: {self.facts['error']}", file=sys.stderr)
-        if as_json:
-            print(json.dumps(_plain(self.facts), allow_nan=False))
-        elif self.text:
-            print(self.text)
+        text = json.dumps(_plain(self.facts), allow_nan=False) if as_json else self.text
+        return not text or write_output(text)
 
 
 def describe(net: Network, points: int) -> tuple[str, dict[str, Any]]:
