@@ -71,6 +71,56 @@ def test_several_inputs_and_targets(run):
     assert "2 input(s) and 2 output(s)" in run("verify net.safetensors table.csv")[2]
 
 
+@pytest.mark.parametrize(
+    ("table", "flags"),
+    [
+        (",x,y\n0,2,0.5\n1,3,7\n", ""),
+        ("index,x,y\n0,2,0.5\n1,3,7\n", ""),
+        ("0,1\n2.0,0.5\n3.0,7.0\n", " --header"),
+        ("y,note,x\n0.5,a,2\n7,b,3\n", " --columns x,y"),
+        ("0.5,9,2\n7,9,3\n", " --columns 3,1"),
+    ],
+)
+def test_every_command_reads_a_table_alike(run, table, flags):
+    assert run(CONSTRUCT + flags, table)[::2] == (0, "")
+    status, out, err = run(f"verify net.safetensors table.csv{flags}", table)
+    assert (status, "all 2 inputs" in out, err) == (0, True, "")
+    assert run(f"eval net.safetensors table.csv{flags}", table) == (0, "y\n0.5\n7.0\n", "")
+
+
+@pytest.mark.parametrize(
+    ("table", "flags", "y", "warning"),
+    [
+        ("value\n0,5\n3,25\n", "", [0.5, 3.25], "read as decimal marks"),
+        ("value\n0,5\n3,25\n", "--header", [0.5, 3.25], ""),
+        ("value\n0,5\n3,25\n", "--no-header", [0, 3], ""),
+        ("Test points\n0,5\n3,25\n", "", [0, 3], "read as a title"),
+        ("0,5\n3\n", "", [0.5, 3], ""),
+        ("x,y\n0,5\n3,25\n", "", [0, 3], ""),
+        (",0\n0,5\n1,6\n", "", [5, 6], ""),
+        ("index,x\n0,5\n1,6\n", "", [0, 1], "may be row numbers"),
+        ("0\n2.5\n", "", [0, 2.5], "may be the headings"),
+        ("0,1\n5,6\n", "--header --columns 1", [6], "heading of column 2"),
+    ],
+)
+def test_one_column_of_inputs(run, table, flags, y, warning):
+    en.Network([([[1]], [0])], en.Activation("relu", HALF)).save("net.safetensors")
+    status, out, err = run(f"eval net.safetensors table.csv {flags}", table)
+    assert (status, list(map(float, out.split()[1:]))) == (0, y)
+    assert warning in err if warning else not err
+
+
+def test_the_file_of_a_kernel_takes_the_same_options(run, tmp_path):
+    x = en.Format("e5m2").from_bits(range(256)).astype(float)
+    (tmp_path / "relu.csv").write_text("0,1\n" + "".join(f"{np.maximum(a, 0)},{a}\n" for a in x))
+    audit = "audit relu.csv --format e5m2 --reference relu --max-steps 0 --header"
+    assert run(f"{audit} --columns 1,0")[0] == 0
+    assert run(f"{audit} --columns 0,1")[0] != 0
+    construct = "construct table.csv --format e5m2 --activation relu.csv -o net.safetensors"
+    assert run(f"{construct} --kernel-header --kernel-columns 1,0", "1,2\n2,1\n")[0] == 0
+    assert en.load("net.safetensors").activation([-1, 1]).tolist() == [0, 1]
+
+
 def test_unknown_is_exit_3(run):
     band = en.Activation.any_of(en.Activation("relu", HALF), en.Activation("identity", HALF))
     en.Network([([[1], [1]], [0, 0]), ([[1, -1]], [0])], band).save("net.safetensors")
@@ -108,11 +158,13 @@ def test_paper_reports_where_it_disagrees(run):
         (CONSTRUCT, "1,2\n3\n4,5\n", "line 2 has 1 column(s), but line 1 has 2"),
         (CONSTRUCT.replace("float16", "float4_e2m1fn"), "1,100\n", '"100" is beyond'),
         (CONSTRUCT, "1,50000.00\n", '"50000.00" is not a float16 value'),
-        (CONSTRUCT, "a,b,y\n1,2,\n3,4,\n", "names 3 columns, but rows have 2"),
+        (CONSTRUCT, "a,b,y\n1,2,\n3,4,\n", "line 2, column 3: the cell is empty"),
+        (CONSTRUCT, "a,b,y\n1,2\n3,4\n", "names 3 columns, but rows have 2"),
+        (CONSTRUCT, "x,y,note\n1,2,fine\n", "choose the columns with --columns"),
         (CONSTRUCT, "x,y\nNA,NA\n1,2\n", 'line 2, column 1: "NA"'),
         (CONSTRUCT, "x,y\n#DIV/0!,#N/A\n1,2\n", 'line 2, column 1: "#DIV/0!"'),
         (CONSTRUCT, "y,x\n1,2\n", "y before x"),
-        (CONSTRUCT, ",x,y\n0,1,2\n", "row numbers"),
+        (CONSTRUCT + " --columns 0,1", TABLE, "no column '0'"),
         (CONSTRUCT, "1\n2\n", "1 column(s)"),
         (CONSTRUCT, "x,y\n", "no rows of numbers"),
         (CONSTRUCT.replace("float16", "float15"), TABLE, "unknown format"),
@@ -169,6 +221,30 @@ def module(tmp_path):
 
     yield write
     sys.modules.pop("mine", None)
+
+
+def test_bounds_state_what_they_assume_and_take_another_activation(run, module):
+    """A sigmoid that is one step off moves outputs that no order of summation can move."""
+    layers = [([[1, 1], [-1, -1]], [0, 0]), ([[2, -1], [-1, 1], [1, -1]], [0, 0, 0])]
+    en.Network(layers, en.Activation("sigmoid", "float32")).to_onnx("net.onnx", check=False)
+    command, point = "eval net.onnx table.csv --bounds", "0,0.25"
+    right = [float.fromhex(y) for y in ("0x1.5f80ccp-1", "-0x1.fd5998p-4", "0x1.fd5998p-4")]
+    facts = json.loads(run(f"{command} --json", point)[1])
+    assert facts["y"] == facts["least"] == facts["greatest"] == [right]
+    text = run(command, point)[1]
+    assert "3 of 3 outputs are proved not to vary" in text
+    assert all(assumption in text for assumption in facts["assumptions"])
+    assert "assume that the activation is sigmoid, correctly rounded" in text
+    assert "results are rounded to float32. A runtime that drops roundings between nodes" in text
+
+    # These two results give the outputs that were seen in ONNX Runtime.
+    seen = [float.fromhex(y) for y in ("0x1.5f80c8p-1", "-0x1.fd5988p-4", "0x1.fd5988p-4")]
+    high, low = float.fromhex("0x1.1fd598p-1"), float.fromhex("0x1.c054cep-2")
+    module(f"import numpy\ndef kernel(x): return numpy.where(x > 0, {high}, {low}).astype(x.dtype)")
+    facts = json.loads(run(f"{command} --json --activation mine:kernel", point)[1])
+    assert facts["y"] == facts["least"] == facts["greatest"] == [seen]
+    assert "correctly rounded" not in facts["assumptions"][0]
+    assert run("eval net.onnx table.csv --activation relu", point)[1].split()[1] == "0.5,-0.25,0.25"
 
 
 AUDIT = "audit mine:kernel --format e5m2 --reference identity --max-steps 0"

@@ -93,14 +93,16 @@ def test_damaged_network_files(contents, path):
         assert repr(en.load(path)) == repr(en.load(DATA / "version-1.safetensors"))
 
 
-CELLS = texts("0 1 25 . , ; - e inf nan 0x p 0b x y # 3c00 99999999999", *' \t\n\r"\0')
+CELLS = texts("0 1 25 . , ; - e inf nan 0x p 0b x y index ``` # 3c00 99999999999", *' \t\n\r"\0')
 
 
 @RUNS
 @given(
     text=CELLS,
     fmt=st.sampled_from(["f16", "e2m1fn", "f64"]),
-    option=st.sampled_from([{}, {"round": True}, {"bits": True}]),
+    option=st.sampled_from(
+        [{}, {"round": True}, {"bits": True}, {"header": True}, {"columns": [1, "x"]}]
+    ),
 )
 def test_text_tables(text, fmt, option, path):
     for contents in (text, f"1,2\n{text},{text}\n3,4"):

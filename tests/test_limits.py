@@ -1,9 +1,13 @@
 """Past each stated limit, the refusal comes before the work."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 import exactnet as en
+from exactnet._cli import main
 
 RELU = en.Activation("relu", "float16")
 
@@ -50,6 +54,95 @@ def square(width):
 def test_refusals(call, message):
     with pytest.raises(en.LimitError, match=message):
         call()
+
+
+CAPPED = """
+import resource, zipfile
+import numpy as np
+import exactnet as en
+
+def virtual(*shape, dtype=np.float16):
+    return np.broadcast_to(dtype(0), shape)
+
+half, relu = en.Format("float16"), en.Activation("relu", "float16")
+wide = en.Network([(np.ones((20_000, 1)), np.zeros(20_000))], relu)
+x, pieces = half.values()[:20_000], np.arange(2**22 + 1)
+steps, single = en.Piecewise(pieces[1:], pieces), en.Activation("relu", "float32")
+with zipfile.ZipFile("huge.npz", "w") as archive, archive.open("x.npy", "w") as file:
+    header = {"descr": "<f2", "fortran_order": False, "shape": (2**28, 2)}
+    np.lib.format.write_array_header_1_0(file, header)
+
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**28,) * 2)
+for call in open(0):
+    try:
+        eval(call)
+    except en.LimitError:
+        print(call, end="")
+"""
+TOO_LARGE = """\
+wide(x)
+wide(x[:, None])
+wide(x.tolist())
+wide(virtual(2**40, 1))
+en.output_bounds(wide, x)
+en.construct(None, steps, single)
+en.construct(virtual(2**28), virtual(2**28), relu)
+en.Piecewise([], np.ones((1, 20_000)))(x)
+en.check_distinguishable(relu).features(virtual(2**28))
+half.add(x[:, None], x)
+half.mul(virtual(2**27, 1), virtual(2**27))
+half.fma(x[:, None], 1, x)
+half.round(virtual(2**40, dtype=np.float32))
+half.round(range(2**40))
+half.round(range(2**70))
+half.round([[0.0] * 2**15] * 2**15)
+half.next_up([virtual(2**28)] * 2)
+half.from_bits(virtual(2**40, dtype=np.uint16))
+en.Activation.from_table(virtual(2**40, dtype=np.uint16), half)
+en.read_table("huge.npz", half)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it caps memory as Linux does")
+def test_refusals_need_little_memory(tmp_path):
+    result = subprocess.run(
+        [sys.executable, "-c", CAPPED],
+        input=TOO_LARGE,
+        capture_output=True,
+        text=True,
+        cwd=tmp_path,
+    )
+    assert (result.stderr, result.stdout) == ("", TOO_LARGE)
+
+
+def test_pieces_outside_the_domain_are_not_rows():
+    pieces = np.arange(2**22 + 1)
+    steps, relu = en.Piecewise(pieces[1:], pieces), en.Activation("relu", "float32")
+    assert en.construct(en.Interval(2, 5), steps, relu)([2.5, 5]).tolist() == [2, 5]
+
+
+def test_a_very_wide_network_runs_few_rows_at_a_time(monkeypatch):
+    net = en.Network([(np.ones((8, 1)), np.zeros(8)), (np.ones((1, 8)), [0])], RELU)
+    monkeypatch.setattr("exactnet._network.MOST_NUMBERS", 16)
+    assert [len(part) for part in net._parts(range(5))] == [2, 2, 1]
+    assert net(range(5)).tolist() == [[0], [8], [16], [24], [32]]
+
+
+def test_rows_of_text_are_counted_as_they_are_read(tmp_path, monkeypatch, capsys):
+    """The bad last line is never reached."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "table.csv").write_text("1,2\n" * 50_000 + "bad,line\n")
+    wide = en.Network([(np.ones((2**15, 2)), np.zeros(2**15))], RELU)
+    wide.save("wide")
+    assert main(["eval", "wide", "table.csv"]) == 2
+    assert "more than 8,192 rows" in capsys.readouterr().err
+    monkeypatch.setattr("exactnet._cli.construct.MOST_ROWS", 1000)
+    assert main(["construct", "table.csv", "--format=f16", "--activation=relu", "-onet"]) == 2
+    assert "more than 1,000 rows" in capsys.readouterr().err
+    monkeypatch.setattr("exactnet._tables.rows.MOST_NUMBERS", 1000)
+    with pytest.raises(en.LimitError, match="more than 1,000 numbers"):
+        en.read_table("table.csv", "float16")
 
 
 def test_the_limit_on_dense_exports_cannot_be_raised_without_end():

@@ -1,6 +1,8 @@
 import io
 import math
 import pickle
+import tracemalloc
+from itertools import count
 
 import ml_dtypes
 import numpy as np
@@ -52,11 +54,133 @@ def read(tmp_path):
         saved(np.savez, y=Y, x=X),
         saved(np.savez_compressed, X, Y),
         safetensors.torch.save({"x": torch.tensor(X).bfloat16(), "y": torch.tensor(Y)}),
+        safetensors.torch.save(
+            {"x": torch.tensor(X), "y": torch.tensor(Y), "mask": torch.ones(5, dtype=torch.bool)}
+        ),
+        saved(np.savez, x=X, y=Y, notes=np.array([None])),
+        f"```csv\n{TABLE}```\n",
+        TABLE.replace("y", "2x"),
+        TABLE.replace("y", "1/x"),
+        saved(np.savetxt, VALUES, header="x,y"),
+        # Row numbers, as pandas and R write them.
+        *(
+            f"{headings}\n0,-1,0.1\n1,0,inf\n2,3,-2500\n"
+            for headings in (",x,y", ",0,1", ",x,y\nunit,m,s", "Unnamed: 0,x,y", "index,x,y")
+        ),
+        ",Unnamed: 0,x,y\n0,0,-1,0.1\n1,1,0,inf\n2,2,3,-2500\n",
+        '"","x","y"\n"1",-1,0.1\n"2",0,Inf\n"3",3,-2500\n',
+        '"";"x";"y"\n"1";-1;0,1\n"2";0;Inf\n"3";3;-2500\n',
+        '"X","x","y"\n1,-1,0.1\n2,0,Inf\n3,3,-2500\n',
+        saved(np.save, np.rec.fromarrays([range(3), X, Y], names="index,x,y")),
     ],
-    ids=range(15),
+    ids=count(),
 )
 def test_tables_as_they_are_saved(read, contents):
     assert_same_bits(np.column_stack(read(contents)), VALUES)
+
+
+def test_row_numbers_need_not_be_values_of_the_format(read):
+    x = HALF.values()[::4]
+    text = ",x,y\n" + "".join(f"{row},{float(each)},1\n" for row, each in enumerate(x))
+    assert_same_bits(read(text).x, x)
+    records = np.rec.fromarrays([range(len(x)), x, x], names="index,x,y")
+    assert_same_bits(read(saved(np.save, records)).x, x)
+    with pytest.raises(ValueError, match=f"line {len(x) + 2}, column 3"):
+        read(text + "0,1,2049\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "x"),
+    [
+        ("index,y\n0,5\n1,6\n", {}, [0, 1]),
+        ("index,t,y\n1.5,7,5\n2,8,6\n", {}, [[1.5, 7], [2, 8]]),
+        ("index,t,y\n0,7,5\n1,8,6\n", {"inputs": 2}, [[0, 7], [1, 8]]),
+        ("X,Y,Z\n1,7,5\n2,8,6\n", {}, [[1, 7], [2, 8]]),
+        ("x,y\n0,1\n2,3\n", {}, [0, 2]),
+        ("# x,y\n0,1\n2,3\n", {}, [0, 2]),
+        ("0,1\n2.0,0.5\n3.0,7.0\n", {"header": True}, [2, 3]),
+        ("0,1\n2.0,0.5\n3.0,7.0\n", {"header": False}, [0, 2, 3]),
+        ("A title\n\n2x,3x\n2,3\n", {"header": True}, [2]),
+        ("x,y\n2,3\n", {"header": True}, [2]),
+        ("One, two, three\n2,3\n", {"header": False}, [2]),
+        ("y,x\n1,2\n", {"columns": ["x", "y"]}, [2]),
+        ("# y x\n1,2\n", {"columns": ["x", "y"]}, [2]),
+        ("1,2,3\n", {"columns": np.array([2, 0])}, [3]),
+        ("0,1,2\n5,6,7\n", {"columns": [1, 0], "header": True}, [6]),
+        ("name,x,y,note\nab,1,2,\ncd,3,4,a b c\n", {"columns": ["x", 2]}, [1, 3]),
+        (",x,y\n0,7,5\n", {"columns": [0, 1, 2]}, [[0, 7]]),
+        (saved(np.save, [[1, 0.1, 3]]), {"columns": [2, 0]}, [3]),
+        (saved(np.save, np.rec.fromarrays([Y, X], names="y,x")), {"columns": ["x", "y"]}, X),
+        (saved(np.savez, a=X, b=Y, c=[0.1]), {"columns": ["a", "b"]}, X),
+    ],
+    ids=count(),
+)
+def test_headings_and_columns_that_are_not_in_doubt(read, text, options, x):
+    assert read(text, **options).x.tolist() == list(x)
+
+
+@pytest.mark.parametrize(
+    ("text", "warning", "x"),
+    [
+        ("0,1\n2.0,0.5\n3.0,7.0\n", "line 1 is read as numbers, .* --header", [0, 2, 3]),
+        ("# my data\n0,1\n2,3\n", "line 2 is read as numbers", [0, 2]),
+        (",x,y\n9,1,2\n4,3,4\n", "column 1, headed '', is left out", [1, 3]),
+        ('"","x","y"\n"Fiat",1,2\n', "is left out", [1]),
+        ("index,x,y\n9,1,2\n4,3,4\n", "may be row numbers, but is read", [[9, 1], [4, 3]]),
+        ("id,x,y\n1,1,2\n2,3,4\n", "may be row numbers, but is read", [[1, 1], [2, 3]]),
+        ("label,a,b\n1,2,3\n", "label before b", [[1, 2]]),
+        ("value\n0,5\n3,25\n", "may be the heading of one with decimal commas", [0, 3]),
+    ],
+)
+def test_a_doubt_is_told(read, text, warning, x):
+    with pytest.warns(UserWarning, match=warning):
+        assert read(text).x.tolist() == x
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        (["x", "z"], r"no column 'z'; it has the headings \['x', 'y', 'y'\]"),
+        ([0, 3], "no column 3; .* numbered from 0"),
+        (["x", "y"], "several columns named 'y'"),
+        ([], "columns is empty"),
+        ("x,y", "must be a list"),
+    ],
+)
+def test_a_wrong_choice_of_columns(read, columns, message):
+    with pytest.raises(en.ExactnetError, match=message):
+        read("x,y,y\n1,2,3\n", columns=columns)
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fnuz, torch.float8_e5m2fnuz])
+def test_safetensors_of_the_fnuz_formats(read, dtype):
+    contents = safetensors.torch.save({"table": torch.tensor([[1.5, -2], [0.25, 96]]).to(dtype)})
+    assert np.column_stack(read(contents, dtype)).tolist() == [[1.5, -2], [0.25, 96]]
+
+
+def test_a_kernel_file_is_read_as_a_table_is(tmp_path):
+    (path := tmp_path / "kernel").write_text(",x,y\n0,1,5\n1,2,nan\n")
+    assert str(en.Activation.load(path, HALF)([1, 2]).tolist()) == "[5.0, nan]"
+    path.write_bytes(saved(np.save, np.rec.fromarrays([range(3), X, Y], names="index,x,y")))
+    assert_same_bits(en.Activation.load(path, HALF)(X), Y)
+    path.write_text("# y,x\n1,2\n")
+    with pytest.raises(ValueError, match="y before x"):
+        en.Activation.load(path, HALF)
+    path.write_text("0,1\n1,2\n")
+    with pytest.warns(UserWarning, match="may be the headings"):
+        assert en.Activation.load(path, HALF)(0) == 1
+
+
+def test_text_takes_the_memory_of_its_numbers_and_not_of_its_characters(tmp_path):
+    def peak(rows):
+        np.savetxt(tmp_path / "table", np.full((rows, 4), 1.5))
+        tracemalloc.start()
+        assert len(en.read_table(tmp_path / "table", HALF).x) == rows
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(30_000) - peak(10_000) < 2 * 8 * 4 * 20_000
 
 
 def test_bit_patterns_on_request(read):
@@ -90,11 +214,23 @@ def test_several_columns(read):
     ("contents", "message"),
     [
         ("1\t1,024\n", 'line 1, column 2: the comma in "1,024" may be'),
-        ("1;2,5\n1.024;3\n", 'line 1, column 2: the comma in "2,5" may be'),
+        ("1;2,5\n1.024;3\n", 'line 2, column 1: the point in "1.024" may be'),
         ("1;2.048\n", 'the point in "2.048" may be'),
         ("x,y\n\u20131,\u20132\n3,4\n", "line 2, column 1"),
         ("x\n0,5\n1,5\n", "names one column"),
-        (",x,y\nunit,m,s\n0,1,2\n", "row numbers"),
+        ("x;y\n0,5;1\n1;-2.500\n", 'line 3, column 2: the point in "-2.500" may be'),
+        ("1;2,5\n1.25;3\n", 'line 2, column 1: "1.25" has another decimal mark than "2,5"'),
+        ("x,y\n1,2\n3,4\nthe end\n", "line 4 has 1 column"),
+        ("0.5,2\n3,4\n5", "line 3 has 1 column"),
+        ("x\ty\n1\t2\nTotal: 1, in all\n", "line 3 has 1 column"),
+        ("x,y\n1,2\n,4\n", "line 3, column 1: the cell is empty"),
+        ('1,2\n3,"4\n5"\n', "line 2, column 2"),
+        ("2x,3x\n1,2\n", "line 1, column 1: .* pass --header"),
+        (",y\n0,1\n1,2\n", "1 column.* left out as row numbers"),
+        (saved(np.savetxt, VALUES, header="y,x"), "y before x"),
+        (saved(np.savetxt, VALUES, header="y,x", delimiter=","), "y before x"),
+        (saved(np.savetxt, VALUES, header="notes\ny x", delimiter="\t"), "y before x"),
+        (saved(np.save, np.rec.fromarrays([Y, X], names="y,x")), "y before x"),
         ("target,x1,x2\n0,1,2\n", "target before x2"),
         ("1,0x1ffff\n", "nor a float16 bit pattern of 4 digits"),
         (saved(np.save, [[1, 0.1]]), r"table\[0, 1\] is 0.1, which is not a float16"),
@@ -105,7 +241,7 @@ def test_several_columns(read):
         (saved(np.savez, x=X, y=Y[1:]), "3 and 2 rows"),
         (saved(np.savez, a=X, b=Y), "'x' and 'y'"),
     ],
-    ids=range(15),
+    ids=count(),
 )
 def test_what_cannot_be_read_says_why(read, contents, message):
     with pytest.raises(en.ExactnetError, match=message):

@@ -15,7 +15,7 @@ from ._targets import TargetsLike, Task, task
 from ._verify import verify_task
 
 # A row takes one to two kibibytes while its network is built and proved.
-_MOST_ROWS = 2**22
+MOST_ROWS = 2**22
 
 
 def construct(
@@ -32,7 +32,7 @@ def construct(
 
 
 def task_to_construct(x: DomainLike, y: TargetsLike, fmt: Format) -> Task:
-    return task(x, y, fmt, _MOST_ROWS)
+    return task(x, y, fmt, MOST_ROWS)
 
 
 def construct_task(table: Task, activation: Activation, under: ScopeLike) -> Network:

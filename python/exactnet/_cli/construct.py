@@ -4,7 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
-from .._construct import construct
+from .._construct import MOST_ROWS, construct
 from .._errors import InputError
 from .._runtime import Runtime
 from .._verify import proved
@@ -14,7 +14,7 @@ from .report import Report, describe
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_table(parser)
-    kernels.add_activation(parser)
+    kernels.add_activation(parser, beside_table=True)
     parser.add_argument("-o", "--output", type=Path, required=True, help="the network's file")
     parser.add_argument(
         "--inputs", type=int, metavar="N", help="how many columns are inputs (all but the last)"
@@ -39,7 +39,8 @@ def run(arguments: argparse.Namespace) -> Report:
         under = runtime.scope(arguments.format)
     else:
         activation = kernels.activation(arguments)
-    table = options.table(arguments, activation.format)
+    expected = () if arguments.inputs is None else (arguments.inputs + 1,)
+    table = options.table(arguments, activation.format, expected, MOST_ROWS)
     options.check_output(output, table.path, *kernels.sources(arguments.activation))
     x, y = table.split(arguments.inputs)
 

@@ -1,13 +1,16 @@
 """Run a network under one execution, or bound its outputs over all orders."""
 
 import argparse
+from typing import Any
 
 import numpy as np
 
-from .._arrays import as_doubles
+from .._arrays import MOST_NUMBERS, as_doubles
 from .._errors import InputError
+from .._execution import Scope
+from .._network import Network
 from .._output_bounds import output_bounds
-from . import options
+from . import kernels, options
 from .report import Exit, Report
 
 
@@ -23,28 +26,55 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["any-order", "portable"],
         help="also bound each output over a scope",
     )
+    parser.add_argument("--activation", help=f"in place of the network's own: {kernels.HELP}")
+    kernels.add_framework(parser, beside_table=True)
 
 
 def run(arguments: argparse.Namespace) -> Report:
     net = options.network(arguments)
+    inputs, outputs, shape = net.widths[0], net.widths[-1], (-1, *net._output_shape())
+    if arguments.activation:
+        net = Network(
+            net.layers, kernels.implementation(arguments.activation, net.format, arguments)
+        )
     execution = options.execution(arguments, arguments.order)
-    table = options.table(arguments, net.format)
-    inputs, outputs, columns = net.widths[0], net.widths[-1], table.values.shape[1]
-    if columns not in (inputs, inputs + outputs) or table.inputs not in (None, inputs):
-        given = table.inputs or columns
-        raise InputError(f"{table.path} has {given} column(s), but the network {inputs} input(s)")
+    expected = inputs, inputs + outputs
+    table = options.table(arguments, net.format, expected, most_rows=MOST_NUMBERS // outputs)
+    if table.values.shape[1] not in expected or table.inputs not in (None, inputs):
+        raise InputError(
+            f"{table.path} has {table.inputs or table.values.shape[1]} column(s), "
+            f"but the network {inputs} input(s); --columns chooses among them"
+        )
     x = table.values[:, :inputs]
     with options.naming_lines(table, inputs):
         results = {"y": as_doubles(net(x, execution), "y")}
-    facts = {"status": "done", "execution": execution}
+    facts: dict[str, Any] = {"status": "done", "execution": execution}
+    remarks = []
     if arguments.bounds:
         bounds = output_bounds(net, x, arguments.bounds)
         results |= {"least": bounds.least, "greatest": bounds.greatest}
         results["nan_possible"] = bounds.nan_possible.astype(float)
-        facts["summary"] = str(bounds)
+        assumptions = _assumptions(net)
+        facts |= {"summary": str(bounds), "assumptions": assumptions}
+        remarks = [str(bounds), f"The bounds cover {Scope(arguments.bounds)}.", *assumptions]
+    results = {name: values.reshape(shape) for name, values in results.items()}
 
     suffixes = [str(index) for index in range(outputs)] if outputs > 1 else [""]
     lines = [",".join(name + suffix for name in results for suffix in suffixes)]
-    lines += (",".join(map(repr, row)) for row in np.column_stack([*results.values()]).tolist())
-    lines += [f"# {facts['summary']}"] if arguments.bounds else []
+    if not arguments.json:
+        lines += (",".join(map(repr, row.tolist())) for row in np.column_stack([*results.values()]))
+    lines += (f"# {remark}" for remark in remarks)
     return Report(Exit.DONE, "\n".join(lines), facts | results)
+
+
+def _assumptions(net: Network) -> list[str]:
+    """What a runtime must do for the bounds to hold in it."""
+    name = net.activation.name
+    activation = f"{name}, correctly rounded" if name else str(net.activation)
+    return [
+        f"They assume that the activation is {activation}. "
+        "A runtime's own kernel may differ; --activation takes one.",
+        f"They assume that each layer's sums and each activation's results are rounded to "
+        f"{net.format}. A runtime that drops roundings between nodes, as ONNX Runtime may "
+        "in 16 bits, can leave them.",
+    ]

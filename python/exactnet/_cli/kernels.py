@@ -10,19 +10,23 @@ from typing import Any
 from .._activation import Activation
 from .._errors import InputError
 from .._format import Format
+from .._kernel_files import is_ours, read_pairs
+from . import options
 
 HELP = "a name such as gelu, a function such as torch:sigmoid, a file, or file.npz:key"
 
 
-def add_activation(parser: argparse.ArgumentParser) -> None:
+def add_activation(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
     parser.add_argument("--format", required=True, help="such as float16 or float8_e5m2")
     parser.add_argument("--activation", required=True, help=HELP)
-    add_framework(parser)
+    add_framework(parser, beside_table)
 
 
-def add_framework(parser: argparse.ArgumentParser) -> None:
+def add_framework(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
+    """How a kernel's function is called, and how its file is read."""
     parser.add_argument("--framework", help="the arrays that a function takes: numpy, torch or jax")
     parser.add_argument("--device", help="such as cuda")
+    options.add_layout(parser, "a kernel's file", "kernel-" if beside_table else "", "kernel_")
 
 
 def activation(arguments: argparse.Namespace) -> Activation:
@@ -35,16 +39,25 @@ def implementation(
     """What `HELP` describes."""
     file, colon, key = spec.rpartition(":")
     if not spec.replace("-", "_").isidentifier() and (not colon or Path(spec).exists()):
-        return Activation.load(spec, fmt, bits=bits)
+        return _loaded(spec, fmt, None, arguments, bits)
     if file.endswith(".py"):
         raise InputError(f"a function is named by its module, as in {Path(file).stem}:{key}")
     if colon and Path(file).is_file():
-        return Activation.load(file, fmt, key, bits=bits)
+        return _loaded(file, fmt, key, arguments, bits)
     if fmt is None:
         raise InputError(f"--format is needed for {spec}")
     if not colon:
         return Activation(spec, fmt)
     return Activation.capture(_imported(spec), fmt, arguments.framework, arguments.device)
+
+
+def _loaded(
+    file: str, fmt: Format | str | None, key: str | None, arguments: argparse.Namespace, bits: bool
+) -> Activation:
+    if fmt is None or is_ours(file):
+        return Activation.load(file, fmt)
+    layout = arguments.kernel_header, arguments.kernel_columns
+    return Activation.from_pairs(*read_pairs(file, Format(fmt), key, bits, *layout), fmt)
 
 
 def sources(spec: str) -> list[Path]:

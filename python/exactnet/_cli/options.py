@@ -1,6 +1,7 @@
 """Options and input handling that several commands share."""
 
 import argparse
+import csv
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from .._errors import ConflictError, InputError
 from .._execution import Execution, Scope
 from .._format import Format
 from .._network import Network, load
-from .._tables import Rows, read_rows
+from .._tables import Request, Rows, read_rows
 
 TORCH_SUFFIXES = (".pt", ".pth")
 
@@ -94,10 +95,42 @@ def add_table(parser: argparse.ArgumentParser, columns: str = "inputs, then targ
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--round", action="store_true", help="round its numbers to the format")
     how.add_argument("--bits", action="store_true", help="read its integers as bit patterns")
+    add_layout(parser, "the table", "", "")
 
 
-def table(arguments: argparse.Namespace, fmt: Format) -> Rows:
-    return read_rows(arguments.table, fmt, round=arguments.round, bits=arguments.bits)
+def add_layout(parser: argparse.ArgumentParser, what: str, flag: str, dest: str) -> None:
+    """The options that settle headings and choose columns, with prefixes for their names."""
+    parser.add_argument(
+        f"--{flag}header",
+        dest=f"{dest}header",
+        action=argparse.BooleanOptionalAction,
+        help=f"whether {what} has headings, where that is in doubt",
+    )
+    parser.add_argument(
+        f"--{flag}columns",
+        dest=f"{dest}columns",
+        type=_columns,
+        metavar="A,B",
+        help=f"the columns of {what} to read, inputs first, by heading or by number from 1",
+    )
+
+
+def _columns(text: str) -> list[str]:
+    return [name.strip() for name in next(csv.reader([" ".join(text.splitlines())]))] or [""]
+
+
+def table(
+    arguments: argparse.Namespace,
+    fmt: Format,
+    expected: tuple[int, ...],
+    most_rows: int | None = None,
+) -> Rows:
+    """`expected` has the numbers of columns that suit the command, if it knows them."""
+    said = arguments.round, arguments.bits, arguments.header, arguments.columns
+    rows = read_rows(arguments.table, fmt, Request(*said, expected, most_rows))
+    for note in rows.notes:
+        warnings.warn(note, stacklevel=1)
+    return rows
 
 
 def count_points(x: Doubles) -> int:

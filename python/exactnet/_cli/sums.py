@@ -1,6 +1,7 @@
 """Show what a sum or dot product can be over all orders, or which order gives a result."""
 
 import argparse
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from .._errors import InputError, LimitError
 from .._execution import Execution
 from .._format import Format
 from .._sums import estimate_sum_bounds, find_order, native_sum, reachable_sums, sum_bounds
-from .._tables.text import warn_of_inexact_integers
+from .._tables.cells import InexactIntegers
 from .._text import labelled
 from . import options
 from .report import Exit, Report
@@ -27,13 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     fmt = Format(arguments.format)
+    integers = InexactIntegers(fmt)
 
     def number(text: str, name: str) -> float:
         try:
             value = fmt._core.parse(text)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        warn_of_inexact_integers([text], [value], fmt)
+        integers.see([text], [value])
         return value
 
     def numbers(texts: list[str], name: str) -> list[float]:
@@ -46,6 +48,8 @@ def run(arguments: argparse.Namespace) -> Report:
         "bias": None if arguments.bias is None else number(arguments.bias, "--bias"),
     }
     result = None if arguments.result is None else number(arguments.result, "--result")
+    for note in integers.notes():
+        warnings.warn(note, stacklevel=1)
     execution = options.execution(arguments)
     exact = native_sum(**problem).exact_decimal()
     lines, facts = {"exact": exact}, {"status": "done", "exact": exact}

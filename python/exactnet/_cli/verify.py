@@ -17,12 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     under = options.scope(arguments)
     net = options.network(arguments)
-    table = options.table(arguments, net.format)
-    inputs, outputs, columns = net.widths[0], net.widths[-1], table.values.shape[1]
-    if columns != inputs + outputs:
+    inputs, outputs = net.widths[0], net.widths[-1]
+    table = options.table(arguments, net.format, expected=(inputs + outputs,))
+    if (columns := table.values.shape[1]) != inputs + outputs:
         raise InputError(
             f"{table.path} has {columns} column(s), "
-            f"but the network has {inputs} input(s) and {outputs} output(s)"
+            f"but the network has {inputs} input(s) and {outputs} output(s); "
+            "--columns chooses among them"
         )
     x, y = table.split(inputs)
     with options.naming_lines(table, x.shape[1]):

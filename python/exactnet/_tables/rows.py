@@ -1,15 +1,15 @@
 """The numbers of a file, with the place of each."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from .._arrays import Doubles
-from .._errors import InputError
+from .._arrays import MOST_NUMBERS, Doubles
+from .._errors import InputError, LimitError
 from .._text import show
+from .columns import Request
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,10 @@ class Rows:
     written: Doubles
     # Where each row stands, in the file's `unit`: "line" or "row".
     lines: Sequence[int]
+    # Where each column stands in the file, from 0.
+    columns: Sequence[int]
+    # What the user should be warned of.
+    notes: list[str]
     unit: str = "line"
     # The number of input columns, if the file says.
     inputs: int | None = None
@@ -40,12 +44,13 @@ class Rows:
             raise InputError(
                 f"{self.path} has {columns} column(s); "
                 f"it needs {max(inputs, 1)} for inputs and then at least one for targets"
+                + "".join(f". {note}" for note in self.notes)
             )
         x, y = self.values[:, :inputs], self.values[:, inputs:]
         for row, column in np.argwhere(np.hstack([~np.isfinite(x), np.isnan(y)]))[:1]:
             rule = "inputs must be finite" if column < inputs else "a target cannot be NaN"
-            value = self.values[row, column]
-            raise InputError(f"{self.where(row)}, column {column + 1} is {value}; {rule}")
+            value, number = self.values[row, column], self.columns[column] + 1
+            raise InputError(f"{self.where(row)}, column {number} is {value}; {rule}")
         return x, y
 
     def merged(self, inputs: int) -> str | None:
@@ -64,10 +69,9 @@ class Rows:
         return f"rounding merges {len(rows):,} input(s); {'; '.join(shown)}" if shown else None
 
 
-def check_order(names: Sequence[str], where: str) -> None:
-    """Catch a target that would silently be taken for an input."""
-    is_target = re.fullmatch(r"(y|target|output|label)s?[ _]?\d*", names[0], re.I)
-    if is_target and re.fullmatch(r"(x|input|feature)s?[ _]?\d*", names[-1], re.I):
-        raise InputError(
-            f"{where} has {names[0]} before {names[-1]}; inputs come first, then targets"
-        )
+def limit_rows(path: Path, rows: int, columns: int, request: Request) -> None:
+    """`rows` may be only those that were read so far."""
+    if request.most_rows is not None and rows > request.most_rows:
+        raise LimitError(f"{path} has more than {request.most_rows:,} rows, which is the limit")
+    if rows * columns > MOST_NUMBERS:
+        raise LimitError(f"{path} has more than {MOST_NUMBERS:,} numbers, which is the limit")

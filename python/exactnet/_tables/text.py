@@ -1,177 +1,118 @@
-"""A table from text: rows parted by commas, semicolons, tabs or spaces, below any headings."""
+"""A table from text, which is read as a stream: only its numbers are kept."""
 
 import codecs
-import csv
 import io
-import re
-import warnings
-from collections.abc import Callable
+from array import array
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import numpy as np
 
-from .._arrays import Doubles
 from .._errors import InputError
 from .._format import Format
-from .rows import Rows, check_order
+from .cells import DecimalMarks, InexactIntegers, parse
+from .columns import CHOOSE, Request, choose
+from .headings import Layout, Row, filled, find_layout, is_comment, split
+from .rows import Rows, limit_rows
 
-Lines = list[tuple[int, list[str]]]
-
-# What a number starts with, and what programs write where one is missing.
-_DATA = re.compile(
-    r"[-+\u2212]?([.,]?\d|#.*[!?]$|(inf|infinity|\u221e|nan|#?n/?a|null|none)$)", re.I
-)
-_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+")
-_INTEGER = re.compile(r"[-+]?\d+")
-_PATTERN = re.compile(r"0x[\da-f]+|0b[01]+", re.I)
+# The layout is judged from the first lines: at least this many, with this many characters.
+_HEAD_LINES, _HEAD_CHARACTERS = 8, 2**16
+_CELLS_AT_ONCE = 2**13
 
 
-def rows_of_text(path: Path, contents: bytes, fmt: Format, round: bool, bits: bool) -> Rows:
-    lines, delimiter = _lines(path, _decode(path, contents))
-    start = next((i for i, (_, cells) in enumerate(lines) if not _is_heading(cells)), None)
-    if start is None:
-        raise InputError(f"{path} has no rows of numbers")
-    _check_headings(path, lines[:start], lines[start:], delimiter)
-    lines = _with_decimal_points(path, lines[start:], delimiter)
-
-    def read(to: Format, cell: str) -> float:
-        is_pattern = bits or _PATTERN.fullmatch(cell)
-        return _pattern(cell, fmt, bits) if is_pattern else to._core.parse(cell, round)
-
-    values = _numbers(path, lines, partial(read, fmt))
-    if not (round or bits):
-        cells = [cell for _, row in lines for cell in row]
-        warn_of_inexact_integers(cells, values.ravel().tolist(), fmt)
-    written = _numbers(path, lines, partial(read, Format("float64"))) if round else values
-    return Rows(path, values, written, [line for line, _ in lines])
+def rows_of_text(path: Path, file: io.BufferedReader, fmt: Format, request: Request) -> Rows:
+    with _as_text(path, file) as text:
+        lines = (line.strip("\n ") for line in text)
+        head, notes = _head(lines), list[str]()
+        layout = find_layout(path, head, request, notes)
+        columns = choose(layout.top, request, notes)
+        rows = split(path, chain(head, lines), layout.delimiter)
+        rows = dropwhile(lambda row: row[0] < layout.first_line, rows)
+        return _read(path, rows, layout, columns, fmt, request, notes)
 
 
-def warn_of_inexact_integers(texts: list[str], values: list[float], fmt: Format) -> None:
-    """`65500` is how a float16 value prints, but whoever types it may mean just that number."""
-    pairs = zip(texts, values, strict=True)
-    inexact = {text: x for text, x in pairs if _INTEGER.fullmatch(text) and int(text) != x}
-    if inexact:
-        shown = ", ".join(f"{text} as {x!r}" for text, x in list(inexact.items())[:3])
-        message = f"{len(inexact):,} integer(s) are read as the {fmt} value that prints so: {shown}"
-        warnings.warn(message, stacklevel=5)
-
-
-def _numbers(path: Path, lines: Lines, read: Callable[[str], float]) -> Doubles:
-    first_line, first = lines[0]
-    values = []
-    for line, cells in lines:
-        if len(cells) != len(first):
-            raise InputError(
-                f"{path}, line {line} has {len(cells)} column(s), "
-                f"but line {first_line} has {len(first)}"
-            )
-        for column, cell in enumerate(cells):
-            try:
-                values.append(read(cell))
-            except InputError as error:
-                raise InputError(f"{_cell(path, line, column)}: {error}") from None
-    return np.reshape(values, (len(lines), -1))
-
-
-def _pattern(cell: str, fmt: Format, is_asked_for: bool) -> float:
-    """Unasked, it must have the format's width: `0x10` could as well be sixteen."""
-    digits = fmt.bits if cell[:2].lower() == "0b" else -(-fmt.bits // 4)
-    if not is_asked_for and len(cell) != 2 + digits:
-        raise InputError(
-            f'"{cell}" is neither a hex float, which has an exponent as in 0x1.8p+1, '
-            f"nor a {fmt} bit pattern of {digits} digits"
-        )
-    if not (_PATTERN.fullmatch(cell) or re.fullmatch(r"-?\d{1,20}", cell)):
-        raise InputError(f'"{cell}" is not a bit pattern; write an integer, 0x... or 0b...')
-    pattern = int(cell, 0 if _PATTERN.fullmatch(cell) else 10)
-    if not -(2 ** (fmt.bits - 1)) <= pattern < 2**fmt.bits:
-        raise InputError(f'"{cell}" has more than the {fmt.bits} bits of {fmt}')
-    return float(fmt._core.decode(np.array([pattern % 2**fmt.bits], np.uint64))[0])
-
-
-def _with_decimal_points(path: Path, lines: Lines, delimiter: str) -> Lines:
-    """Commas within cells are decimal commas, unless they might be grouping digits."""
-    cells = [(line, column, cell) for line, row in lines for column, cell in enumerate(row)]
-    with_commas = [each for each in cells if "," in each[2]]
-    if not with_commas:
-        # Semicolons suggest decimal commas, beside which a point groups digits.
-        with_points = [each for each in cells if "." in each[2] and delimiter == ";"]
-        if with_points and all(_THOUSANDS.fullmatch(cell) for *_, cell in with_points):
-            raise _ambiguous(path, *with_points[0])
-        return lines
-    has_points = any("." in cell and "x" not in cell.lower() for *_, cell in cells)
-    may_group = delimiter != ";" and all(_THOUSANDS.fullmatch(cell) for *_, cell in with_commas)
-    if has_points or may_group:
-        raise _ambiguous(path, *with_commas[0])
-    return [(line, [cell.replace(",", ".") for cell in row]) for line, row in lines]
-
-
-def _ambiguous(path: Path, line: int, column: int, cell: str) -> InputError:
-    mark = "comma" if "," in cell else "point"
-    return InputError(
-        f'{_cell(path, line, column)}: the {mark} in "{cell}" may be a decimal mark or group '
-        "digits; save the table without grouping, and with one kind of decimal mark"
-    )
-
-
-def _cell(path: Path, line: int, column: int) -> str:
-    return f"{path}, line {line}, column {column + 1}"
-
-
-def _is_heading(cells: list[str]) -> bool:
-    """A first row with a typo in it must be reported, not skipped."""
-    if len(cells) == 1 and re.search(r"\s[^\W\d]{3}", cells[0]):
-        return True
-    is_numeric = (
-        re.search(r"\d", cell) and not re.search(r"[^\W\deE]|^[eE]", cell) for cell in cells
-    )
-    return not (any(map(_DATA.match, cells)) or any(is_numeric))
-
-
-def _check_headings(path: Path, headings: Lines, rows: Lines, delimiter: str) -> None:
-    """Catch columns that would silently be taken for others. A single cell is a title."""
-    columns = len(rows[0][1])
-    for line, names in headings[-1:]:
-        if len(names) not in (1, columns):
-            raise InputError(
-                f"{path}, line {line} names {len(names)} columns, but rows have {columns}"
-            )
-        is_name = len(names) == 1 and re.fullmatch(r"x|inputs?", names[0], re.I)
-        if is_name and (columns, delimiter) == (2, ","):
-            raise InputError(f"{path}, line {line} names one column; write decimals with a point")
-    for line, names in (heading for heading in headings if len(heading[1]) == columns):
-        if names[0] == "":
-            raise InputError(
-                f"{_cell(path, line, 0)} has no heading, like a column of row numbers; "
-                "remove it, or name it if it is an input"
-            )
-        check_order(names, f"{path}, line {line}")
-
-
-def _lines(path: Path, text: str) -> tuple[Lines, str]:
-    """The cells of each line that is neither blank nor a comment, and what parts them."""
-    lines = [line.strip("\n ") for line in io.StringIO(text, newline=None)]
-    lines = ["" if line.partition(" ")[0] == "#" else line for line in lines]
-    last = next((line for line in reversed(lines) if line.strip()), "")
-    delimiter = next((mark for mark in "\t;," if mark in last), " ")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}") from None
-    for _, cells in rows:
-        while cells and not cells[-1]:
-            cells.pop()
-    return [(line, cells) for line, cells in rows if cells], delimiter
-
-
-def _decode(path: Path, contents: bytes) -> str:
-    if contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return contents.decode("utf-16", errors="replace")
-    if b"\0" in contents:
+def _as_text(path: Path, file: io.BufferedReader) -> io.TextIOWrapper:
+    start = file.peek()
+    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if b"\0" in start and not is_wide:
         raise InputError(
             f"{path} is not a text file; a table is CSV, TSV, .npy, .npz or safetensors"
         )
     # Numbers are ASCII, so only a heading can be in another encoding.
-    return contents.decode("utf-8-sig", errors="replace")
+    return io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    head, count, characters = [], 0, 0
+    for line in lines:
+        head.append(line)
+        if line and not is_comment(line):
+            count, characters = count + 1, characters + len(line)
+        if count >= _HEAD_LINES and characters >= _HEAD_CHARACTERS:
+            break
+    return head
+
+
+def _read(
+    path: Path,
+    rows: Iterator[Row],
+    layout: Layout,
+    columns: Sequence[int],
+    fmt: Format,
+    request: Request,
+    notes: list[str],
+) -> Rows:
+    values, written, lines = array("d"), array("d"), array("Q")
+    marks, integers = DecimalMarks(layout.delimiter), InexactIntegers(fmt)
+
+    def place(start: int, index: int) -> str:
+        row, column = divmod(index, len(columns))
+        return f"{path}, line {lines[start + row]}, column {columns[column] + 1}"
+
+    while batch := list(islice(rows, 1 + _CELLS_AT_ONCE // layout.top.width)):
+        start, where = len(lines), partial(place, len(lines))
+        limit_rows(path, start + len(batch), len(columns), request)
+        lines.extend(line for line, _ in batch)
+        cells = marks.with_points(_chosen(path, batch, layout, columns), where)
+        read = partial(parse, cells, where, fmt, round=request.round, bits=request.bits)
+        try:
+            numbers = read(fmt)
+        except InputError as error:
+            # A mark that was taken for what it is not would be the true cause.
+            marks.check()
+            raise InputError(f"{error}{_hint(path, str(error), layout)}") from None
+        values.extend(numbers)
+        if request.round:
+            written.extend(read(Format("float64")))
+        elif not request.bits:
+            integers.see(cells, numbers)
+    marks.check()
+    matrix = np.frombuffer(values).reshape(-1, len(columns))
+    unrounded = np.frombuffer(written).reshape(matrix.shape) if request.round else matrix
+    return Rows(path, matrix, unrounded, lines, columns, [*notes, *integers.notes()])
+
+
+def _chosen(path: Path, batch: list[Row], layout: Layout, columns: Sequence[int]) -> list[str]:
+    """The cells of those columns, row after row."""
+    width = layout.top.width
+    for line, cells in batch:
+        if len(cells) != width and not filled(cells) <= width < len(cells):
+            raise InputError(
+                f"{path}, line {line} has {filled(cells)} column(s), "
+                f"but line {layout.first_line} has {width}"
+            )
+    return [cells[column] for _, cells in batch for column in columns]
+
+
+def _hint(path: Path, message: str, layout: Layout) -> str:
+    """Words in the very first row suggest headings, or a column that is not for reading."""
+    if (
+        not message.startswith(f"{path}, line {layout.first_line},")
+        or "not a number" not in message
+    ):
+        return ""
+    if not layout.top.headings:
+        return "; if the line is headings, pass --header (header=True)"
+    return f"; to leave this column out, {CHOOSE}" if layout.top.width > 2 else ""
