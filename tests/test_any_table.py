@@ -1,6 +1,7 @@
 """Construction for activations of any shape, in 8-bit formats."""
 
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -94,16 +95,29 @@ def test_awkward_levels_need_one_given_order(height):
         en.construct(x, y, step)
 
 
-@settings(max_examples=20)
-@given(st.data())
-def test_any_table_is_built_or_names_what_failed(data):
-    exact = data.draw(FORMATS)
-    table, (x, y) = data.draw(tables(exact)), whole_table(exact)
+def build_or_name_the_failure(exact, table):
+    x, y = whole_table(exact)
     try:
         net = en.construct(x, y, table_activation(exact, table), under=en.Execution())
     except en.NotRepresentable as error:
         check_refusal(exact, table, error)
+        return "refuted"
     except en.ConstructionError as error:
         assert f"the {error.stage} stage found no" in str(error)  # noqa: PT017
-    else:
-        assert_same_values(sparse.run(exact, net.layers, sparse.lookup(table, exact), x)[:, 0], y)
+        return "gave up"
+    assert_same_values(sparse.run(exact, net.layers, sparse.lookup(table, exact), x)[:, 0], y)
+    return "built"
+
+
+def test_any_table_is_built_or_names_what_failed():
+    outcomes = Counter()
+
+    @settings(max_examples=20)
+    @given(st.data())
+    def check(data):
+        exact = data.draw(FORMATS)
+        outcomes[build_or_name_the_failure(exact, data.draw(tables(exact)))] += 1
+
+    check()
+    assert outcomes["built"] >= 6
+    assert outcomes["gave up"] <= 6

@@ -153,7 +153,7 @@ def test_long_sums_of_equal_terms_at_two_bits(term, count):
         bounds = en.output_bounds(net, [[term] * count], scope)
         assert bounds.least <= min(sums[-1]) <= max(sums[-1]) <= bounds.greatest
         verdict = en.verify(net, [[term] * count], [min(sums[-1])], scope)
-        assert verdict.status != "proved" or len(sums[-1]) == 1
+        assert verdict.status == ("proved" if len(sums[-1]) == 1 else "refuted")
 
 
 def mutants(net):

@@ -103,7 +103,8 @@ def test_formats_without_infinities(fmt, name):
     domain, in_range = en.Interval(-1, 1), en.Interval(-limit, limit)
     assert en.paper.lemma_8(reference).status == "unknown"
     ulps = en.greatest_tolerance(reference, domain)
-    assert ulps is not None or name == "sigmoid"
-    for how in ["up", "down", "flatten"] * (ulps is not None):
+    assert ulps is not None
+    assert ulps >= (0 if name == "sigmoid" else 2)
+    for how in ["up", "down", "flatten"]:
         assert en.check_tolerance(reference, ulps, domain)
         assert en.check_distinguishable(reference.perturbed(ulps, how), domain, in_range)
