@@ -44,6 +44,42 @@ def test_kernels_of_a_gpu(key, misrounded, steps):
     assert found.verdict.status == "proved"
 
 
+def rounded_table(fn, fmt):
+    fmt = en.Format(fmt)
+    with np.errstate(all="ignore"):
+        results = fn(fmt.from_bits(np.arange(2**16)).astype(np.float64))
+    return en.Activation.from_table(fmt.to_bits(fmt.round(results)), fmt)
+
+
+@pytest.mark.parametrize(
+    ("fn", "fmt"),
+    [
+        (np.exp, "float16"),
+        (lambda x: np.logaddexp(x, 0), "bfloat16"),
+        (lambda x: 1 / np.sqrt(x), "float16"),
+        (np.tan, "float16"),
+    ],
+    ids=["exp", "softplus", "rsqrt", "tan"],
+)
+def test_a_verdict_that_needs_long_is_unknown_and_says_how_to_ask(fn, fmt):
+    kernel = rounded_table(fn, fmt)
+    found = en.audit(kernel, kernel)
+    assert (found.misrounded, found.verdict.status) == (0, "unknown")
+    assert "check_universal(activation, domain)" in found.verdict.reason
+
+
+@pytest.mark.parametrize("fmt", ["float16", "bfloat16"])
+@pytest.mark.parametrize(
+    ("fn", "status"),
+    [(np.log, "refuted"), (np.arctan, "proved"), (lambda x: x / (1 + np.exp(-x)), "proved")],
+    ids=["log", "atan", "swish"],
+)
+def test_a_quick_verdict_is_that_of_check_universal(fn, status, fmt):
+    kernel = rounded_table(fn, fmt)
+    verdict = en.audit(kernel, kernel).verdict
+    assert (verdict.status, verdict.reason) == (status, en.check_universal(kernel).reason)
+
+
 @settings(max_examples=40)
 @given(st.data())
 def test_figures_match_a_plain_loop(data):

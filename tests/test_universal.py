@@ -164,7 +164,48 @@ def test_a_table_that_recovers_from_nan_is_not_refuted_by_it():
     table = np.array(mpfr.table("cos", E5M2))
     assert not en.check_universal(table_activation(E5M2, table))
     table[np.isnan(E5M2.patterns())] = 0
-    assert en.check_universal(table_activation(E5M2, table)).status != "refuted"
+    verdict = en.check_universal(table_activation(E5M2, table))
+    # No number gives zero, which both proofs need.
+    assert verdict.status == "unknown"
+    assert "gives exactly 0" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("rule", "status"), [(lambda x: max(x, 0.0), "proved"), (lambda x: 0.0, "refuted")]
+)
+def test_a_table_that_recovers_from_nan_can_still_be_decided(rule, status):
+    table = [0.0 if math.isnan(x) else rule(x) for x in E5M2.patterns()]
+    assert en.check_universal(table_activation(E5M2, table)).status == status
+
+
+def refutations(activation):
+    x = activation.format.values()
+    with pytest.raises(en.NotRepresentable) as refusal:
+        en.construct(x, random_targets(activation.format, len(x)), activation)
+    verdicts = [
+        en.check_universal(activation),
+        en.check_distinguishable(activation),
+        en.check_tolerance(activation, 0),
+        en.widest_interval(activation).refuted,
+        en.paper.lemma_3(activation),
+    ]
+    assert {verdict.status for verdict in verdicts} == {"refuted"}
+    return [str(refusal.value), *map(str, verdicts)]
+
+
+@pytest.mark.parametrize("fmt", ["float8_e4m3fn", "float8_e5m2fnuz"])
+def test_a_refutation_that_rests_on_overflow_to_nan_says_so(fmt):
+    for reason in refutations(en.Activation("sigmoid", fmt)):
+        assert reason.endswith(f"Format('{fmt}', overflow='saturate')")
+    assert en.check_universal(en.Activation("sigmoid", en.Format(fmt, overflow="saturate")))
+
+
+@pytest.mark.parametrize("fmt", ["float8_e4m3fn", "float8_e5m2"])
+def test_other_refutations_do_not_mention_saturation(fmt):
+    fmt = en.Format(fmt)
+    is_nan = np.isnan(doubles(fmt.from_bits(np.arange(256))))
+    constant = en.Activation.from_table(fmt.to_bits(np.where(is_nan, math.nan, 1)), fmt)
+    assert not any("saturate" in reason for reason in refutations(constant))
 
 
 def test_a_yes_lifts_to_tuples():

@@ -14,8 +14,13 @@ def check_universal(activation: Activation, domain: DomainLike = None) -> Verdic
     `domain` is points, an `Interval`, or None for all finite values. `.method` is "construction"
     or "theorem-5" for a proof, and "lemma-2" for a refutation, which has a `.pair`.
     """
-    core, fmt = activation_core(activation), activation.format
-    return Verdict(**verdict_fields(_native.check_universal(core, native_domain(domain, fmt))))
+    return universality(activation, domain, briefly=False)
+
+
+def universality(activation: Activation, domain: DomainLike, briefly: bool) -> Verdict:
+    """With `briefly`, a verdict that needs more than a fixed amount of work is unknown."""
+    core, inputs = activation_core(activation), native_domain(domain, activation.format)
+    return Verdict(**verdict_fields(_native.check_universal(core, inputs, briefly)))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from .._arrays import Doubles, as_vector
 from .._domain import DomainLike, Interval, interval_ends
 from .._errors import InputError
 from .._sweep import Ends, sweep
-from .._universal import check_universal
+from .._universal import universality
 from .result import Audit
 from .totals import Totals
 
@@ -32,6 +32,7 @@ def audit(
 
     `reference` is the name of a function, or another implementation. An activation that is known
     only at some inputs is audited at those. `executor` runs parts of a sweep elsewhere.
+    The `.verdict` on universality gets a fixed amount of work, and is unknown if it needs more.
     """
     fmt = expect(activation, Activation, "activation").format
     reference = activation.name if reference is None else reference
@@ -63,7 +64,7 @@ def audit(
         has_real_values=reference.name is not None,
         at_infinity=_at_infinity(activation, reference),
         notes=tuple(notes),
-        verdict=check_universal(activation, domain),
+        verdict=universality(activation, domain, briefly=True),
     )
 
 

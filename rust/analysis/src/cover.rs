@@ -145,6 +145,7 @@ impl<'a, B: Band> Recipes<'a, B> {
         let powers = exponents.into_iter().map(|exponent| Scale::Power(power_of_two(exponent)));
         let dithers = Scale::dithers(format).filter(|_| class.gap == format.least_positive());
         for scale in powers.chain(dithers) {
+            self.progress.spend(40);
             self.progress.check()?;
             let recipes =
                 ANCHORS.map(|anchor| [-1.0, 1.0].map(|turn| Recipe { scale, anchor, turn }));

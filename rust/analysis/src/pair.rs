@@ -84,7 +84,7 @@ impl PairSearch<'_> {
     /// A point at which the neuron is not known to be in range, and the range there.
     fn first_stray(&self, affine: &Affine, Step { weight, bias }: Step) -> Option<(f64, Bound)> {
         let mut queries = 0;
-        self.limits.iter().find_map(|&(line, allowed)| {
+        let stray = self.limits.iter().find_map(|&(line, allowed)| {
             let stray = line.first_failing(|inputs| {
                 queries += 1;
                 let ends = [inputs.least, inputs.greatest].map(|x| affine.at(weight, x, bias));
@@ -94,7 +94,9 @@ impl PairSearch<'_> {
                     && allowed.encloses(self.activation.range(sums))
             });
             stray.map(|x| (x, allowed))
-        })
+        });
+        self.progress.spend(5 * queries);
+        stray
     }
 }
 

@@ -92,6 +92,7 @@ pub fn explore(
         .map(|weights| [-positive, positive].map(|biases| Rectangle { weights, biases }));
     let (mut pending, mut conclusion) = (quadrants.concat(), Search::RuledOut);
     for _ in 0..BUDGET {
+        progress.spend(10);
         progress.check()?;
         let Some(rectangle @ Rectangle { weights, biases }) = pending.pop() else {
             return Ok(conclusion);

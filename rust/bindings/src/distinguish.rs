@@ -38,7 +38,7 @@ pub fn distinguish(
     let (activation, domain, allowed) = (&activation.0, &domain.0, range(allowed));
     job::run(py, |progress| {
         let separation = exactnet::distinguish(activation, domain, allowed, progress)?;
-        let found = finding(separation.finding(activation, domain, allowed));
+        let found = finding(separation.finding(activation, domain, allowed, progress)?);
         let Separation::Yes(separator) = separation else { return Ok((found, None)) };
         Ok((found, Some(Separator(separator))))
     })

@@ -18,7 +18,7 @@ fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Input(_) => InputError::new_err(message),
-        Error::Limit(_) => LimitError::new_err(message),
+        Error::Limit(_) | Error::OverBudget => LimitError::new_err(message),
         Error::Unexplained(_) => UnexplainedError::new_err(message),
         Error::Conflict { rows: [first, second], .. } => {
             ConflictError::new_err((message, (first, second)))

@@ -7,9 +7,14 @@ use crate::finding::{Finding, finding};
 use crate::job;
 
 #[pyfunction]
-pub fn check_universal(py: Python, activation: &Activation, domain: &Domain) -> PyResult<Finding> {
-    job::run(py, |progress| exactnet::check_universal(&activation.0, &domain.0, progress))
-        .map(finding)
+pub fn check_universal(
+    py: Python,
+    activation: &Activation,
+    domain: &Domain,
+    briefly: bool,
+) -> PyResult<Finding> {
+    let check = if briefly { exactnet::check_universal_briefly } else { exactnet::check_universal };
+    job::run(py, |progress| check(&activation.0, &domain.0, progress)).map(finding)
 }
 
 /// The findings for the widest interval that was proved, and the narrowest that was refuted.
@@ -24,16 +29,16 @@ pub fn widest_interval(
 
 #[pyfunction]
 pub fn criterion(py: Python, name: &str, activation: &Activation) -> PyResult<Finding> {
-    let criterion = match name {
-        "condition_1" => paper::condition_1,
-        "lemma_3" => paper::lemma_3,
-        "lemma_7" => paper::lemma_7,
-        "lemma_8" => paper::lemma_8,
-        "lemma_11" => paper::lemma_11,
-        _ => unreachable!("there is no criterion {name}"),
-    };
+    let activation = &activation.0;
     job::run_alone(py, |_| {
-        exactnet::require_ranges(&activation.0)?;
-        Ok(finding(criterion(&activation.0)))
+        exactnet::require_ranges(activation)?;
+        Ok(finding(match name {
+            "condition_1" => paper::condition_1(activation),
+            "lemma_3" => paper::lemma_3(activation)?,
+            "lemma_7" => paper::lemma_7(activation),
+            "lemma_8" => paper::lemma_8(activation),
+            "lemma_11" => paper::lemma_11(activation),
+            _ => unreachable!("there is no criterion {name}"),
+        }))
     })
 }

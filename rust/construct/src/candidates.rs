@@ -79,6 +79,8 @@ impl Context<'_> {
             biases.dedup();
             steps.extend(biases.iter().map(|&bias| Step { weight, bias }));
         }
+        // Each guess is about to be tried on both sides of the gap.
+        self.progress.spend(2 * steps.len());
         steps
     }
 

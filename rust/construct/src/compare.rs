@@ -137,6 +137,7 @@ impl ChainFinder<'_> {
 
     fn chain(&mut self, state: &State) -> Result<Chain> {
         for (place, &(funnel, below)) in self.recent.iter().enumerate() {
+            self.context.progress.spend(10);
             let accepted = self.funnels[funnel].accepted;
             if let Some(first) = self.context.fit(state, [accepted[below], accepted[1 - below]]) {
                 self.recent[..=place].rotate_right(1);

@@ -88,6 +88,7 @@ impl<'a> Context<'a> {
 
     /// The pre-activation when `count` inputs have the given value.
     pub fn sum_of(&self, step: Step, value: Bound, count: usize) -> Bound {
+        self.progress.spend((count * count).min(BUDGET));
         NeuronBounder::new(self.roundings, BUDGET)
             .bound(repeat_n((step.weight, value), count), step.bias)
     }

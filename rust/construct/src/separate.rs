@@ -31,6 +31,7 @@ pub struct Feature {
 impl Feature {
     /// `None` if the step leaves the range at some point.
     fn new(context: &Context, points: &Points, axis: usize, step: Step) -> Option<Self> {
+        context.progress.spend(2 * points.all().len());
         let mut values: Vec<(Bound, u32)> =
             points.all().map(|point| (Bound::EMPTY, point)).collect();
         values.par_chunks_mut(RUN).for_each(|run| {
@@ -135,7 +136,10 @@ fn searched_step(
     let at = |point| points.at(point, axis);
     let ends = points.all().map(at).flat_map(|span| [span.least, span.greatest]);
     let line = Line::of_points(ends).expect("there are points");
-    let is_in_range = |step, inputs| context.apply(step, inputs).is_some();
+    let is_in_range = |step, inputs| {
+        context.progress.spend(1);
+        context.apply(step, inputs).is_some()
+    };
     let serves = |step| {
         let [a, b] = pair.map(|point| context.apply(step, at(point)));
         a.zip(b).is_some_and(|(a, b)| a.is_apart_from(b))
@@ -190,6 +194,7 @@ fn ranked_steps(
 
     for (growth, keep) in [(2, 8 * FINALISTS), (16, FINALISTS), (128, FINALISTS)] {
         let sample = thinning_sample(pairs.len(), growth);
+        context.progress.spend(2 * steps.len() * sample.len());
         let estimate =
             |step| sample.iter().map(|&(index, count)| count * worth(step, pairs[index])).sum();
         let mut scored: Vec<(usize, Step)> =

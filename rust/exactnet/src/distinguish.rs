@@ -6,6 +6,7 @@ use exactnet_job::reject;
 use exactnet_network::show_point;
 
 use crate::domain::{common_axis, rows_on_axis};
+use crate::overflow::overflow_remark;
 use crate::{
     Activation, Bound, Domain, Error, Execution, Finding, Progress, Result, Status, Step, print,
 };
@@ -128,6 +129,26 @@ impl Question<'_> {
         };
         Ok(self.search(&line, [a[axis], b[axis]])? == Search::RuledOut)
     }
+
+    /// The finding for a pair that has been ruled out.
+    pub fn refutation(&self, pair: Pair, reason: String) -> Result<Finding> {
+        let stands = |activation: &Activation| Question { activation, ..*self }.rules_out(&pair);
+        let reason = reason + &overflow_remark(self.activation, self.progress, stands)?;
+        Ok(Finding { pair: Some(pair), ..Finding::new(Status::Refuted, reason) })
+    }
+
+    pub fn no_neuron(&self, pair: &Pair) -> String {
+        let range = show_range(self.allowed, self.activation);
+        format!("no neuron tells {} {range} on {}", show_pair(pair), self.domain)
+    }
+
+    pub fn none_found(&self, pair: &Pair) -> String {
+        let (pair, range) = (show_pair(pair), show_range(self.allowed, self.activation));
+        format!(
+            "no neuron was found that tells {pair} {range} on {}, and not all could be ruled out",
+            self.domain
+        )
+    }
 }
 
 pub(crate) fn show_pair([a, b]: &Pair) -> String {
@@ -147,26 +168,23 @@ pub(crate) fn show_range(allowed: Bound, activation: &Activation) -> String {
 }
 
 impl Separation {
-    pub fn finding(&self, activation: &Activation, domain: &Domain, allowed: Bound) -> Finding {
+    pub fn finding(
+        &self,
+        activation: &Activation,
+        domain: &Domain,
+        allowed: Bound,
+        progress: &Progress,
+    ) -> Result<Finding> {
+        let question = Question { activation, domain, allowed, progress };
         let range = show_range(allowed, activation);
         let yes = |what| Finding::new(Status::Proved, format!("{what} of {domain} apart {range}"));
-        match self {
+        Ok(match self {
             Self::Yes(Separator::Layer(features)) => {
                 yes(format!("a layer of {} neuron(s) tells all points", features.len()))
             }
             Self::Yes(Separator::Cover(_)) => yes("some neuron tells any two points".to_owned()),
-            Self::No(pair) => {
-                let reason = format!("no neuron tells {} {range} on {domain}", show_pair(pair));
-                Finding { pair: Some(pair.clone()), ..Finding::new(Status::Refuted, reason) }
-            }
-            Self::Unknown(pair) => Finding::new(
-                Status::Unknown,
-                format!(
-                    "no neuron was found that tells {} {range} on {domain}, \
-                     and not all could be ruled out",
-                    show_pair(pair)
-                ),
-            ),
-        }
+            Self::No(pair) => question.refutation(pair.clone(), question.no_neuron(pair))?,
+            Self::Unknown(pair) => Finding::new(Status::Unknown, question.none_found(pair)),
+        })
     }
 }

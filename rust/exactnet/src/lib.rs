@@ -20,6 +20,7 @@ mod construct;
 mod distinguish;
 mod domain;
 mod finding;
+mod overflow;
 pub mod paper;
 mod refusal;
 mod sweep;
@@ -53,5 +54,5 @@ pub use exactnet_verify::{
 pub use finding::{Finding, Status};
 pub use sweep::sweep_parts;
 pub use tolerance::{check_tolerance, greatest_tolerance};
-pub use universal::check_universal;
+pub use universal::{check_universal, check_universal_briefly};
 pub use widest::{Widest, widest_interval};

@@ -2,7 +2,8 @@
 
 use exactnet_analysis::criteria::{self, Condition1, Guarantee};
 
-use crate::{Activation, Finding, Status, print};
+use crate::overflow::overflow_remark;
+use crate::{Activation, Finding, Progress, Result, Status, print};
 
 pub fn condition_1(activation: &Activation) -> Finding {
     match criteria::condition_1(activation) {
@@ -22,21 +23,23 @@ pub fn condition_1(activation: &Activation) -> Finding {
     }
 }
 
-pub fn lemma_3(activation: &Activation) -> Finding {
+pub fn lemma_3(activation: &Activation) -> Result<Finding> {
     let Some(Guarantee { radius, witnesses }) = criteria::lemma_3(activation) else {
-        return Finding::new(
-            Status::Unknown,
-            "Lemma 3 needs an activation that is flatter around 0",
-        );
+        let reason = "Lemma 3 needs an activation that is flatter around 0";
+        return Ok(Finding::new(Status::Unknown, reason));
     };
+    let stands = |other: &Activation| {
+        Ok(criteria::lemma_3(other).is_some_and(|found| found.radius <= radius))
+    };
+    let remark = overflow_remark(activation, &Progress::default(), stands)?;
     let tiny = activation.format().least_positive();
     let reason = format!(
-        "by Lemma 3, no domain that holds 0, {} and {} is universal",
+        "by Lemma 3, no domain that holds 0, {} and {} is universal{remark}",
         print(tiny),
         print(radius)
     );
     let (pair, radius) = (Some([vec![0.0], vec![tiny]]), Some(radius));
-    Finding { pair, radius, witnesses, ..Finding::new(Status::Refuted, reason) }.by("lemma-3")
+    Ok(Finding { pair, radius, witnesses, ..Finding::new(Status::Refuted, reason) }.by("lemma-3"))
 }
 
 pub fn lemma_7(activation: &Activation) -> Finding {

@@ -6,6 +6,7 @@ use exactnet_network::LayerBuilder;
 
 use crate::distinguish::show_pair;
 use crate::domain::{common_axis, rows_on_axis};
+use crate::overflow::overflow_remark;
 use crate::{
     Activation, BiasPosition, Bound, Error, Execution, Network, Progress, Result, Scope, Table,
 };
@@ -52,13 +53,18 @@ impl Diagnosis<'_> {
                 continue;
             }
             for pair in self.innermost_pair(&rows, axis).into_iter().chain([unseparated.rows]) {
-                let outcomes = forms.iter().map(|form| self.rules_out(pair, &rows, axis, form));
-                if !outcomes.collect::<Result<Vec<_>>>()?.contains(&false) {
+                let is_ruled_out = |activation: &Activation| {
+                    let this = Diagnosis { activation, ..*self };
+                    let outcomes = forms.iter().map(|form| this.rules_out(pair, &rows, axis, form));
+                    Ok(!outcomes.collect::<Result<Vec<_>>>()?.contains(&false))
+                };
+                if is_ruled_out(activation)? {
+                    let remark = overflow_remark(activation, self.progress, is_ruled_out)?;
                     let pair = pair.map(|row| table.inputs.row(row).to_vec());
                     let message = format!(
                         "no network gives this table: under {execution}, no neuron with \
                          {activation} tells {} without a NaN or an overflow that spoils the \
-                         output, their targets differ, and the table is not affine",
+                         output, their targets differ, and the table is not affine{remark}",
                         show_pair(&pair),
                     );
                     return Err(Error::NotRepresentable { pair, message });

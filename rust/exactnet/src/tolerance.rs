@@ -7,9 +7,7 @@ use exactnet_analysis::criteria::{
 use exactnet_float::furthest;
 
 use crate::distinguish::{Question, require_ranges};
-use crate::{
-    Bound, Domain, Finding, Perturbation, Progress, Result, Separation, Status, Tolerance, print,
-};
+use crate::{Bound, Domain, Finding, Perturbation, Progress, Result, Status, Tolerance, print};
 
 /// Each implementation may use neurons of its own. The range is `[−2^emax, 2^emax]`.
 pub fn check_tolerance(
@@ -87,13 +85,11 @@ fn refute(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result
     }
     let allowed = moderate(tolerance.reference.format());
     for (name, activation) in &suspects {
-        if let Some(pair) =
-            (Question { activation, domain, allowed, progress }).refute_innermost()?
-        {
-            let finding = Separation::No(pair).finding(activation, domain, allowed);
-            let reason =
-                format!("with the implementation '{name}' {tolerance}, {}", finding.reason);
-            return Ok(Some(Finding { reason, ..finding }.by(name)));
+        let question = Question { activation, domain, allowed, progress };
+        if let Some(pair) = question.refute_innermost()? {
+            let cause = question.no_neuron(&pair);
+            let reason = format!("with the implementation '{name}' {tolerance}, {cause}");
+            return Ok(Some(question.refutation(pair, reason)?.by(name)));
         }
     }
     Ok(None)

@@ -4,13 +4,15 @@ use exactnet_analysis::criteria::{Condition1, condition_1, moderate, theorem_5_c
 use exactnet_analysis::{Cover, Spoilers};
 use exactnet_construct::{can_build_any, can_build_any_from_cuts};
 
-use crate::distinguish::Question;
+use crate::distinguish::{Pair, Question};
 use crate::{
     Activation, Bound, Domain, Error, Finding, Progress, Result, Separation, Status, distinguish,
 };
 
 /// Longer intervals are first tried a binade at a time, which is quicker.
 const FEW_POINTS: u64 = 4096;
+/// The budget of a brief check, in the units of [`Progress::spend`].
+const BRIEF_WORK: usize = 12_000_000;
 
 pub fn check_universal(
     activation: &Activation,
@@ -26,13 +28,33 @@ pub fn check_universal(
     }
     let inquiry = Inquiry::new(activation, domain, progress);
     if let Some(pair) = inquiry.0.refute_innermost()? {
-        return Ok(inquiry.refuted(&Separation::No(pair)));
+        return inquiry.refuted(pair);
     }
     match inquiry.prove()? {
         Ok(proof) => Ok(proof),
         Err(obstacles) => {
             Ok(inquiry.refute()?.unwrap_or_else(|| Finding::new(Status::Unknown, obstacles)))
         }
+    }
+}
+
+/// [`check_universal`] within a fixed amount of work, which takes about a second on one core.
+/// The answer is the same on every machine: either that verdict, or unknown.
+pub fn check_universal_briefly(
+    activation: &Activation,
+    domain: &Domain,
+    progress: &Progress,
+) -> Result<Finding> {
+    progress.set_budget(BRIEF_WORK);
+    let finding = check_universal(activation, domain, progress);
+    // The last search may have passed the budget unnoticed, or not, depending on its threads.
+    match progress.check().and(finding) {
+        Err(Error::OverBudget) => Ok(Finding::new(
+            Status::Unknown,
+            "the search needs more work than an audit spends on it; check_universal(activation, \
+             domain), or the command `exactnet check`, runs it to the end, which may take minutes",
+        )),
+        finding => finding,
     }
 }
 
@@ -53,7 +75,7 @@ impl<'a> Inquiry<'a> {
         let numbers = Bound { nan_possible: false, ..allowed };
         Ok(match distinguish(activation, domain, numbers, progress)? {
             Separation::No(pair) if numbers == allowed || self.0.rules_out(&pair)? => {
-                Some(self.refuted(&Separation::No(pair)))
+                Some(self.refuted(pair)?)
             }
             _ => None,
         })
@@ -64,23 +86,22 @@ impl<'a> Inquiry<'a> {
         if !self.is_long() {
             return self.refute();
         }
-        Ok(self.0.refute_innermost()?.map(|pair| self.refuted(&Separation::No(pair))))
+        self.0.refute_innermost()?.map(|pair| self.refuted(pair)).transpose()
     }
 
     fn is_long(&self) -> bool {
         matches!(self.0.domain, Domain::Interval(line) if line.count() > FEW_POINTS)
     }
 
-    fn refuted(&self, separation: &Separation) -> Finding {
-        let Question { activation, domain, allowed, .. } = self.0;
-        let finding = separation.finding(activation, domain, allowed);
+    fn refuted(&self, pair: Pair) -> Result<Finding> {
+        let activation = self.0.activation;
         let reason = format!(
             "with {activation} in {}, {}, so no network of two or more layers gives these two \
              different targets and the rest finite ones",
             activation.format(),
-            finding.reason
+            self.0.no_neuron(&pair)
         );
-        Finding { reason, ..finding }.by("lemma-2")
+        Ok(self.0.refutation(pair, reason)?.by("lemma-2"))
     }
 
     fn prove(&self) -> Result<Attempt> {
@@ -172,11 +193,13 @@ impl<'a> Inquiry<'a> {
         if !is_covered && !may_list_points {
             return Ok(Err(String::new()));
         }
-        if !is_covered
-            && let separation @ (Separation::No(_) | Separation::Unknown(_)) =
-                distinguish(activation, domain, range, progress)?
-        {
-            return obstacle(&separation.finding(activation, domain, range).reason);
+        if !is_covered {
+            let question = Question { allowed: range, ..self.0 };
+            match distinguish(activation, domain, range, progress)? {
+                Separation::Yes(_) => {}
+                Separation::No(pair) => return obstacle(&question.no_neuron(&pair)),
+                Separation::Unknown(pair) => return obstacle(&question.none_found(&pair)),
+            }
         }
         let proof = self.proved("for each fixed order, by Theorem 5 as reconstructed here");
         let witnesses = vec![("C0", c0), ("C1", c1), ("C2", c2)];

@@ -27,6 +27,9 @@ pub enum Error {
     /// A caller's own function failed.
     #[error("{0}")]
     Callback(Box<dyn std::error::Error + Send + Sync>),
+    /// The job has spent the budget of work that its [`crate::Progress`] was given.
+    #[error("the job needs more work than its budget allows")]
+    OverBudget,
     #[error("the job was cancelled")]
     Cancelled,
 }

@@ -1,5 +1,5 @@
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
 use crate::{Error, Result};
 
@@ -9,6 +9,9 @@ pub struct Progress {
     stage: Mutex<(&'static str, usize)>,
     done: AtomicUsize,
     cancelled: AtomicBool,
+    /// The work that the searches have reported, in units of about a tenth of a microsecond.
+    spent: AtomicUsize,
+    budget: OnceLock<usize>,
 }
 
 impl Progress {
@@ -24,9 +27,28 @@ impl Progress {
         self.check()
     }
 
-    /// Fails if the job should stop.
+    /// Fails if the job was cancelled, or has spent more than its budget.
     pub fn check(&self) -> Result<()> {
-        if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        if self.cancelled.load(Relaxed) {
+            return Err(Error::Cancelled);
+        }
+        match self.budget.get() {
+            Some(&budget) if self.spent.load(Relaxed) > budget => Err(Error::OverBudget),
+            _ => Ok(()),
+        }
+    }
+
+    /// Limits the work of the whole job. A job has one budget, so only the first call counts.
+    pub fn set_budget(&self, work: usize) {
+        self.budget.get_or_init(|| work);
+    }
+
+    /// Counts work against the budget, if there is one. The total must not depend on how threads
+    /// are scheduled, so that a job fits its budget on every machine or on none.
+    pub fn spend(&self, work: usize) {
+        if self.budget.get().is_some() {
+            self.spent.fetch_add(work, Relaxed);
+        }
     }
 
     pub fn cancel(&self) {
