@@ -15,8 +15,3 @@ pub fn save(py: Python, path: PathBuf, bytes: &[u8]) -> PyResult<()> {
 pub fn read_tensors(bytes: &[u8]) -> PyResult<Vec<exactnet::Tensor>> {
     guarded(|| exactnet::read_tensors(bytes))
 }
-
-#[pyfunction]
-pub fn read_file(py: Python, path: PathBuf) -> PyResult<Vec<u8>> {
-    py.detach(|| guarded(|| exactnet::read_file(&path)))
-}

@@ -39,7 +39,7 @@ mod _native {
         enumeration::Enumeration,
         environment::{with_flushing, with_ieee_arithmetic},
         execution::{Execution, Scope},
-        file::{read_file, read_tensors, save},
+        file::{read_tensors, save},
         format::{Format, bracket_ratio},
         network::{Network, construct},
         order::Order,
