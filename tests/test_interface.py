@@ -5,6 +5,7 @@ import inspect
 from functools import cached_property
 
 import exactnet as en
+from exactnet import _errors
 from exactnet._cli import _parser
 from support import DATA
 
@@ -42,26 +43,6 @@ def names(module):
             yield from members(name, value)
 
 
-def results():
-    """Classes that are only ever returned."""
-    audit = en.audit(RELU)
-    bounds = en.output_bounds(en.Network([([[1, 1, 1]], [0])], RELU), [[8, 1, 1]])
-    for result in [
-        audit.regions[0],
-        audit.flushed,
-        audit.worst_by_steps[0],
-        bounds,
-        bounds.difference,
-        en.check_distinguishable(RELU),
-        en.count_separating_points(RELU),
-        en.estimate_sum_bounds([1], "float16"),
-        en.reveal_order(sum, 2, "float32"),
-        en.sum_bounds([1], "float16"),
-        en.widest_interval(RELU),
-    ]:
-        yield from members(type(result).__name__, type(result))
-
-
 def flags():
     (commands,) = (a for a in _parser()._actions if isinstance(a, argparse._SubParsersAction))
     for command, parser in commands.choices.items():
@@ -71,4 +52,33 @@ def flags():
 
 def test_the_interface_is_the_recorded_one():
     """Lines may be added to the record, and a line may gain an optional argument."""
-    assert [*names(en), *results(), *flags()] == (DATA / "interface.txt").read_text().splitlines()
+    assert [*names(en), *flags()] == (DATA / "interface.txt").read_text().splitlines()
+
+
+def test_every_error_can_be_imported():
+    errors = [kind for _, kind in inspect.getmembers(_errors, inspect.isclass)]
+    errors = [kind for kind in errors if issubclass(kind, Exception)]
+    assert len(errors) >= 15
+    assert [getattr(en, kind.__name__) for kind in errors] == errors
+
+
+def test_the_type_of_every_result_can_be_imported(tmp_path):
+    audit = en.audit(RELU)
+    bounds = en.output_bounds(en.Network([([[1, 1, 1]], [0])], RELU), [[8, 1, 1]])
+    (tmp_path / "table.csv").write_text("1,2\n")
+    for result in [
+        audit,
+        audit.regions[0],
+        audit.flushed,
+        audit.worst_by_steps[0],
+        bounds,
+        bounds.difference,
+        en.check_distinguishable(RELU),
+        en.count_separating_points(RELU),
+        en.estimate_sum_bounds([1], "float16"),
+        en.read_table(tmp_path / "table.csv", "float16"),
+        en.reveal_order(sum, 2, "float32"),
+        en.sum_bounds([1], "float16"),
+        en.widest_interval(RELU),
+    ]:
+        assert getattr(en, type(result).__name__) is type(result)

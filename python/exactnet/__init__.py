@@ -8,13 +8,20 @@ from ._backend import available_backends, get_backend, set_backend
 from ._construct import construct
 from ._domain import Interval
 from ._errors import (
+    ArgumentTypeError,
     CaptureError,
+    ConflictError,
     ConstructionError,
     ExactnetError,
     ExportError,
     ExportWarning,
+    InputError,
+    InternalError,
     LimitError,
+    MissingExtraError,
     NotRepresentable,
+    RankError,
+    UndecidedError,
     UnexplainedError,
 )
 from ._execution import Execution, Scope
@@ -30,33 +37,59 @@ from ._verify import verify
 # Only the main job is imported at once, which keeps `import exactnet` quick.
 _ON_DEMAND = {
     "._audit": ["audit"],
-    "._audit.result": ["Audit"],
-    "._distinguish": ["check_distinguishable", "separating_neuron"],
+    "._audit.result": ["Audit", "Case", "Defect", "Region"],
+    "._distinguish": ["Separation", "check_distinguishable", "separating_neuron"],
     "._enumeration": ["AllOrders", "AllTrees"],
-    "._output_bounds": ["output_bounds"],
-    "._reveal": ["reveal_order"],
+    "._output_bounds": ["Difference", "OutputBounds", "output_bounds"],
+    "._reveal": ["RevealedOrder", "reveal_order"],
     "._runtime": ["Runtime"],
-    "._separating": ["count_separating_points", "find_separating_point", "separating_points"],
-    "._sums": ["estimate_sum_bounds", "find_order", "ordered_sum", "reachable_sums", "sum_bounds"],
-    "._tables": ["read_table"],
+    "._separating": [
+        "SeparatingCount",
+        "count_separating_points",
+        "find_separating_point",
+        "separating_points",
+    ],
+    "._sums": [
+        "SumBounds",
+        "SumEstimate",
+        "estimate_sum_bounds",
+        "find_order",
+        "ordered_sum",
+        "reachable_sums",
+        "sum_bounds",
+    ],
+    "._tables": ["Table", "read_table"],
     "._tolerance": ["check_tolerance", "greatest_tolerance"],
-    "._universal": ["check_universal", "widest_interval"],
+    "._universal": ["WidestInterval", "check_universal", "widest_interval"],
 }
 
 if _typing.TYPE_CHECKING:
     from . import paper
     from ._audit import audit
-    from ._audit.result import Audit
-    from ._distinguish import check_distinguishable, separating_neuron
+    from ._audit.result import Audit, Case, Defect, Region
+    from ._distinguish import Separation, check_distinguishable, separating_neuron
     from ._enumeration import AllOrders, AllTrees
-    from ._output_bounds import output_bounds
-    from ._reveal import reveal_order
+    from ._output_bounds import Difference, OutputBounds, output_bounds
+    from ._reveal import RevealedOrder, reveal_order
     from ._runtime import Runtime
-    from ._separating import count_separating_points, find_separating_point, separating_points
-    from ._sums import estimate_sum_bounds, find_order, ordered_sum, reachable_sums, sum_bounds
-    from ._tables import read_table
+    from ._separating import (
+        SeparatingCount,
+        count_separating_points,
+        find_separating_point,
+        separating_points,
+    )
+    from ._sums import (
+        SumBounds,
+        SumEstimate,
+        estimate_sum_bounds,
+        find_order,
+        ordered_sum,
+        reachable_sums,
+        sum_bounds,
+    )
+    from ._tables import Table, read_table
     from ._tolerance import check_tolerance, greatest_tolerance
-    from ._universal import check_universal, widest_interval
+    from ._universal import WidestInterval, check_universal, widest_interval
 else:
 
     def __getattr__(name: str) -> object:
@@ -75,25 +108,44 @@ __all__ = [
     "Activation",
     "AllOrders",
     "AllTrees",
+    "ArgumentTypeError",
     "Audit",
     "CaptureError",
+    "Case",
+    "ConflictError",
     "ConstructionError",
+    "Defect",
+    "Difference",
     "ExactnetError",
     "Execution",
     "ExportError",
     "ExportWarning",
     "Format",
+    "InputError",
+    "InternalError",
     "Interval",
     "Layer",
     "LimitError",
+    "MissingExtraError",
     "Network",
     "NotRepresentable",
     "Order",
+    "OutputBounds",
     "Piecewise",
+    "RankError",
+    "Region",
+    "RevealedOrder",
     "Runtime",
     "Scope",
+    "SeparatingCount",
+    "Separation",
+    "SumBounds",
+    "SumEstimate",
+    "Table",
+    "UndecidedError",
     "UnexplainedError",
     "Verdict",
+    "WidestInterval",
     "__version__",
     "audit",
     "available_backends",
