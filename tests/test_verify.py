@@ -137,3 +137,27 @@ def test_the_table_must_fit_the_network():
         en.verify(net, x, [[3, 3]])
     with pytest.raises(ValueError, match="2 inputs but x has 1"):
         en.verify(net, [1, 2], [3, 3])
+
+
+def test_a_verdict_shows_the_ends_of_a_long_input_and_the_output_that_is_wrong():
+    x, y = np.arange(4096.0)[None], np.zeros((1, 100))
+    y[0, 57] = 3
+    net = en.Network([(np.zeros((100, 4096)), np.zeros(100))], en.Activation("relu", "float32"))
+    verdict = en.verify(net, x, y)
+    assert verdict.reason.startswith(
+        "at the input (0.0, 1.0, 2.0, ..., 4093.0, 4094.0, 4095.0) the network gives "
+        "0.0 as output 57, not 3.0, under"
+    )
+    assert len(repr(verdict)) < 300
+    assert (verdict.input.tolist(), verdict.expected.tolist()) == (x[0].tolist(), y[0].tolist())
+
+
+@pytest.mark.parametrize(("inputs", "is_cut"), [(16, False), (17, True), (4096, True)])
+def test_the_core_and_the_package_cut_a_point_alike(inputs, is_cut):
+    relu, x = en.Activation("relu", "float32"), np.arange(inputs) + 0.5
+    last = f"{x[-3]}, {x[-2]}, {x[-1]})"
+    shown = f"(0.5, 1.5, 2.5, ..., {last}" if is_cut else str(tuple(x.tolist()))
+    with pytest.raises(en.ConflictError) as conflict:
+        en.construct([x, x], [1, 2], relu)
+    assert shown in str(conflict.value)
+    assert shown in str(en.verify(en.Network([([0 * x], [0])], relu), [x], [1]))

@@ -10,7 +10,7 @@ from ._domain import DomainLike
 from ._execution import Execution, ScopeLike, as_scope, native_scope
 from ._network import Network
 from ._targets import TargetsLike, Task, task
-from ._text import show
+from ._text import show, show_miss
 from ._verdict import Verdict
 
 
@@ -43,8 +43,8 @@ def verify_task(net: Network, table: Task, under: ScopeLike) -> Verdict:
         execution = scope if isinstance(scope, Execution) else Execution._wrap(witness)
         is_band = len(net.activation.members) > 1
         reason = (
-            f"at the input {show(point)} the network gives {show(got)}, "
-            f"not {show(table.core.targets(row))}, under {execution}"
+            f"at the input {show(point)} the network gives "
+            f"{show_miss(got, table.core.targets(row))}, under {execution}"
             + (f", with member {member} of the activation" if is_band else "")
         )
         run = {"got": shaped(got, table.target_shape), "execution": execution, "member": member}

@@ -66,11 +66,13 @@ impl Matrix {
     }
 }
 
-/// A point as it is written in messages.
+/// A point as it is written in messages. Of more than 16 values, only the ends are shown.
 pub fn show_point(point: &[f64]) -> String {
-    match point {
-        [only] => print(*only),
-        _ => format!("({})", point.iter().map(|&x| print(x)).collect::<Vec<_>>().join(", ")),
+    let list = |values: &[f64]| values.iter().map(|&x| print(x)).collect::<Vec<_>>().join(", ");
+    match point.len() {
+        1 => list(point),
+        0 | 2..=16 => format!("({})", list(point)),
+        n => format!("({}, ..., {})", list(&point[..3]), list(&point[n - 3..])),
     }
 }
 
