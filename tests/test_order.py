@@ -57,10 +57,40 @@ def test_families(family, nested):
     assert en.Order(family).tree(5) == en.Order(nested)
 
 
-@pytest.mark.parametrize("n", [1, 7, 8, 9, 100, 128, 129, 1000, 4099])
+@pytest.mark.parametrize("n", [1, 7, 8, 9, 100, 128, 129, 1000, 4099, 8192, 8193, 20_000, 70_001])
 def test_the_numpy_order_is_numpys(n):
     for terms in np.random.default_rng(n).normal(size=(20, n)).astype(np.float32):
         assert en.ordered_sum(terms, "float32", "numpy") == np.sum(terms)
+
+
+def test_numpy_before_2_3_adds_up_buffers():
+    assert en.Order("numpy-2.2").tree(8192) == en.Order("numpy-2.3").tree(8192)
+    assert en.Order("numpy-2.2").tree(20_000) != en.Order("numpy-2.3").tree(20_000)
+    for terms in np.random.default_rng(0).normal(size=(20, 20_000)).astype(np.float32):
+        first, second, rest = map(np.sum, np.split(terms, [8192, 16384]))
+        assert en.ordered_sum(terms, "float32", "numpy-2.2") == first + second + rest
+
+
+@pytest.mark.parametrize("form", ["{}", "blocks(2, {})"])
+@pytest.mark.parametrize(("writer", "reader"), list(itertools.product(["2.2", "2.3"], repeat=2)))
+def test_a_pickled_numpy_order_keeps_its_tree_under_any_numpy(writer, reader, form, monkeypatch):
+    monkeypatch.setattr("exactnet._order._HAS_OLD_NUMPY", writer == "2.2")
+    order, versioned = en.Order(form.format("numpy")), form.format(f"numpy-{writer}")
+    assert order == en.Order(versioned) == form.format("numpy")
+    tree, saved = order.tree(20_000), pickle.dumps(order)
+    monkeypatch.setattr("exactnet._order._HAS_OLD_NUMPY", reader == "2.2")
+    loaded = pickle.loads(saved)
+    assert loaded.tree(20_000) == en.Order(str(loaded)).tree(20_000) == tree
+    assert str(en.Order(versioned)) == versioned
+    assert (loaded == en.Order(form.format("numpy"))) == (writer == reader)
+
+
+@pytest.mark.parametrize("family", ["left-to-right", "numpy", "random(1)"])
+@pytest.mark.parametrize("n", [17, 64, 4096, 100_000])
+def test_a_long_order_has_a_short_repr_and_a_text_that_parses(family, n):
+    order = en.Order(family).tree(n)
+    assert len(repr(order)) < len(repr(en.Execution(order))) < 600
+    assert en.Order(str(order)) == order
 
 
 def test_random_orders_follow_their_seed():

@@ -1,10 +1,12 @@
 """Reduction orders: single trees, and families with a tree for every number of terms."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
@@ -18,6 +20,9 @@ OrderLike: TypeAlias = "Order | str | Nested | Callable[[int], OrderLike]"
 _FAMILIES = ("left-to-right", "right-to-left", "pairwise", "numpy")
 # Larger trees print in brief.
 _MOST_SHOWN = 64
+# NumPy changed its order in 2.3. "numpy" means the installed one's, but in the core the later one.
+_HAS_OLD_NUMPY = np.lib.NumpyVersion(np.__version__) < "2.3.0"
+_UNVERSIONED_NUMPY = re.compile(r"numpy(?![-_])", re.IGNORECASE)
 
 
 class Order:
@@ -26,6 +31,9 @@ class Order:
     Give a family's name ("left-to-right", "right-to-left", "pairwise", "numpy", "lanes(4)"), a
     tree as 0-based nested pairs such as `((0, 1), 2)`, or a function from n to either. Trees are
     equal when they make the same sums, on whichever side each operand is written.
+
+    "numpy" is the installed NumPy's order. "numpy-2.2" (and earlier) and "numpy-2.3" (and later)
+    are the same on every machine.
     """
 
     _rule: _native.Order | Callable[[int], Any]
@@ -34,7 +42,7 @@ class Order:
         if isinstance(order, Order):
             self._rule = order._rule
         elif isinstance(order, str):
-            self._rule = _native.Order(order)
+            self._rule = _parse(order, numpy_version="2.2")
         elif callable(order):
             self._rule = order
         else:
@@ -114,7 +122,9 @@ class Order:
     def _identity(self) -> object:
         if callable(self._rule):
             return self._rule
-        return self._rule.canonical().additions().tobytes() if self.terms else self._rule.text()
+        if self.terms:
+            return self._rule.canonical().additions().tobytes()
+        return self._rule.text().replace("numpy-2.2" if _HAS_OLD_NUMPY else "numpy-2.3", "numpy")
 
     def __eq__(self, other: object) -> bool:
         # A family also equals its name, which is how it is usually given.
@@ -127,7 +137,10 @@ class Order:
         return {**vars(self), "_rule": self._rule if callable(self._rule) else self._rule.text()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _rule=Order(state["_rule"])._rule)
+        # A pickle keeps its tree, whichever NumPy is installed where it is read.
+        rule = state["_rule"]
+        vars(self).update(state, _rule=rule if callable(rule) else _parse(rule, "2.3"))
+        vars(self).pop("_identity", None)
 
     def __str__(self) -> str:
         if callable(self._rule):
@@ -148,6 +161,14 @@ class Order:
         if self.terms <= _MOST_SHOWN:
             return f"Order({self.nested()!r})"
         return f"<Order: {self._summary()}>"
+
+
+def _parse(text: str, numpy_version: str) -> _native.Order:
+    """Under an old NumPy, "numpy" gets this version, so that its text and pickle state the tree."""
+    as_written = _native.Order(text)
+    if _HAS_OLD_NUMPY and _UNVERSIONED_NUMPY.search(text):
+        return _native.Order(_UNVERSIONED_NUMPY.sub(f"numpy-{numpy_version}", text))
+    return as_written
 
 
 def _family_name(order: "Order | str") -> str:

@@ -6,6 +6,9 @@ use rand_pcg::Pcg64;
 
 use crate::{Addition, Order};
 
+/// The default of `numpy.getbufsize()`, in terms.
+const NUMPY_BUFFER: usize = 8192;
+
 pub fn additions(order: &Order, terms: u32) -> Result<Vec<Addition>> {
     let mut adder = Adder { terms, additions: Vec::with_capacity(terms as usize - 1) };
     adder.sum(order, &(0..terms).collect::<Vec<_>>())?;
@@ -43,7 +46,12 @@ impl Adder {
                     nodes.chunks(size.get()).map(|block| self.chain(block)).collect();
                 self.sum(combine, &blocks)?
             }
-            Order::Numpy => self.numpy(nodes),
+            Order::Numpy | Order::NumpyFrom2_3 => self.numpy(nodes),
+            Order::NumpyUpTo2_2 => {
+                let buffers: Vec<u32> =
+                    nodes.chunks(NUMPY_BUFFER).map(|buffer| self.numpy(buffer)).collect();
+                self.chain(&buffers)
+            }
             Order::Random { seed } => self.random(nodes, *seed),
             Order::Tree(tree) => {
                 if tree.term_count() != n {

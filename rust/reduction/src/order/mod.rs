@@ -29,8 +29,12 @@ pub enum Order {
         size: NonZeroUsize,
         combine: Box<Order>,
     },
-    /// What `numpy.sum` does with a contiguous array.
+    /// What `numpy.sum` does with a contiguous array, from NumPy 2.3 on.
     Numpy,
+    /// The same order, under a name that states the version.
+    NumpyFrom2_3,
+    /// What it does up to NumPy 2.2, which sums one buffer of terms at a time.
+    NumpyUpTo2_2,
     /// Two of the values in hand, drawn at random, are added until one is left.
     Random {
         seed: u64,
@@ -48,9 +52,9 @@ impl From<Tree> for Order {
 }
 
 impl Order {
-    /// The orders that have a name and take no argument.
-    pub const FAMILIAR: [Self; 4] =
-        [Self::LeftToRight, Self::RightToLeft, Self::Pairwise, Self::Numpy];
+    /// The distinct orders that have a name and take no argument.
+    pub const FAMILIAR: [Self; 5] =
+        [Self::LeftToRight, Self::RightToLeft, Self::Pairwise, Self::Numpy, Self::NumpyUpTo2_2];
 
     pub fn tree(&self, n: usize) -> Result<Arc<Tree>> {
         if n == 0 {

@@ -23,6 +23,8 @@ impl Display for Order {
             Self::RightToLeft => f.write_str("right-to-left"),
             Self::Pairwise => f.write_str("pairwise"),
             Self::Numpy => f.write_str("numpy"),
+            Self::NumpyFrom2_3 => f.write_str("numpy-2.3"),
+            Self::NumpyUpTo2_2 => f.write_str("numpy-2.2"),
             Self::Random { seed } => write!(f, "random({seed})"),
             Self::Tree(tree) if tree.term_count() <= MOST_SHOWN => tree.fmt(f),
             Self::Tree(tree) => write!(f, "of a given tree of {} terms", tree.term_count()),
@@ -43,8 +45,9 @@ impl FromStr for Order {
         match Some(&plain).filter(|plain| plain.len() < 200).and_then(|plain| family(plain)) {
             Some(order) => Ok(order),
             None => reject!(
-                "unknown order {text:?}; use left-to-right, right-to-left, pairwise, numpy, lanes(K) \
-                 or blocks(K) with K >= 1, random(SEED), or a tree such as ((0+1)+2)"
+                "unknown order {text:?}; use left-to-right, right-to-left, pairwise, numpy, \
+                 numpy-2.2, numpy-2.3, lanes(K) or blocks(K) with K >= 1, random(SEED), or a tree \
+                 such as ((0+1)+2)"
             ),
         }
     }
@@ -62,6 +65,8 @@ fn family(text: &str) -> Option<Order> {
         ("right-to-left", None) => Some(Order::RightToLeft),
         ("pairwise", None) => Some(Order::Pairwise),
         ("numpy", None) => Some(Order::Numpy),
+        ("numpy-2.3", None) => Some(Order::NumpyFrom2_3),
+        ("numpy-2.2", None) => Some(Order::NumpyUpTo2_2),
         ("lanes", _) => grouping().map(|(count, combine)| Order::Lanes { count, combine }),
         ("blocks", _) => grouping().map(|(size, combine)| Order::Blocks { size, combine }),
         ("random", _) => arguments.trim().parse().ok().map(|seed| Order::Random { seed }),
