@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import exactnet as en
+from exactnet import _capture
 
 # Idle threads that spin would starve the other test processes.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -26,6 +27,14 @@ def pytest_addoption(parser):
 @pytest.fixture
 def device(request):
     return request.config.getoption("--device")
+
+
+@pytest.fixture
+def long_arrays_only(monkeypatch):
+    """A capture spends most of its time on short arrays, which tests of other things can skip."""
+    monkeypatch.setattr(
+        _capture, "_LAYOUTS", [each for each in _capture._LAYOUTS if not each.is_short]
+    )
 
 
 @pytest.fixture(params=["soft", "portable", "avx2", "avx512"])

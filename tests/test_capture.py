@@ -231,3 +231,38 @@ def test_a_disagreement_counts_though_another_member_was_not_run_there():
     records = [([1, 2], [1, 2]), ([1, 2], [1, 3]), ([1], [1])]
     band = en.Activation.any_of(*(en.Activation.from_pairs(*each, "float16") for each in records))
     assert band.disagreements().tolist() == [2]
+
+
+@pytest.mark.usefixtures("long_arrays_only")
+def test_jax_settings_of_a_block_reach_the_threads_that_call_a_kernel():
+    # Older versions have it among their experiments.
+    enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
+
+    def narrowed(x):
+        return jax.numpy.maximum(x.astype("float64") * (1 + 2.0**-30) - x, 0).astype(x.dtype)
+
+    x = np.arange(1.0, 20_000)
+    with enable_x64(True):
+        single = en.Activation.capture(narrowed, SINGLE, "jax")
+        double = en.Activation.capture(jax.nn.relu, "float64")
+        assert en.construct([1, 2], [4, 3], double)([1, 2]).tolist() == [4, 3]
+    assert_same_values(single(x), x * 2.0**-30)
+    assert_same_values(double(x / 3), x / 3)
+
+
+@pytest.mark.usefixtures("long_arrays_only")
+def test_a_kernel_keeps_the_pytorch_settings_that_it_was_captured_under(monkeypatch):
+    def fn(x):
+        return x * (1 + 2 * torch.is_autocast_enabled("cpu") + 4 * torch.backends.mkldnn.enabled)
+
+    def factors(kernel):
+        x = np.arange(1.0, 20_000)
+        return [set(member(x) / x) for member in kernel.members]
+
+    usual = en.Activation.capture(fn, SINGLE, "torch")
+    with monkeypatch.context() as patch, torch.autocast("cpu"):
+        patch.setattr(torch.backends.mkldnn, "enabled", False)
+        changed = en.Activation.capture(fn, SINGLE, "torch")
+        assert factors(usual) == [{5}, {1}]
+        assert (torch.is_autocast_enabled("cpu"), torch.backends.mkldnn.enabled) == (True, False)
+    assert factors(changed) == [{3}]

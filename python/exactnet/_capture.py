@@ -61,9 +61,9 @@ class Kernel:
         adapter, layout = self.adapter, self.layout
         padded = np.pad(x, (0, -len(x) % 64), mode="edge")
         spread = np.pad(np.repeat(padded, layout.stride), (layout.offset, 0))
-        buffer = adapter.give(spread)
-        before = as_array(buffer, "x").tobytes()
         with adapter.inference(layout.may_delegate):
+            buffer = adapter.give(spread)
+            before = as_array(buffer, "x").tobytes()
             arrays = adapter.split(buffer[layout.offset :: layout.stride], layout.length)
             copies = _native.with_flushing(
                 self.flushes, lambda: [adapter.copy(self._run(array)) for array in arrays]

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -15,13 +15,32 @@ from ._format import Format
 
 # They belong to the process, and kernels are called from several threads.
 _TORCH_SETTINGS = threading.RLock()
+# Those that a `with` block sets for one thread only, and that bear on a function's results.
+_JAX_SETTINGS = (
+    "enable_x64",
+    "default_device",
+    "default_matmul_precision",
+    "disable_jit",
+    "numpy_dtype_promotion",
+)
 
 
 class Adapter:
-    """For numpy. The other frameworks change what they must."""
+    """For numpy. The other frameworks change what they must.
+
+    It keeps the framework's settings as they are when it is made, because a captured function is
+    called later and on other threads, and must stay the same function.
+    """
+
+    # The default is for pickles that hold no settings.
+    _settings: dict[str, Any] | None = None
 
     def __init__(self, fmt: Format, device: Any) -> None:
         self.format, self.device = fmt, device
+        self._settings = self._present_settings()
+
+    def _present_settings(self) -> dict[str, Any]:
+        return {}
 
     def give(self, values: Doubles) -> Any:
         """A new array of the framework, in the format's dtype."""
@@ -42,11 +61,22 @@ class Adapter:
         return np.concatenate(copies)
 
     def inference(self, may_delegate: bool) -> AbstractContextManager[Any]:
-        """Quiet about overflow, and without gradients."""
+        """With the settings that were kept, quiet about overflow, and without gradients."""
         return np.errstate(all="ignore")
 
 
 class _Torch(Adapter):
+    def _present_settings(self) -> dict[str, Any]:
+        torch = require("torch")
+        with _TORCH_SETTINGS:
+            delegates = torch.backends.mkldnn.enabled
+        autocast = {
+            kind: (torch.get_autocast_dtype(kind), torch.is_autocast_enabled(kind))
+            for kind in ("cpu", "cuda", "mps", "xpu")
+            if torch.amp.is_autocast_available(kind)
+        }
+        return {"delegates": delegates, "autocast": autocast}
+
     def give(self, values: Doubles) -> Any:
         return to_tensor(self.format._result(values)).to(self.device)
 
@@ -58,21 +88,38 @@ class _Torch(Adapter):
         return result.clone()
 
     def join(self, copies: list[Any]) -> Array:
-        return as_array(require("torch").cat(copies), "the function's result")
+        # With `out`, autocast leaves the call alone. It would refuse the other 16-bit format.
+        joined = require("torch").cat(copies, out=copies[0].new_empty(0))
+        return as_array(joined, "the function's result")
 
     @contextmanager
     def inference(self, may_delegate: bool) -> Iterator[None]:
-        torch = require("torch")
-        with _TORCH_SETTINGS, torch.no_grad():
-            before = torch.backends.mkldnn.enabled
-            torch.backends.mkldnn.enabled = before and may_delegate
-            try:
-                yield
-            finally:
-                torch.backends.mkldnn.enabled = before
+        torch, settings = require("torch"), self._settings or self._present_settings()
+        with _TORCH_SETTINGS, torch.no_grad(), ExitStack() as stack:
+            for kind, (dtype, is_on) in settings["autocast"].items():
+                if is_on or torch.is_autocast_enabled(kind):
+                    stack.enter_context(torch.autocast(kind, dtype, is_on))
+            mkldnn = torch.backends.mkldnn
+            stack.callback(setattr, mkldnn, "enabled", mkldnn.enabled)
+            mkldnn.enabled = settings["delegates"] and may_delegate
+            yield
 
 
 class _Jax(Adapter):
+    def _present_settings(self) -> dict[str, Any]:
+        config = require("jax").config
+        return {name: getattr(config, f"jax_{name}") for name in _JAX_SETTINGS}
+
+    @contextmanager
+    def inference(self, may_delegate: bool) -> Iterator[None]:
+        jax = require("jax")
+        with ExitStack() as stack:
+            for name, value in (self._settings or {}).items():
+                # Older versions have enable_x64 among their experiments.
+                owner = jax if hasattr(jax, name) else require("jax.experimental")
+                stack.enter_context(getattr(owner, name)(value))
+            yield
+
     def give(self, values: Doubles) -> Any:
         jax = require("jax")
         if jax.dtypes.canonicalize_dtype(self.format.dtype) != self.format.dtype:
