@@ -26,7 +26,8 @@ def exported(net, runtime, **options):
         return lambda x: module(torch.tensor(x, dtype=dtype, device=runtime.device)).double().cpu()
     model = net.to_onnx(**options)
     onnx.checker.check_model(model, full_check=True)
-    providers = [f"{runtime.device.upper()}ExecutionProvider"]
+    provider = f"{runtime.device.upper()}ExecutionProvider"
+    providers = [(provider, {"use_tf32": "0"} if runtime.device == "cuda" else {})]
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
@@ -211,6 +212,16 @@ def test_a_plain_onnx_model(tmp_path):
     onnx.checker.check_model(model, full_check=True)
     assert {node.op_type for node in model.graph.node} == {"Gemm", "Relu"}
     assert "may drop roundings" in model.doc_string
+
+
+def test_an_onnx_model_above_two_gibibytes_is_refused(tmp_path):
+    """One long row makes every row of a sparse export as long."""
+    rows, inputs = 13_500, 60_000
+    starts, ones = np.r_[0, np.full(rows, rows)], np.ones(rows)
+    layer = en.Layer((rows, inputs), starts, np.arange(rows), ones, ones)
+    with pytest.raises(en.LimitError, match=r"2\.04 GiB, and protobuf's limit is 2 GiB"):
+        en.Network([layer], en.Activation("relu", HALF)).to_onnx(tmp_path / "net.onnx")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

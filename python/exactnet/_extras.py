@@ -6,12 +6,18 @@ from typing import Any
 from ._errors import MissingExtraError
 
 _EXTRAS = {"matplotlib": "plot", "onnxruntime": "onnx"}
+# Earlier versions read bfloat16 as float32, in silence. The extra rules them out, but a user may
+# have installed onnx without it.
+_LEAST_ONNX = (1, 19)
 
 
 def require(module: str) -> Any:
     package = module.partition(".")[0]
     try:
-        return importlib.import_module(module)
+        found = importlib.import_module(module)
+        if module == "onnx" and tuple(map(int, found.__version__.split(".")[:2])) < _LEAST_ONNX:
+            raise ImportError(f"version {found.__version__} is too old")
+        return found
     except ImportError as error:
         extra = _EXTRAS.get(package, package)
         raise MissingExtraError(

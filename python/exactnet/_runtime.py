@@ -1,7 +1,7 @@
 """Aiming at a real runtime: its own kernel, its own flushing, and a run to confirm."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,6 @@ from . import _native
 from ._activation import Activation
 from ._arguments import as_count, expect
 from ._arrays import Array, Doubles, as_doubles, as_rows, place
-from ._capture import thread_flushes
 from ._construct import construct_task, task_to_construct
 from ._domain import DomainLike
 from ._errors import ExportError, InputError
@@ -22,7 +21,7 @@ from ._export.stock import stock_name
 from ._format import Format, FormatLike
 from ._network import Network
 from ._targets import TargetsLike
-from ._text import show
+from ._text import show, show_miss
 
 _ENGINES: dict[str, type[Engine]] = {
     "torch": Torch,
@@ -36,7 +35,11 @@ _MOST_CONFIRMED = 10**8
 
 @dataclass(frozen=True)
 class Runtime:
-    """PyTorch ("torch") or ONNX Runtime ("onnxruntime") on a device of this machine."""
+    """PyTorch ("torch") or ONNX Runtime ("onnxruntime") on a device of this machine.
+
+    Each call measures afresh, because too many of a runtime's settings change its arithmetic for
+    a remembered result to be trusted.
+    """
 
     name: str
     device: str = "cpu"
@@ -51,7 +54,8 @@ class Runtime:
 
     def activation(self, name: str, fmt: FormatLike) -> Activation:
         """The runtime's own kernel for a named function."""
-        return _kernel(self, stock_name(name), self._format(fmt), thread_flushes())
+        function, fmt = stock_name(name), self._format(fmt)
+        return self._engine.capture(function, fmt)
 
     def scope(self, fmt: FormatLike) -> Scope:
         """Portable, and with flushing if a subnormal is lost at any of several shapes.
@@ -61,17 +65,18 @@ class Runtime:
         fmt = self._format(fmt)
         if loses_precision(self._engine, fmt):
             raise InputError(
-                f"{self._engine} multiplies {fmt} in less precision, as in TF32, which no scope "
-                "covers; in PyTorch, call torch.set_float32_matmul_precision('highest')"
+                f"{self._engine} multiplies {fmt} in less precision, under autocast or as in TF32, "
+                "which no scope covers; in PyTorch, leave torch.autocast and call "
+                "torch.set_float32_matmul_precision('highest')"
             )
-        return Scope("portable", _flushes(self, fmt, thread_flushes()))
+        return Scope("portable", loses_subnormals(self._engine, fmt))
 
     def construct(self, x: DomainLike, y: TargetsLike, activation: str, fmt: FormatLike) -> Network:
         """A network that is proved for this runtime's kernel and scope, and has been run in it.
 
         A large network is run at a sample of its points. A miss there raises `ExportError`.
         """
-        kernel, scope = self.activation(activation, fmt), self.scope(fmt)
+        scope, kernel = self.scope(fmt), self.activation(activation, fmt)
         table = task_to_construct(x, y, kernel.format)
         if scope.may_flush_subnormals and table.rows:
             self._refuse_subnormals(table.rows, kernel.format)
@@ -92,7 +97,7 @@ class Runtime:
         run = self._engine.runner(plan(net, DENSE_LIMIT), net.widths[0], name, fmt)
         inputs, nothing = fmt._result(x), np.empty((0, net.widths[-1]), fmt.dtype)
         starts = range(0, len(x), max(1, batch_size))
-        return np.concatenate([nothing, *(run(inputs[i : i + batch_size]) for i in starts)])
+        return np.concatenate([run(inputs[i : i + batch_size]) for i in starts] or [nothing])
 
     def _format(self, fmt: FormatLike) -> Format:
         fmt, known = Format(fmt), _ENGINES[self.name.lower()].formats
@@ -110,30 +115,20 @@ class Runtime:
                     f"a subnormal {fmt} value, and {self._engine} may flush those to zero"
                 )
 
-    def _confirm(self, net: Network, name: str) -> None:
+    def _confirm(self, net: Network, name: str, cause: str = "") -> None:
         """Run it at the points that it was built for, if those are known."""
         if net._rows is None:
             return
         stride = len(net._rows[0]) * sum(net.widths) // _MOST_CONFIRMED + 1
         x, y = (each[::stride] for each in net._rows)
         got = as_doubles(self._run(net, name, x, len(x)), "the export's output")
+        advice = cause or f"build it there with Runtime({self.name!r}).construct"
         for row in np.flatnonzero((got != y).any(axis=1))[:1]:
             raise ExportError(
-                f"in {self._engine}, the export gives {show(got[row])} at {show(x[row])}, "
-                f"not {show(y[row])}; build it there with Runtime({self.name!r}).construct"
+                f"in {self._engine}, the export gives {show_miss(got[row], y[row])}, at the input "
+                f"{show(x[row])}; {advice}"
             )
 
 
 def _subnormals(values: Doubles, fmt: Format) -> Array:
     return np.flatnonzero((values != 0) & (np.abs(values) < fmt.least_normal))
-
-
-# Results that are cached must not outlive a change of the thread's flushing.
-@lru_cache(maxsize=64)
-def _kernel(runtime: Runtime, name: str, fmt: Format, _flushing: bool) -> Activation:
-    return runtime._engine.capture(name, fmt)
-
-
-@lru_cache(maxsize=64)
-def _flushes(runtime: Runtime, fmt: Format, _flushing: bool) -> bool:
-    return loses_subnormals(runtime._engine, fmt)

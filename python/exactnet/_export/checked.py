@@ -8,7 +8,7 @@ from .._network import Network
 from .._runtime import Runtime
 from . import onnx_model, pytorch
 from .plan import plan
-from .probes import loses_precision
+from .probes import loses_precision, loses_subnormals
 from .stock import stock_name
 
 
@@ -51,13 +51,16 @@ def _vet(runtime: Runtime, net: Network, name: str) -> None:
         doubts.append(f"its {name} differs from {ours} at {count:,} tried inputs")
     elif not is_compared and name not in ("identity", "relu"):
         doubts.append(f"its {name} is not known to be {ours} at every input")
+    # No network can be built for such arithmetic, so an error must name it.
+    cause = ""
     if loses_precision(runtime._engine, net.format):
-        doubts.append(f"it multiplies {net.format} in less precision, as in TF32")
+        cause = f"it multiplies {net.format} in less precision, under autocast or as in TF32"
+        doubts.append(cause)
     elif built not in ("portable", "portable-flushing"):
         doubts.append("it was not constructed for the portable scope")
-    elif built == "portable" and runtime.scope(net.format).may_flush_subnormals:
+    elif built == "portable" and loses_subnormals(runtime._engine, net.format):
         doubts.append("it may flush subnormals, which the proof does not allow for")
     if doubts:
-        runtime._confirm(net, name)
+        runtime._confirm(net, name, cause)
         message = f"no proof covers this network in {runtime._engine}: {'; '.join(doubts)}"
         warnings.warn(message, ExportWarning, stacklevel=4)

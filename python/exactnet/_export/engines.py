@@ -1,8 +1,8 @@
 """Running exports and activations in PyTorch and in ONNX Runtime."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from . import onnx_model, pytorch
 from .plan import Plan
 
 Run = Callable[[Array], Array]
+# An export computes in float32, which the CUDA provider would cut to TF32.
+_PROVIDER_OPTIONS = {"CUDAExecutionProvider": {"use_tf32": "0"}}
 
 
 @dataclass(frozen=True)
@@ -48,21 +50,33 @@ class OnnxRuntime:
     formats = onnx_model.FORMATS
 
     def __post_init__(self) -> None:
-        providers = require("onnxruntime").get_available_providers()
-        if self.provider not in providers:
-            raise InputError(f"ONNX Runtime has no {self.provider}; it has {', '.join(providers)}")
+        self._provider()
 
-    @property
-    def provider(self) -> str:
-        return (
-            self.device if "Provider" in self.device else f"{self.device.upper()}ExecutionProvider"
-        )
+    def _provider(self) -> str:
+        """Names are in mixed case, such as TensorrtExecutionProvider, so any case is taken."""
+        wanted = self.device.upper().removesuffix("EXECUTIONPROVIDER") + "ExecutionProvider"
+        providers: list[str] = require("onnxruntime").get_available_providers()
+        for provider in providers:
+            if provider.lower() == wanted.lower():
+                return provider
+        raise InputError(f"ONNX Runtime has no {wanted}; it has {', '.join(providers)}")
 
     def capture(self, name: str, fmt: Format) -> Activation:
-        return Activation.capture(partial(self._activate, name, fmt), fmt)
+        # A copy has sessions of its own, whose threads start with the caller's present flushing.
+        return Activation.capture(partial(replace(self)._activate, name, fmt), fmt)
 
     def _activate(self, name: str, fmt: Format, x: Array) -> Array:
-        return _run(_kernel_session(self, name, fmt), np.dtype(np.float32), x)
+        if (name, fmt) not in self._sessions:
+            self._sessions[name, fmt] = self.session(onnx_model.kernel(name, fmt))
+        return _run(self._sessions[name, fmt], np.dtype(np.float32), x)
+
+    @cached_property
+    def _sessions(self) -> dict[tuple[str, Format], Any]:
+        return {}
+
+    def __getstate__(self) -> dict[str, str]:
+        """Sessions cannot be pickled."""
+        return {"device": self.device}
 
     def runner(self, layers: list[Plan], inputs: int, name: str, fmt: Format) -> Run:
         model = onnx_model.network(layers, inputs, name, fmt, plain=False)
@@ -73,18 +87,24 @@ class OnnxRuntime:
         options = runtime.SessionOptions()
         # Idle threads would spin, and slow down the search.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        return runtime.InferenceSession(model.SerializeToString(), options, [self.provider])
+        provider = self._provider()
+        session = runtime.InferenceSession(
+            model.SerializeToString(), options, [provider], [_PROVIDER_OPTIONS.get(provider, {})]
+        )
+        # It turns to the CPU, without an error, if the provider fails at the start or in a run.
+        if provider not in session.get_providers():
+            raise InputError(
+                f"ONNX Runtime could not load {provider}, and would run on "
+                f"{', '.join(session.get_providers())} instead; check that provider's libraries"
+            )
+        session.disable_fallback()
+        return session
 
     def __str__(self) -> str:
         return f"ONNX Runtime on {self.device}"
 
 
 Engine = Torch | OnnxRuntime
-
-
-@cache
-def _kernel_session(engine: OnnxRuntime, name: str, fmt: Format) -> Any:
-    return engine.session(onnx_model.kernel(name, fmt))
 
 
 def _run(session: Any, port: np.dtype[Any], x: Array) -> Array:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, convert
+from .._errors import LimitError
 from .._extras import require
 from .._format import Format
 from .._native import __version__
@@ -33,6 +34,10 @@ PLAIN_CAVEAT = (
 )
 # The first with Gelu, and its version of the file format.
 _OPSET, _IR_VERSION = 20, 9
+# A model is one protobuf message, which must be smaller than this.
+_MOST_BYTES = 2**31
+# More than the nodes and names of one layer take.
+_BYTES_OF_NODES = 2**13
 
 
 def port_dtype(fmt: Format) -> np.dtype[Any]:
@@ -112,6 +117,7 @@ class _Graph:
 
 def network(layers: list[Plan], inputs: int, name: str, fmt: Format, plain: bool) -> Any:
     graph, outputs = _Graph(fmt, plain), len(layers[-1].bias)
+    _require_room(layers, graph.dtype)
     port = fmt.dtype if plain else port_dtype(fmt)
     x = graph.cast("x", port, graph.dtype) if port == fmt.dtype else graph.rounded("x")
     if all(layer.columns is None for layer in layers):
@@ -126,6 +132,17 @@ def network(layers: list[Plan], inputs: int, name: str, fmt: Format, plain: bool
     graph.cast(y, graph.dtype, port)
     note = f"A {fmt} network" + (f"; {PLAIN_CAVEAT}." if plain else ".")
     return _model(graph.finish(port, ["batch", inputs], ["batch", outputs]), note)
+
+
+def _require_room(layers: list[Plan], dtype: np.dtype[Any]) -> None:
+    numbers = sum(layer.weights.size + layer.bias.size for layer in layers)
+    positions = sum(layer.columns.nbytes for layer in layers if layer.columns is not None)
+    size = numbers * dtype.itemsize + positions + len(layers) * _BYTES_OF_NODES
+    if size >= _MOST_BYTES:
+        raise LimitError(
+            f"an ONNX model of this network would take {size / 2**30:.2f} GiB, and protobuf's "
+            "limit is 2 GiB; export it to PyTorch instead"
+        )
 
 
 def kernel(name: str, fmt: Format) -> Any:

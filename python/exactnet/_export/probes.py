@@ -23,9 +23,9 @@ def loses_subnormals(engine: Engine, fmt: Format) -> bool:
 
 
 def loses_precision(engine: Engine, fmt: Format) -> bool:
-    """Whether float32 operands are cut short, as to TF32. No other format has such a setting."""
+    """Whether operands are cut short, as to TF32, or cast to another format, as by autocast."""
     zero, one = fmt.round([[0.0], [1.0]])
-    return fmt.name == "float32" and _misses(engine, fmt, fmt.next_up(one), one, zero, _WIDTHS[1:])
+    return _misses(engine, fmt, fmt.next_up(one), one, zero, _WIDTHS[1:])
 
 
 def _misses(
@@ -36,7 +36,8 @@ def _misses(
         weights = np.zeros((outputs, inputs), fmt.dtype)
         weights[:, 0] = weight
         run = engine.runner([Plan(weights, np.repeat(bias, outputs))], inputs, "identity", fmt)
-        results = (run(np.tile(x, (batch, inputs))) for batch in _BATCHES)
-        if any((result.view(expected.dtype) != expected).any() for result in results):
-            return True
+        for batch in _BATCHES:
+            result = run(np.tile(x, (batch, inputs)))
+            if result.dtype != fmt.dtype or (result.view(expected.dtype) != expected).any():
+                return True
     return False
