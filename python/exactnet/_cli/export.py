@@ -1,20 +1,25 @@
 """Write a network as an ONNX model, a PyTorch module or a file of this package."""
 
 import argparse
-import io
 from pathlib import Path
 
 from .. import _native
 from .._errors import InputError
-from .._extras import require
+from .._export import pytorch
 from . import options
 from .report import Exit, Report
+
+# For each kind of PyTorch file, the line of Python that loads it.
+_LOADERS = {
+    ".pt2": "model = torch.export.load({}).module()",
+    **dict.fromkeys(options.TORCH_SUFFIXES, "model = torch.load({}, weights_only=False)"),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, help=".onnx, .pt or .safetensors"
+        "-o", "--output", type=Path, required=True, help=".onnx, .pt2, .pt or .safetensors"
     )
     parser.add_argument(
         "--plain", action="store_true", help="ONNX with only Gemm and the activation"
@@ -26,18 +31,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     output, kind = arguments.output, arguments.output.suffix.lower()
     options.check_output(output, arguments.network)
-    if kind not in (".onnx", ".safetensors", *options.TORCH_SUFFIXES) or (
-        arguments.plain and kind != ".onnx"
-    ):
-        raise InputError(f"{output} must end in .onnx, or without --plain in .pt or .safetensors")
+    if kind not in (".onnx", ".safetensors", *_LOADERS) or (arguments.plain and kind != ".onnx"):
+        raise InputError(
+            f"{output} must end in .onnx, or without --plain in .pt2, .pt or .safetensors"
+        )
     net = options.network(arguments)
+    report = Report(Exit.DONE, f"wrote {output}", {"status": "done", "output": output})
     if kind == ".onnx":
         net.to_onnx(output, plain=arguments.plain, activation=arguments.activation)
     elif kind == ".safetensors":
         net.save(output)
     else:
         module = net.to_torch(arguments.device, activation=arguments.activation)
-        contents = io.BytesIO()
-        require("torch").save(module, contents)
-        _native.save(str(output), contents.getvalue())
-    return Report(Exit.DONE, f"wrote {output}", {"status": "done", "output": output})
+        contents = (
+            pytorch.program(module, net.widths[0]) if kind == ".pt2" else pytorch.pickled(module)
+        )
+        _native.save(str(output), contents)
+        report.facts["load"] = _LOADERS[kind].format(repr(str(output)))
+        report.text += f"\nload it with: {report.facts['load']}"
+        if kind != ".pt2":
+            report.text += "\nA pickled module needs that argument. A .pt2 file loads without one."
+    return report

@@ -1,5 +1,6 @@
 """Modules made of PyTorch's own classes, which load where this package is not installed."""
 
+import io
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -44,6 +45,24 @@ def module(layers: list[Plan], name: str) -> Any:
         return _sparse(layers, name).eval()
     modules = [each for layer in layers for each in (_linear(layer), activation(name))]
     return torch.nn.Sequential(*modules[:-1]).eval()
+
+
+def pickled(module: Any) -> bytes:
+    contents = io.BytesIO()
+    require("torch").save(module, contents)
+    return contents.getvalue()
+
+
+def program(module: Any, inputs: int) -> bytes:
+    """The module as an archive of `torch.export`, which takes batches of any size."""
+    export, contents = require("torch.export"), io.BytesIO()
+    if hasattr(module, "body"):
+        # Splitting a batch into parts would fix its size, so a sparse program takes it whole.
+        (module,) = module.body.children()
+    like = next(each for each in module.state_dict().values() if each.is_floating_point())
+    example, shapes = (like.new_zeros(2, inputs),), ({0: export.Dim("batch")},)
+    export.save(export.export(module, example, dynamic_shapes=shapes, strict=False), contents)
+    return contents.getvalue()
 
 
 def _linear(layer: Plan) -> Any:
@@ -99,5 +118,7 @@ def _sparse(layers: list[Plan], name: str) -> Any:
         parts = x.tensor_split(count)
         return torch.cat([call("body", operator.getitem(parts, i)) for i in range(count)])
 
-    outer.body = _traced(weights, body, "SparseLayers")
+    # `torch.compile` would fuse these steps, and drop the roundings between them. Without the
+    # Sequential, a deep copy would be that of the traced module, and lose this guard.
+    outer.body = torch.compiler.disable(torch.nn.Sequential(_traced(weights, body, "SparseLayers")))
     return _traced(outer, in_parts, "SparseNetwork")

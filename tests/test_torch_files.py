@@ -1,0 +1,72 @@
+"""PyTorch exports as users handle them afterwards: saved, loaded and compiled."""
+
+import copy
+import json
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+import exactnet as en
+from exactnet._cli import main
+from exactnet._export import pytorch
+
+pytestmark = pytest.mark.usefixtures("long_arrays_only")
+X = np.arange(300.0)
+Y = np.random.default_rng(0).permutation(X)
+
+
+@pytest.fixture(scope="module")
+def net():
+    return en.construct(X, Y, en.Activation("relu", "float16"))
+
+
+def check(model):
+    for size in (1, 2, 7, len(X)):
+        assert model(torch.tensor(X[:size, None]).half())[:, 0].tolist() == Y[:size].tolist()
+
+
+@pytest.mark.parametrize("name", ["it's.pt2", "net.pt", "net.PTH"])
+def test_the_line_that_the_command_shows_loads_the_file(name, net, tmp_path, capsys):
+    net.save(tmp_path / "net.safetensors")
+    command = ["export", str(tmp_path / "net.safetensors"), "-o", str(tmp_path / name)]
+    assert main(command) == 0
+    line = capsys.readouterr().out.splitlines()[1].removeprefix("load it with: ")
+    names = {"torch": torch}
+    exec(line, names)
+    check(names["model"])
+    assert main([*command, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["load"] == line
+
+
+def test_a_sparse_program_takes_any_batch(net, tmp_path):
+    contents = pytorch.program(net.to_torch(dense_limit=0, check=False), inputs=1)
+    (tmp_path / "net.pt2").write_bytes(contents)
+    check(torch.export.load(tmp_path / "net.pt2").module())
+
+
+@pytest.mark.parametrize(
+    "carry", [lambda m: m, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))]
+)
+def test_a_compiler_is_not_given_the_arithmetic_of_a_sparse_module(carry, net):
+    """The default compiler needs a C++ compiler and a minute. This one notes what it is given."""
+    given = set()
+
+    def backend(module, inputs):
+        given.update(getattr(node.target, "__name__", node.target) for node in module.graph.nodes)
+        return module.forward
+
+    torch.compiler.reset()
+    sparse = carry(net.to_torch(dense_limit=0, check=False))
+    compiled = torch.compile(lambda x: sparse(x).clone(), backend=backend)
+    assert compiled(torch.tensor(X[:, None]).half())[:, 0].tolist() == Y.tolist()
+    assert "clone" in given
+    assert not given & {"add", "mul", "sum", "addmm", "index_select", "relu"}
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_sparse_module_hits_its_targets_under_the_default_compiler(net):
+    compiled = torch.compile(net.to_torch(dense_limit=0))
+    assert compiled(torch.tensor(X[:, None]).half())[:, 0].tolist() == Y.tolist()
