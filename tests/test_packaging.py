@@ -1,11 +1,15 @@
 """Each way of installing, in a new environment outside the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+
+import exactnet
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="uses bin/")]
 ROOT = Path(__file__).parent.parent
@@ -30,4 +34,56 @@ def test_it_installs_and_runs_the_demo(kind, tmp_path):
     subprocess.run([programs / "pip", "install", sources[kind]()], cwd=tmp_path, check=True)
     assert b"63,487 of 63,487" in subprocess.check_output(
         [programs / "exactnet", "demo"], cwd=tmp_path
+    )
+
+
+def lowest_versions():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    groups = [project["dependencies"], *project["optional-dependencies"].values()]
+    return dict(requirement.split(">=") for group in groups for requirement in group)
+
+
+# Tests that between them reach each dependency in each way that the package uses it.
+USES_OF_DEPENDENCIES = [
+    "audit.py::test_the_command",
+    "capture.py::test_a_jax_function",
+    "capture.py::test_jax_settings_of_a_block_reach_the_threads_that_call_a_kernel",
+    "capture.py::test_a_kernel_keeps_the_pytorch_settings_that_it_was_captured_under",
+    "cluster.py::test_a_cluster_that_loses_a_worker_gives_the_local_result",
+    "import.py",
+    "order.py::test_the_numpy_order_is_numpys",
+    "order.py::test_numpy_before_2_3_adds_up_buffers",
+    "runtime_settings.py",
+    "runtimes.py::test_every_target_at_every_batch_size[onnxruntime-bfloat16-tanh]",
+    "runtimes.py::test_sparse_exports_spread_an_overflow_as_dense_ones_do",
+    "torch_files.py",
+]
+
+
+def test_the_lowest_declared_versions_work(tmp_path):
+    pins, folder = lowest_versions(), tmp_path / "environment"
+    if shutil.which("micromamba"):
+        # PyPI's PyTorch brings several gigabytes of GPU libraries, and conda-forge's does not.
+        create = ["micromamba", "create", "--yes", "--quiet", "-p", folder, "-c", "conda-forge"]
+        subprocess.run(
+            [*create, "python=3.12", "pip", f"pytorch-cpu=={pins.pop('torch')}"], check=True
+        )
+    else:
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    python, tools = folder / "bin" / "python", ["gmpy2", "hypothesis", "pytest", "safetensors"]
+    exact = [f"{name}=={version}" for name, version in pins.items()]
+    subprocess.run(
+        [python, "-m", "pip", "install", "--quiet", "--no-compile", *exact, *tools], check=True
+    )
+
+    # The native module keeps to the stable ABI, so the one that is built serves there too.
+    shutil.copytree(Path(exactnet.__file__).parent, tmp_path / "package" / "exactnet")
+    tests = [f"tests/test_{name}" for name in USES_OF_DEPENDENCIES]
+    # Old packages call what has been deprecated since, and PyTorch 2.4 warns of its own loading.
+    quiet = ["-Wignore::DeprecationWarning", "-Wignore:You are using `torch.load`:FutureWarning"]
+    subprocess.run(
+        [python, "-m", "pytest", "-v", "--tb=short", *quiet, *tests],
+        cwd=ROOT,
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "package")},
+        check=True,
     )
