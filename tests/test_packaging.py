@@ -81,9 +81,11 @@ def test_the_lowest_declared_versions_work(tmp_path):
     tests = [f"tests/test_{name}" for name in USES_OF_DEPENDENCIES]
     # Old packages call what has been deprecated since, and PyTorch 2.4 warns of its own loading.
     quiet = ["-Wignore::DeprecationWarning", "-Wignore:You are using `torch.load`:FutureWarning"]
+    # On a busy machine, a worker of Dask takes longer to restart than it is given by default.
+    patience = {"DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT": "10m"}
     subprocess.run(
         [python, "-m", "pytest", "-v", "--tb=short", *quiet, *tests],
         cwd=ROOT,
-        env=os.environ | {"PYTHONPATH": str(tmp_path / "package")},
+        env=os.environ | patience | {"PYTHONPATH": str(tmp_path / "package")},
         check=True,
     )
