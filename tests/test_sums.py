@@ -43,9 +43,7 @@ def check_witnesses(truth, terms, fmt, **options):
 def test_the_subset_recursion_agrees_with_every_tree(case):
     exact, terms = case
     terms = list(map(float, terms))
-    truth = distinct(every_sum(exact, terms)) if len(terms) < 8 else None
-    # Fractions are too slow for 135,135 trees; the tally that runs them is tested against them.
-    truth = truth or list(en.AllTrees(8).tally(terms, exact.name))
+    truth = distinct(every_sum(exact, terms))
     check_sets_and_bounds(truth, terms, exact.name)
     check_witnesses(truth, terms, exact.name)
 

@@ -50,7 +50,7 @@ class Enumeration(ABC, Generic[T]):
         return map(self.__getitem__, range(self.count))
 
     def tally(self, terms: ArrayLike, fmt: FormatLike) -> dict[float, int]:
-        """How many of these orders give each sum, ascending with NaN last. Every order is run."""
+        """How many of these orders give each sum, ascending with NaN last."""
         return dict(self._core.tally(as_vector(terms, "terms"), Format(fmt)._core))
 
     def __reduce__(self) -> tuple[Any, ...]:

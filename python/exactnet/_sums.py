@@ -65,6 +65,11 @@ def native_sum(
     )
 
 
+def _every_tree(under: ScopeLike) -> _native.Scope:
+    """Here an Execution stands for its arithmetic, and its order is ignored."""
+    return native_scope(under).under_every_tree()
+
+
 def ordered_sum(
     terms: ArrayLike,
     fmt: FormatLike,
@@ -96,7 +101,7 @@ def sum_bounds(
     under: ScopeLike = "any-order",
 ) -> SumBounds:
     """The exact extremes over every tree. Raises `LimitError` past 22 distinct terms."""
-    least, greatest, nan = native_sum(terms, fmt, weights, bias).bounds(native_scope(under))
+    least, greatest, nan = native_sum(terms, fmt, weights, bias).bounds(_every_tree(under))
     return SumBounds(np.float64(least), np.float64(greatest), nan)
 
 
@@ -109,7 +114,7 @@ def reachable_sums(
     under: ScopeLike = "any-order",
 ) -> Doubles:
     """Every result of some tree, ascending, with NaN last. Raises `LimitError` past its budget."""
-    return native_sum(terms, fmt, weights, bias).reachable(native_scope(under))
+    return native_sum(terms, fmt, weights, bias).reachable(_every_tree(under))
 
 
 def find_order(
@@ -123,7 +128,7 @@ def find_order(
 ) -> Order | None:
     """A tree that gives `result`, or None if no tree does. If unsure, it raises `LimitError`."""
     core = native_sum(terms, fmt, weights, bias)
-    found = core.find_order(as_number(result, "result"), native_scope(under))
+    found = core.find_order(as_number(result, "result"), _every_tree(under))
     return found and Order._wrap(found)
 
 
@@ -138,7 +143,7 @@ def estimate_sum_bounds(
     """Outer bounds for a sum of any length, and the most extreme orders that a search finds."""
     core = native_sum(terms, fmt, weights, bias)
     (least, greatest, nan), (lowest, low_order), (highest, high_order) = core.estimate(
-        native_scope(under)
+        _every_tree(under)
     )
     ends = np.array([least, greatest, lowest, highest])
     return SumEstimate(

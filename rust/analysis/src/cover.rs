@@ -131,7 +131,7 @@ struct Recipes<'a, B> {
 
 impl<'a, B: Band> Recipes<'a, B> {
     fn new(band: &'a B, domain: Bound, allowed: Bound, progress: &'a Progress) -> Result<Self> {
-        let roundings = Scope::AnyOrder { may_flush: false }.roundings(band.format())?;
+        let roundings = Scope::ANY_ORDER.roundings(band.format())?;
         Ok(Self { band, roundings, domain, allowed, progress, last_exponent: 0, tried: 0 })
     }
 

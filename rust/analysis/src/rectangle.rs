@@ -1,7 +1,6 @@
 //! Branch and bound over every weight and bias of a neuron with one input.
 
-use exactnet_float::simd::{Arithmetic, Precision};
-use exactnet_float::{Bound, Format};
+use exactnet_float::{Arithmetic, Bound, Format, Precision};
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::{Execution, Neuron, Order, Program};
 
@@ -62,17 +61,19 @@ impl Affine {
 
     pub fn at(&self, weight: f64, x: f64, bias: f64) -> f64 {
         let arithmetic = &self.precision;
-        let term = |_| (weight, arithmetic.splat(x));
-        self.program.run(&Neuron { arithmetic, bias, term }, &mut Vec::new())
+        let term = |_| (weight, arithmetic.operand(x));
+        self.program
+            .run(Neuron { arithmetic, bias: arithmetic.operand(bias), term }, &mut Vec::new())
     }
 
     /// The pre-activations of `x` over a rectangle.
     pub fn over(&self, Rectangle { weights, biases }: Rectangle, x: f64) -> Bound {
-        let (low, high) = (weights.least, weights.greatest);
-        let (low, high) = if x < 0.0 { (high, low) } else { (low, high) };
-        let (least, greatest) = (self.at(low, x, biases.least), self.at(high, x, biases.greatest));
+        let [least, greatest] = self.program.extremes(&self.precision, |_| (x, weights), biases);
         let top = self.precision.format.top();
-        match (least.is_nan() || greatest.is_nan(), low == high && biases.point().is_some()) {
+        match (
+            least.is_nan() || greatest.is_nan(),
+            weights.point().is_some() && biases.point().is_some(),
+        ) {
             (false, _) => Bound::between(least, greatest),
             (true, true) => Bound::NAN,
             // An overflow to NaN hides how far the numbers go.

@@ -2,7 +2,7 @@
 //!
 //! Python views that dtype as `uint8`, `uint16` or `float32`, and allocates the result.
 
-use exactnet::{Cell, Singles};
+use exactnet::{Element, F32Subset};
 use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -44,7 +44,7 @@ macro_rules! any_cells {
 }
 
 /// A copy. `None` unless they are all finite values of the format.
-fn finite_values(cells: &Cells, format: &Singles) -> PyResult<Option<Vec<f32>>> {
+fn finite_values(cells: &Cells, format: &F32Subset) -> PyResult<Option<Vec<f32>>> {
     let backend = settings::backend()?;
     any_cells!(Cells, cells, |array| {
         let cells = array.as_slice()?;
@@ -52,8 +52,8 @@ fn finite_values(cells: &Cells, format: &Singles) -> PyResult<Option<Vec<f32>>> 
     })
 }
 
-fn write(values: &[f32], results: Results, format: &Singles) -> PyResult<bool> {
-    fn fill<C: Cell>(values: &[f32], cells: &mut [C], format: &Singles) -> PyResult<bool> {
+fn write(values: &[f32], results: Results, format: &F32Subset) -> PyResult<bool> {
+    fn fill<C: Element>(values: &[f32], cells: &mut [C], format: &F32Subset) -> PyResult<bool> {
         let backend = settings::backend()?;
         guarded(|| {
             assert_eq!(values.len(), cells.len());
@@ -65,9 +65,9 @@ fn write(values: &[f32], results: Results, format: &Singles) -> PyResult<bool> {
 }
 
 /// `None` where the softfloat must do the work.
-fn singles(format: &exactnet::Format) -> PyResult<Option<Singles>> {
+fn singles(format: &exactnet::Format) -> PyResult<Option<F32Subset>> {
     let is_forced = settings::backend()? == exactnet::Backend::Soft;
-    guarded(|| Ok(Singles::new(format).filter(|_| !is_forced)))
+    guarded(|| Ok(F32Subset::new(format).filter(|_| !is_forced)))
 }
 
 /// Each of these returns false, and leaves the job to the general function, if it does not apply.

@@ -51,16 +51,18 @@ pub struct Scope(pub exactnet::Scope);
 impl Scope {
     #[staticmethod]
     fn one(execution: &Execution) -> Self {
-        Self(exactnet::Scope::One(execution.0.clone()))
+        Self(exactnet::Scope::from(execution.0.clone()))
     }
 
     #[staticmethod]
     fn every_order(portable: bool, may_flush: bool) -> Self {
-        Self(if portable {
-            exactnet::Scope::Portable { may_flush }
-        } else {
-            exactnet::Scope::AnyOrder { may_flush }
-        })
+        let scope = if portable { exactnet::Scope::PORTABLE } else { exactnet::Scope::ANY_ORDER };
+        Self(if may_flush { scope.with_optional_flushing() } else { scope })
+    }
+
+    /// The same arithmetic, whatever the tree.
+    fn under_every_tree(&self) -> Self {
+        Self(self.0.under_every_tree())
     }
 
     fn __str__(&self) -> String {

@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use rayon::ThreadPoolBuilder;
 
 use crate::errors::guarded;
+use crate::settings;
 
 const POLL: Duration = Duration::from_millis(50);
 /// Work on fewer values than this is not worth starting a thread for each core.
@@ -46,6 +47,7 @@ fn run_on<T: Send>(
     pool: ThreadPoolBuilder,
     work: impl FnOnce(&Progress) -> exactnet::Result<T> + Send,
 ) -> PyResult<T> {
+    settings::backend()?.make_current();
     let pool = pool.start_handler(|_| exactnet::reset_environment()).build();
     let pool =
         pool.map_err(|error| PyRuntimeError::new_err(format!("cannot start threads: {error}")))?;

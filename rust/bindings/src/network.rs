@@ -120,9 +120,8 @@ pub fn construct(
     scope: &Scope,
     flat_output: bool,
 ) -> PyResult<Network> {
-    let backend = settings::backend()?;
     job::run(py, |progress| {
-        let network = exactnet::construct(&table.0, &activation.0, &scope.0, backend, progress)?;
+        let network = exactnet::construct(&table.0, &activation.0, &scope.0, progress)?;
         network
             .with_built_for(Some(scope.0.kind().to_owned()))
             .with_flat_output(flat_output)

@@ -4,9 +4,9 @@ use pyo3::prelude::*;
 
 use crate::arrays::{Array, Matrix, ends};
 use crate::execution::{Execution, Scope};
+use crate::job;
 use crate::network::Network;
 use crate::table::Table;
-use crate::{job, settings};
 
 /// The row, the input, the outputs there, the execution and the member of the band.
 type Counterexample = (u32, Vec<f64>, Vec<f64>, Execution, usize);
@@ -21,10 +21,9 @@ pub fn verify(
     table: &Table,
     scope: &Scope,
 ) -> PyResult<(u64, Option<Counterexample>, Option<Doubt>)> {
-    let backend = settings::backend()?;
     job::run(py, |progress| {
         let points = table.0.point_count(network.0.format());
-        Ok(match exactnet::verify(&network.0, &table.0, &scope.0, backend, progress)? {
+        Ok(match exactnet::verify(&network.0, &table.0, &scope.0, progress)? {
             Verdict::Proved => (points, None, None),
             Verdict::Refuted(exactnet::Counterexample { row, input, got, execution, member }) => {
                 (points, Some((row, input, got, Execution(execution), member)), None)
@@ -48,11 +47,9 @@ pub fn bounds<'py>(
     x: Matrix,
     scope: &Scope,
 ) -> PyResult<(Array<'py, f64>, Array<'py, f64>, Array<'py, bool>, Option<Difference>)> {
-    let backend = settings::backend()?;
     let (bounds, difference) = job::run(py, |progress| {
         let bounds = exactnet::output_bounds(&network.0, &x.0, &scope.0, progress)?;
-        let found =
-            exactnet::find_difference(&network.0, &x.0, &bounds, &scope.0, backend, progress)?;
+        let found = exactnet::find_difference(&network.0, &x.0, &bounds, &scope.0, progress)?;
         Ok((bounds, found))
     })?;
     let (least, greatest, nan): (Vec<_>, Vec<_>, Vec<_>) =

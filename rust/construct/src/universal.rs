@@ -23,7 +23,7 @@ use crate::{UnseparatedPair, failure};
 pub type Features = Vec<(usize, Step)>;
 
 fn context<'a>(activation: &'a Activation, progress: &'a Progress) -> Result<Context<'a>> {
-    let roundings = Scope::AnyOrder { may_flush: false }.roundings(activation.format())?;
+    let roundings = Scope::ANY_ORDER.roundings(activation.format())?;
     Context::new(activation, roundings, progress)
 }
 

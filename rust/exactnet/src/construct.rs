@@ -4,8 +4,7 @@ use exactnet_verify::record_proof;
 
 use crate::refusal::Diagnosis;
 use crate::{
-    Activation, Backend, Error, Execution, Network, Progress, Result, Scope, Table, Verdict,
-    exceed, verify,
+    Activation, Error, Execution, Network, Progress, Result, Scope, Table, Verdict, exceed, verify,
 };
 
 const MOST_SAMPLED_POINTS: usize = 2000;
@@ -16,18 +15,15 @@ pub fn construct(
     table: &Table,
     activation: &Activation,
     scope: &Scope,
-    backend: Backend,
     progress: &Progress,
 ) -> Result<Network> {
     if activation.is_sampled() {
         return construct_on_samples(table, activation, scope, progress);
     }
-    match build_and_prove(table, activation, scope, backend, progress) {
+    match build_and_prove(table, activation, scope, progress) {
         Err(Error::Construction { stage: stage @ "emit", mut reason }) => {
-            let plain = Scope::One(Execution::default());
-            if *scope != plain
-                && build_and_prove(table, activation, &plain, backend, progress).is_ok()
-            {
+            let plain = Scope::from(Execution::default());
+            if *scope != plain && build_and_prove(table, activation, &plain, progress).is_ok() {
                 reason += "; with several terms to a target, a network exists for one given order, \
                            such as under=Execution(order='left-to-right')";
             }
@@ -68,7 +64,6 @@ fn build_and_prove(
     table: &Table,
     activation: &Activation,
     scope: &Scope,
-    backend: Backend,
     progress: &Progress,
 ) -> Result<Network> {
     let points = table.ends(activation.format())?;
@@ -83,7 +78,7 @@ fn build_and_prove(
             Err(pair) => diagnosis.resolve(pair)?,
         },
     };
-    match verify(&network, table, scope, backend, progress)? {
+    match verify(&network, table, scope, progress)? {
         Verdict::Proved => Ok(network),
         Verdict::Refuted(counterexample) => Err(unproved("refuted", &counterexample.input)),
         Verdict::Unknown(doubt) => Err(unproved("could not prove", &doubt.input)),

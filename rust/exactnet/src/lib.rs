@@ -9,7 +9,7 @@
 //! let table = Table::new(x, y, &format)?;
 //! let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress)?;
 //! let backend = Backend::fastest();
-//! let network = exactnet::construct(&table, &gelu, &Scope::PORTABLE, backend, &progress)?;
+//! let network = exactnet::construct(&table, &gelu, &Scope::PORTABLE, &progress)?;
 //!
 //! let outputs = network.evaluate(&table.inputs, &Default::default(), 0, backend, &progress)?;
 //! assert_eq!(outputs.into_values(), [3.0, f64::INFINITY, -0.5]);
@@ -36,11 +36,10 @@ pub use exactnet_activation::{
 };
 pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, list_separating};
 pub use exactnet_float::simd::{
-    Backend, reset_environment, with_default_environment, with_flushing,
+    Backend, Element, F32Subset, Operation, reset_environment, with_default_environment,
+    with_flushing,
 };
-pub use exactnet_float::{
-    Bound, Cell, Encoding, Format, Operation, Overflow, Singles, bracket_ratio, print,
-};
+pub use exactnet_float::{Bound, Encoding, Format, Overflow, bracket_ratio, print};
 pub use exactnet_job::{Error, Progress, Result, exceed};
 pub use exactnet_network::{
     Layer, Matrix, Network, Table, Tensor, activation_from_bytes, activation_to_bytes,

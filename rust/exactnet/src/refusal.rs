@@ -76,13 +76,8 @@ impl Diagnosis<'_> {
 
     /// A network for the scope must suit each of these.
     fn executions(&self) -> Vec<Execution> {
-        match self.scope {
-            Scope::One(execution) => vec![execution.clone()],
-            Scope::AnyOrder { may_flush } | Scope::Portable { may_flush } => {
-                let flushing = Execution { flush_subnormals: true, ..Execution::default() };
-                [Execution::default()].into_iter().chain(may_flush.then_some(flushing)).collect()
-            }
-        }
+        let with = |&flush_subnormals| Execution { flush_subnormals, ..self.scope.plainest() };
+        self.scope.flush_subnormals.options().iter().map(with).collect()
     }
 
     /// What a neuron may do with its one product that is not zero. Among several inputs, it

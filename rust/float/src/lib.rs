@@ -4,7 +4,7 @@
 //! the edges. The softfloat (the methods of [`Format`]) defines each result; the back ends in
 //! [`simd`] must give the same bits. NaNs have no sign and no payload.
 
-mod arrays;
+mod arithmetic;
 mod bits;
 mod bound;
 mod bracket;
@@ -16,16 +16,14 @@ mod ranks;
 mod ratio;
 mod require;
 pub mod simd;
-mod singles;
 mod soft;
 mod text;
 
-pub use arrays::Operation;
+pub use arithmetic::{Arithmetic, Endpoints, Precision};
 pub use bound::Bound;
 pub use bracket::{bracket_product, bracket_ratio, bracket_sum};
 pub use double::{decompose, exponent_of, lowest_bit, power_of_two, same};
 pub use format::{Encoding, Format, Overflow};
 pub use range_table::RangeTable;
 pub use ranks::furthest;
-pub use singles::{Cell, Singles};
 pub use text::print;

@@ -2,8 +2,6 @@
 //!
 //! Storage is sparse and meaning is dense: an absent weight is a zero, and `0 ⊗ ∞` is NaN.
 
-mod batch;
-mod dense;
 mod evaluate;
 mod file;
 mod layer;

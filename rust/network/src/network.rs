@@ -2,7 +2,7 @@ use exactnet_activation::Activation;
 use exactnet_float::Format;
 use exactnet_job::{Result, reject};
 
-use crate::dense::DenseCache;
+use crate::evaluate::DenseCache;
 use crate::matrix::Rule;
 use crate::{Layer, Matrix, Table};
 

@@ -4,22 +4,22 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use exactnet_float::simd::Precision;
+use exactnet_float::Precision;
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::{Execution, Order, Program, Tree};
 
 use crate::{Network, Residual};
 
 /// An execution, with its tree for each layer of a network.
-pub struct Trees<'a> {
-    execution: &'a Execution,
+pub struct Trees {
+    execution: Execution,
     pub precision: Precision,
     widths: Vec<usize>,
     by_width: HashMap<usize, Arc<Tree>>,
 }
 
-impl<'a> Trees<'a> {
-    pub fn new(network: &Network, execution: &'a Execution) -> Result<Self> {
+impl Trees {
+    pub fn new(network: &Network, execution: &Execution) -> Result<Self> {
         let precision = execution.precision(network.format())?;
         let widths: Vec<usize> = network.layers().iter().map(|layer| layer.inputs()).collect();
         let mut by_width = HashMap::new();
@@ -34,7 +34,7 @@ impl<'a> Trees<'a> {
                 );
             }
         }
-        Ok(Self { execution, precision, widths, by_width })
+        Ok(Self { execution: execution.clone(), precision, widths, by_width })
     }
 
     pub(crate) fn of_width(&self, width: usize) -> &Tree {
@@ -47,7 +47,7 @@ impl<'a> Trees<'a> {
             let tree = &self.by_width[width];
             let columns = |row| stage.row(row).iter().map(|term| term.column);
             Ok((0..stage.rows())
-                .map(|row| Program::new(tree, columns(row), self.execution))
+                .map(|row| Program::new(tree, columns(row), &self.execution))
                 .collect())
         });
         stages.collect()

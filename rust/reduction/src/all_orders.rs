@@ -1,12 +1,9 @@
 //! Bounds on a neuron over every summation tree.
-//!
-//! The sum of a set of terms is the `⊕` of the sums of two parts, so its bounds are the hull over
-//! all splits. Equal terms are interchangeable, which turns subsets into counts.
 
 use exactnet_float::Bound;
 
-use crate::Roundings;
 use crate::outer::outer_bound;
+use crate::{Roundings, Subsets};
 
 /// Bounds neurons one after another, reusing its memory.
 #[derive(Debug)]
@@ -16,22 +13,14 @@ pub struct NeuronBounder {
     budget: usize,
     terms: Vec<Bound>,
     groups: Vec<(Bound, usize)>,
-    subsets: Vec<Bound>,
-    /// Neighbouring neurons of a sparse layer often have the same terms.
+    /// The last neuron's terms, bias and bound, since its neighbour often has the same.
     previous: (Vec<Bound>, f64, Bound),
 }
 
 impl NeuronBounder {
     pub fn new(roundings: Roundings, budget: usize) -> Self {
         let previous = (Vec::new(), f64::NAN, Bound::EMPTY);
-        Self {
-            roundings,
-            budget,
-            terms: Vec::new(),
-            groups: Vec::new(),
-            subsets: Vec::new(),
-            previous,
-        }
+        Self { roundings, budget, terms: Vec::new(), groups: Vec::new(), previous }
     }
 
     #[inline]
@@ -75,7 +64,7 @@ impl NeuronBounder {
             outer_bound(&self.terms, &self.roundings)
         };
         let result = if self.roundings.is_mixed() {
-            self.roundings.settle(sum)
+            self.roundings.finish(sum)
         } else {
             self.roundings.last_add(sum, bias_term)
         };
@@ -86,7 +75,7 @@ impl NeuronBounder {
     /// Gathers equal terms. False if trying all splits would pass the budget.
     fn group(&mut self) -> bool {
         self.groups.clear();
-        // Pairs of a subset and a part of it.
+        // The pairs of a subset and a part of it, which are twice the additions to make.
         let mut pairs = 1usize;
         for &term in &self.terms {
             let found = self.groups.iter().position(|&(value, _)| value == term);
@@ -104,37 +93,16 @@ impl NeuronBounder {
         true
     }
 
-    /// Subsets are numbered in mixed radix, with a digit for each group's count.
-    fn over_splits(&mut self) -> Bound {
-        let total: usize = self.groups.iter().map(|&(_, count)| count + 1).product();
-        self.subsets.clear();
-        self.subsets.resize(total, Bound::EMPTY);
-        let mut strides = Vec::with_capacity(self.groups.len());
-        let mut stride = 1;
-        for &(term, count) in &self.groups {
-            self.subsets[stride] = term;
-            strides.push(stride);
-            stride *= count + 1;
-        }
-        let mut parts = Vec::new();
-        for whole in 2..total {
-            parts.clear();
-            parts.push(0);
-            for (&stride, &(_, count)) in strides.iter().zip(&self.groups) {
-                for index in 0..parts.len() * (whole / stride % (count + 1)) {
-                    parts.push(parts[index] + stride);
-                }
-            }
-            let add = if whole == total - 1 && self.roundings.is_mixed() {
-                Roundings::last_add
-            } else {
-                Roundings::add
-            };
-            let splits = parts[1..].iter().take_while(|&&part| 2 * part <= whole);
-            let sums = splits
-                .map(|&part| add(&self.roundings, self.subsets[part], self.subsets[whole - part]));
-            self.subsets[whole] = sums.fold(self.subsets[whole], Bound::hull);
-        }
-        self.subsets[total - 1]
+    /// The hull of the sums under every tree.
+    fn over_splits(&self) -> Bound {
+        let subsets = Subsets::new(self.groups.iter().map(|&(_, count)| count));
+        let sums = subsets.solve(Bound::EMPTY, |splits| {
+            // In the paper's arithmetic the last addition is the bias's, which follows later.
+            let is_last = splits.subset == subsets.whole() && self.roundings.is_mixed();
+            let add = if is_last { Roundings::last_add } else { Roundings::add };
+            let lone_term = subsets.lone_group(splits.subset).map(|group| self.groups[group].0);
+            splits.pairs().map(|[&a, &b]| add(&self.roundings, a, b)).chain(lone_term).collect()
+        });
+        sums[subsets.whole()]
     }
 }

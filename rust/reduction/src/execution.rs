@@ -1,10 +1,9 @@
 use std::fmt::{self, Display};
 
-use exactnet_float::Format;
-use exactnet_float::simd::Precision;
+use exactnet_float::{Format, Precision};
 use exactnet_job::{Result, reject};
 
-use crate::Order;
+use crate::{Order, Scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BiasPosition {
@@ -14,6 +13,11 @@ pub enum BiasPosition {
     Last,
     /// After the sum of the products has been rounded to the format.
     AfterNarrowing,
+}
+
+impl BiasPosition {
+    /// The plainest first.
+    pub const ALL: [Self; 3] = [Self::Last, Self::First, Self::AfterNarrowing];
 }
 
 const BIAS_POSITIONS: [(&str, BiasPosition); 3] = [
@@ -64,7 +68,7 @@ impl Execution {
                 "the accumulator {accumulator} has no infinity; a wider one must be IEEE-style"
             );
         }
-        // Adding a zero could then flush a value, and zeros must add exactly.
+        // Adding a zero could then flush a value, so zero terms could not be left out of a sum.
         if self.flush_subnormals && accumulator.min_exponent() > format.min_exponent() {
             reject!("a flushing {accumulator} accumulator would lose normal values of {format}");
         }
@@ -81,18 +85,6 @@ impl Execution {
 
 impl Display for Execution {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "the order {}", self.order)?;
-        if self.fma {
-            f.write_str(", FMA")?;
-        }
-        if let Some(accumulator) = self.accumulator {
-            write!(f, ", a {accumulator} accumulator")?;
-        }
-        match self.bias_position {
-            BiasPosition::First => f.write_str(", the bias first")?,
-            BiasPosition::AfterNarrowing => f.write_str(", the bias after narrowing")?,
-            BiasPosition::Last => {}
-        }
-        f.write_str(if self.flush_subnormals { ", subnormals flushed" } else { "" })
+        Scope::from(self.clone()).fmt(f)
     }
 }

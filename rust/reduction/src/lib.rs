@@ -8,13 +8,15 @@ mod outer;
 mod program;
 mod roundings;
 mod scope;
+mod subsets;
 mod tree;
 
 pub use all_orders::NeuronBounder;
 pub use execution::{BiasPosition, Execution};
 pub use neuron::Neuron;
 pub use order::Order;
-pub use program::{Program, Step};
+pub use program::{Instruction, Program, Summands};
 pub use roundings::Roundings;
-pub use scope::Scope;
+pub use scope::{Accumulator, Choice, Scope};
+pub use subsets::{Splits, Subsets, pair_count};
 pub use tree::{Addition, Tree};

@@ -1,23 +1,44 @@
-use exactnet_float::simd::Arithmetic;
+use exactnet_float::Arithmetic;
 
-/// The operands of one neuron on a back end. `term(i)` gives a weight and its input.
-pub struct Neuron<A, T> {
+use crate::{BiasPosition, Summands};
+
+/// The operands of one neuron, in some arithmetic. `term(i)` gives a weight and its input.
+pub struct Neuron<A: Arithmetic, T> {
     pub arithmetic: A,
-    pub bias: f64,
+    pub bias: A::Value,
     pub term: T,
 }
 
-impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Lanes)> Neuron<A, T> {
+impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Neuron<A, T> {
+    /// The pre-activation, from the sum of the whole tree. A bias that comes first is in that sum.
     #[inline(always)]
-    pub(crate) fn product(&self, term: u32) -> A::Lanes {
-        let (weight, input) = (self.term)(term as usize);
-        self.arithmetic.mul(self.arithmetic.splat(weight), input)
+    pub fn finish(&self, sum: A::Value, bias_position: BiasPosition) -> A::Value {
+        let Self { arithmetic, bias, .. } = *self;
+        match bias_position {
+            BiasPosition::First => arithmetic.narrow(sum),
+            BiasPosition::Last => arithmetic.narrow(arithmetic.add(sum, bias)),
+            BiasPosition::AfterNarrowing => arithmetic.add_narrow(arithmetic.narrow(sum), bias),
+        }
+    }
+}
+
+impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Summands for Neuron<A, T> {
+    type Sum = A::Value;
+
+    #[inline(always)]
+    fn term(&mut self, index: u32) -> A::Value {
+        let (weight, input) = (self.term)(index as usize);
+        self.arithmetic.mul(self.arithmetic.operand(weight), input)
     }
 
-    /// `sum` plus the product, rounded once.
     #[inline(always)]
-    pub(crate) fn fuse(&self, sum: A::Lanes, term: u32) -> A::Lanes {
-        let (weight, input) = (self.term)(term as usize);
-        self.arithmetic.fma(self.arithmetic.splat(weight), input, sum)
+    fn add(&mut self, a: A::Value, b: A::Value) -> A::Value {
+        self.arithmetic.add(a, b)
+    }
+
+    #[inline(always)]
+    fn fuse(&mut self, sum: A::Value, index: u32) -> A::Value {
+        let (weight, input) = (self.term)(index as usize);
+        self.arithmetic.fma(self.arithmetic.operand(weight), input, sum)
     }
 }

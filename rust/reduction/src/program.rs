@@ -1,21 +1,33 @@
-//! One neuron under one execution, as steps for a stack machine.
+//! One neuron under one execution, as instructions for a stack machine.
 
-use exactnet_float::simd::Arithmetic;
+use exactnet_float::{Arithmetic, Bound, Endpoints, Precision};
 
 use crate::tree::Join;
 use crate::{BiasPosition, Execution, Neuron, Tree};
 
+/// What a program computes with: numbers, blocks of them, intervals or sets.
+pub trait Summands {
+    type Sum;
+
+    fn term(&mut self, index: u32) -> Self::Sum;
+    fn add(&mut self, a: Self::Sum, b: Self::Sum) -> Self::Sum;
+    /// Adds a term without rounding it first.
+    fn fuse(&mut self, sum: Self::Sum, index: u32) -> Self::Sum;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Step {
+pub enum Instruction {
     /// Sets the running sum aside and starts another from this product.
     Start(u32),
+    /// Adds this product to the running sum.
     Add(u32),
+    /// The same in one FMA.
     Fuse(u32),
     /// Adds the sum set aside last.
     Resume,
 }
 
-impl Step {
+impl Instruction {
     pub fn term(self) -> Option<u32> {
         match self {
             Self::Start(term) | Self::Add(term) | Self::Fuse(term) => Some(term),
@@ -26,7 +38,7 @@ impl Step {
 
 #[derive(Clone, Debug)]
 pub struct Program {
-    steps: Vec<Step>,
+    instructions: Vec<Instruction>,
     bias_position: BiasPosition,
 }
 
@@ -43,7 +55,7 @@ impl Program {
             Some(before) => Some(tree.last_join(terms[before].0 + 1, terms[i].0)),
             None => bias_first.then(|| tree.last_join(0, terms[0].0)),
         };
-        let mut steps = Vec::with_capacity(terms.len());
+        let mut instructions = Vec::with_capacity(terms.len());
         let mut waiting: Vec<Join> = Vec::new();
         let mut next = (!terms.is_empty()).then(|| meeting(0)).flatten();
         for (i, &(position, term)) in terms.iter().enumerate() {
@@ -52,69 +64,89 @@ impl Program {
             let is_due = |join: &Join| next.is_none_or(|next| *join < next);
             match join {
                 Some(join) if is_due(&join) => {
-                    // A product that first meets a zero has been rounded there.
+                    // A product that the tree first adds to a zero term is rounded there, not fused.
                     let direct = join == tree.join_before(position) && tree.joins_alone(position);
-                    steps.push(if execution.fma && direct {
-                        Step::Fuse(term)
+                    instructions.push(if execution.fma && direct {
+                        Instruction::Fuse(term)
                     } else {
-                        Step::Add(term)
+                        Instruction::Add(term)
                     });
                     while waiting.pop_if(|join| is_due(join)).is_some() {
-                        steps.push(Step::Resume);
+                        instructions.push(Instruction::Resume);
                     }
                 }
                 _ => {
                     waiting.extend(join);
-                    steps.push(Step::Start(term));
+                    instructions.push(Instruction::Start(term));
                 }
             }
         }
-        Self { steps, bias_position: execution.bias_position }
+        Self { instructions, bias_position: execution.bias_position }
     }
 
-    pub fn steps(&self) -> &[Step] {
-        &self.steps
+    pub fn instructions(&self) -> &[Instruction] {
+        &self.instructions
     }
 
-    /// Combines the terms as the tree does, leaving the bias out. `None` if there are none.
-    pub fn fold<T>(&self, term: impl Fn(u32) -> T, mut add: impl FnMut(T, T) -> T) -> Option<T> {
-        let mut stack = Vec::new();
-        for &step in &self.steps {
-            let right = step.term().map(&term).or_else(|| stack.pop())?;
-            let left = if matches!(step, Step::Start(_)) { None } else { stack.pop() };
-            stack.push(if let Some(left) = left { add(left, right) } else { right });
+    /// Adds up the terms, after `first` if the bias comes first. `None` if there is nothing to add.
+    /// `stack` is scratch space.
+    #[inline(always)]
+    pub fn sum<S: Summands>(
+        &self,
+        summands: &mut S,
+        first: Option<S::Sum>,
+        stack: &mut Vec<S::Sum>,
+    ) -> Option<S::Sum> {
+        let mut instructions = self.instructions.iter();
+        let mut sum = match first {
+            Some(first) => first,
+            None => summands.term(instructions.next()?.term()?),
+        };
+        for &instruction in instructions {
+            sum = match instruction {
+                Instruction::Start(index) => {
+                    stack.push(sum);
+                    summands.term(index)
+                }
+                Instruction::Add(index) => {
+                    let term = summands.term(index);
+                    summands.add(sum, term)
+                }
+                Instruction::Fuse(index) => summands.fuse(sum, index),
+                Instruction::Resume => summands.add(stack.pop().expect("a sum was set aside"), sum),
+            };
         }
-        stack.pop()
+        Some(sum)
     }
 
     /// The neuron's pre-activation. `stack` is scratch space.
     #[inline(always)]
     pub fn run<A: Arithmetic>(
         &self,
-        neuron: &Neuron<A, impl Fn(usize) -> (f64, A::Lanes)>,
-        stack: &mut Vec<A::Lanes>,
-    ) -> A::Lanes {
-        let (arithmetic, bias) = (neuron.arithmetic, neuron.arithmetic.splat(neuron.bias));
-        let (mut sum, steps) = match (self.bias_position, self.steps.as_slice()) {
-            (BiasPosition::First, steps) => (bias, steps),
-            (_, [Step::Start(term), rest @ ..]) => (neuron.product(*term), rest),
-            _ => return bias,
+        mut neuron: Neuron<A, impl Fn(usize) -> (f64, A::Value)>,
+        stack: &mut Vec<A::Value>,
+    ) -> A::Value {
+        let first = (self.bias_position == BiasPosition::First).then_some(neuron.bias);
+        match self.sum(&mut neuron, first, stack) {
+            Some(sum) => neuron.finish(sum, self.bias_position),
+            None => neuron.bias,
+        }
+    }
+
+    /// The pre-activation where each input, and the bias, lowers it most and raises it most.
+    /// Every other result that is not NaN lies between them, unless one of them is NaN.
+    pub fn extremes(
+        &self,
+        precision: &Precision,
+        term: impl Fn(usize) -> (f64, Bound),
+        bias: Bound,
+    ) -> [f64; 2] {
+        let ends = |x: Bound| [x.least, x.greatest].map(|end| precision.operand(end));
+        let term = |index| {
+            let (weight, input) = term(index);
+            (weight, ends(input))
         };
-        for &step in steps {
-            sum = match step {
-                Step::Add(term) => arithmetic.add(sum, neuron.product(term)),
-                Step::Fuse(term) => neuron.fuse(sum, term),
-                Step::Start(term) => {
-                    stack.push(sum);
-                    neuron.product(term)
-                }
-                Step::Resume => arithmetic.add(stack.pop().expect("a sum was set aside"), sum),
-            };
-        }
-        match self.bias_position {
-            BiasPosition::First => arithmetic.narrow(sum),
-            BiasPosition::Last => arithmetic.narrow(arithmetic.add(sum, bias)),
-            BiasPosition::AfterNarrowing => arithmetic.add_narrow(arithmetic.narrow(sum), bias),
-        }
+        let neuron = Neuron { arithmetic: Endpoints(precision), bias: ends(bias), term };
+        self.run(neuron, &mut Vec::new())
     }
 }

@@ -2,9 +2,12 @@
 //!
 //! Products, sums and roundings are all monotone, so the ends of the operands give the ends of
 //! the result. The exceptions make NaN: `∞ − ∞`, `0 · ∞`, and overflow in some formats.
-//! Such an overflow is carried as an infinity with NaN possible, until the sum is settled.
+//! Such an overflow is carried as an infinity with NaN possible, until the sum is finished.
 
 use exactnet_float::{Bound, Format, Overflow, bracket_product, bracket_sum};
+use exactnet_job::Result;
+
+use crate::{Accumulator, BiasPosition, Choice, Scope};
 
 /// The choices open to each product and partial sum of a neuron.
 #[derive(Clone, Copy, Debug)]
@@ -15,30 +18,47 @@ pub struct Roundings {
     mixed: bool,
     wider: Option<Format>,
     may_flush: bool,
-    /// `f64` holds each product, and rounding a sum through it is harmless (Figueroa).
+    /// Whether `f64` holds each product, and is wide enough that a sum which is rounded to it and
+    /// then to the format is rounded as if once (Figueroa, "When is double rounding innocuous?").
     is_narrow: bool,
-    /// So is rounding it through `wider`, and neither flushing nor an overflow to NaN follows.
+    /// Whether the same holds for `wider`, and neither flushing nor an overflow to NaN can follow.
     sums_round_once: bool,
 }
 
-impl Roundings {
-    pub(crate) fn paper(format: Format, may_flush: bool) -> Self {
+impl Scope {
+    /// Roundings that, taken over every tree, include all executions of this scope.
+    pub fn roundings(&self, format: &Format) -> Result<Roundings> {
+        let Self { order: _, fma, accumulator, bias_position, flush_subnormals } = *self;
+        let own = self.plainest().precision(format)?.accumulator;
+        let bias_is_last = bias_position.is_some_and(|position| position != BiasPosition::First);
+        let is_paper = fma == Choice::Never && bias_is_last && own == *format;
+        let (mixed, wider) = match accumulator {
+            Accumulator::Fixed(_) if is_paper => (false, None),
+            Accumulator::Fixed(_) => (true, Some(own)),
+            Accumulator::Mixed(_) => {
+                // The ends of an exact value are float64 already, so that format adds nothing.
+                let mut wider = accumulator.optional(format).filter(|&it| it != Format::FLOAT64);
+                let only = wider.next();
+                assert!(wider.next().is_none(), "bounds cover one wider format besides float64");
+                (true, only)
+            }
+        };
+        let may_flush = flush_subnormals != Choice::Never;
         let is_narrow = format.fraction_bits() <= 24 && format.exponent_bits() <= 9;
-        let sums_round_once = is_narrow && !may_flush && format.overflow() != Overflow::Nan;
-        Self { format, mixed: false, wider: None, may_flush, is_narrow, sums_round_once }
-    }
-
-    pub(crate) fn mixed(format: Format, wider: Option<Format>, may_flush: bool) -> Self {
-        let paper = Self::paper(format, may_flush);
         let is_harmless = |wider: Format| {
-            wider == format
+            wider == *format
                 || (wider.fraction_bits() >= 2 * format.fraction_bits() + 3
                     && wider.min_exponent() <= format.min_exponent())
         };
-        let sums_round_once = paper.sums_round_once && wider.is_none_or(is_harmless);
-        Self { mixed: true, wider, sums_round_once, ..paper }
+        let sums_round_once = is_narrow
+            && wider.is_none_or(is_harmless)
+            && !may_flush
+            && format.overflow() != Overflow::Nan;
+        Ok(Roundings { format: *format, mixed, wider, may_flush, is_narrow, sums_round_once })
     }
+}
 
+impl Roundings {
     #[inline]
     pub fn format(&self) -> &Format {
         &self.format
@@ -59,7 +79,7 @@ impl Roundings {
     /// The pre-activation of a neuron with one input.
     #[inline(always)]
     pub fn affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
-        // Mostly the format holds both ends of the product, and one rounding is all there is.
+        // If the format holds both ends of the product, every execution rounds just the sum.
         let (format, ends) = (&self.format, [weight * input.least, weight * input.greatest]);
         let holds = |x: f64| x.abs() <= format.greatest() && format.round(x) == x;
         if self.sums_round_once && holds(ends[0]) && holds(ends[1]) && !input.nan_possible {
@@ -100,7 +120,8 @@ impl Roundings {
         self.format == Format::FLOAT64 && self.mixed && !self.may_flush
     }
 
-    /// Fused or not. Brackets around the product would be a last place wider.
+    /// In float64 the neuron is either fused or not. Trying both is tighter by a last place than
+    /// bracketing the exact product.
     fn float64_affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
         let both = |x: f64| Bound::of(weight * x + bias).hull(Bound::of(weight.mul_add(x, bias)));
         both(input.least).hull(both(input.greatest))
@@ -147,7 +168,7 @@ impl Roundings {
     pub fn last_add(&self, a: Bound, b: Bound) -> Bound {
         // In float64 the one rounding is known, so the sum needs no bracket.
         let bracket = self.mixed && (self.is_narrow || self.format != Format::FLOAT64);
-        self.settle(self.widen(self.operand(self.sum(a, b, bracket))))
+        self.finish(self.widen(self.operand(self.sum(a, b, bracket))))
     }
 
     /// Ends that hold the exact sum or, without `bracket`, that round to the format as it does.
@@ -162,7 +183,8 @@ impl Roundings {
             let nearest = |a, b| signed_overflow(self.format.add(a, b), a + b);
             (nearest(a.least, b.least), nearest(a.greatest, b.greatest))
         };
-        // At an end, `∞ − ∞` means that one operand has no other number, so no sum has.
+        // An end is `∞ − ∞` only if one operand is always that infinity. Every sum that is not NaN
+        // is then that infinity too.
         let least = if least.is_nan() { f64::INFINITY } else { least };
         let greatest = if greatest.is_nan() { f64::NEG_INFINITY } else { greatest };
         Bound { least, greatest, nan_possible }
@@ -170,7 +192,7 @@ impl Roundings {
 
     /// Rounds a finished sum to the format.
     #[inline(always)]
-    pub fn settle(&self, sum: Bound) -> Bound {
+    pub fn finish(&self, sum: Bound) -> Bound {
         let rounded = self.narrow(sum);
         if self.format.overflow() != Overflow::Nan {
             return rounded;
@@ -190,7 +212,8 @@ impl Roundings {
         }
     }
 
-    /// What an exact value may become. Adding a zero can round it again, to a narrower format.
+    /// What an exact value may become. It may be rounded more than once, as when it is added to a
+    /// zero in a narrower format.
     /// Hardware may flush a result that is subnormal before rounding, even if it is not after.
     #[inline(always)]
     fn round(&self, exact: Bound) -> Bound {

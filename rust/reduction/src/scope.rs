@@ -1,71 +1,194 @@
+//! Sets of executions. The named scopes are defined here and nowhere else.
+
 use std::fmt::{self, Display};
 
 use exactnet_float::Format;
-use exactnet_job::Result;
 
-use crate::{BiasPosition, Execution, Roundings};
+use crate::{BiasPosition, Execution, Order};
 
-/// The executions that a proof covers.
+/// The executions that a proof covers: the trees and the arithmetics that it allows.
+/// Where a field leaves a choice, each neuron and each operation makes its own.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Scope {
-    One(Execution),
-    /// The paper's arithmetic under every tree.
-    AnyOrder {
-        may_flush: bool,
-    },
-    /// Every tree, with the bias anywhere, and each product and partial sum rounded to the format,
-    /// to float32 or float64 where that holds the format, or not at all.
-    Portable {
-        may_flush: bool,
-    },
+pub struct Scope {
+    /// `None` allows every tree.
+    pub order: Option<Order>,
+    pub fma: Choice,
+    pub accumulator: Accumulator,
+    /// `None` lets the bias join anywhere.
+    pub bias_position: Option<BiasPosition>,
+    pub flush_subnormals: Choice,
+}
+
+/// Whether the executions of a scope do something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Choice {
+    Never,
+    Either,
+    Always,
+}
+
+/// How products and partial sums are rounded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Accumulator {
+    /// Each is rounded to this format, or without one to the network's own.
+    Fixed(Option<Format>),
+    /// Each stays exact, or is rounded to the network's format or to one of these that holds it,
+    /// or to several of them in turn.
+    Mixed(&'static [Format]),
 }
 
 impl Scope {
-    pub const PORTABLE: Self = Self::Portable { may_flush: false };
+    /// The paper's arithmetic under every tree.
+    pub const ANY_ORDER: Self = Self {
+        order: None,
+        fma: Choice::Never,
+        accumulator: Accumulator::Fixed(None),
+        bias_position: Some(BiasPosition::Last),
+        flush_subnormals: Choice::Never,
+    };
 
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::One(_) => "one-execution",
-            Self::AnyOrder { .. } => "any-order",
-            Self::Portable { may_flush: false } => "portable",
-            Self::Portable { may_flush: true } => "portable-flushing",
+    /// What libraries do on hardware that rounds to nearest.
+    pub const PORTABLE: Self = Self {
+        order: None,
+        fma: Choice::Either,
+        accumulator: Accumulator::Mixed(&[Format::FLOAT32, Format::FLOAT64]),
+        bias_position: None,
+        flush_subnormals: Choice::Never,
+    };
+
+    /// The same, where any subnormal operand or result may also become zero.
+    pub fn with_optional_flushing(self) -> Self {
+        Self { flush_subnormals: Choice::Either, ..self }
+    }
+
+    /// The same arithmetic, whatever the tree.
+    pub fn under_every_tree(&self) -> Self {
+        Self { order: None, ..self.clone() }
+    }
+
+    /// The execution that takes the simplest of each choice.
+    pub fn plainest(&self) -> Execution {
+        Execution {
+            order: self.order.clone().unwrap_or(Order::LeftToRight),
+            fma: self.fma == Choice::Always,
+            accumulator: match self.accumulator {
+                Accumulator::Fixed(accumulator) => accumulator,
+                Accumulator::Mixed(_) => None,
+            },
+            bias_position: self.bias_position.unwrap_or(BiasPosition::Last),
+            flush_subnormals: self.flush_subnormals == Choice::Always,
         }
     }
 
-    /// Roundings that, taken over every tree, include all executions of this scope.
-    pub fn roundings(&self, format: &Format) -> Result<Roundings> {
-        Ok(match self {
-            Self::AnyOrder { may_flush } => Roundings::paper(*format, *may_flush),
-            Self::Portable { may_flush } => {
-                let single = Some(Format::FLOAT32).filter(|single| single.contains(format));
-                Roundings::mixed(*format, single, *may_flush)
-            }
-            Self::One(execution) => {
-                let accumulator = execution.precision(format)?.accumulator;
-                let bias_first = execution.bias_position == BiasPosition::First;
-                if execution.fma || bias_first || accumulator != *format {
-                    Roundings::mixed(*format, Some(accumulator), execution.flush_subnormals)
-                } else {
-                    Roundings::paper(*format, execution.flush_subnormals)
+    /// The execution, if the scope has just one.
+    pub fn only_execution(&self) -> Option<Execution> {
+        (self.order.is_some() && self.has_one_arithmetic()).then(|| self.plainest())
+    }
+
+    /// Whether a tree is all that it takes to single out an execution.
+    pub fn has_one_arithmetic(&self) -> bool {
+        self.under_every_tree() == Self::from(self.plainest()).under_every_tree()
+    }
+
+    /// Each arithmetic in which all operations choose alike, the plainest first.
+    pub fn arithmetics(&self, format: &Format) -> Vec<Execution> {
+        let (plainest, mut all) = (self.plainest(), Vec::new());
+        let wider = self.accumulator.optional(format).filter(|wide| wide != format).map(Some);
+        let accumulators: Vec<_> = [plainest.accumulator].into_iter().chain(wider).collect();
+        let positions = self.bias_position.map_or(BiasPosition::ALL.to_vec(), |only| vec![only]);
+        for &flush_subnormals in self.flush_subnormals.options() {
+            for &accumulator in &accumulators {
+                for &fma in self.fma.options() {
+                    all.extend(positions.iter().map(|&bias_position| Execution {
+                        order: plainest.order.clone(),
+                        fma,
+                        accumulator,
+                        bias_position,
+                        flush_subnormals,
+                    }));
                 }
             }
-        })
+        }
+        all
+    }
+
+    /// The word by which a saved network records what it was built for.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self { order: Some(_), .. } => "one-execution",
+            scope if *scope == Self::PORTABLE => "portable",
+            scope if *scope == Self::PORTABLE.with_optional_flushing() => "portable-flushing",
+            _ => "any-order",
+        }
+    }
+}
+
+impl From<Execution> for Scope {
+    fn from(execution: Execution) -> Self {
+        let Execution { order, fma, accumulator, bias_position, flush_subnormals } = execution;
+        let fixed = |is_on| if is_on { Choice::Always } else { Choice::Never };
+        Self {
+            order: Some(order),
+            fma: fixed(fma),
+            accumulator: Accumulator::Fixed(accumulator),
+            bias_position: Some(bias_position),
+            flush_subnormals: fixed(flush_subnormals),
+        }
+    }
+}
+
+impl Choice {
+    pub fn options(self) -> &'static [bool] {
+        match self {
+            Self::Never => &[false],
+            Self::Either => &[false, true],
+            Self::Always => &[true],
+        }
+    }
+}
+
+impl Accumulator {
+    /// The formats that a value may be rounded to, but need not be, before it is narrowed.
+    pub fn optional(self, format: &Format) -> impl Iterator<Item = Format> {
+        let formats = if let Self::Mixed(formats) = self { formats } else { &[] };
+        formats.iter().copied().filter(|wide| wide.contains(format))
     }
 }
 
 impl Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (text, may_flush) = match self {
-            Self::One(execution) => return execution.fmt(f),
-            Self::AnyOrder { may_flush } => {
-                ("every summation order, with each operation rounded to the format", may_flush)
+        match &self.order {
+            Some(order) => write!(f, "the order {order}")?,
+            None => f.write_str("every summation order")?,
+        }
+        if self.bias_position.is_none() {
+            f.write_str(", with the bias added anywhere")?;
+        }
+        f.write_str(match self.fma {
+            Choice::Never => "",
+            Choice::Either => ", with or without FMA",
+            Choice::Always => ", FMA",
+        })?;
+        match self.accumulator {
+            Accumulator::Fixed(Some(accumulator)) => write!(f, ", a {accumulator} accumulator")?,
+            Accumulator::Fixed(None) if self.order.is_none() && self.fma == Choice::Never => {
+                f.write_str(", with each operation rounded to the format")?;
             }
-            Self::Portable { may_flush } => (
-                "every summation order, with the bias added anywhere, \
-                 with or without FMA and float32 or float64 accumulation",
-                may_flush,
-            ),
-        };
-        write!(f, "{text}{}", if *may_flush { ", and subnormals flushed or not" } else { "" })
+            Accumulator::Fixed(None) => {}
+            Accumulator::Mixed(formats) => {
+                let names: Vec<_> = formats.iter().map(Format::to_string).collect();
+                write!(f, " and {} accumulation", names.join(" or "))?;
+            }
+        }
+        f.write_str(match self.bias_position {
+            Some(BiasPosition::First) => ", the bias first",
+            Some(BiasPosition::AfterNarrowing) => ", the bias after narrowing",
+            Some(BiasPosition::Last) | None => "",
+        })?;
+        f.write_str(match self.flush_subnormals {
+            Choice::Never => "",
+            Choice::Either => ", and subnormals flushed or not",
+            Choice::Always => ", subnormals flushed",
+        })
     }
 }

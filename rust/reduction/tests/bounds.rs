@@ -50,9 +50,7 @@ fn random_executions_lie_within_the_bounds() {
             (0..count).map(|_| (draw([1.0, 1.0, 0.5, 1.5]), draw(pool))).collect();
         let bias = draw([0.0, 0.0, pool[0], -pool[1]]);
 
-        for (scope, mixed) in
-            [(Scope::AnyOrder { may_flush: false }, false), (Scope::PORTABLE, true)]
-        {
+        for (scope, mixed) in [(Scope::ANY_ORDER, false), (Scope::PORTABLE, true)] {
             for budget in [0, 2000] {
                 let mut bounder = NeuronBounder::new(scope.roundings(&format).unwrap(), budget);
                 let bound = bounder.bound(inputs.iter().map(|&(w, x)| (w, Bound::of(x))), bias);

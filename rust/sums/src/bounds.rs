@@ -1,19 +1,17 @@
-//! The least and the greatest result over every tree.
+//! The least and the greatest result over every tree: the subset recursion on intervals.
 //!
 //! `⊕` is monotone, so a subset's least sum is the rounding of the least `least(A) + least(B)` over
-//! its splits. That is a min-plus convolution with one rounding for each subset. It runs on blocks
+//! its splits. That needs just one rounding for each subset. The recursion takes subsets in blocks
 //! that differ only in the first few groups, which keeps the innermost loop in the nearest cache.
 
 use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Overflow};
 use exactnet_job::{Error, Progress, Result, exceed};
-use exactnet_reduction::Scope;
-use rayon::prelude::*;
+use exactnet_reduction::{Scope, Splits, Subsets, pair_count};
 
 use crate::Sum;
-use crate::cells::{Cell, Ends, LANES, Lanes};
-use crate::rules::Rules;
-use crate::subsets::{Subsets, pair_count};
+use crate::intervals::{Aligned, Interval, LANES, PackedEnds};
+use crate::unordered::UnorderedSum;
 
 /// Just over the splits of 22 distinct terms.
 const MOST_WORK: f64 = 1.6e10;
@@ -23,19 +21,18 @@ const BLOCK_COST: f64 = 8.0;
 const LARGEST_BLOCK: usize = 256;
 
 impl Sum {
-    /// Exact: both ends, and NaN, are results of some tree with the scope's arithmetic.
+    /// Exact: both ends, and NaN, are results of some execution of the scope.
     pub fn bounds(&self, scope: &Scope, progress: &Progress) -> Result<Bound> {
         let outer = self.outer_bound(scope)?;
         if outer.point().is_some() {
             return Ok(outer);
         }
-        let rules = Rules::new(self, scope)?;
-        let recursion = Recursion::new(&rules)?;
-        let sums = match outer.nan_possible || !outer.is_finite() || !rules.adds_in_f64() {
-            true => recursion.run::<Bound>(progress)?,
-            false => recursion.run::<Ends>(progress)?,
+        let sum = UnorderedSum::new(self, scope)?;
+        let blocks = Blocks::new(&sum, progress)?;
+        let results = match outer.is_finite() && sum.adds_in_f64() {
+            true => blocks.results::<PackedEnds>()?,
+            false => blocks.results::<Bound>()?,
         };
-        let results = map_ends(sums, |sum| rules.finish(sum));
         // Where overflow is NaN, an end that overflows hides the next value in.
         if results.nan_possible && self.format.overflow() == Overflow::Nan {
             return match self.reachable(scope, progress) {
@@ -51,34 +48,30 @@ impl Sum {
     }
 }
 
-/// The bounds after a monotone operation.
-fn map_ends<I: IntoIterator<Item = f64>>(bound: Bound, operation: impl Fn(f64) -> I) -> Bound {
-    let ends = [bound.least, bound.greatest].into_iter().filter(|_| bound.has_numbers());
-    let results: Bound = ends.flat_map(operation).map(Bound::of).collect();
-    Bound { nan_possible: results.nan_possible | bound.nan_possible, ..results }
+/// The members that decide what a monotone operation makes of an interval.
+fn extremes(interval: impl Into<Bound>) -> impl Iterator<Item = f64> {
+    let bound = interval.into();
+    let ends = bound.has_numbers().then_some([bound.least, bound.greatest]);
+    ends.into_iter().flatten().chain(bound.nan_possible.then_some(f64::NAN))
 }
 
-struct Recursion<'a> {
-    rules: &'a Rules,
-    all: Subsets,
-    /// The groups that vary from block to block. A subset is `block · inner_parts.len() + inner`.
+/// A subset of all the terms is `block · inner_parts.len() + inner`.
+struct Blocks<'a> {
+    sum: &'a UnorderedSum,
+    /// The subsets of the groups that vary from block to block.
     blocks: Subsets,
     /// The parts of each subset of the other groups.
     inner_parts: Vec<Vec<usize>>,
+    progress: &'a Progress,
 }
 
-impl<'a> Recursion<'a> {
-    fn new(rules: &'a Rules) -> Result<Self> {
-        let counts = rules.counts();
-        let sizes = counts.iter().scan(1usize, |size, count| {
-            *size = size.saturating_mul(count + 1);
-            Some(*size)
-        });
-        let (inner, outer) =
-            counts.split_at(sizes.take_while(|&size| size <= LARGEST_BLOCK).count());
-        let cost = if rules.adds_in_f64() { 1.0 } else { SOFT_COST };
+impl<'a> Blocks<'a> {
+    fn new(sum: &'a UnorderedSum, progress: &'a Progress) -> Result<Self> {
+        let counts = sum.counts();
+        let fits = |groups| Subsets::new(counts[..groups].iter().copied()).whole() < LARGEST_BLOCK;
+        let (inner, outer) = counts.split_at((1..=counts.len()).take_while(|&n| fits(n)).count());
+        let (cost, most) = if sum.adds_in_f64() { (1.0, 22) } else { (SOFT_COST, 18) };
         if pair_count(outer) / 2.0 * (pair_count(inner) + BLOCK_COST) * cost > MOST_WORK {
-            let most = if rules.adds_in_f64() { 22 } else { 18 };
             exceed!(
                 "exact bounds cover {most} distinct terms, or more if they repeat, and this sum has {} \
                  with {} distinct; estimate_sum_bounds gives outer bounds at any length",
@@ -86,131 +79,76 @@ impl<'a> Recursion<'a> {
                 counts.len(),
             );
         }
-        let inner = Subsets::new(inner);
-        let inner_parts = (0..inner.total()).map(|subset| inner.parts(subset)).collect();
-        Ok(Self { rules, all: Subsets::new(&counts), blocks: Subsets::new(outer), inner_parts })
+        let [inner, blocks] = [inner, outer].map(|counts| Subsets::new(counts.iter().copied()));
+        let mut inner_parts = vec![Vec::new(); inner.whole() + 1];
+        (0..).zip(&mut inner_parts).for_each(|(subset, parts)| inner.list_parts(subset, parts));
+        Ok(Self { sum, blocks, inner_parts, progress })
     }
 
-    fn run<C: Cell>(&self, progress: &Progress) -> Result<Bound> {
-        progress.begin("bounding", self.blocks.total());
-        let mut table: Vec<Vec<C>> = vec![Vec::new(); self.blocks.total()];
-        for level in self.blocks.by_size() {
-            let blocks = level.par_iter().map(|&block| self.block(block, &table, progress));
-            for (&block, cells) in level.iter().zip(blocks.collect::<Result<Vec<_>>>()?) {
-                table[block] = cells;
-            }
-        }
-        let (whole, width) = (self.all.total() - 1, self.inner_parts.len());
-        Ok(self.running(whole, self.all.size(whole), &|subset| {
-            table[subset / width][subset % width].into()
-        }))
+    fn results<I: Interval>(&self) -> Result<Bound> {
+        self.progress.begin("bounding", self.blocks.whole() + 1);
+        let table = self.blocks.solve_in_parallel(|_, _| Ok(()), |it| self.block::<I>(&it))?;
+        let (width, mut results) = (self.inner_parts.len(), Bound::EMPTY);
+        let operand = |subset: usize| extremes(table[subset / width][subset % width]);
+        self.sum.each_sum(self.sum.subsets.whole(), &operand, &mut |sum| {
+            results = self.sum.finish(sum).map(Bound::of).fold(results, Bound::hull);
+        });
+        Ok(results)
     }
 
-    /// The table holds a subset's bounds if it is an operand, and is empty otherwise.
-    fn block<C: Cell>(
-        &self,
-        block: usize,
-        table: &[Vec<C>],
-        progress: &Progress,
-    ) -> Result<Vec<C>> {
-        let (rules, width) = (self.rules, self.inner_parts.len());
-        let cells = self.across_blocks(block, table, progress)?;
+    /// The bounds of each subset in a block. They are empty for those that are not operands.
+    fn block<I: Interval>(&self, splits: &Splits<Vec<I>>) -> Result<Vec<I>> {
+        let (sum, width, block) = (self.sum, self.inner_parts.len(), splits.subset);
+        let across = self.across_blocks(splits)?;
         // What is left are splits with a part in the first block, and the other in this one.
-        let mut done = vec![C::from(Bound::EMPTY); width];
+        let mut done = vec![I::from(Bound::EMPTY); width];
         for (inner, parts) in self.inner_parts.iter().enumerate() {
-            let first = if block == 0 { &done } else { &table[0] };
-            let sums = parts.iter().fold(cells[inner], |cell, &part| {
-                cell.include(first[part], done[inner - part], rules)
+            let (subset, mut rounded) = (block * width + inner, Bound::EMPTY);
+            if !sum.is_operand(subset) {
+                continue;
+            }
+            let block_at = |index| if index == block { &done } else { &splits.sums[index] };
+            let first = block_at(0);
+            let unrounded = parts.iter().fold(across[inner], |sums, &part| {
+                sums.include(first[part], done[inner - part], sum)
             });
-            let lookup = |subset: usize| {
-                let cells = if subset / width == block { &done } else { &table[subset / width] };
-                cells[subset % width].into()
-            };
-            done[inner] = self.settle(block * width + inner, sums.into(), &lookup).into();
+            let mut emit = |x| rounded = rounded.hull(Bound::of(x));
+            extremes(unrounded).for_each(|x| sum.round(x, &mut emit));
+            let operand = |subset: usize| extremes(block_at(subset / width)[subset % width]);
+            sum.each_unsplit_sum(subset, &operand, &mut emit);
+            done[inner] = rounded.into();
         }
-        progress.advance(1)?;
-        Ok(done)
+        self.progress.advance(1).map(|()| done)
     }
 
     /// The sums whose parts both lie in other blocks. Several splits run side by side, in lanes.
-    fn across_blocks<C: Cell>(
-        &self,
-        block: usize,
-        table: &[Vec<C>],
-        progress: &Progress,
-    ) -> Result<Vec<C>> {
-        let (rules, width) = (self.rules, self.inner_parts.len());
-        let [mut cells, mut a, mut b] =
-            [(); 3].map(|()| vec![Lanes([C::from(Bound::EMPTY); LANES]); width]);
-        for splits in self.blocks.splits(block).collect::<Vec<_>>().chunks(LANES) {
-            progress.check()?;
+    fn across_blocks<I: Interval>(&self, splits: &Splits<Vec<I>>) -> Result<Vec<I>> {
+        let (sum, width) = (self.sum, self.inner_parts.len());
+        let [mut sums, mut a, mut b] =
+            [(); 3].map(|()| vec![Aligned([I::from(Bound::EMPTY); LANES]); width]);
+        for pairs in splits.pairs().collect::<Vec<_>>().chunks(LANES) {
+            self.progress.check()?;
             // Lanes that are left over keep an earlier split, which does no harm.
-            for (lane, &(first, second)) in splits.iter().enumerate() {
-                a.iter_mut().zip(&table[first]).for_each(|(lanes, &cell)| lanes.0[lane] = cell);
-                b.iter_mut().zip(&table[second]).for_each(|(lanes, &cell)| lanes.0[lane] = cell);
+            for (lane, &[first, second]) in pairs.iter().enumerate() {
+                a.iter_mut().zip(first).for_each(|(lanes, &sums)| lanes.0[lane] = sums);
+                b.iter_mut().zip(second).for_each(|(lanes, &sums)| lanes.0[lane] = sums);
             }
-            Backend::fastest().vectorise(
+            Backend::current().vectorise(
                 #[inline(always)]
                 || {
-                    for (inner, (cell, parts)) in
-                        cells.iter_mut().zip(&self.inner_parts).enumerate()
+                    for (inner, (sums, parts)) in sums.iter_mut().zip(&self.inner_parts).enumerate()
                     {
                         // The parts pair up from both ends, which gives two independent chains.
-                        let (mut low, mut high) = (cell.0, cell.0);
+                        let (mut low, mut high) = (sums.0, sums.0);
                         for &part in &parts[..parts.len().div_ceil(2)] {
-                            low = C::include_lanes(low, &a[part].0, &b[inner - part].0, rules);
-                            high = C::include_lanes(high, &a[inner - part].0, &b[part].0, rules);
+                            low = I::include_lanes(low, &a[part].0, &b[inner - part].0, sum);
+                            high = I::include_lanes(high, &a[inner - part].0, &b[part].0, sum);
                         }
-                        cell.0 = std::array::from_fn(|lane| low[lane].hull(high[lane]));
+                        sums.0 = std::array::from_fn(|lane| low[lane].hull(high[lane]));
                     }
                 },
             );
         }
-        Ok(cells.iter().map(|lanes| lanes.0.into_iter().fold(lanes.0[0], C::hull)).collect())
-    }
-
-    fn settle(&self, subset: usize, sums: Bound, lookup: &impl Fn(usize) -> Bound) -> Bound {
-        let size = self.all.size(subset);
-        if size == 0 || !self.rules.is_operand(subset, size) {
-            return Bound::EMPTY;
-        }
-        let mut rounded = Bound { nan_possible: sums.nan_possible, ..Bound::EMPTY };
-        for sum in [sums.least, sums.greatest].into_iter().filter(|_| sums.has_numbers()) {
-            self.rules.round(sum, |x| rounded = rounded.hull(Bound::of(x)));
-        }
-        rounded.hull(self.without_splits(subset, size, lookup))
-    }
-
-    fn running(&self, subset: usize, size: usize, lookup: &impl Fn(usize) -> Bound) -> Bound {
-        if self.rules.is_operand(subset, size) {
-            lookup(subset)
-        } else {
-            self.without_splits(subset, size, lookup)
-        }
-    }
-
-    /// A single term, or a running sum that a lone term has joined.
-    fn without_splits(
-        &self,
-        subset: usize,
-        size: usize,
-        lookup: &impl Fn(usize) -> Bound,
-    ) -> Bound {
-        let groups = self
-            .all
-            .groups_in(subset)
-            .map(|index| (self.all.single(index), &self.rules.groups[index]));
-        match size {
-            1 => groups.flat_map(|(_, group)| self.rules.leaf(group)).map(Bound::of).collect(),
-            _ if self.rules.has_lone_joins() => groups
-                .filter(|(_, group)| !group.is_bias())
-                .map(|(single, group)| {
-                    map_ends(self.running(subset - single, size - 1, lookup), |sum| {
-                        [self.rules.join(sum, group)]
-                    })
-                })
-                .collect(),
-            _ => Bound::EMPTY,
-        }
+        Ok(sums.iter().map(|lanes| lanes.0.into_iter().fold(lanes.0[0], I::hull)).collect())
     }
 }

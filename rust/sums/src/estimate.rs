@@ -7,7 +7,6 @@ use rayon::prelude::*;
 
 use crate::Sum;
 use crate::random::Random;
-use crate::sum::arithmetic_of;
 
 /// The greedy search is run until it has made about this many additions, within these limits.
 const ADDITIONS: usize = 200_000;
@@ -30,7 +29,7 @@ pub struct Estimate {
 
 impl Sum {
     pub fn estimate(&self, scope: &Scope, progress: &Progress) -> Result<Estimate> {
-        let execution = arithmetic_of(scope);
+        let (outer, execution) = (self.outer_bound(scope)?, scope.plainest());
         let accumulator = execution.precision(&self.format)?.accumulator;
         let values: Vec<f64> = self.products.iter().map(|&(w, x)| accumulator.mul(w, x)).collect();
         let keys: [fn(f64) -> f64; 4] = [|x| x, |x| -x, |x| x.abs(), |x| -x.abs()];
@@ -56,11 +55,7 @@ impl Sum {
                 .unwrap_or(0);
             Found { result: results[best], order: candidate(best) }
         };
-        Ok(Estimate {
-            outer: self.outer_bound(scope)?,
-            lowest: extreme(1.0),
-            highest: extreme(-1.0),
-        })
+        Ok(Estimate { outer, lowest: extreme(1.0), highest: extreme(-1.0) })
     }
 }
 
@@ -73,6 +68,7 @@ fn sorted(values: &[f64], key: fn(f64) -> f64) -> Tree {
 }
 
 /// At each step, makes the addition that rounds furthest one way, of a few drawn at random.
+/// Its own sums only guide it: the tree that it gives is then run like any other.
 struct Greedy<'a> {
     format: &'a Format,
     direction: f64,

@@ -1,6 +1,7 @@
 //! The sum without any rounding.
 
-use exactnet_float::{decompose, print};
+use exactnet_float::{bracket_product, bracket_sum, decompose, lowest_bit, power_of_two, print};
+use exactnet_job::{Error, Result};
 use num_bigint::BigInt;
 use num_traits::{Pow, Signed};
 
@@ -30,5 +31,33 @@ impl Sum {
         let (whole, fraction) = digits.split_at(digits.len() - places);
         let sign = if total.is_negative() { "-" } else { "" };
         format!("{sign}{whole}.{:0<1}", fraction.trim_end_matches('0'))
+    }
+
+    /// The portable scope lets values stay exact, and the recursion holds them in `f64`.
+    pub(crate) fn require_exact_in_f64(&self) -> Result<()> {
+        let format = &self.format;
+        let (mut mass, mut grid, mut is_exact) = (0.0, i32::MAX, true);
+        for (weight, input) in
+            self.products.iter().copied().chain([(1.0, self.bias)]).filter(|(_, x)| x.is_finite())
+        {
+            let (low, high) = bracket_product(weight, input);
+            is_exact &= low == high;
+            mass = bracket_sum(mass, high.abs()).1;
+            grid = if high == 0.0 || !is_exact { grid } else { grid.min(lowest_bit(high)) };
+        }
+        // Rounding keeps values on the grid, saturation aside, and raises each by under one last place.
+        let growth = 1.0 + power_of_two(-(format.fraction_bits() as i32));
+        let mass = (0..=self.products.len())
+            .fold(mass, |mass, _| (mass + format.least_positive()) * growth);
+        let grid =
+            if format.has_infinity() { grid } else { grid.min(lowest_bit(format.greatest())) };
+        if is_exact && mass < power_of_two(grid.saturating_add(53)) {
+            return Ok(());
+        }
+        Err(Error::Limit(
+        "an exact answer for the portable scope needs unrounded partial sums that fit in float64; \
+         name an Execution, or call estimate_sum_bounds"
+            .to_owned(),
+    ))
     }
 }

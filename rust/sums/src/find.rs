@@ -5,8 +5,7 @@ use exactnet_job::{Error, Progress, Result, reject};
 use exactnet_reduction::{Addition, Order, Scope, Tree};
 
 use crate::reachable::Sets;
-use crate::rules::Rules;
-use crate::sum::arithmetic_of;
+use crate::unordered::UnorderedSum;
 use crate::{Estimate, Sum};
 
 impl Sum {
@@ -18,14 +17,14 @@ impl Sum {
         progress: &Progress,
     ) -> Result<Option<Tree>> {
         self.format.require(result, || "the result".to_owned())?;
-        if !matches!(scope, Scope::One(_) | Scope::AnyOrder { may_flush: false }) {
+        if !scope.has_one_arithmetic() {
             reject!("an order alone does not fix the result in that scope; name an Execution");
         }
         if !self.outer_bound(scope)?.includes(result) {
             return Ok(None);
         }
         let gives_result = |order: Order| {
-            Ok::<_, Error>(same(self.evaluate(&arithmetic_of(scope).with_order(order))?, result))
+            Ok::<_, Error>(same(self.evaluate(&scope.plainest().with_order(order))?, result))
         };
         let tree_of = |order: &Order| Ok(Some(Tree::clone(&*order.tree(self.products.len())?)));
         // A familiar order is the better answer, and is found at any length.
@@ -34,8 +33,8 @@ impl Sum {
                 return tree_of(&order);
             }
         }
-        let rules = Rules::new(self, scope)?;
-        let sets = match Sets::new(&rules, progress) {
+        let unordered = UnorderedSum::new(self, scope)?;
+        let sets = match Sets::new(&unordered, progress) {
             Err(limit @ Error::Limit(_)) => {
                 let Estimate { lowest, highest, .. } = self.estimate(scope, progress)?;
                 return match [lowest, highest].iter().find(|found| same(found.result, result)) {
@@ -47,7 +46,8 @@ impl Sum {
             }
             sets => sets?,
         };
-        let Some(&sum) = sets.whole().iter().find(|&&sum| same(rules.finish(sum)[0], result))
+        let finishes_so = |&sum: &f64| unordered.finish(sum).any(|x| same(x, result));
+        let Some(sum) = sets.sums_of(unordered.subsets.whole()).into_iter().find(finishes_so)
         else {
             return Ok(None);
         };
@@ -70,25 +70,25 @@ type Origin = [(usize, f64); 2];
 impl Sets<'_> {
     /// `None` for a single term.
     fn origin(&self, subset: usize, sum: f64) -> Option<Origin> {
-        let rules = self.rules;
-        let by_join = self.lone_groups(subset).find_map(|group| {
-            let single = self.subsets.single(group);
-            let mut running = self.sums[subset - single].iter();
-            let &x = running.find(|&&x| same(rules.join(x, &rules.groups[group]), sum))?;
-            Some([(subset - single, x), (single, f64::NAN)])
+        let (unordered, subsets) = (self.sum, &self.sum.subsets);
+        let by_join = unordered.joining_groups(subset).find_map(|group| {
+            let (single, rest) = (subsets.single(group), subset - subsets.single(group));
+            let x =
+                self.sums_of(rest).into_iter().find(|&x| same(unordered.join(x, group), sum))?;
+            Some([(rest, x), (single, f64::NAN)])
         });
         let gives_sum = |&[(_, x), (_, y)]: &Origin| {
             let mut found = false;
-            rules.round(rules.plus(x, y), |result| found |= same(result, sum));
+            unordered.round(unordered.plus(x, y), |result| found |= same(result, sum));
             found
         };
         by_join.or_else(|| {
+            let (sums, mut parts) = (&self.operands, Vec::new());
+            let splits = subsets.splits(subset, sums, &mut parts);
             // The bias, as the first group, has to stay on the left.
-            let splits = self.splits(subset).map(|(a, b)| if b % 2 == 1 { (b, a) } else { (a, b) });
-            let mut pairs = splits.flat_map(|(a, b)| {
-                self.sums[a]
-                    .iter()
-                    .flat_map(move |&x| self.sums[b].iter().map(move |&y| [(a, x), (b, y)]))
+            let parts = splits.parts().map(|[a, b]| if b % 2 == 1 { (b, a) } else { (a, b) });
+            let mut pairs = parts.flat_map(|(a, b)| {
+                sums[a].iter().flat_map(move |&x| sums[b].iter().map(move |&y| [(a, x), (b, y)]))
             });
             pairs.find(gives_sum)
         })
@@ -97,9 +97,9 @@ impl Sets<'_> {
     /// The additions of a tree of `n` terms that gives this sum.
     fn trace(&self, sum: f64, n: u32) -> Vec<Addition> {
         let mut unused: Vec<_> =
-            self.rules.groups.iter().map(|group| group.terms.iter().copied()).collect();
+            self.sum.groups.iter().map(|group| group.terms.iter().copied()).collect();
         // `None` stands for an addition that waits for its operands, and as a node, for the bias.
-        let mut pending = vec![Some((self.sums.len() - 1, sum))];
+        let mut pending = vec![Some((self.sum.subsets.whole(), sum))];
         let (mut nodes, mut additions) = (Vec::<Option<u32>>::new(), Vec::new());
         while let Some(task) = pending.pop() {
             let node = match task.map(|(subset, sum)| (subset, self.origin(subset, sum))) {
@@ -108,7 +108,7 @@ impl Sets<'_> {
                     continue;
                 }
                 Some((single, None)) => {
-                    self.subsets.groups_in(single).find_map(|group| unused[group].next())
+                    self.sum.subsets.lone_group(single).and_then(|group| unused[group].next())
                 }
                 None => match (nodes.pop().flatten(), nodes.pop().flatten()) {
                     (Some(right), Some(left)) => {

@@ -1,18 +1,17 @@
 //! What a sum or a neuron can be over all orders, and which order a black box uses.
 
 mod bounds;
-mod cells;
 mod distinct;
 mod enumerate;
 mod estimate;
 mod exact;
 mod find;
+mod intervals;
 mod random;
 mod reachable;
 mod reveal;
-mod rules;
-mod subsets;
 mod sum;
+mod unordered;
 
 pub use enumerate::Enumeration;
 pub use estimate::{Estimate, Found};

@@ -1,5 +1,4 @@
-use exactnet_float::simd::Arithmetic;
-use exactnet_float::{Bound, Format};
+use exactnet_float::{Arithmetic, Bound, Format};
 use exactnet_job::{Result, reject};
 use exactnet_reduction::{Execution, Neuron, NeuronBounder, Program, Scope};
 
@@ -41,22 +40,18 @@ impl Sum {
         let arithmetic = &execution.precision(&self.format)?;
         let n = self.products.len();
         let program = Program::new(&*execution.order.tree(n)?, 0..n as u32, execution);
-        let term = |i: usize| (self.products[i].0, arithmetic.splat(self.products[i].1));
-        Ok(program.run(&Neuron { arithmetic, bias: self.bias, term }, &mut Vec::new()))
+        let term = |i: usize| (self.products[i].0, arithmetic.operand(self.products[i].1));
+        Ok(program
+            .run(Neuron { arithmetic, bias: arithmetic.operand(self.bias), term }, &mut Vec::new()))
     }
 
-    /// Holds the result under every tree, with the scope's arithmetic. It takes linear time.
+    /// Holds every result in the scope, in linear time. Each job over all trees starts here.
     pub(crate) fn outer_bound(&self, scope: &Scope) -> Result<Bound> {
+        if scope.order.is_some() {
+            reject!("this ranges over every tree, but the scope is {scope}");
+        }
         let mut bounder = NeuronBounder::new(scope.roundings(&self.format)?, 0);
         Ok(bounder
             .bound(self.products.iter().map(|&(weight, x)| (weight, Bound::of(x))), self.bias))
-    }
-}
-
-/// An execution within the scope, whose order is for the caller to replace.
-pub(crate) fn arithmetic_of(scope: &Scope) -> Execution {
-    match scope {
-        Scope::One(execution) => execution.clone(),
-        _ => Execution::default(),
     }
 }

@@ -1,10 +1,9 @@
 //! Bounds on a network's outputs at single inputs, over a scope and the activation's band.
 
-use exactnet_float::Bound;
-use exactnet_float::simd::{Arithmetic, Precision};
+use exactnet_float::{Bound, Precision};
 use exactnet_job::{Progress, Result};
 use exactnet_network::{Matrix, Network, Residual, Spans, Splitter, Stage, Term, Trees};
-use exactnet_reduction::{Neuron, NeuronBounder, Program, Roundings, Scope};
+use exactnet_reduction::{NeuronBounder, Program, Roundings, Scope};
 use rayon::prelude::*;
 
 /// Below this many inputs, specialising further saves less than it costs.
@@ -57,7 +56,7 @@ pub struct Bounder<'a> {
     inputs: Spans<'a>,
     roundings: Roundings,
     /// Present when the scope is one execution.
-    trees: Option<Trees<'a>>,
+    trees: Option<Trees>,
     progress: &'a Progress,
 }
 
@@ -65,13 +64,10 @@ impl<'a> Bounder<'a> {
     pub fn new(
         network: &'a Network,
         inputs: Spans<'a>,
-        scope: &'a Scope,
+        scope: &Scope,
         progress: &'a Progress,
     ) -> Result<Self> {
-        let trees = match scope {
-            Scope::One(execution) => Some(Trees::new(network, execution)?),
-            _ => None,
-        };
+        let trees = scope.only_execution().map(|it| Trees::new(network, &it)).transpose()?;
         let roundings = scope.roundings(network.format())?;
         Ok(Self { network, whole: Residual::whole(network), inputs, roundings, trees, progress })
     }
@@ -92,7 +88,7 @@ impl<'a> Bounder<'a> {
                 let bounds =
                     self.at_row(residual, row, |index, stage, neuron, sources| {
                         match (trees, &plan) {
-                            (Some(trees), Some(plan)) => follow(
+                            (Some(trees), Some(plan)) => bound_under_one_execution(
                                 &plan[index][neuron],
                                 &trees.precision,
                                 stage,
@@ -165,8 +161,8 @@ impl<'a> Bounder<'a> {
     }
 }
 
-/// A neuron under one execution. It is monotone in each input, so two runs give its extremes.
-fn follow(
+/// A neuron's pre-activation, from the two runs that give its extremes.
+fn bound_under_one_execution(
     program: &Program,
     precision: &Precision,
     stage: &Stage,
@@ -175,18 +171,11 @@ fn follow(
 ) -> Bound {
     let (terms, bias) = (stage.row(row), stage.bias[row]);
     let source = |term: &Term| sources[term.source as usize];
-    let extreme = |upwards: bool| {
-        let term = |i: usize| {
-            let (weight, input) = (terms[i].weight, source(&terms[i]));
-            let end = if (weight > 0.0) == upwards { input.greatest } else { input.least };
-            (weight, precision.splat(end))
-        };
-        program.run(&Neuron { arithmetic: precision, bias, term }, &mut Vec::new())
-    };
     if terms.iter().any(|term| source(term).nan_possible) {
         return Bound::ANYTHING;
     }
-    let (least, greatest) = (extreme(false), extreme(true));
+    let term = |index: usize| (terms[index].weight, source(&terms[index]));
+    let [least, greatest] = program.extremes(precision, term, Bound::of(bias));
     // Opposite infinities can meet in between only if each run reaches one of them.
     // A saturating format shows that as `±Ω`, to which the bias may yet be added.
     let reach = precision.format.add(precision.format.top(), -bias.abs());

@@ -1,5 +1,4 @@
 use exactnet_float::Bound;
-use exactnet_float::simd::Backend;
 use exactnet_job::{Progress, Result};
 use exactnet_network::{Network, Table};
 use exactnet_reduction::Scope;
@@ -11,11 +10,10 @@ pub fn verify(
     network: &Network,
     table: &Table,
     scope: &Scope,
-    backend: Backend,
     progress: &Progress,
 ) -> Result<Verdict> {
     network.require_shape_of(table)?;
-    let claim = Claim { network, table, scope, backend, progress };
+    let claim = Claim { network, table, scope, progress };
     if network.activation().is_sampled() {
         claim.decide_on_samples()
     } else if table.has_pieces() {
@@ -31,7 +29,6 @@ pub struct Claim<'a> {
     pub network: &'a Network,
     pub table: &'a Table,
     pub scope: &'a Scope,
-    pub backend: Backend,
     pub progress: &'a Progress,
 }
 

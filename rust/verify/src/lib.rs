@@ -2,16 +2,15 @@
 
 mod bounds;
 mod claim;
-mod difference;
 mod pieces;
 mod points;
-mod refute;
 mod sampled;
+mod search;
 mod sets;
 mod verdict;
 
 pub use bounds::output_bounds;
 pub use claim::verify;
-pub use difference::{Difference, find_difference};
 pub use sampled::record_proof;
+pub use search::difference::{Difference, find_difference};
 pub use verdict::{Counterexample, Doubt, Verdict};

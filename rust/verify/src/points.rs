@@ -2,11 +2,11 @@
 
 use exactnet_float::Bound;
 use exactnet_job::Result;
-use exactnet_reduction::{NeuronBounder, Scope};
+use exactnet_reduction::NeuronBounder;
 
 use crate::bounds::{Bounder, Effort};
 use crate::claim::{Claim, first_open};
-use crate::refute::{Refuter, executions};
+use crate::search::refute::{Refuter, executions};
 use crate::{Doubt, Verdict, sets};
 
 /// In formats this small, rows that intervals leave open are tried with exact sets.
@@ -21,7 +21,8 @@ impl Claim<'_> {
         let executions = executions(scope, network.format());
         let mut rows = table.distinct_rows().to_vec();
         rows.sort_unstable();
-        if matches!(scope, Scope::One(_))
+        // One execution of one implementation is decided by running it at every input.
+        if scope.only_execution().is_some()
             && refuter.is_literal
             && network.activation().members().len() == 1
         {

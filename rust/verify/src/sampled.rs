@@ -8,7 +8,7 @@ use exactnet_reduction::{NeuronBounder, Scope};
 use rayon::prelude::*;
 
 use crate::claim::Claim;
-use crate::refute::{Refuter, executions};
+use crate::search::refute::{Refuter, executions};
 use crate::{Doubt, Verdict, sets};
 
 /// Open rows on which to look for a counterexample.

@@ -1,7 +1,6 @@
 //! Small networks whose truth can be worked out by hand.
 
 use exactnet_activation::{Activation, Function, Kernel};
-use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Encoding, Format, Overflow};
 use exactnet_job::{Error, Progress};
 use exactnet_network::{Layer, Matrix, Network, Table};
@@ -9,7 +8,6 @@ use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
 use exactnet_verify::{Verdict, find_difference, output_bounds, record_proof, verify};
 use std::sync::Arc;
 
-const ANY_ORDER: Scope = Scope::AnyOrder { may_flush: false };
 const INF: f64 = f64::INFINITY;
 
 /// Two bits of precision: from 8 on, values are 2 apart.
@@ -47,7 +45,7 @@ fn rows(net: &Network, x: &[f64]) -> Matrix {
 }
 
 fn decide(net: &Network, table: &Table, scope: &Scope) -> Verdict {
-    verify(net, table, scope, Backend::fastest(), &Progress::default()).unwrap()
+    verify(net, table, scope, &Progress::default()).unwrap()
 }
 
 /// "proved", the input and the outputs of a counterexample, or the input in doubt.
@@ -73,7 +71,7 @@ fn bounds(net: &Network, x: &[f64], scope: &Scope) -> Vec<Bound> {
 }
 
 fn plain() -> Scope {
-    Scope::One(Execution::default())
+    Scope::from(Execution::default())
 }
 
 #[test]
@@ -82,16 +80,16 @@ fn each_scope_holds_what_it_says() {
     assert_eq!(at(&net, &[8.0, 1.0, 1.0], &[8.0], &plain()), "proved");
     assert_eq!(at(&net, &[8.0, 1.0, 1.0], &[10.0], &plain()), "row 0: [8.0, 1.0, 1.0] gives [8.0]");
     assert_eq!(
-        at(&net, &[1.0, 1.0, 1.0, 8.0, 1.0, 1.0], &[3.0, 8.0], &ANY_ORDER),
+        at(&net, &[1.0, 1.0, 1.0, 8.0, 1.0, 1.0], &[3.0, 8.0], &Scope::ANY_ORDER),
         "row 1: [8.0, 1.0, 1.0] gives [10.0]"
     );
     let net = sum(&[1.0, 1.0], -8.0);
-    assert_eq!(at(&net, &[8.0, 1.0], &[0.0], &ANY_ORDER), "proved");
+    assert_eq!(at(&net, &[8.0, 1.0], &[0.0], &Scope::ANY_ORDER), "proved");
     assert_eq!(at(&net, &[8.0, 1.0], &[0.0], &Scope::PORTABLE), "row 0: [8.0, 1.0] gives [1.0]");
     let tiny = [format().least_positive()];
     assert_eq!(at(&sum(&[1.0], 0.0), &tiny, &tiny, &Scope::PORTABLE), "proved");
     assert!(
-        at(&sum(&[1.0], 0.0), &tiny, &tiny, &Scope::AnyOrder { may_flush: true })
+        at(&sum(&[1.0], 0.0), &tiny, &tiny, &Scope::ANY_ORDER.with_optional_flushing())
             .ends_with("gives [0.0]")
     );
 }
@@ -114,8 +112,8 @@ fn each_freedom_of_the_portable_scope_can_refute() {
 #[test]
 fn sums_of_many_different_terms_get_the_thorough_bound() {
     let terms = [64.0, 1.0, 0.5, 0.25, 0.125, 0.375, 0.75, 0.625, 0.875, 1.25];
-    assert_eq!(at(&sum(&[1.0; 10], 0.0), &terms, &[64.0], &ANY_ORDER), "proved");
-    assert_eq!(bounds(&sum(&[1.0; 10], 0.0), &terms, &ANY_ORDER), [Bound::of(64.0)]);
+    assert_eq!(at(&sum(&[1.0; 10], 0.0), &terms, &[64.0], &Scope::ANY_ORDER), "proved");
+    assert_eq!(bounds(&sum(&[1.0; 10], 0.0), &terms, &Scope::ANY_ORDER), [Bound::of(64.0)]);
 }
 
 #[test]
@@ -125,11 +123,11 @@ fn a_miss_is_found_behind_many_rows_that_need_the_thorough_bound() {
     let mut x: Vec<f64> = scales.clone().flat_map(|scale| terms.map(|it| it * scale)).collect();
     let mut y: Vec<f64> = scales.map(|scale| 64.0 * scale).collect();
     let net = sum(&[1.0; 10], 0.0);
-    assert_eq!(at(&net, &x, &y, &ANY_ORDER), "proved");
+    assert_eq!(at(&net, &x, &y, &Scope::ANY_ORDER), "proved");
     // Right when summed from the left, so only the later search can find it.
     x.extend([8.0, 1.0, 1.0].into_iter().chain([0.0; 7]));
     y.push(8.0);
-    let verdict = at(&net, &x, &y, &ANY_ORDER);
+    let verdict = at(&net, &x, &y, &Scope::ANY_ORDER);
     assert!(verdict.starts_with("row 34:") && verdict.ends_with("gives [10.0]"), "{verdict}");
 }
 
@@ -146,11 +144,11 @@ fn an_overflow_spoils_the_neurons_that_do_not_read_it() {
     let net = network(&relu, &[(&[1.0, 4.0], &[0.0; 2]), (&[1.0, 0.0, 0.0, 1.0], &[0.0; 2])]);
     let spoiled = Bound { nan_possible: true, ..Bound::of(32768.0) };
     assert_eq!(
-        bounds(&net, &[1.0, 32768.0], &ANY_ORDER),
+        bounds(&net, &[1.0, 32768.0], &Scope::ANY_ORDER),
         [Bound::of(1.0), Bound::of(4.0), spoiled, Bound::of(INF)]
     );
     assert_eq!(
-        at(&net, &[32768.0], &[32768.0, INF], &ANY_ORDER),
+        at(&net, &[32768.0], &[32768.0, INF], &Scope::ANY_ORDER),
         "row 0: [32768.0] gives [NaN, inf]"
     );
     assert_eq!(
@@ -169,7 +167,7 @@ fn a_network_that_is_worth_splitting() {
         let mut last = [0.0; 24];
         last[3] = weight;
         let net = network(activation, &[(&[2.0], &[0.0]), (&[1.0; 24], &cuts), (&last, &[1.0])]);
-        for scope in [ANY_ORDER, plain()] {
+        for scope in [Scope::ANY_ORDER, plain()] {
             let alone: Vec<Bound> = x.iter().flat_map(|&x| bounds(&net, &[x], &scope)).collect();
             assert_eq!(bounds(&net, &x, &scope), alone);
         }
@@ -232,8 +230,8 @@ fn exact_sets_prove_what_intervals_cannot() {
     };
     let either = Activation::any_of(&[spike(2.0), spike(4.0)]).unwrap();
     let net = network(&either, &[(&[1.0], &[0.0]), (&[1.0], &[0.0]), (&[1.0], &[0.0])]);
-    assert_eq!(bounds(&net, &[1.0], &ANY_ORDER), [Bound::between(0.0, 7.0)]);
-    assert_eq!(at(&net, &[1.0], &[0.0], &ANY_ORDER), "proved");
+    assert_eq!(bounds(&net, &[1.0], &Scope::ANY_ORDER), [Bound::between(0.0, 7.0)]);
+    assert_eq!(at(&net, &[1.0], &[0.0], &Scope::ANY_ORDER), "proved");
 }
 
 #[test]
@@ -243,20 +241,20 @@ fn a_sampled_activation_is_known_only_where_it_was_run() {
     };
     let net = passing_through(&sampled(None));
     let verdicts =
-        [(1.0, 5.0), (1.0, 4.0), (2.0, 4.0)].map(|(x, y)| at(&net, &[x], &[y], &ANY_ORDER));
+        [(1.0, 5.0), (1.0, 4.0), (2.0, 4.0)].map(|(x, y)| at(&net, &[x], &[y], &Scope::ANY_ORDER));
     assert_eq!(verdicts, ["proved", "row 0: [1.0] gives [5.0]", "row 0: [2.0], output 0?"]);
 
     let doubling: Kernel = Arc::new(|x| Ok(x.iter().map(|x| 2.0 * x).collect()));
     let net = network(&sampled(Some(doubling)), &[(&[1.0, 3.0], &[0.0; 2]), (&[1.0, 1.0], &[1.0])]);
     assert_eq!(at(&net, &[2.0], &[17.0], &Scope::PORTABLE), "proved");
     assert_eq!(
-        at(&net, &[2f64.powi(24)], &[0.0], &ANY_ORDER),
+        at(&net, &[2f64.powi(24)], &[0.0], &Scope::ANY_ORDER),
         "row 0: [16777216.0] gives [134217728.0]"
     );
 
     let net = passing_through(&sampled(Some(Arc::new(|_| Err(Error::Input("broken".to_owned()))))));
     let table = Table::new(rows(&net, &[2.0]), rows(&net, &[2.0]), net.format()).unwrap();
-    assert!(verify(&net, &table, &ANY_ORDER, Backend::Soft, &Progress::default()).is_err());
+    assert!(verify(&net, &table, &Scope::ANY_ORDER, &Progress::default()).is_err());
 }
 
 #[test]
@@ -264,7 +262,7 @@ fn pieces_are_settled_at_every_input() {
     let pieces = |net: &Network, breakpoints: &[f64], values: &[f64]| {
         let table =
             Table::of_pieces(breakpoints, rows(net, values), (-INF, INF), &format()).unwrap();
-        summary(decide(net, &table, &ANY_ORDER))
+        summary(decide(net, &table, &Scope::ANY_ORDER))
     };
     for spike in format().values_at(-123..=123).into_iter().step_by(41).chain([-0.625, 1.25]) {
         let net = passing_through(&by_rule(|x| f64::from(x == spike)));
@@ -294,8 +292,8 @@ fn two_executions_that_differ_are_found() {
     let net = network(&identity, &[(&[1.0, 0.0, 0.0, 1.0, 1.0, 1.0], &[0.0; 2])]);
     let search = |x: &[f64]| {
         let (x, progress) = (rows(&net, x), Progress::default());
-        let bounds = output_bounds(&net, &x, &ANY_ORDER, &progress).unwrap();
-        find_difference(&net, &x, &bounds, &ANY_ORDER, Backend::Soft, &progress).unwrap()
+        let bounds = output_bounds(&net, &x, &Scope::ANY_ORDER, &progress).unwrap();
+        find_difference(&net, &x, &bounds, &Scope::ANY_ORDER, &progress).unwrap()
     };
     let found = search(&[1.0, 1.0, 1.0, 1.0, 8.0, 1.0, 8.0, 1.0, 1.0]).unwrap();
     assert_eq!((found.row, found.output, found.runs[0].2, found.runs[1].2), (2, 1, 8.0, 10.0));
@@ -316,7 +314,7 @@ fn a_band_under_one_execution_follows_its_tree() {
 
 #[test]
 fn a_sum_that_closes_on_infinity_may_still_be_nan() {
-    let verdict = at(&sum(&[2.0, -1.0, -1.0], 0.0), &[57344.0; 3], &[INF], &ANY_ORDER);
+    let verdict = at(&sum(&[2.0, -1.0, -1.0], 0.0), &[57344.0; 3], &[INF], &Scope::ANY_ORDER);
     assert!(verdict.ends_with("gives [NaN]"));
 }
 
@@ -329,7 +327,7 @@ fn nan_at_one_extreme_or_hidden_by_saturation() {
     let saturating = Format::new(4, 3, Encoding::TopNan, Overflow::Saturate).unwrap();
     let net = network(&both(saturating), &[(&[1.0, 1.0], &[0.0; 2]), (&[448.0, -448.0], &[64.0])]);
     let (accumulator, bias_position) = (Format::ieee(5, 4).ok(), BiasPosition::AfterNarrowing);
-    let scope = Scope::One(Execution { accumulator, bias_position, ..Execution::default() });
+    let scope = Scope::from(Execution { accumulator, bias_position, ..Execution::default() });
     assert_eq!(bounds(&net, &[-448.0], &scope), [Bound::ANYTHING]);
 }
 
@@ -342,7 +340,7 @@ fn an_overflow_counts_even_if_all_that_follows_is_dropped() {
             .unwrap();
     let x = format().values_at(110..=123);
     let are_spoiled: Vec<bool> =
-        bounds(&net, &x, &ANY_ORDER).iter().map(|y| y.nan_possible).collect();
+        bounds(&net, &x, &Scope::ANY_ORDER).iter().map(|y| y.nan_possible).collect();
     assert_eq!(are_spoiled, x.iter().map(|&x| x > 14336.0).collect::<Vec<_>>());
 }
 
@@ -363,9 +361,9 @@ fn a_kernel_that_fails_at_any_stage_is_an_error() {
     // With too many sums to list, only the search for a counterexample needs the kernel.
     let large = 2f64.powi(24);
     let too_many = table(&[large, 1.0, large]);
-    assert!(record_proof(&net, &too_many, &ANY_ORDER, &progress).is_ok());
-    assert!(verify(&net, &too_many, &ANY_ORDER, Backend::Soft, &progress).is_err());
-    assert!(record_proof(&net, &table(&[2.0, 0.0, 0.0]), &ANY_ORDER, &progress).is_err());
+    assert!(record_proof(&net, &too_many, &Scope::ANY_ORDER, &progress).is_ok());
+    assert!(verify(&net, &too_many, &Scope::ANY_ORDER, &progress).is_err());
+    assert!(record_proof(&net, &table(&[2.0, 0.0, 0.0]), &Scope::ANY_ORDER, &progress).is_err());
 }
 
 #[test]
@@ -373,7 +371,7 @@ fn a_doubt_names_its_piece() {
     let both = band(&[Function::Identity, Function::Relu], format());
     let net = network(&both, &[(&[-1.0, -1.0], &[0.0; 2]), (&[1.0, -1.0], &[0.0])]);
     let table = Table::of_pieces(&[0.0], rows(&net, &[0.0; 2]), (-INF, INF), &format()).unwrap();
-    assert_eq!(summary(decide(&net, &table, &ANY_ORDER)), "row 1: [57344.0], output 0?");
+    assert_eq!(summary(decide(&net, &table, &Scope::ANY_ORDER)), "row 1: [57344.0], output 0?");
 }
 
 #[test]
@@ -382,5 +380,5 @@ fn a_sum_with_too_many_values_to_list_is_not_proved_by_the_first_few() {
     let step = Activation::from_pairs(vec![(0.0, 0.0)], Format::FLOAT32, Some(step)).unwrap();
     let net = network(&step, &[(&[1.0, 1.0, -1.0], &[0.0]), (&[1.0], &[0.0])]);
     let large = 2f64.powi(24);
-    assert!(at(&net, &[large, 1.0, large], &[0.0], &ANY_ORDER).ends_with("gives [1.0]"));
+    assert!(at(&net, &[large, 1.0, large], &[0.0], &Scope::ANY_ORDER).ends_with("gives [1.0]"));
 }

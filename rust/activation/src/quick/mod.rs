@@ -30,7 +30,7 @@ fn suits(format: &Format) -> bool {
 
 /// Writes each correctly rounded result, or NaN where the estimate does not decide it.
 pub fn round_each(function: Function, inputs: &[f64], results: &mut [f64], format: &Format) {
-    Backend::fastest().vectorise(
+    Backend::current().vectorise(
         #[inline(always)]
         || round_inline(function, inputs, results, format),
     );
@@ -40,7 +40,7 @@ pub fn round_each(function: Function, inputs: &[f64], results: &mut [f64], forma
 pub fn estimates(function: Function, inputs: &[f64], format: &Format) -> Vec<f64> {
     let mut results = vec![f64::NAN; inputs.len()];
     if suits(format) {
-        Backend::fastest().vectorise(
+        Backend::current().vectorise(
             #[inline(always)]
             || estimate_each(function, inputs, &mut results),
         );

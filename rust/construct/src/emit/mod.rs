@@ -12,11 +12,11 @@ use crate::context::{Context, Step};
 use crate::select::Selector;
 
 /// The last two layers.
-pub struct Emitter<'a> {
+pub struct Emitter {
     /// Sets of levels, as bit masks. The selector must reach at least one level of each.
     pub needs: Vec<u64>,
     /// Present if targets take several terms, which are fitted to this execution's tree.
-    fitted_to: Option<&'a Execution>,
+    fitted_to: Option<Execution>,
 }
 
 /// Each level that the selector reaches, with the step that gives it inside a leaf.
@@ -24,15 +24,15 @@ type Landings = [(f64, Step)];
 /// For each output, its sources and weights.
 type Outputs = Vec<Vec<(u32, f64)>>;
 
-impl<'a> Emitter<'a> {
+impl Emitter {
     pub fn new(
         context: &Context,
-        scope: &'a Scope,
+        scope: &Scope,
         targets: impl Iterator<Item = f64>,
     ) -> Result<Self> {
-        match (suitable_levels(context, targets), scope) {
-            (Err(Error::Construction { .. }), Scope::One(execution))
-                if several::applies(context, execution) =>
+        match (suitable_levels(context, targets), scope.only_execution()) {
+            (Err(Error::Construction { .. }), Some(execution))
+                if several::applies(context, &execution) =>
             {
                 Ok(Self { needs: several::needs(context), fitted_to: Some(execution) })
             }
@@ -58,7 +58,7 @@ impl<'a> Emitter<'a> {
         }
         let landings = context.levels().zip(&selector.landings);
         let landings: Vec<_> = landings.filter_map(|(level, &step)| Some((level, step?))).collect();
-        let outputs = match self.fitted_to {
+        let outputs = match &self.fitted_to {
             Some(execution) => {
                 several::write(layers, context, execution, &landings, targets, &sources)?
             }

@@ -7,10 +7,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use exactnet_float::print;
-use exactnet_float::simd::{Arithmetic, Precision};
+use exactnet_float::{Arithmetic, Precision, print};
 use exactnet_job::Result;
-use exactnet_reduction::{Execution, Program};
+use exactnet_reduction::{BiasPosition, Execution, Program, Summands};
 use rustc_hash::FxHashMap;
 
 use super::{Landings, Outputs};
@@ -52,6 +51,8 @@ pub fn write(
     sources: &[Vec<u32>],
 ) -> Result<Outputs> {
     let mut sums = Sums::new(execution.precision(context.format)?, landings);
+    // The bias is zero, so it changes no sum wherever it joins.
+    let unbiased = Execution { bias_position: BiasPosition::Last, ..execution.clone() };
     let mut copies = 2;
     loop {
         let tree = execution.order.tree(copies * targets.len())?;
@@ -60,7 +61,8 @@ pub fn write(
         for (leaf, targets) in targets.iter().enumerate() {
             context.progress.check()?;
             let start = (leaf * copies) as u32;
-            let root = sums.of_tree(&Program::new(&tree, start..start + copies as u32, execution));
+            let program = Program::new(&tree, start..start + copies as u32, &unbiased);
+            let root = program.sum(&mut sums, None, &mut Vec::new()).expect("a block has terms");
             for (&target, weights) in targets.iter().zip(&mut outputs) {
                 let mut terms = BTreeMap::new();
                 missed =
@@ -110,11 +112,28 @@ struct Sums {
     known: FxHashMap<[Vec<i64>; 2], usize>,
 }
 
+impl Summands for Sums {
+    type Sum = Rc<Node>;
+
+    fn term(&mut self, copy: u32) -> Rc<Node> {
+        Rc::new(Node { ways: copy as usize % self.levels, shape: Shape::Term(copy) })
+    }
+
+    fn add(&mut self, a: Rc<Node>, b: Rc<Node>) -> Rc<Node> {
+        Rc::new(Node { ways: self.add_ways(a.ways, b.ways), shape: Shape::Sum(a, b) })
+    }
+
+    fn fuse(&mut self, _: Rc<Node>, _: u32) -> Rc<Node> {
+        unreachable!("this stage does not apply under FMA")
+    }
+}
+
 impl Sums {
     fn new(precision: Precision, landings: &Landings) -> Self {
         let (format, last) = (precision.format, precision.format.greatest_rank());
         let of_term = |&(level, _): &(f64, _)| {
-            let product = |weight| precision.mul(precision.splat(weight), precision.splat(level));
+            let product =
+                |weight| precision.mul(precision.operand(weight), precision.operand(level));
             let weights = format.values_at(-last..=last).into_iter().chain([0.0]);
             weights
                 .filter(|&w| !product(w).is_nan())
@@ -125,17 +144,8 @@ impl Sums {
         Self { precision, levels: landings.len(), ways, known: FxHashMap::default() }
     }
 
-    fn of_tree(&mut self, program: &Program) -> Rc<Node> {
-        let levels = self.levels;
-        let term =
-            |copy: u32| Rc::new(Node { ways: copy as usize % levels, shape: Shape::Term(copy) });
-        let add = |a: Rc<Node>, b: Rc<Node>| {
-            Rc::new(Node { ways: self.add(a.ways, b.ways), shape: Shape::Sum(a, b) })
-        };
-        program.fold(term, add).expect("a block has terms")
-    }
-
-    fn add(&mut self, a: usize, b: usize) -> usize {
+    /// The index of the ways to add the sums at two others.
+    fn add_ways(&mut self, a: usize, b: usize) -> usize {
         let (precision, format) = (&self.precision, self.precision.format);
         let sets = [a, b].map(|index| self.ways[index].keys().copied().collect::<Vec<_>>());
         *self.known.entry(sets).or_insert_with_key(|sets| {

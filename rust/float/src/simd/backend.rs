@@ -1,9 +1,9 @@
-use exactnet_job::{Result, reject};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::lanes::{Baseline, dispatch};
+use exactnet_job::{Result, reject};
 #[cfg(target_arch = "x86_64")]
-use super::x86::{Avx2, Avx512};
-use super::{Kernel, Precision, VectorKernel};
+use pulp::x86::{V3, V4};
+use pulp::{Simd, WithSimd};
 
 /// How arithmetic is carried out. Every back end gives the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,9 @@ const BACKENDS: [(&str, Backend); 4] = [
 
 exactnet_job::spelled!(Backend, "back end", BACKENDS);
 
+/// An index into `BACKENDS`, or past its end while none has been made current.
+static CURRENT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
 impl Backend {
     /// Those that this CPU can run, slowest first.
     pub fn available() -> Vec<Self> {
@@ -33,6 +36,16 @@ impl Backend {
     pub fn fastest() -> Self {
         let mut backends = BACKENDS.into_iter().map(|(_, backend)| backend);
         backends.rfind(Self::is_available).unwrap_or(Self::Soft)
+    }
+
+    /// The one that kernels run on: the fastest, until another is made current.
+    pub fn current() -> Self {
+        BACKENDS.get(CURRENT.load(Relaxed)).map_or_else(Self::fastest, |&(_, backend)| backend)
+    }
+
+    /// This holds for the whole process.
+    pub fn make_current(self) {
+        CURRENT.store(self as usize, Relaxed);
     }
 
     /// The back end of this name, if this CPU can run it.
@@ -47,58 +60,28 @@ impl Backend {
 
     fn is_available(&self) -> bool {
         match self {
-            Self::Soft | Self::Portable => true,
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => Avx2::detect().is_some(),
+            Self::Avx2 => V3::is_available(),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => Avx512::detect().is_some(),
-            #[cfg(not(target_arch = "x86_64"))]
-            Self::Avx2 | Self::Avx512 => false,
+            Self::Avx512 => V4::is_available(),
+            other => matches!(other, Self::Soft | Self::Portable),
         }
     }
 
-    /// Runs plain loops with this back end's instructions. Mark `work` `#[inline(always)]`.
+    /// [`Self::run`] for plain loops. The `FnOnce` bound lets the compiler inline the closure.
     pub fn vectorise<T>(self, work: impl FnOnce() -> T) -> T {
-        #[cfg(target_arch = "x86_64")]
-        match (self, Avx2::detect(), Avx512::detect()) {
-            (Self::Avx2, Some(set), _) => return set.vectorise(work),
-            (Self::Avx512, _, Some(set)) => return set.vectorise(work),
-            _ => {}
-        }
-        work()
+        self.run(work)
     }
 
-    pub fn run_on_vectors<K: VectorKernel>(self, kernel: K) -> K::Output {
+    /// Runs a kernel on the calling thread with this back end's instructions.
+    /// Only inlined code gets them, so mark it and all that it calls `#[inline(always)]`.
+    pub fn run<K: WithSimd>(self, kernel: K) -> K::Output {
         #[cfg(target_arch = "x86_64")]
-        match (self, Avx2::detect(), Avx512::detect()) {
-            (Self::Avx2, Some(set), _) => {
-                return set.vectorise(
-                    #[inline(always)]
-                    || kernel.run::<_, 4, 2>(set),
-                );
-            }
-            (Self::Avx512, _, Some(set)) => {
-                return set.vectorise(
-                    #[inline(always)]
-                    || kernel.run::<_, 2, 8>(set),
-                );
-            }
+        match (self, V3::try_new(), V4::try_new()) {
+            (Self::Avx2, Some(simd), _) => return Simd::vectorize(simd, kernel),
+            (Self::Avx512, _, Some(simd)) => return Simd::vectorize(simd, kernel),
             _ => {}
         }
-        kernel.run::<_, 8, 1>(Baseline)
-    }
-
-    /// Runs a kernel on the calling thread. A back end that the CPU lacks runs as `Portable`.
-    pub fn run<K: Kernel>(self, precision: Precision, kernel: K) -> K::Output {
-        #[cfg(target_arch = "x86_64")]
-        match (self, Avx2::detect(), Avx512::detect()) {
-            (Self::Avx2, Some(set), _) => return dispatch(set, &precision, kernel),
-            (Self::Avx512, _, Some(set)) => return dispatch(set, &precision, kernel),
-            _ => {}
-        }
-        match self {
-            Self::Soft => kernel.run(&precision),
-            _ => dispatch(Baseline, &precision, kernel),
-        }
+        pulp::Scalar128b.vectorize(kernel)
     }
 }

@@ -1,148 +1,116 @@
-//! Blocks of `f32` lanes, narrowed after every operation. The compiler vectorises the loops.
+//! Arithmetic on blocks of independent values. The compiler vectorises the loops.
 
-use super::narrow::{AddAndSubtract, DropBits, Keep, Narrow};
-use super::{Arithmetic, Kernel, Precision};
-use crate::Format;
+use super::{Backend, F32Subset};
+use crate::{Arithmetic, Format, Precision};
 
-/// An instruction set: compiles a kernel for `f32` lanes with the given roundings.
-pub trait InstructionSet: Copy {
-    fn float16(self) -> impl Narrow;
-    fn enter<K: Kernel, S: Narrow, F: Narrow>(
-        self,
-        kernel: K,
-        roundings: Roundings<S, F>,
-    ) -> K::Output;
+/// Arithmetic whose every value is a block of `WIDTH` numbers.
+pub trait Lanes: Arithmetic {
+    const WIDTH: usize;
+
+    /// Fills the first `count` lanes with values of the format, and the rest with zero.
+    fn load(self, value: impl Fn(usize) -> f64, count: usize) -> Self::Value;
+    fn get(block: &Self::Value, lane: usize) -> f64;
 }
 
-/// `sum` rounds to the accumulator and `result` to the format.
-#[derive(Clone, Copy)]
-pub struct Roundings<S, F> {
-    sum: S,
-    result: F,
-    accumulator: Format,
-}
+impl Lanes for &Precision {
+    const WIDTH: usize = 1;
 
-/// Runs the kernel on lanes where they can give the softfloat's bits, and else on the softfloat.
-pub fn dispatch<K: Kernel>(
-    set: impl InstructionSet,
-    precision: &Precision,
-    kernel: K,
-) -> K::Output {
-    let format = &precision.format;
-    if *format == Format::FLOAT32 {
-        with_format(set, Keep, precision, kernel)
-    } else if *format == Format::FLOAT16 {
-        with_format(set, set.float16(), precision, kernel)
-    } else if let Some(result) = DropBits::new(format) {
-        with_format(set, result, precision, kernel)
-    } else if let Some(result) = AddAndSubtract::new(format) {
-        with_format(set, result, precision, kernel)
-    } else {
-        kernel.run(precision)
+    fn load(self, value: impl Fn(usize) -> f64, _count: usize) -> f64 {
+        self.operand(value(0))
+    }
+
+    fn get(block: &f64, _lane: usize) -> f64 {
+        *block
     }
 }
 
-fn with_format<K: Kernel>(
-    set: impl InstructionSet,
-    result: impl Narrow,
-    precision: &Precision,
-    kernel: K,
-) -> K::Output {
-    let accumulator = precision.accumulator;
-    if precision.flush_subnormals {
-        kernel.run(precision)
-    } else if accumulator == precision.format {
-        set.enter(kernel, Roundings { sum: result, result, accumulator })
-    } else if accumulator == Format::FLOAT32 {
-        set.enter(kernel, Roundings { sum: Keep, result, accumulator })
-    } else {
-        kernel.run(precision)
-    }
+type Block = [f32; 32];
+
+/// Computes in `f32`, and then rounds each result again where the precision is narrower.
+pub struct F32Lanes {
+    format: F32Subset,
+    precision: Precision,
 }
 
-#[derive(Clone, Copy)]
-pub struct Block<'a, S, F, const N: usize>(pub &'a Roundings<S, F>);
+impl F32Lanes {
+    /// `None` where the softfloat is asked for, or lanes would not give its bits.
+    pub fn new(precision: Precision, backend: Backend) -> Option<Self> {
+        let format = F32Subset::for_arithmetic(&precision)?;
+        (backend != Backend::Soft).then_some(Self { format, precision })
+    }
+
+    #[inline(always)]
+    fn to_accumulator(&self, block: Block) -> Block {
+        if self.precision.accumulator == Format::FLOAT32 { block } else { self.narrow(block) }
+    }
+}
 
 #[inline(always)]
-fn zip<const N: usize>(
-    mut a: [f32; N],
-    b: [f32; N],
-    operation: impl Fn(f32, f32) -> f32,
-) -> [f32; N] {
-    for lane in 0..N {
+fn zip(mut a: Block, b: Block, operation: impl Fn(f32, f32) -> f32) -> Block {
+    for lane in 0..a.len() {
         a[lane] = operation(a[lane], b[lane]);
     }
     a
 }
 
-impl<S: Narrow, F: Narrow, const N: usize> Arithmetic for Block<'_, S, F, N> {
-    type Lanes = [f32; N];
-    const WIDTH: usize = N;
+impl Arithmetic for &F32Lanes {
+    type Value = Block;
 
     #[inline(always)]
-    fn load(self, value: impl Fn(usize) -> f64, count: usize) -> [f32; N] {
-        let mut lanes = [0.0; N];
-        for (index, lane) in lanes.iter_mut().enumerate().take(count) {
-            // One NaN for all, since a payload could round to a number.
-            let value = value(index);
-            *lane = if value.is_nan() { f32::NAN } else { value as f32 };
-        }
-        lanes
+    fn operand(self, x: f64) -> Block {
+        [x as f32; _]
     }
 
     #[inline(always)]
-    fn splat(self, value: f64) -> [f32; N] {
-        [value as f32; N]
+    fn add(self, a: Block, b: Block) -> Block {
+        self.to_accumulator(zip(a, b, |a, b| a + b))
     }
 
     #[inline(always)]
-    fn get(lanes: &[f32; N], lane: usize) -> f64 {
-        lanes[lane].into()
-    }
-
-    #[inline(always)]
-    fn add(self, a: [f32; N], b: [f32; N]) -> [f32; N] {
-        self.0.sum.narrow(zip(a, b, |a, b| a + b))
-    }
-
-    #[inline(always)]
-    fn mul(self, a: [f32; N], b: [f32; N]) -> [f32; N] {
-        self.0.sum.narrow(zip(a, b, |a, b| a * b))
+    fn mul(self, a: Block, b: Block) -> Block {
+        self.to_accumulator(zip(a, b, |a, b| a * b))
     }
 
     /// By the softfloat: an `f32` FMA followed by narrowing would round twice.
     #[inline(never)]
-    fn fma(self, a: [f32; N], b: [f32; N], c: [f32; N]) -> [f32; N] {
-        std::array::from_fn(|i| {
-            self.0.accumulator.fma(a[i].into(), b[i].into(), c[i].into()) as f32
-        })
+    fn fma(self, a: Block, b: Block, c: Block) -> Block {
+        std::array::from_fn(|i| self.precision.fma(a[i].into(), b[i].into(), c[i].into()) as f32)
     }
 
     #[inline(always)]
-    fn narrow(self, x: [f32; N]) -> [f32; N] {
-        self.0.result.narrow(x)
+    fn narrow(self, mut block: Block) -> Block {
+        if self.precision.format != Format::FLOAT32 {
+            for lane in &mut block {
+                *lane = self.format.round(*lane);
+            }
+        }
+        block
     }
 
     #[inline(always)]
-    fn add_narrow(self, a: [f32; N], b: [f32; N]) -> [f32; N] {
-        self.narrow(zip(a, b, |a, b| a + b))
+    fn add_narrow(self, a: Block, b: Block) -> Block {
+        if self.precision.accumulator == self.precision.format {
+            return self.add(a, b);
+        }
+        // Beside an `f32` accumulator, the format may be too fine to be rounded twice.
+        zip(a, b, |a, b| self.precision.add_narrow(a.into(), b.into()) as f32)
     }
 }
 
-/// Whatever the compilation target always has.
-#[derive(Clone, Copy)]
-pub struct Baseline;
+impl Lanes for &F32Lanes {
+    const WIDTH: usize = size_of::<Block>() / size_of::<f32>();
 
-impl InstructionSet for Baseline {
-    fn float16(self) -> impl Narrow {
-        super::narrow::Half
+    #[inline(always)]
+    fn load(self, value: impl Fn(usize) -> f64, count: usize) -> Block {
+        let mut block: Block = [0.0; _];
+        for (index, lane) in block.iter_mut().enumerate().take(count) {
+            *lane = value(index) as f32;
+        }
+        block
     }
 
-    fn enter<K: Kernel, S: Narrow, F: Narrow>(
-        self,
-        kernel: K,
-        roundings: Roundings<S, F>,
-    ) -> K::Output {
-        kernel.run(Block::<_, _, 16>(&roundings))
+    #[inline(always)]
+    fn get(block: &Block, lane: usize) -> f64 {
+        block[lane].into()
     }
 }

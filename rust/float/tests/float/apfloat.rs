@@ -1,7 +1,7 @@
 //! Arithmetic against implementations that others wrote: LLVM's APFloat, and `half`.
 
-use exactnet_float::simd::Backend;
-use exactnet_float::{Format, Operation};
+use exactnet_float::Format;
+use exactnet_float::simd::{Backend, Operation};
 use exactnet_job::Progress;
 use half::f16;
 use rayon::prelude::*;

@@ -1,10 +1,9 @@
 //! The softfloat against the machine, and every back end against the softfloat.
 
 use exactnet_float::simd::{
-    Arithmetic, Backend, Kernel, Precision, ROW, VectorKernel, Vectors, with_default_environment,
-    with_flushing,
+    Backend, F32Lanes, Lanes, Operation, Simd, WithSimd, with_default_environment, with_flushing,
 };
-use exactnet_float::{Format, Operation, Overflow};
+use exactnet_float::{Format, Overflow, Precision};
 use exactnet_job::Progress;
 use rand_core::RngCore;
 use rand_pcg::Pcg64;
@@ -79,20 +78,12 @@ fn every_back_end_matches_the_softfloat_in_every_small_format(count: usize) {
 }
 
 /// Rounded in every way that a neuron can ask for.
-#[derive(Clone, Copy)]
-struct Steps([f64; 3]);
-
-impl Kernel for Steps {
-    type Output = [f64; 4];
-
-    #[inline(always)]
-    fn run<A: Arithmetic>(self, arithmetic: A) -> [f64; 4] {
-        let [a, b, c] = self.0;
-        let (a, b, c) = (arithmetic.load(|_| a, 1), arithmetic.splat(b), arithmetic.splat(c));
-        let sum = arithmetic.add(arithmetic.mul(a, b), c);
-        [sum, arithmetic.narrow(sum), arithmetic.fma(a, b, c), arithmetic.add_narrow(a, c)]
-            .map(|x| A::get(&x, 0))
-    }
+#[inline(always)]
+fn steps<A: Lanes>(arithmetic: A, [a, b, c]: [f64; 3]) -> [f64; 4] {
+    let (a, b, c) = (arithmetic.load(|_| a, 1), arithmetic.operand(b), arithmetic.operand(c));
+    let sum = arithmetic.add(arithmetic.mul(a, b), c);
+    [sum, arithmetic.narrow(sum), arithmetic.fma(a, b, c), arithmetic.add_narrow(a, c)]
+        .map(|x| A::get(&x, 0))
 }
 
 #[test]
@@ -109,11 +100,11 @@ fn accumulators_and_flushing() {
     for (accumulator, flush_subnormals, operands, expected) in cases {
         for backend in Backend::available() {
             let precision = Precision { format, accumulator, flush_subnormals };
-            assert_eq!(
-                backend.run(precision, Steps(operands)),
-                expected,
-                "{precision:?} on {backend}"
-            );
+            let got = match F32Lanes::new(precision, backend) {
+                Some(lanes) => backend.vectorise(|| steps(&lanes, operands)),
+                None => steps(&precision, operands),
+            };
+            assert_eq!(got, expected, "{precision:?} on {backend}");
         }
     }
     let (x, progress) = ([1.125 + 1e-9], Progress::default());
@@ -125,18 +116,14 @@ fn accumulators_and_flushing() {
     );
 }
 
-struct Formula;
+/// How many `f32` a register of the back end holds.
+struct Width;
 
-impl VectorKernel for Formula {
-    type Output = Vec<f32>;
+impl WithSimd for Width {
+    type Output = usize;
 
-    #[inline(always)]
-    fn run<V: Vectors, const ACROSS: usize, const ROWS: usize>(self, v: V) -> Vec<f32> {
-        assert_eq!(ACROSS * V::WIDTH, ROW);
-        let (x, mut y) = (v.load(&[-7.0, 0.5, 3.0, 9.0].repeat(4)), vec![0.0; 16]);
-        let sum = v.add(v.mul(x, v.splat(3.0)), v.splat(5.0));
-        v.store(v.exact_mul_add(v.binade(x, v.splat(1.0)), v.splat(100.0), sum), &mut y);
-        y[..4].to_vec()
+    fn with_simd<S: Simd>(self, _: S) -> usize {
+        S::F32_LANES
     }
 }
 
@@ -144,7 +131,9 @@ impl VectorKernel for Formula {
 fn vectors_and_the_choice_of_back_end() {
     let available = Backend::available();
     for &backend in &available {
-        assert_eq!(backend.run_on_vectors(Formula), [384.0, 106.5, 214.0, 832.0]);
+        assert_eq!(backend.run(Width), [4, 4, 8, 16][backend as usize]);
+        backend.make_current();
+        assert_eq!(Backend::current(), backend);
         assert_eq!(Backend::select(&backend.to_string()).unwrap(), backend);
     }
     assert_eq!(

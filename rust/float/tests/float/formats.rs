@@ -1,9 +1,8 @@
 //! Limits, order and rounding, against a list of all of a format's values.
 
-use exactnet_float::simd::Backend;
+use exactnet_float::simd::{Backend, F32Subset};
 use exactnet_float::{
-    Bound, Encoding, Format, Overflow, RangeTable, Singles, exponent_of, furthest, lowest_bit,
-    power_of_two,
+    Bound, Encoding, Format, Overflow, RangeTable, exponent_of, furthest, lowest_bit, power_of_two,
 };
 use num_bigint::BigInt;
 
@@ -168,7 +167,7 @@ fn arrays_of_singles_round_and_decode_as_single_values_do() {
         .flat_map(|high: u32| [high << 18, (high << 18) + 1, high << 18 | 0x9000]);
     let x: Vec<f32> = ties.map(f32::from_bits).chain([f32::INFINITY, f32::NAN, -0.0]).collect();
     for format in small_formats().into_iter().chain(wide) {
-        let (singles, backend) = (Singles::new(&format).unwrap(), Backend::fastest());
+        let (singles, backend) = (F32Subset::new(&format).unwrap(), Backend::fastest());
         let x: Vec<f32> = x.iter().copied().filter(|x| format.has_nan() || !x.is_nan()).collect();
         let (mut values, mut patterns) = (vec![0f32; x.len()], vec![0u16; x.len()]);
         singles.round_each(&x, &mut values, backend);
@@ -193,7 +192,7 @@ fn arrays_of_singles_round_and_decode_as_single_values_do() {
             assert_eq!(got.map(f32::to_bits), expected.map(f32::to_bits), "{format} {pattern}");
         }
     }
-    assert!(["e9m3", "f64"].map(named).iter().all(|format| Singles::new(format).is_none()));
+    assert!(["e9m3", "f64"].map(named).iter().all(|format| F32Subset::new(format).is_none()));
 }
 
 /// Whichever bit is the last that is kept, more below it must not cancel it.

@@ -83,7 +83,14 @@ impl Enumeration {
     }
 
     pub fn steps_at(&self, rank: &BigUint) -> Result<Vec<(u32, u32)>> {
-        Ok(self.steps(&self.choices(rank)?).collect())
+        let step = |(choice, left): (u32, u32)| {
+            let (mut i, mut rest) = (1, choice);
+            while rest >= left - i {
+                (i, rest) = (i + 1, rest - (left - i));
+            }
+            (i, i + 1 + rest)
+        };
+        Ok(self.choices(rank)?.into_iter().zip((2..=self.terms).rev()).map(step).collect())
     }
 
     pub fn rank_of_steps(&self, steps: &[(u32, u32)]) -> Result<BigUint> {
@@ -91,15 +98,5 @@ impl Enumeration {
         let choice =
             |(&(i, j), left): (&(u32, u32), u32)| (i - 1) * (2 * left - i) / 2 + (j - i - 1);
         self.rank(terms, steps.iter().zip((2..=self.terms).rev()).map(choice))
-    }
-
-    fn steps(&self, choices: &[u32]) -> impl Iterator<Item = (u32, u32)> {
-        choices.iter().zip((2..=self.terms).rev()).map(|(&choice, left)| {
-            let (mut i, mut rest) = (1, choice);
-            while rest >= left - i {
-                (i, rest) = (i + 1, rest - (left - i));
-            }
-            (i, i + 1 + rest)
-        })
     }
 }

@@ -1,15 +1,18 @@
 //! One dense layer, a tile of points by neurons at a time. Each lane is a sum of its own.
 
-use exactnet_float::simd::{ROW, VectorKernel, Vectors};
-use exactnet_reduction::{BiasPosition, Execution, Program, Step, Tree};
+use exactnet_float::simd::{Simd, WithSimd};
+use exactnet_reduction::{BiasPosition, Execution, Instruction, Program, Tree};
 
 use super::rounding::Rounding;
 use crate::Layer;
 
+/// The neurons of a tile.
+pub const PANEL: usize = 32;
+
 /// A weight for each neuron of a tile, within whole cache lines.
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
-struct Lanes([f32; ROW]);
+struct Weights([f32; PANEL]);
 
 /// These take the terms one after another, and the bias is a term too.
 #[derive(Clone, Copy, Debug)]
@@ -32,8 +35,8 @@ pub struct DenseLayer {
     depth: usize,
     /// Each term's input. The bias has the one past the last, which is always 1.
     columns: Vec<usize>,
-    /// For each run of `ROW` neurons, the weights of each term.
-    panels: Vec<Lanes>,
+    /// For each run of `PANEL` neurons, the weights of each term.
+    panels: Vec<Weights>,
     /// The least magnitude of a weight that is not zero.
     pub least_weight: f32,
 }
@@ -41,24 +44,25 @@ pub struct DenseLayer {
 impl DenseLayer {
     pub fn new(layer: &Layer, tree: &Tree, execution: &Execution, factor: f32) -> Self {
         let (inputs, outputs) = (layer.inputs(), layer.outputs());
-        let mut steps = Program::new(tree, 0..inputs as u32, execution).steps().to_vec();
+        let mut instructions =
+            Program::new(tree, 0..inputs as u32, execution).instructions().to_vec();
         match execution.bias_position {
-            BiasPosition::First => steps.insert(0, Step::Start(inputs as u32)),
-            _ => steps.push(Step::Add(inputs as u32)),
+            BiasPosition::First => instructions.insert(0, Instruction::Start(inputs as u32)),
+            _ => instructions.push(Instruction::Add(inputs as u32)),
         }
         let (mut operations, mut columns) = (Vec::new(), Vec::new());
-        for step in steps {
-            match (step, &mut operations[..]) {
-                (Step::Resume, [.., start @ Operation::Start, Operation::Add(1)]) => {
+        for instruction in instructions {
+            match (instruction, &mut operations[..]) {
+                (Instruction::Resume, [.., start @ Operation::Start, Operation::Add(1)]) => {
                     *start = Operation::AddPair;
                     operations.pop();
                 }
-                (Step::Resume, _) => operations.push(Operation::Resume),
-                (Step::Start(_), _) => operations.push(Operation::Start),
+                (Instruction::Resume, _) => operations.push(Operation::Resume),
+                (Instruction::Start(_), _) => operations.push(Operation::Start),
                 (_, [.., Operation::Add(count)]) => *count += 1,
                 _ => operations.push(Operation::Add(1)),
             }
-            columns.extend(step.term().map(|term| term as usize));
+            columns.extend(instruction.term().map(|term| term as usize));
         }
 
         let depths = operations.iter().scan(0, |depth, operation| {
@@ -70,11 +74,11 @@ impl DenseLayer {
 
         let mut places = vec![0; inputs + 1];
         columns.iter().enumerate().for_each(|(place, &column)| places[column] = place);
-        let mut panels = vec![Lanes([0.0; ROW]); outputs.div_ceil(ROW) * places.len()];
+        let mut panels = vec![Weights([0.0; PANEL]); outputs.div_ceil(PANEL) * places.len()];
         for row in 0..outputs {
-            let panel = &mut panels[row / ROW * places.len()..];
+            let panel = &mut panels[row / PANEL * places.len()..];
             for (column, weight) in layer.row(row).chain([(inputs as u32, layer.bias()[row])]) {
-                panel[places[column as usize]].0[row % ROW] = weight as f32 * factor;
+                panel[places[column as usize]].0[row % PANEL] = weight as f32 * factor;
             }
         }
         let least_weight =
@@ -90,11 +94,25 @@ pub struct Sums<'a, R> {
     pub x: &'a [f32],
 }
 
-impl<R: Rounding> VectorKernel for Sums<'_, R> {
+impl<R: Rounding> WithSimd for Sums<'_, R> {
     type Output = Vec<f32>;
 
+    /// A tile is `ACROSS` registers wide, and has as many points as fill half of the registers.
     #[inline(always)]
-    fn run<V: Vectors, const ACROSS: usize, const POINTS: usize>(self, v: V) -> Vec<f32> {
+    fn with_simd<S: Simd>(self, simd: S) -> Vec<f32> {
+        if const { S::F32_LANES == 16 } {
+            self.run::<S, 2, 8>(simd)
+        } else if const { S::F32_LANES == 8 } {
+            self.run::<S, 4, 2>(simd)
+        } else {
+            self.run::<S, 8, 1>(simd)
+        }
+    }
+}
+
+impl<R: Rounding> Sums<'_, R> {
+    #[inline(always)]
+    fn run<S: Simd, const ACROSS: usize, const POINTS: usize>(self, simd: S) -> Vec<f32> {
         let DenseLayer { inputs, outputs, ref columns, ref panels, .. } = *self.layer;
         let mut sums = vec![0.0; self.x.len() / inputs * outputs];
         let (mut packed, mut stack) = (vec![[1.0; POINTS]; columns.len()], Vec::new());
@@ -107,13 +125,11 @@ impl<R: Rounding> VectorKernel for Sums<'_, R> {
             {
                 term.iter_mut().zip(rows).for_each(|(x, row)| *x = row[column]);
             }
-            for (start, panel) in (0..).step_by(ROW).zip(panels.chunks(columns.len())) {
-                let tile = self.tile::<V, ACROSS, POINTS>(v, panel, &packed, &mut stack);
+            for (start, panel) in (0..).step_by(PANEL).zip(panels.chunks(columns.len())) {
+                let tile = self.tile::<S, ACROSS, POINTS>(simd, panel, &packed, &mut stack);
                 for (sums, vectors) in sums.chunks_mut(outputs).zip(tile) {
-                    let mut lanes = [0.0; ROW];
-                    for (index, vector) in vectors.into_iter().enumerate() {
-                        v.store(vector, &mut lanes[index * V::WIDTH..]);
-                    }
+                    let mut lanes = [0.0; PANEL];
+                    S::as_mut_simd_f32s(&mut lanes).0.copy_from_slice(&vectors);
                     match sums[start..].first_chunk_mut() {
                         Some(whole) => *whole = lanes,
                         None => sums[start..].copy_from_slice(&lanes[..outputs - start]),
@@ -123,18 +139,16 @@ impl<R: Rounding> VectorKernel for Sums<'_, R> {
         }
         sums
     }
-}
 
-impl<R: Rounding> Sums<'_, R> {
     #[inline(always)]
-    fn tile<V: Vectors, const ACROSS: usize, const POINTS: usize>(
+    fn tile<S: Simd, const ACROSS: usize, const POINTS: usize>(
         &self,
-        v: V,
-        weights: &[Lanes],
+        simd: S,
+        weights: &[Weights],
         inputs: &[[f32; POINTS]],
-        stack: &mut Vec<[[V::Vector; ACROSS]; POINTS]>,
-    ) -> [[V::Vector; ACROSS]; POINTS] {
-        let (rounding, mut sums) = (self.rounding, [[v.splat(0.0); ACROSS]; POINTS]);
+        stack: &mut Vec<[[S::f32s; ACROSS]; POINTS]>,
+    ) -> [[S::f32s; ACROSS]; POINTS] {
+        let (rounding, mut sums) = (self.rounding, [[simd.splat_f32s(0.0); ACROSS]; POINTS]);
         // Macros, since a closure would be compiled without the vector instructions.
         macro_rules! each {
             (|$point:ident, $part:ident| $body:expr) => {
@@ -147,7 +161,7 @@ impl<R: Rounding> Sums<'_, R> {
         }
         macro_rules! product {
             ($weights:expr, $x:expr, $part:ident) => {
-                rounding.product(v, v.load(&$weights.0[$part * V::WIDTH..]), v.splat($x))
+                rounding.product(simd, S::as_simd_f32s(&$weights.0).0[$part], simd.splat_f32s($x))
             };
         }
         let (mut next, mut depth) = (0, 0);
@@ -162,23 +176,27 @@ impl<R: Rounding> Sums<'_, R> {
                 }
                 Operation::Add(count) => {
                     for (w, x) in weights[next..][..count].iter().zip(&inputs[next..][..count]) {
-                        each!(|i, j| sums[i][j] = rounding.sum(v, sums[i][j], product!(w, x[i], j)));
+                        each!(|i, j| sums[i][j] =
+                            rounding.sum(simd, sums[i][j], product!(w, x[i], j)));
                     }
                     next += count;
                 }
                 Operation::AddPair => {
                     let (w, x) = (&weights[next..][..2], &inputs[next..][..2]);
                     each!(|i, j| {
-                        let pair =
-                            rounding.sum(v, product!(w[0], x[0][i], j), product!(w[1], x[1][i], j));
-                        sums[i][j] = rounding.sum(v, sums[i][j], pair)
+                        let pair = rounding.sum(
+                            simd,
+                            product!(w[0], x[0][i], j),
+                            product!(w[1], x[1][i], j),
+                        );
+                        sums[i][j] = rounding.sum(simd, sums[i][j], pair)
                     });
                     next += 2;
                 }
                 Operation::Resume => {
                     depth -= 1;
                     let waiting = &stack[depth];
-                    each!(|i, j| sums[i][j] = rounding.sum(v, waiting[i][j], sums[i][j]));
+                    each!(|i, j| sums[i][j] = rounding.sum(simd, waiting[i][j], sums[i][j]));
                 }
             }
         }
@@ -189,7 +207,7 @@ impl<R: Rounding> Sums<'_, R> {
 /// Of the values that are not zero. Infinite if there are none.
 #[inline(always)]
 pub fn least_magnitude(values: &[f32]) -> f32 {
-    // Zero wraps around to the top.
+    // Subtracting one wraps zero around to the greatest integer, so it is never the least.
     let below = values.iter().map(|x| x.abs().to_bits().wrapping_sub(1));
     f32::from_bits(below.fold(f32::INFINITY.to_bits() - 1, u32::min) + 1)
 }

@@ -6,7 +6,7 @@ use exactnet_job::{Progress, Result};
 use exactnet_network::{Matrix, Network};
 use exactnet_reduction::{Execution, Scope};
 
-use crate::refute::executions;
+use crate::search::refute::executions;
 
 /// How many of the inputs whose bounds are open are tried.
 const MOST_ROWS: usize = 256;
@@ -25,14 +25,15 @@ pub fn find_difference(
     inputs: &Matrix,
     bounds: &[Vec<Bound>],
     scope: &Scope,
-    backend: Backend,
     progress: &Progress,
 ) -> Result<Option<Difference>> {
     let is_open = |&row: &u32| bounds[row as usize].iter().any(|bound| bound.point().is_none());
     let rows: Vec<u32> = (0..inputs.rows() as u32).filter(is_open).take(MOST_ROWS).collect();
     let (inputs, executions) = (inputs.select(&rows), executions(scope, network.format()));
     let run = |execution, member| {
-        network.evaluate(&inputs, execution, member, backend, progress).map(Matrix::into_values)
+        network
+            .evaluate(&inputs, execution, member, Backend::current(), progress)
+            .map(Matrix::into_values)
     };
     let first = run(&executions[0], 0)?;
     for execution in &executions {

@@ -5,13 +5,13 @@ mod rounding;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use exactnet_float::simd::{Backend, ROW};
-use exactnet_float::{Format, Singles};
+use exactnet_float::Format;
+use exactnet_float::simd::{Backend, F32Subset};
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::{BiasPosition, Execution};
 use rayon::prelude::*;
 
-use self::layer::{DenseLayer, Sums, least_magnitude};
+use self::layer::{DenseLayer, PANEL, Sums, least_magnitude};
 use self::rounding::{Narrowed, Native, Scaling};
 use crate::{Matrix, Network, Trees};
 
@@ -25,7 +25,7 @@ const ROWS: usize = 128;
 pub struct Dense {
     execution: Execution,
     layers: Vec<DenseLayer>,
-    format: Singles,
+    format: F32Subset,
     /// Absent if the accumulator is `f32`.
     scaling: Option<Scaling>,
 }
@@ -39,11 +39,9 @@ impl Network {
         let sizes = self
             .layers()
             .iter()
-            .map(|it| it.inputs().saturating_mul(it.outputs().next_multiple_of(ROW)));
+            .map(|it| it.inputs().saturating_mul(it.outputs().next_multiple_of(PANEL)));
         let is_full = sizes.fold(0, usize::saturating_add) <= MOST_WASTE * self.weight_count();
-        let is_plain =
-            !(execution.fma || execution.flush_subnormals || self.activation().is_sampled());
-        if !is_full || !is_plain || backend == Backend::Soft {
+        if !is_full || execution.fma || self.activation().is_sampled() || backend == Backend::Soft {
             return Ok(None);
         }
         let cached = || self.dense_cache().lock().unwrap_or_else(PoisonError::into_inner);
@@ -53,12 +51,12 @@ impl Network {
         let (trees, own) = (Trees::new(self, execution)?, *self.format());
         let narrows_early =
             execution.bias_position == BiasPosition::AfterNarrowing && own != Format::FLOAT32;
-        let Some(format) = Singles::new(&own) else { return Ok(None) };
-        let scaling = match (trees.precision.accumulator, Scaling::new(&own)) {
-            (Format::FLOAT32, _) if !narrows_early => None,
-            (accumulator, Some(scaling)) if accumulator == own => Some(scaling),
-            _ => return Ok(None),
+        let is_native = trees.precision.accumulator == Format::FLOAT32;
+        let format = F32Subset::for_arithmetic(&trees.precision);
+        let Some(format) = format.filter(|_| !(is_native && narrows_early)) else {
+            return Ok(None);
         };
+        let scaling = (!is_native).then(|| Scaling::new(&own));
         let factor = scaling.map_or(1.0, |scaling| scaling.factor);
         let layers = self
             .layers()
@@ -159,13 +157,11 @@ impl Dense {
             )
         };
         match self.scaling {
-            None => backend.run_on_vectors(Sums { layer, rounding: Native, x }),
+            None => backend.run(Sums { layer, rounding: Native, x }),
             Some(scaling) if least_input() * layer.least_weight > scaling.least_normal => {
-                backend.run_on_vectors(Sums { layer, rounding: Narrowed::<false>(scaling), x })
+                backend.run(Sums { layer, rounding: Narrowed::<false>(scaling), x })
             }
-            Some(scaling) => {
-                backend.run_on_vectors(Sums { layer, rounding: Narrowed::<true>(scaling), x })
-            }
+            Some(scaling) => backend.run(Sums { layer, rounding: Narrowed::<true>(scaling), x }),
         }
     }
 }

@@ -1,53 +1,56 @@
+//! Two forms of interval for the recursion: a quick one, and one that knows NaN.
+
 use exactnet_float::Bound;
 
-use crate::rules::Rules;
+use crate::unordered::UnorderedSum;
 
 pub const LANES: usize = 4;
 
 /// What the recursion keeps for a subset.
-pub trait Cell: Copy + Send + Sync + From<Bound> + Into<Bound> {
+pub trait Interval: Copy + Send + Sync + From<Bound> + Into<Bound> {
     /// Takes in the sums of `a` and `b`, before rounding.
-    fn include(self, a: Self, b: Self, rules: &Rules) -> Self;
+    fn include(self, a: Self, b: Self, sum: &UnorderedSum) -> Self;
     fn hull(self, other: Self) -> Self;
 
     #[inline(always)]
     fn include_lanes(
-        mut cells: [Self; LANES],
+        mut intervals: [Self; LANES],
         a: &[Self; LANES],
         b: &[Self; LANES],
-        rules: &Rules,
+        sum: &UnorderedSum,
     ) -> [Self; LANES] {
         for lane in 0..LANES {
-            cells[lane] = cells[lane].include(a[lane], b[lane], rules);
+            intervals[lane] = intervals[lane].include(a[lane], b[lane], sum);
         }
-        cells
+        intervals
     }
 }
 
+/// An interval for each lane, within whole cache lines.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Lanes<C>(pub [C; LANES]);
+pub struct Aligned<I>(pub [I; LANES]);
 
 /// The least and the negated greatest, so that one vector minimum serves both. It knows no NaN.
 #[derive(Clone, Copy)]
 #[repr(align(16))]
-pub struct Ends([f64; 2]);
+pub struct PackedEnds([f64; 2]);
 
-impl From<Bound> for Ends {
+impl From<Bound> for PackedEnds {
     fn from(bound: Bound) -> Self {
         Self([bound.least, -bound.greatest])
     }
 }
 
-impl From<Ends> for Bound {
-    fn from(Ends([least, negated]): Ends) -> Self {
+impl From<PackedEnds> for Bound {
+    fn from(PackedEnds([least, negated]): PackedEnds) -> Self {
         Self::between(least, -negated)
     }
 }
 
-impl Cell for Ends {
+impl Interval for PackedEnds {
     #[inline(always)]
-    fn include(self, a: Self, b: Self, _: &Rules) -> Self {
+    fn include(self, a: Self, b: Self, _: &UnorderedSum) -> Self {
         self.hull(Self([a.0[0] + b.0[0], a.0[1] + b.0[1]]))
     }
 
@@ -58,21 +61,21 @@ impl Cell for Ends {
     }
 }
 
-impl Cell for Bound {
+impl Interval for Bound {
     #[inline(always)]
     fn hull(self, other: Self) -> Self {
         Self::hull(self, other)
     }
 
     #[inline(always)]
-    fn include(self, a: Self, b: Self, rules: &Rules) -> Self {
+    fn include(self, a: Self, b: Self, sum: &UnorderedSum) -> Self {
         let exists = |x: Self| x.has_numbers() | x.nan_possible;
         let nan_possible =
             exists(a) & exists(b) & (a.nan_possible | b.nan_possible | a.may_oppose(b));
         // `hull` passes over an end that is NaN, where an operand has just one infinity.
         self.hull(Self {
-            least: rules.plus(a.least, b.least),
-            greatest: rules.plus(a.greatest, b.greatest),
+            least: sum.plus(a.least, b.least),
+            greatest: sum.plus(a.greatest, b.greatest),
             nan_possible,
         })
     }

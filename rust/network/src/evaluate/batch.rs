@@ -2,14 +2,14 @@
 
 use exactnet_activation::Member;
 use exactnet_float::Format;
-use exactnet_float::simd::{Arithmetic, Kernel};
+use exactnet_float::simd::Lanes;
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::Neuron;
 
 use crate::plan::Plan;
 use crate::{Matrix, Residual, Term};
 
-/// Inputs to a task: a multiple of every back end's width.
+/// Inputs to a task: a whole number of blocks of lanes.
 pub const BATCH: usize = 64;
 
 /// The outputs at some rows of the input.
@@ -26,28 +26,22 @@ pub struct Batch<'a> {
     pub member: &'a Member,
     pub format: &'a Format,
     pub inputs: &'a Matrix,
-    pub rows: &'a [u32],
     pub progress: &'a Progress,
 }
 
-impl Kernel for Batch<'_> {
-    type Output = Result<Answers>;
-
+impl Batch<'_> {
     #[inline(always)]
-    fn run<A: Arithmetic>(self, arithmetic: A) -> Result<Answers> {
-        let mut answers =
-            Answers { rows: self.rows.to_vec(), outputs: Vec::new(), spoiled: Vec::new() };
-        for rows in self.rows.chunks(A::WIDTH) {
+    pub fn run<A: Lanes>(&self, arithmetic: A, rows: &[u32]) -> Result<Answers> {
+        let mut answers = Answers { rows: rows.to_vec(), outputs: Vec::new(), spoiled: Vec::new() };
+        for rows in rows.chunks(A::WIDTH) {
             self.run_block(arithmetic, rows, &mut answers)?;
             self.progress.advance(rows.len())?;
         }
         Ok(answers)
     }
-}
 
-impl Batch<'_> {
     #[inline(always)]
-    fn run_block<A: Arithmetic>(
+    fn run_block<A: Lanes>(
         &self,
         arithmetic: A,
         rows: &[u32],
@@ -65,7 +59,7 @@ impl Batch<'_> {
 
         for (index, (stage, programs)) in self.residual.stages.iter().zip(self.plan).enumerate() {
             for &constant in &stage.constants {
-                values.lanes.push(arithmetic.splat(constant));
+                values.lanes.push(arithmetic.operand(constant));
             }
             spoiled.iter_mut().zip(values.non_finite).for_each(|(lane, count)| *lane |= count > 0);
             let mut next = Values::<A>::new();
@@ -73,8 +67,8 @@ impl Batch<'_> {
                 self.progress.check()?;
                 let terms = stage.row(row);
                 let term = |i: usize| (terms[i].weight, values.lanes[terms[i].source as usize]);
-                let sums =
-                    program.run(&Neuron { arithmetic, bias: stage.bias[row], term }, &mut stack);
+                let bias = arithmetic.operand(stage.bias[row]);
+                let sums = program.run(Neuron { arithmetic, bias, term }, &mut stack);
                 // The sign of a zero would depend on which zero terms were left out.
                 let sum = |lane| {
                     if values.spoils(terms, lane) { f64::NAN } else { A::get(&sums, lane) + 0.0 }
@@ -100,13 +94,13 @@ impl Batch<'_> {
 }
 
 /// The inputs of a stage, for one block of rows.
-struct Values<A: Arithmetic> {
-    lanes: Vec<A::Lanes>,
+struct Values<A: Lanes> {
+    lanes: Vec<A::Value>,
     /// How many are infinite or NaN, in each lane.
     non_finite: [usize; BATCH],
 }
 
-impl<A: Arithmetic> Values<A> {
+impl<A: Lanes> Values<A> {
     #[inline(always)]
     fn new() -> Self {
         Self { lanes: Vec::new(), non_finite: [0; BATCH] }

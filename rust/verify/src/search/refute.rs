@@ -3,7 +3,7 @@
 use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Format, same};
 use exactnet_job::Result;
-use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
+use exactnet_reduction::{Execution, Order, Scope};
 
 use crate::claim::Claim;
 use crate::{Counterexample, output_bounds};
@@ -12,38 +12,22 @@ const RANDOM_ORDERS: u64 = 24;
 
 /// Executions of the scope that are worth trying, the plainest first.
 pub fn executions(scope: &Scope, format: &Format) -> Vec<Execution> {
-    let (mixed, may_flush) = match scope {
-        Scope::One(execution) => return vec![execution.clone()],
-        Scope::AnyOrder { may_flush } => (false, *may_flush),
-        Scope::Portable { may_flush } => (true, *may_flush),
-    };
-    let random = (0..RANDOM_ORDERS).map(|seed| Order::Random { seed });
-    let orders =
-        [Order::LeftToRight, Order::RightToLeft, Order::Pairwise].into_iter().chain(random);
-    let mut executions: Vec<Execution> = orders.map(Execution::paper).collect();
-    if mixed {
-        let wider = [Format::FLOAT32, Format::FLOAT64]
-            .into_iter()
-            .filter(|wide| wide.contains(format) && wide != format);
-        for accumulator in [None].into_iter().chain(wider.map(Some)) {
-            for fma in [false, true] {
-                for bias_position in
-                    [BiasPosition::Last, BiasPosition::First, BiasPosition::AfterNarrowing]
-                {
-                    let variant = |order| Execution {
-                        fma,
-                        accumulator,
-                        bias_position,
-                        ..Execution::paper(order)
-                    };
-                    executions.extend([Order::LeftToRight, Order::RightToLeft].map(variant));
-                }
-            }
-        }
+    let arithmetics = scope.arithmetics(format);
+    if scope.order.is_some() {
+        return arithmetics;
     }
-    if may_flush {
-        let flushing = |execution| Execution { flush_subnormals: true, ..execution };
-        executions.extend(executions.clone().into_iter().map(flushing));
+    let random = (0..RANDOM_ORDERS).map(|seed| Order::Random { seed });
+    let orders: Vec<Order> = [Order::LeftToRight, Order::RightToLeft, Order::Pairwise]
+        .into_iter()
+        .chain(random)
+        .collect();
+    // The plainest arithmetic gets every order, flushing or not, and the others get the first two.
+    let mut executions = Vec::new();
+    for alike in arithmetics.chunk_by(|a, b| a.flush_subnormals == b.flush_subnormals) {
+        for (index, arithmetic) in alike.iter().enumerate() {
+            let orders = if index == 0 { &orders[..] } else { &orders[..2] };
+            executions.extend(orders.iter().map(|order| arithmetic.with_order(order.clone())));
+        }
     }
     executions
 }
@@ -62,11 +46,12 @@ impl<'a> Refuter<'a> {
 
     /// The first of `rows` that the first failing execution misses, under any one member.
     pub fn refute(&self, rows: &[u32], executions: &[Execution]) -> Result<Option<Counterexample>> {
-        let Claim { network, table, backend, progress, .. } = self.claim;
+        let Claim { network, table, progress, .. } = self.claim;
         let inputs = table.inputs.select(rows);
         for execution in executions {
             for member in 0..network.activation().members().len() {
-                let outputs = network.evaluate(&inputs, execution, member, backend, progress)?;
+                let outputs =
+                    network.evaluate(&inputs, execution, member, Backend::current(), progress)?;
                 let mut misses: Vec<(u32, u32)> = (0..).zip(rows.iter().copied()).collect();
                 misses.retain(|&(place, row)| outputs.row(place) != table.targets.row(row));
                 if let Some((place, row)) = self.first_certain(&misses, execution)? {
@@ -91,7 +76,7 @@ impl<'a> Refuter<'a> {
         }
         let Claim { network, table, progress, .. } = self.claim;
         let rows: Vec<u32> = misses.iter().map(|&(_, row)| row).collect();
-        let (inputs, scope) = (table.inputs.select(&rows), Scope::One(execution.clone()));
+        let (inputs, scope) = (table.inputs.select(&rows), Scope::from(execution.clone()));
         let bounds = output_bounds(network, &inputs, &scope, progress)?;
         let excludes_target = |bounds: &[Bound], row| {
             bounds.iter().zip(table.targets.row(row)).any(|(bound, &y)| !bound.includes(y))

@@ -1,11 +1,15 @@
 //! Running a network under one execution.
 
-use exactnet_float::simd::Backend;
+mod batch;
+mod dense;
+
+use exactnet_float::simd::{Backend, F32Lanes};
 use exactnet_job::{Progress, Result, reject};
 use exactnet_reduction::{Execution, Scope};
 use rayon::prelude::*;
 
-use crate::batch::{Answers, BATCH, Batch};
+use self::batch::{Answers, BATCH, Batch};
+pub(crate) use self::dense::DenseCache;
 use crate::{Matrix, Network, Residual, Spans, Splitter, Trees};
 
 impl Network {
@@ -57,16 +61,24 @@ impl Network {
             return Matrix::new(Vec::new(), self.outputs());
         }
         let trees = Trees::new(self, execution)?;
+        let lanes = F32Lanes::new(trees.precision, backend);
         let run = |residual: &Residual, rows: &[u32]| -> Result<Vec<Answers>> {
             let plan = &trees.plan(residual, progress)?;
             let format = self.format();
-            let batch = |rows| Batch { residual, plan, member, format, inputs, rows, progress };
-            rows.par_chunks(BATCH).map(|rows| backend.run(trees.precision, batch(rows))).collect()
+            let batch = Batch { residual, plan, member, format, inputs, progress };
+            let run = |rows| match &lanes {
+                Some(lanes) => backend.vectorise(
+                    #[inline(always)]
+                    || batch.run(lanes, rows),
+                ),
+                None => batch.run(&trees.precision, rows),
+            };
+            rows.par_chunks(BATCH).map(run).collect()
         };
 
         progress.begin("evaluating", inputs.rows());
         let whole = Residual::whole(self);
-        let roundings = Scope::One(execution.clone()).roundings(self.format())?;
+        let roundings = Scope::from(execution.clone()).roundings(self.format())?;
         let splitter = Splitter {
             activation: self.activation(),
             inputs: Spans::of_points(inputs),

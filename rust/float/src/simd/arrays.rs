@@ -3,8 +3,8 @@
 use exactnet_job::{Progress, Result};
 use rayon::prelude::*;
 
-use crate::Format;
-use crate::simd::{Arithmetic, Backend, Kernel, Precision};
+use super::{Backend, F32Lanes, Lanes};
+use crate::{Format, Precision};
 
 const CHUNK: usize = 1 << 14;
 
@@ -17,21 +17,13 @@ pub enum Operation<'a> {
     Fma(&'a [f64], &'a [f64], &'a [f64]),
 }
 
-struct Chunk<'a> {
-    operation: Operation<'a>,
-    start: usize,
-    results: &'a mut [f64],
-}
-
-impl Kernel for Chunk<'_> {
-    type Output = ();
-
+impl Operation<'_> {
+    /// Fills `results` from the operands that begin at `start`.
     #[inline(always)]
-    fn run<A: Arithmetic>(self, arithmetic: A) {
-        for (block, results) in self.results.chunks_mut(A::WIDTH).enumerate() {
-            let start = self.start + block * A::WIDTH;
+    fn run<A: Lanes>(self, arithmetic: A, start: usize, results: &mut [f64]) {
+        for (start, results) in (start..).step_by(A::WIDTH).zip(results.chunks_mut(A::WIDTH)) {
             let load = |values: &[f64]| arithmetic.load(|lane| values[start + lane], results.len());
-            let lanes = match self.operation {
+            let lanes = match self {
                 Operation::Round(x) => arithmetic.narrow(load(x)),
                 Operation::Add(a, b) => arithmetic.add(load(a), load(b)),
                 Operation::Mul(a, b) => arithmetic.mul(load(a), load(b)),
@@ -69,8 +61,13 @@ impl Format {
                 Operation::Fma(..) => false,
                 _ => true,
             };
-            let backend = if suits_lanes { backend } else { Backend::Soft };
-            backend.run(precision, Chunk { operation, start, results });
+            match F32Lanes::new(precision, backend).filter(|_| suits_lanes) {
+                Some(lanes) => backend.vectorise(
+                    #[inline(always)]
+                    || operation.run(&lanes, start, results),
+                ),
+                None => operation.run(&precision, start, results),
+            }
             progress.advance(length)
         })?;
         Ok(results)

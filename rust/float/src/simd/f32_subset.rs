@@ -1,67 +1,68 @@
-//! Arrays of `f32` into a format and out of it, in loops without branches.
+//! Formats whose values are all `f32`: rounding to them and decoding them, without branches.
 
-use crate::simd::Backend;
-use crate::{Format, power_of_two};
+use super::Backend;
+use crate::{Format, Precision, power_of_two};
 
 const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = f32::INFINITY.to_bits();
 const F32_NORMAL: u32 = f32::MIN_POSITIVE.to_bits();
 
 /// How an array holds a value: as its bit pattern, or as an `f32`.
-pub trait Cell: Copy + Default + Send + Sync {
+pub trait Element: Copy + Default + Send + Sync {
     fn of(value: u32, pattern: u32) -> Self;
-    fn value(self, format: &Singles) -> f32;
+    fn value(self, format: &F32Subset) -> f32;
 }
 
-impl Cell for f32 {
+impl Element for f32 {
     #[inline(always)]
     fn of(value: u32, _: u32) -> Self {
         Self::from_bits(value)
     }
 
     #[inline(always)]
-    fn value(self, _: &Singles) -> f32 {
+    fn value(self, _: &F32Subset) -> f32 {
         self
     }
 }
 
-macro_rules! pattern_cell {
+macro_rules! pattern_element {
     ($($integer:ty),*) => {$(
-        impl Cell for $integer {
+        impl Element for $integer {
             #[inline(always)]
             fn of(_: u32, pattern: u32) -> Self {
                 pattern as Self
             }
 
             #[inline(always)]
-            fn value(self, format: &Singles) -> f32 {
+            fn value(self, format: &F32Subset) -> f32 {
                 format.decode(self.into())
             }
         }
     )*};
 }
-pattern_cell!(u8, u16);
+pattern_element!(u8, u16);
 
 /// A format whose values are all `f32`, with its constants as `f32` bits.
 #[derive(Clone, Copy, Debug)]
-pub struct Singles {
+pub struct F32Subset {
+    /// How many fraction bits of `f32` the format lacks.
     dropped: u32,
     /// Zero will do where the subnormals are those of `f32`, since they round like the rest.
     least_normal: u32,
     greatest: u32,
-    /// Its last place is the format's least value.
+    /// Adding this rounds a subnormal, because its last place is the format's least value.
     shifter: f32,
     /// What a normal value's shifted bits exceed its pattern by.
     offset: u32,
     sign_shift: u32,
     /// The least magnitude that has a sign.
     signed_from: u32,
-    /// A value and its pattern.
+    /// Each of these is a value, and then its bit pattern in the format.
     overflow: [u32; 2],
     nan: [u32; 2],
 }
 
-impl Singles {
+impl F32Subset {
     pub fn new(format: &Format) -> Option<Self> {
         let both = |x: f64| [(x as f32).to_bits(), format.to_bits(x) as u32];
         let fits = Format::FLOAT32.contains(format) && format.min_exponent() >= -126;
@@ -78,8 +79,24 @@ impl Singles {
         })
     }
 
+    /// The format, if computing in `f32` and rounding again gives the bits of this precision.
+    ///
+    /// Rounding a sum or a product twice is harmless if `f32` has at least two bits more than twice
+    /// the format's (Figueroa, "When is double rounding innocuous?", 1995), which allows 10
+    /// fraction bits. With the exponents of `f32`, subnormal products lose bits, which allows 7.
+    pub fn for_arithmetic(precision: &Precision) -> Option<Self> {
+        let Precision { format, accumulator, flush_subnormals } = *precision;
+        let rounds_once = match format.exponent_bits() {
+            ..=7 => format.fraction_bits() <= 10,
+            8 => format.fraction_bits() <= 7 && format.has_infinity(),
+            _ => false,
+        };
+        let suits = accumulator == Format::FLOAT32 || (accumulator == format && rounds_once);
+        Self::new(&format).filter(|_| suits && !flush_subnormals)
+    }
+
     #[inline(always)]
-    pub fn round<C: Cell>(&self, x: f32) -> C {
+    pub fn round<E: Element>(&self, x: f32) -> E {
         let (size, mask) = (x.to_bits() & !SIGN, (1 << self.dropped) - 1);
         let normal = (size + (mask >> 1) + ((size >> self.dropped) & mask & 1)) & !mask;
         let shifted = x.abs() + self.shifter;
@@ -95,7 +112,7 @@ impl Singles {
         let [value, pattern] = if size > INFINITY { self.nan } else { [value, pattern] };
         let sign =
             if value >= self.signed_from && value <= INFINITY { x.to_bits() & SIGN } else { 0 };
-        C::of(value | sign, pattern | sign >> self.sign_shift)
+        E::of(value | sign, pattern | sign >> self.sign_shift)
     }
 
     /// NaN for every pattern that is not a finite value.
@@ -110,11 +127,13 @@ impl Singles {
         f32::from_bits(if is_finite { size | sign } else { self.nan[0] })
     }
 
-    pub fn round_each<C: Cell>(&self, values: &[f32], cells: &mut [C], backend: Backend) {
+    pub fn round_each<E: Element>(&self, values: &[f32], elements: &mut [E], backend: Backend) {
         self.specialised(
             backend,
             #[inline(always)]
-            |format| cells.iter_mut().zip(values).for_each(|(cell, &x)| *cell = format.round(x)),
+            |format| {
+                elements.iter_mut().zip(values).for_each(|(element, &x)| *element = format.round(x))
+            },
         );
     }
 
@@ -140,17 +159,17 @@ impl Singles {
     }
 
     /// `None` unless all are finite values of the format.
-    pub fn finite_values<C: Cell>(&self, cells: &[C], backend: Backend) -> Option<Vec<f32>> {
-        let mut values = vec![0.0; cells.len()];
+    pub fn finite_values<E: Element>(&self, elements: &[E], backend: Backend) -> Option<Vec<f32>> {
+        let mut values = vec![0.0; elements.len()];
         let all_hold = self.specialised(
             backend,
             #[inline(always)]
             |format| {
                 let mut holds = true;
-                for (value, cell) in values.iter_mut().zip(cells) {
-                    *value = cell.value(&format);
+                for (value, element) in values.iter_mut().zip(elements) {
+                    *value = element.value(&format);
                     holds &= value.is_finite()
-                        & (size_of::<C>() < 4 || format.round::<f32>(*value) == *value);
+                        & (size_of::<E>() < 4 || format.round::<f32>(*value) == *value);
                 }
                 holds
             },

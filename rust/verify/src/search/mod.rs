@@ -1,0 +1,4 @@
+//! Searches for executions that go wrong. They run the network, and what they find is replayed.
+
+pub mod difference;
+pub mod refute;
