@@ -169,6 +169,7 @@ def test_a_kernel_file_is_read_as_a_table_is(tmp_path):
     path.write_text("0,1\n1,2\n")
     with pytest.warns(UserWarning, match="may be the headings"):
         assert en.Activation.load(path, HALF)(0) == 1
+    assert en.Activation.load(path, HALF, header=True, columns=[1, 0])(2) == 1
 
 
 def test_text_takes_the_memory_of_its_numbers_and_not_of_its_characters(tmp_path):

@@ -1,7 +1,7 @@
 """Activations as they are implemented."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arguments import as_count, as_path, expect
-from ._arrays import Array, Doubles, as_number, as_unsigned, as_vector
+from ._arrays import Array, Doubles, as_number, as_unsigned, as_vector, limit_size
 from ._cells import as_cells, filled
 from ._errors import InputError
 from ._format import Format, FormatLike
@@ -95,12 +95,15 @@ class Activation:
         key: str | None = None,
         *,
         bits: bool = False,
+        header: bool | None = None,
+        columns: Iterable[str | int] | None = None,
     ) -> Self:
         """Read a saved activation, or that of a saved network.
 
         Given `fmt`, it also reads rows of input and result, and whole tables of bit patterns in
         `.npy` and `.npz` files. `key` chooses among the arrays of a file. Unsigned integers of
-        the format's width are bit patterns, and with `bits` all integers are.
+        the format's width are bit patterns, and with `bits` all integers are. `header` and
+        `columns` are as for `read_table`.
         """
         from ._kernel_files import is_ours, read_pairs
 
@@ -112,7 +115,7 @@ class Activation:
             return loaded
         if fmt is None:
             raise InputError(f"{file} is not a saved activation, so its format must be given")
-        return cls.from_pairs(*read_pairs(file, Format(fmt), key, bits), fmt)
+        return cls.from_pairs(*read_pairs(file, Format(fmt), key, bits, header, columns), fmt)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file. It holds results, and never a function."""
@@ -157,6 +160,7 @@ class Activation:
         return self.format._result(self._core.disagreements())
 
     def __call__(self, x: ArrayLike) -> Array:
+        limit_size(x, "x")
         if (cells := as_cells(x, self.format.dtype)) is not None:
             fill = partial(_native.activate_cells, self._core, cells)
             if (results := filled(np.shape(x), self.format.dtype, fill)) is not None:

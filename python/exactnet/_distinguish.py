@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._activation import Activation, activation_core
 from ._arguments import as_count
-from ._arrays import Array, as_number, as_vector
+from ._arrays import Array, as_number, as_vector, limit_numbers
 from ._domain import DomainLike, Interval, interval_ends, native_domain
 from ._errors import InputError
 from ._layer import Layer
@@ -43,6 +43,7 @@ class Separation(Verdict):
         reason = f"{self.reason}, and so on its {dimension}-tuples"
         if self.layer is None:
             return replace(self, reason=reason)
+        limit_numbers(dimension * self.layer.shape[0], "the lifted layer would have")
         axes = np.repeat(np.arange(dimension), self.layer.shape[0])
         weights, biases = (np.tile(each, dimension) for each in (self.layer.data, self.layer.bias))
         return replace(self, reason=reason, layer=_layer(dimension, axes, weights, biases))

@@ -1,5 +1,6 @@
 """Reading trees as Python writes them: nested pairs, and the paper's steps."""
 
+import math
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ._arguments import as_count, brief, wrong_type
-from ._arrays import Array, as_unsigned
-from ._errors import InputError
+from ._arrays import MOST_NUMBERS, Array, as_unsigned, shape_of
+from ._errors import InputError, LimitError
 
 
 def postfix(nested: object) -> list[int | None]:
@@ -38,6 +39,8 @@ def postfix(nested: object) -> list[int | None]:
 
 def paper_steps(steps: Any) -> Array:
     """The steps, flat. The paper writes the one order of 2 terms as (1, 2), and of 1 as (1)."""
+    if math.prod(shape_of(steps)) > 2 * MOST_NUMBERS:
+        raise LimitError(f"an order may have {MOST_NUMBERS:,} terms, and these steps make more")
     listed = list(steps) if isinstance(steps, Iterable) else [steps]
     if listed and not any(isinstance(each, Iterable) for each in listed):
         listed = [listed]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._activation import Activation
 from ._arguments import as_count, expect
-from ._arrays import Array, Doubles, as_doubles, as_rows, place
+from ._arrays import MOST_NUMBERS, Array, Doubles, as_doubles, as_rows, limit_numbers, place
 from ._construct import construct_task, task_to_construct
 from ._domain import DomainLike
 from ._errors import ExportError, InputError
@@ -86,9 +86,14 @@ class Runtime:
 
     def run(self, net: Network, x: ArrayLike, batch_size: int | None = None) -> Array:
         """What the export gives at `x` in this runtime, shaped as `net(x)`."""
+        expect(net, Network, "net")._limit(x)
         rows, shape = as_rows(x, "x")
-        expect(net, Network, "net")._core.require_inputs(rows)
-        size = len(rows) if batch_size is None else as_count(batch_size, "batch_size", least=1)
+        net._core.require_inputs(rows)
+        if batch_size is None:
+            size = min(len(rows), max(1, MOST_NUMBERS // _work_per_row(net)))
+        else:
+            size = min(len(rows), as_count(batch_size, "batch_size", least=1))
+            limit_numbers(size * _work_per_row(net), f"a batch of {size:,} rows would work on")
         outputs = self._run(net, stock_name(net.activation), rows, size)
         return outputs.reshape(shape[:1] + net._output_shape())
 
@@ -128,6 +133,12 @@ class Runtime:
                 f"in {self._engine}, the export gives {show_miss(got[row], y[row])}, at the input "
                 f"{show(x[row])}; {advice}"
             )
+
+
+def _work_per_row(net: Network) -> int:
+    """The most numbers that an export holds for one row. A sparse layer gathers all its terms."""
+    gathered = (each.weights.size for each in plan(net, DENSE_LIMIT) if each.columns is not None)
+    return max(*net.widths, *gathered)
 
 
 def _subnormals(values: Doubles, fmt: Format) -> Array:

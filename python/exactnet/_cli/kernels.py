@@ -10,7 +10,6 @@ from typing import Any
 from .._activation import Activation
 from .._errors import InputError
 from .._format import Format
-from .._kernel_files import is_ours, read_pairs
 from . import options
 
 HELP = "a name such as gelu, a function such as torch:sigmoid, a file, or file.npz:key"
@@ -37,27 +36,19 @@ def implementation(
     spec: str, fmt: Format | str | None, arguments: argparse.Namespace, bits: bool = False
 ) -> Activation:
     """What `HELP` describes."""
+    layout = {"header": arguments.kernel_header, "columns": arguments.kernel_columns}
     file, colon, key = spec.rpartition(":")
     if not spec.replace("-", "_").isidentifier() and (not colon or Path(spec).exists()):
-        return _loaded(spec, fmt, None, arguments, bits)
+        return Activation.load(spec, fmt, bits=bits, **layout)
     if file.endswith(".py"):
         raise InputError(f"a function is named by its module, as in {Path(file).stem}:{key}")
     if colon and Path(file).is_file():
-        return _loaded(file, fmt, key, arguments, bits)
+        return Activation.load(file, fmt, key, bits=bits, **layout)
     if fmt is None:
         raise InputError(f"--format is needed for {spec}")
     if not colon:
         return Activation(spec, fmt)
     return Activation.capture(_imported(spec), fmt, arguments.framework, arguments.device)
-
-
-def _loaded(
-    file: str, fmt: Format | str | None, key: str | None, arguments: argparse.Namespace, bits: bool
-) -> Activation:
-    if fmt is None or is_ours(file):
-        return Activation.load(file, fmt)
-    layout = arguments.kernel_header, arguments.kernel_columns
-    return Activation.from_pairs(*read_pairs(file, Format(fmt), key, bits, *layout), fmt)
 
 
 def sources(spec: str) -> list[Path]:
