@@ -119,12 +119,24 @@ impl Activation {
             results.is_none_or(|(a, b)| same(a, b))
         };
         self.members.iter().filter_map(Member::table).all(follows_value)
-            && self.members.iter().filter_map(Member::samples).all(zeros_agree)
+            && self.records().all(zeros_agree)
     }
 
     /// The first member's result for each input, all of which are values of the format.
     pub fn map(&self, inputs: &[f64], progress: &Progress) -> Result<Vec<f64>> {
         self.members[0].map(inputs, &self.format, progress)
+    }
+
+    /// For each input, a bound on what any member returns there.
+    pub fn hulls(&self, inputs: &[f64]) -> Result<Vec<Bound>> {
+        if self.is_tabulated() {
+            return Ok(inputs.iter().map(|&x| self.range(Bound::of(x))).collect());
+        }
+        Ok(hulls_of(&self.results_by_member(inputs)?))
+    }
+
+    pub(crate) fn results_by_member(&self, inputs: &[f64]) -> Result<Vec<Vec<f64>>> {
+        self.members.iter().map(|member| member.results(inputs, &self.format)).collect()
     }
 
     /// Holds all that any member returns for any of the `inputs`, whose ends are in the format
@@ -145,6 +157,15 @@ impl Activation {
     fn computed_range(&self, inputs: Bound) -> Bound {
         self.members.iter().map(|member| member.range(inputs, &self.format)).collect()
     }
+}
+
+/// For each input, the hull of the members' results.
+pub(crate) fn hulls_of(by_member: &[Vec<f64>]) -> Vec<Bound> {
+    let mut hulls = vec![Bound::EMPTY; by_member[0].len()];
+    for results in by_member {
+        hulls.iter_mut().zip(results).for_each(|(hull, &y)| *hull = hull.hull(Bound::of(y)));
+    }
+    hulls
 }
 
 impl Display for Activation {

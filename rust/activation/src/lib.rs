@@ -2,10 +2,8 @@
 
 mod activation;
 pub mod audit;
-mod captured;
 mod function;
 mod member;
-mod outline;
 mod quick;
 mod real;
 mod record;

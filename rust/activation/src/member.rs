@@ -129,8 +129,8 @@ impl Member {
         }
     }
 
-    /// The result for `x`, a value of the activation's `format`. For a sampled member it counts
-    /// only within [`crate::Activation::settled`].
+    /// The result for `x`, a value of the activation's `format`. For a sampled member, only a
+    /// job under [`crate::Activation::drive`] may ask.
     #[inline]
     pub fn apply(&self, x: f64, format: &Format) -> f64 {
         match self {
@@ -138,8 +138,13 @@ impl Member {
             Self::Computed(source) => {
                 source.chosen(x).unwrap_or_else(|| source.function.round(x, format))
             }
-            Self::Sampled(samples) => samples.look_up(x).unwrap_or(f64::NAN),
+            Self::Sampled(samples) => samples.result(x),
         }
+    }
+
+    /// The same, or `None` where a sampled member's result is missing.
+    pub fn known(&self, x: f64, format: &Format) -> Option<f64> {
+        self.samples().map_or_else(|| Some(self.apply(x, format)), |samples| samples.known(x))
     }
 
     /// The results for many inputs, on this thread.
@@ -151,7 +156,7 @@ impl Member {
         }
     }
 
-    /// The same on all threads.
+    /// The results for many inputs, on all threads.
     pub fn map(&self, inputs: &[f64], format: &Format, progress: &Progress) -> Result<Vec<f64>> {
         let chunk = if self.samples().is_some() { 1 << 16 } else { 512 };
         progress.begin("computing", inputs.len());

@@ -1,7 +1,7 @@
 //! Comparing implementations at the inputs where their results are known.
 
 use exactnet_float::{Format, same};
-use exactnet_job::{Progress, Result, reject};
+use exactnet_job::{Error, Progress, Result, reject};
 
 use crate::{Activation, Function, Member, Samples, TABLE_WIDTH};
 
@@ -46,9 +46,8 @@ impl Activation {
             let first = self.known_results(x).next().expect("a band has a member");
             self.known_results(x).any(|y| !same(y, first))
         };
-        let records = self.members().iter().filter_map(Member::samples);
         let tried = match self.is_sampled() {
-            true => records.flat_map(Samples::pairs).map(|(x, _)| x).collect(),
+            true => self.records().flat_map(Samples::pairs).map(|(x, _)| x).collect(),
             false => probe_inputs(self.format()),
         };
         let mut inputs: Vec<f64> = tried.into_iter().filter(differ).map(|x| x + 0.0).collect();
@@ -90,22 +89,19 @@ impl Activation {
 
     /// The result at `x` of each member that has one, or has a kernel to run for it.
     pub fn results_at(&self, x: f64) -> Result<Vec<f64>> {
-        let is_gap = |record: &Samples| record.kernel().is_none() && record.recorded(x).is_none();
-        let members = self.members().iter().filter(|member| !member.samples().is_some_and(is_gap));
-        members.map(|member| Ok(member.results(&[x], self.format())?[0])).collect()
+        let results =
+            self.members().iter().map(|member| Ok(member.results(&[x], self.format())?[0]));
+        results.filter(|result| !matches!(result, Err(Error::Unrecorded { .. }))).collect()
     }
 
-    /// Those that all sampled members have been run at, or else the probes.
+    /// The inputs at which all sampled members have been run. If none is sampled, the probes.
     fn known_inputs(&self) -> Vec<f64> {
-        let records: Vec<_> = self.members().iter().filter_map(Member::samples).collect();
+        let records: Vec<_> = self.records().collect();
         common_inputs(&records).unwrap_or_else(|| probe_inputs(self.format()))
     }
 
-    /// It runs no kernel.
+    /// The result at `x` of each member that has one without running a kernel.
     fn known_results(&self, x: f64) -> impl Iterator<Item = f64> {
-        self.members().iter().filter_map(move |member| match member.samples() {
-            Some(record) => record.recorded(x),
-            None => Some(member.apply(x, self.format())),
-        })
+        self.members().iter().filter_map(move |member| member.known(x, self.format()))
     }
 }

@@ -124,16 +124,8 @@ fn in_block(
             let results = member.results(&inputs(), activation.format())?;
             results.iter().zip(&results[2..]).map(|(below, above)| below != above).collect()
         }
-        members => {
-            let inputs = inputs();
-            let mut results: Vec<Bound> = match activation.is_sampled() {
-                true => vec![Bound::EMPTY; inputs.len()],
-                false => inputs.iter().map(|&x| activation.at(x)).collect(),
-            };
-            for member in members.iter().filter(|_| activation.is_sampled()) {
-                let own = member.results(&inputs, activation.format())?;
-                results.iter_mut().zip(own).for_each(|(all, y)| *all = all.hull(Bound::of(y)));
-            }
+        _ => {
+            let results = activation.hulls(&inputs())?;
             results.windows(3).map(|three| three[0].is_disjoint_from(three[2])).collect()
         }
     };

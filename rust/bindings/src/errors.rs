@@ -17,7 +17,7 @@ import_exception!(exactnet._errors, UnexplainedError);
 fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
-        Error::Input(_) => InputError::new_err(message),
+        Error::Input(_) | Error::Unrecorded { .. } => InputError::new_err(message),
         Error::Limit(_) | Error::OverBudget => LimitError::new_err(message),
         Error::Unexplained(_) => UnexplainedError::new_err(message),
         Error::Conflict { rows: [first, second], .. } => {

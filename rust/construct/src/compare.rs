@@ -156,7 +156,7 @@ impl ChainFinder<'_> {
         let (first, funnel) = (path.steps[0], self.funnels.len());
         let accepted = [0, 1].map(|side| context.sums(first, state, side));
         let narrow = Funnel { accepted, steps: path.steps[1..].to_vec(), fork: path.end };
-        let accepted = context.activation.settled(|| self.widest_accepted(&narrow))?;
+        let accepted = context.activation.drive(|_| self.widest_accepted(&narrow))?;
         self.funnels.push(Funnel { accepted, ..narrow });
         self.recent.splice(..0, [(funnel, 0), (funnel, 1)]);
         Ok(Chain { first, funnel, below: 0 })

@@ -53,7 +53,7 @@ impl<'a> Context<'a> {
         roundings: Roundings,
         progress: &'a Progress,
     ) -> Result<Self> {
-        let landmarks = activation.settled(|| Landmarks::find(activation))?;
+        let landmarks = activation.drive(Landmarks::find)?;
         let format = activation.format();
         Ok(Self { activation, format, roundings, landmarks, allowed: format.finite(), progress })
     }

@@ -63,8 +63,8 @@ impl Context<'_> {
                     .collect())
             };
             let expand_all =
-                || beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>();
-            let mut successors = self.activation.settled(expand_all)??.concat();
+                |_: &_| beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>();
+            let mut successors = self.activation.drive(expand_all)??.concat();
             successors.sort_by(|a, b| a.0.total_cmp(&b.0));
             let key = |state: &State| {
                 state.sides.map(|side| [side.least.to_bits(), side.greatest.to_bits()])

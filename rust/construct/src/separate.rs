@@ -110,14 +110,14 @@ fn splitting_feature(
             let steps = match significands {
                 Some(significands) => context
                     .activation
-                    .settled(|| ranked_steps(context, points, pairs, axis, significands))?,
+                    .drive(|_| ranked_steps(context, points, pairs, axis, significands))?,
                 None => searched_step(context, points, pairs[0], axis)?.into_iter().collect(),
             };
             for step in steps {
                 context.progress.check()?;
                 // Overlapping values of other points can still join the two in one cell.
                 let feature =
-                    context.activation.settled(|| Feature::new(context, points, axis, step))?;
+                    context.activation.drive(|_| Feature::new(context, points, axis, step))?;
                 if feature.as_ref().is_some_and(|feature| feature.cell(a) != feature.cell(b)) {
                     return Ok(feature);
                 }

@@ -47,15 +47,14 @@ fn construct_on_samples(
              since the proof runs the kernel for every two of them"
         );
     }
-    let (record, mut input) = (activation.fork(), Vec::new());
+    let (mut record, mut input) = (activation.clone(), Vec::new());
     for _ in 0..GUESSES {
         let candidate = exactnet_construct::build(table, &record.guessing(), scope, progress)?;
         let network = candidate.map_err(|pair| pair.failure(table))?;
-        let network = network.with_activation(record.clone())?;
-        match record_proof(&network, table, scope, progress)?.first() {
-            None => return Ok(network),
-            Some(doubt) => input.clone_from(&doubt.input),
-        }
+        let (network, doubts) =
+            record_proof(&network.with_activation(record)?, table, scope, progress)?;
+        let Some(doubt) = doubts.into_iter().next() else { return Ok(network) };
+        (record, input) = (network.activation().clone(), doubt.input);
     }
     Err(unproved("could not prove", &input))
 }

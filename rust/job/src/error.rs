@@ -10,6 +10,12 @@ pub enum Error {
     /// Two rows of a table give one input different targets.
     #[error("{message}")]
     Conflict { rows: [usize; 2], message: String },
+    /// A sampled activation has no result at `input`, and no kernel to run for it.
+    #[error(
+        "the activation was recorded at {recorded} inputs, and {input} is not among them; \
+         capture its function to go beyond them"
+    )]
+    Unrecorded { input: String, recorded: usize },
     /// A size or a budget has been passed. The message names the limit, and what does scale.
     #[error("{0}")]
     Limit(String),

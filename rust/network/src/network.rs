@@ -56,13 +56,12 @@ impl Network {
         Self::new(self.layers.clone(), activation)?.with_flat_output(self.flat_output)
     }
 
-    /// Runs a job, and first gets any results of a sampled activation that it needs.
-    pub fn settled<T>(&self, job: impl Fn(&Self) -> Result<T>) -> Result<T> {
+    /// Runs a job that may need results of a sampled activation; see [`Activation::drive`].
+    pub fn drive<T>(&self, job: impl Fn(&Self) -> Result<T>) -> Result<T> {
         if !self.activation.is_sampled() {
             return job(self);
         }
-        let fork = self.with_activation(self.activation.fork())?;
-        fork.activation.settled(|| job(&fork))?
+        self.activation.drive(|activation| job(&self.with_activation(activation.clone())?))?
     }
 
     /// Notes the kind of scope that it was built for. That guides warnings, and proves nothing.

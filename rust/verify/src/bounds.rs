@@ -43,7 +43,7 @@ pub fn output_bounds(
     network.require_evaluable(inputs)?;
     let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
     progress.begin("bounding", rows.len());
-    let found = network.settled(|network| {
+    let found = network.drive(|network| {
         let bounder = Bounder::new(network, Spans::of_points(inputs), scope, progress)?;
         bounder.bound(&rows, Effort::Proportionate, |_, _| true)
     })?;

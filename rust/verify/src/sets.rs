@@ -58,7 +58,8 @@ fn outputs(network: &Network, input: &[f64], bounder: &mut NeuronBounder) -> Opt
     let (mut sums, mut results) = (Vec::new(), Vec::new());
     for (index, layer) in network.layers().iter().enumerate() {
         sets.values.iter().all(|x| x.is_finite()).then_some(())?;
-        let mut next = Sets::default();
+        // A missing result does not end the layer, so that a driver learns of them all at once.
+        let (mut next, mut is_known) = (Sets::default(), true);
         for neuron in 0..layer.outputs() {
             pre_activations(layer, neuron, &sets, bounder, &mut sums)?;
             if index + 1 == network.layers().len() {
@@ -68,11 +69,12 @@ fn outputs(network: &Network, input: &[f64], bounder: &mut NeuronBounder) -> Opt
             // Hardware may give either zero.
             sums.extend(sums.contains(&0.0).then(|| format.round(-0.0)));
             for sum in sums.drain(..) {
-                results.extend(members.iter().map(|member| member.apply(sum, format)));
+                let known = members.iter().map(|member| member.known(sum, format));
+                results.extend(known.inspect(|result| is_known &= result.is_some()).flatten());
             }
             next.push(&mut results);
         }
-        sets = next;
+        sets = is_known.then_some(next)?;
     }
     Some(sets)
 }

@@ -13,8 +13,9 @@ use rayon::prelude::*;
 pub use tally::{Case, Cell, Defect, Tally};
 
 use self::measure::{measure, steps};
+use crate::activation::hulls_of;
 use crate::record::common_inputs;
-use crate::{Activation, Function, Member, Samples};
+use crate::{Activation, Function, Samples};
 
 /// Blocks start at multiples of this rank, so that a kernel sees the same arrays however a sweep
 /// is divided.
@@ -48,11 +49,8 @@ impl<'a> Auditor<'a> {
 
     /// The inputs of `domain` that can be audited, if some member is a record without its kernel.
     pub fn recorded_inputs(&self, domain: Bound) -> Option<Vec<f64>> {
-        let members = self.activation.members().iter().chain(self.reference.members());
-        let records: Vec<&Samples> = members
-            .filter_map(Member::samples)
-            .filter(|record| record.kernel().is_none())
-            .collect();
+        let records = self.activation.records().chain(self.reference.records());
+        let records: Vec<&Samples> = records.filter(|record| record.kernel().is_none()).collect();
         // A record has `−0` whether or not that was run, so it counts only with a result of its own.
         let copies_zero = |record: &&Samples| {
             record.recorded(0.0).zip(record.recorded(-0.0)).is_some_and(|(a, b)| same(a, b))
@@ -90,15 +88,10 @@ impl<'a> Auditor<'a> {
     /// The tally of the `counted` among some finite, ascending inputs.
     pub fn compare(&self, inputs: &[f64], counted: RangeInclusive<usize>) -> Result<Tally> {
         let format = self.activation.format();
-        let all = |band: &Activation| -> Result<Vec<_>> {
-            band.members().iter().map(|member: &Member| member.results(inputs, format)).collect()
-        };
-        let (results, references) = (all(self.activation)?, all(self.reference)?);
+        let results = self.activation.results_by_member(inputs)?;
+        let references = self.reference.results_by_member(inputs)?;
         let reals = self.function.map(|function| function.real_values(inputs, format));
-        let mut hulls = vec![Bound::EMPTY; inputs.len()];
-        for got in &results {
-            hulls.iter_mut().zip(got).for_each(|(hull, &y)| *hull = hull.hull(Bound::of(y)));
-        }
+        let hulls = hulls_of(&results);
         let ranks: Vec<i64> = inputs.iter().map(|&x| format.rank(x)).collect();
 
         let mut tally = Tally::new(format);

@@ -45,7 +45,7 @@ impl Network {
         backend: Backend,
         progress: &Progress,
     ) -> Result<Matrix> {
-        self.settled(|network| network.run(inputs, execution, member, backend, progress))
+        self.drive(|network| network.run(inputs, execution, member, backend, progress))
     }
 
     fn run(

@@ -9,7 +9,7 @@ use exactnet_float::Bound;
 /// The samples on each side of an input that show whether the activation is smooth there.
 const NEIGHBOURS: usize = 8;
 
-pub struct Outline {
+pub struct RangeGuess {
     inputs: Vec<f64>,
     /// A segment tree. The samples fill the second half, and entry `i` joins `2i` and `2i + 1`.
     hulls: Vec<Bound>,
@@ -17,7 +17,7 @@ pub struct Outline {
     is_erratic: Vec<bool>,
 }
 
-impl Outline {
+impl RangeGuess {
     /// `pairs` ascend by input.
     pub fn new(pairs: &[(f64, f64)]) -> Self {
         let mut hulls = vec![Bound::EMPTY; pairs.len()];

@@ -1,4 +1,4 @@
-//! Activations from pairs of input and result, and running jobs on those with gaps.
+//! Activations from pairs of input and result.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ impl Activation {
         for (index, (x, y)) in pairs.iter_mut().enumerate() {
             format.require(*x, || format!("x[{index}]"))?;
             format.require(*y, || format!("y[{index}]"))?;
-            // One NaN, and no zero that the format lacks.
+            // Rounding makes all NaNs one, and turns `−0` into `+0` if the format lacks it.
             (*x, *y) = (format.round(*x), format.round(*y));
         }
         let at = |x: f64| -> Vec<f64> {
@@ -68,44 +68,14 @@ impl Activation {
         Self::band(format, vec![Member::of_samples(Samples::new(pairs, kernel), &format)])
     }
 
-    /// Whether some member is known only where it has been run.
+    /// Whether some member is known only where it has been run, and so has no range over an
+    /// interval.
     pub fn is_sampled(&self) -> bool {
-        self.members().iter().any(|member| member.samples().is_some())
+        self.records().next().is_some()
     }
 
-    /// A copy with a record of its own, on which one job may call [`Self::settled`].
-    pub fn fork(&self) -> Self {
-        self.with_samples(Samples::fork)
-    }
-
-    /// A fork that takes the range of what has been recorded for the true range.
-    /// Nothing that is found with it is proved.
-    pub fn guessing(&self) -> Self {
-        self.with_samples(|samples| samples.fork().guessing())
-    }
-
-    /// Repeats `work` until it has asked for no result that is missing. `self` must be a fork,
-    /// and calls must not overlap.
-    pub fn settled<T>(&self, mut work: impl FnMut() -> T) -> Result<T> {
-        loop {
-            let outcome = work();
-            let samples = self.members().iter().filter_map(Member::samples);
-            let missed = samples.map(Samples::fetch_missed).collect::<Result<Vec<_>>>()?;
-            if !missed.contains(&true) {
-                return Ok(outcome);
-            }
-        }
-    }
-
-    fn with_samples(&self, change: impl Fn(&Samples) -> Samples) -> Self {
-        if !self.is_sampled() {
-            return self.clone();
-        }
-        let members = self.members().iter().map(|member| match member.samples() {
-            Some(samples) => Member::Sampled(Arc::new(change(samples))),
-            None => member.clone(),
-        });
-        Self::band(*self.format(), members.collect())
+    pub(crate) fn records(&self) -> impl Iterator<Item = &Samples> {
+        self.members().iter().filter_map(Member::samples)
     }
 }
 

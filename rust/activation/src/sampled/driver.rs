@@ -1,0 +1,151 @@
+//! Running a job on a sampled activation. This file alone decides what a missing result means.
+//!
+//! A call of the kernel is slow, so it must serve many inputs. [`Activation::drive`] therefore runs
+//! a job only to learn which results it lacks, gets them all at once, and runs it again. Only the
+//! outcome of a run that lacked nothing is returned.
+
+use std::sync::Arc;
+
+use exactnet_float::Bound;
+use exactnet_job::Result;
+
+use super::{RangeGuess, Samples, UNPOISONED, input, key};
+use crate::{Activation, Member};
+
+impl Activation {
+    /// The outcome of `job`, given a copy of the activation that has every result it asks for.
+    /// The job may run several times. Fails with [`exactnet_job::Error::Unrecorded`] if a result
+    /// is missing and there is no kernel to ask.
+    pub fn drive<T>(&self, mut job: impl FnMut(&Self) -> T) -> Result<T> {
+        // A guess serves a single search, and keeps its results from one job to the next.
+        let is_guess = self.records().all(|record| record.guess.is_some());
+        let copy = (!is_guess).then(|| self.with_copied_records(|_| None));
+        let activation = copy.as_ref().unwrap_or(self);
+        loop {
+            activation.records().for_each(Samples::collect_wanted);
+            let outcome = job(activation);
+            let wanted: Vec<_> = activation.records().map(Samples::take_wanted).collect();
+            if wanted.iter().all(Vec::is_empty) {
+                return Ok(outcome);
+            }
+            activation.records().zip(wanted).try_for_each(|(record, x)| record.extend(x))?;
+        }
+    }
+
+    /// A copy for one search, whose ranges between samples are guesses. Nothing that is found
+    /// with it is proved. Its jobs are driven one at a time.
+    pub fn guessing(&self) -> Self {
+        self.with_copied_records(|record| Some(RangeGuess::new(&record.pairs())))
+    }
+
+    fn with_copied_records(&self, guess: impl Fn(&Samples) -> Option<RangeGuess>) -> Self {
+        let members = self.members().iter().map(|member| match member.samples() {
+            Some(record) => Member::Sampled(Arc::new(Samples {
+                known: record.known.read().expect(UNPOISONED).clone().into(),
+                kernel: record.kernel.clone(),
+                guess: guess(record),
+                wanted: None.into(),
+            })),
+            None => member.clone(),
+        });
+        Self::band(*self.format(), members.collect())
+    }
+}
+
+impl Samples {
+    /// For a job that cannot go on without a number. In place of a missing result it gets NaN,
+    /// which is safe only because the driver throws that run away.
+    pub(crate) fn result(&self, x: f64) -> f64 {
+        self.recorded(x).unwrap_or_else(|| {
+            assert!(self.want(x), "a sampled activation was evaluated outside Activation::drive");
+            f64::NAN
+        })
+    }
+
+    /// For a job that can do without the result. A driver gets it if there is a kernel.
+    pub(crate) fn known(&self, x: f64) -> Option<f64> {
+        let result = self.recorded(x);
+        if result.is_none() && self.kernel.is_some() {
+            self.want(x);
+        }
+        result
+    }
+
+    /// What has not been run may give anything, so this holds with or without a driver.
+    pub(crate) fn range(&self, inputs: Bound) -> Bound {
+        let missing = |x| {
+            self.want(x);
+            Bound::ANYTHING
+        };
+        let at = |x| self.recorded(x).map_or_else(|| missing(x), Bound::of);
+        let at_value = |x| if x == 0.0 { at(0.0).hull(at(-0.0)) } else { at(x) };
+        let Bound { least, greatest, nan_possible } = inputs;
+        match &self.guess {
+            _ if nan_possible => Bound::ANYTHING,
+            _ if least == greatest => at_value(least),
+            Some(guess) => at_value(least).hull(at_value(greatest)).hull(guess.over(inputs)),
+            None => Bound::ANYTHING,
+        }
+    }
+
+    /// Asks the driver for the result at `x`. False if no driver is running.
+    fn want(&self, x: f64) -> bool {
+        self.wanted.lock().expect(UNPOISONED).as_mut().map(|keys| keys.insert(key(x))).is_some()
+    }
+
+    fn collect_wanted(&self) {
+        self.wanted.lock().expect(UNPOISONED).get_or_insert_default();
+    }
+
+    fn take_wanted(&self) -> Vec<f64> {
+        self.wanted.lock().expect(UNPOISONED).take().into_iter().flatten().map(input).collect()
+    }
+
+    fn extend(&self, mut inputs: Vec<f64>) -> Result<()> {
+        if !inputs.is_empty() {
+            inputs.sort_unstable_by(f64::total_cmp);
+            let results = self.results(&inputs)?;
+            self.known.write().expect(UNPOISONED).extend(inputs.into_iter().map(key).zip(results));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use exactnet_float::Format;
+    use exactnet_job::Error;
+
+    use super::*;
+    use crate::Kernel;
+
+    fn recorded_at_one(kernel: Option<Kernel>) -> Activation {
+        Activation::of_samples([(1.0, 2.0)], Format::FLOAT32, kernel)
+    }
+
+    fn thrice(activation: &Activation) -> f64 {
+        (0..3).fold(1.0, |x, _| activation.members()[0].apply(x, activation.format()))
+    }
+
+    fn doubling() -> Activation {
+        recorded_at_one(Some(Arc::new(|x| Ok(x.iter().map(|x| 2.0 * x).collect()))))
+    }
+
+    #[test]
+    fn a_driven_job_ends_with_real_results_and_leaves_the_record_alone() {
+        let activation = doubling();
+        assert_eq!(activation.drive(thrice).unwrap(), 8.0);
+        assert_eq!(activation.range(Bound::of(2.0)), Bound::ANYTHING);
+    }
+
+    #[test]
+    fn a_gap_is_an_error_of_its_own() {
+        assert!(matches!(recorded_at_one(None).drive(thrice), Err(Error::Unrecorded { .. })));
+    }
+
+    #[test]
+    #[should_panic = "outside Activation::drive"]
+    fn a_copy_that_outlives_its_driver_makes_up_no_result() {
+        thrice(&doubling().drive(Activation::clone).unwrap());
+    }
+}
