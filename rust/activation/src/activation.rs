@@ -5,7 +5,7 @@ use exactnet_float::{Bound, Format, Overflow, same};
 use exactnet_job::{Progress, Result, reject};
 
 use crate::table::RangeIndex;
-use crate::{Function, Member, Rounded, Samples};
+use crate::{Function, Member, RoundedFunction, Samples};
 
 /// A band of implementations: at each use, the activation may return what any member returns.
 /// It evaluates as its first member. Clones share their tables.
@@ -23,7 +23,7 @@ impl Activation {
         format: Format,
         progress: &Progress,
     ) -> Result<Self> {
-        let source = Rounded { function, at_infinity: None };
+        let source = RoundedFunction { function, at_infinity: None };
         Ok(Self::band(format, vec![Member::of_rounded(source, &format, progress)?]))
     }
 

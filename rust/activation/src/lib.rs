@@ -15,7 +15,7 @@ mod tolerance;
 
 pub use activation::Activation;
 pub use function::Function;
-pub use member::{Member, Rounded};
+pub use member::{Member, RoundedFunction};
 pub use record::probe_inputs;
 pub use sampled::{Kernel, Samples};
 pub use table::TABLE_WIDTH;

@@ -11,13 +11,13 @@ use crate::{Function, Samples, TABLE_WIDTH};
 
 /// A real function, correctly rounded at every finite input.
 #[derive(Clone, Copy, Debug)]
-pub struct Rounded {
+pub struct RoundedFunction {
     pub function: Function,
     /// The results at `−∞` and `+∞`, if they were chosen rather than left as the limits.
     pub at_infinity: Option<[f64; 2]>,
 }
 
-impl Rounded {
+impl RoundedFunction {
     fn chosen(&self, x: f64) -> Option<f64> {
         self.at_infinity.filter(|_| x.is_infinite()).map(|ends| ends[usize::from(x > 0.0)])
     }
@@ -47,16 +47,16 @@ pub enum Member {
     /// Results by the input's bit pattern, and what they were computed from, if that is known.
     Table {
         outputs: Arc<[f64]>,
-        source: Option<Rounded>,
+        source: Option<RoundedFunction>,
     },
     /// Computed on demand, in a format too wide for a table.
-    Computed(Rounded),
+    Computed(RoundedFunction),
     Sampled(Arc<Samples>),
 }
 
 impl Member {
     pub(crate) fn of_rounded(
-        source: Rounded,
+        source: RoundedFunction,
         format: &Format,
         progress: &Progress,
     ) -> Result<Self> {
@@ -88,7 +88,8 @@ impl Member {
     }
 
     pub(crate) fn with_infinities(&self, ends: [f64; 2], format: &Format) -> Self {
-        let choose = |source: Rounded| Rounded { at_infinity: Some(ends), ..source };
+        let choose =
+            |source: RoundedFunction| RoundedFunction { at_infinity: Some(ends), ..source };
         match self {
             Self::Computed(source) => Self::Computed(choose(*source)),
             Self::Sampled(samples) => {
@@ -107,7 +108,7 @@ impl Member {
         }
     }
 
-    pub fn rounded(&self) -> Option<Rounded> {
+    pub fn rounded(&self) -> Option<RoundedFunction> {
         match self {
             Self::Table { source, .. } => *source,
             Self::Computed(source) => Some(*source),
@@ -168,7 +169,7 @@ impl Member {
         Ok(results)
     }
 
-    /// The range without an index.
+    /// A bound on the results, for a band that is not all tables and so has no range index.
     pub(crate) fn range(&self, inputs: Bound, format: &Format) -> Bound {
         match self {
             Self::Sampled(samples) => samples.range(inputs),
@@ -184,7 +185,7 @@ impl Member {
 
 impl Display for Member {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Some(Rounded { function, at_infinity }) = self.rounded() else {
+        let Some(RoundedFunction { function, at_infinity }) = self.rounded() else {
             return match self.samples() {
                 Some(samples) => write!(f, "a kernel recorded at {} inputs", samples.count()),
                 None => f.write_str("a tabulated kernel"),

@@ -10,7 +10,8 @@ const RECOGNISING_INPUTS: usize = 500;
 /// The mean relative difference at which an activation is still taken for a named function.
 const MOST_UNLIKE: f64 = 0.02;
 
-/// Every bit pattern. In wider formats, every value of the top bits, mostly with more below.
+/// The inputs at which a kernel is first run. Up to 16 bits, they are every bit pattern. In wider
+/// formats they are every pattern of the top 16 bits, three in four of them with scrambled low bits.
 pub fn probe_inputs(format: &Format) -> Vec<f64> {
     let Some(spare @ 1..) = format.width().checked_sub(TABLE_WIDTH) else {
         return format.values_by_pattern().collect();
@@ -56,7 +57,8 @@ impl Activation {
         Ok(inputs)
     }
 
-    /// At how many of this one's known inputs a member of `other` gives what none of its own does.
+    /// Counts the known inputs at which some member of `other` gives a result that no member of
+    /// this activation gives.
     pub fn count_departures(&self, other: &Self, progress: &Progress) -> Result<usize> {
         let inputs = self.known_inputs();
         let run = |member: &Member| member.map(&inputs, other.format(), progress);
@@ -77,7 +79,7 @@ impl Activation {
             let errors = pairs.iter().map(|&(x, y)| {
                 let exact = function.round(x, &Format::FLOAT32);
                 let size = y.abs() + exact.abs() + self.format().least_normal();
-                // `min` makes 1 of NaN.
+                // `min` ignores NaN, so a NaN counts as an error of 1.
                 ((y - exact).abs() / size).min(1.0)
             });
             errors.sum::<f64>() / pairs.len() as f64

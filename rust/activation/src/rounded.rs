@@ -28,7 +28,7 @@ impl Function {
         quick::round(self, x, format).unwrap_or_else(|| self.round_slowly(x, format))
     }
 
-    /// The same for many inputs.
+    /// [`Self::round`] for many inputs.
     pub fn round_each(self, inputs: &[f64], results: &mut [f64], format: &Format) {
         quick::round_each(self, inputs, results, format);
         for (result, &x) in results.iter_mut().zip(inputs).filter(|(result, _)| result.is_nan()) {
@@ -42,11 +42,11 @@ impl Function {
         type Slot = Option<((Function, f64, Format), f64)>;
         thread_local!(static RECENT: RefCell<Vec<Slot>> = RefCell::new(vec![None; 1 << SLOT_BITS]));
 
-        // Beyond its end, a function rounds as it does there, in every format.
+        // Beyond its cutoff, a function rounds as it does there, in every format.
         let x = match self {
             Self::Sin | Self::Cos => x,
             Self::Selu => x.max(-EXPONENTIAL_END),
-            _ => x.clamp(-self.end(), self.end()),
+            _ => x.clamp(-self.cutoff(), self.cutoff()),
         };
         let (key, hash) = ((self, x, *format), x.to_bits().wrapping_mul(0x9e37_79b9_7f4a_7c15));
         RECENT.with_borrow_mut(|slots| {
@@ -61,10 +61,11 @@ impl Function {
         let at = |precision| agreed(enclose(self, x, Wide::of(x, precision)).round_ends(format));
         agreed(enclose(self, x, Ball::of(x)).round_ends(format))
             .or_else(|| PRECISIONS.into_iter().find_map(at))
-            .unwrap_or_else(|| panic!("no precision settles {self}({x:?}) in {format}"))
+            .unwrap_or_else(|| panic!("no precision decides {self}({x:?}) in {format}"))
     }
 
-    pub(crate) fn end(self) -> f64 {
+    /// The magnitude of input from which on the function is flat, or has overflowed.
+    pub(crate) fn cutoff(self) -> f64 {
         match self {
             Self::Gelu | Self::GeluTanh | Self::Gaussian => GAUSSIAN_END,
             _ => EXPONENTIAL_END,

@@ -14,7 +14,7 @@ impl Function {
             return at(low);
         }
         let is_wave = matches!(self, Self::Sin | Self::Cos);
-        // Within less than π there is at most one turn.
+        // An interval that is shorter than π holds at most one turning point. Longer ones get ±1.
         if is_wave && high - low > 3.125 {
             let nan_possible = low.is_infinite() || high.is_infinite();
             return Bound { nan_possible, ..Bound::within(1.0) };

@@ -1,11 +1,12 @@
-//! Networks of one layer have no activation, so nothing that it cannot tell apart binds them.
+//! Fitting a network of one layer. It has no activation, so it may give a table even where the
+//! activation cannot tell two inputs apart.
 
 use exactnet_float::{Bound, Format};
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::Execution;
 
-use crate::Search;
-use crate::rectangle::{Affine, Judgement, explore};
+use crate::SearchOutcome;
+use crate::rectangle::{Affine, Judgement, branch_and_bound};
 
 /// A weight and bias that give each `(input, target)` under the execution.
 pub fn affine_fit(
@@ -13,23 +14,24 @@ pub fn affine_fit(
     execution: &Execution,
     format: &Format,
     progress: &Progress,
-) -> Result<Search> {
+) -> Result<SearchOutcome> {
     let affine = Affine::new(execution, format)?;
-    // Rows that a step has missed. They rule out whole rectangles.
-    let mut probes = vec![table[0], table[table.len() / 2], table[table.len() - 1]];
-    explore(format, progress, |rectangle| {
+    // Each rectangle is tested at these rows first. A row that one step misses joins them, since it
+    // is likely to rule out whole rectangles too.
+    let mut checkpoints = vec![table[0], table[table.len() / 2], table[table.len() - 1]];
+    branch_and_bound(format, progress, |rectangle| {
         let misses =
             |&&(x, y): &&(f64, f64)| affine.over(rectangle, x).is_disjoint_from(Bound::of(y));
-        if probes.iter().any(|row| misses(&row)) {
+        if checkpoints.iter().any(|row| misses(&row)) {
             return Judgement::RuledOut;
         }
         if rectangle.only_step().is_none() {
             let is_open = |&&(x, _): &&(f64, f64)| !affine.over(rectangle, x).is_single();
-            let open = probes.iter().filter(is_open).map(|(x, _)| x.abs());
+            let open = checkpoints.iter().filter(is_open).map(|(x, _)| x.abs());
             return Judgement::Split(open.fold(0.0, f64::max));
         }
-        let Some(&missed) = table.iter().find(misses) else { return Judgement::Serves(true) };
-        probes.push(missed);
+        let Some(&missed) = table.iter().find(misses) else { return Judgement::Accepted };
+        checkpoints.push(missed);
         Judgement::RuledOut
     })
 }

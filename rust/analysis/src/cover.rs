@@ -2,7 +2,7 @@
 //!
 //! Of two inputs, call `a` the one of greater magnitude. With `w` a power of two and the bias
 //! `η − w·a`, which is exact, `a` lands on `η` and the other input at a known distance from it.
-//! One range query then settles a whole class of pairs.
+//! One range query then decides a whole class of pairs.
 
 use exactnet_float::{Bound, Format, exponent_of, lowest_bit, power_of_two};
 use exactnet_job::{Progress, Result};
@@ -16,7 +16,7 @@ const MOST_RECIPES: usize = 2_000_000;
 
 /// The pairs whose `a` has this sign and one of these magnitudes, and that lie so far apart.
 #[derive(Clone, Copy, Debug)]
-struct Class {
+struct PairClass {
     sign: f64,
     magnitudes: Bound,
     /// The space between each `a` and its neighbour towards zero.
@@ -25,18 +25,19 @@ struct Class {
     distances: Bound,
 }
 
-/// With `turn = 1`, `a` goes to `anchor` and the other input below it. With `−1`, all is negated.
+/// With `orientation = 1`, `a` goes to `anchor` and the other input below it. With `−1`, all is negated.
 #[derive(Clone, Copy, Debug)]
 struct Recipe {
     scale: Scale,
     anchor: f64,
-    turn: f64,
+    orientation: f64,
 }
 
+/// A recipe for each class of pairs, and so a neuron for each pair of the interval.
 #[derive(Clone, Debug)]
 pub struct Cover {
     format: Format,
-    recipes: Vec<(Class, Recipe)>,
+    recipes: Vec<(PairClass, Recipe)>,
 }
 
 /// The results on `a`'s side of a class and on the other, given the pre-activations.
@@ -51,7 +52,7 @@ impl Cover {
         allowed: Bound,
         progress: &Progress,
     ) -> Result<std::result::Result<Self, [f64; 2]>> {
-        let mut search = Recipes::new(band, domain, allowed, progress)?;
+        let mut search = RecipeSearch::new(band, domain, allowed, progress)?;
         let (mut pending, mut recipes) = (classes(band.format(), domain), Vec::new());
         while let Some(class) = pending.pop() {
             if let Some((recipe, _)) = search.find(&class, false)? {
@@ -67,7 +68,7 @@ impl Cover {
             let middle = power_of_two(near.midpoint(far));
             let Bound { least, greatest, .. } = class.distances;
             let halves = [Bound::between(middle, greatest), Bound::between(least, middle)];
-            pending.extend(halves.map(|distances| Class { distances, ..class }));
+            pending.extend(halves.map(|distances| PairClass { distances, ..class }));
         }
         Ok(Ok(Self { format: *band.format(), recipes }))
     }
@@ -79,7 +80,7 @@ impl Cover {
         domain: Bound,
         progress: &Progress,
     ) -> Result<Option<Vec<Sides>>> {
-        let mut search = Recipes::new(band, domain, band.format().finite(), progress)?;
+        let mut search = RecipeSearch::new(band, domain, band.format().finite(), progress)?;
         let sides = |class| search.find(class, true).map(|found| found.map(|(_, sides)| sides));
         classes(band.format(), domain).iter().rev().map(sides).collect()
     }
@@ -96,12 +97,16 @@ impl Cover {
         })?;
         let scale = recipe.scale.for_input(a.abs(), format)?;
         let bias = format.add(recipe.anchor, -format.mul(scale, a.abs()));
-        Some(Step { weight: recipe.turn * class.sign * scale, bias: recipe.turn * bias + 0.0 })
+        Some(Step {
+            weight: recipe.orientation * class.sign * scale,
+            bias: recipe.orientation * bias + 0.0,
+        })
     }
 }
 
-/// Each binade without its first value and with the next one's, the innermost last.
-fn classes(format: &Format, domain: Bound) -> Vec<Class> {
+/// A class for each sign and binade, the one nearest to zero last. It leaves out the first value of
+/// its binade and takes in that of the next, so that all its values are equally spaced.
+fn classes(format: &Format, domain: Bound) -> Vec<PairClass> {
     let mut classes = Vec::new();
     for exponent in (format.min_exponent()..=format.max_exponent()).rev() {
         let start = if exponent == format.min_exponent() { 0.0 } else { power_of_two(exponent) };
@@ -112,30 +117,31 @@ fn classes(format: &Format, domain: Bound) -> Vec<Class> {
             let magnitudes = Bound::between(least, power_of_two(exponent + 1).min(side.greatest));
             let distances = Bound::between(gap, f64::INFINITY);
             let is_real = magnitudes.has_numbers() && side.least < side.greatest;
-            classes.extend(is_real.then_some(Class { sign, magnitudes, gap, distances }));
+            classes.extend(is_real.then_some(PairClass { sign, magnitudes, gap, distances }));
         }
     }
     classes
 }
 
-struct Recipes<'a, B> {
+struct RecipeSearch<'a, B> {
     band: &'a B,
     roundings: Roundings,
     domain: Bound,
     allowed: Bound,
     progress: &'a Progress,
-    /// Neighbouring classes take much the same weight.
+    /// The exponent of the last weight that worked. Neighbouring classes need much the same weight,
+    /// so the search starts there.
     last_exponent: i32,
     tried: usize,
 }
 
-impl<'a, B: Band> Recipes<'a, B> {
+impl<'a, B: Band> RecipeSearch<'a, B> {
     fn new(band: &'a B, domain: Bound, allowed: Bound, progress: &'a Progress) -> Result<Self> {
         let roundings = Scope::ANY_ORDER.roundings(band.format())?;
         Ok(Self { band, roundings, domain, allowed, progress, last_exponent: 0, tried: 0 })
     }
 
-    fn find(&mut self, class: &Class, as_cut: bool) -> Result<Option<(Recipe, Sides)>> {
+    fn find(&mut self, class: &PairClass, as_cut: bool) -> Result<Option<(Recipe, Sides)>> {
         let format = self.band.format();
         // These keep `w·a` exact and finite.
         let least = format.least_exponent() - exponent_of(class.gap).min(0);
@@ -143,12 +149,12 @@ impl<'a, B: Band> Recipes<'a, B> {
         let mut exponents: Vec<i32> = (least..=most).collect();
         exponents.sort_by_key(|exponent| (exponent - self.last_exponent).abs());
         let powers = exponents.into_iter().map(|exponent| Scale::Power(power_of_two(exponent)));
-        let dithers = Scale::dithers(format).filter(|_| class.gap == format.least_positive());
-        for scale in powers.chain(dithers) {
+        let choices = Scale::choices(format).filter(|_| class.gap == format.least_positive());
+        for scale in powers.chain(choices) {
             self.progress.spend(40);
             self.progress.check()?;
-            let recipes =
-                ANCHORS.map(|anchor| [-1.0, 1.0].map(|turn| Recipe { scale, anchor, turn }));
+            let recipes = ANCHORS
+                .map(|anchor| [-1.0, 1.0].map(|orientation| Recipe { scale, anchor, orientation }));
             for &recipe in recipes.as_flattened() {
                 self.tried += 1;
                 if self.tried > MOST_RECIPES {
@@ -168,8 +174,8 @@ impl<'a, B: Band> Recipes<'a, B> {
 
     fn check(
         &self,
-        class: &Class,
-        Recipe { scale, anchor, turn }: Recipe,
+        class: &PairClass,
+        Recipe { scale, anchor, orientation }: Recipe,
         as_cut: bool,
     ) -> Option<Sides> {
         let (format, roundings) = (self.band.format(), &self.roundings);
@@ -197,7 +203,7 @@ impl<'a, B: Band> Recipes<'a, B> {
             true => (Bound::between(anchor, all.greatest), all.least),
             false => (Bound::of(anchor), below(far.min(2.0 * products.greatest)).max(all.least)),
         };
-        let results = |sums: Bound| self.band.range(if turn > 0.0 { sums } else { -sums });
+        let results = |sums: Bound| self.band.range(if orientation > 0.0 { sums } else { -sums });
         let other = Bound::between(other.min(below(near)), below(near));
         let sides =
             (!all.nan_possible && other.has_numbers()).then(|| [here, other].map(results))?;

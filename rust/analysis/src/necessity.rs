@@ -1,11 +1,11 @@
-//! Which first-layer results spoil a network's output (Lemma 2 and its refinement).
+//! Which first-layer results leave a network no way to give its target (Lemma 2, refined).
 
 use exactnet_float::Bound;
 
 use crate::Band;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Spoilers {
+pub enum FatalResults {
     /// `σ(NaN)` is a number, so a later layer can recover from anything.
     Nothing,
     /// `σ(NaN)` is NaN, which then reaches every output.
@@ -14,7 +14,7 @@ pub enum Spoilers {
     NonFinite,
 }
 
-impl Spoilers {
+impl FatalResults {
     pub fn of(band: &impl Band) -> Self {
         let format = band.format();
         let stays_non_finite = |x| band.at(x).is_disjoint_from(format.finite());

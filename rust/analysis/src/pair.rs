@@ -5,10 +5,10 @@ use exactnet_float::Bound;
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::Execution;
 
-use crate::rectangle::{Affine, Judgement, Rectangle, explore};
-use crate::{Band, Line, Search, Step};
+use crate::rectangle::{Affine, Judgement, Rectangle, branch_and_bound};
+use crate::{Band, Line, SearchOutcome, Step};
 
-/// Range queries to spend on holding one neuron to a range.
+/// The most range queries for checking that one neuron stays in range on the whole domain.
 const MOST_QUERIES: usize = 1 << 18;
 
 pub struct PairSearch<'a> {
@@ -21,36 +21,38 @@ pub struct PairSearch<'a> {
 
 impl PairSearch<'_> {
     /// A neuron that is found works under every mixture of a band's members, and is one that
-    /// `accepts` takes. A pair is ruled out if it is for some member.
-    pub fn run(&self, pair: [f64; 2], accepts: impl Fn(Step) -> bool) -> Result<Search> {
+    /// `accepts` takes. The pair is ruled out as soon as one member cannot tell it apart.
+    pub fn run(&self, pair: [f64; 2], accepts: impl Fn(Step) -> bool) -> Result<SearchOutcome> {
         if self.activation.is_sampled() {
-            return Ok(Search::Undecided);
+            return Ok(SearchOutcome::Undecided);
         }
-        let (search, members) = (self.explore(pair, accepts)?, self.activation.members().len());
-        if members == 1 || matches!(search, Search::Found(_)) {
+        let (search, members) = (self.search(pair, accepts)?, self.activation.members().len());
+        if members == 1 || matches!(search, SearchOutcome::Found(_)) {
             return Ok(search);
         }
         for member in 0..members {
             let alone = PairSearch { activation: &self.activation.only(member), ..*self };
-            if alone.explore(pair, |_| true)? == Search::RuledOut {
-                return Ok(Search::RuledOut);
+            if alone.search(pair, |_| true)? == SearchOutcome::RuledOut {
+                return Ok(SearchOutcome::RuledOut);
             }
         }
-        Ok(Search::Undecided)
+        Ok(SearchOutcome::Undecided)
     }
 
-    fn explore(&self, pair: [f64; 2], accepts: impl Fn(Step) -> bool) -> Result<Search> {
+    fn search(&self, pair: [f64; 2], accepts: impl Fn(Step) -> bool) -> Result<SearchOutcome> {
         let activation = self.activation;
         let affine = Affine::new(self.execution, activation.format())?;
-        // Points at which neurons have left the range. They rule out whole rectangles.
+        // Each rectangle is tested at these points: the domain's ends, and the last few points at
+        // which a neuron left the range, since those are likely to rule out whole rectangles too.
         let ends = |&(line, allowed): &(&Line, Bound)| {
             [line.hull().least, line.hull().greatest].map(|x| (x, allowed))
         };
-        let mut probes: Vec<(f64, Bound)> = self.limits.iter().flat_map(ends).collect();
-        explore(activation.format(), self.progress, |rectangle| {
+        let mut checkpoints: Vec<(f64, Bound)> = self.limits.iter().flat_map(ends).collect();
+        branch_and_bound(activation.format(), self.progress, |rectangle| {
             let sums = pair.map(|x| affine.over(rectangle, x));
             let results = sums.map(|sums| activation.range(sums));
-            // Equal sums may yet differ as `−0` and `+0`, or as NaNs.
+            // Equal sums can still give different results, if the activation tells `−0` from `+0`
+            // or one NaN from another.
             let is_ambiguous = |x| sums[0].includes(x) && !activation.at(x).is_single();
             if results[0].hull(results[1]).is_single()
                 || (gives_equal_sums(&affine, rectangle, pair, sums)
@@ -59,7 +61,7 @@ impl PairSearch<'_> {
                 return Judgement::RuledOut;
             }
             let mut scale = pair[0].abs().max(pair[1].abs());
-            for &(x, allowed) in &probes {
+            for &(x, allowed) in &checkpoints {
                 let results = activation.range(affine.over(rectangle, x));
                 if results.is_disjoint_from(allowed) {
                     return Judgement::RuledOut;
@@ -67,14 +69,17 @@ impl PairSearch<'_> {
                 scale = if allowed.encloses(results) { scale } else { scale.max(x.abs()) };
             }
             let Some(step) = rectangle.only_step() else { return Judgement::Split(scale) };
-            match self.first_stray(&affine, step) {
-                None => Judgement::Serves(results[0].is_disjoint_from(results[1]) && accepts(step)),
+            match self.first_out_of_range(&affine, step) {
+                None if results[0].is_disjoint_from(results[1]) && accepts(step) => {
+                    Judgement::Accepted
+                }
+                None => Judgement::Undecided,
                 Some((x, allowed)) => {
                     if !activation.range(affine.over(rectangle, x)).is_disjoint_from(allowed) {
-                        return Judgement::Serves(false);
+                        return Judgement::Undecided;
                     }
-                    probes.truncate(2 * self.limits.len() + 3);
-                    probes.insert(2 * self.limits.len(), (x, allowed));
+                    checkpoints.truncate(2 * self.limits.len() + 3);
+                    checkpoints.insert(2 * self.limits.len(), (x, allowed));
                     Judgement::RuledOut
                 }
             }
@@ -82,10 +87,14 @@ impl PairSearch<'_> {
     }
 
     /// A point at which the neuron is not known to be in range, and the range there.
-    fn first_stray(&self, affine: &Affine, Step { weight, bias }: Step) -> Option<(f64, Bound)> {
+    fn first_out_of_range(
+        &self,
+        affine: &Affine,
+        Step { weight, bias }: Step,
+    ) -> Option<(f64, Bound)> {
         let mut queries = 0;
-        let stray = self.limits.iter().find_map(|&(line, allowed)| {
-            let stray = line.first_failing(|inputs| {
+        let outside = self.limits.iter().find_map(|&(line, allowed)| {
+            let outside = line.first_failing(|inputs| {
                 queries += 1;
                 let ends = [inputs.least, inputs.greatest].map(|x| affine.at(weight, x, bias));
                 let sums = Bound::of(ends[0]).hull(Bound::of(ends[1]));
@@ -93,10 +102,10 @@ impl PairSearch<'_> {
                     && (!sums.nan_possible || inputs.point().is_some())
                     && allowed.encloses(self.activation.range(sums))
             });
-            stray.map(|x| (x, allowed))
+            outside.map(|x| (x, allowed))
         });
         self.progress.spend(5 * queries);
-        stray
+        outside
     }
 }
 

@@ -4,8 +4,8 @@ use exactnet_float::{Arithmetic, Bound, Format, Precision};
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::{Execution, Neuron, Order, Program};
 
-/// Rectangles to look at in one search: more than a format of 8 bits has.
-const BUDGET: usize = 1 << 20;
+/// The most rectangles that one search looks at. An 8-bit format has fewer, so it is always decided.
+const MOST_RECTANGLES: usize = 1 << 20;
 
 /// The neuron `σ(weight ⊗ x ⊕ bias)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,7 +15,7 @@ pub struct Step {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Search {
+pub enum SearchOutcome {
     Found(Step),
     /// Every weight and bias has been ruled out.
     RuledOut,
@@ -35,10 +35,13 @@ impl Rectangle {
     }
 }
 
+/// What a search makes of one rectangle.
 pub enum Judgement {
     RuledOut,
-    /// For a single step: it serves, or it can be neither used nor ruled out.
-    Serves(bool),
+    /// The rectangle is a single step, and that step does what was asked.
+    Accepted,
+    /// The rectangle is a single step that can be neither accepted nor ruled out.
+    Undecided,
     /// Split it so as to narrow the pre-activations of an input of this magnitude.
     Split(f64),
 }
@@ -82,17 +85,18 @@ impl Affine {
     }
 }
 
-/// Depth first, with the greater weights and the lesser biases first.
-pub fn explore(
+/// Splits rectangles until `judge` accepts a step or has ruled all out. It goes depth first, and
+/// tries the weights of greater magnitude and the biases of lesser magnitude first.
+pub fn branch_and_bound(
     format: &Format,
     progress: &Progress,
     mut judge: impl FnMut(Rectangle) -> Judgement,
-) -> Result<Search> {
+) -> Result<SearchOutcome> {
     let positive = Bound::between(0.0, format.greatest());
     let quadrants = [-positive, positive]
         .map(|weights| [-positive, positive].map(|biases| Rectangle { weights, biases }));
-    let (mut pending, mut conclusion) = (quadrants.concat(), Search::RuledOut);
-    for _ in 0..BUDGET {
+    let (mut pending, mut conclusion) = (quadrants.concat(), SearchOutcome::RuledOut);
+    for _ in 0..MOST_RECTANGLES {
         progress.spend(10);
         progress.check()?;
         let Some(rectangle @ Rectangle { weights, biases }) = pending.pop() else {
@@ -100,9 +104,9 @@ pub fn explore(
         };
         match judge(rectangle) {
             Judgement::RuledOut => {}
-            Judgement::Serves(false) => conclusion = Search::Undecided,
-            Judgement::Serves(true) => {
-                return Ok(Search::Found(rectangle.only_step().expect("a single step")));
+            Judgement::Undecided => conclusion = SearchOutcome::Undecided,
+            Judgement::Accepted => {
+                return Ok(SearchOutcome::Found(rectangle.only_step().expect("a single step")));
             }
             Judgement::Split(x)
                 if biases.width() == 0.0 || x * weights.width() > biases.width() =>
@@ -116,7 +120,7 @@ pub fn explore(
             }
         }
     }
-    Ok(Search::Undecided)
+    Ok(SearchOutcome::Undecided)
 }
 
 /// The half that is nearer to zero, and the other.

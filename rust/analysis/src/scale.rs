@@ -3,7 +3,8 @@
 use exactnet_float::{Bound, Format};
 use rayon::prelude::*;
 
-/// Adding `16ω` to an input adds an even multiple of `ω` to each product, so 16 inputs tell all.
+/// With these weights, adding `16ω` to an input adds an even multiple of `ω` to each product. The
+/// roundings therefore repeat, and it is enough to check 16 inputs. `ω` is the least positive value.
 const EIGHTHS: [f64; 4] = [0.5, 0.625, 0.75, 0.875];
 /// With more fraction bits, there are too many neighbours to try.
 const MOST_TRIED_BITS: u32 = 23;
@@ -13,15 +14,15 @@ pub enum Scale {
     Power(f64),
     /// Where values are `ω` apart, a weight below 1 merges some neighbours. Each input takes the
     /// first of these, ascending, that keeps it apart from its neighbour towards zero.
-    Dither([f64; 4]),
+    Choice([f64; 4]),
 }
 
 impl Scale {
-    pub fn dithers(format: &Format) -> impl Iterator<Item = Self> {
+    pub fn choices(format: &Format) -> impl Iterator<Item = Self> {
         let near_half = [-2, -1, 0, 1].map(|offset| format.at_rank(format.rank(0.5) + offset));
         let near_half = (format.fraction_bits() <= MOST_TRIED_BITS).then_some(near_half);
         let usable = |weights: &[f64; 4]| weights.iter().all(|&w| w < 1.0 && format.holds(w));
-        [EIGHTHS].into_iter().chain(near_half).filter(usable).map(Self::Dither)
+        [EIGHTHS].into_iter().chain(near_half).filter(usable).map(Self::Choice)
     }
 
     pub fn power(self) -> Option<f64> {
@@ -32,12 +33,12 @@ impl Scale {
     pub fn ends(self) -> [f64; 2] {
         match self {
             Self::Power(weight) => [weight; 2],
-            Self::Dither([least, .., greatest]) => [least, greatest],
+            Self::Choice([least, .., greatest]) => [least, greatest],
         }
     }
 
     pub fn for_input(self, a: f64, format: &Format) -> Option<f64> {
-        let Self::Dither(weights) = self else { return self.power() };
+        let Self::Choice(weights) = self else { return self.power() };
         let before = a - format.least_positive();
         weights.into_iter().find(|&w| format.mul(w, a) != format.mul(w, before))
     }
@@ -46,8 +47,8 @@ impl Scale {
         let (first, last) = (format.rank(magnitudes.least), format.rank(magnitudes.greatest));
         let last = match self {
             Self::Power(_) => return true,
-            Self::Dither(EIGHTHS) => last.min(first + 15),
-            Self::Dither(_) => last,
+            Self::Choice(EIGHTHS) => last.min(first + 15),
+            Self::Choice(_) => last,
         };
         (first..=last)
             .into_par_iter()

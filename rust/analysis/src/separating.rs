@@ -1,6 +1,7 @@
 //! Separating points: finite `η` with `σ(η⁻) ∉ {σ(η), σ(η⁺)}` or `σ(η⁺) ∉ {σ(η), σ(η⁻)}`.
 //!
-//! That is the same as `σ(η⁻) ≠ σ(η⁺)`. NaN counts as one value. In a band, the point must separate under every mixture of members.
+//! That is the same as `σ(η⁻) ≠ σ(η⁺)`. NaN counts as one value. In a band, the point must
+//! separate under every mixture of members.
 
 use std::ops::RangeInclusive;
 
@@ -119,7 +120,7 @@ fn in_block(
     let inputs = || activation.format().values_at(first - 1..=last + 1);
     let marks: Vec<bool> = match activation.members() {
         _ if !varies(activation, first, last) => Vec::new(),
-        // These give no NaN at a finite input.
+        // A named function gives no NaN at a finite input here, so its results compare directly.
         [member @ Member::Computed(_)] if activation.format().has_infinity() => {
             let results = member.results(&inputs(), activation.format())?;
             results.iter().zip(&results[2..]).map(|(below, above)| below != above).collect()

@@ -9,13 +9,13 @@ use crate::job;
 /// The input, the result, the reference's result, the steps and the ulps.
 type Case = (f64, f64, f64, f64, f64);
 /// The key, the two ends, the inputs, the misrounded, the steps, the ulps and the separating points.
-type Cell = (i64, f64, f64, u64, u64, f64, f64, u64);
-/// The cells, the histogram, the worst cases, and each defect's count and first case.
-type Tally = (Vec<Cell>, Vec<u64>, Vec<Case>, Vec<(u64, Option<Case>)>);
+type Region = (i64, f64, f64, u64, u64, f64, f64, u64);
+/// The regions, the histogram, the worst cases, and each defect's count and first case.
+type Tally = (Vec<Region>, Vec<u64>, Vec<Case>, Vec<(u64, Option<Case>)>);
 
-fn plain(tally: audit::Tally) -> Tally {
+fn as_tuples(tally: audit::Tally) -> Tally {
     let case = |it: audit::Case| (it.input, it.got, it.expected, it.steps, it.ulps);
-    let cell = |it: audit::Cell| {
+    let region = |it: audit::Region| {
         (
             it.key,
             it.low,
@@ -28,7 +28,7 @@ fn plain(tally: audit::Tally) -> Tally {
         )
     };
     (
-        tally.cells.into_iter().map(cell).collect(),
+        tally.regions.into_iter().map(region).collect(),
         tally.histogram,
         tally.worst.into_iter().flatten().map(case).collect(),
         tally.defects.map(|(count, first)| (count, first.map(case))).into(),
@@ -62,7 +62,7 @@ pub fn audit_ranks(
         let ranks = |(low, high)| activation.0.format().ranks_between(low, high);
         Auditor::new(&activation.0, &reference.0, progress)?.sweep(ranks(domain), ranks(part))
     })?;
-    Ok(tallies.into_iter().map(plain).collect())
+    Ok(tallies.into_iter().map(as_tuples).collect())
 }
 
 /// The inputs are finite, ascend, and are at least one.
@@ -77,5 +77,5 @@ pub fn audit_inputs(
         Auditor::new(&activation.0, &reference.0, progress)?
             .compare(&inputs.0, 0..=inputs.0.len() - 1)
     })
-    .map(plain)
+    .map(as_tuples)
 }

@@ -24,7 +24,9 @@ fn exception(error: Error) -> PyErr {
             ConflictError::new_err((message, (first, second)))
         }
         Error::NotRepresentable { pair, .. } => NotRepresentable::new_err((message, pair)),
-        Error::Construction { stage, .. } => ConstructionError::new_err((message, stage)),
+        Error::Construction { stage, .. } => {
+            ConstructionError::new_err((message, stage.to_string()))
+        }
         Error::Io { path, source } => {
             let text = format!("{}: {source}", path.display());
             match source.raw_os_error().filter(|_| cfg!(unix)) {

@@ -5,7 +5,7 @@
 //! pre-activations that it accepts. Another cut then needs only a first step that lands in those.
 
 use exactnet_float::{Bound, furthest, print};
-use exactnet_job::Result;
+use exactnet_job::{ConstructionStage, Result};
 
 use crate::candidates::{Gap, magnitude};
 use crate::context::{Context, State, Step};
@@ -30,7 +30,7 @@ impl Signal {
     pub fn find(context: &Context) -> Result<Self> {
         if context.landmarks.zeros.is_empty() {
             return Err(failure(
-                "compare",
+                ConstructionStage::Compare,
                 "found no input at which the activation is exactly zero",
             ));
         }
@@ -40,7 +40,10 @@ impl Signal {
         };
         let found = context.landmarks.levels.iter().find_map(signal);
         found.ok_or_else(|| {
-            failure("compare", "found no value of the activation that can serve as a signal")
+            failure(
+                ConstructionStage::Compare,
+                "found no value of the activation that can serve as a signal",
+            )
         })
     }
 }
@@ -149,7 +152,7 @@ impl ChainFinder<'_> {
         let Some(path) = context.search(state, self.depth() + 1, goal)? else {
             let [low, high] = Gap::new(state.sides).edges().map(print);
             return Err(failure(
-                "compare",
+                ConstructionStage::Compare,
                 format!("found no chain of neurons that tells {low} from {high}"),
             ));
         };

@@ -20,7 +20,7 @@ mod sets;
 mod universal;
 
 use exactnet_activation::Activation;
-use exactnet_job::{Error, Progress, Result};
+use exactnet_job::{ConstructionStage, Error, Progress, Result};
 use exactnet_network::{Layer, Network, Table};
 use exactnet_reduction::Scope;
 
@@ -40,7 +40,7 @@ impl UnseparatedPair {
     pub fn failure(self, table: &Table) -> Error {
         let [a, b] = self.rows.map(|row| table.inputs.show(row));
         failure(
-            "separate",
+            ConstructionStage::Separate,
             format!("found no neuron that tells {a} from {b} and is finite at every input"),
         )
     }
@@ -101,6 +101,6 @@ fn by_intervals(
     Ok(Ok(layers.finish()))
 }
 
-fn failure(stage: &'static str, reason: impl Into<String>) -> Error {
+fn failure(stage: ConstructionStage, reason: impl Into<String>) -> Error {
     Error::Construction { stage, reason: reason.into() }
 }

@@ -4,7 +4,7 @@
 //! inside the leaf in any order, and at least one level outside.
 
 use exactnet_float::Bound;
-use exactnet_job::{Error, Result};
+use exactnet_job::{ConstructionStage, Error, Result};
 
 use crate::context::{Context, State, Step};
 use crate::failure;
@@ -34,7 +34,10 @@ pub fn select(context: &Context, signal: f64, needs: &[u64], fan_in: usize) -> R
 }
 
 pub fn no_selector(fan_in: usize) -> Error {
-    failure("select", format!("found no neurons that detect when {fan_in} signals are all zero"))
+    failure(
+        ConstructionStage::Select,
+        format!("found no neurons that detect when {fan_in} signals are all zero"),
+    )
 }
 
 /// For each of the activation's levels, its last step, such that each of `needs` has one.

@@ -1,6 +1,6 @@
 //! Stage 1: first-layer neurons ("features") that tell apart all points with different targets.
 
-use exactnet_analysis::{Line, PairSearch, Search};
+use exactnet_analysis::{Line, PairSearch, SearchOutcome};
 use exactnet_float::Bound;
 use exactnet_job::Result;
 use exactnet_reduction::Execution;
@@ -156,7 +156,7 @@ fn searched_step(
         progress: context.progress,
     };
     Ok(match search.run(Gap::new(pair.map(at)).edges(), serves)? {
-        Search::Found(step) => Some(step),
+        SearchOutcome::Found(step) => Some(step),
         _ => None,
     })
 }

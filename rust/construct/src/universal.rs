@@ -6,7 +6,7 @@
 use exactnet_activation::Activation;
 use exactnet_analysis::Step;
 use exactnet_float::{Bound, exponent_of, lowest_bit};
-use exactnet_job::{Progress, Result};
+use exactnet_job::{ConstructionStage, Progress, Result};
 use exactnet_network::Table;
 use exactnet_reduction::Scope;
 
@@ -76,7 +76,10 @@ fn needs_of_all_targets(context: &Context) -> Result<Vec<u64>> {
         let powers =
             levels.filter(|&(_, level)| is_power(level) && least <= level && level <= most);
         match powers.map(|(index, _)| 1 << index).sum() {
-            0 => Err(failure("emit", "found no powers of two among the activation's values")),
+            0 => Err(failure(
+                ConstructionStage::Emit,
+                "found no powers of two among the activation's values",
+            )),
             mask => Ok(mask),
         }
     };

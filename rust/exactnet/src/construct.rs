@@ -1,4 +1,5 @@
 use exactnet_construct::UnseparatedPair;
+use exactnet_job::ConstructionStage;
 use exactnet_network::show_point;
 use exactnet_verify::record_proof;
 
@@ -21,7 +22,7 @@ pub fn construct(
         return construct_on_samples(table, activation, scope, progress);
     }
     match build_and_prove(table, activation, scope, progress) {
-        Err(Error::Construction { stage: stage @ "emit", mut reason }) => {
+        Err(Error::Construction { stage: stage @ ConstructionStage::Emit, mut reason }) => {
             let plain = Scope::from(Execution::default());
             if *scope != plain && build_and_prove(table, activation, &plain, progress).is_ok() {
                 reason += "; with several terms to a target, a network exists for one given order, \
@@ -86,5 +87,5 @@ fn build_and_prove(
 
 fn unproved(finding: &str, input: &[f64]) -> Error {
     let reason = format!("{finding} the candidate at the input {}", show_point(input));
-    Error::Construction { stage: "verify", reason }
+    Error::Construction { stage: ConstructionStage::Verify, reason }
 }

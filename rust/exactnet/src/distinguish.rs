@@ -1,6 +1,6 @@
 //! Does each pair of a domain have a first-layer neuron that tells it apart and stays in range?
 
-use exactnet_analysis::{Cover, Line, PairSearch, Search};
+use exactnet_analysis::{Cover, Line, PairSearch, SearchOutcome};
 use exactnet_construct::Features;
 use exactnet_job::reject;
 use exactnet_network::show_point;
@@ -13,7 +13,7 @@ use crate::{
 
 pub(crate) type Pair = [Vec<f64>; 2];
 
-/// The evidence for a yes.
+/// The evidence that a domain is distinguishable.
 #[derive(Clone, Debug)]
 pub enum Separator {
     /// Neurons whose results, taken together, differ at any two points.
@@ -45,7 +45,7 @@ pub fn distinguish(
     progress: &Progress,
 ) -> Result<Separation> {
     require_ranges(activation)?;
-    let question = Question { activation, domain, allowed, progress };
+    let question = Distinguishability { activation, domain, allowed, progress };
     if let Some(pair) = question.refute_innermost()? {
         return Ok(Separation::No(pair));
     }
@@ -85,31 +85,33 @@ pub fn separating_step(
     if pair[0] == pair[1] {
         return Ok(None);
     }
-    match (Question { activation, domain, allowed, progress }).search(&line, pair)? {
-        Search::Found(step) => Ok(Some(step)),
-        Search::RuledOut => Ok(None),
-        Search::Undecided => Err(Error::Limit(
+    match (Distinguishability { activation, domain, allowed, progress }).search(&line, pair)? {
+        SearchOutcome::Found(step) => Ok(Some(step)),
+        SearchOutcome::RuledOut => Ok(None),
+        SearchOutcome::Undecided => Err(Error::Limit(
             "no neuron was found, and the search could not rule every one out".to_owned(),
         )),
     }
 }
 
-pub(crate) struct Question<'a> {
+/// The question whether neurons with results in `allowed` tell the points of `domain` apart.
+pub(crate) struct Distinguishability<'a> {
     pub activation: &'a Activation,
     pub domain: &'a Domain,
     pub allowed: Bound,
     pub progress: &'a Progress,
 }
 
-impl Question<'_> {
-    fn search(&self, line: &Line, pair: [f64; 2]) -> Result<Search> {
+impl Distinguishability<'_> {
+    fn search(&self, line: &Line, pair: [f64; 2]) -> Result<SearchOutcome> {
         let Self { activation, allowed, progress, .. } = *self;
         let execution = &Execution::default();
         PairSearch { activation, execution, limits: &[(line, allowed)], progress }
             .run(pair, |_| true)
     }
 
-    /// Most domains that fail do so at the pair nearest to zero, which is also the quickest to settle.
+    /// The pair nearest to zero, if it is ruled out. Most domains that fail do so there, and that
+    /// pair is also the quickest to decide.
     pub fn refute_innermost(&self) -> Result<Option<Pair>> {
         let pair =
             (self.domain.dimension() == 1).then(|| self.domain.projection(0).innermost_pair());
@@ -117,7 +119,8 @@ impl Question<'_> {
         Ok(self.rules_out(&pair)?.then_some(pair))
     }
 
-    /// Off an axis a neuron can mix coordinates, and nothing is ruled out.
+    /// Whether no neuron tells the pair apart. This is shown only for a pair on one axis through
+    /// the origin, because elsewhere a neuron can mix coordinates.
     pub fn rules_out(&self, [a, b]: &Pair) -> Result<bool> {
         let Some(axis) = common_axis([a, b]) else { return Ok(false) };
         let line = match self.domain {
@@ -127,12 +130,13 @@ impl Question<'_> {
                 Line::of_points(points).expect("the pair is on the axis")
             }
         };
-        Ok(self.search(&line, [a[axis], b[axis]])? == Search::RuledOut)
+        Ok(self.search(&line, [a[axis], b[axis]])? == SearchOutcome::RuledOut)
     }
 
     /// The finding for a pair that has been ruled out.
     pub fn refutation(&self, pair: Pair, reason: String) -> Result<Finding> {
-        let stands = |activation: &Activation| Question { activation, ..*self }.rules_out(&pair);
+        let stands =
+            |activation: &Activation| Distinguishability { activation, ..*self }.rules_out(&pair);
         let reason = reason + &overflow_remark(self.activation, self.progress, stands)?;
         Ok(Finding { pair: Some(pair), ..Finding::new(Status::Refuted, reason) })
     }
@@ -175,7 +179,7 @@ impl Separation {
         allowed: Bound,
         progress: &Progress,
     ) -> Result<Finding> {
-        let question = Question { activation, domain, allowed, progress };
+        let question = Distinguishability { activation, domain, allowed, progress };
         let range = show_range(allowed, activation);
         let yes = |what| Finding::new(Status::Proved, format!("{what} of {domain} apart {range}"));
         Ok(match self {

@@ -16,7 +16,7 @@ exactnet_job::spelled!(Status, "status", STATUSES);
 pub struct Finding {
     pub status: Status,
     pub reason: String,
-    /// The argument that settled it.
+    /// The argument that decided it.
     pub method: Option<&'static str>,
     /// Two inputs that cannot be told apart.
     pub pair: Option<[Vec<f64>; 2]>,

@@ -40,7 +40,7 @@ pub use exactnet_float::simd::{
     with_flushing,
 };
 pub use exactnet_float::{Bound, Encoding, Format, Overflow, bracket_ratio, print};
-pub use exactnet_job::{Error, Progress, Result, exceed};
+pub use exactnet_job::{ConstructionStage, Error, Progress, Result, exceed};
 pub use exactnet_network::{
     Layer, Matrix, Network, Table, Tensor, activation_from_bytes, activation_to_bytes,
     load_activation, read_file, read_tensors, save_bytes,
@@ -54,4 +54,4 @@ pub use finding::{Finding, Status};
 pub use sweep::sweep_parts;
 pub use tolerance::{check_tolerance, greatest_tolerance};
 pub use universal::{check_universal, check_universal_briefly};
-pub use widest::{Widest, widest_interval};
+pub use widest::{WidestInterval, widest_interval};

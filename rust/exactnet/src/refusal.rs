@@ -1,6 +1,6 @@
 //! When two inputs with different targets stay together: is there no network, or just none found?
 
-use exactnet_analysis::{Line, PairSearch, Search, Spoilers, affine_fit};
+use exactnet_analysis::{FatalResults, Line, PairSearch, SearchOutcome, affine_fit};
 use exactnet_construct::UnseparatedPair;
 use exactnet_network::LayerBuilder;
 
@@ -33,7 +33,8 @@ impl Diagnosis<'_> {
         Ok(None)
     }
 
-    /// A network of one layer, which no activation hinders, or else the error that explains it.
+    /// A network of one layer if the table is affine, since that needs no activation. Otherwise the
+    /// error that says whether no network exists or none was found.
     pub fn resolve(&self, unseparated: UnseparatedPair) -> Result<Network> {
         let Self { table, activation, .. } = *self;
         let Some(axis) = common_axis(unseparated.rows.map(|row| table.inputs.row(row))) else {
@@ -44,7 +45,7 @@ impl Diagnosis<'_> {
             let (forms, mut may_be_affine) = (self.forms_on_an_axis(&execution), false);
             for form in &forms {
                 let fits = self.affine_fits(&rows, axis, form)?;
-                may_be_affine |= !fits.contains(&Search::RuledOut);
+                may_be_affine |= !fits.contains(&SearchOutcome::RuledOut);
                 if let Some(network) = self.one_layer(&fits, axis)? {
                     return Ok(network);
                 }
@@ -90,7 +91,12 @@ impl Diagnosis<'_> {
         [execution.clone()].into_iter().chain(is_open.then_some(unfused)).collect()
     }
 
-    fn affine_fits(&self, rows: &[u32], axis: usize, execution: &Execution) -> Result<Vec<Search>> {
+    fn affine_fits(
+        &self,
+        rows: &[u32],
+        axis: usize,
+        execution: &Execution,
+    ) -> Result<Vec<SearchOutcome>> {
         let Self { table, activation, progress, .. } = *self;
         let fit = |output: usize| {
             let entry = |&row: &u32| (table.inputs.row(row)[axis], table.targets.row(row)[output]);
@@ -104,10 +110,10 @@ impl Diagnosis<'_> {
         (0..table.targets.columns()).map(fit).collect()
     }
 
-    fn one_layer(&self, fits: &[Search], axis: usize) -> Result<Option<Network>> {
+    fn one_layer(&self, fits: &[SearchOutcome], axis: usize) -> Result<Option<Network>> {
         let mut layer = LayerBuilder::default();
         for fit in fits {
-            let Search::Found(step) = fit else { return Ok(None) };
+            let SearchOutcome::Found(step) = fit else { return Ok(None) };
             layer.push([(axis as u32, step.weight)], step.bias);
         }
         Network::new(vec![layer.finish(self.table.inputs.columns())], self.activation.clone())
@@ -137,19 +143,20 @@ impl Diagnosis<'_> {
         let lines = [true, false].map(|is_finite| {
             let has_finite = |&&row: &&u32| table.targets.row(row).iter().any(|y| y.is_finite());
             let points = rows.iter().filter(|row| has_finite(row) == is_finite).map(|&row| x(row));
-            (Line::of_points(points), Spoilers::of(activation).allowed(activation, is_finite))
+            (Line::of_points(points), FatalResults::of(activation).allowed(activation, is_finite))
         });
         let limits: Vec<_> =
             lines.iter().filter_map(|(line, range)| Some((line.as_ref()?, *range))).collect();
         let is_ruled_out = |more: &[(&Line, Bound)]| -> Result<bool> {
             let limits = &[&limits, more].concat();
             let search = PairSearch { activation, execution, limits, progress };
-            Ok(search.run(pair.map(x), |_| true)? == Search::RuledOut)
+            Ok(search.run(pair.map(x), |_| true)? == SearchOutcome::RuledOut)
         };
         if is_ruled_out(&[])? {
             return Ok(true);
         }
-        if Spoilers::of(activation) != Spoilers::Nan || !activation.format().has_infinity() {
+        if FatalResults::of(activation) != FatalResults::Nan || !activation.format().has_infinity()
+        {
             return Ok(false);
         }
         // A hidden value that is +∞ at two points gives them one output. So at each end of the

@@ -5,7 +5,7 @@ use exactnet_analysis::sweepable;
 
 use crate::{Format, Result};
 
-/// Ranks to a part. It is made of whole blocks.
+/// The number of inputs in a part. It is a whole number of an audit's blocks.
 const PART: i64 = 256 * BLOCK;
 
 /// The least and greatest input of each part of the finite values from `low` to `high`.

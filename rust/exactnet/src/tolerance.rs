@@ -2,11 +2,11 @@
 
 use exactnet_analysis::Cover;
 use exactnet_analysis::criteria::{
-    Condition1, Guarantee, condition_1, lemma_7, lemma_8, moderate, theorem_5_covers,
+    Condition1, Guarantee, condition_1, lemma_7, lemma_8, theorem_5_covers, theorem_5_range,
 };
 use exactnet_float::furthest;
 
-use crate::distinguish::{Question, require_ranges};
+use crate::distinguish::{Distinguishability, require_ranges};
 use crate::{Bound, Domain, Finding, Perturbation, Progress, Result, Status, Tolerance, print};
 
 /// Each implementation may use neurons of its own. The range is `[−2^emax, 2^emax]`.
@@ -71,11 +71,12 @@ fn certify(
     {
         return Ok(Some(lemma));
     }
-    let range = moderate(tolerance.reference.format());
+    let range = theorem_5_range(tolerance.reference.format());
     Ok(Cover::of_pairs(tolerance, hull, range, progress)?.ok().map(|_| "disjoint-bands"))
 }
 
-/// Overlapping bands refute nothing, so it takes one implementation that fails.
+/// Looks for one implementation within the tolerance that fails. Overlapping bounds would refute
+/// nothing, since each implementation may use neurons of its own.
 fn refute(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Option<Finding>> {
     let mut suspects = vec![("reference", tolerance.reference.only(0))];
     if tolerance.reference.is_tabulated() {
@@ -83,9 +84,9 @@ fn refute(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result
             suspects.push((name, tolerance.perturbed(how, 0)?));
         }
     }
-    let allowed = moderate(tolerance.reference.format());
+    let allowed = theorem_5_range(tolerance.reference.format());
     for (name, activation) in &suspects {
-        let question = Question { activation, domain, allowed, progress };
+        let question = Distinguishability { activation, domain, allowed, progress };
         if let Some(pair) = question.refute_innermost()? {
             let cause = question.no_neuron(&pair);
             let reason = format!("with the implementation '{name}' {tolerance}, {cause}");

@@ -1,10 +1,10 @@
 //! Can networks of two or more layers represent every function on a domain?
 
-use exactnet_analysis::criteria::{Condition1, condition_1, moderate, theorem_5_covers};
-use exactnet_analysis::{Cover, Spoilers};
+use exactnet_analysis::criteria::{Condition1, condition_1, theorem_5_covers, theorem_5_range};
+use exactnet_analysis::{Cover, FatalResults};
 use exactnet_construct::{can_build_any, can_build_any_from_cuts};
 
-use crate::distinguish::{Pair, Question};
+use crate::distinguish::{Distinguishability, Pair};
 use crate::{
     Activation, Bound, Domain, Error, Finding, Progress, Result, Separation, Status, distinguish,
 };
@@ -26,15 +26,15 @@ pub fn check_universal(
         );
         return Ok(Finding::new(Status::Unknown, reason));
     }
-    let inquiry = Inquiry::new(activation, domain, progress);
-    if let Some(pair) = inquiry.0.refute_innermost()? {
-        return inquiry.refuted(pair);
+    let question = Universality::new(activation, domain, progress);
+    if let Some(pair) = question.0.refute_innermost()? {
+        return question.refuted(pair);
     }
-    match inquiry.prove()? {
+    match question.prove()? {
         Ok(proof) => Ok(proof),
-        Err(obstacles) => {
-            Ok(inquiry.refute()?.unwrap_or_else(|| Finding::new(Status::Unknown, obstacles)))
-        }
+        Err(obstacles) => Ok(question
+            .refute()?
+            .unwrap_or_else(|| Finding::new(Status::Unknown, obstacles.unwrap_or_default()))),
     }
 }
 
@@ -58,20 +58,21 @@ pub fn check_universal_briefly(
     }
 }
 
-/// The question whose "no" refutes universality.
-pub(crate) struct Inquiry<'a>(Question<'a>);
+/// The question of universality. It holds the question of distinguishability that it depends on:
+/// by Lemma 2, a pair that is ruled out there refutes it.
+pub(crate) struct Universality<'a>(Distinguishability<'a>);
 
-/// A proof, or what stood in its way.
-type Attempt = std::result::Result<Finding, String>;
+/// A proof, or what stood in its way. That is `None` if the method does not suit the domain.
+type Attempt = std::result::Result<Finding, Option<String>>;
 
-impl<'a> Inquiry<'a> {
+impl<'a> Universality<'a> {
     pub fn new(activation: &'a Activation, domain: &'a Domain, progress: &'a Progress) -> Self {
-        let allowed = Spoilers::of(activation).allowed(activation, true);
-        Self(Question { activation, domain, allowed, progress })
+        let allowed = FatalResults::of(activation).allowed(activation, true);
+        Self(Distinguishability { activation, domain, allowed, progress })
     }
 
     fn refute(&self) -> Result<Option<Finding>> {
-        let Question { activation, domain, allowed, progress } = self.0;
+        let Distinguishability { activation, domain, allowed, progress } = self.0;
         let numbers = Bound { nan_possible: false, ..allowed };
         Ok(match distinguish(activation, domain, numbers, progress)? {
             Separation::No(pair) if numbers == allowed || self.0.rules_out(&pair)? => {
@@ -105,7 +106,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn prove(&self) -> Result<Attempt> {
-        let by_theorem_5 = |inquiry: &Self| inquiry.by_theorem_5(true);
+        let by_theorem_5 = |question: &Self| question.by_theorem_5(true);
         match self.is_long() {
             true => self.first_proof(&[Self::by_binades, by_theorem_5, Self::by_points]),
             false => self.first_proof(&[Self::by_points, by_theorem_5]),
@@ -118,7 +119,7 @@ impl<'a> Inquiry<'a> {
             return Ok(None);
         }
         let attempt = match self.is_long() {
-            true => self.first_proof(&[Self::by_binades, |inquiry| inquiry.by_theorem_5(false)]),
+            true => self.first_proof(&[Self::by_binades, |question| question.by_theorem_5(false)]),
             false => self.prove(),
         };
         Ok(attempt?.ok())
@@ -129,19 +130,18 @@ impl<'a> Inquiry<'a> {
         for way in ways {
             match way(self) {
                 Ok(Ok(proof)) => return Ok(Ok(proof)),
-                Ok(Err(obstacle)) => obstacles.push(obstacle),
+                Ok(Err(obstacle)) => obstacles.extend(obstacle),
                 Err(error @ Error::Construction { .. }) => obstacles.push(error.to_string()),
                 Err(error) => return Err(error),
             }
         }
-        obstacles.retain(|obstacle| !obstacle.is_empty());
         obstacles.sort();
         obstacles.dedup();
-        Ok(Err(format!("no pair was shown to be inseparable; {}", obstacles.join("; "))))
+        Ok(Err(Some(format!("no pair was shown to be inseparable; {}", obstacles.join("; ")))))
     }
 
     fn proved(&self, how: &str) -> Finding {
-        let Question { activation, domain, .. } = self.0;
+        let Distinguishability { activation, domain, .. } = self.0;
         let format = activation.format();
         let claim =
             format!("networks with {activation} represent every {format} function on {domain}");
@@ -153,25 +153,25 @@ impl<'a> Inquiry<'a> {
     }
 
     fn by_points(&self) -> Result<Attempt> {
-        let Question { activation, domain, progress, .. } = self.0;
+        let Distinguishability { activation, domain, progress, .. } = self.0;
         let Some(table) = domain.listed(activation.format())? else {
-            return Ok(Err(String::new()));
+            return Ok(Err(None));
         };
         can_build_any(&table, activation, progress).map(|()| self.constructed())
     }
 
     fn by_binades(&self) -> Result<Attempt> {
-        let Question { activation, domain, progress, .. } = self.0;
+        let Distinguishability { activation, domain, progress, .. } = self.0;
         let Some(sides) = Cover::of_cuts(activation, domain.projection(0).hull(), progress)? else {
-            return Ok(Err(String::new()));
+            return Ok(Err(None));
         };
         can_build_any_from_cuts(&sides, activation, progress).map(|()| self.constructed())
     }
 
     fn by_theorem_5(&self, may_list_points: bool) -> Result<Attempt> {
-        let Question { activation, domain, progress, .. } = self.0;
+        let Distinguishability { activation, domain, progress, .. } = self.0;
         let format = activation.format();
-        let obstacle = |text: &str| Ok(Err(format!("Theorem 5 does not apply, as {text}")));
+        let obstacle = |text: &str| Ok(Err(Some(format!("Theorem 5 does not apply, as {text}"))));
         if !theorem_5_covers(format) {
             return obstacle(&format!("{format} is outside its assumptions"));
         }
@@ -183,7 +183,7 @@ impl<'a> Inquiry<'a> {
             Condition1::Fails(clause) => return obstacle(clause),
             Condition1::Undecided => return obstacle("Condition 1 is undecided"),
         };
-        let range = moderate(format);
+        let range = theorem_5_range(format);
         let is_covered = match domain {
             Domain::Interval(line) => {
                 Cover::of_pairs(activation, line.hull(), range, progress)?.is_ok()
@@ -191,10 +191,10 @@ impl<'a> Inquiry<'a> {
             Domain::Points(_) => false,
         };
         if !is_covered && !may_list_points {
-            return Ok(Err(String::new()));
+            return Ok(Err(None));
         }
         if !is_covered {
-            let question = Question { allowed: range, ..self.0 };
+            let question = Distinguishability { allowed: range, ..self.0 };
             match distinguish(activation, domain, range, progress)? {
                 Separation::Yes(_) => {}
                 Separation::No(pair) => return obstacle(&question.no_neuron(&pair)),

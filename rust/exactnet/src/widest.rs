@@ -1,11 +1,11 @@
 //! The widest interval around zero on which an activation is universal.
 
 use crate::distinguish::require_ranges;
-use crate::universal::Inquiry;
+use crate::universal::Universality;
 use crate::{Activation, Domain, Error, Finding, Progress, Result};
 
 /// How far universality on `[−B, B]` is known to reach. Each finding has its `B` as the radius.
-pub struct Widest {
+pub struct WidestInterval {
     /// For the greatest `B` that was proved.
     pub proved: Option<Finding>,
     /// For the least `B` that was refuted.
@@ -13,22 +13,25 @@ pub struct Widest {
 }
 
 /// A part of a universal domain is universal, so both ends are found by bisection.
-pub fn widest_interval(activation: &Activation, progress: &Progress) -> Result<Widest> {
+pub fn widest_interval(activation: &Activation, progress: &Progress) -> Result<WidestInterval> {
     require_ranges(activation)?;
     let format = activation.format();
-    let at = |rank, ask: &dyn Fn(&Inquiry) -> Result<Option<Finding>>| {
+    let at = |rank, ask: &dyn Fn(&Universality) -> Result<Option<Finding>>| {
         let radius = format.at_rank(rank);
         let domain = Domain::interval(-radius, radius, format)?;
-        let finding = ask(&Inquiry::new(activation, &domain, progress))?;
+        let finding = ask(&Universality::new(activation, &domain, progress))?;
         Ok::<_, Error>(finding.map(|finding| Finding { radius: Some(radius), ..finding }))
     };
-    let prove = |rank| at(rank, &|inquiry| inquiry.prove_quickly());
+    let prove = |rank| at(rank, &|question| question.prove_quickly());
     let top = format.greatest_rank();
     let proved = last_found(top, 1, prove)?;
     let next = proved.as_ref().map_or(1, |(rank, _)| rank + 1);
-    let refute = |rank| at(rank, &|inquiry| inquiry.refute_quickly());
+    let refute = |rank| at(rank, &|question| question.refute_quickly());
     let refuted = if next <= top { last_found(next, top, refute)? } else { None };
-    Ok(Widest { proved: proved.map(|found| found.1), refuted: refuted.map(|found| found.1) })
+    Ok(WidestInterval {
+        proved: proved.map(|found| found.1),
+        refuted: refuted.map(|found| found.1),
+    })
 }
 
 /// The rank nearest to `wanted` at which there is a finding, if there is one at `safe`.

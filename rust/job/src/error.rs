@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use crate::ConstructionStage;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
@@ -27,7 +29,7 @@ pub enum Error {
     NotRepresentable { pair: [Vec<f64>; 2], message: String },
     /// The search for a network gave up. This does not show that none exists.
     #[error("no network was found: the {stage} stage {reason}")]
-    Construction { stage: &'static str, reason: String },
+    Construction { stage: ConstructionStage, reason: String },
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: std::io::Error },
     /// A caller's own function failed.

@@ -3,6 +3,8 @@
 mod error;
 mod progress;
 mod spelling;
+mod stage;
 
 pub use error::{Error, Result};
 pub use progress::Progress;
+pub use stage::ConstructionStage;

@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 use exactnet_float::{Bound, same};
 use exactnet_job::{Progress, Result, reject};
 use rayon::prelude::*;
-pub use tally::{Case, Cell, Defect, Tally};
+pub use tally::{Case, Defect, Region, Tally};
 
 use self::measure::{measure, steps};
 use crate::activation::hulls_of;
@@ -26,7 +26,7 @@ pub struct Auditor<'a> {
     reference: &'a Activation,
     /// The real function that the reference rounds, if that is known.
     function: Option<Function>,
-    /// All that the reference can give.
+    /// A bound on every result of the reference.
     reach: Bound,
     progress: &'a Progress,
 }
@@ -85,7 +85,8 @@ impl<'a> Auditor<'a> {
         Ok(blocks.into_par_iter().map(block).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// The tally of the `counted` among some finite, ascending inputs.
+    /// The tally of the inputs whose indices are `counted`. The others only serve as neighbours.
+    /// All are finite, and they ascend.
     pub fn compare(&self, inputs: &[f64], counted: RangeInclusive<usize>) -> Result<Tally> {
         let format = self.activation.format();
         let results = self.activation.results_by_member(inputs)?;

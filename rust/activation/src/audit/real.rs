@@ -26,7 +26,8 @@ impl Real {
         Self { near, rest: 0.0 }
     }
 
-    /// How many of its last places `y` is away. Saturating is no error.
+    /// The distance from this number to `y`, in last places of this number. Where the format
+    /// saturates, the number is first clamped to it, so that saturating is not an error.
     #[inline]
     pub fn ulps_to(self, y: f64, format: &Format) -> f64 {
         let (greatest, size) = (format.greatest(), self.near.abs());
@@ -54,9 +55,9 @@ impl Function {
     }
 
     fn real_value(self, x: f64, format: &Format) -> Real {
-        // Beyond its end a function is within far less than a last place of its result.
-        let x = if self == Self::Selu { x.max(-self.end()) } else { x };
-        let is_open = x.abs() < self.end()
+        // Beyond its cutoff a function is within far less than a last place of its result.
+        let x = if self == Self::Selu { x.max(-self.cutoff()) } else { x };
+        let is_open = x.abs() < self.cutoff()
             || matches!(self, Self::Selu | Self::Sin | Self::Cos | Self::OnePlusSquare);
         let near = self.round(x, &Format::FLOAT64);
         if format.fraction_bits() <= 35 || x == 0.0 || !is_open || !near.is_finite() {

@@ -2,19 +2,19 @@
 
 use exactnet_float::Format;
 
-/// Cases to keep by each measure.
+/// How many of the worst cases are kept by steps, and how many by ulps.
 const WORST: usize = 5;
-/// A format has at most `2^CELL_BITS` cells.
-const CELL_BITS: u32 = 12;
+/// A format has at most `2^REGION_BITS` regions.
+const REGION_BITS: u32 = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Case {
     pub input: f64,
     pub got: f64,
     pub expected: f64,
-    /// Values of the format from `expected`.
+    /// How many values of the format `got` is away from `expected`.
     pub steps: f64,
-    /// Last places of the real value from that value, or zero if it is not known.
+    /// How far `got` is from the real value, in last places of that value. Zero if it is not known.
     pub ulps: f64,
 }
 
@@ -22,7 +22,7 @@ impl Case {
     pub(super) const NONE: Self =
         Self { input: 0.0, got: 0.0, expected: 0.0, steps: -1.0, ulps: -1.0 };
 
-    /// By steps, and by ulps.
+    /// The key for comparing errors: steps first if `measure` is 0, and ulps first if it is 1.
     #[inline]
     fn size(&self, measure: usize) -> (f64, f64) {
         if measure == 0 { (self.steps, self.ulps) } else { (self.ulps, self.steps) }
@@ -60,8 +60,8 @@ impl Defect {
 
 /// A short run of inputs within one binade.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Cell {
-    /// Ascends with the inputs. Zero has a cell to itself.
+pub struct Region {
+    /// Ascends with the inputs. Zero has a region to itself.
     pub key: i64,
     pub low: f64,
     pub high: f64,
@@ -75,7 +75,7 @@ pub struct Cell {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tally {
     shift: u32,
-    pub cells: Vec<Cell>,
+    pub regions: Vec<Region>,
     /// Inputs by steps: 0, 1, 2, up to 4, up to 8 and so on. Infinite errors are a defect instead.
     pub histogram: Vec<u64>,
     /// By steps and by ulps, the worst first.
@@ -87,8 +87,8 @@ pub struct Tally {
 impl Tally {
     pub(super) fn new(format: &Format) -> Self {
         Self {
-            shift: format.width().saturating_sub(CELL_BITS),
-            cells: Vec::new(),
+            shift: format.width().saturating_sub(REGION_BITS),
+            regions: Vec::new(),
             histogram: Vec::new(),
             worst: Default::default(),
             defects: Default::default(),
@@ -99,15 +99,16 @@ impl Tally {
     pub(super) fn count(&mut self, rank: i64, worst: [Case; 2], separates: bool) {
         let (Case { input, steps, .. }, ulps) = (worst[0], worst[1].ulps);
         let key = rank.signum() * ((rank.abs() >> self.shift) + 1);
-        if self.cells.last().is_none_or(|cell| cell.key != key) {
-            self.cells.push(Cell { key, low: input, ..Cell::default() });
+        if self.regions.last().is_none_or(|region| region.key != key) {
+            self.regions.push(Region { key, low: input, ..Region::default() });
         }
-        let cell = self.cells.last_mut().expect("there is a cell");
-        cell.high = input;
-        cell.inputs += 1;
-        cell.misrounded += u64::from(steps > 0.0);
-        cell.separating += u64::from(separates);
-        (cell.max_steps, cell.max_ulps) = (cell.max_steps.max(steps), cell.max_ulps.max(ulps));
+        let region = self.regions.last_mut().expect("there is a region");
+        region.high = input;
+        region.inputs += 1;
+        region.misrounded += u64::from(steps > 0.0);
+        region.separating += u64::from(separates);
+        (region.max_steps, region.max_ulps) =
+            (region.max_steps.max(steps), region.max_ulps.max(ulps));
 
         if steps.is_finite() {
             let bucket =

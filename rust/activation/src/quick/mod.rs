@@ -18,13 +18,13 @@ use self::sine::{TURNS, sine};
 use crate::Function;
 
 const TOLERANCE: f64 = power_of_two(-41);
-/// Beyond these, in a format that [`suits`], a function is within `2⁻²⁰` last places of its value
-/// there, or as far beyond the format.
+/// Beyond these, in a supported format, a function stays within `2⁻²⁰` last places of its value at
+/// the limit, or else both overflow the format. So inputs can be clamped to them.
 const EXPONENTIAL_END: f64 = 200.0;
 const GAUSSIAN_END: f64 = 15.5;
 
-/// Squares of inputs are exact, and no estimate leaves the normal range of `f64`.
-fn suits(format: &Format) -> bool {
+/// In these formats the square of an input is exact in `f64`, and no estimate leaves its normal range.
+fn is_supported(format: &Format) -> bool {
     format.has_infinity() && format.exponent_bits() <= 8 && format.fraction_bits() <= 25
 }
 
@@ -39,7 +39,7 @@ pub fn round_each(function: Function, inputs: &[f64], results: &mut [f64], forma
 /// The estimates themselves, for finite inputs. NaN where there is none.
 pub fn estimates(function: Function, inputs: &[f64], format: &Format) -> Vec<f64> {
     let mut results = vec![f64::NAN; inputs.len()];
-    if suits(format) {
+    if is_supported(format) {
         Backend::current().vectorise(
             #[inline(always)]
             || estimate_each(function, inputs, &mut results),
@@ -56,7 +56,7 @@ pub fn round(function: Function, x: f64, format: &Format) -> Option<f64> {
 
 #[inline(always)]
 fn round_inline(function: Function, inputs: &[f64], results: &mut [f64], format: &Format) {
-    if !suits(format) {
+    if !is_supported(format) {
         return results.fill(f64::NAN);
     }
     estimate_each(function, inputs, results);
@@ -65,7 +65,8 @@ fn round_inline(function: Function, inputs: &[f64], results: &mut [f64], format:
     for (result, x) in results.iter_mut().zip(inputs) {
         let size = result.abs();
         let binade = f64::from_bits(size.to_bits() & f64::INFINITY.to_bits());
-        // Its last place is the format's last place at this size.
+        // Adding and subtracting this rounds to the format, since its last place as an `f64` is
+        // the format's last place at this size.
         let shifter = scale * if binade > least_normal { binade } else { least_normal };
         let low = (size * (1.0 - TOLERANCE) + shifter) - shifter;
         let high = (size * (1.0 + TOLERANCE) + shifter) - shifter;

@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use exactnet_float::{Bound, bracket_sum, power_of_two};
 
-use super::moderate;
+use super::theorem_5_range;
 use crate::Band;
 use crate::line::first_index;
 
@@ -53,7 +53,7 @@ pub fn condition_1(band: &impl Band) -> Condition1 {
         if queries.get() > MOST_QUERIES { Condition1::Undecided } else { Condition1::Fails(clause) }
     };
 
-    let limit = moderate(format).greatest;
+    let limit = theorem_5_range(format).greatest;
     let (top, one) = (format.rank(limit), last_up_to(1.0));
     let mut ranks = [0; 3];
     for clause in 0..3 {

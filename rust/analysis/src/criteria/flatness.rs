@@ -3,20 +3,20 @@
 use exactnet_float::{Bound, exponent_of, power_of_two};
 
 use super::{Guarantee, widest};
-use crate::{Band, Spoilers};
+use crate::{Band, FatalResults};
 
 /// The least `B` for which it shows that no domain with `0`, `ω` and `B` or `−B` is universal.
 pub fn lemma_3(band: &impl Band) -> Option<Guarantee> {
     let format = band.format();
     let (tiny, greatest) = (format.least_positive(), format.greatest());
     let flat = widest(format, format.top(), |x| band.range(Bound::within(x)).is_single())?;
-    let spoilers = Spoilers::of(band);
-    let overflow_spoils = match format.overflow_value() {
-        f64::INFINITY => spoilers == Spoilers::NonFinite,
-        value => value.is_nan() && spoilers != Spoilers::Nothing,
+    let fatal = FatalResults::of(band);
+    let overflow_is_fatal = match format.overflow_value() {
+        f64::INFINITY => fatal == FatalResults::NonFinite,
+        value => value.is_nan() && fatal != FatalResults::Nothing,
     };
     let greatest_weight = |radius| {
-        let is_usable = |weight| !overflow_spoils || format.mul(weight, radius).is_finite();
+        let is_usable = |weight| !overflow_is_fatal || format.mul(weight, radius).is_finite();
         widest(format, greatest, is_usable).unwrap_or(0.0)
     };
     let may_separate = |radius| {

@@ -19,7 +19,7 @@ pub struct Guarantee {
 }
 
 /// `[−2^emax, 2^emax]`, the range in Theorem 5.
-pub fn moderate(format: &Format) -> Bound {
+pub fn theorem_5_range(format: &Format) -> Bound {
     Bound::within(power_of_two(format.max_exponent()))
 }
 
@@ -29,7 +29,8 @@ pub fn theorem_5_covers(format: &Format) -> bool {
     format.has_infinity() && p >= 2 && -p - 2 >= format.min_exponent()
 }
 
-/// The greatest value up to `most` at which `holds` is true, if it is at `ω`. Once false it stays so.
+/// The greatest value up to `most` at which `holds` is true, or `None` if it is false at the
+/// least positive value. It must be true up to some value, and false from there on.
 fn widest(format: &Format, most: f64, holds: impl Fn(f64) -> bool) -> Option<f64> {
     let holds = |rank| holds(format.at_rank(rank));
     let last = *format.ranks_between(0.0, most).end();

@@ -6,13 +6,13 @@
 
 use exactnet_float::{Bound, power_of_two};
 
-use super::{Guarantee, moderate, widest};
+use super::{Guarantee, theorem_5_range, widest};
 use crate::Band;
 use crate::line::first_index;
 
 /// Every implementation has such a separating point from `near.least` to `near.greatest`.
 #[derive(Clone, Copy)]
-struct Point {
+struct SeparatingPoint {
     near: Bound,
     gap: f64,
     /// No bias that places a pair on it is greater in magnitude.
@@ -23,11 +23,11 @@ struct Point {
 pub fn lemma_7(band: &impl Band) -> Option<Guarantee> {
     let format = band.format();
     let small = point(band, format.min_exponent())?;
-    let guarantee = |large: Option<Point>| {
-        let Point { gap, greatest_bias, .. } = large.unwrap_or(small);
+    let guarantee = |large: Option<SeparatingPoint>| {
+        let SeparatingPoint { gap, greatest_bias, .. } = large.unwrap_or(small);
         let is_in_range = |radius| {
             let reach = format.add(format.mul(gap.max(1.0), radius), greatest_bias);
-            moderate(format).encloses(band.range(Bound::within(reach)))
+            theorem_5_range(format).encloses(band.range(Bound::within(reach)))
         };
         let radius = widest(format, (gap / format.least_positive()).next_down(), is_in_range)?;
         Some(Guarantee { radius, witnesses: witnesses(small, large) })
@@ -45,28 +45,30 @@ pub fn lemma_7(band: &impl Band) -> Option<Guarantee> {
 /// For an activation that stays in range even at `±∞`, so that overflow does no harm.
 pub fn lemma_8(band: &impl Band) -> Option<Guarantee> {
     let format = band.format();
-    if !moderate(format).encloses(band.range(Bound::within(format.top()))) {
+    if !theorem_5_range(format).encloses(band.range(Bound::within(format.top()))) {
         return None;
     }
     let tiny = format.least_positive();
     let mut candidates = exponents(band, 1).rev().chain([format.min_exponent()]);
     let first = candidates.find_map(|exponent| point(band, exponent))?;
     // Its distances must begin where those of the first end.
-    let joins = |second: &Point| second.gap / moderate(format).greatest <= first.gap / tiny;
+    let joins = |second: &SeparatingPoint| {
+        second.gap / theorem_5_range(format).greatest <= first.gap / tiny
+    };
     let seconds = exponents(band, format.max_exponent()).filter(|&exponent| exponent > 1);
     let second = seconds.filter_map(|exponent| point(band, exponent)).find(joins);
     let radius = widest(format, (second.unwrap_or(first).gap / tiny).next_down(), |_| true)?;
     Some(Guarantee { radius, witnesses: witnesses(first, second) })
 }
 
-/// The first of the widest.
+/// The guarantee with the greatest radius, and the earliest one if several have it.
 fn best(guarantees: impl Iterator<Item = Guarantee>) -> Option<Guarantee> {
     guarantees.reduce(|best, next| if next.radius > best.radius { next } else { best })
 }
 
-fn witnesses(small: Point, large: Option<Point>) -> Vec<(&'static str, f64)> {
+fn witnesses(small: SeparatingPoint, large: Option<SeparatingPoint>) -> Vec<(&'static str, f64)> {
     let named = [("small", "small_up_to", Some(small)), ("large", "large_up_to", large)];
-    let ends = |(name, end_name, point): (_, _, Option<Point>)| {
+    let ends = |(name, end_name, point): (_, _, Option<SeparatingPoint>)| {
         let near = point.map_or(Bound::EMPTY, |point| point.near);
         let end = (near.least < near.greatest).then_some((end_name, near.greatest));
         point.map(|_| (name, near.least)).into_iter().chain(end)
@@ -81,7 +83,7 @@ fn exponents(band: &impl Band, last: i32) -> std::ops::RangeInclusive<i32> {
 }
 
 /// A point among the values that are spaced as those of this exponent.
-fn point(band: &impl Band, exponent: i32) -> Option<Point> {
+fn point(band: &impl Band, exponent: i32) -> Option<SeparatingPoint> {
     let format = band.format();
     let greatest_bias = power_of_two(exponent + 1);
     if !format.has_infinity() || greatest_bias > format.greatest() {
@@ -96,7 +98,7 @@ fn point(band: &impl Band, exponent: i32) -> Option<Point> {
         format.rank(greatest_bias / 2.0) / 2 + 1
     };
     let near = [1, -1].into_iter().find_map(|sign| change(band, sign * first, sign * last))?;
-    Some(Point { near, gap, greatest_bias })
+    Some(SeparatingPoint { near, gap, greatest_bias })
 }
 
 /// Where the results at even ranks first come apart from that at `2·start`.
@@ -107,7 +109,8 @@ fn change(band: &impl Band, start: i64, end: i64) -> Option<Bound> {
         if a == b {
             return results.is_apart_from(origin);
         }
-        // A band's ends tell; only a single table is searched for what lies between them.
+        // Usually only the far end of a run is compared. A table with one result at the start is
+        // also searched within a run whose ends agree.
         band.at_rank(2 * b).is_apart_from(origin)
             || (origin.is_single() && !results.hull(origin).is_single() && format.width() <= 16)
     };

@@ -3,7 +3,7 @@
 use exactnet_activation::Function;
 use exactnet_float::{Format, power_of_two};
 
-use super::{Guarantee, moderate, widest};
+use super::{Guarantee, theorem_5_range, widest};
 
 pub fn lemma_11(function: Function, format: &Format) -> Option<Guarantee> {
     let (lower, upper) = function.slopes()?;
@@ -16,7 +16,7 @@ pub fn lemma_11(function: Function, format: &Format) -> Option<Guarantee> {
     }
     let is_in_range = |radius| {
         let reach = format.add(format.mul(weight, radius), 0.5);
-        Format::FLOAT64.mul(upper, reach) <= moderate(format).greatest
+        Format::FLOAT64.mul(upper, reach) <= theorem_5_range(format).greatest
     };
     let radius = widest(format, (0.5 / tiny).next_down(), is_in_range)?;
     Some(Guarantee { radius, witnesses: vec![("lower_slope", lower), ("upper_slope", upper)] })

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use exactnet_float::{Arithmetic, Precision, print};
-use exactnet_job::Result;
+use exactnet_job::{ConstructionStage, Result};
 use exactnet_reduction::{BiasPosition, Execution, Program, Summands};
 use rustc_hash::FxHashMap;
 
@@ -83,7 +83,7 @@ pub fn write(
         };
         if copies >= MOST_COPIES {
             let reason = format!("found no sum of up to {copies} terms that is {}", print(target));
-            return Err(failure("emit", reason));
+            return Err(failure(ConstructionStage::Emit, reason));
         }
         copies += copies.div_ceil(4) * 2;
     }

@@ -1,7 +1,7 @@
 //! Targets as one product, which no order can change.
 
 use exactnet_float::{Bound, print};
-use exactnet_job::Result;
+use exactnet_job::{ConstructionStage, Result};
 use rayon::prelude::*;
 
 use super::{Landings, Outputs};
@@ -48,7 +48,7 @@ pub fn suitable_levels(context: &Context, targets: impl Iterator<Item = f64>) ->
             .sum()
         {
             0 => Err(failure(
-                "emit",
+                ConstructionStage::Emit,
                 format!(
                     "found no value of the activation that a weight scales to ±{}",
                     print(target)

@@ -1,7 +1,7 @@
 //! Chains that give zero for some values of a feature, and a level for all of its others.
 
 use exactnet_float::Bound;
-use exactnet_job::Result;
+use exactnet_job::{ConstructionStage, Result};
 
 use super::isolate::Split;
 use super::step_table::{Code, Codes, StepTable, UNUSABLE};
@@ -22,7 +22,10 @@ pub fn signals(table: &StepTable, splits: &[Split]) -> Result<(f64, Vec<Vec<Step
         Some((level, ends, table.join(ends, ends)?))
     };
     let Some((level, ends, keeper)) = context.levels().find_map(with_keeper) else {
-        return Err(failure("compare", "found no neuron that passes on both zero and a level"));
+        return Err(failure(
+            ConstructionStage::Compare,
+            "found no neuron that passes on both zero and a level",
+        ));
     };
     let search = |split: Split| -> Result<Option<Funnel>> {
         Ok(table.isolate(split, |pair| table.join(pair, ends))?.map(|(mut steps, last)| {
@@ -71,7 +74,7 @@ pub fn signals(table: &StepTable, splits: &[Split]) -> Result<(f64, Vec<Vec<Step
         let Some(funnel) = search(*split)? else {
             let value = table.values[usize::from(sides[0][0])];
             return Err(failure(
-                "compare",
+                ConstructionStage::Compare,
                 format!("found no chain of neurons that singles out {value}"),
             ));
         };
