@@ -12,7 +12,7 @@ use crate::{
 /// Longer intervals are first tried a binade at a time, which is quicker.
 const FEW_POINTS: u64 = 4096;
 /// The budget of a brief check, in the units of [`Progress::spend`].
-const BRIEF_WORK: usize = 12_000_000;
+const BRIEF_WORK: usize = 9_000_000;
 
 pub fn check_universal(
     activation: &Activation,
