@@ -11,7 +11,7 @@ pub struct Neuron<A: Arithmetic, T> {
 
 impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Neuron<A, T> {
     /// The pre-activation, from the sum of the whole tree. A bias that comes first is in that sum.
-    #[inline(always)]
+    #[inline]
     pub fn finish(&self, sum: A::Value, bias_position: BiasPosition) -> A::Value {
         let Self { arithmetic, bias, .. } = *self;
         match bias_position {
@@ -25,18 +25,18 @@ impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Neuron<A, T> {
 impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Summands for Neuron<A, T> {
     type Sum = A::Value;
 
-    #[inline(always)]
+    #[inline]
     fn term(&mut self, index: u32) -> A::Value {
         let (weight, input) = (self.term)(index as usize);
         self.arithmetic.mul(self.arithmetic.operand(weight), input)
     }
 
-    #[inline(always)]
+    #[inline]
     fn add(&mut self, a: A::Value, b: A::Value) -> A::Value {
         self.arithmetic.add(a, b)
     }
 
-    #[inline(always)]
+    #[inline]
     fn fuse(&mut self, sum: A::Value, index: u32) -> A::Value {
         let (weight, input) = (self.term)(index as usize);
         self.arithmetic.fma(self.arithmetic.operand(weight), input, sum)

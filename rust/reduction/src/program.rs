@@ -90,7 +90,7 @@ impl Program {
 
     /// Adds up the terms, after `first` if the bias comes first. `None` if there is nothing to add.
     /// `stack` is scratch space.
-    #[inline(always)]
+    #[inline]
     pub fn sum<S: Summands>(
         &self,
         summands: &mut S,
@@ -120,7 +120,7 @@ impl Program {
     }
 
     /// The neuron's pre-activation. `stack` is scratch space.
-    #[inline(always)]
+    #[inline]
     pub fn run<A: Arithmetic>(
         &self,
         mut neuron: Neuron<A, impl Fn(usize) -> (f64, A::Value)>,

@@ -19,7 +19,6 @@ pub enum Operation<'a> {
 
 impl Operation<'_> {
     /// Fills `results` from the operands that begin at `start`.
-    #[inline(always)]
     fn run<A: Lanes>(self, arithmetic: A, start: usize, results: &mut [f64]) {
         for (start, results) in (start..).step_by(A::WIDTH).zip(results.chunks_mut(A::WIDTH)) {
             let load = |values: &[f64]| arithmetic.load(|lane| values[start + lane], results.len());
@@ -62,10 +61,7 @@ impl Format {
                 _ => true,
             };
             match F32Lanes::new(precision, backend).filter(|_| suits_lanes) {
-                Some(lanes) => backend.vectorise(
-                    #[inline(always)]
-                    || operation.run(&lanes, start, results),
-                ),
+                Some(lanes) => operation.run(&lanes, start, results),
                 None => operation.run(&precision, start, results),
             }
             progress.advance(length)

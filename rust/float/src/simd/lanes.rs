@@ -1,4 +1,5 @@
-//! Arithmetic on blocks of independent values. The compiler vectorises the loops.
+//! Arithmetic on blocks of independent values. Rounding is most of the work, and runs on the
+//! back end's instructions.
 
 use super::{Backend, F32Subset};
 use crate::{Arithmetic, Format, Precision};
@@ -30,22 +31,23 @@ type Block = [f32; 32];
 pub struct F32Lanes {
     format: F32Subset,
     precision: Precision,
+    backend: Backend,
 }
 
 impl F32Lanes {
     /// `None` where the softfloat is asked for, or lanes would not give its bits.
     pub fn new(precision: Precision, backend: Backend) -> Option<Self> {
         let format = F32Subset::for_arithmetic(&precision)?;
-        (backend != Backend::Soft).then_some(Self { format, precision })
+        (backend != Backend::Soft).then_some(Self { format, precision, backend })
     }
 
-    #[inline(always)]
+    #[inline]
     fn to_accumulator(&self, block: Block) -> Block {
         if self.precision.accumulator == Format::FLOAT32 { block } else { self.narrow(block) }
     }
 }
 
-#[inline(always)]
+#[inline]
 fn zip(mut a: Block, b: Block, operation: impl Fn(f32, f32) -> f32) -> Block {
     for lane in 0..a.len() {
         a[lane] = operation(a[lane], b[lane]);
@@ -56,38 +58,34 @@ fn zip(mut a: Block, b: Block, operation: impl Fn(f32, f32) -> f32) -> Block {
 impl Arithmetic for &F32Lanes {
     type Value = Block;
 
-    #[inline(always)]
+    #[inline]
     fn operand(self, x: f64) -> Block {
         [x as f32; _]
     }
 
-    #[inline(always)]
+    #[inline]
     fn add(self, a: Block, b: Block) -> Block {
         self.to_accumulator(zip(a, b, |a, b| a + b))
     }
 
-    #[inline(always)]
+    #[inline]
     fn mul(self, a: Block, b: Block) -> Block {
         self.to_accumulator(zip(a, b, |a, b| a * b))
     }
 
     /// By the softfloat: an `f32` FMA followed by narrowing would round twice.
-    #[inline(never)]
     fn fma(self, a: Block, b: Block, c: Block) -> Block {
         std::array::from_fn(|i| self.precision.fma(a[i].into(), b[i].into(), c[i].into()) as f32)
     }
 
-    #[inline(always)]
-    fn narrow(self, mut block: Block) -> Block {
-        if self.precision.format != Format::FLOAT32 {
-            for lane in &mut block {
-                *lane = self.format.round(*lane);
-            }
-        }
-        block
+    #[inline]
+    fn narrow(self, block: Block) -> Block {
+        let mut rounded = block;
+        self.format.round_each(&block, &mut rounded, self.backend);
+        rounded
     }
 
-    #[inline(always)]
+    #[inline]
     fn add_narrow(self, a: Block, b: Block) -> Block {
         if self.precision.accumulator == self.precision.format {
             return self.add(a, b);
@@ -100,7 +98,7 @@ impl Arithmetic for &F32Lanes {
 impl Lanes for &F32Lanes {
     const WIDTH: usize = size_of::<Block>() / size_of::<f32>();
 
-    #[inline(always)]
+    #[inline]
     fn load(self, value: impl Fn(usize) -> f64, count: usize) -> Block {
         let mut block: Block = [0.0; _];
         for (index, lane) in block.iter_mut().enumerate().take(count) {
@@ -109,7 +107,7 @@ impl Lanes for &F32Lanes {
         block
     }
 
-    #[inline(always)]
+    #[inline]
     fn get(block: &Block, lane: usize) -> f64 {
         block[lane].into()
     }

@@ -78,7 +78,6 @@ fn every_back_end_matches_the_softfloat_in_every_small_format(count: usize) {
 }
 
 /// Rounded in every way that a neuron can ask for.
-#[inline(always)]
 fn steps<A: Lanes>(arithmetic: A, [a, b, c]: [f64; 3]) -> [f64; 4] {
     let (a, b, c) = (arithmetic.load(|_| a, 1), arithmetic.operand(b), arithmetic.operand(c));
     let sum = arithmetic.add(arithmetic.mul(a, b), c);
@@ -101,7 +100,7 @@ fn accumulators_and_flushing() {
         for backend in Backend::available() {
             let precision = Precision { format, accumulator, flush_subnormals };
             let got = match F32Lanes::new(precision, backend) {
-                Some(lanes) => backend.vectorise(|| steps(&lanes, operands)),
+                Some(lanes) => steps(&lanes, operands),
                 None => steps(&precision, operands),
             };
             assert_eq!(got, expected, "{precision:?} on {backend}");

@@ -30,7 +30,6 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    #[inline(always)]
     pub fn run<A: Lanes>(&self, arithmetic: A, rows: &[u32]) -> Result<Answers> {
         let mut answers = Answers { rows: rows.to_vec(), outputs: Vec::new(), spoiled: Vec::new() };
         for rows in rows.chunks(A::WIDTH) {
@@ -40,7 +39,6 @@ impl Batch<'_> {
         Ok(answers)
     }
 
-    #[inline(always)]
     fn run_block<A: Lanes>(
         &self,
         arithmetic: A,
@@ -101,12 +99,10 @@ struct Values<A: Lanes> {
 }
 
 impl<A: Lanes> Values<A> {
-    #[inline(always)]
     fn new() -> Self {
         Self { lanes: Vec::new(), non_finite: [0; BATCH] }
     }
 
-    #[inline(always)]
     fn push(&mut self, arithmetic: A, count: usize, value: impl Fn(usize) -> f64) {
         let lanes = arithmetic.load(value, count);
         for lane in 0..A::WIDTH {
@@ -116,7 +112,6 @@ impl<A: Lanes> Values<A> {
     }
 
     /// Whether an infinity or NaN meets a weight that is not among `terms`, and so is zero.
-    #[inline(always)]
     fn spoils(&self, terms: &[Term], lane: usize) -> bool {
         let is_non_finite =
             |term: &&Term| !A::get(&self.lanes[term.source as usize], lane).is_finite();

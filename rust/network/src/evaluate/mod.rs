@@ -67,10 +67,7 @@ impl Network {
             let format = self.format();
             let batch = Batch { residual, plan, member, format, inputs, progress };
             let run = |rows| match &lanes {
-                Some(lanes) => backend.vectorise(
-                    #[inline(always)]
-                    || batch.run(lanes, rows),
-                ),
+                Some(lanes) => batch.run(lanes, rows),
                 None => batch.run(&trees.precision, rows),
             };
             rows.par_chunks(BATCH).map(run).collect()

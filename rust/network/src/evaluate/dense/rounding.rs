@@ -22,6 +22,16 @@ fn exact_mul_add<S: Simd>(simd: S, a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32
     }
 }
 
+/// The greater of two numbers. The portable `max_f32s` spends instructions on NaN.
+#[inline(always)]
+fn max<S: Simd>(simd: S, a: S::f32s, b: S::f32s) -> S::f32s {
+    if S::F32_LANES > 4 {
+        simd.max_f32s(a, b)
+    } else {
+        simd.select_f32s(simd.greater_than_f32s(a, b), a, b)
+    }
+}
+
 pub trait Rounding: Copy {
     fn product<S: Simd>(self, simd: S, weight: S::f32s, x: S::f32s) -> S::f32s;
     fn sum<S: Simd>(self, simd: S, a: S::f32s, b: S::f32s) -> S::f32s;
@@ -88,7 +98,7 @@ impl<const MAY_UNDERFLOW: bool> Rounding for Narrowed<MAY_UNDERFLOW> {
             return self.0.round(simd, exact);
         }
         let power_of_two = simd.and_f32s(exact, simd.splat_f32s(f32::INFINITY));
-        let binade = simd.max_f32s(power_of_two, simd.splat_f32s(self.0.least_normal));
+        let binade = max(simd, power_of_two, simd.splat_f32s(self.0.least_normal));
         let factor = 1.5 * self.0.split;
         exact_mul_add(
             simd,
