@@ -117,17 +117,11 @@ impl Member {
     }
 
     pub fn table(&self) -> Option<&[f64]> {
-        match self {
-            Self::Table { outputs, .. } => Some(outputs),
-            _ => None,
-        }
+        if let Self::Table { outputs, .. } = self { Some(outputs) } else { None }
     }
 
     pub fn samples(&self) -> Option<&Samples> {
-        match self {
-            Self::Sampled(samples) => Some(samples),
-            _ => None,
-        }
+        if let Self::Sampled(samples) = self { Some(samples) } else { None }
     }
 
     /// The result for `x`, a value of the activation's `format`. For a sampled member, only a

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use exactnet_activation::{Activation, Member};
 use exactnet_float::{Bound, Format};
-use exactnet_job::{Error, Progress, Result, exceed, reject};
+use exactnet_job::{Progress, Result, exceed, reject};
 use rayon::prelude::*;
 
 use crate::Band;
@@ -76,9 +76,9 @@ pub fn find_separating(activation: &Activation, ranks: RangeInclusive<i64>) -> R
     let found =
         (!ranks.is_empty()).then(|| first_index(*ranks.start(), *ranks.end(), may_separate));
     match found.flatten() {
-        None if queries > MOST_QUERIES && !activation.is_tabulated() => Err(Error::Limit(format!(
+        None if queries > MOST_QUERIES && !activation.is_tabulated() => exceed!(
             "{MOST_QUERIES} range queries found no separating point and did not rule one out"
-        ))),
+        ),
         found => Ok(found.map(|rank| activation.format().at_rank(rank))),
     }
 }

@@ -1,4 +1,4 @@
-use exactnet::Separation;
+use exactnet::{Distinguishability, Separation};
 use pyo3::prelude::*;
 
 use crate::activation::Activation;
@@ -37,8 +37,9 @@ pub fn distinguish(
 ) -> PyResult<(Finding, Option<Separator>)> {
     let (activation, domain, allowed) = (&activation.0, &domain.0, range(allowed));
     job::run(py, |progress| {
-        let separation = exactnet::distinguish(activation, domain, allowed, progress)?;
-        let found = finding(separation.finding(activation, domain, allowed, progress)?);
+        let question = Distinguishability { activation, domain, allowed, progress };
+        let separation = question.decide()?;
+        let found = finding(question.finding(&separation)?);
         let Separation::Yes(separator) = separation else { return Ok((found, None)) };
         Ok((found, Some(Separator(separator))))
     })
@@ -52,8 +53,9 @@ pub fn separating_step(
     domain: &Domain,
     allowed: (f64, f64),
 ) -> PyResult<Option<(f64, f64)>> {
+    let (activation, domain, allowed) = (&activation.0, &domain.0, range(allowed));
     let step = job::run_alone(py, |progress| {
-        exactnet::separating_step(&activation.0, pair.into(), &domain.0, range(allowed), progress)
+        Distinguishability { activation, domain, allowed, progress }.separating_step(pair.into())
     })?;
     Ok(step.map(|step| (step.weight + 0.0, step.bias + 0.0)))
 }

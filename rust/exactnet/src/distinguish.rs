@@ -1,15 +1,13 @@
 //! Does each pair of a domain have a first-layer neuron that tells it apart and stays in range?
 
 use exactnet_analysis::{Cover, Line, PairSearch, SearchOutcome};
-use exactnet_construct::Features;
-use exactnet_job::reject;
+use exactnet_construct::{Features, features};
+use exactnet_job::{exceed, reject};
 use exactnet_network::show_point;
 
 use crate::domain::{common_axis, rows_on_axis};
 use crate::overflow::overflow_remark;
-use crate::{
-    Activation, Bound, Domain, Error, Execution, Finding, Progress, Result, Status, Step, print,
-};
+use crate::{Activation, Bound, Domain, Execution, Finding, Progress, Result, Status, Step, print};
 
 pub(crate) type Pair = [Vec<f64>; 2];
 
@@ -38,64 +36,8 @@ pub fn require_ranges(activation: &Activation) -> Result<()> {
     Ok(())
 }
 
-pub fn distinguish(
-    activation: &Activation,
-    domain: &Domain,
-    allowed: Bound,
-    progress: &Progress,
-) -> Result<Separation> {
-    require_ranges(activation)?;
-    let question = Distinguishability { activation, domain, allowed, progress };
-    if let Some(pair) = question.refute_innermost()? {
-        return Ok(Separation::No(pair));
-    }
-    let pair = match domain.listed(activation.format())? {
-        Some(table) => match exactnet_construct::features(&table, activation, allowed, progress)? {
-            Ok(features) => return Ok(Separation::Yes(Separator::Layer(features))),
-            Err(stuck) => stuck.rows.map(|row| table.inputs.row(row).to_vec()),
-        },
-        None => {
-            match Cover::of_pairs(activation, domain.projection(0).hull(), allowed, progress)? {
-                Ok(cover) => return Ok(Separation::Yes(Separator::Cover(cover))),
-                Err(pair) => pair.map(|x| vec![x]),
-            }
-        }
-    };
-    Ok(if question.rules_out(&pair)? { Separation::No(pair) } else { Separation::Unknown(pair) })
-}
-
-/// A neuron for two values of a one-dimensional domain, or `None` if there is none.
-pub fn separating_step(
-    activation: &Activation,
-    pair: [f64; 2],
-    domain: &Domain,
-    allowed: Bound,
-    progress: &Progress,
-) -> Result<Option<Step>> {
-    let line = domain.projection(0);
-    if domain.dimension() != 1 {
-        reject!("the domain has {} dimensions, and a search takes one", domain.dimension());
-    }
-    for x in pair {
-        activation.format().require(x, || "an input of the pair".to_owned())?;
-        if !line.includes(x) {
-            reject!("{} is not a point of the domain, {domain}", print(x));
-        }
-    }
-    if pair[0] == pair[1] {
-        return Ok(None);
-    }
-    match (Distinguishability { activation, domain, allowed, progress }).search(&line, pair)? {
-        SearchOutcome::Found(step) => Ok(Some(step)),
-        SearchOutcome::RuledOut => Ok(None),
-        SearchOutcome::Undecided => Err(Error::Limit(
-            "no neuron was found, and the search could not rule every one out".to_owned(),
-        )),
-    }
-}
-
 /// The question whether neurons with results in `allowed` tell the points of `domain` apart.
-pub(crate) struct Distinguishability<'a> {
+pub struct Distinguishability<'a> {
     pub activation: &'a Activation,
     pub domain: &'a Domain,
     pub allowed: Bound,
@@ -103,6 +45,62 @@ pub(crate) struct Distinguishability<'a> {
 }
 
 impl Distinguishability<'_> {
+    pub fn decide(&self) -> Result<Separation> {
+        let Self { activation, domain, allowed, progress } = *self;
+        require_ranges(activation)?;
+        if let Some(pair) = self.refute_innermost()? {
+            return Ok(Separation::No(pair));
+        }
+        let pair = match domain.listed(activation.format())? {
+            Some(table) => match features(&table, activation, allowed, progress)? {
+                Ok(features) => return Ok(Separation::Yes(Separator::Layer(features))),
+                Err(pair) => pair.rows.map(|row| table.inputs.row(row).to_vec()),
+            },
+            None => match Cover::of_pairs(activation, domain.hull(), allowed, progress)? {
+                Ok(cover) => return Ok(Separation::Yes(Separator::Cover(cover))),
+                Err(pair) => pair.map(|x| vec![x]),
+            },
+        };
+        Ok(if self.rules_out(&pair)? { Separation::No(pair) } else { Separation::Unknown(pair) })
+    }
+
+    /// The answer of [`Self::decide`], in words.
+    pub fn finding(&self, separation: &Separation) -> Result<Finding> {
+        let what = match separation {
+            Separation::Yes(Separator::Layer(features)) => {
+                &format!("a layer of {} neuron(s) tells all points", features.len())
+            }
+            Separation::Yes(Separator::Cover(_)) => "some neuron tells any two points",
+            Separation::No(pair) => return self.refutation(pair.clone(), self.no_neuron(pair)),
+            Separation::Unknown(pair) => return Ok(Finding::unknown(self.none_found(pair))),
+        };
+        Ok(Finding::proved(format!("{what} of {} apart {}", self.domain, self.show_range())))
+    }
+
+    /// A neuron for two values of a one-dimensional domain, or `None` if there is none.
+    pub fn separating_step(&self, pair: [f64; 2]) -> Result<Option<Step>> {
+        let (domain, line) = (self.domain, self.domain.projection(0));
+        if domain.dimension() != 1 {
+            reject!("the domain has {} dimensions, and a search takes one", domain.dimension());
+        }
+        for x in pair {
+            self.activation.format().require(x, || "an input of the pair".to_owned())?;
+            if !line.includes(x) {
+                reject!("{} is not a point of the domain, {domain}", print(x));
+            }
+        }
+        if pair[0] == pair[1] {
+            return Ok(None);
+        }
+        match self.search(&line, pair)? {
+            SearchOutcome::Found(step) => Ok(Some(step)),
+            SearchOutcome::RuledOut => Ok(None),
+            SearchOutcome::Undecided => {
+                exceed!("no neuron was found, and the search could not rule every one out")
+            }
+        }
+    }
+
     fn search(&self, line: &Line, pair: [f64; 2]) -> Result<SearchOutcome> {
         let Self { activation, allowed, progress, .. } = *self;
         let execution = &Execution::default();
@@ -142,53 +140,30 @@ impl Distinguishability<'_> {
     }
 
     pub fn no_neuron(&self, pair: &Pair) -> String {
-        let range = show_range(self.allowed, self.activation);
-        format!("no neuron tells {} {range} on {}", show_pair(pair), self.domain)
+        format!("no neuron tells {}", self.show_task(pair))
     }
 
     pub fn none_found(&self, pair: &Pair) -> String {
-        let (pair, range) = (show_pair(pair), show_range(self.allowed, self.activation));
-        format!(
-            "no neuron was found that tells {pair} {range} on {}, and not all could be ruled out",
-            self.domain
-        )
+        let task = self.show_task(pair);
+        format!("no neuron was found that tells {task}, and not all could be ruled out")
+    }
+
+    fn show_task(&self, pair: &Pair) -> String {
+        format!("{} {} on {}", show_pair(pair), self.show_range(), self.domain)
+    }
+
+    /// What a neuron's results are held to, as the end of a sentence.
+    fn show_range(&self) -> String {
+        let [least, greatest] = [self.allowed.least, self.allowed.greatest].map(print);
+        match self.allowed {
+            Bound { nan_possible: true, .. } => "whatever its results".to_owned(),
+            Bound::NUMBERS => "without giving NaN".to_owned(),
+            all if all == self.activation.format().finite() => "while staying finite".to_owned(),
+            _ => format!("while staying within [{least}, {greatest}]"),
+        }
     }
 }
 
 pub(crate) fn show_pair([a, b]: &Pair) -> String {
     format!("{} from {}", show_point(a), show_point(b))
-}
-
-/// What a neuron's results are held to, as the end of a sentence.
-pub(crate) fn show_range(allowed: Bound, activation: &Activation) -> String {
-    match allowed {
-        Bound { nan_possible: true, .. } => "whatever its results".to_owned(),
-        Bound::NUMBERS => "without giving NaN".to_owned(),
-        _ if allowed == activation.format().finite() => "while staying finite".to_owned(),
-        _ => {
-            format!("while staying within [{}, {}]", print(allowed.least), print(allowed.greatest))
-        }
-    }
-}
-
-impl Separation {
-    pub fn finding(
-        &self,
-        activation: &Activation,
-        domain: &Domain,
-        allowed: Bound,
-        progress: &Progress,
-    ) -> Result<Finding> {
-        let question = Distinguishability { activation, domain, allowed, progress };
-        let range = show_range(allowed, activation);
-        let yes = |what| Finding::new(Status::Proved, format!("{what} of {domain} apart {range}"));
-        Ok(match self {
-            Self::Yes(Separator::Layer(features)) => {
-                yes(format!("a layer of {} neuron(s) tells all points", features.len()))
-            }
-            Self::Yes(Separator::Cover(_)) => yes("some neuron tells any two points".to_owned()),
-            Self::No(pair) => question.refutation(pair.clone(), question.no_neuron(pair))?,
-            Self::Unknown(pair) => Finding::new(Status::Unknown, question.none_found(pair)),
-        })
-    }
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use exactnet_analysis::Line;
 use exactnet_job::reject;
 
-use crate::{Format, Matrix, Result, Table, print};
+use crate::{Bound, Format, Matrix, Result, Table, print};
 
 /// Intervals of up to this many values are also taken point by point.
 const MOST_LISTED: u64 = 1 << 17;
@@ -50,6 +50,11 @@ impl Domain {
             }
             Self::Interval(_) => Ok(None),
         }
+    }
+
+    /// A bound on every coordinate of every point.
+    pub(crate) fn hull(&self) -> Bound {
+        (0..self.dimension()).map(|axis| self.projection(axis).hull()).collect()
     }
 
     /// This coordinate of every point.

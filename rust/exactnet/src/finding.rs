@@ -26,6 +26,14 @@ pub struct Finding {
 }
 
 impl Finding {
+    pub fn proved(reason: impl Into<String>) -> Self {
+        Self::new(Status::Proved, reason)
+    }
+
+    pub fn unknown(reason: impl Into<String>) -> Self {
+        Self::new(Status::Unknown, reason)
+    }
+
     pub fn new(status: Status, reason: impl Into<String>) -> Self {
         let reason = reason.into();
         Self { status, reason, method: None, pair: None, radius: None, witnesses: Vec::new() }

@@ -29,7 +29,7 @@ mod universal;
 mod widest;
 
 pub use construct::construct;
-pub use distinguish::{Separation, Separator, distinguish, require_ranges, separating_step};
+pub use distinguish::{Distinguishability, Separation, Separator, require_ranges};
 pub use domain::Domain;
 pub use exactnet_activation::{
     Activation, Function, Kernel, Member, Perturbation, Tolerance, audit, probe_inputs,

@@ -11,13 +11,12 @@ pub fn condition_1(activation: &Activation) -> Finding {
             let [c0, c1, c2] = inputs.map(print);
             let reason = format!("Condition 1 holds with C0 = {c0}, C1 = {c1} and C2 = {c2}");
             let witnesses = ["C0", "C1", "C2"].into_iter().zip(inputs).collect();
-            Finding { witnesses, ..Finding::new(Status::Proved, reason) }
+            Finding { witnesses, ..Finding::proved(reason) }
         }
         Condition1::Fails(clause) => {
             Finding::new(Status::Refuted, format!("Condition 1 fails: {clause}"))
         }
-        Condition1::Undecided => Finding::new(
-            Status::Unknown,
+        Condition1::Undecided => Finding::unknown(
             "the search for the inputs of Condition 1 ended without finding or excluding them",
         ),
     }
@@ -26,7 +25,7 @@ pub fn condition_1(activation: &Activation) -> Finding {
 pub fn lemma_3(activation: &Activation) -> Result<Finding> {
     let Some(Guarantee { radius, witnesses }) = criteria::lemma_3(activation) else {
         let reason = "Lemma 3 needs an activation that is flatter around 0";
-        return Ok(Finding::new(Status::Unknown, reason));
+        return Ok(Finding::unknown(reason));
     };
     let stands = |other: &Activation| {
         Ok(criteria::lemma_3(other).is_some_and(|found| found.radius <= radius))
@@ -62,11 +61,11 @@ pub fn lemma_11(activation: &Activation) -> Finding {
 
 fn distinguishable(lemma: &str, guarantee: Option<Guarantee>, need: &str) -> Finding {
     let Some(Guarantee { radius, witnesses }) = guarantee else {
-        return Finding::new(Status::Unknown, format!("{lemma} needs {need}"));
+        return Finding::unknown(format!("{lemma} needs {need}"));
     };
     let reason = format!(
         "by {lemma}, [-{0}, {0}] is distinguishable with results up to 2^emax in magnitude",
         print(radius)
     );
-    Finding { radius: Some(radius), witnesses, ..Finding::new(Status::Proved, reason) }
+    Finding { radius: Some(radius), witnesses, ..Finding::proved(reason) }
 }

@@ -7,7 +7,7 @@ use exactnet_analysis::criteria::{
 use exactnet_float::furthest;
 
 use crate::distinguish::{Distinguishability, require_ranges};
-use crate::{Bound, Domain, Finding, Perturbation, Progress, Result, Status, Tolerance, print};
+use crate::{Domain, Finding, Perturbation, Progress, Result, Tolerance, print};
 
 /// Each implementation may use neurons of its own. The range is `[−2^emax, 2^emax]`.
 pub fn check_tolerance(
@@ -28,12 +28,12 @@ pub fn check_tolerance(
             format!("{subject} tells all points of {domain} apart with results up to 2^emax{more}");
         let witnesses = guarantee.filter(|&(lemma, _)| lemma == method).map(|(_, it)| it.witnesses);
         let witnesses = witnesses.unwrap_or_default();
-        return Ok(Finding { radius, witnesses, ..Finding::new(Status::Proved, reason) }.by(method));
+        return Ok(Finding { radius, witnesses, ..Finding::proved(reason) }.by(method));
     }
     let finding = refute(tolerance, domain, progress)?.unwrap_or_else(|| {
         let reach = radius.map_or("on no interval".to_owned(), |b| format!("only on [-{0}, {0}]", print(b)));
         let reason = format!("{subject} is shown to be distinguishable {reach}, and none was found that fails on {domain}");
-        Finding::new(Status::Unknown, reason)
+        Finding::unknown(reason)
     });
     Ok(Finding { radius, ..finding })
 }
@@ -65,7 +65,7 @@ fn certify(
     domain: &Domain,
     progress: &Progress,
 ) -> Result<Option<&'static str>> {
-    let hull: Bound = (0..domain.dimension()).map(|axis| domain.projection(axis).hull()).collect();
+    let hull = domain.hull();
     if let Some((lemma, _)) =
         best_guarantee(tolerance).filter(|(_, it)| hull.magnitude() <= it.radius)
     {

@@ -1,13 +1,13 @@
 //! Can networks of two or more layers represent every function on a domain?
 
+use std::collections::BTreeSet;
+
 use exactnet_analysis::criteria::{Condition1, condition_1, theorem_5_covers, theorem_5_range};
 use exactnet_analysis::{Cover, FatalResults};
 use exactnet_construct::{can_build_any, can_build_any_from_cuts};
 
 use crate::distinguish::{Distinguishability, Pair};
-use crate::{
-    Activation, Bound, Domain, Error, Finding, Progress, Result, Separation, Status, distinguish,
-};
+use crate::{Activation, Bound, Domain, Error, Finding, Progress, Result, Separation, Status};
 
 /// Longer intervals are first tried a binade at a time, which is quicker.
 const FEW_POINTS: u64 = 4096;
@@ -24,18 +24,17 @@ pub fn check_universal(
             "a verdict needs the activation's range over intervals, and this is {activation}; \
              construct can still prove a network for a given table"
         );
-        return Ok(Finding::new(Status::Unknown, reason));
+        return Ok(Finding::unknown(reason));
     }
     let question = Universality::new(activation, domain, progress);
     if let Some(pair) = question.0.refute_innermost()? {
         return question.refuted(pair);
     }
-    match question.prove()? {
-        Ok(proof) => Ok(proof),
-        Err(obstacles) => Ok(question
-            .refute()?
-            .unwrap_or_else(|| Finding::new(Status::Unknown, obstacles.unwrap_or_default()))),
+    let finding = question.prove()?;
+    if finding.status == Status::Proved {
+        return Ok(finding);
     }
+    Ok(question.refute()?.unwrap_or(finding))
 }
 
 /// [`check_universal`] within a fixed amount of work, which takes about a second on one core.
@@ -49,8 +48,7 @@ pub fn check_universal_briefly(
     let finding = check_universal(activation, domain, progress);
     // The last search may have passed the budget unnoticed, or not, depending on its threads.
     match progress.check().and(finding) {
-        Err(Error::OverBudget) => Ok(Finding::new(
-            Status::Unknown,
+        Err(Error::OverBudget) => Ok(Finding::unknown(
             "the search needs more work than an audit spends on it; check_universal(activation, \
              domain), or the command `exactnet check`, runs it to the end, which may take minutes",
         )),
@@ -62,8 +60,9 @@ pub fn check_universal_briefly(
 /// by Lemma 2, a pair that is ruled out there refutes it.
 pub(crate) struct Universality<'a>(Distinguishability<'a>);
 
-/// A proof, or what stood in its way. That is `None` if the method does not suit the domain.
-type Attempt = std::result::Result<Finding, Option<String>>;
+/// A proof, or an unknown finding that says what stood in its way. `None` if the method does not
+/// suit the domain.
+type Attempt = Result<Option<Finding>>;
 
 impl<'a> Universality<'a> {
     pub fn new(activation: &'a Activation, domain: &'a Domain, progress: &'a Progress) -> Self {
@@ -72,9 +71,9 @@ impl<'a> Universality<'a> {
     }
 
     fn refute(&self) -> Result<Option<Finding>> {
-        let Distinguishability { activation, domain, allowed, progress } = self.0;
+        let allowed = self.0.allowed;
         let numbers = Bound { nan_possible: false, ..allowed };
-        Ok(match distinguish(activation, domain, numbers, progress)? {
+        Ok(match (Distinguishability { allowed: numbers, ..self.0 }).decide()? {
             Separation::No(pair) if numbers == allowed || self.0.rules_out(&pair)? => {
                 Some(self.refuted(pair)?)
             }
@@ -105,7 +104,7 @@ impl<'a> Universality<'a> {
         Ok(self.0.refutation(pair, reason)?.by("lemma-2"))
     }
 
-    fn prove(&self) -> Result<Attempt> {
+    fn prove(&self) -> Result<Finding> {
         let by_theorem_5 = |question: &Self| question.by_theorem_5(true);
         match self.is_long() {
             true => self.first_proof(&[Self::by_binades, by_theorem_5, Self::by_points]),
@@ -118,26 +117,25 @@ impl<'a> Universality<'a> {
         if self.0.refute_innermost()?.is_some() {
             return Ok(None);
         }
-        let attempt = match self.is_long() {
+        let finding = match self.is_long() {
             true => self.first_proof(&[Self::by_binades, |question| question.by_theorem_5(false)]),
             false => self.prove(),
-        };
-        Ok(attempt?.ok())
+        }?;
+        Ok((finding.status == Status::Proved).then_some(finding))
     }
 
-    fn first_proof(&self, ways: &[fn(&Self) -> Result<Attempt>]) -> Result<Attempt> {
-        let mut obstacles = Vec::new();
+    fn first_proof(&self, ways: &[fn(&Self) -> Attempt]) -> Result<Finding> {
+        let mut obstacles = BTreeSet::new();
         for way in ways {
             match way(self) {
-                Ok(Ok(proof)) => return Ok(Ok(proof)),
-                Ok(Err(obstacle)) => obstacles.extend(obstacle),
-                Err(error @ Error::Construction { .. }) => obstacles.push(error.to_string()),
+                Ok(Some(proof)) if proof.status == Status::Proved => return Ok(proof),
+                Ok(attempt) => obstacles.extend(attempt.map(|obstacle| obstacle.reason)),
+                Err(error @ Error::Construction { .. }) => obstacles.extend([error.to_string()]),
                 Err(error) => return Err(error),
             }
         }
-        obstacles.sort();
-        obstacles.dedup();
-        Ok(Err(Some(format!("no pair was shown to be inseparable; {}", obstacles.join("; ")))))
+        let obstacles = Vec::from_iter(obstacles).join("; ");
+        Ok(Finding::unknown(format!("no pair was shown to be inseparable; {obstacles}")))
     }
 
     fn proved(&self, how: &str) -> Finding {
@@ -145,33 +143,37 @@ impl<'a> Universality<'a> {
         let format = activation.format();
         let claim =
             format!("networks with {activation} represent every {format} function on {domain}");
-        Finding::new(Status::Proved, format!("{claim}, {how}"))
+        Finding::proved(format!("{claim}, {how}"))
     }
 
-    fn constructed(&self) -> Attempt {
-        Ok(self.proved("by a construction that holds under every order at once").by("construction"))
+    fn constructed(&self) -> Option<Finding> {
+        Some(
+            self.proved("by a construction that holds under every order at once")
+                .by("construction"),
+        )
     }
 
-    fn by_points(&self) -> Result<Attempt> {
+    fn by_points(&self) -> Attempt {
         let Distinguishability { activation, domain, progress, .. } = self.0;
         let Some(table) = domain.listed(activation.format())? else {
-            return Ok(Err(None));
+            return Ok(None);
         };
         can_build_any(&table, activation, progress).map(|()| self.constructed())
     }
 
-    fn by_binades(&self) -> Result<Attempt> {
+    fn by_binades(&self) -> Attempt {
         let Distinguishability { activation, domain, progress, .. } = self.0;
-        let Some(sides) = Cover::of_cuts(activation, domain.projection(0).hull(), progress)? else {
-            return Ok(Err(None));
+        let Some(sides) = Cover::of_cuts(activation, domain.hull(), progress)? else {
+            return Ok(None);
         };
         can_build_any_from_cuts(&sides, activation, progress).map(|()| self.constructed())
     }
 
-    fn by_theorem_5(&self, may_list_points: bool) -> Result<Attempt> {
+    fn by_theorem_5(&self, may_list_points: bool) -> Attempt {
         let Distinguishability { activation, domain, progress, .. } = self.0;
         let format = activation.format();
-        let obstacle = |text: &str| Ok(Err(Some(format!("Theorem 5 does not apply, as {text}"))));
+        let obstacle =
+            |text: &str| Ok(Some(Finding::unknown(format!("Theorem 5 does not apply, as {text}"))));
         if !theorem_5_covers(format) {
             return obstacle(&format!("{format} is outside its assumptions"));
         }
@@ -184,18 +186,14 @@ impl<'a> Universality<'a> {
             Condition1::Undecided => return obstacle("Condition 1 is undecided"),
         };
         let range = theorem_5_range(format);
-        let is_covered = match domain {
-            Domain::Interval(line) => {
-                Cover::of_pairs(activation, line.hull(), range, progress)?.is_ok()
-            }
-            Domain::Points(_) => false,
-        };
+        let is_covered = matches!(domain, Domain::Interval(_))
+            && Cover::of_pairs(activation, domain.hull(), range, progress)?.is_ok();
         if !is_covered && !may_list_points {
-            return Ok(Err(None));
+            return Ok(None);
         }
         if !is_covered {
             let question = Distinguishability { allowed: range, ..self.0 };
-            match distinguish(activation, domain, range, progress)? {
+            match question.decide()? {
                 Separation::Yes(_) => {}
                 Separation::No(pair) => return obstacle(&question.no_neuron(&pair)),
                 Separation::Unknown(pair) => return obstacle(&question.none_found(&pair)),
@@ -203,6 +201,6 @@ impl<'a> Universality<'a> {
         }
         let proof = self.proved("for each fixed order, by Theorem 5 as reconstructed here");
         let witnesses = vec![("C0", c0), ("C1", c1), ("C2", c2)];
-        Ok(Ok(Finding { witnesses, ..proof }.by("theorem-5")))
+        Ok(Some(Finding { witnesses, ..proof }.by("theorem-5")))
     }
 }
