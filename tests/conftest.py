@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import exactnet as en
-from exactnet import _capture
+from exactnet._activation import capture as _capture
 
 # Idle threads that spin would starve the other test processes.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")

@@ -58,7 +58,7 @@ def test_a_signal_stops_a_job_and_other_threads_run_meanwhile():
 
     def interrupt():
         # This thread can run during the native call only if that has let go of the GIL.
-        while not sys._current_frames()[main].f_code.co_filename.endswith("_construct.py"):
+        while not sys._current_frames()[main].f_code.co_filename.endswith("/construct.py"):
             time.sleep(0.01)
         time.sleep(0.2)
         seen.append(sys._current_frames()[main].f_code.co_filename)
@@ -69,7 +69,7 @@ def test_a_signal_stops_a_job_and_other_threads_run_meanwhile():
     with pytest.raises(KeyboardInterrupt):
         en.construct(x, y, identity)
     thread.join()
-    assert seen[0].endswith(("_construct.py", "_progress.py"))
+    assert seen[0].endswith(("/construct.py", "_progress.py"))
     assert en.construct([1], [2], identity)([1]) == 2
 
 

@@ -5,7 +5,7 @@ import inspect
 from functools import cached_property
 
 import exactnet as en
-from exactnet import _errors
+from exactnet._base import errors as _errors
 from exactnet._cli import _parser
 from support import DATA
 

@@ -130,7 +130,7 @@ def test_pieces_outside_the_domain_are_not_rows():
 
 def test_a_very_wide_network_runs_few_rows_at_a_time(monkeypatch):
     net = en.Network([(np.ones((8, 1)), np.zeros(8)), (np.ones((1, 8)), [0])], RELU)
-    monkeypatch.setattr("exactnet._network.MOST_NUMBERS", 16)
+    monkeypatch.setattr("exactnet._network.network.MOST_NUMBERS", 16)
     assert [len(part) for part in net._parts(range(5))] == [2, 2, 1]
     assert net(range(5)).tolist() == [[0], [8], [16], [24], [32]]
 
@@ -146,7 +146,7 @@ def test_rows_of_text_are_counted_as_they_are_read(tmp_path, monkeypatch, capsys
     monkeypatch.setattr("exactnet._cli.construct.MOST_ROWS", 1000)
     assert main(["construct", "table.csv", "--format=f16", "--activation=relu", "-onet"]) == 2
     assert "more than 1,000 rows" in capsys.readouterr().err
-    monkeypatch.setattr("exactnet._tables.rows.MOST_NUMBERS", 1000)
+    monkeypatch.setattr("exactnet._io.tables.rows.MOST_NUMBERS", 1000)
     with pytest.raises(en.LimitError, match="more than 1,000 numbers"):
         en.read_table("table.csv", "float16")
 

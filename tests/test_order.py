@@ -74,11 +74,11 @@ def test_numpy_before_2_3_adds_up_buffers():
 @pytest.mark.parametrize("form", ["{}", "blocks(2, {})"])
 @pytest.mark.parametrize(("writer", "reader"), list(itertools.product(["2.2", "2.3"], repeat=2)))
 def test_a_pickled_numpy_order_keeps_its_tree_under_any_numpy(writer, reader, form, monkeypatch):
-    monkeypatch.setattr("exactnet._order._HAS_OLD_NUMPY", writer == "2.2")
+    monkeypatch.setattr("exactnet._arithmetic.order._HAS_OLD_NUMPY", writer == "2.2")
     order, versioned = en.Order(form.format("numpy")), form.format(f"numpy-{writer}")
     assert order == en.Order(versioned) == form.format("numpy")
     tree, saved = order.tree(20_000), pickle.dumps(order)
-    monkeypatch.setattr("exactnet._order._HAS_OLD_NUMPY", reader == "2.2")
+    monkeypatch.setattr("exactnet._arithmetic.order._HAS_OLD_NUMPY", reader == "2.2")
     loaded = pickle.loads(saved)
     assert loaded.tree(20_000) == en.Order(str(loaded)).tree(20_000) == tree
     assert str(en.Order(versioned)) == versioned

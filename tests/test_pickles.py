@@ -1,5 +1,6 @@
 """What a release pickled loads in every later one, wherever the classes have moved."""
 
+import io
 import json
 import pickle
 import subprocess
@@ -15,11 +16,29 @@ with tarfile.open(DATA / "pickles-1.tar.xz") as archive:
     RELEASED = {entry.name: archive.extractfile(entry).read() for entry in archive}
 
 
+class NotingUnpickler(pickle.Unpickler):
+    """Notes the modules of this package that a pickle names."""
+
+    def __init__(self, contents):
+        super().__init__(io.BytesIO(contents))
+        self.modules = set()
+
+    def find_class(self, module, name):
+        if module.startswith("exactnet"):
+            self.modules.add(module)
+        return super().find_class(module, name)
+
+
 @pytest.mark.parametrize("name", SAMPLES)
-def test_a_released_pickle_behaves_as_it_did(name):
+def test_a_released_pickle_behaves_as_it_did_and_is_pickled_again_under_public_names(name):
     recorded = json.loads(RELEASED[f"{name}.json"])
     loaded = pickle.loads(RELEASED[f"{name}.pickle"])
     assert observed(loaded) == recorded
+
+    # Observing has filled its caches, so whatever they hold is in this pickle too.
+    again = NotingUnpickler(pickle.dumps(loaded))
+    assert observed(again.load()) == recorded
+    assert again.modules - {"exactnet.paper"} == {"exactnet"}
 
 
 @pytest.mark.parametrize("name", ["activations", "audit", "bounds", "networks", "runtimes"])

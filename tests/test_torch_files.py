@@ -10,7 +10,7 @@ import torch
 
 import exactnet as en
 from exactnet._cli import main
-from exactnet._export import pytorch
+from exactnet._interop import torch_writer
 
 pytestmark = pytest.mark.usefixtures("long_arrays_only")
 X = np.arange(300.0)
@@ -41,7 +41,7 @@ def test_the_line_that_the_command_shows_loads_the_file(name, net, tmp_path, cap
 
 
 def test_a_sparse_program_takes_any_batch(net, tmp_path):
-    contents = pytorch.program(net.to_torch(dense_limit=0, check=False), inputs=1)
+    contents = torch_writer.program(net.to_torch(dense_limit=0, check=False), inputs=1)
     (tmp_path / "net.pt2").write_bytes(contents)
     check(torch.export.load(tmp_path / "net.pt2").module())
 

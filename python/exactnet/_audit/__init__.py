@@ -1,24 +1,47 @@
 """Comparing an implementation with a reference at every input."""
 
 import math
+import os
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .. import _native
-from .._activation import Activation
-from .._arguments import expect
-from .._arrays import Doubles, as_vector
-from .._domain import DomainLike, Interval, interval_ends
-from .._errors import InputError
-from .._sweep import Ends, sweep
-from .._universal import universality
-from .result import Audit
+from .._activation.activation import Activation
+from .._analysis.sweep import Ends, sweep
+from .._analysis.universal import universality
+from .._base.arguments import expect
+from .._base.arrays import Doubles, as_vector
+from .._base.errors import InputError
+from .._network.domain import DomainLike, Interval, interval_ends
+from .measurements import Measurements
+from .plot import plot
+from .text import report
 from .totals import Totals
 
 # With more inputs, a call for every few of them would take hours.
 _MOST_IN_SHORT_ARRAYS = 2**22
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit(Measurements):
+    """Errors over finite input patterns, taking a band's worst member. Printing it gives a report.
+
+    `histogram` counts inputs by steps: 0, 1, 2, up to 4, up to 8 and so on. `at_infinity` gives the
+    results at each infinity, and then the reference's.
+    """
+
+    __module__ = "exactnet"
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """A matplotlib figure of the errors and separating points. It is saved if given a path."""
+        return plot(self, path)
+
+    def __str__(self) -> str:
+        return report(self)
 
 
 def audit(
@@ -57,11 +80,11 @@ def audit(
             notes.append("only the inputs that were recorded are covered")
     if not totals.cells:
         raise InputError("the domain holds no input at which to audit")
-    return totals.result(
+    return Audit(
+        **totals.fields(has_real_values=reference.name is not None),
         activation=str(activation),
         reference=str(reference),
         format=fmt,
-        has_real_values=reference.name is not None,
         at_infinity=_at_infinity(activation, reference),
         notes=tuple(notes),
         verdict=universality(activation, domain, briefly=True),

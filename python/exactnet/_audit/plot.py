@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from .result import Audit
+from .._base.extras import require
+from .measurements import Measurements
 
 _INK, _ERROR, _FAULT, _POINTS = "#444444", "#2a6fb0", "#c8372d", "#3d8f6b"
 
 
-def plot(audit: Audit, path: str | os.PathLike[str] | None) -> Any:
+def plot(audit: Measurements, path: str | os.PathLike[str] | None) -> Any:
     figure = require("matplotlib.figure").Figure(figsize=(9, 4.6), dpi=110, layout="constrained")
     errors, points = figure.subplots(2, sharex=True, height_ratios=[2.2, 1])
     lows, highs, inputs, misrounded, steps, ulps, separating = np.array(audit._cells).T

@@ -2,11 +2,11 @@
 
 import re
 
-from .._text import columns, labelled
-from .result import Audit, Case, Defect
+from .._base.text import columns, labelled
+from .measurements import Case, Defect, Measurements
 
 
-def report(audit: Audit) -> str:
+def report(audit: Measurements) -> str:
     summary = {
         "audited": f"{audit.activation}, against {audit.reference}, in {audit.format}",
         "misrounded": f"{audit.misrounded:,} of {audit.inputs:,} finite inputs",
@@ -29,11 +29,11 @@ def _bucket(most: float) -> str:
     return f"{most // 2 + 1:,} to {most:,}" if 2 < most < float("inf") else str(most)
 
 
-def _errors(audit: Audit, steps: float, ulps: float) -> list[str]:
+def _errors(audit: Measurements, steps: float, ulps: float) -> list[str]:
     return [f"{steps:,.0f}", f"{ulps:.4f}" if audit.worst_by_ulps else "-"]
 
 
-def _worst(audit: Audit) -> str:
+def _worst(audit: Measurements) -> str:
     def row(case: Case) -> list[str]:
         bits = f"0x{int(audit.format.to_bits(case.input)):0{-(-audit.format.bits // 4)}x}"
         exact = re.sub(r"\.?0*p", "p", case.input.hex())
@@ -45,7 +45,7 @@ def _worst(audit: Audit) -> str:
     return columns([headings, *map(row, cases.values())])
 
 
-def _regions(audit: Audit) -> str:
+def _regions(audit: Measurements) -> str:
     rows = [
         [
             *(_number(audit, end) for end in (region.low, region.high)),
@@ -57,7 +57,7 @@ def _regions(audit: Audit) -> str:
     return columns([["from", "to", "inputs", "misrounded", "max steps", "max ulps"], *rows])
 
 
-def _defects(audit: Audit) -> str:
+def _defects(audit: Measurements) -> str:
     defects = {
         "spurious NaN or inf": audit.non_finite,
         "out of range": audit.out_of_range,
@@ -72,13 +72,13 @@ def _defects(audit: Audit) -> str:
     return labelled(lines)
 
 
-def _defect(audit: Audit, defect: Defect) -> str:
+def _defect(audit: Measurements, defect: Defect) -> str:
     if defect.first is None:
         return "none"
     x, got, expected = (_number(audit, each) for each in defect.first[:3])
     return f"{defect.count:,} input(s); {x} gives {got}, and the reference {expected}"
 
 
-def _number(audit: Audit, x: float) -> str:
+def _number(audit: Measurements, x: float) -> str:
     """With enough digits to identify it in the format."""
     return f"{x + 0.0:.{int((audit.format.fraction_bits + 1) * 0.302) + 2}g}"

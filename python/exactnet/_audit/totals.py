@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import _native
-from .result import Audit, Case, Defect, Region, joined
+from .measurements import Case, Defect, Region, joined
 
 _WORST = 5
 _DEFECTS = ("non_finite", "out_of_range", "non_monotone", "flushed", "position_dependent")
@@ -35,20 +35,19 @@ class Totals:
         self._by_steps = _worst(sorted(cases, key=lambda case: (-case.steps, -case.ulps)))
         self._by_ulps = _worst(sorted(cases, key=lambda case: (-case.ulps, -case.steps)))
 
-    def result(self, has_real_values: bool, **fields: Any) -> Audit:
+    def fields(self, has_real_values: bool) -> dict[str, Any]:
+        """Those of an audit's fields that the tallies decide."""
         defects = dict(zip(_DEFECTS, self._defects, strict=True))
         buckets = sorted(self._histogram.items())
         histogram: dict[float, int] = {2**bucket // 2: count for bucket, count in buckets if count}
         if defects["non_finite"].count:
             histogram[float("inf")] = defects["non_finite"].count
-        fields.update(defects)
-        return Audit(
-            _cells=tuple(cell for _, cell in sorted(self.cells.items())),
-            histogram=histogram,
-            worst_by_steps=tuple(self._by_steps),
-            worst_by_ulps=tuple(self._by_ulps) if has_real_values else (),
-            **fields,
-        )
+        return defects | {
+            "_cells": tuple(region for _, region in sorted(self.cells.items())),
+            "histogram": histogram,
+            "worst_by_steps": tuple(self._by_steps),
+            "worst_by_ulps": tuple(self._by_ulps) if has_real_values else (),
+        }
 
 
 def _worst(cases: list[Case]) -> list[Case]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from typing import Any, NoReturn, TextIO, cast
 
-from .._errors import (
+from .._base.errors import (
     ArgumentTypeError,
     ConstructionError,
     ExportError,

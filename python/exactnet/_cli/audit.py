@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from .._audit import audit
-from .._errors import InputError
-from .._extras import require
+from .._base.errors import InputError
+from .._base.extras import require
 from . import kernels, options
 from .report import Exit, Report
 
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kernel", help=kernels.HELP)
     parser.add_argument("--format", help="such as float16; a saved activation knows its own")
     parser.add_argument("--reference", required=True, help="a name such as gelu, or another kernel")
-    kernels.add_framework(parser)
+    kernels.add_kernel_flags(parser)
     parser.add_argument("--bits", action="store_true", help="a file's integers are bit patterns")
     options.add_domain(parser)
     parser.add_argument("--max-ulps", type=float, metavar="U", help="fail above this many ulps")

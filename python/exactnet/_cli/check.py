@@ -2,8 +2,8 @@
 
 import argparse
 
-from .._domain import Interval
-from .._universal import check_universal, widest_interval
+from .._analysis.universal import check_universal, widest_interval
+from .._network.domain import Interval
 from . import kernels, options
 from .report import Report
 

@@ -4,10 +4,10 @@ import argparse
 import time
 from pathlib import Path
 
-from .._construct import MOST_ROWS, construct
-from .._errors import InputError
-from .._runtime import Runtime
-from .._verify import proved
+from .._base.errors import InputError
+from .._interop.runtime import Runtime
+from .._proof.construct import MOST_ROWS, construct
+from .._proof.verify import proved
 from . import kernels, options
 from .report import Report, describe
 

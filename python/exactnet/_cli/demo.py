@@ -5,12 +5,12 @@ import time
 
 import numpy as np
 
-from .._activation import Activation
-from .._construct import construct
-from .._errors import InternalError
-from .._execution import Execution
-from .._format import Format
-from .._verify import proved
+from .._activation.activation import Activation
+from .._arithmetic.execution import Execution
+from .._arithmetic.format import Format
+from .._base.errors import InternalError
+from .._proof.construct import construct
+from .._proof.verify import proved
 from .report import Report, describe
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import MOST_NUMBERS, as_doubles
-from .._errors import InputError
-from .._execution import Scope
-from .._network import Network
-from .._output_bounds import output_bounds
+from .._arithmetic.execution import Scope
+from .._base.arrays import MOST_NUMBERS, as_doubles
+from .._base.errors import InputError
+from .._network.network import Network
+from .._proof.output_bounds import output_bounds
 from . import kernels, options
 from .report import Exit, Report
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also bound each output over a scope",
     )
     parser.add_argument("--activation", help=f"in place of the network's own: {kernels.HELP}")
-    kernels.add_framework(parser, beside_table=True)
+    kernels.add_kernel_flags(parser, beside_table=True)
 
 
 def run(arguments: argparse.Namespace) -> Report:

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from .. import _native
-from .._errors import InputError
-from .._export import pytorch
+from .._base.errors import InputError
+from .._interop import torch_writer
 from . import options
 from .report import Exit, Report
 
@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> Report:
     else:
         module = net.to_torch(arguments.device, activation=arguments.activation)
         contents = (
-            pytorch.program(module, net.widths[0]) if kind == ".pt2" else pytorch.pickled(module)
+            torch_writer.program(module, net.widths[0])
+            if kind == ".pt2"
+            else torch_writer.pickled(module)
         )
         _native.save(str(output), contents)
         report.facts["load"] = _LOADERS[kind].format(repr(str(output)))

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .._activation import Activation
-from .._errors import InputError
-from .._format import Format
+from .._activation.activation import Activation
+from .._arithmetic.format import Format
+from .._base.errors import InputError
 from . import options
 
 HELP = "a name such as gelu, a function such as torch:sigmoid, a file, or file.npz:key"
@@ -18,14 +18,16 @@ HELP = "a name such as gelu, a function such as torch:sigmoid, a file, or file.n
 def add_activation(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
     parser.add_argument("--format", required=True, help="such as float16 or float8_e5m2")
     parser.add_argument("--activation", required=True, help=HELP)
-    add_framework(parser, beside_table)
+    add_kernel_flags(parser, beside_table)
 
 
-def add_framework(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
+def add_kernel_flags(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
     """How a kernel's function is called, and how its file is read."""
     parser.add_argument("--framework", help="the arrays that a function takes: numpy, torch or jax")
     parser.add_argument("--device", help="such as cuda")
-    options.add_layout(parser, "a kernel's file", "kernel-" if beside_table else "", "kernel_")
+    options.add_column_flags(
+        parser, "a kernel's file", "kernel-" if beside_table else "", "kernel_"
+    )
 
 
 def activation(arguments: argparse.Namespace) -> Activation:
@@ -36,14 +38,14 @@ def implementation(
     spec: str, fmt: Format | str | None, arguments: argparse.Namespace, bits: bool = False
 ) -> Activation:
     """What `HELP` describes."""
-    layout = {"header": arguments.kernel_header, "columns": arguments.kernel_columns}
+    choices = {"header": arguments.kernel_header, "columns": arguments.kernel_columns}
     file, colon, key = spec.rpartition(":")
     if not spec.replace("-", "_").isidentifier() and (not colon or Path(spec).exists()):
-        return Activation.load(spec, fmt, bits=bits, **layout)
+        return Activation.load(spec, fmt, bits=bits, **choices)
     if file.endswith(".py"):
         raise InputError(f"a function is named by its module, as in {Path(file).stem}:{key}")
     if colon and Path(file).is_file():
-        return Activation.load(file, fmt, key, bits=bits, **layout)
+        return Activation.load(file, fmt, key, bits=bits, **choices)
     if fmt is None:
         raise InputError(f"--format is needed for {spec}")
     if not colon:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .._arrays import Doubles
-from .._domain import Interval
-from .._errors import ConflictError, InputError
-from .._execution import Execution, Scope
-from .._format import Format
-from .._network import Network, load
-from .._tables import Request, Rows, read_rows
+from .._arithmetic.execution import Execution, Scope
+from .._arithmetic.format import Format
+from .._base.arrays import Doubles
+from .._base.errors import ConflictError, InputError
+from .._io.tables import Request, Rows, read_rows
+from .._network.domain import Interval
+from .._network.network import Network, load
 
 TORCH_SUFFIXES = (".pt", ".pth")
 
@@ -95,10 +95,10 @@ def add_table(parser: argparse.ArgumentParser, columns: str = "inputs, then targ
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--round", action="store_true", help="round its numbers to the format")
     how.add_argument("--bits", action="store_true", help="read its integers as bit patterns")
-    add_layout(parser, "the table", "", "")
+    add_column_flags(parser, "the table", "", "")
 
 
-def add_layout(parser: argparse.ArgumentParser, what: str, flag: str, dest: str) -> None:
+def add_column_flags(parser: argparse.ArgumentParser, what: str, flag: str, dest: str) -> None:
     """The options that settle headings and choose columns, with prefixes for their names."""
     parser.add_argument(
         f"--{flag}header",

@@ -4,10 +4,10 @@ import argparse
 import math
 from collections import Counter
 
-from .._domain import Interval
-from .._format import Format
+from .._arithmetic.format import Format
+from .._base.text import columns
+from .._network.domain import Interval
 from .._progress import Meter
-from .._text import columns
 from ..paper import Claim, claims
 from ..paper._claims import FORMATS
 from .report import Exit, Report

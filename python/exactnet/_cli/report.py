@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._arrays import as_doubles
-from .._network import Network
-from .._text import labelled
-from .._verdict import Verdict
+from .._base.arrays import as_doubles
+from .._base.text import labelled
+from .._network.network import Network
+from .._proof.verdict import Verdict
 from .streams import write_output
 
 

@@ -5,12 +5,12 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from .._errors import InputError, LimitError
-from .._execution import Execution
-from .._format import Format
-from .._sums import estimate_sum_bounds, find_order, native_sum, reachable_sums, sum_bounds
-from .._tables.cells import InexactIntegers
-from .._text import labelled
+from .._arithmetic.execution import Execution
+from .._arithmetic.format import Format
+from .._base.errors import InputError, LimitError
+from .._base.text import labelled
+from .._io.tables.cells import InexactIntegers
+from .._sums.sums import estimate_sum_bounds, find_order, native_sum, reachable_sums, sum_bounds
 from . import options
 from .report import Exit, Report
 

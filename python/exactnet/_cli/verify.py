@@ -2,8 +2,8 @@
 
 import argparse
 
-from .._errors import InputError
-from .._verify import verify
+from .._base.errors import InputError
+from .._proof.verify import verify
 from . import options
 from .report import Report, describe
 

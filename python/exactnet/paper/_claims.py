@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from .._activation import Activation
-from .._domain import Interval
-from .._format import Format, FormatLike
-from .._tolerance import check_tolerance, greatest_tolerance
-from .._universal import check_universal, widest_interval
+from .._activation.activation import Activation
+from .._analysis.tolerance import check_tolerance, greatest_tolerance
+from .._analysis.universal import check_universal, widest_interval
+from .._arithmetic.format import Format, FormatLike
+from .._network.domain import Interval
 
 FORMATS = ("float8_e4m3", "float8_e5m2", "float16", "bfloat16", "float32")
 _NOT_UNIVERSAL = ("cos", "one_plus_square", "cosh", "gaussian")
@@ -26,6 +26,7 @@ class Claim:
     the most for which `domain` is still certified.
     """
 
+    __module__ = "exactnet.paper"
     source: str
     activation: str
     format: Format

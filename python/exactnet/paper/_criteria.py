@@ -1,8 +1,8 @@
 """Each gives `.witnesses`, and a lemma the `.domain` it speaks of. Unknown if it does not apply."""
 
 from .. import _native
-from .._activation import Activation, activation_core
-from .._verdict import Verdict, verdict_fields
+from .._activation.activation import Activation, activation_core
+from .._proof.verdict import Verdict, verdict_fields
 
 
 def _criterion(name: str, activation: Activation) -> Verdict:

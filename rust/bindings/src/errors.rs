@@ -1,4 +1,4 @@
-//! Turning errors and panics into the exceptions of `exactnet._errors`.
+//! Turning errors and panics into the exceptions of `exactnet`.
 
 use std::panic::{self, AssertUnwindSafe};
 
@@ -6,13 +6,13 @@ use exactnet::Error;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
 use pyo3::{PyErr, PyResult, import_exception};
 
-import_exception!(exactnet._errors, ConflictError);
-import_exception!(exactnet._errors, ConstructionError);
-import_exception!(exactnet._errors, InputError);
-import_exception!(exactnet._errors, InternalError);
-import_exception!(exactnet._errors, LimitError);
-import_exception!(exactnet._errors, NotRepresentable);
-import_exception!(exactnet._errors, UnexplainedError);
+import_exception!(exactnet, ConflictError);
+import_exception!(exactnet, ConstructionError);
+import_exception!(exactnet, InputError);
+import_exception!(exactnet, InternalError);
+import_exception!(exactnet, LimitError);
+import_exception!(exactnet, NotRepresentable);
+import_exception!(exactnet, UnexplainedError);
 
 fn exception(error: Error) -> PyErr {
     let message = error.to_string();

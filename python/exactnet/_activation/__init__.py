@@ -1,0 +1,1 @@
+"""Activations, by name or captured from a real function."""

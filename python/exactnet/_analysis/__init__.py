@@ -1,0 +1,1 @@
+"""What networks with a given activation can represent."""

@@ -1,0 +1,1 @@
+"""Formats, and the ways in which a sum is rounded and ordered."""

@@ -1,0 +1,1 @@
+"""Errors, and checking and converting what users pass."""

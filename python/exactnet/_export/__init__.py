@@ -1,1 +1,0 @@
-"""Networks as PyTorch modules and ONNX models, and the runtimes that run them."""

@@ -1,1 +1,0 @@
-"""Users' own multilayer perceptrons, from PyTorch and ONNX."""

@@ -1,0 +1,1 @@
+"""Networks to and from PyTorch and ONNX, and the runtimes that run them."""

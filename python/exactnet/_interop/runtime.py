@@ -1,0 +1,148 @@
+"""Aiming at a real runtime: its own kernel, its own flushing, and a run to confirm."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _native
+from .._activation.activation import Activation
+from .._arithmetic.execution import Scope
+from .._arithmetic.format import Format, FormatLike
+from .._base.arguments import as_count, expect
+from .._base.arrays import MOST_NUMBERS, Array, Doubles, as_doubles, as_rows, limit_numbers, place
+from .._base.errors import ExportError, InputError
+from .._base.text import show, show_miss
+from .._network.domain import DomainLike
+from .._network.network import DENSE_LIMIT, Network
+from .._network.targets import TargetsLike
+from .._proof.construct import construct_table, table_to_construct
+from .launchers import Launcher, OnnxLauncher, TorchLauncher
+from .layers import exported_layers
+from .probes import loses_precision, loses_subnormals
+from .stock import stock_name
+
+_LAUNCHERS: dict[str, type[Launcher]] = {
+    "torch": TorchLauncher,
+    "pytorch": TorchLauncher,
+    "onnxruntime": OnnxLauncher,
+    "onnx": OnnxLauncher,
+}
+# Points times neurons in the run that confirms a network.
+_MOST_CONFIRMED = 10**8
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """PyTorch ("torch") or ONNX Runtime ("onnxruntime") on a device of this machine.
+
+    Each call measures afresh, because too many of a runtime's settings change its arithmetic for
+    a remembered result to be trusted.
+    """
+
+    __module__ = "exactnet"
+    name: str
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if expect(self.name, str, "name", "a string").lower() not in _LAUNCHERS:
+            raise InputError(f"unknown runtime {self.name!r}; use 'torch' or 'onnxruntime'")
+
+    @cached_property
+    def _launcher(self) -> Launcher:
+        return _LAUNCHERS[self.name.lower()](str(self.device))
+
+    def activation(self, name: str, fmt: FormatLike) -> Activation:
+        """The runtime's own kernel for a named function."""
+        function, fmt = stock_name(name), self._format(fmt)
+        return self._launcher.capture(function, fmt)
+
+    def scope(self, fmt: FormatLike) -> Scope:
+        """Portable, and with flushing if a subnormal is lost at any of several shapes.
+
+        The truncated sums of a GPU's tensor cores are outside it, as they are outside every scope.
+        """
+        fmt = self._format(fmt)
+        if loses_precision(self._launcher, fmt):
+            raise InputError(
+                f"{self._launcher} multiplies {fmt} in less precision, under autocast or as in "
+                "TF32, which no scope covers; in PyTorch, leave torch.autocast and call "
+                "torch.set_float32_matmul_precision('highest')"
+            )
+        return Scope("portable", loses_subnormals(self._launcher, fmt))
+
+    def construct(self, x: DomainLike, y: TargetsLike, activation: str, fmt: FormatLike) -> Network:
+        """A network that is proved for this runtime's kernel and scope, and has been run in it.
+
+        A large network is run at a sample of its points. A miss there raises `ExportError`.
+        """
+        scope, kernel = self.scope(fmt), self.activation(activation, fmt)
+        table = table_to_construct(x, y, kernel.format)
+        if scope.may_flush_subnormals and table.rows:
+            self._refuse_subnormals(table.rows, kernel.format)
+        net = construct_table(table, kernel, scope)
+        self._confirm(net, stock_name(activation))
+        return net
+
+    def run(self, net: Network, x: ArrayLike, batch_size: int | None = None) -> Array:
+        """What the export gives at `x` in this runtime, shaped as `net(x)`."""
+        expect(net, Network, "net")._limit(x)
+        rows, shape = as_rows(x, "x")
+        net._core.require_inputs(rows)
+        if batch_size is None:
+            size = min(len(rows), max(1, MOST_NUMBERS // _work_per_row(net)))
+        else:
+            size = min(len(rows), as_count(batch_size, "batch_size", least=1))
+            limit_numbers(size * _work_per_row(net), f"a batch of {size:,} rows would work on")
+        outputs = self._run(net, stock_name(net.activation), rows, size)
+        return outputs.reshape(shape[:1] + net._output_shape())
+
+    def _run(self, net: Network, name: str, x: Doubles, batch_size: int) -> Array:
+        fmt = self._format(net.format)
+        run = self._launcher.runner(exported_layers(net, DENSE_LIMIT), net.widths[0], name, fmt)
+        inputs, nothing = fmt._result(x), np.empty((0, net.widths[-1]), fmt.dtype)
+        starts = range(0, len(x), max(1, batch_size))
+        return np.concatenate([run(inputs[i : i + batch_size]) for i in starts] or [nothing])
+
+    def _format(self, fmt: FormatLike) -> Format:
+        fmt, known = Format(fmt), _LAUNCHERS[self.name.lower()].formats
+        if fmt.name not in known:
+            raise InputError(f"{self.name} runs networks in {', '.join(known)}, not in {fmt}")
+        return fmt
+
+    def _refuse_subnormals(self, rows: tuple[Doubles, Doubles], fmt: Format) -> None:
+        for name, values in zip("xy", rows, strict=True):
+            values = values[:, 0] if values.shape[1] == 1 else values
+            # This thread may flush too, and would then take them for zeros.
+            for index in _native.with_ieee_arithmetic(partial(_subnormals, values, fmt))[:1]:
+                raise InputError(
+                    f"{place(name, values.shape, index)} is {show(values.flat[index])}, "
+                    f"a subnormal {fmt} value, and {self._launcher} may flush those to zero"
+                )
+
+    def _confirm(self, net: Network, name: str, cause: str = "") -> None:
+        """Run it at the points that it was built for, if those are known."""
+        if net._rows is None:
+            return
+        stride = len(net._rows[0]) * sum(net.widths) // _MOST_CONFIRMED + 1
+        x, y = (each[::stride] for each in net._rows)
+        got = as_doubles(self._run(net, name, x, len(x)), "the export's output")
+        advice = cause or f"build it there with Runtime({self.name!r}).construct"
+        for row in np.flatnonzero((got != y).any(axis=1))[:1]:
+            raise ExportError(
+                f"in {self._launcher}, the export gives {show_miss(got[row], y[row])}, at the "
+                f"input {show(x[row])}; {advice}"
+            )
+
+
+def _work_per_row(net: Network) -> int:
+    """The most numbers that an export holds for one row. A sparse layer gathers all its terms."""
+    gathered = (
+        each.weights.size for each in exported_layers(net, DENSE_LIMIT) if each.columns is not None
+    )
+    return max(*net.widths, *gathered)
+
+
+def _subnormals(values: Doubles, fmt: Format) -> Array:
+    return np.flatnonzero((values != 0) & (np.abs(values) < fmt.least_normal))

@@ -1,0 +1,77 @@
+"""The numbers of a file, with the place of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..._base.arrays import MOST_NUMBERS, Doubles
+from ..._base.errors import InputError, LimitError
+from ..._base.text import show
+from .columns import Request
+
+
+@dataclass(frozen=True)
+class Rows:
+    path: Path
+    values: Doubles
+    # The numbers before any rounding that was asked for.
+    written: Doubles
+    # Where each row stands, in the file's `unit`: "line" or "row".
+    lines: Sequence[int]
+    # Where each column stands in the file, from 0.
+    columns: Sequence[int]
+    # What the user should be warned of.
+    notes: list[str]
+    unit: str = "line"
+    # The number of input columns, if the file says.
+    inputs: int | None = None
+
+    def where(self, *rows: int) -> str:
+        places = " and ".join(str(self.lines[row]) for row in rows)
+        return f"{self.path}, {self.unit}{'s' * (len(rows) > 1)} {places}"
+
+    def split(self, inputs: int | None) -> tuple[Doubles, Doubles]:
+        """The first columns, which must be finite, and the rest, which must be numbers."""
+        columns = self.values.shape[1]
+        inputs = (self.inputs or columns - 1) if inputs is None else inputs
+        if inputs < 1 < columns:
+            raise InputError(f"a table has at least one input column, not {inputs}")
+        if self.inputs not in (None, inputs):
+            raise InputError(f"{self.path} has {self.inputs} input column(s), not {inputs}")
+        if not 0 < inputs < columns:
+            raise InputError(
+                f"{self.path} has {columns} column(s); "
+                f"it needs {max(inputs, 1)} for inputs and then at least one for targets"
+                + "".join(f". {note}" for note in self.notes)
+            )
+        x, y = self.values[:, :inputs], self.values[:, inputs:]
+        for row, column in np.argwhere(np.hstack([~np.isfinite(x), np.isnan(y)]))[:1]:
+            rule = "inputs must be finite" if column < inputs else "a target cannot be NaN"
+            value, number = self.values[row, column], self.columns[column] + 1
+            raise InputError(f"{self.where(row)}, column {number} is {value}; {rule}")
+        return x, y
+
+    def merged(self, inputs: int) -> str | None:
+        """Says which different inputs rounding has made one, if any."""
+        if self.written is self.values:
+            return None
+        x, written = self.values[:, :inputs] + 0.0, self.written[:, :inputs]
+        _, firsts, groups = np.unique(x, axis=0, return_index=True, return_inverse=True)
+        firsts = firsts[groups.ravel()]
+        rows = np.flatnonzero((written != written[firsts]).any(axis=1))
+        shown = [
+            f"{self.where(firsts[row], row)}: {show(written[firsts[row]])} and "
+            f"{show(written[row])} both become {show(x[row])}"
+            for row in rows[:3]
+        ]
+        return f"rounding merges {len(rows):,} input(s); {'; '.join(shown)}" if shown else None
+
+
+def limit_rows(path: Path, rows: int, columns: int, request: Request) -> None:
+    """`rows` may be only those that were read so far."""
+    if request.most_rows is not None and rows > request.most_rows:
+        raise LimitError(f"{path} has more than {request.most_rows:,} rows, which is the limit")
+    if rows * columns > MOST_NUMBERS:
+        raise LimitError(f"{path} has more than {MOST_NUMBERS:,} numbers, which is the limit")

@@ -1,0 +1,118 @@
+"""A table from text, which is read as a stream: only its numbers are kept."""
+
+import codecs
+import io
+from array import array
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain, dropwhile, islice
+from pathlib import Path
+
+import numpy as np
+
+from ..._arithmetic.format import Format
+from ..._base.errors import InputError
+from .cells import DecimalMarks, InexactIntegers, parse
+from .columns import CHOOSE, Request, choose
+from .headings import Row, TextLayout, filled, find_layout, is_comment, split
+from .rows import Rows, limit_rows
+
+# The layout is judged from the first lines: at least this many, with this many characters.
+_HEAD_LINES, _HEAD_CHARACTERS = 8, 2**16
+_CELLS_AT_ONCE = 2**13
+
+
+def rows_of_text(path: Path, file: io.BufferedReader, fmt: Format, request: Request) -> Rows:
+    with _as_text(path, file) as text:
+        lines = (line.strip("\n ") for line in text)
+        head, notes = _head(lines), list[str]()
+        layout = find_layout(path, head, request, notes)
+        columns = choose(layout.top, request, notes)
+        rows = split(path, chain(head, lines), layout.delimiter)
+        rows = dropwhile(lambda row: row[0] < layout.first_line, rows)
+        return _read(path, rows, layout, columns, fmt, request, notes)
+
+
+def _as_text(path: Path, file: io.BufferedReader) -> io.TextIOWrapper:
+    start = file.peek()
+    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if b"\0" in start and not is_wide:
+        raise InputError(
+            f"{path} is not a text file; a table is CSV, TSV, .npy, .npz or safetensors"
+        )
+    # Numbers are ASCII, so only a heading can be in another encoding.
+    return io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    head, count, characters = [], 0, 0
+    for line in lines:
+        head.append(line)
+        if line and not is_comment(line):
+            count, characters = count + 1, characters + len(line)
+        if count >= _HEAD_LINES and characters >= _HEAD_CHARACTERS:
+            break
+    return head
+
+
+def _read(
+    path: Path,
+    rows: Iterator[Row],
+    layout: TextLayout,
+    columns: Sequence[int],
+    fmt: Format,
+    request: Request,
+    notes: list[str],
+) -> Rows:
+    values, written, lines = array("d"), array("d"), array("Q")
+    marks, integers = DecimalMarks(layout.delimiter), InexactIntegers(fmt)
+
+    def place(start: int, index: int) -> str:
+        row, column = divmod(index, len(columns))
+        return f"{path}, line {lines[start + row]}, column {columns[column] + 1}"
+
+    while batch := list(islice(rows, 1 + _CELLS_AT_ONCE // layout.top.width)):
+        start, where = len(lines), partial(place, len(lines))
+        limit_rows(path, start + len(batch), len(columns), request)
+        lines.extend(line for line, _ in batch)
+        cells = marks.with_points(_chosen(path, batch, layout, columns), where)
+        read = partial(parse, cells, where, fmt, round=request.round, bits=request.bits)
+        try:
+            numbers = read(fmt)
+        except InputError as error:
+            # A mark that was taken for what it is not would be the true cause.
+            marks.check()
+            raise InputError(f"{error}{_hint(path, str(error), layout)}") from None
+        values.extend(numbers)
+        if request.round:
+            written.extend(read(Format("float64")))
+        elif not request.bits:
+            integers.see(cells, numbers)
+    marks.check()
+    matrix = np.frombuffer(values).reshape(-1, len(columns))
+    unrounded = np.frombuffer(written).reshape(matrix.shape) if request.round else matrix
+    return Rows(path, matrix, unrounded, lines, columns, [*notes, *integers.notes()])
+
+
+def _chosen(path: Path, batch: list[Row], layout: TextLayout, columns: Sequence[int]) -> list[str]:
+    """The cells of those columns, row after row."""
+    width = layout.top.width
+    for line, cells in batch:
+        if len(cells) != width and not filled(cells) <= width < len(cells):
+            raise InputError(
+                f"{path}, line {line} has {filled(cells)} column(s), "
+                f"but line {layout.first_line} has {width}"
+            )
+    return [cells[column] for _, cells in batch for column in columns]
+
+
+def _hint(path: Path, message: str, layout: TextLayout) -> str:
+    """Words in the very first row suggest headings, or a column that is not for reading."""
+    if (
+        not message.startswith(f"{path}, line {layout.first_line},")
+        or "not a number" not in message
+    ):
+        return ""
+    if not layout.top.headings:
+        return "; if the line is headings, pass --header (header=True)"
+    return f"; to leave this column out, {CHOOSE}" if layout.top.width > 2 else ""

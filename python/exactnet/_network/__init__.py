@@ -1,0 +1,1 @@
+"""Networks, and the inputs and targets that they are asked about."""

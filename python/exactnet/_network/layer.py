@@ -1,0 +1,80 @@
+"""One layer of a network, and the forms in which layers are given."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.arguments import as_count, wrong_type
+from .._base.arrays import Array, Doubles, as_doubles, as_unsigned
+from .._base.errors import InputError, LimitError
+
+# Entries of a dense matrix; 8 GiB in float16.
+_MOST_DENSE_ENTRIES = 2**32
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Layer:
+    """An affine map of `shape` (outputs, inputs), with its weights in compressed sparse rows.
+
+    Row `i` has the weights `data[indptr[i]:indptr[i + 1]]`, in the columns that `indices` gives.
+    An absent weight is zero.
+    """
+
+    __module__ = "exactnet"
+    shape: tuple[int, int]
+    indptr: Array
+    indices: Array
+    data: Array
+    bias: Array
+
+    def to_dense(self) -> Array:
+        """The weights as a new (outputs, inputs) array."""
+        outputs, inputs = self.shape
+        if outputs * inputs > _MOST_DENSE_ENTRIES:
+            raise LimitError(
+                f"a dense {outputs} by {inputs} layer has more than {_MOST_DENSE_ENTRIES} entries; "
+                "use indptr, indices and data"
+            )
+        dense = np.zeros(self.shape, dtype=np.asarray(self.data).dtype)
+        dense[np.repeat(np.arange(outputs), np.diff(self.indptr)), self.indices] = self.data
+        return dense
+
+    def __repr__(self) -> str:
+        return f"<Layer: {self.shape[1]} inputs, {self.shape[0]} outputs, {len(self.data)} weights>"
+
+
+LayerLike: TypeAlias = Layer | tuple[Any, ArrayLike]
+NativeLayer: TypeAlias = tuple[int, tuple[Array, Array] | None, Doubles, Doubles]
+
+
+def native_layer(layer: object, index: int) -> NativeLayer:
+    """Take a Layer, or a bias with weights that are an array or a SciPy sparse matrix."""
+    weights: Any
+    if isinstance(layer, Layer):
+        weights, bias = layer, layer.bias
+    elif isinstance(layer, tuple | list) and len(layer) == 2:
+        weights, bias = layer
+    else:
+        raise wrong_type(layer, f"layer {index}", "a pair (weights, bias) or a Layer")
+
+    of_layer = f"layer {index}'s"
+    if isinstance(weights, Layer) or hasattr(weights, "tocsr"):
+        rows = weights if isinstance(weights, Layer) else weights.tocsr()
+        shape = tuple(as_count(size, f"{of_layer} shape") for size in np.ravel(rows.shape))
+        indptr = as_unsigned(rows.indptr, f"{of_layer} indptr", 32).astype(np.uint32)
+        indices = as_unsigned(rows.indices, f"{of_layer} indices", 32).astype(np.uint32)
+        sparsity = indptr.ravel(), indices.ravel()
+        values = as_doubles(rows.data, f"{of_layer} data")
+    else:
+        values = as_doubles(weights, f"{of_layer} weights")
+        shape, sparsity = values.shape, None
+    if len(shape) != 2:
+        raise InputError(f"{of_layer} weights have shape {shape}; they must be (outputs, inputs)")
+    biases = as_doubles(bias, f"{of_layer} bias")
+    if biases.shape != shape[:1]:
+        raise InputError(
+            f"{of_layer} bias has shape {biases.shape}, but its weights need {shape[:1]}"
+        )
+    return shape[1], sparsity, values.ravel(), biases

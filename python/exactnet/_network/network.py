@@ -1,0 +1,201 @@
+"""Networks: running, saving and loading."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _native
+from .._activation.activation import Activation, activation_core
+from .._arithmetic.execution import Execution
+from .._arithmetic.format import Format
+from .._base.arguments import as_count, as_path, expect, wrong_type
+from .._base.arrays import (
+    MOST_NUMBERS,
+    Array,
+    Doubles,
+    as_rows,
+    limit_numbers,
+    limit_size,
+    shape_of,
+)
+from .._base.packed import as_packed, filled
+from .layer import Layer, LayerLike, native_layer
+
+# An export is dense up to this many entries in all its matrices: 128 MiB in float16.
+DENSE_LIMIT = 2**26
+# The most rows that one thread of the core runs together.
+_ROWS_AT_ONCE = 128
+
+
+class Network:
+    """Layers with the activation between them, and none after the last.
+
+    Each layer is a `Layer` or a pair `(weights, bias)`, with weights shaped (outputs, inputs).
+    """
+
+    __module__ = "exactnet"
+    _core: _native.Network
+    # The table that `construct` was given, if it was listed.
+    _rows: tuple[Doubles, Doubles] | None = None
+
+    def __init__(self, layers: Iterable[LayerLike], activation: Activation) -> None:
+        if not isinstance(layers, Iterable):
+            raise wrong_type(layers, "layers", "a list of pairs (weights, bias)")
+        parts = [native_layer(layer, index) for index, layer in enumerate(layers)]
+        self._core = _native.Network(parts, activation_core(activation))
+
+    @classmethod
+    def _wrap(cls, core: _native.Network) -> Self:
+        self = cls.__new__(cls)
+        self._core = core
+        return self
+
+    @classmethod
+    def from_torch(cls, model: Any, activation: Activation | None = None) -> Self:
+        """From an `nn.Sequential` of `nn.Linear` and one stock activation, in its own dtype.
+
+        The activation is taken as correctly rounded, unless another implementation is given. The
+        network then has the format of that one, which must hold the weights.
+        """
+        from .._interop.torch_reader import read
+
+        return cls(*read(model, activation))
+
+    @classmethod
+    def from_onnx(cls, model: Any, activation: Activation | None = None) -> Self:
+        """The same from an ONNX model or its path: Gemm, or MatMul with Add, and one activation."""
+        from .._interop.onnx_reader import read
+
+        return cls(*read(model, activation))
+
+    @cached_property
+    def activation(self) -> Activation:
+        return Activation._wrap(self._core.activation())
+
+    @property
+    def format(self) -> Format:
+        return self.activation.format
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """The number of inputs, and then each layer's number of outputs."""
+        return tuple(self._core.widths())
+
+    @property
+    def depth(self) -> int:
+        """The number of layers."""
+        return len(self.widths) - 1
+
+    @property
+    def weight_count(self) -> int:
+        """The number of weights that are not zero."""
+        return self._core.weight_count()
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        """Read-only copies. To change a network, make a new one from changed layers."""
+        layers = []
+        for inputs, (indptr, indices, data, bias) in zip(
+            self.widths, self._core.layers(), strict=False
+        ):
+            positions = indptr.astype(np.int64), indices.astype(np.int64)
+            arrays = *positions, self.format._result(data), self.format._result(bias)
+            for array in arrays:
+                array.flags.writeable = False
+            layers.append(Layer((len(bias), inputs), *arrays))
+        return tuple(layers)
+
+    def __call__(self, x: ArrayLike, under: Execution | None = None, *, member: int = 0) -> Array:
+        """The outputs at `x`, shaped (n,) or (n, d). `member` chooses from an activation's band."""
+        wanted = "one Execution, such as Execution(order='pairwise')"
+        execution = Execution() if under is None else expect(under, Execution, "under", wanted)
+        core, member = execution._core(self.widths[:-1]), as_count(member, "member")
+        self._limit(x)
+        if len(parts := self._parts(x)) > 1:
+            return np.concatenate([self(part, execution, member=member) for part in parts])
+        packed = as_packed(x, self.format.dtype)
+        if packed is not None and np.shape(x)[1:] == self.widths[:1] and not member:
+            fill = partial(_native.evaluate_cells, self._core, core, packed)
+            shape = np.shape(x)[:1] + self._output_shape()
+            if (results := filled(shape, self.format.dtype, fill)) is not None:
+                return results
+        rows, shape = as_rows(x, "x")
+        outputs = self._core.evaluate(rows, core, member)
+        return self.format._result(outputs, shape[:1] + self._output_shape())
+
+    def _limit(self, x: object) -> None:
+        """Refuse inputs that are too many, or whose outputs would be."""
+        limit_size(x, "x")
+        rows, outputs = (*shape_of(x), 1)[0], self.widths[-1]
+        limit_numbers(rows * outputs, f"{rows:,} rows of {outputs:,} outputs would be")
+
+    def _parts(self, x: ArrayLike) -> list[ArrayLike]:
+        """`x`, in parts if the hidden values of the rows that run together would pass the limit."""
+        step = MOST_NUMBERS // max(self.widths)
+        if step >= min((*shape_of(x), 1)[0], _ROWS_AT_ONCE):
+            return [x]
+        rows = as_rows(x, "x")[0]
+        self._core.require_inputs(rows)
+        return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+    def _output_shape(self) -> tuple[int, ...]:
+        return () if self._core.flat_output() else self.widths[-1:]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file. If that fails, a file that was there stays whole."""
+        _native.save(as_path(path), self._core.to_bytes())
+
+    def to_torch(
+        self,
+        device: Any = "cpu",
+        *,
+        activation: str | None = None,
+        dense_limit: int = DENSE_LIMIT,
+        check: bool = True,
+    ) -> Any:
+        """An `nn.Sequential` from (batch, d) to (batch, m), or past `dense_limit` a sparse module.
+
+        It uses PyTorch's own `activation`, by default the nearest to the network's. With `check`,
+        it warns if no proof covers that, and raises `ExportError` if it is seen to miss a target.
+        """
+        from .._interop.export import to_torch
+
+        return to_torch(self, device, activation, dense_limit, check)
+
+    def to_onnx(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        plain: bool = False,
+        activation: str | None = None,
+        dense_limit: int = DENSE_LIMIT,
+        check: bool = True,
+    ) -> Any:
+        """The same as an ONNX model from "x" to "y", which is also written if given a path.
+
+        `plain` leaves out the casts that make it exact in ONNX Runtime.
+        """
+        from .._interop.export import to_onnx
+
+        return to_onnx(self, path, plain, activation, dense_limit, check)
+
+    def __getstate__(self) -> bytes:
+        return self._core.to_bytes()
+
+    def __setstate__(self, contents: bytes) -> None:
+        self._core = _native.Network.from_bytes(contents)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Network: {self.format}, {self.activation}, {self.widths[0]} to {self.widths[-1]}, "
+            f"{self.depth} layers, {self.weight_count:,} weights>"
+        )
+
+
+def load(path: str | os.PathLike[str]) -> Network:
+    """Read a file that `Network.save` wrote. A file carries no proof: `verify` gives one."""
+    return Network._wrap(_native.Network.load(as_path(path)))

@@ -1,0 +1,1 @@
+"""Constructing networks, and proving what they compute."""

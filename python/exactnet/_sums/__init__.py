@@ -1,0 +1,1 @@
+"""Single sums and dot products, over every order."""

@@ -1,0 +1,96 @@
+"""Finding the order that a black-box sum or dot product uses."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._arithmetic.execution import Execution
+from .._arithmetic.format import Format, FormatLike
+from .._arithmetic.frameworks import Adapter, adapter_for
+from .._arithmetic.order import Order
+from .._base.arguments import as_count, wrong_type
+from .._base.arrays import Doubles
+from .._base.errors import InputError, LimitError
+
+# Each call passes all the terms, so the time grows with the square of this.
+_MOST_TERMS = 2**17
+
+
+class RevealedOrder(Order):
+    """A black box's tree, with the arithmetic under which it replayed on random data.
+
+    `accumulator` is None unless it is wider than the format. `fma` is None for a dot product that
+    rounds its products as no Execution does; `execution` then holds only where they are exact.
+    """
+
+    __module__ = "exactnet"
+    execution: Execution
+    fma: bool | None
+    calls: int
+
+    @property
+    def accumulator(self) -> Format | None:
+        return self.execution.accumulator
+
+    def __repr__(self) -> str:
+        arithmetic = (
+            f"a {self.accumulator} accumulator" if self.accumulator else "no wider accumulator"
+        )
+        fma = {True: ", FMA", False: "", None: ", products rounded as no Execution does"}[self.fma]
+        return f"<RevealedOrder: {self._summary()}, {arithmetic}{fma}; {self.calls:,} calls>"
+
+
+def reveal_order(
+    fn: Callable[..., Any],
+    n: int,
+    fmt: FormatLike,
+    *,
+    dot: bool | None = None,
+    framework: str | None = None,
+    device: Any = None,
+) -> RevealedOrder:
+    """The tree that `fn(terms)` or `fn(terms, weights)` uses for `n` terms.
+
+    It is taken for a dot product if it refuses a single argument, unless `dot` says which it is.
+    Raises `UnexplainedError` if no binary tree with one accumulator format reproduces it.
+    """
+    if not callable(fn):
+        raise wrong_type(fn, "fn", "a function")
+    n, fmt = as_count(n, "n", least=1), Format(fmt)
+    if n > _MOST_TERMS:
+        raise LimitError(f"an order can be revealed for up to {_MOST_TERMS} terms, not {n}")
+    adapter = adapter_for(fn, fmt, framework, device)
+
+    def black_box(terms: Doubles, weights: Doubles | None) -> float:
+        operands = (terms,) if weights is None else (terms, weights)
+        result = adapter.take(fn(*map(adapter.give, operands)))
+        if result.size != 1:
+            raise InputError(f"the function returned shape {result.shape}, not one number")
+        return float(result.item())
+
+    # The probes are huge on purpose.
+    with np.errstate(all="ignore"):
+        is_dot = _takes_two(fn, n, adapter) if dot is None else bool(dot)
+        core, explains_products, calls = _native.reveal_order(black_box, n, fmt._core, is_dot)
+    execution = Execution._wrap(core)
+    revealed = RevealedOrder(execution.order)
+    revealed.execution, revealed.calls = execution, calls + (dot is None) * (1 + is_dot)
+    revealed.fma = execution.fma if explains_products else None
+    return revealed
+
+
+def _takes_two(fn: Callable[..., Any], n: int, adapter: Adapter) -> bool:
+    """By trial, since functions written in C often have no signature to read."""
+    zeros = np.zeros(n)
+    try:
+        fn(adapter.give(zeros))
+    except TypeError as with_one:
+        try:
+            fn(adapter.give(zeros), adapter.give(zeros))
+        except TypeError:
+            with_one.add_note("If it wants tensors, pass framework='torch' or 'jax'.")
+            raise with_one from None
+        return True
+    return False

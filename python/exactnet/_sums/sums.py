@@ -1,0 +1,153 @@
+"""One sum or dot product: its value in one order, and what it can be in all of them.
+
+`under` gives the arithmetic. By default every product and addition rounds to the format, and the
+bias comes last. Functions that range over every tree use all of an Execution but its order.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _native
+from .._arithmetic.execution import Execution, Scope, ScopeLike, as_scope, native_scope
+from .._arithmetic.format import Format, FormatLike
+from .._arithmetic.order import Order, OrderLike
+from .._base.arrays import Doubles, as_number, as_vector
+from .._base.errors import InputError
+
+
+@dataclass(frozen=True)
+class SumBounds:
+    """The least and greatest result over every tree. They are NaN if every result is."""
+
+    __module__ = "exactnet"
+    least: np.float64
+    greatest: np.float64
+    nan_possible: bool
+
+    def __repr__(self) -> str:
+        return f"SumBounds({_ends(self)})"
+
+
+@dataclass(frozen=True)
+class SumEstimate:
+    """Not exact. No result is outside `least` and `greatest`, but no order need reach them.
+
+    `lowest_order` gives `lowest_found`, and `highest_order` gives `highest_found`.
+    """
+
+    __module__ = "exactnet"
+    least: np.float64
+    greatest: np.float64
+    nan_possible: bool
+    lowest_found: np.float64
+    highest_found: np.float64
+    lowest_order: Order
+    highest_order: Order
+
+    def __repr__(self) -> str:
+        found = f"{self.lowest_found} to {self.highest_found}"
+        return f"<SumEstimate, not exact: outer bounds {_ends(self)}; orders found give {found}>"
+
+
+def _ends(bounds: SumBounds | SumEstimate) -> str:
+    return f"least={bounds.least}, greatest={bounds.greatest}, nan_possible={bounds.nan_possible}"
+
+
+def native_sum(
+    terms: ArrayLike, fmt: FormatLike, weights: ArrayLike | None, bias: float | None
+) -> _native.Sum:
+    return _native.Sum(
+        as_vector(terms, "terms"),
+        None if weights is None else as_vector(weights, "weights"),
+        None if bias is None else as_number(bias, "bias"),
+        Format(fmt)._core,
+    )
+
+
+def _every_tree(under: ScopeLike) -> _native.Scope:
+    """Here an Execution stands for its arithmetic, and its order is ignored."""
+    return native_scope(under).under_every_tree()
+
+
+def ordered_sum(
+    terms: ArrayLike,
+    fmt: FormatLike,
+    order: "OrderLike | None" = None,
+    *,
+    weights: ArrayLike | None = None,
+    bias: float | None = None,
+    under: ScopeLike = "any-order",
+) -> Any:
+    """The sum in `order`, as a scalar of the format. The default is the Execution's order, if
+    `under` is one, and otherwise left to right."""
+    scope = as_scope(under)
+    if not isinstance(scope, Execution) and scope != Scope("any-order"):
+        raise InputError("an order alone does not fix the result in that scope; name an Execution")
+    execution = scope if isinstance(scope, Execution) else Execution()
+    if order is not None:
+        execution = replace(execution, order=Order(order))
+    values = as_vector(terms, "terms")
+    result = native_sum(values, fmt, weights, bias).evaluate(execution._core([len(values)]))
+    return Format(fmt)._result(np.asarray(result))[()]
+
+
+def sum_bounds(
+    terms: ArrayLike,
+    fmt: FormatLike,
+    *,
+    weights: ArrayLike | None = None,
+    bias: float | None = None,
+    under: ScopeLike = "any-order",
+) -> SumBounds:
+    """The exact extremes over every tree. Raises `LimitError` past 22 distinct terms."""
+    least, greatest, nan = native_sum(terms, fmt, weights, bias).bounds(_every_tree(under))
+    return SumBounds(np.float64(least), np.float64(greatest), nan)
+
+
+def reachable_sums(
+    terms: ArrayLike,
+    fmt: FormatLike,
+    *,
+    weights: ArrayLike | None = None,
+    bias: float | None = None,
+    under: ScopeLike = "any-order",
+) -> Doubles:
+    """Every result of some tree, ascending, with NaN last. Raises `LimitError` past its budget."""
+    return native_sum(terms, fmt, weights, bias).reachable(_every_tree(under))
+
+
+def find_order(
+    terms: ArrayLike,
+    fmt: FormatLike,
+    result: float,
+    *,
+    weights: ArrayLike | None = None,
+    bias: float | None = None,
+    under: ScopeLike = "any-order",
+) -> Order | None:
+    """A tree that gives `result`, or None if no tree does. If unsure, it raises `LimitError`."""
+    core = native_sum(terms, fmt, weights, bias)
+    found = core.find_order(as_number(result, "result"), _every_tree(under))
+    return found and Order._wrap(found)
+
+
+def estimate_sum_bounds(
+    terms: ArrayLike,
+    fmt: FormatLike,
+    *,
+    weights: ArrayLike | None = None,
+    bias: float | None = None,
+    under: ScopeLike = "any-order",
+) -> SumEstimate:
+    """Outer bounds for a sum of any length, and the most extreme orders that a search finds."""
+    core = native_sum(terms, fmt, weights, bias)
+    (least, greatest, nan), (lowest, low_order), (highest, high_order) = core.estimate(
+        _every_tree(under)
+    )
+    ends = np.array([least, greatest, lowest, highest])
+    return SumEstimate(
+        ends[0], ends[1], nan, ends[2], ends[3], Order._wrap(low_order), Order._wrap(high_order)
+    )
