@@ -10,6 +10,7 @@ mod compare;
 mod context;
 mod emit;
 mod fit;
+mod flags;
 mod landmarks;
 mod partition;
 mod points;

@@ -1,9 +1,8 @@
 //! Stage 2: thresholds on features that divide the points into leaves with one target each.
 
-use std::cmp::Reverse;
-
 use exactnet_job::{Progress, Result};
 
+use crate::flags::Flags;
 use crate::points::Points;
 use crate::separate::Feature;
 
@@ -36,17 +35,19 @@ pub struct Leaf {
 struct Node {
     points: Vec<u32>,
     conditions: Vec<Condition>,
+    /// The features before this one are constant on the points.
+    first_varying: usize,
 }
 
 /// The leaves whose target is not zero. The others need no neurons.
 pub fn partition(points: &Points, features: &[Feature], progress: &Progress) -> Result<Vec<Leaf>> {
     progress.begin("partitioning", points.all().len());
-    let mut leaves = Vec::new();
+    let (mut leaves, flags) = (Vec::new(), Flags::new(features));
     let mut pending = runs(points, features);
     pending.reverse();
     while let Some(node) = pending.pop() {
         if !points.agree(&node.points) {
-            pending.extend(split(node, points, features).into_iter().rev());
+            pending.extend(split(node, points, features, &flags).into_iter().rev());
             progress.check()?;
             continue;
         }
@@ -79,32 +80,51 @@ fn runs(points: &Points, features: &[Feature]) -> Vec<Node> {
             from[point] = from[point].or(rising).or(falling);
         }
     }
-    let mut nodes = vec![Node { points: vec![0], conditions: Vec::new() }];
+    let mut nodes = vec![Node { points: vec![0], conditions: Vec::new(), first_varying: 0 }];
     for point in points.all().skip(1) {
         let run = nodes.last_mut().expect("there is a first run");
         match from[point as usize].filter(|_| !points.agree(&[point - 1, point])) {
             None => run.points.push(point),
             Some(condition) => {
                 run.conditions.push(condition.opposite());
-                nodes.push(Node { points: vec![point], conditions: vec![condition] });
+                nodes.push(Node {
+                    points: vec![point],
+                    conditions: vec![condition],
+                    first_varying: 0,
+                });
             }
         }
     }
     nodes
 }
 
+/// The first of the features that take the most values on the node.
+fn most_varied(node: &Node, features: &[Feature], first_varying: usize) -> usize {
+    let (mut best, mut most, mut cells) = (first_varying, 0, Vec::new());
+    for (index, feature) in features.iter().enumerate().skip(first_varying) {
+        if feature.cells.len().min(node.points.len()) > most {
+            cells.clear();
+            cells.extend(node.points.iter().map(|&point| feature.cell(point)));
+            cells.sort_unstable();
+            cells.dedup();
+            if cells.len() > most {
+                (best, most) = (index, cells.len());
+            }
+        }
+    }
+    best
+}
+
 /// Divides a node by the feature that takes the most values on it.
-fn split(mut node: Node, points: &Points, features: &[Feature]) -> Vec<Node> {
-    let mut cells = Vec::new();
-    let variety = |&(_, feature): &(u32, &Feature)| {
-        cells.clear();
-        cells.extend(node.points.iter().map(|&point| feature.cell(point)));
-        cells.sort_unstable();
-        cells.dedup();
-        Reverse(cells.len())
+fn split(mut node: Node, points: &Points, features: &[Feature], flags: &Flags) -> Vec<Node> {
+    let varies = |feature: &Feature| {
+        node.points.iter().any(|&point| feature.cell(point) != feature.cell(node.points[0]))
     };
-    let (index, feature) =
-        (0..).zip(features).min_by_key(variety).expect("features tell these points apart");
+    let first_varying = (node.first_varying..features.len())
+        .find(|&index| varies(&features[index]))
+        .expect("features tell these points apart");
+    let index = most_varied(&node, features, first_varying);
+    let (index, feature) = (index as u32, &features[index]);
 
     let mut children: Vec<Node> = Vec::new();
     let mut previous: Option<&[u32]> = None;
@@ -117,17 +137,19 @@ fn split(mut node: Node, points: &Points, features: &[Feature]) -> Vec<Node> {
             }
             let above =
                 Condition { cut: Cut { feature: index, cell: feature.cell(before[0]) }, side: 1 };
-            tighten(&mut child.conditions, above.opposite());
-            tighten(&mut conditions, above);
+            tighten(&mut child.conditions, above.opposite(), flags);
+            tighten(&mut conditions, above, flags);
         }
-        children.push(Node { points: part.to_vec(), conditions });
+        children.push(Node { points: part.to_vec(), conditions, first_varying });
     }
     children
 }
 
-/// Adds a condition in place of the one on the same side of the same feature, which it implies.
-fn tighten(conditions: &mut Vec<Condition>, new: Condition) {
-    conditions.retain(|old| (old.cut.feature, old.side) != (new.cut.feature, new.side));
+/// Adds a condition in place of those that it implies, such as the one on the same side of the same
+/// feature.
+fn tighten(conditions: &mut Vec<Condition>, new: Condition, flags: &Flags) {
+    let is_looser = |old: Condition| (old.cut.feature, old.side) == (new.cut.feature, new.side);
+    conditions.retain(|&old| !is_looser(old) && !flags.implies(new, old));
     conditions.push(new);
 }
 
