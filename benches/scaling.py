@@ -1,4 +1,4 @@
-"""Time and memory of `construct` as a float32 table grows tenfold. Prints a Markdown table."""
+"""Time and memory of `construct` as a table grows tenfold. Prints a Markdown table."""
 
 import time
 
@@ -8,21 +8,44 @@ from harness import in_own_process, peak_mib, print_table
 import exactnet as en
 
 
-def measure(activation, count):
-    bits = np.random.default_rng(0).choice(0x7F800000, (count, 2), replace=False)
-    x, y = bits.astype(np.uint32).view(np.float32).T
-    activation, before = en.Activation(activation, "float32"), peak_mib()
+def scattered(random, count):
+    bits = random.choice(0x7F800000, (count, 2), replace=False)
+    return bits.astype(np.uint32).view(np.float32).T
+
+
+def many_outputs(random, count):
+    x = random.choice(en.Format("float16").values(), count, replace=False)
+    return x, random.normal(size=(count, 256)).astype(np.float16)
+
+
+def binary_features(random, count):
+    codes = random.choice(2**32, (count, 1), replace=False)
+    x = (codes >> np.arange(32) & 1).astype(np.float16)
+    return x, random.normal(size=count).astype(np.float16)
+
+
+CASES = [
+    *((f"float32, {name}", scattered, name, 10_000) for name in ("relu", "gelu", "sigmoid", "sin")),
+    ("float16, relu, 256 outputs", many_outputs, "relu", 1000),
+    ("float16, relu, 32 binary features", binary_features, "relu", 1000),
+]
+
+
+def measure(table, activation, count):
+    x, y = table(np.random.default_rng(0), count)
+    activation, before = en.Activation(activation, y.dtype), peak_mib()
     start = time.perf_counter()
     en.construct(x, y, activation)
     return time.perf_counter() - start, peak_mib() - before
 
 
-def row(activation):
-    small, large = (in_own_process(measure, activation, count) for count in (10_000, 100_000))
+def row(label, table, activation, count):
+    small, large = (in_own_process(measure, table, activation, n) for n in (count, 10 * count))
     sizes = [f"{seconds:.2f} s, {mib:.0f} MiB" for seconds, mib in (small, large)]
-    return [activation, *sizes, *(f"{b / a:.1f}" for a, b in zip(small, large, strict=True))]
+    ratios = (f"{b / a:.1f}" for a, b in zip(small, large, strict=True))
+    return [label, f"{count:,}", *sizes, *ratios]
 
 
 if __name__ == "__main__":
-    headings = ["activation", "10,000 points", "100,000 points", "time ratio", "memory ratio"]
-    print_table(headings, map(row, ["relu", "gelu", "sigmoid", "sin"]))
+    headings = ["table", "rows", "at that size", "at ten times", "time ratio", "memory ratio"]
+    print_table(headings, (row(*case) for case in CASES))

@@ -118,7 +118,11 @@ pub fn evaluate_cells(
     let Some((dense, format)) = dense.zip(singles(network.format())?) else { return Ok(false) };
     let Some(values) = finite_values(&x, &format)? else { return Ok(false) };
 
-    let products = (values.len() / network.inputs()).saturating_mul(network.weight_count());
+    let rows = values.len() / network.inputs();
+    if network.is_worth_a_trial(rows) {
+        return Ok(false);
+    }
+    let products = rows.saturating_mul(network.weight_count());
     if products <= FEW_PRODUCTS {
         let outputs = py.detach(|| guarded(|| dense.run(network, 0, &values, backend)))?;
         if !outputs.iter().step_by(network.outputs()).any(|y| y.is_nan()) {

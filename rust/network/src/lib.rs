@@ -4,6 +4,7 @@
 
 mod evaluate;
 mod file;
+mod guess;
 mod layer;
 mod matrix;
 mod network;

@@ -42,7 +42,8 @@ impl Trees {
     }
 
     pub fn plan(&self, residual: &Residual, progress: &Progress) -> Result<Plan> {
-        let stages = residual.stages.iter().zip(&self.widths).map(|(stage, width)| {
+        let widths = &self.widths[residual.first_layer..];
+        let stages = residual.stages.iter().zip(widths).map(|(stage, width)| {
             progress.check()?;
             let tree = &self.by_width[width];
             let columns = |row| stage.row(row).iter().map(|term| term.column);

@@ -1,5 +1,7 @@
 //! What is left of a network on a set of inputs.
 
+use std::ops::Range;
+
 use exactnet_float::Bound;
 use exactnet_reduction::NeuronBounder;
 
@@ -84,11 +86,19 @@ pub struct Residual {
     pub stages: Vec<Stage>,
     /// Whether nothing has been dropped, so that the dense meaning can be applied.
     pub is_whole: bool,
+    /// The layer of the network that the first stage comes from.
+    pub first_layer: usize,
 }
 
 impl Residual {
     pub fn whole(network: &Network) -> Self {
-        let stages = network.layers().iter().map(|layer| Stage {
+        Self::of_layers(network, 0..network.layers().len())
+    }
+
+    /// Some layers as a network of their own, whose outputs are the last one's pre-activations.
+    pub fn of_layers(network: &Network, layers: Range<usize>) -> Self {
+        let first_layer = layers.start;
+        let stages = network.layers()[layers].iter().map(|layer| Stage {
             ends: layer.indptr()[1..].to_vec(),
             terms: (layer.indices().iter().zip(layer.data()))
                 .map(|(&column, &weight)| Term { weight, source: column, column })
@@ -96,7 +106,7 @@ impl Residual {
             bias: layer.bias().to_vec(),
             constants: Vec::new(),
         });
-        Self { stages: stages.collect(), is_whole: true }
+        Self { stages: stages.collect(), is_whole: true, first_layer }
     }
 
     pub fn size(&self) -> usize {

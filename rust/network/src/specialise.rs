@@ -1,8 +1,10 @@
 //! Specialising a network to a set of inputs.
 //!
-//! Neurons that are constant on the set, or that only constant neurons read, are dropped. That
-//! assumes that no hidden value is infinite or NaN, since one such value spoils every neuron of
-//! the next layer. So each neuron that might be stays, and at an input where one really is, the
+//! A hidden neuron is dropped if it is constant on the set, or if no neuron that stays reads it.
+//! A constant leaves the sums that read it only if it is zero; any other remains as a term.
+//!
+//! That assumes that no hidden value is infinite or NaN, since one such value spoils every neuron
+//! of the next layer. So each neuron that might be stays, and at an input where one really is, the
 //! residual says nothing and the whole network must be consulted.
 
 use exactnet_activation::Activation;
@@ -12,14 +14,26 @@ use exactnet_reduction::NeuronBounder;
 
 use crate::{Residual, Stage, Term};
 
-/// What is known of a stage's neurons, followed by the next stage's constants.
+/// A sum with more terms that are not zero is slow to bound, and seldom constant.
+const MOST_TERMS: usize = 64;
+
+/// What is known of every value that a stage after the first can read, stage by stage: the neurons
+/// of the stage before, and then its own constants.
 ///
-/// Long runs of neurons have equal bounds, so each has just the index of a fact.
-#[derive(Default)]
+/// Long runs of neurons have equal bounds, so each value has just the index of a fact.
 struct Known {
     facts: Vec<Fact>,
     fact_of: Vec<u32>,
     keep: Vec<bool>,
+    /// Where each hidden stage's neurons begin.
+    starts: Vec<usize>,
+}
+
+/// The facts about one stage's sources.
+#[derive(Clone, Copy)]
+struct Sources<'a> {
+    facts: &'a [Fact],
+    fact_of: &'a [u32],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +46,7 @@ struct Fact {
 }
 
 impl Fact {
-    fn hidden(bound: Bound, greatest: f64) -> Self {
+    fn new(bound: Bound, greatest: f64) -> Self {
         if bound.is_finite() {
             return Self { bound, is_constant: bound.least == bound.greatest, stays: false };
         }
@@ -42,27 +56,23 @@ impl Fact {
         Self { bound, is_constant: false, stays: true }
     }
 
-    fn output(bound: Bound) -> Self {
-        Self { bound, is_constant: bound.point().is_some(), stays: bound.point().is_none() }
+    #[inline(always)]
+    fn is_zero(&self) -> bool {
+        self.is_constant & (self.bound.least == 0.0)
     }
 }
 
 impl Known {
-    fn with_room(count: usize) -> Self {
-        Self {
-            facts: Vec::with_capacity(count.min(64)),
-            fact_of: Vec::with_capacity(count),
-            keep: Vec::new(),
-        }
-    }
-
+    /// For any stage but the first.
     #[inline(always)]
-    fn fact(&self, neuron: usize) -> &Fact {
-        &self.facts[self.fact_of[neuron] as usize]
+    fn sources(&self, stage: usize) -> Sources<'_> {
+        Sources { facts: &self.facts, fact_of: &self.fact_of[self.starts[stage - 1]..] }
     }
 
-    fn kept(&self) -> usize {
-        self.keep.iter().filter(|&&keep| keep).count()
+    /// The outputs come after the last start, and are all kept.
+    #[inline(always)]
+    fn is_kept(&self, stage: usize, row: usize) -> bool {
+        self.starts.get(stage).is_none_or(|start| self.keep[start + row])
     }
 
     /// Two back as well, since neurons often come in pairs.
@@ -75,8 +85,25 @@ impl Known {
         });
         self.fact_of.push(index);
     }
+}
 
-    /// Whether two neurons of the next stage have the same bias, weights and input bounds.
+impl Sources<'_> {
+    #[inline(always)]
+    fn fact(&self, source: usize) -> &Fact {
+        &self.facts[self.fact_of[source] as usize]
+    }
+
+    #[inline(always)]
+    fn bound_sum(&self, stage: &Stage, row: usize, bounder: &mut NeuronBounder) -> Bound {
+        let terms = stage.row(row);
+        let mut not_zero = terms.iter().filter(|term| !self.fact(term.source as usize).is_zero());
+        if terms.len() > MOST_TERMS && not_zero.nth(MOST_TERMS).is_some() {
+            return Bound::ANYTHING;
+        }
+        stage.bound(row, |source| self.fact(source).bound, bounder)
+    }
+
+    /// Whether two neurons have the same bias, weights and input bounds.
     #[inline(always)]
     fn are_alike(&self, stage: &Stage, a: usize, b: usize) -> bool {
         let same = |a: &Term, b: &Term| {
@@ -93,7 +120,7 @@ impl Known {
 
 impl Residual {
     /// The residual for inputs at which the first stage, a hidden one, gives `features`.
-    /// `None` if it would keep most neurons, since a stack of such copies only takes memory.
+    /// `None` if it would be nearly as large, since a stack of such copies only takes memory.
     pub(crate) fn specialise(
         &self,
         features: Vec<Bound>,
@@ -101,102 +128,102 @@ impl Residual {
         bounder: &mut NeuronBounder,
         progress: &Progress,
     ) -> Result<Option<Self>> {
-        let mut known = self.bound_stages(features, activation, bounder, progress)?;
-        self.keep_what_is_read(&mut known);
-        let kept: usize = known.iter().map(Known::kept).sum();
-        let neurons: usize = self.stages.iter().map(Stage::rows).sum();
-        Ok((4 * kept <= 3 * neurons).then(|| self.keep_only(&known)))
+        let mut known = self.bound_hidden_stages(features, activation, bounder, progress)?;
+        let sizes = self.keep_what_is_read(&mut known);
+        let size: usize = sizes.iter().map(|(rows, terms)| rows + terms).sum();
+        Ok((4 * size <= 3 * self.size()).then(|| self.keep_only(&known, &sizes)))
     }
 
-    fn bound_stages(
+    fn bound_hidden_stages(
         &self,
         features: Vec<Bound>,
         activation: &Activation,
         bounder: &mut NeuronBounder,
         progress: &Progress,
-    ) -> Result<Vec<Known>> {
-        let hidden = |bound| Fact::hidden(bound, activation.format().greatest());
-        let (mut known, mut sources) = (Vec::with_capacity(self.stages.len()), Known::default());
-        features.into_iter().for_each(|bound| sources.push(hidden(bound)));
-        for (index, stage) in self.stages.iter().enumerate().skip(1) {
+    ) -> Result<Known> {
+        let fact = |bound| Fact::new(bound, activation.format().greatest());
+        let count = self.stages.iter().map(|stage| stage.rows() + stage.constants.len()).sum();
+        let mut known = Known {
+            facts: Vec::with_capacity(usize::min(count, 1024)),
+            fact_of: Vec::with_capacity(count),
+            keep: Vec::new(),
+            starts: Vec::with_capacity(self.stages.len()),
+        };
+        for (index, (stage, following)) in self.stages.iter().zip(&self.stages[1..]).enumerate() {
             progress.check()?;
-            stage.constants.iter().for_each(|&constant| sources.push(hidden(Bound::of(constant))));
-            let following = self.stages.get(index + 1);
-            let mut next =
-                Known::with_room(stage.rows() + following.map_or(0, |it| it.constants.len()));
+            let start = known.fact_of.len();
+            known.starts.push(start);
             for row in 0..stage.rows() {
-                if row >= 2 && sources.are_alike(stage, row - 2, row) {
-                    next.fact_of.push(next.fact_of[row - 2]);
-                    continue;
-                }
-                let sum = stage.bound(row, |source| sources.fact(source).bound, bounder);
-                next.push(if following.is_some() {
-                    hidden(activation.range(sum))
+                if index == 0 {
+                    known.push(fact(features[row]));
+                } else if row >= 2 && known.sources(index).are_alike(stage, row - 2, row) {
+                    known.fact_of.push(known.fact_of[start + row - 2]);
                 } else {
-                    Fact::output(sum)
-                });
+                    let sum = known.sources(index).bound_sum(stage, row, bounder);
+                    known.push(fact(activation.range(sum)));
+                }
             }
-            known.push(std::mem::replace(&mut sources, next));
+            following.constants.iter().for_each(|&value| known.push(fact(Bound::of(value))));
         }
-        known.push(sources);
-        for Known { facts, fact_of, keep } in &mut known {
-            keep.extend(fact_of.iter().map(|&index| facts[index as usize].stays));
-        }
+        known.keep = known.fact_of.iter().map(|&index| known.facts[index as usize].stays).collect();
         Ok(known)
     }
 
-    fn keep_what_is_read(&self, known: &mut [Known]) {
-        for (index, stage) in self.stages.iter().enumerate().skip(1).rev() {
-            let [sources, readers] = &mut known[index - 1..=index] else {
-                unreachable!("two stages")
-            };
-            for row in (0..stage.rows()).filter(|&row| readers.keep[row]) {
-                for source in stage.row(row).iter().map(|term| term.source as usize) {
-                    sources.keep[source] |= !sources.fact(source).is_constant;
-                }
-            }
-        }
-    }
-
-    fn keep_only(&self, known: &[Known]) -> Self {
-        let mut stages: Vec<Stage> = Vec::with_capacity(self.stages.len());
-        let (mut renumbered, mut next_numbers) = (Vec::new(), Vec::new());
-        for (index, (old, own)) in self.stages.iter().zip(known).enumerate() {
-            let rows = own.kept();
-            let mut new = Stage::with_room(rows, (old.terms().len() / 2 + 4).min(2 * rows + 64));
-            let sources =
-                index.checked_sub(1).map(|before| (&known[before], stages[before].rows()));
-            next_numbers.clear();
-            next_numbers.resize(old.rows(), 0);
-            for (row, number) in next_numbers.iter_mut().enumerate() {
-                if !own.keep[row] {
-                    if index + 1 == self.stages.len() {
-                        new.end_row(own.fact(row).bound.least);
-                    }
+    /// Marks what the outputs, and the neurons that stay, depend on.
+    /// Returns how many neurons and terms each stage will have.
+    fn keep_what_is_read(&self, known: &mut Known) -> Vec<(usize, usize)> {
+        let mut sizes = vec![(0, 0); self.stages.len()];
+        for (index, stage) in self.stages.iter().enumerate().rev() {
+            let (mut rows, mut terms) = (0, 0);
+            for row in 0..stage.rows() {
+                if !known.is_kept(index, row) {
                     continue;
                 }
-                *number = new.rows() as u32;
+                rows += 1;
+                let Some(&start) = known.starts[..index].last() else {
+                    terms += stage.row(row).len();
+                    continue;
+                };
+                for source in stage.row(row).iter().map(|term| start + term.source as usize) {
+                    let fact = &known.facts[known.fact_of[source] as usize];
+                    known.keep[source] |= !fact.is_constant;
+                    terms += usize::from(!fact.is_zero());
+                }
+            }
+            sizes[index] = (rows, terms);
+        }
+        sizes
+    }
+
+    fn keep_only(&self, known: &Known, sizes: &[(usize, usize)]) -> Self {
+        let mut stages: Vec<Stage> = Vec::with_capacity(self.stages.len());
+        // Where each kept neuron of the stage before, and of this one, stands in its new stage.
+        let (mut places_before, mut places) = (Vec::new(), Vec::new());
+        for (index, (old, &(rows, terms))) in self.stages.iter().zip(sizes).enumerate() {
+            let mut new = Stage::with_room(rows, terms);
+            let sources = (index > 0).then(|| known.sources(index));
+            let first_constant = stages.last().map_or(0, Stage::rows);
+            places.clear();
+            places.resize(old.rows(), 0);
+            for row in (0..old.rows()).filter(|&row| known.is_kept(index, row)) {
+                places[row] = new.rows() as u32;
                 for &term in old.row(row) {
-                    let source = match sources
-                        .map(|(known, live)| (known.fact(term.source as usize), live))
-                    {
+                    let source = match sources.as_ref().map(|it| it.fact(term.source as usize)) {
                         None => term.source,
-                        Some((Fact { is_constant: false, .. }, _)) => {
-                            renumbered[term.source as usize]
-                        }
-                        Some((fact, _)) if fact.bound.least == 0.0 => continue,
-                        Some((fact, live)) => {
+                        Some(fact) if fact.is_zero() => continue,
+                        Some(fact) if fact.is_constant => {
                             new.constants.push(fact.bound.least);
-                            (live + new.constants.len() - 1) as u32
+                            (first_constant + new.constants.len() - 1) as u32
                         }
+                        Some(_) => places_before[term.source as usize],
                     };
                     new.push_term(Term { source, ..term });
                 }
                 new.end_row(old.bias[row]);
             }
             stages.push(new);
-            std::mem::swap(&mut renumbered, &mut next_numbers);
+            std::mem::swap(&mut places_before, &mut places);
         }
-        Self { stages, is_whole: false }
+        Self { stages, is_whole: false, ..*self }
     }
 }

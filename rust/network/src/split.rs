@@ -2,6 +2,9 @@
 //!
 //! Running `N` inputs through a network of size `N` costs `N²`. If each half needs about half of
 //! the network, as when the network looks its input up, this costs `N log N`.
+//!
+//! A result rests on two things here: the halves make up the set, and each is specialised with
+//! bounds that hold at all of its inputs. Whether and where to halve is left to [`crate::guess`].
 
 use exactnet_activation::Activation;
 use exactnet_float::Bound;
@@ -12,11 +15,10 @@ use crate::{Residual, Spans, Stage};
 
 /// Additions to spend on a neuron while specialising. Bounds that are too loose only cost time.
 const BUDGET: usize = 200;
-/// How many inputs are looked at to choose a split.
-const SAMPLE: usize = 31;
 
 pub struct Splitter<'a> {
     pub activation: &'a Activation,
+    /// No end is NaN in the rows that are visited.
     pub inputs: Spans<'a>,
     /// Must cover every execution that the residuals are used for.
     pub roundings: Roundings,
@@ -33,35 +35,53 @@ impl Splitter<'_> {
         rows: &[u32],
         visit: &(impl Fn(&Residual, &[u32]) -> Result<Vec<T>> + Sync),
     ) -> Result<Vec<T>> {
-        if !self.is_worth_splitting(residual, rows) {
+        match self.is_worth_halving(residual, rows)? {
+            true => self.descend(residual, rows, visit),
+            false => visit(residual, rows),
+        }
+    }
+
+    fn descend<T: Send>(
+        &self,
+        residual: &Residual,
+        rows: &[u32],
+        visit: &(impl Fn(&Residual, &[u32]) -> Result<Vec<T>> + Sync),
+    ) -> Result<Vec<T>> {
+        if !self.can_halve(residual, rows.len()) {
             return visit(residual, rows);
         }
-        let descend = |rows: &[u32]| {
-            let mut bounder = NeuronBounder::new(self.roundings, BUDGET);
-            let features = self.features(&residual.stages[0], rows, &mut bounder)?;
-            let smaller =
-                residual.specialise(features, self.activation, &mut bounder, self.progress)?;
-            self.visit(smaller.as_ref().unwrap_or(residual), rows, visit)
-        };
         let (low, high) = self.halve(residual, rows);
+        let descend = |rows: &[u32]| {
+            let smaller = self.specialise(residual, rows)?;
+            self.descend(smaller.as_ref().unwrap_or(residual), rows, visit)
+        };
         let (low, high) = rayon::join(|| descend(&low), || descend(&high));
         let mut results = low?;
         results.append(&mut high?);
         Ok(results)
     }
 
-    /// Dense networks seldom shrink, and the first stage is run on every input at each split.
-    fn is_worth_splitting(&self, residual: &Residual, rows: &[u32]) -> bool {
-        let (first, size) = (&residual.stages[0], residual.size());
-        let neurons: usize = residual.stages.iter().map(Stage::rows).sum();
-        rows.len() > self.batch
-            && !self.activation.is_sampled()
-            && first.rows() > 0
-            && size > 8 * first.size()
-            && size < 32 * neurons
+    pub(crate) fn halve(&self, residual: &Residual, rows: &[u32]) -> (Vec<u32>, Vec<u32>) {
+        let is_lower = self.choose_lower_half(residual, rows);
+        let (mut low, mut high) = (Vec::new(), Vec::new());
+        for (place, &row) in rows.iter().enumerate() {
+            if is_lower[place] { low.push(row) } else { high.push(row) }
+        }
+        (low, high)
     }
 
-    fn feature(
+    pub(crate) fn specialise(&self, residual: &Residual, rows: &[u32]) -> Result<Option<Residual>> {
+        let mut bounder = self.bounder();
+        let features = self.features(residual, rows, &mut bounder)?;
+        residual.specialise(features, self.activation, &mut bounder, self.progress)
+    }
+
+    pub(crate) fn bounder(&self) -> NeuronBounder {
+        NeuronBounder::new(self.roundings, BUDGET)
+    }
+
+    /// A first-stage neuron's result at one row.
+    pub(crate) fn feature(
         &self,
         first: &Stage,
         neuron: usize,
@@ -71,60 +91,36 @@ impl Splitter<'_> {
         self.activation.range(first.bound(neuron, |source| self.inputs.at(row, source), bounder))
     }
 
-    /// The hull of each first-stage neuron over the rows.
+    /// Bounds on each first-stage neuron that hold at all of the rows.
     fn features(
         &self,
-        first: &Stage,
+        residual: &Residual,
         rows: &[u32],
         bounder: &mut NeuronBounder,
     ) -> Result<Vec<Bound>> {
+        let (first, must_be_tight) = (&residual.stages[0], residual.is_split_by_features());
         let mut extents = vec![Bound::EMPTY; self.inputs.low.columns()];
         for &row in rows {
             for (column, extent) in extents.iter_mut().enumerate() {
                 *extent = extent.hull(self.inputs.at(row, column));
             }
         }
-        let hull = |neuron| {
+        let bound = |neuron| {
             self.progress.check()?;
+            let mut over = |end: fn(Bound) -> Bound| {
+                self.activation.range(first.bound(neuron, |source| end(extents[source]), bounder))
+            };
+            let all = over(|extent| extent);
             // A neuron that is extreme at the ends of its one input needs no look at the rest.
-            if let [only] = first.row(neuron) {
-                let extent = extents[only.source as usize];
-                let [all, first, last] =
-                    [extent, Bound::of(extent.least), Bound::of(extent.greatest)].map(|inputs| {
-                        self.activation.range(first.bound(neuron, |_| inputs, bounder))
-                    });
-                if all == first.hull(last) {
-                    return Ok(all);
-                }
+            let mut is_tight = || {
+                first.row(neuron).len() == 1
+                    && all == over(|it| Bound::of(it.least)).hull(over(|it| Bound::of(it.greatest)))
+            };
+            if !must_be_tight || is_tight() {
+                return Ok(all);
             }
             Ok(rows.iter().map(|&row| self.feature(first, neuron, row, bounder)).collect())
         };
-        (0..first.rows()).map(hull).collect()
-    }
-
-    /// Splits by a first-stage neuron, since inputs that are close need not be close after it.
-    /// The best one splits evenly and has many readers, which the split may make constant.
-    fn halve(&self, residual: &Residual, rows: &[u32]) -> (Vec<u32>, Vec<u32>) {
-        let first = &residual.stages[0];
-        let mut readers = vec![0; first.rows() + residual.stages[1].constants.len()];
-        residual.stages[1].terms().iter().for_each(|term| readers[term.source as usize] += 1);
-
-        let mut bounder = NeuronBounder::new(self.roundings, BUDGET);
-        let mut key = |neuron, row| self.feature(first, neuron, row, &mut bounder).least;
-        let sample = rows.iter().step_by(rows.len().div_ceil(SAMPLE).max(2));
-        let splits = (0..first.rows()).filter_map(|neuron| {
-            let mut keys: Vec<f64> = sample.clone().map(|&row| key(neuron, row)).collect();
-            keys.sort_by(f64::total_cmp);
-            let smaller_side = |&i: &usize| i.min(keys.len() - i);
-            let gap =
-                (1..keys.len()).filter(|&i| keys[i - 1] < keys[i]).max_by_key(smaller_side)?;
-            Some((smaller_side(&gap) * (readers[neuron] + 1), neuron, keys[gap]))
-        });
-        match splits.max_by_key(|&(score, ..)| score) {
-            Some((_, neuron, threshold)) => {
-                rows.iter().partition(|&&row| key(neuron, row) < threshold)
-            }
-            None => (rows[..rows.len() / 2].to_vec(), rows[rows.len() / 2..].to_vec()),
-        }
+        (0..first.rows()).map(bound).collect()
     }
 }

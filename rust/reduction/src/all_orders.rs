@@ -2,7 +2,7 @@
 
 use exactnet_float::Bound;
 
-use crate::outer::outer_bound;
+use crate::outer::{exact_in_every_order, outer_bound};
 use crate::{Roundings, Subsets};
 
 /// Bounds neurons one after another, reusing its memory.
@@ -58,7 +58,9 @@ impl NeuronBounder {
         if bias_joins_anywhere {
             self.terms.push(bias_term);
         }
-        let sum = if self.group() {
+        let sum = if let Some(sum) = exact_in_every_order(&self.terms, &self.roundings) {
+            sum
+        } else if self.group() {
             self.over_splits()
         } else {
             outer_bound(&self.terms, &self.roundings)

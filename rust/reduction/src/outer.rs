@@ -10,7 +10,7 @@ pub fn outer_bound(terms: &[Bound], roundings: &Roundings) -> Bound {
         return Bound::NAN;
     }
     if let Some(sum) = exact_in_every_order(terms, roundings) {
-        return Bound::of(sum);
+        return sum;
     }
     let above = Side::new(terms.iter().copied(), roundings);
     let below = Side::new(terms.iter().map(|&term| -term), roundings);
@@ -30,11 +30,21 @@ pub fn outer_bound(terms: &[Bound], roundings: &Roundings) -> Bound {
     }
 }
 
-/// The sum, if the terms are points on a grid so coarse that the format holds every partial sum.
-fn exact_in_every_order(terms: &[Bound], roundings: &Roundings) -> Option<f64> {
-    let (mut above, mut below, mut grid) = (0.0, 0.0, i32::MAX);
-    for term in terms {
-        let x = term.point().filter(|x| x.is_finite())?;
+/// The tightest bound, if the terms' least values add up without rounding, and their greatest too.
+/// Rounding is monotone, so every other choice of values gives a sum between those two.
+pub(crate) fn exact_in_every_order(terms: &[Bound], roundings: &Roundings) -> Option<Bound> {
+    if !terms.iter().all(|term| term.is_finite()) {
+        return None;
+    }
+    let least = exact_sum(terms.iter().map(|term| term.least), roundings)?;
+    let greatest = exact_sum(terms.iter().map(|term| term.greatest), roundings)?;
+    Some(Bound::between(least, greatest))
+}
+
+/// The sum, if the terms lie on a grid so coarse that the format holds every partial sum.
+fn exact_sum(terms: impl Iterator<Item = f64>, roundings: &Roundings) -> Option<f64> {
+    let (mut above, mut below, mut grid) = (0.0, 0.0, f64::MAX_EXP);
+    for x in terms.filter(|&x| x != 0.0) {
         grid = grid.min(lowest_bit(x));
         *(if x > 0.0 { &mut above } else { &mut below }) += x.abs();
     }

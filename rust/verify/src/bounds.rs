@@ -1,8 +1,10 @@
 //! Bounds on a network's outputs at single inputs, over a scope and the activation's band.
 
+use std::ops::Range;
+
 use exactnet_float::{Bound, Precision};
 use exactnet_job::{Progress, Result};
-use exactnet_network::{Matrix, Network, Residual, Spans, Splitter, Stage, Term, Trees};
+use exactnet_network::{Layer, Matrix, Network, Residual, Spans, Splitter, Stage, Term, Trees};
 use exactnet_reduction::{NeuronBounder, Program, Roundings, Scope};
 use rayon::prelude::*;
 
@@ -50,9 +52,20 @@ pub fn output_bounds(
     Ok(found.into_iter().map(|(_, bounds)| bounds).collect())
 }
 
+/// The output bounds at some rows. A row has none if a hidden value there may not be finite and
+/// the residual was not whole.
+type Found = Vec<(u32, Option<Vec<Bound>>)>;
+type Wanted<'a> = dyn Fn(u32, &[Bound]) -> bool + Sync + 'a;
+
+/// How each neuron is bounded: along one execution's trees, or else over all trees within a budget.
+#[derive(Clone, Copy)]
+struct Method<'a> {
+    trees: Option<&'a Trees>,
+    budget: usize,
+}
+
 pub struct Bounder<'a> {
     network: &'a Network,
-    whole: Residual,
     inputs: Spans<'a>,
     roundings: Roundings,
     /// Present when the scope is one execution.
@@ -69,7 +82,7 @@ impl<'a> Bounder<'a> {
     ) -> Result<Self> {
         let trees = scope.only_execution().map(|it| Trees::new(network, &it)).transpose()?;
         let roundings = scope.roundings(network.format())?;
-        Ok(Self { network, whole: Residual::whole(network), inputs, roundings, trees, progress })
+        Ok(Self { network, inputs, roundings, trees, progress })
     }
 
     /// The output bounds at those `rows` for which `wanted` holds, by ascending row.
@@ -79,64 +92,123 @@ impl<'a> Bounder<'a> {
         effort: Effort,
         wanted: impl Fn(u32, &[Bound]) -> bool + Sync,
     ) -> Result<Vec<(u32, Vec<Bound>)>> {
-        let neurons: usize = self.whole.stages.iter().map(Stage::rows).sum();
-        let budget = effort.budget(neurons.saturating_mul(rows.len()));
-        let visit = |residual: &Residual, rows: &[u32]| -> Result<Vec<_>> {
-            let trees = self.trees.as_ref().filter(|_| effort != Effort::Quick);
-            let plan = trees.map(|trees| trees.plan(residual, self.progress)).transpose()?;
-            let at_row = |bounder: &mut NeuronBounder, &row: &u32| {
-                let bounds =
-                    self.at_row(residual, row, |index, stage, neuron, sources| {
-                        match (trees, &plan) {
-                            (Some(trees), Some(plan)) => bound_under_one_execution(
-                                &plan[index][neuron],
-                                &trees.precision,
-                                stage,
-                                neuron,
-                                sources,
-                            ),
-                            _ => stage.bound(neuron, |source| sources[source], bounder),
-                        }
-                    })?;
-                self.progress.advance(1)?;
-                Ok(bounds
-                    .as_ref()
-                    .is_none_or(|bounds| wanted(row, bounds))
-                    .then_some((row, bounds)))
-            };
-            let bounder = || NeuronBounder::new(self.roundings, budget);
-            rows.par_iter()
-                .with_min_len(BATCH)
-                .map_init(bounder, at_row)
-                .filter_map(Result::transpose)
-                .collect()
+        let neurons: usize = self.network.layers().iter().map(Layer::outputs).sum();
+        let method = Method {
+            trees: self.trees.as_ref().filter(|_| effort != Effort::Quick),
+            budget: effort.budget(neurons.saturating_mul(rows.len())),
         };
-        let (activation, inputs, progress) =
-            (self.network.activation(), self.inputs, self.progress);
-        let splitter =
-            Splitter { activation, inputs, roundings: self.roundings, batch: BATCH, progress };
-        let mut found = splitter.visit(&self.whole, rows, &visit)?;
+        let parts = self.splitter(self.inputs).parts(self.network, rows.len());
+        let mut found = self.in_parts(&parts, self.inputs, rows, method, &wanted)?;
 
         let spoiled: Vec<u32> =
             found.iter().filter(|(_, bounds)| bounds.is_none()).map(|&(row, _)| row).collect();
         if effort != Effort::Quick && !spoiled.is_empty() {
             found.retain(|(_, bounds)| bounds.is_some());
-            found.extend(visit(&self.whole, &spoiled)?);
+            let whole = Residual::whole(self.network);
+            found.extend(self.at_rows(&whole, self.inputs, &spoiled, method, &wanted)?);
         }
         found.sort_by_key(|&(row, _)| row);
         let anything = || vec![Bound::ANYTHING; self.network.outputs()];
         Ok(found.into_iter().map(|(row, bounds)| (row, bounds.unwrap_or_else(anything))).collect())
     }
 
+    /// Bounds the first of some consecutive ranges of layers, and then the rest from those bounds.
+    fn in_parts(
+        &self,
+        parts: &[Range<usize>],
+        inputs: Spans,
+        rows: &[u32],
+        method: Method,
+        wanted: &Wanted,
+    ) -> Result<Found> {
+        let (layers, rest) = parts.split_first().expect("there is a part");
+        if rest.is_empty() {
+            return self.specialised(layers, inputs, rows, method, wanted);
+        }
+        let width = self.network.layers()[layers.end].inputs();
+        let mut low = vec![0.0; self.inputs.low.rows() * width];
+        let (mut high, mut finite, mut spoiled) = (low.clone(), Vec::new(), Vec::new());
+        for (row, sums) in self.specialised(layers, inputs, rows, method, &|_, _| true)? {
+            let activate = |sum| self.network.activation().range(sum);
+            let hidden: Option<Vec<Bound>> = sums.map(|it| it.into_iter().map(activate).collect());
+            let Some(hidden) = hidden.filter(|it| it.iter().all(|value| value.is_finite())) else {
+                spoiled.push((row, None));
+                continue;
+            };
+            for (place, value) in (row as usize * width..).zip(hidden) {
+                (low[place], high[place]) = (value.least, value.greatest);
+            }
+            finite.push(row);
+        }
+        let hidden = Spans { low: &Matrix::new(low, width)?, high: &Matrix::new(high, width)? };
+        let mut found = self.in_parts(rest, hidden, &finite, method, wanted)?;
+        found.append(&mut spoiled);
+        Ok(found)
+    }
+
+    fn splitter<'b>(&'b self, inputs: Spans<'b>) -> Splitter<'b> {
+        let Self { roundings, progress, .. } = *self;
+        Splitter {
+            activation: self.network.activation(),
+            inputs,
+            roundings,
+            batch: BATCH,
+            progress,
+        }
+    }
+
+    fn specialised(
+        &self,
+        layers: &Range<usize>,
+        inputs: Spans,
+        rows: &[u32],
+        method: Method,
+        wanted: &Wanted,
+    ) -> Result<Found> {
+        let visit = |it: &Residual, rows: &[u32]| self.at_rows(it, inputs, rows, method, wanted);
+        let residual = Residual::of_layers(self.network, layers.clone());
+        self.splitter(inputs).visit(&residual, rows, &visit)
+    }
+
+    fn at_rows(
+        &self,
+        residual: &Residual,
+        inputs: Spans,
+        rows: &[u32],
+        Method { trees, budget }: Method,
+        wanted: &Wanted,
+    ) -> Result<Found> {
+        let plan = trees.map(|trees| trees.plan(residual, self.progress)).transpose()?;
+        let at_row = |bounder: &mut NeuronBounder, &row: &u32| {
+            let sources = (0..inputs.low.columns()).map(|column| inputs.at(row, column));
+            let sum = |index: usize, stage: &Stage, neuron: usize, sources: &[Bound]| match trees
+                .zip(plan.as_ref())
+            {
+                Some((trees, plan)) => bound_under_one_execution(
+                    &plan[index][neuron],
+                    &trees.precision,
+                    stage,
+                    neuron,
+                    sources,
+                ),
+                None => stage.bound(neuron, |source| sources[source], bounder),
+            };
+            let bounds = self.at_row(residual, sources.collect(), sum)?;
+            self.progress.advance(1)?;
+            Ok(bounds.as_ref().is_none_or(|bounds| wanted(row, bounds)).then_some((row, bounds)))
+        };
+        let bounder = || NeuronBounder::new(self.roundings, budget);
+        let found = rows.par_iter().with_min_len(BATCH).map_init(bounder, at_row);
+        found.filter_map(Result::transpose).collect()
+    }
+
     /// `None` if a value may not be finite and the residual is not the whole network.
     fn at_row(
         &self,
         residual: &Residual,
-        row: u32,
+        mut sources: Vec<Bound>,
         mut sum: impl FnMut(usize, &Stage, usize, &[Bound]) -> Bound,
     ) -> Result<Option<Vec<Bound>>> {
-        let mut sources: Vec<Bound> =
-            (0..self.network.inputs()).map(|column| self.inputs.at(row, column)).collect();
         let mut next = Vec::new();
         for (index, stage) in residual.stages.iter().enumerate() {
             let non_finite = sources.iter().filter(|source| !source.is_finite()).count();

@@ -2,7 +2,7 @@
 
 use exactnet_activation::Member;
 use exactnet_float::Format;
-use exactnet_float::simd::Lanes;
+use exactnet_float::simd::{F32Subset, Lanes};
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::Neuron;
 
@@ -25,6 +25,8 @@ pub struct Batch<'a> {
     pub plan: &'a Plan,
     pub member: &'a Member,
     pub format: &'a Format,
+    /// The same format, if its values are all `f32`.
+    pub subset: Option<F32Subset>,
     pub inputs: &'a Matrix,
     pub progress: &'a Progress,
 }
@@ -45,12 +47,13 @@ impl Batch<'_> {
         rows: &[u32],
         answers: &mut Answers,
     ) -> Result<()> {
-        let mut values = Values::<A>::new();
+        let mut values = Values::<A>::with_room(self.inputs.columns());
         for column in 0..self.inputs.columns() {
             values.push(arithmetic, rows.len(), |lane| self.inputs.row(rows[lane])[column]);
         }
         let mut spoiled = [false; BATCH];
         let mut stack = Vec::new();
+        let table = self.member.table().zip(self.subset).filter(|_| A::WIDTH > 1);
         let last = self.residual.stages.len() - 1;
         let (start, width) = (answers.outputs.len(), self.residual.stages[last].rows());
         answers.outputs.resize(start + rows.len() * width, 0.0);
@@ -60,7 +63,8 @@ impl Batch<'_> {
                 values.lanes.push(arithmetic.operand(constant));
             }
             spoiled.iter_mut().zip(values.non_finite).for_each(|(lane, count)| *lane |= count > 0);
-            let mut next = Values::<A>::new();
+            let table = table.filter(|_| values.non_finite == [0; BATCH]);
+            let mut next = Values::<A>::with_room(stage.rows());
             for (row, program) in programs.iter().enumerate() {
                 self.progress.check()?;
                 let terms = stage.row(row);
@@ -71,7 +75,14 @@ impl Batch<'_> {
                 let sum = |lane| {
                     if values.spoils(terms, lane) { f64::NAN } else { A::get(&sums, lane) + 0.0 }
                 };
-                if index < last {
+                if let Some((table, subset)) = table.filter(|_| index < last) {
+                    // Finding all the patterns first lets the compiler vectorise that.
+                    let mut patterns = [0u16; BATCH];
+                    for (lane, pattern) in patterns[..A::WIDTH].iter_mut().enumerate() {
+                        *pattern = subset.round(A::get(&sums, lane) as f32 + 0.0);
+                    }
+                    next.push(arithmetic, rows.len(), |lane| table[usize::from(patterns[lane])]);
+                } else if index < last {
                     next.push(arithmetic, rows.len(), |lane| {
                         self.member.apply(sum(lane), self.format)
                     });
@@ -95,18 +106,18 @@ impl Batch<'_> {
 struct Values<A: Lanes> {
     lanes: Vec<A::Value>,
     /// How many are infinite or NaN, in each lane.
-    non_finite: [usize; BATCH],
+    non_finite: [u32; BATCH],
 }
 
 impl<A: Lanes> Values<A> {
-    fn new() -> Self {
-        Self { lanes: Vec::new(), non_finite: [0; BATCH] }
+    fn with_room(count: usize) -> Self {
+        Self { lanes: Vec::with_capacity(count), non_finite: [0; BATCH] }
     }
 
     fn push(&mut self, arithmetic: A, count: usize, value: impl Fn(usize) -> f64) {
         let lanes = arithmetic.load(value, count);
         for lane in 0..A::WIDTH {
-            self.non_finite[lane] += usize::from(!A::get(&lanes, lane).is_finite());
+            self.non_finite[lane] += u32::from(!A::get(&lanes, lane).is_finite());
         }
         self.lanes.push(lanes);
     }
@@ -116,6 +127,6 @@ impl<A: Lanes> Values<A> {
         let is_non_finite =
             |term: &&Term| !A::get(&self.lanes[term.source as usize], lane).is_finite();
         self.non_finite[lane] > 0
-            && self.non_finite[lane] > terms.iter().filter(is_non_finite).count()
+            && self.non_finite[lane] as usize > terms.iter().filter(is_non_finite).count()
     }
 }

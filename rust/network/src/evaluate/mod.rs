@@ -3,7 +3,10 @@
 mod batch;
 mod dense;
 
-use exactnet_float::simd::{Backend, F32Lanes};
+use std::ops::Range;
+
+use exactnet_activation::Member;
+use exactnet_float::simd::{Backend, F32Lanes, F32Subset};
 use exactnet_job::{Progress, Result, reject};
 use exactnet_reduction::{Execution, Scope};
 use rayon::prelude::*;
@@ -31,6 +34,11 @@ impl Network {
         let Some(dense) = self.dense(execution, backend)? else {
             return self.evaluate_sparsely(inputs, execution, member, backend, progress);
         };
+        if self.is_worth_a_trial(inputs.rows())
+            && self.shrinks_enough(&self.splitter(inputs, execution, progress)?)?
+        {
+            return self.evaluate_sparsely(inputs, execution, member, backend, progress);
+        }
         let x: Vec<f32> = inputs.values().iter().map(|&x| x as f32).collect();
         let outputs = dense.evaluate(self, member, &x, backend, progress)?;
         Matrix::new(outputs.into_iter().map(f64::from).collect(), self.outputs())
@@ -48,6 +56,17 @@ impl Network {
         self.drive(|network| network.run(inputs, execution, member, backend, progress))
     }
 
+    fn splitter<'a>(
+        &'a self,
+        inputs: &'a Matrix,
+        execution: &Execution,
+        progress: &'a Progress,
+    ) -> Result<Splitter<'a>> {
+        let roundings = Scope::from(execution.clone()).roundings(self.format())?;
+        let (activation, inputs) = (self.activation(), Spans::of_points(inputs));
+        Ok(Splitter { activation, inputs, roundings, batch: BATCH, progress })
+    }
+
     fn run(
         &self,
         inputs: &Matrix,
@@ -61,11 +80,34 @@ impl Network {
             return Matrix::new(Vec::new(), self.outputs());
         }
         let trees = Trees::new(self, execution)?;
+        let splitter = self.splitter(inputs, execution, progress)?;
+        let run = |layers: &Range<usize>, inputs: &Matrix| {
+            let splitter = Splitter { inputs: Spans::of_points(inputs), ..splitter };
+            self.run_layers(layers.clone(), &splitter, &trees, member, backend)
+        };
+        let parts = splitter.parts(self, inputs.rows());
+        parts[1..].iter().try_fold(run(&parts[0], inputs)?, |sums, layers| {
+            let hidden = sums.values().iter().map(|&sum| member.apply(sum, self.format()));
+            run(layers, &Matrix::new(hidden.collect(), sums.columns())?)
+        })
+    }
+
+    /// The last of the `layers`' pre-activations, at each of the splitter's inputs.
+    fn run_layers(
+        &self,
+        layers: Range<usize>,
+        splitter: &Splitter,
+        trees: &Trees,
+        member: &Member,
+        backend: Backend,
+    ) -> Result<Matrix> {
+        let (inputs, progress) = (splitter.inputs.low, splitter.progress);
         let lanes = F32Lanes::new(trees.precision, backend);
+        let subset = F32Subset::new(self.format());
         let run = |residual: &Residual, rows: &[u32]| -> Result<Vec<Answers>> {
             let plan = &trees.plan(residual, progress)?;
             let format = self.format();
-            let batch = Batch { residual, plan, member, format, inputs, progress };
+            let batch = Batch { residual, plan, member, format, subset, inputs, progress };
             let run = |rows| match &lanes {
                 Some(lanes) => batch.run(lanes, rows),
                 None => batch.run(&trees.precision, rows),
@@ -74,24 +116,18 @@ impl Network {
         };
 
         progress.begin("evaluating", inputs.rows());
-        let whole = Residual::whole(self);
-        let roundings = Scope::from(execution.clone()).roundings(self.format())?;
-        let splitter = Splitter {
-            activation: self.activation(),
-            inputs: Spans::of_points(inputs),
-            roundings,
-            batch: BATCH,
-            progress,
-        };
-        let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
+        let width = self.layers()[layers.end - 1].outputs();
+        let whole = Residual::of_layers(self, layers);
+        let is_finite = |&row: &u32| inputs.row(row).iter().all(|x| x.is_finite());
+        let (rows, mut spoiled): (Vec<u32>, Vec<u32>) =
+            (0..inputs.rows() as u32).partition(is_finite);
         let mut answers = splitter.visit(&whole, &rows, &run)?;
-        let spoiled: Vec<u32> = answers.iter().flat_map(|batch| &batch.spoiled).copied().collect();
+        spoiled.extend(answers.iter().flat_map(|batch| &batch.spoiled));
         if !spoiled.is_empty() {
             progress.begin("evaluating overflows", spoiled.len());
             answers.extend(run(&whole, &spoiled)?);
         }
 
-        let width = self.outputs();
         let mut outputs = vec![0.0; inputs.rows() * width];
         for batch in answers {
             for (&row, values) in batch.rows.iter().zip(batch.outputs.chunks(width)) {
