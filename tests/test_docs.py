@@ -51,3 +51,28 @@ def test_links_and_the_tests_that_are_named_exist(page):
     tests = "".join(file.read_text("utf-8") for file in ROOT.glob("tests/test_*.py"))
     for name in re.findall(r"`(test_\w+)`", text):
         assert f"def {name}(" in tests
+
+
+def source_files(folder, names):
+    paths = [ROOT / folder / name for name in re.findall(r"`(.*?)`", names)]
+    assert all(path.exists() for path in paths), paths
+    return [file for path in paths for file in (path.rglob("*.rs") if path.is_dir() else [path])]
+
+
+def test_every_file_under_the_prover_is_listed_as_trusted_or_not():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    section = page.split('## What "proved" rests on')[1].split("\n## ")[0]
+    rows = [line.split(" | ") for line in section.splitlines() if "`" in line and "|" in line]
+    listed = []
+    for row in rows:
+        if len(row) == 2:
+            listed += source_files("rust", row[1])
+            continue
+        files = source_files(row[1].strip("`"), row[2])
+        lines = sum(len(file.read_text("utf-8").splitlines()) for file in files)
+        assert int(re.sub(r"\D", "", row[3])) == pytest.approx(lines, rel=0.1), row
+        listed += files
+    crates = ("float", "reduction", "activation", "network", "verify")
+    present = {file for crate in crates for file in ROOT.glob(f"rust/{crate}/src/**/*.rs")}
+    only_declarations = {*ROOT.glob("rust/*/src/lib.rs"), ROOT / "rust/float/src/simd/mod.rs"}
+    assert sorted(listed) == sorted(present - only_declarations)
