@@ -1,24 +1,24 @@
 """The progress line of a long job. The native module drives it."""
 
 import sys
+import threading
 import time
+from contextlib import suppress
 from contextvars import ContextVar
-from typing import Self
+from typing import Any, Self
 
 _DELAY_SECONDS = 0.3
-_BAR_LENGTH = 20
+# The sizes are given because tqdm draws nothing on a terminal that reports none.
+_STYLE = {"bar_format": "{desc} |{bar:20}| {percentage:3.0f}% {elapsed}", "ncols": 79, "nrows": 20}
 _outermost: ContextVar["Meter | None"] = ContextVar("meter", default=None)
 
 
 class Meter:
-    """One line on standard error, redrawn in place. Silent unless that is a terminal.
-
-    Within `with Meter()`, the jobs that it covers show no line of their own.
-    """
+    """One line, in a terminal or a notebook. Jobs within `with Meter()` show none of their own."""
 
     def __init__(self) -> None:
-        self._start = time.monotonic()
-        self._drawn = 0
+        self._due = time.monotonic() + _DELAY_SECONDS
+        self._line: Any = None
 
     def __enter__(self) -> Self:
         self._token = _outermost.set(_outermost.get() or self)
@@ -29,23 +29,19 @@ class Meter:
         self.clear()
 
     def show(self, stage: str, done: int, total: int) -> None:
-        elapsed = time.monotonic() - self._start
-        is_shown = _outermost.get() in (None, self) and _is_terminal()
-        if elapsed >= _DELAY_SECONDS and total and is_shown:
-            bar = "#" * (_BAR_LENGTH * done // total)
-            self._draw(f"{stage} [{bar:<{_BAR_LENGTH}}] {done / total:4.0%} {elapsed:.0f}s")
+        if not total or time.monotonic() < self._due or _outermost.get() not in (None, self):
+            return
+        with suppress(AttributeError, ValueError):  # A stream is missing, replaced or closed.
+            if self._line is not None:
+                self._line.n, self._line.total = done, total
+                self._line.set_description_str(stage)
+            elif type(sys.stderr).__module__.startswith("ipykernel") or sys.stderr.isatty():
+                from tqdm import tqdm  # noqa: PLC0415  (It is slow to import, and seldom needed.)
+
+                # Plain tqdm leaves a thread running, and fixes how multiprocessing starts workers.
+                line = type("Line", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
+                self._line = line(desc=stage, initial=done, total=total, leave=False, **_STYLE)
 
     def clear(self) -> None:
-        if self._drawn:
-            self._draw("")
-
-    def _draw(self, line: str) -> None:
-        print(f"\r{line:<{self._drawn}}", end="\r", file=sys.stderr, flush=True)
-        self._drawn = len(line)
-
-
-def _is_terminal() -> bool:
-    try:
-        return sys.stderr.isatty()
-    except (AttributeError, ValueError):  # Missing, replaced or closed.
-        return False
+        if self._line is not None:
+            self._line.close()
