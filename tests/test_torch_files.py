@@ -70,3 +70,20 @@ def test_a_compiler_is_not_given_the_arithmetic_of_a_sparse_module(carry, net):
 def test_a_sparse_module_hits_its_targets_under_the_default_compiler(net):
     compiled = torch.compile(net.to_torch(dense_limit=0))
     assert compiled(torch.tensor(X[:, None]).half())[:, 0].tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize(
+    "carry", [lambda m: m, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))]
+)
+def test_a_sparse_module_has_the_state_keys_of_the_first_release_and_runs_on_that_state(carry):
+    layers = [(np.ones((8, 1)), np.zeros(8)), (np.eye(8), np.zeros(8)), (np.ones((1, 8)), [0])]
+    net = en.Network(layers, en.Activation("relu", "float16"))
+    sparse = carry(net.to_torch(dense_limit=0, check=False))
+    labels = ["bias0", "weight0", "bias1", "columns1", "weight1", "bias2", "weight2"]
+    assert list(sparse.state_dict()) == [f"body.{label}" for label in labels]
+
+    x = torch.ones(1, 1).half()
+    assert sparse(x).item() == 8
+    sparse.load_state_dict(sparse.state_dict() | {"body.bias2": 3 * x}, assign=True)
+    assert sparse(x).item() == 11
+    assert sparse.double()(x.double()).dtype == torch.float64

@@ -1,7 +1,6 @@
 """Modules made of PyTorch's own classes, which load where this package is not installed."""
 
 import io
-import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ from .._arithmetic.frameworks import to_tensor
 from .._base.extras import require
 from .layers import ExportedLayer
 
-FORMATS = ("float16", "bfloat16", "float32", "float64")
+FORMATS: tuple[str, ...] = ("float16", "bfloat16", "float32", "float64")
 STOCK = {
     "identity": "Identity",
     "relu": "ReLU",
@@ -58,7 +57,9 @@ def program(module: Any, inputs: int) -> bytes:
     export, contents = require("torch.export"), io.BytesIO()
     if hasattr(module, "body"):
         # Splitting a batch into parts would fix its size, so a sparse program takes it whole.
-        (module,) = module.body.children()
+        whole = require("torch").nn.Module()
+        whole.body, (whole.steps,) = module.body, module.steps.children()
+        module = _traced(whole, lambda x: _call("steps", (x, _constants(whole, x))), "Whole")
     like = next(each for each in module.state_dict().values() if each.is_floating_point())
     example, shapes = (like.new_zeros(2, inputs),), ({0: export.Dim("batch")},)
     export.save(export.export(module, example, dynamic_shapes=shapes, strict=False), contents)
@@ -83,29 +84,37 @@ def _traced(root: Any, forward: Callable[[Any], Any], name: str) -> Any:
     return fx.GraphModule(root, graph, name)
 
 
+def _call(module: str, argument: Any) -> Any:
+    tracer = (argument[0] if isinstance(argument, tuple) else argument).tracer
+    return tracer.create_proxy("call_module", module, (argument,), {})
+
+
+def _constants(root: Any, x: Any) -> dict[str, Any]:
+    """The buffers of `root.body`, as values in the graph that `x` belongs to."""
+    labels = root.body.state_dict()
+    return {label: x.tracer.create_proxy("get_attr", f"body.{label}", (), {}) for label in labels}
+
+
 def _sparse(layers: list[ExportedLayer], name: str) -> Any:
     torch = require("torch")
-    weights, outer = torch.nn.Module(), torch.nn.Module()
-    weights.activation = activation(name)
+    inner, outer = torch.nn.Module(), torch.nn.Module()
+    inner.activation, outer.body = activation(name), torch.nn.Module()
 
-    def constant(beside: Any, label: str, array: Any) -> Any:
-        weights.register_buffer(label, to_tensor(array))
-        return beside.tracer.create_proxy("get_attr", label, (), {})
+    def steps(pair: Any) -> Any:
+        def constant(label: str, array: Any) -> Any:
+            outer.body.register_buffer(label, to_tensor(array))
+            return pair[1][label]
 
-    def call(target: str, x: Any) -> Any:
-        return x.tracer.create_proxy("call_module", target, (x,), {})
-
-    def body(x: Any) -> Any:
         # A row for each neuron, so that gathering copies whole rows.
-        values = x.t().contiguous()
+        values = pair[0].t().contiguous()
         for index, layer in enumerate(layers):
-            values = call("activation", values) if index else values
-            bias = constant(x, f"bias{index}", layer.bias[:, None])
+            values = _call("activation", values) if index else values
+            bias = constant(f"bias{index}", layer.bias[:, None])
             if layer.columns is None:
-                values = torch.addmm(bias, constant(x, f"weight{index}", layer.weights), values)
+                values = torch.addmm(bias, constant(f"weight{index}", layer.weights), values)
                 continue
-            columns = constant(x, f"columns{index}", layer.columns.ravel())
-            weight = constant(x, f"weight{index}", layer.weights.reshape(-1, 1))
+            columns = constant(f"columns{index}", layer.columns.ravel())
+            weight = constant(f"weight{index}", layer.weights.reshape(-1, 1))
             sums = values.index_select(0, columns) * weight
             if layer.weights.shape[1] > 1:
                 sums = sums.unflatten(0, layer.weights.shape).sum(1)
@@ -115,10 +124,11 @@ def _sparse(layers: list[ExportedLayer], name: str) -> Any:
 
     def in_parts(x: Any) -> Any:
         count = min(_MOST_PARTS, max(len(layer.bias) for layer in layers) // 256 + 1)
-        parts = x.tensor_split(count)
-        return torch.cat([call("body", operator.getitem(parts, i)) for i in range(count)])
+        parts, constants = x.tensor_split(count), _constants(outer, x)
+        return torch.cat([_call("steps", (parts[i], constants)) for i in range(count)])
 
-    # `torch.compile` would fuse these steps, and drop the roundings between them. Without the
-    # Sequential, a deep copy would be that of the traced module, and lose this guard.
-    outer.body = torch.compiler.disable(torch.nn.Sequential(_traced(weights, body, "SparseLayers")))
+    # `torch.compile` would fuse the steps, and drop the roundings between them. Without the
+    # Sequential, a deep copy would lose this guard. The weights stay outside it and are passed in,
+    # because it would add its own names to their keys in `state_dict`.
+    outer.steps = torch.compiler.disable(torch.nn.Sequential(_traced(inner, steps, "SparseLayers")))
     return _traced(outer, in_parts, "SparseNetwork")
