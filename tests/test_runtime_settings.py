@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import exactnet as en
+from exactnet._cli import main
 
 pytestmark = pytest.mark.usefixtures("long_arrays_only")
 TARGETS = [7, -0.5, 448]
@@ -119,3 +120,14 @@ def test_an_onnx_that_misreads_bfloat16_is_refused(monkeypatch):
     monkeypatch.setattr(onnx, "__version__", "1.18.0")
     with pytest.raises(en.MissingExtraError, match=r"1\.18\.0 is too old"):
         en.Network.from_onnx(model)
+
+
+def test_the_command_captures_a_runtimes_kernel_once(monkeypatch, tmp_path):
+    captured, capture = [], en.Activation.capture
+    monkeypatch.setattr(en.Activation, "capture", lambda *a: captured.append(a) or capture(*a))
+    (tmp_path / "table.csv").write_text("1,5\n2,3\n")
+    files = [str(tmp_path / "table.csv"), "-o", str(tmp_path / "net.safetensors")]
+    choices = ["--runtime", "torch", "--activation", "relu", "--format", "float16"]
+    assert main(["construct", *files, *choices]) == 0
+    assert len(captured) == 1
+    assert en.load(tmp_path / "net.safetensors")([1, 2]).tolist() == [5, 3]

@@ -4,8 +4,10 @@ import argparse
 import time
 from pathlib import Path
 
+from .._arithmetic.format import Format
 from .._base.errors import InputError
 from .._interop.runtime import Runtime
+from .._interop.stock import stock_name
 from .._proof.construct import MOST_ROWS, construct
 from .._proof.verify import proved
 from . import kernels, options
@@ -35,12 +37,14 @@ def run(arguments: argparse.Namespace) -> Report:
     if runtime and ":" in arguments.activation:
         raise InputError("--runtime brings its own kernel; give --activation a name such as gelu")
     if runtime:
-        activation = runtime.activation(arguments.activation, arguments.format)
-        under = runtime.scope(arguments.format)
+        # Bad names are refused before the table is read. `Runtime.construct` captures the kernel.
+        stock_name(arguments.activation)
+        fmt, under = Format(arguments.format), runtime.scope(arguments.format)
     else:
         activation = kernels.activation(arguments)
+        fmt = activation.format
     expected = () if arguments.inputs is None else (arguments.inputs + 1,)
-    table = options.table(arguments, activation.format, expected, MOST_ROWS)
+    table = options.table(arguments, fmt, expected, MOST_ROWS)
     options.check_output(output, table.path, *kernels.sources(arguments.activation))
     x, y = table.split(arguments.inputs)
 
@@ -48,7 +52,7 @@ def run(arguments: argparse.Namespace) -> Report:
     with options.naming_lines(table, x.shape[1]):
         targets = y[:, 0] if y.shape[1] == 1 else y
         if runtime:
-            net = runtime.construct(x, targets, arguments.activation, activation.format)
+            net = runtime.construct(x, targets, arguments.activation, fmt)
         else:
             net = construct(x, targets, activation, under)
     seconds = time.perf_counter() - start
