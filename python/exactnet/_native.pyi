@@ -1,33 +1,34 @@
 from collections.abc import Callable, Sequence
-from typing import Self, TypeAlias, TypeVar, final
+from typing import Final, Literal, Self, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
+
+from . import Case, Defect, Region
 
 _T = TypeVar("_T")
 _Doubles: TypeAlias = NDArray[np.float64]
 _Bits: TypeAlias = NDArray[np.uint64]
 _Indices: TypeAlias = NDArray[np.uint32]
-_Cells: TypeAlias = NDArray[np.uint8 | np.uint16 | np.float32]
+_Packed: TypeAlias = NDArray[np.uint8 | np.uint16 | np.float32]
 _Ends: TypeAlias = tuple[float, float]
-_Finding: TypeAlias = tuple[
-    str, str, str | None, list[list[float]] | None, float | None, list[tuple[str, float]]
-]
-_Case: TypeAlias = tuple[float, float, float, float, float]
-_Cell: TypeAlias = tuple[int, float, float, int, int, float, float, int]
-_Tally: TypeAlias = tuple[list[_Cell], list[int], list[_Case], list[tuple[int, _Case | None]]]
 
 __version__: str
 
 @final
 class Format:
+    exponent_bits: Final[int]
+    fraction_bits: Final[int]
+    encoding: Final[str]
+    overflow: Final[str]
+    least_positive: Final[float]
+    least_normal: Final[float]
+    greatest: Final[float]
     def __new__(
         cls, exponent_bits: int, fraction_bits: int, encoding: str, overflow: str
     ) -> Self: ...
     @staticmethod
     def named(name: str) -> Format: ...
-    def fields(self) -> tuple[int, int, str, str]: ...
-    def limits(self) -> tuple[float, float, float]: ...
     def name(self) -> str: ...
     def contains(self, other: Format) -> bool: ...
     def values(self, low: float, high: float) -> _Doubles: ...
@@ -106,15 +107,18 @@ class Sum:
     ) -> Self: ...
     def exact_decimal(self) -> str: ...
     def evaluate(self, execution: Execution) -> float: ...
-    def bounds(self, scope: Scope) -> tuple[float, float, bool]: ...
+    def bounds(self, scope: Scope) -> Bounds: ...
     def reachable(self, scope: Scope) -> _Doubles: ...
     def find_order(self, result: float, scope: Scope) -> Order | None: ...
-    def estimate(
-        self, scope: Scope
-    ) -> tuple[tuple[float, float, bool], tuple[float, Order], tuple[float, Order]]: ...
+    def estimate(self, scope: Scope) -> Estimate: ...
 
 @final
 class Execution:
+    order: Final[Order]
+    fma: Final[bool]
+    accumulator: Final[Format | None]
+    bias_position: Final[str]
+    flush_subnormals: Final[bool]
     def __new__(
         cls,
         order: Order,
@@ -123,7 +127,6 @@ class Execution:
         bias_position: str,
         flush_subnormals: bool,
     ) -> Self: ...
-    def fields(self) -> tuple[Order, bool, Format | None, str, bool]: ...
 
 @final
 class Scope:
@@ -151,7 +154,7 @@ class Network:
     def flat_output(self) -> bool: ...
     def weight_count(self) -> int: ...
     def widths(self) -> list[int]: ...
-    def layers(self) -> list[tuple[_Indices, _Indices, _Doubles, _Doubles]]: ...
+    def layers(self) -> list[LayerArrays]: ...
     def evaluate(self, x: _Doubles, execution: Execution, member: int) -> _Doubles: ...
 
 @final
@@ -173,8 +176,95 @@ class Tolerance:
         cls, reference: Activation, steps: int, exact_zero: bool, at_infinity: bool
     ) -> Self: ...
     def perturbed(self, how: str, seed: int) -> Activation: ...
-    def check(self, domain: Domain) -> _Finding: ...
+    def check(self, domain: Domain) -> Finding: ...
     def greatest(self, domain: Domain) -> int | None: ...
+
+@final
+class Bounds:
+    least: Final[float]
+    greatest: Final[float]
+    nan_possible: Final[bool]
+
+@final
+class Estimate:
+    outer: Final[Bounds]
+    lowest: Final[float]
+    highest: Final[float]
+    lowest_order: Final[Order]
+    highest_order: Final[Order]
+
+@final
+class Revealed:
+    execution: Final[Execution]
+    explains_products: Final[bool]
+    calls: Final[int]
+
+@final
+class LayerArrays:
+    indptr: Final[_Indices]
+    indices: Final[_Indices]
+    data: Final[_Doubles]
+    bias: Final[_Doubles]
+
+@final
+class Tensor:
+    name: Final[str]
+    dtype: Final[str]
+    shape: Final[list[int]]
+    data: Final[bytes]
+
+@final
+class Proof:
+    points: Final[int]
+
+@final
+class Counterexample:
+    row: Final[int]
+    input: Final[list[float]]
+    got: Final[list[float]]
+    execution: Final[Execution]
+    member: Final[int]
+
+@final
+class Doubt:
+    row: Final[int]
+    input: Final[list[float]]
+    output: Final[int]
+    bounds: Final[Bounds]
+
+@final
+class Difference:
+    row: Final[int]
+    output: Final[int]
+    executions: Final[tuple[Execution, Execution]]
+    members: Final[tuple[int, int]]
+    values: Final[tuple[float, float]]
+
+@final
+class OutputBounds:
+    least: Final[_Doubles]
+    greatest: Final[_Doubles]
+    nan_possible: Final[NDArray[np.bool_]]
+    difference: Final[Difference | None]
+
+@final
+class Finding:
+    status: Final[Literal["proved", "refuted", "unknown"]]
+    reason: Final[str]
+    method: Final[str | None]
+    pair: Final[list[list[float]] | None]
+    radius: Final[float | None]
+    witnesses: Final[list[tuple[str, float]]]
+
+@final
+class Tally:
+    regions: Final[dict[int, Region]]
+    histogram: Final[list[int]]
+    worst: Final[list[Case]]
+    defects: Final[dict[str, Defect]]
+    def __new__(
+        cls, regions: object, histogram: object, worst: object, defects: object
+    ) -> Self: ...
 
 def bracket_ratio(numerator: int, denominator: int) -> _Ends: ...
 def auditable_inputs(
@@ -182,54 +272,47 @@ def auditable_inputs(
 ) -> _Doubles | None: ...
 def audit_ranks(
     activation: Activation, reference: Activation, domain: _Ends, part: _Ends
-) -> list[_Tally]: ...
-def audit_inputs(activation: Activation, reference: Activation, inputs: _Doubles) -> _Tally: ...
-def round_cells(format: Format, x: _Cells, results: _Cells) -> bool: ...
-def activate_cells(activation: Activation, x: _Cells, results: _Cells) -> bool: ...
-def evaluate_cells(network: Network, execution: Execution, x: _Cells, results: _Cells) -> bool: ...
+) -> list[Tally]: ...
+def audit_inputs(activation: Activation, reference: Activation, inputs: _Doubles) -> Tally: ...
+def round_packed(format: Format, x: _Packed, results: _Packed) -> bool: ...
+def activate_packed(activation: Activation, x: _Packed, results: _Packed) -> bool: ...
+def evaluate_packed(
+    network: Network, execution: Execution, x: _Packed, results: _Packed
+) -> bool: ...
 def save(path: str, bytes: bytes) -> None: ...
-def read_tensors(bytes: bytes) -> list[tuple[str, str, list[int], bytes]]: ...
+def read_tensors(bytes: bytes) -> list[Tensor]: ...
 def distinguish(
     activation: Activation, domain: Domain, allowed: _Ends
-) -> tuple[_Finding, Separator | None]: ...
+) -> tuple[Finding, Separator | None]: ...
 def separating_step(
     activation: Activation, pair: _Ends, domain: Domain, allowed: _Ends
 ) -> tuple[float, float] | None: ...
-def check_universal(activation: Activation, domain: Domain, briefly: bool) -> _Finding: ...
-def widest_interval(activation: Activation) -> tuple[_Finding | None, _Finding | None]: ...
-def criterion(name: str, activation: Activation) -> _Finding: ...
-def count_separating(activation: Activation, ends: _Ends) -> list[tuple[float, float, int]]: ...
+def check_universal(activation: Activation, domain: Domain, briefly: bool) -> Finding: ...
+def widest_interval(activation: Activation) -> tuple[Finding | None, Finding | None]: ...
+def criterion(name: str, activation: Activation) -> Finding: ...
+def count_separating(activation: Activation, ends: _Ends) -> list[tuple[_Ends, int]]: ...
 def list_separating(activation: Activation, ends: _Ends) -> _Doubles: ...
 def find_separating(activation: Activation, ends: _Ends) -> float | None: ...
 
 @final
-class Table:
+class TargetTable:
     def __new__(cls, x: _Doubles, y: _Doubles, format: Format) -> Self: ...
     @staticmethod
     def of_pieces(
         breakpoints: _Doubles, values: _Doubles, ends: _Ends, format: Format
-    ) -> Table: ...
+    ) -> TargetTable: ...
     def targets(self, row: int) -> list[float]: ...
 
-def construct(table: Table, activation: Activation, scope: Scope, flat_output: bool) -> Network: ...
+def construct(
+    table: TargetTable, activation: Activation, scope: Scope, flat_output: bool
+) -> Network: ...
 def verify(
-    network: Network, table: Table, scope: Scope
-) -> tuple[
-    int,
-    tuple[int, list[float], list[float], Execution, int] | None,
-    tuple[int, list[float], int, tuple[float, float, bool]] | None,
-]: ...
-def bounds(
-    network: Network, x: _Doubles, scope: Scope
-) -> tuple[
-    _Doubles,
-    _Doubles,
-    NDArray[np.bool_],
-    tuple[int, int, list[tuple[Execution, int, float]]] | None,
-]: ...
+    network: Network, table: TargetTable, scope: Scope
+) -> Proof | Counterexample | Doubt: ...
+def output_bounds(network: Network, x: _Doubles, scope: Scope) -> OutputBounds: ...
 def reveal_order(
     black_box: Callable[[_Doubles, _Doubles | None], float], n: int, format: Format, is_dot: bool
-) -> tuple[Execution, bool, int]: ...
+) -> Revealed: ...
 def with_flushing(flushes: bool, function: Callable[[], _T]) -> _T: ...
 def with_ieee_arithmetic(function: Callable[[], _T]) -> _T: ...
 def available_backends() -> list[str]: ...

@@ -9,10 +9,11 @@ import pkgutil
 import sys
 from types import ModuleType
 
-# Pickles hold these inside a captured activation or a runtime, so their names must stay too.
+# These are not public, but pickles can hold them, so their names must stay too.
 PRIVATE_CLASSES = {
     "_activation.capture": ["ArrayLayout", "CapturedKernel"],
     "_arithmetic.frameworks": ["Adapter", "JaxAdapter", "TorchAdapter"],
+    "_base.errors": ["NotANumberError"],
     "_interop.launchers": ["OnnxLauncher", "TorchLauncher"],
 }
 _OLD_MODULES = """

@@ -155,7 +155,7 @@ class Activation:
     def __call__(self, x: ArrayLike) -> Array:
         limit_size(x, "x")
         if (packed := as_packed(x, self.format.dtype)) is not None:
-            fill = partial(_native.activate_cells, self._core, packed)
+            fill = partial(_native.activate_packed, self._core, packed)
             if (results := filled(np.shape(x), self.format.dtype, fill)) is not None:
                 return results
         values = self.format._held(x, "x")

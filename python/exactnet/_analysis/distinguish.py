@@ -1,6 +1,7 @@
 """Can the first layer tell every two points of a domain apart?"""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +14,7 @@ from .._base.errors import InputError
 from .._network.domain import DomainLike, Interval, interval_ends, native_domain
 from .._network.layer import Layer
 from .._network.network import Network
-from .._proof.verdict import Verdict, verdict_fields
+from .._proof.verdict import Verdict, as_verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,17 +74,15 @@ class Separation(Verdict):
         if not np.all((low <= pair) & (pair <= high)):
             return None
         for axis in np.flatnonzero(pair[0] != pair[1]):
-            step = self._rule().step(*pair[:, axis])
-            return step and (int(axis), *step)
+            step = self._separator and self._separator.step(*pair[:, axis])
+            return (int(axis), *step) if step else None
         return None
 
-    def _rule(self) -> _native.Separator:
-        # Found again after pickling, which is quicker than it would be to store.
-        if "_separator" not in vars(self):
-            assert self._activation
-            vars(self)["_separator"] = _ask(self._activation, self._domain, self._range)[1]
-        separator: _native.Separator = vars(self)["_separator"]
-        return separator
+    @cached_property
+    def _separator(self) -> _native.Separator | None:
+        """Pickles leave it out, because finding it again is quicker than storing it."""
+        assert self._activation
+        return _ask(self._activation, self._domain, self._range)[1]
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_separator"}
@@ -101,7 +100,7 @@ def _layer(inputs: int, axes: Array, weights: Array, biases: Array) -> Layer:
 
 def _ask(
     activation: Activation, domain: DomainLike, range: Interval | None
-) -> tuple["_native._Finding", _native.Separator | None, int]:
+) -> tuple[_native.Finding, _native.Separator | None, int]:
     core = activation_core(activation)
     inputs = native_domain(domain, activation.format)
     return *_native.distinguish(core, inputs, interval_ends(range, "range")), inputs.dimension()
@@ -121,13 +120,8 @@ def check_distinguishable(
         axes, weights, biases = np.reshape(neurons, (-1, 3)).T
         layer = _layer(dimension, axes.astype(np.int64), fmt._result(weights), fmt._result(biases))
     interval = domain if isinstance(domain, Interval) else None
-    return Separation(
-        **verdict_fields(finding),
-        layer=layer,
-        _activation=activation,
-        _domain=interval,
-        _range=range,
-    )
+    fields = vars(as_verdict(finding))
+    return Separation(**fields, layer=layer, _activation=activation, _domain=interval, _range=range)
 
 
 def separating_neuron(

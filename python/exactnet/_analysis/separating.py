@@ -65,11 +65,11 @@ def count_separating_points(
     expect(activation, Activation, "activation")
     ends, by_binade = interval_ends(domain, "domain"), Counter[Interval]()
     for binades in sweep(partial(_count, activation), activation.format, ends, executor):
-        by_binade.update({Interval(low, high): count for low, high, count in binades})
+        by_binade.update({Interval(*binade): count for binade, count in binades})
     return SeparatingCount(dict(by_binade))
 
 
-def _count(activation: Activation, part: Ends) -> list[tuple[float, float, int]]:
+def _count(activation: Activation, part: Ends) -> list[tuple[Ends, int]]:
     return _native.count_separating(activation._core, part)
 
 

@@ -4,7 +4,7 @@ from .. import _native
 from .._activation.activation import Activation, activation_core
 from .._base.arguments import as_count
 from .._network.domain import DomainLike, native_domain
-from .._proof.verdict import Verdict, verdict_fields
+from .._proof.verdict import Verdict, as_verdict
 
 _MOST_ULPS = 2**32 - 1
 
@@ -25,7 +25,7 @@ def check_tolerance(
     """
     steps = as_count(ulps, "ulps", most=_MOST_ULPS)
     core = _native.Tolerance(activation_core(reference), steps, bool(exact_zero), bool(at_infinity))
-    return Verdict(**verdict_fields(core.check(native_domain(domain, reference.format))))
+    return as_verdict(core.check(native_domain(domain, reference.format)))
 
 
 def greatest_tolerance(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from .. import _native
 from .._activation.activation import Activation, activation_core
 from .._network.domain import DomainLike, Interval, native_domain
-from .._proof.verdict import Verdict, verdict_fields
+from .._proof.verdict import Verdict, as_verdict
 
 
 def check_universal(activation: Activation, domain: DomainLike = None) -> Verdict:
@@ -20,7 +20,7 @@ def check_universal(activation: Activation, domain: DomainLike = None) -> Verdic
 def universality(activation: Activation, domain: DomainLike, briefly: bool) -> Verdict:
     """With `briefly`, a verdict that needs more than a fixed amount of work is unknown."""
     core, inputs = activation_core(activation), native_domain(domain, activation.format)
-    return Verdict(**verdict_fields(_native.check_universal(core, inputs, briefly)))
+    return as_verdict(_native.check_universal(core, inputs, briefly))
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class WidestInterval:
 def widest_interval(activation: Activation) -> WidestInterval:
     """Find the greatest `B` for which the activation is universal on `[-B, B]`."""
     findings, fmt = _native.widest_interval(activation_core(activation)), activation.format
-    proved, refuted = (each and Verdict(**verdict_fields(each)) for each in findings)
-    reached, limit = (each[4] if each else None for each in findings)
+    proved, refuted = (each and as_verdict(each) for each in findings)
+    reached, limit = (each.radius if each else None for each in findings)
     is_exact = reached == fmt.greatest or limit == float(fmt.next_up(reached or 0))
     return WidestInterval(proved, refuted, is_exact)

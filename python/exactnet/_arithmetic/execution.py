@@ -34,32 +34,20 @@ class Execution:
         bias_position: str = "last",
         flush_subnormals: bool = False,
     ) -> None:
-        order = Order(order)
-        self._adopt(
-            _native.Execution(
-                order._core(()),
-                as_flag(fma, "fma"),
-                None if accumulator is None else Format(accumulator)._core,
-                expect(bias_position, str, "bias_position", "a string"),
-                as_flag(flush_subnormals, "flush_subnormals"),
-            ),
-            order,
-        )
-
-    def _adopt(self, core: _native.Execution, order: Order) -> Self:
-        _, fma, accumulator, bias_position, flush_subnormals = core.fields()
         vars(self).update(
-            order=order,
-            fma=fma,
-            accumulator=accumulator and Format._wrap(accumulator),
-            bias_position=bias_position,
-            flush_subnormals=flush_subnormals,
+            order=Order(order),
+            fma=as_flag(fma, "fma"),
+            accumulator=None if accumulator is None else Format(accumulator),
+            bias_position=expect(bias_position, str, "bias_position", "a string"),
+            flush_subnormals=as_flag(flush_subnormals, "flush_subnormals"),
         )
-        return self
+        # The core checks the position, and gives its usual spelling.
+        vars(self).update(bias_position=self._core(()).bias_position)
 
     @classmethod
     def _wrap(cls, core: _native.Execution) -> Self:
-        return cls.__new__(cls)._adopt(core, Order._wrap(core.fields()[0]))
+        order, wider = Order._wrap(core.order), core.accumulator and Format._wrap(core.accumulator)
+        return cls(order, core.fma, wider, core.bias_position, core.flush_subnormals)
 
     def _core(self, lengths: Iterable[int]) -> _native.Execution:
         accumulator = self.accumulator._core if self.accumulator else None

@@ -59,7 +59,8 @@ class Format:
         else:
             raise ArgumentTypeError("give a format's name, or both exponent_bits and fraction_bits")
         if overflow is not None:
-            core = _native.Format(*core.fields()[:3], expect(overflow, str, "overflow", "a name"))
+            expect(overflow, str, "overflow", "a name")
+            core = _native.Format(core.exponent_bits, core.fraction_bits, core.encoding, overflow)
         self._core = core
 
     @classmethod
@@ -74,11 +75,11 @@ class Format:
 
     @property
     def exponent_bits(self) -> int:
-        return self._core.fields()[0]
+        return self._core.exponent_bits
 
     @property
     def fraction_bits(self) -> int:
-        return self._core.fields()[1]
+        return self._core.fraction_bits
 
     @property
     def bits(self) -> int:
@@ -87,20 +88,20 @@ class Format:
     @property
     def overflow(self) -> str:
         """What a result that is too large becomes: "infinity", "nan" or "saturate"."""
-        return self._core.fields()[3]
+        return self._core.overflow
 
     @property
     def least_positive(self) -> float:
-        return self._core.limits()[0]
+        return self._core.least_positive
 
     @property
     def least_normal(self) -> float:
-        return self._core.limits()[1]
+        return self._core.least_normal
 
     @property
     def greatest(self) -> float:
         """The greatest finite value."""
-        return self._core.limits()[2]
+        return self._core.greatest
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -119,11 +120,11 @@ class Format:
         """The nearest values. Integers, fractions and decimals are rounded once, like floats."""
         limit_size(x, "x")
         if (packed := as_packed(x, np.dtype(np.float32))) is not None:
-            fill = partial(_native.round_cells, self._core, packed)
+            fill = partial(_native.round_packed, self._core, packed)
             if (results := filled(np.shape(x), self.dtype, fill)) is not None:
                 return results
         numbers = as_doubles(x, "x", if_inexact=self._core.round_ratio)
-        if self._core.fields()[2] == "finite":
+        if self._core.encoding == "finite":
             self._require(np.where(np.isnan(numbers), numbers, 0.0), "x")
         return self._result(self._core.compute("round", [numbers.ravel()]), numbers.shape)
 
@@ -181,13 +182,13 @@ class Format:
         return convert(values if shape is None else values.reshape(shape), self.dtype)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Format) and self._core.fields() == other._core.fields()
+        return isinstance(other, Format) and self.__getstate__() == other.__getstate__()
 
     def __hash__(self) -> int:
-        return hash(self._core.fields())
+        return hash(self.__getstate__())
 
     def __getstate__(self) -> tuple[int, int, str, str]:
-        return self._core.fields()
+        return self.exponent_bits, self.fraction_bits, self._core.encoding, self.overflow
 
     def __setstate__(self, fields: tuple[int, int, str, str]) -> None:
         self._core = _native.Format(*fields)

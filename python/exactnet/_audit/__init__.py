@@ -78,7 +78,7 @@ def audit(
         totals.add([_native.audit_inputs(activation._core, reference._core, points)])
         if domain is None or isinstance(domain, Interval):
             notes.append("only the inputs that were recorded are covered")
-    if not totals.cells:
+    if not totals.regions:
         raise InputError("the domain holds no input at which to audit")
     return Audit(
         **totals.fields(has_real_values=reference.name is not None),
@@ -93,7 +93,7 @@ def audit(
 
 def _audit_part(
     activation: Activation, reference: Activation, domain: Ends, part: Ends
-) -> list["_native._Tally"]:
+) -> list[_native.Tally]:
     return _native.audit_ranks(activation._core, reference._core, domain, part)
 
 

@@ -24,6 +24,10 @@ class ConflictError(InputError):
         self.rows = rows
 
 
+class NotANumberError(InputError):
+    """Text that spells no number. It is private, and lets the table reader suspect a heading."""
+
+
 class CaptureError(InputError):
     """A function that is being captured raised, or did not behave as an activation."""
 

@@ -15,7 +15,7 @@ from .._base.extras import require
 from .._native import __version__
 from .layers import ExportedLayer
 
-FORMATS = ("float16", "bfloat16", "float32")
+FORMATS: tuple[str, ...] = ("float16", "bfloat16", "float32")
 OPERATORS = {
     "identity": "Identity",
     "relu": "Relu",

@@ -99,14 +99,12 @@ class Network:
     def layers(self) -> tuple[Layer, ...]:
         """Read-only copies. To change a network, make a new one from changed layers."""
         layers = []
-        for inputs, (indptr, indices, data, bias) in zip(
-            self.widths, self._core.layers(), strict=False
-        ):
-            positions = indptr.astype(np.int64), indices.astype(np.int64)
-            arrays = *positions, self.format._result(data), self.format._result(bias)
+        for inputs, layer in zip(self.widths, self._core.layers(), strict=False):
+            positions = layer.indptr.astype(np.int64), layer.indices.astype(np.int64)
+            arrays = *positions, self.format._result(layer.data), self.format._result(layer.bias)
             for array in arrays:
                 array.flags.writeable = False
-            layers.append(Layer((len(bias), inputs), *arrays))
+            layers.append(Layer((len(layer.bias), inputs), *arrays))
         return tuple(layers)
 
     def __call__(self, x: ArrayLike, under: Execution | None = None, *, member: int = 0) -> Array:
@@ -119,7 +117,7 @@ class Network:
             return np.concatenate([self(part, execution, member=member) for part in parts])
         packed = as_packed(x, self.format.dtype)
         if packed is not None and np.shape(x)[1:] == self.widths[:1] and not member:
-            fill = partial(_native.evaluate_cells, self._core, core, packed)
+            fill = partial(_native.evaluate_packed, self._core, core, packed)
             shape = np.shape(x)[:1] + self._output_shape()
             if (results := filled(shape, self.format.dtype, fill)) is not None:
                 return results

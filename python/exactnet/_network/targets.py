@@ -62,7 +62,7 @@ TargetsLike: TypeAlias = ArrayLike | Piecewise | Callable[[Array], Any]
 class TargetTable:
     """A table, with the shapes of one of its inputs and of one of its targets."""
 
-    core: _native.Table
+    core: _native.TargetTable
     input_shape: tuple[int, ...]
     target_shape: tuple[int, ...]
     # The inputs and targets, unless the table is made of pieces.
@@ -82,7 +82,7 @@ def target_table(
             first, last = np.searchsorted(y.breakpoints, ends, side="right").tolist()
             limit(min(last - first + 1, fmt._core.count(*ends)), "each piece is a row")
             values = as_rows(y.values, "values")[0]
-            core = _native.Table.of_pieces(y.breakpoints, values, ends, fmt._core)
+            core = _native.TargetTable.of_pieces(y.breakpoints, values, ends, fmt._core)
             return TargetTable(core, (), y.values.shape[1:], rows=None)
         limit(fmt._core.count(*ends))
         x = fmt.values(*ends)
@@ -95,5 +95,5 @@ def target_table(
     else:
         targets, y_shape = as_rows(y, "y")
     return TargetTable(
-        _native.Table(inputs, targets, fmt._core), x_shape[1:], y_shape[1:], (inputs, targets)
+        _native.TargetTable(inputs, targets, fmt._core), x_shape[1:], y_shape[1:], (inputs, targets)
     )

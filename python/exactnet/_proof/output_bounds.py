@@ -55,16 +55,11 @@ def output_bounds(net: Network, x: ArrayLike, under: ScopeLike = "any-order") ->
     core = expect(net, Network, "net")._core
     net._limit(x)
     rows, shape = as_rows(x, "x")
-    least, greatest, nan, found = _native.bounds(core, rows, native_scope(under, net.widths[:-1]))
-    difference = None
-    if found:
-        row, output, runs = found
-        cores, members, values = zip(*runs, strict=True)
-        executions = tuple(
-            under if isinstance(under, Execution) else Execution._wrap(c) for c in cores
-        )
-        difference = Difference(row, output, executions, members, values)
-    shape = shape[:1] + net._output_shape()
-    return OutputBounds(
-        least.reshape(shape), greatest.reshape(shape), nan.reshape(shape), difference
-    )
+    bounds = _native.output_bounds(core, rows, native_scope(under, net.widths[:-1]))
+    difference, shape = None, shape[:1] + net._output_shape()
+    if found := bounds.difference:
+        wrapped = map(Execution._wrap, found.executions)
+        executions = (under, under) if isinstance(under, Execution) else tuple(wrapped)
+        difference = Difference(found.row, found.output, executions, found.members, found.values)
+    least, greatest = bounds.least.reshape(shape), bounds.greatest.reshape(shape)
+    return OutputBounds(least, greatest, bounds.nan_possible.reshape(shape), difference)

@@ -47,13 +47,12 @@ class Verdict:
         return f"<Verdict {self}>"
 
 
-def verdict_fields(finding: "_native._Finding") -> dict[str, Any]:
-    status, reason, method, pair, radius, witnesses = finding
-    return {
-        "status": status,
-        "reason": reason,
-        "method": method,
-        "pair": pair and as_pair(pair),
-        "domain": None if radius is None else Interval(-radius, radius),
-        "witnesses": dict(witnesses) or None,
-    }
+def as_verdict(found: _native.Finding) -> Verdict:
+    return Verdict(
+        found.status,
+        found.reason,
+        method=found.method,
+        pair=as_pair(found.pair) if found.pair else None,
+        domain=None if found.radius is None else Interval(-found.radius, found.radius),
+        witnesses=dict(found.witnesses) or None,
+    )

@@ -24,41 +24,29 @@ def verify(net: Network, x: DomainLike, y: TargetsLike, under: ScopeLike = "port
 
 def verify_table(net: Network, table: TargetTable, under: ScopeLike) -> Verdict:
     scope = as_scope(under)
-    points, counterexample, doubt = _native.verify(
-        net._core, table.core, native_scope(scope, net.widths[:-1])
-    )
+    found = _native.verify(net._core, table.core, native_scope(scope, net.widths[:-1]))
+    if isinstance(found, _native.Proof):
+        return proved(net, found.points, scope)
 
-    def shaped(values: list[float], shape: tuple[int, ...]) -> Any:
+    def shaped(values: list[float], shape: tuple[int, ...] = table.target_shape) -> Any:
         return net.format._result(np.asarray(values), shape)[()]
 
-    def where(row: int, point: list[float]) -> dict[str, Any]:
-        return {
-            "row": row if table.rows else None,
-            "input": shaped(point, table.input_shape),
-            "expected": shaped(table.core.targets(row), table.target_shape),
-        }
-
-    if counterexample:
-        row, point, got, witness, member = counterexample
-        execution = scope if isinstance(scope, Execution) else Execution._wrap(witness)
-        is_band = len(net.activation.members) > 1
-        reason = (
-            f"at the input {show(point)} the network gives "
-            f"{show_miss(got, table.core.targets(row))}, under {execution}"
-            + (f", with member {member} of the activation" if is_band else "")
-        )
-        run = {"got": shaped(got, table.target_shape), "execution": execution, "member": member}
-        return Verdict("refuted", reason, **where(row, point), **run)
-    if doubt:
-        row, point, output, (least, greatest, nan_possible) = doubt
-        reason = (
-            f"at the input {show(point)}, output {output} should be "
-            f"{show(table.core.targets(row)[output])} and is bounded only by "
-            f"[{least!r}, {greatest!r}]{' or NaN' if nan_possible else ''} over {scope}; "
-            "no execution was found that is sure to miss it"
-        )
-        return Verdict("unknown", reason, **where(row, point))
-    return proved(net, points, scope)
+    at, targets = f"at the input {show(found.input)}", table.core.targets(found.row)
+    row, point = found.row if table.rows else None, shaped(found.input, table.input_shape)
+    if isinstance(found, _native.Counterexample):
+        execution = scope if isinstance(scope, Execution) else Execution._wrap(found.execution)
+        reason = f"{at} the network gives {show_miss(found.got, targets)}, under {execution}"
+        if len(net.activation.members) > 1:
+            reason += f", with member {found.member} of the activation"
+        got = shaped(found.got)
+        return Verdict("refuted", reason, row, point, shaped(targets), got, execution, found.member)
+    bounds = found.bounds
+    reason = (
+        f"{at}, output {found.output} should be {show(targets[found.output])} and is bounded only "
+        f"by [{bounds.least!r}, {bounds.greatest!r}]{' or NaN' if bounds.nan_possible else ''} "
+        f"over {scope}; no execution was found that is sure to miss it"
+    )
+    return Verdict("unknown", reason, row, point, shaped(targets))
 
 
 def proved(net: Network, points: int, under: ScopeLike) -> Verdict:

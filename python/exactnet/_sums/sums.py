@@ -1,7 +1,7 @@
 """One sum or dot product: its value in one order, and what it can be in all of them.
 
 `under` gives the arithmetic. By default every product and addition rounds to the format, and the
-bias comes last. Functions that range over every tree use all of an Execution but its order.
+bias comes last. Functions that range over every tree ignore an Execution's order.
 """
 
 from dataclasses import dataclass, replace
@@ -103,8 +103,8 @@ def sum_bounds(
     under: ScopeLike = "any-order",
 ) -> SumBounds:
     """The exact extremes over every tree. Raises `LimitError` past 22 distinct terms."""
-    least, greatest, nan = native_sum(terms, fmt, weights, bias).bounds(_every_tree(under))
-    return SumBounds(np.float64(least), np.float64(greatest), nan)
+    found = native_sum(terms, fmt, weights, bias).bounds(_every_tree(under))
+    return SumBounds(np.float64(found.least), np.float64(found.greatest), found.nan_possible)
 
 
 def reachable_sums(
@@ -143,11 +143,8 @@ def estimate_sum_bounds(
     under: ScopeLike = "any-order",
 ) -> SumEstimate:
     """Outer bounds for a sum of any length, and the most extreme orders that a search finds."""
-    core = native_sum(terms, fmt, weights, bias)
-    (least, greatest, nan), (lowest, low_order), (highest, high_order) = core.estimate(
-        _every_tree(under)
-    )
-    ends = np.array([least, greatest, lowest, highest])
-    return SumEstimate(
-        ends[0], ends[1], nan, ends[2], ends[3], Order._wrap(low_order), Order._wrap(high_order)
-    )
+    found = native_sum(terms, fmt, weights, bias).estimate(_every_tree(under))
+    least, greatest = np.float64(found.outer.least), np.float64(found.outer.greatest)
+    results = np.float64(found.lowest), np.float64(found.highest)
+    orders = Order._wrap(found.lowest_order), Order._wrap(found.highest_order)
+    return SumEstimate(least, greatest, found.outer.nan_possible, *results, *orders)

@@ -2,11 +2,11 @@
 
 from .. import _native
 from .._activation.activation import Activation, activation_core
-from .._proof.verdict import Verdict, verdict_fields
+from .._proof.verdict import Verdict, as_verdict
 
 
 def _criterion(name: str, activation: Activation) -> Verdict:
-    return Verdict(**verdict_fields(_native.criterion(name, activation_core(activation))))
+    return as_verdict(_native.criterion(name, activation_core(activation)))
 
 
 def condition_1(activation: Activation) -> Verdict:

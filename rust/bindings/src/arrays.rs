@@ -29,10 +29,22 @@ impl<'a, 'py> FromPyObject<'a, 'py> for Matrix {
     }
 }
 
-/// The least, the greatest and whether NaN is possible. Where only NaN is, the ends are NaN too.
-pub fn ends(bound: exactnet::Bound) -> (f64, f64, bool) {
-    match bound.has_numbers() {
-        true => (bound.least + 0.0, bound.greatest + 0.0, bound.nan_possible),
-        false => (f64::NAN, f64::NAN, true),
+/// Where a result lies. If it can only be NaN, both ends are NaN too.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+#[derive(Clone)]
+pub struct Bounds {
+    pub least: f64,
+    pub greatest: f64,
+    pub nan_possible: bool,
+}
+
+impl From<exactnet::Bound> for Bounds {
+    fn from(bound: exactnet::Bound) -> Self {
+        let exactnet::Bound { least, greatest, nan_possible } = bound;
+        match bound.has_numbers() {
+            // Adding zero turns -0 into +0.
+            true => Self { least: least + 0.0, greatest: greatest + 0.0, nan_possible },
+            false => Self { least: f64::NAN, greatest: f64::NAN, nan_possible: true },
+        }
     }
 }

@@ -1,41 +1,76 @@
-use exactnet::audit::{self, Auditor};
+use exactnet::audit::{self, Auditor, Defect};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::activation::Activation;
 use crate::arrays::{Array, Vector};
 use crate::job;
 
-/// The input, the result, the reference's result, the steps and the ulps.
-type Case = (f64, f64, f64, f64, f64);
-/// The key, the two ends, the inputs, the misrounded, the steps, the ulps and the separating points.
-type Region = (i64, f64, f64, u64, u64, f64, f64, u64);
-/// The regions, the histogram, the worst cases, and each defect's count and first case.
-type Tally = (Vec<Region>, Vec<u64>, Vec<Case>, Vec<(u64, Option<Case>)>);
-
-fn as_tuples(tally: audit::Tally) -> Tally {
-    let case = |it: audit::Case| (it.input, it.got, it.expected, it.steps, it.ulps);
-    let region = |it: audit::Region| {
-        (
-            it.key,
-            it.low,
-            it.high,
-            it.inputs,
-            it.misrounded,
-            it.max_steps,
-            it.max_ulps,
-            it.separating,
-        )
-    };
-    (
-        tally.regions.into_iter().map(region).collect(),
-        tally.histogram,
-        tally.worst.into_iter().flatten().map(case).collect(),
-        tally.defects.map(|(count, first)| (count, first.map(case))).into(),
-    )
+/// What an audit keeps of one run of inputs. It holds the package's public `Region`, `Case` and
+/// `Defect`, and can be pickled, because a sweep's parts may run in other processes.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct Tally {
+    /// By a key that ascends with the inputs.
+    regions: Py<PyDict>,
+    histogram: Vec<u64>,
+    worst: Vec<Py<PyAny>>,
+    /// By the name that `Audit` has for each.
+    defects: Py<PyDict>,
 }
 
-/// The inputs between the ends that can be audited, if some member is known only at those.
+#[pymethods]
+impl Tally {
+    #[new]
+    fn new(
+        regions: Py<PyDict>,
+        histogram: Vec<u64>,
+        worst: Vec<Py<PyAny>>,
+        defects: Py<PyDict>,
+    ) -> Self {
+        Self { regions, histogram, worst, defects }
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py> + use<'py>> {
+        (&self.regions, &self.histogram, &self.worst, &self.defects).into_pyobject(py)
+    }
+}
+
+/// Makes one of the package's public classes, passing each field of `$from` under its own name.
+macro_rules! by_name {
+    ($package:ident.$class:ident, $from:expr, $($field:ident),+) => {{
+        let fields = PyDict::new($package.py());
+        $(fields.set_item(stringify!($field), $from.$field)?;)+
+        $package.call_method(stringify!($class), (), Some(&fields)).map(Bound::unbind)
+    }};
+}
+
+fn to_python(py: Python, tally: audit::Tally) -> PyResult<Tally> {
+    let (package, regions, defects) = (py.import("exactnet")?, PyDict::new(py), PyDict::new(py));
+    let case = |it: audit::Case| by_name!(package.Case, it, input, got, expected, steps, ulps);
+    for it in tally.regions {
+        let region = by_name! {
+            package.Region, it, low, high, inputs, misrounded, max_steps, max_ulps, separating
+        };
+        regions.set_item(it.key, region?)?;
+    }
+    for (defect, (count, first)) in Defect::ALL.into_iter().zip(tally.defects) {
+        let name = match defect {
+            Defect::NonFinite => "non_finite",
+            Defect::OutOfRange => "out_of_range",
+            Defect::NonMonotone => "non_monotone",
+            Defect::Flushed => "flushed",
+            Defect::PositionDependent => "position_dependent",
+        };
+        let first = first.map(case).transpose()?;
+        defects.set_item(name, package.call_method1("Defect", (count, first))?)?;
+    }
+    let worst = tally.worst.into_iter().flatten().map(case).collect::<PyResult<_>>()?;
+    Ok(Tally::new(regions.unbind(), tally.histogram, worst, defects.unbind()))
+}
+
+/// If a member of either activation was only recorded at some inputs, those between the ends.
+/// `None` if every input can be audited.
 #[pyfunction]
 pub fn auditable_inputs<'py>(
     py: Python<'py>,
@@ -62,10 +97,10 @@ pub fn audit_ranks(
         let ranks = |(low, high)| activation.0.format().ranks_between(low, high);
         Auditor::new(&activation.0, &reference.0, progress)?.sweep(ranks(domain), ranks(part))
     })?;
-    Ok(tallies.into_iter().map(as_tuples).collect())
+    tallies.into_iter().map(|tally| to_python(py, tally)).collect()
 }
 
-/// The inputs are finite, ascend, and are at least one.
+/// There must be at least one input, and they must be finite and ascend.
 #[pyfunction]
 pub fn audit_inputs(
     py: Python,
@@ -77,5 +112,5 @@ pub fn audit_inputs(
         Auditor::new(&activation.0, &reference.0, progress)?
             .compare(&inputs.0, 0..=inputs.0.len() - 1)
     })
-    .map(as_tuples)
+    .and_then(|tally| to_python(py, tally))
 }

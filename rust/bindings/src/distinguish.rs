@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use crate::activation::Activation;
 use crate::domain::Domain;
 use crate::errors::guarded;
-use crate::finding::{Finding, finding};
+use crate::finding::Finding;
 use crate::job;
 
 #[pyclass(frozen, module = "exactnet._native")]
@@ -12,7 +12,8 @@ pub struct Separator(exactnet::Separator);
 
 #[pymethods]
 impl Separator {
-    /// Each neuron's input, weight and bias; `None` where there is only a rule for pairs.
+    /// The input that each neuron reads, its weight and its bias. `None` if the domain is too large
+    /// for one layer, and `step` finds a neuron for each pair instead.
     fn layer(&self) -> Option<Vec<(usize, f64, f64)>> {
         let exactnet::Separator::Layer(features) = &self.0 else { return None };
         Some(features.iter().map(|(axis, step)| (*axis, step.weight, step.bias)).collect())
@@ -39,7 +40,7 @@ pub fn distinguish(
     job::run(py, |progress| {
         let question = Distinguishability { activation, domain, allowed, progress };
         let separation = question.decide()?;
-        let found = finding(question.finding(&separation)?);
+        let found = Finding::from(question.finding(&separation)?);
         let Separation::Yes(separator) = separation else { return Ok((found, None)) };
         Ok((found, Some(Separator(separator))))
     })

@@ -11,6 +11,7 @@ import_exception!(exactnet, ConstructionError);
 import_exception!(exactnet, InputError);
 import_exception!(exactnet, InternalError);
 import_exception!(exactnet, LimitError);
+import_exception!(exactnet, NotANumberError);
 import_exception!(exactnet, NotRepresentable);
 import_exception!(exactnet, UnexplainedError);
 
@@ -18,6 +19,7 @@ fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Input(_) | Error::Unrecorded { .. } => InputError::new_err(message),
+        Error::NotANumber { .. } => NotANumberError::new_err(message),
         Error::Limit(_) | Error::OverBudget => LimitError::new_err(message),
         Error::Unexplained(_) => UnexplainedError::new_err(message),
         Error::Conflict { rows: [first, second], .. } => {
@@ -56,7 +58,8 @@ pub fn guarded<T>(work: impl FnOnce() -> exactnet::Result<T>) -> PyResult<T> {
     }
 }
 
-/// The exception carries the message. `RUST_BACKTRACE` brings the usual report back.
+/// Stops a panic from printing, since its `InternalError` carries the message. Setting
+/// `RUST_BACKTRACE` brings the usual report back.
 pub fn silence_panics() {
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         panic::set_hook(Box::new(|_| {}));

@@ -5,6 +5,7 @@ use crate::format::Format;
 use crate::order::Order;
 
 #[pyclass(frozen, module = "exactnet._native")]
+#[derive(Clone)]
 pub struct Execution(pub exactnet::Execution);
 
 #[pymethods]
@@ -30,17 +31,29 @@ impl Execution {
         })
     }
 
-    /// The constructor's arguments.
-    fn fields(&self) -> (Order, bool, Option<Format>, String, bool) {
-        let exactnet::Execution { order, fma, accumulator, bias_position, flush_subnormals } =
-            &self.0;
-        (
-            Order(order.clone()),
-            *fma,
-            accumulator.map(Format),
-            bias_position.to_string(),
-            *flush_subnormals,
-        )
+    #[getter]
+    fn order(&self) -> Order {
+        Order(self.0.order.clone())
+    }
+
+    #[getter]
+    fn fma(&self) -> bool {
+        self.0.fma
+    }
+
+    #[getter]
+    fn accumulator(&self) -> Option<Format> {
+        self.0.accumulator.map(Format)
+    }
+
+    #[getter]
+    fn bias_position(&self) -> String {
+        self.0.bias_position.to_string()
+    }
+
+    #[getter]
+    fn flush_subnormals(&self) -> bool {
+        self.0.flush_subnormals
     }
 }
 

@@ -38,20 +38,39 @@ impl Format {
         guarded(|| name.parse()).map(Self)
     }
 
-    /// The constructor's arguments.
-    fn fields(&self) -> (u32, u32, String, String) {
-        let format = &self.0;
-        (
-            format.exponent_bits(),
-            format.fraction_bits(),
-            format.encoding().to_string(),
-            format.overflow().to_string(),
-        )
+    #[getter]
+    fn exponent_bits(&self) -> u32 {
+        self.0.exponent_bits()
     }
 
-    /// The least positive, least normal and greatest values.
-    fn limits(&self) -> (f64, f64, f64) {
-        (self.0.least_positive(), self.0.least_normal(), self.0.greatest())
+    #[getter]
+    fn fraction_bits(&self) -> u32 {
+        self.0.fraction_bits()
+    }
+
+    #[getter]
+    fn encoding(&self) -> String {
+        self.0.encoding().to_string()
+    }
+
+    #[getter]
+    fn overflow(&self) -> String {
+        self.0.overflow().to_string()
+    }
+
+    #[getter]
+    fn least_positive(&self) -> f64 {
+        self.0.least_positive()
+    }
+
+    #[getter]
+    fn least_normal(&self) -> f64 {
+        self.0.least_normal()
+    }
+
+    #[getter]
+    fn greatest(&self) -> f64 {
+        self.0.greatest()
     }
 
     fn name(&self) -> String {

@@ -24,7 +24,7 @@ pub fn run<T: Send>(
     run_on(py, ThreadPoolBuilder::new(), work)
 }
 
-/// For work that is proportional to `size`.
+/// For work that is proportional to `size`. A small job gets one thread.
 pub fn run_sized<T: Send>(
     py: Python,
     size: usize,

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 
 use crate::arrays::Vector;
 
-/// It is called from a job's threads, by one at a time, while the caller waits without the GIL.
+/// A job's threads call the function, one at a time, while the caller waits without the GIL.
 pub fn wrap(function: Py<PyAny>) -> Kernel {
     let function = Mutex::new(function);
     Arc::new(move |inputs| {

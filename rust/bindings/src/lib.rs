@@ -1,9 +1,9 @@
-//! The module `exactnet._native`. Values cross as flat, contiguous float64 arrays.
+//! The module `exactnet._native`. Values cross as flat, contiguous float64 arrays, and results as
+//! frozen classes with named fields. `_native.pyi` declares them all to Python.
 
 mod activation;
 mod arrays;
 mod audit;
-mod cells;
 mod distinguish;
 mod domain;
 mod enumeration;
@@ -17,6 +17,7 @@ mod job;
 mod kernel;
 mod network;
 mod order;
+mod packed;
 mod separating;
 mod settings;
 mod sum;
@@ -32,24 +33,26 @@ mod _native {
     #[pymodule_export]
     use super::{
         activation::Activation,
-        audit::{audit_inputs, audit_ranks, auditable_inputs},
-        cells::{activate_cells, evaluate_cells, round_cells},
+        arrays::Bounds,
+        audit::{Tally, audit_inputs, audit_ranks, auditable_inputs},
         distinguish::{Separator, distinguish, separating_step},
         domain::Domain,
         enumeration::Enumeration,
         environment::{with_flushing, with_ieee_arithmetic},
         execution::{Execution, Scope},
-        file::{read_tensors, save},
+        file::{Tensor, read_tensors, save},
+        finding::Finding,
         format::{Format, bracket_ratio},
-        network::{Network, construct},
+        network::{LayerArrays, Network, construct},
         order::Order,
+        packed::{activate_packed, evaluate_packed, round_packed},
         separating::{count_separating, find_separating, list_separating},
         settings::{available_backends, get_backend, set_backend},
-        sum::{Sum, reveal_order},
+        sum::{Estimate, Revealed, Sum, reveal_order},
         table::Table,
         tolerance::Tolerance,
         universal::{check_universal, criterion, widest_interval},
-        verdict::{bounds, verify},
+        verdict::{Counterexample, Difference, Doubt, OutputBounds, Proof, output_bounds, verify},
     };
 
     #[pymodule_init]

@@ -17,6 +17,15 @@ pub struct Network(pub exactnet::Network);
 /// The number of inputs, `indptr` and `indices` if the weights are sparse, the weights, the bias.
 type LayerParts = (usize, Option<(Vector<u32>, Vector<u32>)>, Vector<f64>, Vector<f64>);
 
+/// A copy of a layer, with its weights in compressed sparse rows.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct LayerArrays {
+    indptr: Py<PyArray1<u32>>,
+    indices: Py<PyArray1<u32>>,
+    data: Py<PyArray1<f64>>,
+    bias: Py<PyArray1<f64>>,
+}
+
 #[pymethods]
 impl Network {
     #[new]
@@ -75,25 +84,14 @@ impl Network {
         [self.0.inputs()].into_iter().chain(self.0.layers().iter().map(Layer::outputs)).collect()
     }
 
-    /// Each layer's `indptr`, `indices`, `data` and `bias`.
-    #[allow(clippy::type_complexity)]
-    fn layers<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> Vec<(Array<'py, u32>, Array<'py, u32>, Array<'py, f64>, Array<'py, f64>)> {
-        let (indices, values) =
-            (|slice| PyArray1::from_slice(py, slice), |slice| PyArray1::from_slice(py, slice));
-        let layers = self.0.layers().iter();
-        layers
-            .map(|layer| {
-                (
-                    indices(layer.indptr()),
-                    indices(layer.indices()),
-                    values(layer.data()),
-                    values(layer.bias()),
-                )
-            })
-            .collect()
+    fn layers(&self, py: Python) -> Vec<LayerArrays> {
+        let arrays = |layer: &Layer| LayerArrays {
+            indptr: PyArray1::from_slice(py, layer.indptr()).unbind(),
+            indices: PyArray1::from_slice(py, layer.indices()).unbind(),
+            data: PyArray1::from_slice(py, layer.data()).unbind(),
+            bias: PyArray1::from_slice(py, layer.bias()).unbind(),
+        };
+        self.0.layers().iter().map(arrays).collect()
     }
 
     fn evaluate<'py>(

@@ -9,6 +9,7 @@ use crate::arrays::{Array, Vector};
 use crate::errors::guarded;
 
 #[pyclass(frozen, module = "exactnet._native")]
+#[derive(Clone)]
 pub struct Order(pub exactnet::Order);
 
 impl Order {
@@ -16,7 +17,7 @@ impl Order {
         Self(tree.into())
     }
 
-    /// Python asks for a tree's details only of an order that is one.
+    /// Panics for a family of trees. Python checks that an order is a single tree before it asks.
     pub fn single(&self) -> &Tree {
         match &self.0 {
             exactnet::Order::Tree(tree) => tree,
@@ -67,7 +68,7 @@ impl Order {
         matches!(self.0, exactnet::Order::Tree(_)).then(|| self.single().term_count())
     }
 
-    /// What the constructor reads back.
+    /// Text from which `new` makes the same order.
     fn text(&self) -> String {
         if self.term_count().is_some() { self.single().to_string() } else { self.0.to_string() }
     }

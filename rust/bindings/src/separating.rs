@@ -9,17 +9,20 @@ fn ranks(activation: &Activation, (low, high): (f64, f64)) -> std::ops::RangeInc
     activation.0.format().ranks_between(low, high)
 }
 
-/// Each binade's least and greatest input, and its number of separating points.
+/// A binade's least and greatest input.
+type Ends = (f64, f64);
+
+/// The number of separating points in each binade.
 #[pyfunction]
 pub fn count_separating(
     py: Python,
     activation: &Activation,
     ends: (f64, f64),
-) -> PyResult<Vec<(f64, f64, u64)>> {
+) -> PyResult<Vec<(Ends, u64)>> {
     let binades = job::run(py, |progress| {
         exactnet::count_separating(&activation.0, ranks(activation, ends), progress)
     })?;
-    Ok(binades.iter().map(|each| (each.inputs.least, each.inputs.greatest, each.count)).collect())
+    Ok(binades.iter().map(|each| ((each.inputs.least, each.inputs.greatest), each.count)).collect())
 }
 
 #[pyfunction]

@@ -1,8 +1,8 @@
-use exactnet::{Error, Found};
+use exactnet::Error;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Vector, ends};
+use crate::arrays::{Array, Bounds, Vector};
 use crate::errors::guarded;
 use crate::execution::{Execution, Scope};
 use crate::format::Format;
@@ -12,8 +12,15 @@ use crate::order::Order;
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Sum(exactnet::Sum);
 
-/// The outer bounds, and the lowest and highest result that were found, each with its order.
-type Estimate = ((f64, f64, bool), (f64, Order), (f64, Order));
+/// Bounds that no result passes, and the lowest and highest result that a search found.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct Estimate {
+    outer: Bounds,
+    lowest: f64,
+    highest: f64,
+    lowest_order: Order,
+    highest_order: Order,
+}
 
 #[pymethods]
 impl Sum {
@@ -36,8 +43,8 @@ impl Sum {
         py.detach(|| guarded(|| self.0.evaluate(&execution.0)))
     }
 
-    fn bounds(&self, py: Python, scope: &Scope) -> PyResult<(f64, f64, bool)> {
-        job::run(py, |progress| self.0.bounds(&scope.0, progress).map(ends))
+    fn bounds(&self, py: Python, scope: &Scope) -> PyResult<Bounds> {
+        job::run(py, |progress| self.0.bounds(&scope.0, progress).map(Bounds::from))
     }
 
     fn reachable<'py>(&self, py: Python<'py>, scope: &Scope) -> PyResult<Array<'py, f64>> {
@@ -49,15 +56,26 @@ impl Sum {
     }
 
     fn estimate(&self, py: Python, scope: &Scope) -> PyResult<Estimate> {
-        let found = |found: Found| (found.result, Order(found.order));
-        job::run(py, |progress| {
-            let estimate = self.0.estimate(&scope.0, progress)?;
-            Ok((ends(estimate.outer), found(estimate.lowest), found(estimate.highest)))
+        let exactnet::Estimate { outer, lowest, highest } =
+            job::run(py, |progress| self.0.estimate(&scope.0, progress))?;
+        Ok(Estimate {
+            outer: outer.into(),
+            lowest: lowest.result,
+            highest: highest.result,
+            lowest_order: Order(lowest.order),
+            highest_order: Order(highest.order),
         })
     }
 }
 
-/// The execution, whether it explains rounded products too, and the number of calls.
+/// [`exactnet::Revealed`] describes the fields.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct Revealed {
+    execution: Execution,
+    explains_products: bool,
+    calls: usize,
+}
+
 /// The black box runs on this thread, so Ctrl-C reaches it as it does any Python code.
 #[pyfunction]
 pub fn reveal_order(
@@ -65,12 +83,13 @@ pub fn reveal_order(
     n: usize,
     format: &Format,
     is_dot: bool,
-) -> PyResult<(Execution, bool, usize)> {
+) -> PyResult<Revealed> {
     let mut call = |terms: &[f64], weights: &[f64]| {
         let array = |values| PyArray1::from_slice(black_box.py(), values);
         let result = black_box.call1((array(terms), is_dot.then(|| array(weights))));
         result.and_then(|result| result.extract()).map_err(|error| Error::Callback(Box::new(error)))
     };
-    let revealed = guarded(|| exactnet::reveal_order(&mut call, n, format.0, is_dot))?;
-    Ok((Execution(revealed.execution), revealed.explains_products, revealed.calls))
+    let exactnet::Revealed { execution, explains_products, calls } =
+        guarded(|| exactnet::reveal_order(&mut call, n, format.0, is_dot))?;
+    Ok(Revealed { execution: Execution(execution), explains_products, calls })
 }

@@ -4,7 +4,7 @@ use crate::arrays::{Matrix, Vector};
 use crate::format::Format;
 use crate::job;
 
-#[pyclass(frozen, module = "exactnet._native")]
+#[pyclass(frozen, name = "TargetTable", module = "exactnet._native")]
 pub struct Table(pub exactnet::Table);
 
 #[pymethods]

@@ -2,7 +2,7 @@ use pyo3::prelude::*;
 
 use crate::activation::Activation;
 use crate::domain::Domain;
-use crate::finding::{Finding, finding};
+use crate::finding::Finding;
 use crate::job;
 
 #[pyclass(frozen, module = "exactnet._native")]
@@ -21,7 +21,7 @@ impl Tolerance {
 
     fn check(&self, py: Python, domain: &Domain) -> PyResult<Finding> {
         job::run(py, |progress| exactnet::check_tolerance(&self.0, &domain.0, progress))
-            .map(finding)
+            .map(Finding::from)
     }
 
     fn greatest(&self, py: Python, domain: &Domain) -> PyResult<Option<u32>> {

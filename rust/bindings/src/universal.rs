@@ -3,7 +3,7 @@ use pyo3::prelude::*;
 
 use crate::activation::Activation;
 use crate::domain::Domain;
-use crate::finding::{Finding, finding};
+use crate::finding::Finding;
 use crate::job;
 
 #[pyfunction]
@@ -14,7 +14,7 @@ pub fn check_universal(
     briefly: bool,
 ) -> PyResult<Finding> {
     let check = if briefly { exactnet::check_universal_briefly } else { exactnet::check_universal };
-    job::run(py, |progress| check(&activation.0, &domain.0, progress)).map(finding)
+    job::run(py, |progress| check(&activation.0, &domain.0, progress)).map(Finding::from)
 }
 
 /// The findings for the widest interval that was proved, and the narrowest that was refuted.
@@ -24,7 +24,7 @@ pub fn widest_interval(
     activation: &Activation,
 ) -> PyResult<(Option<Finding>, Option<Finding>)> {
     let widest = job::run(py, |progress| exactnet::widest_interval(&activation.0, progress))?;
-    Ok((widest.proved.map(finding), widest.refuted.map(finding)))
+    Ok((widest.proved.map(Finding::from), widest.refuted.map(Finding::from)))
 }
 
 #[pyfunction]
@@ -32,7 +32,7 @@ pub fn criterion(py: Python, name: &str, activation: &Activation) -> PyResult<Fi
     let activation = &activation.0;
     job::run_alone(py, |_| {
         exactnet::require_ranges(activation)?;
-        Ok(finding(match name {
+        Ok(Finding::from(match name {
             "condition_1" => paper::condition_1(activation),
             "lemma_3" => paper::lemma_3(activation)?,
             "lemma_7" => paper::lemma_7(activation),

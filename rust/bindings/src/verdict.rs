@@ -1,60 +1,106 @@
-use exactnet::Verdict;
-use numpy::IntoPyArray;
+//! What `verify` and `output_bounds` answer. The types of the same names in [`exactnet`] describe
+//! the fields.
+
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Matrix, ends};
+use crate::arrays::{Bounds, Matrix};
 use crate::execution::{Execution, Scope};
 use crate::job;
 use crate::network::Network;
 use crate::table::Table;
 
-/// The row, the input, the outputs there, the execution and the member of the band.
-type Counterexample = (u32, Vec<f64>, Vec<f64>, Execution, usize);
-/// The row, the input, the output and its bounds.
-type Doubt = (u32, Vec<f64>, usize, (f64, f64, bool));
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct Proof {
+    /// The number of distinct inputs that it covers.
+    points: u64,
+}
 
-/// The number of distinct inputs, and then neither a counterexample nor a doubt if proved.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct Counterexample {
+    row: u32,
+    input: Vec<f64>,
+    got: Vec<f64>,
+    execution: Execution,
+    member: usize,
+}
+
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct Doubt {
+    row: u32,
+    input: Vec<f64>,
+    output: usize,
+    bounds: Bounds,
+}
+
+/// Python receives the class inside, so each status has to be asked for by name.
+#[derive(IntoPyObject)]
+pub enum Verdict {
+    Proved(Proof),
+    Refuted(Counterexample),
+    Unknown(Doubt),
+}
+
 #[pyfunction]
-pub fn verify(
-    py: Python,
-    network: &Network,
-    table: &Table,
-    scope: &Scope,
-) -> PyResult<(u64, Option<Counterexample>, Option<Doubt>)> {
+pub fn verify(py: Python, network: &Network, table: &Table, scope: &Scope) -> PyResult<Verdict> {
     job::run(py, |progress| {
-        let points = table.0.point_count(network.0.format());
         Ok(match exactnet::verify(&network.0, &table.0, &scope.0, progress)? {
-            Verdict::Proved => (points, None, None),
-            Verdict::Refuted(exactnet::Counterexample { row, input, got, execution, member }) => {
-                (points, Some((row, input, got, Execution(execution), member)), None)
+            exactnet::Verdict::Proved => {
+                Verdict::Proved(Proof { points: table.0.point_count(network.0.format()) })
             }
-            Verdict::Unknown(exactnet::Doubt { row, input, output, bound }) => {
-                (points, None, Some((row, input, output, ends(bound))))
+            exactnet::Verdict::Refuted(found) => {
+                let exactnet::Counterexample { row, input, got, execution, member } = found;
+                let execution = Execution(execution);
+                Verdict::Refuted(Counterexample { row, input, got, execution, member })
+            }
+            exactnet::Verdict::Unknown(exactnet::Doubt { row, input, output, bound }) => {
+                Verdict::Unknown(Doubt { row, input, output, bounds: bound.into() })
             }
         })
     })
 }
 
-/// The row, the output, and two runs: an execution, a member of the band and the value.
-type Difference = (u32, usize, [(Execution, usize, f64); 2]);
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+#[derive(Clone)]
+pub struct Difference {
+    row: u32,
+    output: usize,
+    executions: (Execution, Execution),
+    members: (usize, usize),
+    values: (f64, f64),
+}
 
-/// Each output's least and greatest value and whether it may be NaN, row after row.
+/// The arrays are flat, with one row's outputs after another's.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct OutputBounds {
+    least: Py<PyArray1<f64>>,
+    greatest: Py<PyArray1<f64>>,
+    nan_possible: Py<PyArray1<bool>>,
+    difference: Option<Difference>,
+}
+
 #[pyfunction]
-#[allow(clippy::type_complexity)]
-pub fn bounds<'py>(
-    py: Python<'py>,
+pub fn output_bounds(
+    py: Python,
     network: &Network,
     x: Matrix,
     scope: &Scope,
-) -> PyResult<(Array<'py, f64>, Array<'py, f64>, Array<'py, bool>, Option<Difference>)> {
+) -> PyResult<OutputBounds> {
     let (bounds, difference) = job::run(py, |progress| {
         let bounds = exactnet::output_bounds(&network.0, &x.0, &scope.0, progress)?;
         let found = exactnet::find_difference(&network.0, &x.0, &bounds, &scope.0, progress)?;
         Ok((bounds, found))
     })?;
-    let (least, greatest, nan): (Vec<_>, Vec<_>, Vec<_>) =
-        bounds.into_iter().flatten().map(ends).collect();
-    let run = |(execution, member, value)| (Execution(execution), member, value);
-    let difference = difference.map(|found| (found.row, found.output, found.runs.map(run)));
-    Ok((least.into_pyarray(py), greatest.into_pyarray(py), nan.into_pyarray(py), difference))
+    let bounds = bounds.into_iter().flatten().map(Bounds::from);
+    let (least, greatest, nan_possible): (Vec<_>, Vec<_>, Vec<_>) =
+        bounds.map(|each| (each.least, each.greatest, each.nan_possible)).collect();
+    Ok(OutputBounds {
+        least: least.into_pyarray(py).unbind(),
+        greatest: greatest.into_pyarray(py).unbind(),
+        nan_possible: nan_possible.into_pyarray(py).unbind(),
+        difference: difference.map(|exactnet::Difference { row, output, runs: [a, b] }| {
+            let executions = (Execution(a.0), Execution(b.0));
+            Difference { row, output, executions, members: (a.1, b.1), values: (a.2, b.2) }
+        }),
+    })
 }

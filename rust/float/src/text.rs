@@ -1,6 +1,6 @@
 //! Values as text.
 
-use exactnet_job::{Result, reject};
+use exactnet_job::{Error, Result, reject};
 use num_bigint::{BigInt, BigUint};
 use num_traits::{One, Pow, Signed, Zero};
 
@@ -98,9 +98,7 @@ impl Format {
             _ => {}
         }
         let Some(literal) = Literal::read(unsigned) else {
-            reject!(
-                "{text:?} is not a number: write a decimal, a hex float such as 0x1.8p+1, or inf"
-            );
+            return Err(Error::NotANumber { text: text.to_string() });
         };
         let nearest = literal.round(self);
         if may_round && !nearest.is_nan() {

@@ -9,6 +9,9 @@ pub enum Error {
     /// A bad argument or a damaged file. The message names the value and the cause.
     #[error("{0}")]
     Input(String),
+    /// Text that spells no number at all, as a heading would, rather than one that a format lacks.
+    #[error("{text:?} is not a number: write a decimal, a hex float such as 0x1.8p+1, or inf")]
+    NotANumber { text: String },
     /// Two rows of a table give one input different targets.
     #[error("{message}")]
     Conflict { rows: [usize; 2], message: String },
@@ -47,6 +50,7 @@ impl Error {
     pub fn within(self, place: impl std::fmt::Display) -> Self {
         match self {
             Self::Input(cause) => Self::Input(format!("{place}{cause}")),
+            Self::NotANumber { .. } => Self::Input(format!("{place}{self}")),
             Self::Limit(cause) => Self::Limit(format!("{place}{cause}")),
             other => other,
         }

@@ -8,7 +8,8 @@ from itertools import repeat
 import numpy as np
 
 from ..._arithmetic.format import Format
-from ..._base.errors import InputError
+from ..._base.errors import InputError, NotANumberError
+from .columns import Request
 
 _THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+([.,]\d+)?")
 _INTEGER = re.compile(r"[-+]?\d+")
@@ -19,9 +20,13 @@ Place = Callable[[int], str]
 
 
 def parse(
-    cells: list[str], place: Place, fmt: Format, to: Format, round: bool, bits: bool
+    cells: list[str], place: Place, hints: list[str], fmt: Format, request: Request, to: Format
 ) -> list[float]:
-    """Numbers are read as values of `to`. Bit patterns are always those of `fmt`."""
+    """Numbers are read as values of `to`. Bit patterns are always those of `fmt`.
+
+    `hints` has advice for each of the first cells, should that cell hold a word.
+    """
+    round, bits = request.round, request.bits
     if not bits:
         try:
             return list(map(to._core.parse, cells, repeat(round)))
@@ -33,7 +38,9 @@ def parse(
             is_pattern = bits or _PATTERN.fullmatch(cell)
             values.append(_pattern(cell, fmt, bits) if is_pattern else to._core.parse(cell, round))
         except InputError as error:
-            raise InputError(f"{place(index)}: {error if cell else 'the cell is empty'}") from None
+            is_word = isinstance(error, NotANumberError) and index < len(hints)
+            cause = f"{error}{hints[index] if is_word else ''}" if cell else "the cell is empty"
+            raise InputError(f"{place(index)}: {cause}") from None
     return values
 
 

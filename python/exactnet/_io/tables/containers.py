@@ -56,7 +56,7 @@ def find_arrays(path: Path, file: io.BufferedReader) -> Arrays | None:
             arrays = {n.removesuffix(".npy"): partial(_entry, path, archive, n) for n in names}
         elif start[7:9] == b"\0{":
             tensors = _native.read_tensors(file.read())
-            arrays = {tensor[0]: partial(_tensor, *tensor) for tensor in tensors}
+            arrays = {tensor.name: partial(_tensor, tensor) for tensor in tensors}
         else:
             return None
     return {name: cache(_blaming(path)(read)) for name, read in arrays.items()}
@@ -90,7 +90,7 @@ def _npy(path: Path, file: IO[bytes]) -> Array:
     return np.frombuffer(data, dtype).reshape(shape, order="F" if is_fortran else "C")
 
 
-def _tensor(name: str, kind: str, shape: list[int], data: bytes) -> Array:
-    if kind not in _SAFETENSORS_TYPES:
-        raise ValueError(f"{name} has the type {kind}, which cannot be read")
-    return np.frombuffer(data, _SAFETENSORS_TYPES[kind]).reshape(shape)
+def _tensor(tensor: _native.Tensor) -> Array:
+    if tensor.dtype not in _SAFETENSORS_TYPES:
+        raise ValueError(f"{tensor.name} has the type {tensor.dtype}, which cannot be read")
+    return np.frombuffer(tensor.data, _SAFETENSORS_TYPES[tensor.dtype]).reshape(tensor.shape)

@@ -76,13 +76,14 @@ def _read(
         limit_rows(path, start + len(batch), len(columns), request)
         lines.extend(line for line, _ in batch)
         cells = marks.with_points(_chosen(path, batch, layout, columns), where)
-        read = partial(parse, cells, where, fmt, round=request.round, bits=request.bits)
+        hints = [_hint(layout)] * len(columns) if batch[0][0] == layout.first_line else []
+        read = partial(parse, cells, where, hints, fmt, request)
         try:
             numbers = read(fmt)
-        except InputError as error:
-            # A mark that was taken for what it is not would be the true cause.
+        except InputError:
+            # A misread decimal mark would be the true cause, so it is reported first.
             marks.check()
-            raise InputError(f"{error}{_hint(path, str(error), layout)}") from None
+            raise
         values.extend(numbers)
         if request.round:
             written.extend(read(Format("float64")))
@@ -106,13 +107,8 @@ def _chosen(path: Path, batch: list[Row], layout: TextLayout, columns: Sequence[
     return [cells[column] for _, cells in batch for column in columns]
 
 
-def _hint(path: Path, message: str, layout: TextLayout) -> str:
+def _hint(layout: TextLayout) -> str:
     """Words in the very first row suggest headings, or a column that is not for reading."""
-    if (
-        not message.startswith(f"{path}, line {layout.first_line},")
-        or "not a number" not in message
-    ):
-        return ""
     if not layout.top.headings:
         return "; if the line is headings, pass --header (header=True)"
     return f"; to leave this column out, {CHOOSE}" if layout.top.width > 2 else ""

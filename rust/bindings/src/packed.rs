@@ -14,91 +14,96 @@ use crate::format::Format;
 use crate::network::Network;
 use crate::{job, settings};
 
-/// Products that are not worth starting threads for.
+/// A network that makes no more products than this runs on the calling thread.
 const FEW_PRODUCTS: usize = 1 << 25;
-/// Inputs of an activation to a task.
-const INPUTS: usize = 1024;
+/// How many inputs of an activation a thread takes at a time.
+const CHUNK: usize = 1024;
 
 #[derive(FromPyObject)]
-pub enum Cells<'py> {
-    Bytes(PyReadonlyArray1<'py, u8>),
-    Halves(PyReadonlyArray1<'py, u16>),
-    Singles(PyReadonlyArray1<'py, f32>),
+pub enum Packed<'py> {
+    U8(PyReadonlyArray1<'py, u8>),
+    U16(PyReadonlyArray1<'py, u16>),
+    F32(PyReadonlyArray1<'py, f32>),
 }
 
 #[derive(FromPyObject)]
-pub enum Results<'py> {
-    Bytes(PyReadwriteArray1<'py, u8>),
-    Halves(PyReadwriteArray1<'py, u16>),
-    Singles(PyReadwriteArray1<'py, f32>),
+pub enum PackedResults<'py> {
+    U8(PyReadwriteArray1<'py, u8>),
+    U16(PyReadwriteArray1<'py, u16>),
+    F32(PyReadwriteArray1<'py, f32>),
 }
 
-macro_rules! any_cells {
+macro_rules! any_width {
     ($kind:ident, $array:expr, |$name:pat_param| $work:expr) => {
         match $array {
-            $kind::Bytes($name) => $work,
-            $kind::Halves($name) => $work,
-            $kind::Singles($name) => $work,
+            $kind::U8($name) => $work,
+            $kind::U16($name) => $work,
+            $kind::F32($name) => $work,
         }
     };
 }
 
-/// A copy. `None` unless they are all finite values of the format.
-fn finite_values(cells: &Cells, format: &F32Subset) -> PyResult<Option<Vec<f32>>> {
+/// The elements as `f32`, or `None` unless they are all finite values of the format.
+fn finite_values(elements: &Packed, format: &F32Subset) -> PyResult<Option<Vec<f32>>> {
     let backend = settings::backend()?;
-    any_cells!(Cells, cells, |array| {
-        let cells = array.as_slice()?;
-        guarded(|| Ok(format.finite_values(cells, backend)))
+    any_width!(Packed, elements, |array| {
+        let elements = array.as_slice()?;
+        guarded(|| Ok(format.finite_values(elements, backend)))
     })
 }
 
-fn write(values: &[f32], results: Results, format: &F32Subset) -> PyResult<bool> {
-    fn fill<C: Element>(values: &[f32], cells: &mut [C], format: &F32Subset) -> PyResult<bool> {
+fn write(values: &[f32], results: PackedResults, format: &F32Subset) -> PyResult<bool> {
+    fn fill<E: Element>(values: &[f32], elements: &mut [E], format: &F32Subset) -> PyResult<bool> {
         let backend = settings::backend()?;
         guarded(|| {
-            assert_eq!(values.len(), cells.len());
-            format.round_each(values, cells, backend);
+            assert_eq!(values.len(), elements.len());
+            format.round_each(values, elements, backend);
             Ok(true)
         })
     }
-    any_cells!(Results, results, |mut array| fill(values, array.as_slice_mut()?, format))
+    any_width!(PackedResults, results, |mut array| fill(values, array.as_slice_mut()?, format))
 }
 
 /// `None` where the softfloat must do the work.
-fn singles(format: &exactnet::Format) -> PyResult<Option<F32Subset>> {
+fn f32_subset(format: &exactnet::Format) -> PyResult<Option<F32Subset>> {
     let is_forced = settings::backend()? == exactnet::Backend::Soft;
     guarded(|| Ok(F32Subset::new(format).filter(|_| !is_forced)))
 }
 
-/// Each of these returns false, and leaves the job to the general function, if it does not apply.
+/// This and the next two return false where they do not apply. Python then takes the general path,
+/// through float64.
 #[pyfunction]
-pub fn round_cells(format: &Format, x: PyReadonlyArray1<f32>, results: Results) -> PyResult<bool> {
-    match singles(&format.0)?.filter(|_| format.0.has_nan()) {
+pub fn round_packed(
+    format: &Format,
+    x: PyReadonlyArray1<f32>,
+    results: PackedResults,
+) -> PyResult<bool> {
+    match f32_subset(&format.0)?.filter(|_| format.0.has_nan()) {
         Some(format) => write(x.as_slice()?, results, &format),
         None => Ok(false),
     }
 }
 
 #[pyfunction]
-pub fn activate_cells(
+pub fn activate_packed(
     py: Python,
     activation: &Activation,
-    x: Cells,
-    results: Results,
+    x: Packed,
+    results: PackedResults,
 ) -> PyResult<bool> {
     let (own, member) = (activation.0.format(), &activation.0.members()[0]);
-    let Some(format) = singles(own)?.filter(|_| member.samples().is_none()) else {
+    let Some(format) = f32_subset(own)?.filter(|_| member.samples().is_none()) else {
         return Ok(false);
     };
     let Some(mut values) = finite_values(&x, &format)? else { return Ok(false) };
     job::run_sized(py, values.len(), |progress| {
         progress.begin("computing", values.len());
-        values.par_chunks_mut(INPUTS).try_for_each(|chunk| {
+        values.par_chunks_mut(CHUNK).try_for_each(|chunk| {
             let inputs: Vec<f64> = chunk.iter().map(|&x| x.into()).collect();
             chunk
                 .iter_mut()
                 .zip(member.results(&inputs, own)?)
-                .for_each(|(cell, y)| *cell = y as f32);
+                .for_each(|(value, y)| *value = y as f32);
             progress.advance(chunk.len())
         })
     })?;
@@ -106,16 +111,16 @@ pub fn activate_cells(
 }
 
 #[pyfunction]
-pub fn evaluate_cells(
+pub fn evaluate_packed(
     py: Python,
     network: &Network,
     execution: &Execution,
-    x: Cells,
-    results: Results,
+    x: Packed,
+    results: PackedResults,
 ) -> PyResult<bool> {
     let (network, backend) = (&network.0, settings::backend()?);
     let dense = guarded(|| network.dense(&execution.0, backend))?;
-    let Some((dense, format)) = dense.zip(singles(network.format())?) else { return Ok(false) };
+    let Some((dense, format)) = dense.zip(f32_subset(network.format())?) else { return Ok(false) };
     let Some(values) = finite_values(&x, &format)? else { return Ok(false) };
 
     let rows = values.len() / network.inputs();
