@@ -1,8 +1,10 @@
 """A public name, argument or flag is a promise, so none comes or goes unnoticed."""
 
 import argparse
+import ast
 import inspect
 from functools import cached_property
+from pathlib import Path
 
 import exactnet as en
 from exactnet._base import errors as _errors
@@ -53,6 +55,18 @@ def flags():
 def test_the_interface_is_the_recorded_one():
     """Lines may be added to the record, and a line may gain an optional argument."""
     assert [*names(en), *flags()] == (DATA / "interface.txt").read_text().splitlines()
+
+
+def test_no_module_goes_round_the_order_of_folders_by_importing_a_public_name():
+    """The import linter cannot see where `from .. import Network` leads."""
+    package, taken = Path(en.__file__).parent, set()
+    for path in package.rglob("*.py"):
+        depth = len(path.relative_to(package).parts)
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            is_from = isinstance(node, ast.ImportFrom)
+            if is_from and (node.level, node.module) in [(depth, None), (0, "exactnet")]:
+                taken |= {each.name for each in node.names}
+    assert taken == {"_native", "_pickles"}
 
 
 def test_every_error_can_be_imported():
