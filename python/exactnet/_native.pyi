@@ -12,6 +12,7 @@ _Bits: TypeAlias = NDArray[np.uint64]
 _Indices: TypeAlias = NDArray[np.uint32]
 _Packed: TypeAlias = NDArray[np.uint8 | np.uint16 | np.float32]
 _Ends: TypeAlias = tuple[float, float]
+_LayerParts: TypeAlias = tuple[int, tuple[_Indices, _Indices] | None, _Doubles, _Doubles]
 
 __version__: str
 
@@ -120,12 +121,7 @@ class Execution:
     bias_position: Final[str]
     flush_subnormals: Final[bool]
     def __new__(
-        cls,
-        order: Order,
-        fma: bool,
-        accumulator: Format | None,
-        bias_position: str,
-        flush_subnormals: bool,
+        cls, order: Order, fma: bool, accumulator: Format | None, bias_position: str, flushes: bool
     ) -> Self: ...
 
 @final
@@ -138,11 +134,7 @@ class Scope:
 
 @final
 class Network:
-    def __new__(
-        cls,
-        layers: Sequence[tuple[int, tuple[_Indices, _Indices] | None, _Doubles, _Doubles]],
-        activation: Activation,
-    ) -> Self: ...
+    def __new__(cls, layers: Sequence[_LayerParts], activation: Activation) -> Self: ...
     @staticmethod
     def load(path: str) -> Network: ...
     @staticmethod

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from .. import _native
 from .._arithmetic.format import Format, FormatLike
 from .._base.arguments import as_count, as_path, expect
-from .._base.arrays import Array, Doubles, as_number, as_unsigned, as_vector, limit_size
+from .._base.arrays import Array, Doubles, as_number, as_unsigned, as_vector
 from .._base.errors import InputError
-from .._base.packed import as_packed, filled
+from .._base.limits import limit_size
+from .._base.packed import run_packed
 from .capture import CapturedKernel, probe
 
 
@@ -154,10 +155,9 @@ class Activation:
 
     def __call__(self, x: ArrayLike) -> Array:
         limit_size(x, "x")
-        if (packed := as_packed(x, self.format.dtype)) is not None:
-            fill = partial(_native.activate_packed, self._core, packed)
-            if (results := filled(np.shape(x), self.format.dtype, fill)) is not None:
-                return results
+        job = partial(_native.activate_packed, self._core)
+        if (results := run_packed(job, x, self.format.dtype, self.format.dtype)) is not None:
+            return results
         values = self.format._held(x, "x")
         return self.format._result(self._core.apply(values.ravel()), values.shape)
 

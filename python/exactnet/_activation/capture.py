@@ -23,7 +23,7 @@ class ArrayLayout:
     length: int
     offset: int = 0
     stride: int = 1
-    # Whether PyTorch may hand it to oneDNN, as it does not with a transposed tensor.
+    # Whether PyTorch may hand the work to oneDNN. It does not do so for a transposed tensor.
     may_delegate: bool = True
 
     @property
@@ -50,13 +50,13 @@ def thread_flushes() -> bool:
 
 @dataclass(frozen=True)
 class CapturedKernel:
-    """A function in one layout. It sees only arrays that are made for it."""
+    """A function, always called on arrays of one layout. They are copies, never a caller's."""
 
     __module__ = "exactnet"
     fn: Callable[[Any], Any]
     adapter: Adapter
     layout: ArrayLayout
-    # How the capturing thread treated subnormals, which a job's own threads would not.
+    # Whether the capturing thread flushed subnormals. Calls from other threads do the same.
     flushes: bool = field(default_factory=thread_flushes)
 
     def __call__(self, x: Doubles) -> Doubles:
@@ -104,7 +104,7 @@ def _describe(array: Any) -> str:
 def probe(
     fn: Callable[[Any], Any], fmt: Format, framework: str | None, device: Any
 ) -> tuple[Doubles, list[tuple[CapturedKernel, Doubles]]]:
-    """Inputs, and the results of each layout that gives any result that no earlier one does."""
+    """The inputs tried, and the kernel and results of each layout that gives something new."""
     if not callable(fn):
         raise wrong_type(fn, "fn", "a function")
     adapter, x = adapter_for(fn, fmt, framework, device), fmt._core.probe_inputs()

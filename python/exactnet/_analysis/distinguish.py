@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from .. import _native
 from .._activation.activation import Activation, activation_core
 from .._base.arguments import as_count
-from .._base.arrays import Array, as_number, as_vector, limit_numbers
+from .._base.arrays import Array, as_number, as_vector
 from .._base.errors import InputError
+from .._base.limits import limit_numbers
 from .._network.domain import DomainLike, Interval, interval_ends, native_domain
 from .._network.layer import Layer
 from .._network.network import Network

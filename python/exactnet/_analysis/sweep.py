@@ -15,7 +15,7 @@ Ends = tuple[float, float]
 def sweep(
     work: Callable[[Ends], T], fmt: Format, ends: Ends, executor: Executor | None
 ) -> Iterator[T]:
-    """The result of each part, in order. The parts do not depend on where they run."""
+    """The result of each part, in order. The parts are the same with any executor or none."""
     parts = fmt._core.sweep_parts(*ends)
     if executor is not None and not hasattr(executor, "submit"):
         raise wrong_type(executor, "executor", "a concurrent.futures.Executor")

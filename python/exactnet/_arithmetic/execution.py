@@ -50,14 +50,9 @@ class Execution:
         return cls(order, core.fma, wider, core.bias_position, core.flush_subnormals)
 
     def _core(self, lengths: Iterable[int]) -> _native.Execution:
-        accumulator = self.accumulator._core if self.accumulator else None
-        return _native.Execution(
-            self.order._core(lengths),
-            self.fma,
-            accumulator,
-            self.bias_position,
-            self.flush_subnormals,
-        )
+        order = self.order._core(lengths)
+        wider = self.accumulator._core if self.accumulator else None
+        return _native.Execution(order, self.fma, wider, self.bias_position, self.flush_subnormals)
 
     def __str__(self) -> str:
         return str(native_scope(self))

@@ -12,20 +12,10 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .. import _native
 from .._base.arguments import as_count, expect, wrong_type
-from .._base.arrays import (
-    Array,
-    Doubles,
-    as_doubles,
-    as_unsigned,
-    convert,
-    interval_end,
-    limit_numbers,
-    limit_size,
-    place,
-    shape_of,
-)
+from .._base.arrays import Array, Doubles, as_doubles, as_unsigned, convert, interval_end, place
 from .._base.errors import ArgumentTypeError, InputError
-from .._base.packed import as_packed, filled
+from .._base.limits import limit_numbers, limit_size, shape_of
+from .._base.packed import run_packed
 
 FormatLike: TypeAlias = "Format | DTypeLike"
 
@@ -51,11 +41,9 @@ class Format:
         if name is not None and exponent_bits is None and fraction_bits is None:
             core = name._core if isinstance(name, Format) else _native.Format.named(_name_of(name))
         elif name is None and exponent_bits is not None and fraction_bits is not None:
-            widths = (
-                as_count(exponent_bits, "exponent_bits"),
-                as_count(fraction_bits, "fraction_bits"),
-            )
-            core = _native.Format(*widths, "ieee", "infinity")
+            exponent_bits = as_count(exponent_bits, "exponent_bits")
+            fraction_bits = as_count(fraction_bits, "fraction_bits")
+            core = _native.Format(exponent_bits, fraction_bits, "ieee", "infinity")
         else:
             raise ArgumentTypeError("give a format's name, or both exponent_bits and fraction_bits")
         if overflow is not None:
@@ -119,10 +107,9 @@ class Format:
     def round(self, x: ArrayLike) -> Array:
         """The nearest values. Integers, fractions and decimals are rounded once, like floats."""
         limit_size(x, "x")
-        if (packed := as_packed(x, np.dtype(np.float32))) is not None:
-            fill = partial(_native.round_packed, self._core, packed)
-            if (results := filled(np.shape(x), self.dtype, fill)) is not None:
-                return results
+        job = partial(_native.round_packed, self._core)
+        if (results := run_packed(job, x, np.dtype(np.float32), self.dtype)) is not None:
+            return results
         numbers = as_doubles(x, "x", if_inexact=self._core.round_ratio)
         if self._core.encoding == "finite":
             self._require(np.where(np.isnan(numbers), numbers, 0.0), "x")

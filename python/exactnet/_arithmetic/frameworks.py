@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .._base.arrays import Array, Doubles, as_array, as_doubles
+from .._base.arrays import Array, Doubles, as_array
 from .._base.errors import InputError
 from .._base.extras import require
 from .format import Format
 
-# They belong to the process, and kernels are called from several threads.
+# PyTorch's settings are shared by the process, and kernels are called from several threads.
 _TORCH_SETTINGS = threading.RLock()
-# Those that a `with` block sets for one thread only, and that bear on a function's results.
+# JAX settings that can change results, and that a `with` block sets for its own thread only.
 _JAX_SETTINGS = (
     "enable_x64",
     "default_device",
@@ -26,7 +26,7 @@ _JAX_SETTINGS = (
 
 
 class Adapter:
-    """For numpy. The other frameworks change what they must.
+    """Makes and reads numpy arrays. A subclass does the same for each other framework.
 
     It keeps the framework's settings as they are when it is made, because a captured function is
     called later and on other threads, and must stay the same function.
@@ -47,15 +47,12 @@ class Adapter:
         """A new array of the framework, in the format's dtype."""
         return self.format._result(values)
 
-    def take(self, result: Any) -> Doubles:
-        return as_doubles(result, "the function's result")
-
     def split(self, array: Any, length: int) -> Iterable[Any]:
         """Views of at most this length."""
         return (array[start : start + length] for start in range(0, len(array), length))
 
     def copy(self, result: Any) -> Any:
-        """A function may write its next result over this one."""
+        """A copy, because the function may write its next result over this one."""
         return np.array(result)
 
     def join(self, copies: list[Any]) -> Array:
@@ -138,24 +135,19 @@ class JaxAdapter(Adapter):
         return [*array[:whole].reshape(-1, length), *[array[whole:]][: len(array) - whole]]
 
     def copy(self, result: Any) -> Any:
-        """Its arrays never change, and reading one would wait for the device."""
+        """No copy is needed, since JAX's arrays never change. One would wait for the device."""
         return result
 
     def join(self, copies: list[Any]) -> Array:
         return np.concatenate(require("jax").device_get(copies))
 
 
-def torch_dtype(dtype: np.dtype[Any]) -> Any:
-    found = getattr(require("torch"), dtype.name, None)
-    if found is None:
-        raise InputError(f"PyTorch has no dtype {dtype.name}")
-    return found
-
-
 def to_tensor(array: Array) -> Any:
-    """It goes as integers, because PyTorch does not know the dtypes of ml_dtypes."""
-    integers = np.array(array).view(f"i{array.itemsize}")
-    return require("torch").from_numpy(integers).view(torch_dtype(array.dtype))
+    """The array crosses as integers, because PyTorch does not know the dtypes of ml_dtypes."""
+    torch, integers = require("torch"), np.array(array).view(f"i{array.itemsize}")
+    if not hasattr(torch, array.dtype.name):
+        raise InputError(f"PyTorch has no dtype {array.dtype.name}")
+    return torch.from_numpy(integers).view(getattr(torch, array.dtype.name))
 
 
 def adapter_for(fn: object, fmt: Format, framework: str | None, device: Any) -> Adapter:
@@ -169,7 +161,7 @@ def adapter_for(fn: object, fmt: Format, framework: str | None, device: Any) -> 
 
 
 def _own_framework(fn: object) -> str:
-    """Only a framework's own callables tell which arrays they want."""
+    """The framework that defines `fn`. A user's own function is taken to want numpy arrays."""
     while isinstance(fn, partial):
         fn = fn.func
     owners = [fn, getattr(fn, "__objclass__", None), *type(fn).__mro__]

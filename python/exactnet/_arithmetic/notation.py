@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._base.arguments import as_count, brief, wrong_type
-from .._base.arrays import MOST_NUMBERS, Array, as_unsigned, shape_of
+from .._base.arrays import Array, as_unsigned
 from .._base.errors import InputError, LimitError
+from .._base.limits import MOST_NUMBERS, shape_of
 
 
 def postfix(nested: object) -> list[int | None]:

@@ -20,7 +20,7 @@ OrderLike: TypeAlias = "Order | str | Nested | Callable[[int], OrderLike]"
 _FAMILIES = ("left-to-right", "right-to-left", "pairwise", "numpy")
 # Larger trees print in brief.
 _MOST_SHOWN = 64
-# NumPy changed its order in 2.3. "numpy" means the installed one's, but in the core the later one.
+# NumPy changed its order in 2.3. Here "numpy" is the installed version; in the core it is 2.3.
 _HAS_OLD_NUMPY = np.lib.NumpyVersion(np.__version__) < "2.3.0"
 _UNVERSIONED_NUMPY = re.compile(r"numpy(?![-_])", re.IGNORECASE)
 
@@ -113,7 +113,7 @@ class Order:
         return self._rule
 
     def _core(self, lengths: Iterable[int]) -> _native.Order:
-        """Good for sums of these lengths. Workers never call Python, so a function is run now."""
+        """The order for sums of these lengths. A function is run now: the core cannot call it."""
         if not callable(self._rule):
             return self._rule
         trees = {n: self.tree(n) if n > 1 else Order(0) for n in sorted(set(lengths))}

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -20,9 +21,9 @@ from .._network.domain import DomainLike, Interval, interval_ends
 from .measurements import Measurements
 from .plot import plot
 from .text import report
-from .totals import Totals
+from .totals import totals
 
-# With more inputs, a call for every few of them would take hours.
+# Beyond this many inputs, calling a kernel on short arrays would take hours.
 _MOST_IN_SHORT_ARRAYS = 2**22
 
 
@@ -63,25 +64,22 @@ def audit(
         wanted = "the name of a function, such as 'gelu', or an Activation"
         reference = Activation(expect(reference, str, "reference", wanted), fmt)
 
-    totals, notes = Totals(), []
-    points = _listed_inputs(activation, reference, domain)
-    if points is None:
+    notes = []
+    parts: Iterable[list[_native.Tally]] = []
+    if (points := _listed_inputs(activation, reference, domain)) is None:
         ends = interval_ends(domain, "domain")
         swept = activation
         if fmt._core.count(*ends) > _MOST_IN_SHORT_ARRAYS:
             swept = _without_short_arrays(activation)
         if left_out := len(activation.members) - len(swept.members):
             notes.append(f"{left_out} member(s) that arise only in short arrays were not swept")
-        for tallies in sweep(partial(_audit_part, swept, reference, ends), fmt, ends, executor):
-            totals.add(tallies)
+        parts = sweep(partial(_audit_part, swept, reference, ends), fmt, ends, executor)
     elif len(points):
-        totals.add([_native.audit_inputs(activation._core, reference._core, points)])
+        parts = [[_native.audit_inputs(activation._core, reference._core, points)]]
         if domain is None or isinstance(domain, Interval):
             notes.append("only the inputs that were recorded are covered")
-    if not totals.regions:
-        raise InputError("the domain holds no input at which to audit")
     return Audit(
-        **totals.fields(has_real_values=reference.name is not None),
+        **totals(parts, has_real_values=reference.name is not None),
         activation=str(activation),
         reference=str(reference),
         format=fmt,
@@ -100,14 +98,14 @@ def _audit_part(
 def _listed_inputs(
     activation: Activation, reference: Activation, domain: DomainLike
 ) -> Doubles | None:
-    """None if the domain is to be swept."""
+    """The inputs to audit, if they are given or recorded. None if a whole interval is swept."""
     if domain is None or isinstance(domain, Interval):
         ends = interval_ends(domain, "domain")
         return _native.auditable_inputs(activation._core, reference._core, ends)
     points = activation.format._require(as_vector(domain, "domain"), "domain")
     if not np.isfinite(points).all():
         raise InputError("a domain holds finite values only")
-    # As integers, so that both zeros stay.
+    # Duplicates are found by bit pattern, so that both zeros stay.
     return np.sort(np.unique(points.view(np.int64)).view(np.float64))
 
 

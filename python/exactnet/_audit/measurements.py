@@ -71,7 +71,7 @@ class Measurements:
     at_infinity: dict[float, tuple[tuple[float, ...], tuple[float, ...]]]
     notes: tuple[str, ...]
     verdict: Verdict
-    # Up to 4,097 short regions, for the plot. Pickles hold this name.
+    # Up to 4,097 short regions, for the plot. Released pickles store them under this name.
     _cells: tuple[Region, ...]
 
     @property

@@ -14,15 +14,12 @@ def report(audit: Measurements) -> str:
     }
     if audit.max_ulps is not None:
         summary["max ulps"] = f"{audit.max_ulps:.4f} from the real value"
-    summary["by steps"] = "; ".join(
-        f"{_bucket(most)}: {n:,}" for most, n in audit.histogram.items()
-    )
+    counts = (f"{_bucket(most)}: {n:,}" for most, n in audit.histogram.items())
+    summary["by steps"] = "; ".join(counts)
     if audit.notes:
         summary["note"] = "; ".join(audit.notes)
-    verdict = labelled({"universal": str(audit.verdict)})
-    return "\n\n".join(
-        [labelled(summary), _worst(audit), _regions(audit), _defects(audit), verdict]
-    )
+    sections = labelled(summary), _worst(audit), _regions(audit), _defects(audit)
+    return "\n\n".join([*sections, labelled({"universal": str(audit.verdict)})])
 
 
 def _bucket(most: float) -> str:

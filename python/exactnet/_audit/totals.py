@@ -1,50 +1,43 @@
-"""Adding up the tallies of a sweep's blocks, which come in order."""
+"""Adding up the tallies of a sweep."""
 
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from .. import _native
+from .._base.errors import InputError
 from .measurements import Case, Defect, Region, joined
 
 _WORST = 5
 
 
-class Totals:
-    def __init__(self) -> None:
-        self.regions: dict[int, Region] = {}
-        self._histogram: Counter[int] = Counter()
-        self._by_steps: list[Case] = []
-        self._by_ulps: list[Case] = []
-        self._defects: dict[str, Defect] = {}
-
-    def add(self, tallies: Iterable[_native.Tally]) -> None:
-        cases: list[Case] = []
+def totals(parts: Iterable[list[_native.Tally]], has_real_values: bool) -> dict[str, Any]:
+    """Those of an audit's fields that the tallies decide. They come in the order of the inputs."""
+    regions, defects, buckets = dict[int, Region](), dict[str, Defect](), Counter[int]()
+    by_steps, by_ulps = list[Case](), list[Case]()
+    for tallies in parts:
         for tally in tallies:
-            for key, new in tally.regions.items():
-                self.regions[key] = joined(self.regions[key], new) if key in self.regions else new
-            self._histogram.update(dict(enumerate(tally.histogram)))
-            cases += tally.worst
+            for key, region in tally.regions.items():
+                regions[key] = joined(regions[key], region) if key in regions else region
             for name, (count, first) in tally.defects.items():
-                known = self._defects.get(name, Defect(0, None))
-                self._defects[name] = Defect(known.count + count, known.first or first)
-        cases = sorted({*self._by_steps, *self._by_ulps, *cases}, key=lambda case: case.input)
-        self._by_steps = _worst(sorted(cases, key=lambda case: (-case.steps, -case.ulps)))
-        self._by_ulps = _worst(sorted(cases, key=lambda case: (-case.ulps, -case.steps)))
-
-    def fields(self, has_real_values: bool) -> dict[str, Any]:
-        """Those of an audit's fields that the tallies decide."""
-        buckets = sorted(self._histogram.items())
-        histogram: dict[float, int] = {2**bucket // 2: count for bucket, count in buckets if count}
-        if count := self._defects["non_finite"].count:
-            histogram[float("inf")] = count
-        return {
-            **self._defects,
-            "_cells": tuple(region for _, region in sorted(self.regions.items())),
-            "histogram": histogram,
-            "worst_by_steps": tuple(self._by_steps),
-            "worst_by_ulps": tuple(self._by_ulps) if has_real_values else (),
-        }
+                known = defects.get(name, Defect(0, None))
+                defects[name] = Defect(known.count + count, known.first or first)
+            buckets.update(dict(enumerate(tally.histogram)))
+        cases = {*by_steps, *by_ulps, *(case for tally in tallies for case in tally.worst)}
+        by_steps = _worst(sorted(cases, key=lambda case: (-case.steps, -case.ulps, case.input)))
+        by_ulps = _worst(sorted(cases, key=lambda case: (-case.ulps, -case.steps, case.input)))
+    if not regions:
+        raise InputError("the domain holds no input at which to audit")
+    histogram: dict[float, int] = {2**i // 2: n for i, n in sorted(buckets.items()) if n}
+    if count := defects["non_finite"].count:
+        histogram[float("inf")] = count
+    return {
+        **defects,
+        "_cells": tuple(region for _, region in sorted(regions.items())),
+        "histogram": histogram,
+        "worst_by_steps": tuple(by_steps),
+        "worst_by_ulps": tuple(by_ulps) if has_real_values else (),
+    }
 
 
 def _worst(cases: list[Case]) -> list[Case]:

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import ml_dtypes
@@ -11,47 +11,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from .. import _native
 from .arguments import brief, wrong_type
-from .errors import ArgumentTypeError, InputError, LimitError
+from .errors import ArgumentTypeError, InputError
+from .limits import MOST_NUMBERS, limit_size, shape_of
 
 Array = NDArray[Any]
 Doubles = NDArray[np.float64]
 
 # Every integer below this is a float64.
 _EXACT_INTEGERS = 2**53
-# Two gibibytes as float64.
-MOST_NUMBERS = 2**28
-
-
-def limit_numbers(count: int, subject: str) -> None:
-    """`subject` begins the message, as in "x has"."""
-    if count > MOST_NUMBERS:
-        raise LimitError(f"{subject} {count:,} numbers; the limit is {MOST_NUMBERS:,}")
-
-
-def shape_of(values: Any) -> tuple[int, ...]:
-    """The shape that `values` has if it is rectangular, found without making an array of it."""
-    shape: tuple[int, ...] = ()
-    # A list may hold itself, and numpy has at most 64 dimensions.
-    while isinstance(values, Sequence) and not isinstance(values, str | bytes) and len(shape) < 64:
-        if isinstance(values, memoryview) or not (length := _length(values)):
-            break
-        shape, values = (*shape, length), values[0]
-    try:
-        return shape + tuple(map(int, np.shape(values)))
-    except (ValueError, TypeError, RuntimeError):  # Reading it as an array will say what is wrong.
-        return shape
-
-
-def _length(values: Sequence[Any]) -> int:
-    try:
-        return len(values)
-    except OverflowError:
-        return sys.maxsize
-
-
-def limit_size(values: object, name: str) -> None:
-    """A view, a range or a list of one list can stand for far more numbers than it stores."""
-    limit_numbers(math.prod(shape_of(values)), f"{name} has")
 
 
 def convert(array: Array, dtype: DTypeLike) -> Array:

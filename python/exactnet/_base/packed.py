@@ -7,10 +7,11 @@ import numpy as np
 
 from .arrays import Array
 
+_Job = Callable[[Array, Array], bool]
 _VIEWS = {1: np.uint8, 2: np.uint16, 4: np.float32}
 
 
-def as_packed(values: object, dtype: np.dtype[Any]) -> Array | None:
+def _view(values: object, dtype: np.dtype[Any]) -> Array | None:
     """A flat view that the core can read, or None unless this is a plain array of that dtype."""
     if type(values) is not np.ndarray or values.dtype != dtype or dtype.itemsize not in _VIEWS:
         return None
@@ -18,10 +19,11 @@ def as_packed(values: object, dtype: np.dtype[Any]) -> Array | None:
     return packed if packed.flags.aligned and packed.size else None
 
 
-def filled(
-    shape: tuple[int, ...], dtype: np.dtype[Any], fill: Callable[[Array], bool]
+def run_packed(
+    job: _Job, x: Any, given: np.dtype[Any], to: np.dtype[Any], shape: tuple[int, ...] | None = None
 ) -> Array | None:
-    """A new array that `fill` has written, or None if it leaves the work to the general path."""
-    results = np.empty(shape, dtype)
-    packed = as_packed(results, dtype)
-    return results if packed is not None and fill(packed) else None
+    """What `job` makes of `x`. None unless `x` has the `given` dtype and the job accepts it."""
+    if (inputs := _view(x, given)) is None:
+        return None
+    results = np.empty(shape or x.shape, to)
+    return results if (view := _view(results, to)) is not None and job(inputs, view) else None

@@ -10,15 +10,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from typing import Any, NoReturn, TextIO, cast
 
-from .._base.errors import (
-    ArgumentTypeError,
-    ConstructionError,
-    ExportError,
-    InputError,
-    LimitError,
-    MissingExtraError,
-    NotRepresentable,
-)
+from .._base import errors
 from .._native import __version__
 from . import audit, check, construct, demo, eval, export, paper, sums, verify
 from .report import Exit, Report
@@ -35,6 +27,7 @@ _COMMANDS = {
     "sums": sums,
     "paper": paper,
 }
+_REFUSALS = errors.ArgumentTypeError, errors.InputError, errors.LimitError, errors.MissingExtraError
 _NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
 
@@ -45,7 +38,7 @@ class _Parser(argparse.ArgumentParser):
         self._negative_number_matcher = _NEGATIVE_NUMBER
 
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}\n{self.format_usage().rstrip()}")
+        raise errors.InputError(f"{message}\n{self.format_usage().rstrip()}")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -94,16 +87,16 @@ def _run(words: Sequence[str]) -> tuple[Report, bool]:
         # Standard output is the report's alone, whatever a user's kernel prints.
         with redirect_stdout(sys.stderr):
             report: Report = _COMMANDS[arguments.command].run(arguments)
-    except (ArgumentTypeError, InputError, LimitError, MissingExtraError) as error:
+    except _REFUSALS as error:
         report = Report.failure(Exit.BAD_INPUT, str(error))
     except OSError as error:
         named = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         report = Report.failure(Exit.BAD_INPUT, named)
-    except NotRepresentable as error:
+    except errors.NotRepresentable as error:
         report = Report.failure(Exit.REFUTED, str(error), status="refuted", pair=error.pair)
-    except ConstructionError as error:
+    except errors.ConstructionError as error:
         report = Report.failure(Exit.UNKNOWN, str(error), status="unknown", stage=error.stage)
-    except ExportError as error:
+    except errors.ExportError as error:
         report = Report.failure(Exit.REFUTED, str(error), status="refuted")
     except KeyboardInterrupt:
         report = Report.failure(Exit.INTERRUPTED, "interrupted")

@@ -1,6 +1,7 @@
 """Measure an activation kernel's error at every input."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from .._audit import audit
@@ -30,22 +31,18 @@ def run(arguments: argparse.Namespace) -> Report:
     gates = {unit: limit for unit, limit in gates.items() if limit is not None}
     if not all(limit >= 0 for limit in gates.values()):
         raise InputError("--max-ulps and --max-steps take a number from 0 up")
-    activation = kernels.implementation(
-        arguments.kernel, arguments.format, arguments, arguments.bits
-    )
-    reference = kernels.implementation(
-        arguments.reference, activation.format, arguments, arguments.bits
-    )
+    find = partial(kernels.implementation, arguments=arguments, bits=arguments.bits)
+    activation = find(arguments.kernel, arguments.format)
+    reference = find(arguments.reference, activation.format)
     if "ulps" in gates and reference.name is None:
         raise InputError("ulps are measured from a named function; use --max-steps")
     if arguments.plot:
         kinds = require("matplotlib.backend_bases").FigureCanvasBase.get_supported_filetypes()
         if arguments.plot.suffix[1:].lower() not in kinds:
             raise InputError(f"--plot takes a file that ends in one of {', '.join(kinds)}")
+    sources = kernels.sources(arguments.kernel) + kernels.sources(arguments.reference)
     for output in filter(None, (arguments.plot, arguments.save)):
-        options.check_output(
-            output, *kernels.sources(arguments.kernel), *kernels.sources(arguments.reference)
-        )
+        options.check_output(output, *sources)
     if arguments.plot and arguments.save and arguments.plot.resolve() == arguments.save.resolve():
         raise InputError("--plot and --save need a file each")
 
@@ -62,6 +59,5 @@ def run(arguments: argparse.Namespace) -> Report:
     facts = {name: value for name, value in vars(found).items() if not name.startswith("_")}
     facts |= {name: getattr(found, name) for name in _FIGURES}
     facts["status"] = "failed" if failures else "done"
-    return Report(
-        Exit.REFUTED if failures else Exit.DONE, "\n\n".join([str(found), *failures]), facts
-    )
+    text = "\n\n".join([str(found), *failures])
+    return Report(Exit.REFUTED if failures else Exit.DONE, text, facts)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._arithmetic.execution import Scope
-from .._base.arrays import MOST_NUMBERS, as_doubles
+from .._base.arrays import as_doubles
 from .._base.errors import InputError
+from .._base.limits import MOST_NUMBERS
 from .._network.network import Network
 from .._proof.output_bounds import output_bounds
 from . import kernels, options

@@ -43,12 +43,10 @@ def run(arguments: argparse.Namespace) -> Report:
         net.save(output)
     else:
         module = net.to_torch(arguments.device, activation=arguments.activation)
-        contents = (
-            torch_writer.program(module, net.widths[0])
-            if kind == ".pt2"
-            else torch_writer.pickled(module)
-        )
-        _native.save(str(output), contents)
+        if kind == ".pt2":
+            _native.save(str(output), torch_writer.program(module, net.widths[0]))
+        else:
+            _native.save(str(output), torch_writer.pickled(module))
         report.facts["load"] = _LOADERS[kind].format(repr(str(output)))
         report.text += f"\nload it with: {report.facts['load']}"
         if kind != ".pt2":

@@ -41,11 +41,8 @@ class Report:
         """Labelled lines that end with the verdict."""
         exits = {"proved": Exit.DONE, "refuted": Exit.REFUTED, "unknown": Exit.UNKNOWN}
         known = {name: value for name, value in vars(verdict).items() if value is not None}
-        return cls(
-            exits[verdict.status],
-            labelled({**lines, verdict.status: verdict.reason}),
-            known | facts,
-        )
+        text = labelled({**lines, verdict.status: verdict.reason})
+        return cls(exits[verdict.status], text, known | facts)
 
     def write(self, as_json: bool) -> bool:
         """Whether standard output took all that was meant for it."""

@@ -94,32 +94,29 @@ def _explain(
     lines: dict[str, str],
     facts: dict[str, Any],
 ) -> Exit:
-    try:
-        order = find_order(**problem, result=result, under=execution)
-    except LimitError:
-        facts["status"] = "unknown"
-        lines["result"] = (
-            f"unknown: no order was found for {result}, and there are too many to rule it out"
-        )
-        exit = Exit.UNKNOWN
-    else:
-        facts.update(status="reachable" if order else "unreachable", order=order)
-        if order:
-            lines["result"] = f"{result} is given by the order {order}, counting terms from 0"
-            return Exit.DONE
-        lines["result"] = f"no order gives this result, {result}"
-        exit = Exit.REFUTED
+    def search(under: Execution) -> dict[str, Any]:
+        try:
+            order = find_order(**problem, result=result, under=under)
+        except LimitError:
+            return {"status": "unknown"}
+        return {"status": "reachable" if order else "unreachable", "order": order}
+
+    facts.update(search(execution))
+    if order := facts.get("order"):
+        lines["result"] = f"{result} is given by the order {order}, counting terms from 0"
+        return Exit.DONE
+    is_unknown = facts["status"] == "unknown"
+    doubt = f"unknown: no order was found for {result}, and there are too many to rule it out"
+    lines["result"] = doubt if is_unknown else f"no order gives this result, {result}"
 
     facts["alternatives"] = []
     for label, other in _alternatives(problem, execution).items():
-        try:
-            order = find_order(**problem, result=result, under=other)
-            status = "reachable" if order else "unreachable"
-            lines[label] = f"the order {order} gives it" if order else "no order gives it"
-        except LimitError:
-            order, status, lines[label] = None, "unknown", "unknown"
-        facts["alternatives"].append({"arithmetic": label, "status": status, "order": order})
-    return exit
+        found = {"arithmetic": label, **search(other)}
+        otherwise = "unknown" if found["status"] == "unknown" else "no order gives it"
+        order = found.setdefault("order", None)
+        lines[label] = f"the order {order} gives it" if order else otherwise
+        facts["alternatives"].append(found)
+    return Exit.UNKNOWN if is_unknown else Exit.REFUTED
 
 
 def _alternatives(problem: dict[str, Any], execution: Execution) -> dict[str, Execution]:

@@ -10,8 +10,7 @@ from .._network.network import Network
 from . import onnx_writer, torch_writer
 from .layers import exported_layers
 from .probes import loses_precision, loses_subnormals
-from .runtime import Runtime
-from .stock import stock_name
+from .runtime import Runtime, stock_name
 
 
 def to_torch(
@@ -49,13 +48,13 @@ def to_onnx(
 def _vet(runtime: Runtime, net: Network, name: str) -> None:
     """Warn if the network's proof does not cover the runtime, and fail if it is wrong there."""
     ours, built, doubts = net.activation, net._core.built_for(), []
-    # Comparing covers every input up to 16 bits, and all that a sampled proof rests on.
+    # Up to 16 bits every input is compared. So is every input that a sampled kernel was run at.
     is_compared = net.format.bits <= 16 or ours._core.is_sampled()
     if count := ours._core.count_departures(runtime.activation(name, net.format)._core):
         doubts.append(f"its {name} differs from {ours} at {count:,} tried inputs")
     elif not is_compared and name not in ("identity", "relu"):
         doubts.append(f"its {name} is not known to be {ours} at every input")
-    # No network can be built for such arithmetic, so an error must name it.
+    # Rebuilding cannot make up for lost precision, so an error names it in place of that advice.
     cause = ""
     if loses_precision(runtime._launcher, net.format):
         cause = f"it multiplies {net.format} in less precision, under autocast or as in TF32"

@@ -25,9 +25,8 @@ def read(source: Any, activation: Activation | None) -> Parts:
     """The network's format is the narrowest type that its values pass through."""
     onnx = require("onnx")
     try:
-        graph = (
-            source if isinstance(source, onnx.ModelProto) else onnx.load(as_path(source))
-        ).graph
+        model = source if isinstance(source, onnx.ModelProto) else onnx.load(as_path(source))
+        graph = model.graph
         constants = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
     except (OSError, TypeError):
         raise
@@ -103,7 +102,7 @@ class _Walk:
     def _extend(self, kind: str, names: list[str], attributes: dict[str, Any], where: str) -> bool:
         before = self._previous.op_type if self._previous else None
         if kind == "Mul" and before == "Sigmoid":
-            self.chain.rename_activation("swish")
+            self.chain.after[-1] = "swish"
             return set(names) == {self.value, self._previous.input[0]}
         if kind == "Add" and names[-1:] == [self.value]:
             names = names[::-1]

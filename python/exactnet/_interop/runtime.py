@@ -1,4 +1,4 @@
-"""Aiming at a real runtime: its own kernel, its own flushing, and a run to confirm."""
+"""Building for a real runtime: capturing its kernel, probing its flushing, and running in it."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,8 +11,9 @@ from .._activation.activation import Activation
 from .._arithmetic.execution import Scope
 from .._arithmetic.format import Format, FormatLike
 from .._base.arguments import as_count, expect
-from .._base.arrays import MOST_NUMBERS, Array, Doubles, as_doubles, as_rows, limit_numbers, place
+from .._base.arrays import Array, Doubles, as_doubles, as_rows, place
 from .._base.errors import ExportError, InputError
+from .._base.limits import MOST_NUMBERS, limit_numbers
 from .._base.text import show, show_miss
 from .._network.domain import DomainLike
 from .._network.network import DENSE_LIMIT, Network
@@ -21,7 +22,6 @@ from .._proof.construct import construct_table, table_to_construct
 from .launchers import Launcher, OnnxLauncher, TorchLauncher
 from .layers import exported_layers
 from .probes import loses_precision, loses_subnormals
-from .stock import stock_name
 
 _LAUNCHERS: dict[str, type[Launcher]] = {
     "torch": TorchLauncher,
@@ -29,7 +29,7 @@ _LAUNCHERS: dict[str, type[Launcher]] = {
     "onnxruntime": OnnxLauncher,
     "onnx": OnnxLauncher,
 }
-# Points times neurons in the run that confirms a network.
+# The run that confirms a network takes a sample of the points, if points times neurons pass this.
 _MOST_CONFIRMED = 10**8
 
 
@@ -134,6 +134,15 @@ class Runtime:
                 f"in {self._launcher}, the export gives {show_miss(got[row], y[row])}, at the "
                 f"input {show(x[row])}; {advice}"
             )
+
+
+def stock_name(activation: Activation | str) -> str:
+    """The stock function that an export uses: the one named, or the nearest to a kernel."""
+    if not isinstance(activation, Activation):
+        activation = Activation(activation, "float32")
+    if name := activation.name or activation._core.nearest_function():
+        return name
+    raise InputError(f"{activation} is like no stock activation; name one with activation=")
 
 
 def _work_per_row(net: Network) -> int:

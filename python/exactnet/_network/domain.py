@@ -22,12 +22,9 @@ class Interval:
     high: float
 
     def __post_init__(self) -> None:
-        # Moved outwards, since the ends may be of types that do not compare.
+        # The ends may be of types that do not compare, so both are rounded outwards to float64.
         if interval_end(self.low, "low", False) > interval_end(self.high, "high", True):
             raise InputError(f"the interval from {self.low} to {self.high} runs backwards")
-
-    def _ends(self) -> tuple[float, float]:
-        return interval_end(self.low, "low", True), interval_end(self.high, "high", False)
 
     def __str__(self) -> str:
         return f"[{self.low}, {self.high}]"
@@ -41,7 +38,7 @@ def interval_ends(interval: object, name: str) -> tuple[float, float]:
         return -math.inf, math.inf
     if not isinstance(interval, Interval):
         raise wrong_type(interval, name, "an exactnet.Interval or None")
-    return interval._ends()
+    return interval_end(interval.low, "low", True), interval_end(interval.high, "high", False)
 
 
 def native_domain(domain: DomainLike, fmt: Format) -> _native.Domain:

@@ -13,16 +13,9 @@ from .._activation.activation import Activation, activation_core
 from .._arithmetic.execution import Execution
 from .._arithmetic.format import Format
 from .._base.arguments import as_count, as_path, expect, wrong_type
-from .._base.arrays import (
-    MOST_NUMBERS,
-    Array,
-    Doubles,
-    as_rows,
-    limit_numbers,
-    limit_size,
-    shape_of,
-)
-from .._base.packed import as_packed, filled
+from .._base.arrays import Array, Doubles, as_rows
+from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
+from .._base.packed import run_packed
 from .layer import Layer, LayerLike, native_layer
 
 # An export is dense up to this many entries in all its matrices: 128 MiB in float16.
@@ -39,7 +32,7 @@ class Network:
 
     __module__ = "exactnet"
     _core: _native.Network
-    # The table that `construct` was given, if it was listed.
+    # The inputs and targets that `construct` was given, unless they were a `Piecewise` rule.
     _rows: tuple[Doubles, Doubles] | None = None
 
     def __init__(self, layers: Iterable[LayerLike], activation: Activation) -> None:
@@ -115,11 +108,10 @@ class Network:
         self._limit(x)
         if len(parts := self._parts(x)) > 1:
             return np.concatenate([self(part, execution, member=member) for part in parts])
-        packed = as_packed(x, self.format.dtype)
-        if packed is not None and np.shape(x)[1:] == self.widths[:1] and not member:
-            fill = partial(_native.evaluate_packed, self._core, core, packed)
-            shape = np.shape(x)[:1] + self._output_shape()
-            if (results := filled(shape, self.format.dtype, fill)) is not None:
+        if isinstance(x, np.ndarray) and x.shape[1:] == self.widths[:1] and not member:
+            job, dtype = partial(_native.evaluate_packed, self._core, core), self.format.dtype
+            results = run_packed(job, x, dtype, dtype, x.shape[:1] + self._output_shape())
+            if results is not None:
                 return results
         rows, shape = as_rows(x, "x")
         outputs = self._core.evaluate(rows, core, member)
@@ -132,7 +124,7 @@ class Network:
         limit_numbers(rows * outputs, f"{rows:,} rows of {outputs:,} outputs would be")
 
     def _parts(self, x: ArrayLike) -> list[ArrayLike]:
-        """`x`, in parts if the hidden values of the rows that run together would pass the limit."""
+        """`x` whole, or in parts where a wide layer would otherwise hold too many numbers."""
         step = MOST_NUMBERS // max(self.widths)
         if step >= min((*shape_of(x), 1)[0], _ROWS_AT_ONCE):
             return [x]

@@ -10,18 +10,9 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._arithmetic.format import Format
-from .._base.arrays import (
-    MOST_NUMBERS,
-    Array,
-    Doubles,
-    as_doubles,
-    as_rows,
-    as_vector,
-    limit_numbers,
-    limit_size,
-    shape_of,
-)
+from .._base.arrays import Array, Doubles, as_doubles, as_rows, as_vector
 from .._base.errors import InputError, LimitError
+from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
 from .domain import DomainLike, Interval, interval_ends
 
 

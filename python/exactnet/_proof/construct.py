@@ -37,7 +37,7 @@ def table_to_construct(x: DomainLike, y: TargetsLike, fmt: Format) -> TargetTabl
 
 def construct_table(table: TargetTable, activation: Activation, under: ScopeLike) -> Network:
     core, scope = activation._core, under
-    # A function gives its trees only once the widths are known. The network suits any tree.
+    # An order that is a function needs the widths. So build for a fixed one, and verify after.
     if isinstance(under, Execution) and callable(under.order._rule):
         scope = replace(under, order=Order("left-to-right"))
     is_flat = not table.target_shape

@@ -30,9 +30,6 @@ class Enumeration(ABC, Generic[T]):
     @abstractmethod
     def _at(self, rank: int) -> T: ...
 
-    @abstractmethod
-    def rank(self, order: Any) -> int: ...
-
     def __len__(self) -> int:
         return self.count
 

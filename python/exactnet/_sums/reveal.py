@@ -11,7 +11,7 @@ from .._arithmetic.format import Format, FormatLike
 from .._arithmetic.frameworks import Adapter, adapter_for
 from .._arithmetic.order import Order
 from .._base.arguments import as_count, wrong_type
-from .._base.arrays import Doubles
+from .._base.arrays import Doubles, as_doubles
 from .._base.errors import InputError, LimitError
 
 # Each call passes all the terms, so the time grows with the square of this.
@@ -65,12 +65,12 @@ def reveal_order(
 
     def black_box(terms: Doubles, weights: Doubles | None) -> float:
         operands = (terms,) if weights is None else (terms, weights)
-        result = adapter.take(fn(*map(adapter.give, operands)))
+        result = as_doubles(fn(*map(adapter.give, operands)), "the function's result")
         if result.size != 1:
             raise InputError(f"the function returned shape {result.shape}, not one number")
         return float(result.item())
 
-    # The probes are huge on purpose.
+    # The probes hold huge terms on purpose, so numpy's overflow warnings would mislead.
     with np.errstate(all="ignore"):
         is_dot = _takes_two(fn, n, adapter) if dot is None else bool(dot)
         found = _native.reveal_order(black_box, n, fmt._core, is_dot)
@@ -82,7 +82,7 @@ def reveal_order(
 
 
 def _takes_two(fn: Callable[..., Any], n: int, adapter: Adapter) -> bool:
-    """By trial, since functions written in C often have no signature to read."""
+    """Whether `fn` wants weights too. It is tried, since C functions often have no signature."""
     zeros = np.zeros(n)
     try:
         fn(adapter.give(zeros))

@@ -16,7 +16,7 @@ impl Execution {
         fma: bool,
         accumulator: Option<&Format>,
         bias_position: &str,
-        flush_subnormals: bool,
+        flushes: bool,
     ) -> PyResult<Self> {
         guarded(|| {
             let (order, bias_position) = (order.0.clone(), bias_position.parse()?);
@@ -26,7 +26,7 @@ impl Execution {
                 fma,
                 accumulator,
                 bias_position,
-                flush_subnormals,
+                flush_subnormals: flushes,
             }))
         })
     }

@@ -23,6 +23,7 @@ pub fn backend() -> PyResult<Backend> {
     })
 }
 
+/// The name of the back end in use.
 #[pyfunction]
 pub fn get_backend() -> PyResult<String> {
     Ok(backend()?.to_string())
@@ -35,6 +36,7 @@ pub fn set_backend(name: Option<&str>) -> PyResult<()> {
     Ok(())
 }
 
+/// The back ends that this CPU can run, slowest first.
 #[pyfunction]
 pub fn available_backends() -> Vec<String> {
     Backend::available().iter().map(Backend::to_string).collect()

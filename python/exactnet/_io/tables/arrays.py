@@ -8,7 +8,7 @@ import numpy as np
 from ..._arithmetic.format import Format
 from ..._base.arrays import Array, Doubles, as_rows
 from ..._base.errors import ArgumentTypeError, InputError
-from .columns import Request, Top, choose
+from .columns import Notes, Request, Top, choose
 from .containers import Arrays
 from .rows import Rows, limit_rows
 
@@ -61,7 +61,7 @@ def table_names(path: Path, arrays: Arrays, request: Request) -> list[str]:
     )
 
 
-def _chosen(array: Array, name: str, request: Request, notes: list[str]) -> tuple[Array, list[int]]:
+def _chosen(array: Array, name: str, request: Request, notes: Notes) -> tuple[Array, list[int]]:
     """The columns to read, and their positions unless they are the whole of a plain array."""
     if not array.size:
         raise InputError(f"{name} is empty")

@@ -20,6 +20,8 @@ _PERHAPS_INDEX = re.compile(r"X(\.\d+)?|(?i:id|idx|row|nr|no\.?|#)")
 _INPUT = re.compile(r"(x|input|feature)s?[ _]?\d*", re.I)
 _TARGET = re.compile(r"(y|target|output|label)s?[ _]?\d*", re.I)
 CHOOSE = "choose the columns with --columns (columns=)"
+# What the user is to be warned of. Each step of reading a table adds its doubts.
+Notes = list[str]
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Top:
         return [names[column] for names in self.headings]
 
 
-def choose(top: Top, request: Request, notes: list[str]) -> Sequence[int]:
+def choose(top: Top, request: Request, notes: Notes) -> Sequence[int]:
     """The positions of the columns to read. Doubts are added to `notes`."""
     if request.columns is not None:
         return [_position(top, column, notes) for column in request.columns]
@@ -99,7 +101,7 @@ def _whole_number(cell: str) -> int | None:
     return int(number) if number.is_integer() else None
 
 
-def _position(top: Top, column: str | int, notes: list[str]) -> int:
+def _position(top: Top, column: str | int, notes: Notes) -> int:
     """An integer counts from 0. A word is a heading, or else a number from 1, as in messages."""
     number = column if isinstance(column, int) else None
     if isinstance(column, str):
@@ -120,7 +122,7 @@ def _position(top: Top, column: str | int, notes: list[str]) -> int:
     return number
 
 
-def _is_left_out(top: Top, column: int, expected: tuple[int, ...], notes: list[str]) -> bool:
+def _is_left_out(top: Top, column: int, expected: tuple[int, ...], notes: Notes) -> bool:
     """Whether a column holds row numbers, by its heading and its first cells."""
     name = next(filter(is_index_name, top.names(column)), None)
     if name is None:
@@ -148,7 +150,7 @@ def _is_left_out(top: Top, column: int, expected: tuple[int, ...], notes: list[s
     return is_left_out
 
 
-def _check_order(where: str, first: str, last: str, notes: list[str]) -> None:
+def _check_order(where: str, first: str, last: str, notes: Notes) -> None:
     """Catch a target that would silently be taken for an input."""
     if not _TARGET.fullmatch(first) or _TARGET.fullmatch(last):
         return

@@ -13,8 +13,9 @@ import ml_dtypes
 import numpy as np
 
 from ... import _native
-from ..._base.arrays import Array, limit_numbers
+from ..._base.arrays import Array
 from ..._base.errors import InputError, LimitError
+from ..._base.limits import limit_numbers
 
 # An array is read only when it is called for, so that unrelated ones may be of any kind.
 Arrays = dict[str, Callable[[], Array]]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..._base.errors import InputError
-from .columns import Request, Top, counts, is_index_name, is_input_name
+from .columns import Notes, Request, Top, counts, is_index_name, is_input_name
 
 # A line's number, and its cells.
 Row = tuple[int, list[str]]
@@ -63,7 +63,7 @@ def filled(cells: list[str]) -> int:
     return next((index + 1 for index in reversed(range(len(cells))) if cells[index]), 0)
 
 
-def find_layout(path: Path, head: list[str], request: Request, notes: list[str]) -> TextLayout:
+def find_layout(path: Path, head: list[str], request: Request, notes: Notes) -> TextLayout:
     delimiter = _delimiter(head)
     above, rows = _part(path, head, delimiter)
     if delimiter == "," and _is_one_column(path, head, above, rows, request, notes):
@@ -156,12 +156,7 @@ def _names_in_comment(line: str, width: int) -> list[list[str]]:
 
 
 def _is_one_column(
-    path: Path,
-    head: list[str],
-    above: list[Row],
-    rows: list[Row],
-    request: Request,
-    notes: list[str],
+    path: Path, head: list[str], above: list[Row], rows: list[Row], request: Request, notes: Notes
 ) -> bool:
     """Whether lines such as 0,5 are each one number with a decimal comma, and not two cells."""
     if not all(_ONE_NUMBER.fullmatch(head[line - 1]) for line, _ in rows):

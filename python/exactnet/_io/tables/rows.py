@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._base.arrays import MOST_NUMBERS, Doubles
+from ..._base.arrays import Doubles
 from ..._base.errors import InputError, LimitError
+from ..._base.limits import MOST_NUMBERS
 from ..._base.text import show
-from .columns import Request
+from .columns import Notes, Request
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,7 @@ class Rows:
     lines: Sequence[int]
     # Where each column stands in the file, from 0.
     columns: Sequence[int]
-    # What the user should be warned of.
-    notes: list[str]
+    notes: Notes
     unit: str = "line"
     # The number of input columns, if the file says.
     inputs: int | None = None

@@ -13,7 +13,7 @@ import numpy as np
 from ..._arithmetic.format import Format
 from ..._base.errors import InputError
 from .cells import DecimalMarks, InexactIntegers, parse
-from .columns import CHOOSE, Request, choose
+from .columns import CHOOSE, Notes, Request, choose
 from .headings import Row, TextLayout, filled, find_layout, is_comment, split
 from .rows import Rows, limit_rows
 
@@ -27,10 +27,9 @@ def rows_of_text(path: Path, file: io.BufferedReader, fmt: Format, request: Requ
         lines = (line.strip("\n ") for line in text)
         head, notes = _head(lines), list[str]()
         layout = find_layout(path, head, request, notes)
-        columns = choose(layout.top, request, notes)
         rows = split(path, chain(head, lines), layout.delimiter)
         rows = dropwhile(lambda row: row[0] < layout.first_line, rows)
-        return _read(path, rows, layout, columns, fmt, request, notes)
+        return _read(path, rows, layout, fmt, request, notes)
 
 
 def _as_text(path: Path, file: io.BufferedReader) -> io.TextIOWrapper:
@@ -56,14 +55,9 @@ def _head(lines: Iterator[str]) -> list[str]:
 
 
 def _read(
-    path: Path,
-    rows: Iterator[Row],
-    layout: TextLayout,
-    columns: Sequence[int],
-    fmt: Format,
-    request: Request,
-    notes: list[str],
+    path: Path, rows: Iterator[Row], layout: TextLayout, fmt: Format, request: Request, notes: Notes
 ) -> Rows:
+    columns = choose(layout.top, request, notes)
     values, written, lines = array("d"), array("d"), array("Q")
     marks, integers = DecimalMarks(layout.delimiter), InexactIntegers(fmt)
 
