@@ -45,6 +45,18 @@ class Layer:
         return f"<Layer: {self.shape[1]} inputs, {self.shape[0]} outputs, {len(self.data)} weights>"
 
 
+@dataclass(frozen=True, eq=False)
+class LayerValues:
+    """A layer's values `before` and `after` the activation, each shaped (points, outputs).
+
+    No activation follows the last layer, so there the two are the same.
+    """
+
+    __module__ = "exactnet"
+    before: Array
+    after: Array
+
+
 LayerLike: TypeAlias = Layer | tuple[Any, ArrayLike]
 NativeLayer: TypeAlias = tuple[int, tuple[Array, Array] | None, Doubles, Doubles]
 

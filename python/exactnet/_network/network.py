@@ -16,7 +16,7 @@ from .._base.arguments import as_count, as_path, expect, wrong_type
 from .._base.arrays import Array, Doubles, as_rows
 from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
 from .._base.packed import run_packed
-from .layer import Layer, LayerLike, native_layer
+from .layer import Layer, LayerLike, LayerValues, native_layer
 
 # An export is dense up to this many entries in all its matrices: 128 MiB in float16.
 DENSE_LIMIT = 2**26
@@ -84,6 +84,11 @@ class Network:
         return len(self.widths) - 1
 
     @property
+    def parameter_count(self) -> int:
+        """The number of weights and biases, zeros included: what dense layers would hold."""
+        return self._core.parameter_count()
+
+    @property
     def weight_count(self) -> int:
         """The number of weights that are not zero."""
         return self._core.weight_count()
@@ -116,6 +121,31 @@ class Network:
         rows, shape = as_rows(x, "x")
         outputs = self._core.evaluate(rows, core, member)
         return self.format._result(outputs, shape[:1] + self._output_shape())
+
+    def trace(
+        self, x: ArrayLike, under: Execution | None = None, *, member: int = 0
+    ) -> tuple[LayerValues, ...]:
+        """Each layer's values at `x`, before and after the activation, as `net(x)` has them."""
+        limit_size(x, "x")
+        values, neurons = as_rows(x, "x")[0], sum(self.widths[1:])
+        limit_numbers(
+            2 * len(values) * neurons,
+            f"a trace of {len(values):,} rows and {neurons:,} neurons would be",
+        )
+        self._core.require_inputs(values)
+        trace = []
+        for number, layer in enumerate(self.layers, 1):
+            # A NaN reaches every output of the layer, even through a weight that is zero.
+            has_nan = np.isnan(values).any(axis=1)
+            alone = Network([layer], self.activation)
+            before = after = alone(np.where(has_nan[:, None], 0, values), under, member=member)
+            if has_nan.any():
+                before[has_nan] = np.nan
+            if number < self.depth:
+                after = self.activation.members[member](before)
+            trace.append(LayerValues(before, after))
+            values = as_rows(after, "x")[0]
+        return tuple(trace)
 
     def _limit(self, x: object) -> None:
         """Refuse inputs that are too many, or whose outputs would be."""

@@ -75,6 +75,10 @@ impl Network {
         self.0.flat_output()
     }
 
+    fn parameter_count(&self) -> u64 {
+        self.0.parameter_count()
+    }
+
     fn weight_count(&self) -> usize {
         self.0.weight_count()
     }

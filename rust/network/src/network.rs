@@ -101,6 +101,11 @@ impl Network {
         self.layers[self.layers.len() - 1].outputs()
     }
 
+    /// The number of weights and biases, zeros included.
+    pub fn parameter_count(&self) -> u64 {
+        self.layers.iter().map(|layer| (layer.inputs() as u64 + 1) * layer.outputs() as u64).sum()
+    }
+
     /// The number of non-zero weights.
     pub fn weight_count(&self) -> usize {
         self.layers.iter().map(|layer| layer.data().len()).sum()
