@@ -58,7 +58,10 @@ fn whole_float16(criterion: &mut Criterion) {
         Table::new(Matrix::new(x, 1).unwrap(), Matrix::new(y, 1).unwrap(), &format).unwrap();
     let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress).unwrap();
     let backend = Backend::fastest();
-    let construct = || exactnet::construct(&table, &gelu, &Scope::PORTABLE, &progress).unwrap();
+    let construct = || {
+        exactnet::construct(&table, &gelu, &Scope::PORTABLE, exactnet::Layout::Sparse, &progress)
+            .unwrap()
+    };
     let network = construct();
 
     let mut group = criterion.benchmark_group("whole-float16");

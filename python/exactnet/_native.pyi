@@ -297,7 +297,7 @@ class TargetTable:
     def targets(self, row: int) -> list[float]: ...
 
 def construct(
-    table: TargetTable, activation: Activation, scope: Scope, flat_output: bool
+    table: TargetTable, activation: Activation, scope: Scope, layout: str, flat_output: bool
 ) -> Network: ...
 def verify(
     network: Network, table: TargetTable, scope: Scope

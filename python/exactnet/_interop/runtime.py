@@ -81,7 +81,7 @@ class Runtime:
         table = table_to_construct(x, y, kernel.format)
         if scope.may_flush_subnormals and table.rows:
             self._refuse_subnormals(table.rows, kernel.format)
-        net = construct_table(table, kernel, scope)
+        net = construct_table(table, kernel, scope, "sparse")
         self._confirm(net, stock_name(activation))
         return net
 

@@ -120,10 +120,12 @@ pub fn construct(
     table: &Table,
     activation: &Activation,
     scope: &Scope,
+    layout: &str,
     flat_output: bool,
 ) -> PyResult<Network> {
     job::run(py, |progress| {
-        let network = exactnet::construct(&table.0, &activation.0, &scope.0, progress)?;
+        let network =
+            exactnet::construct(&table.0, &activation.0, &scope.0, layout.parse()?, progress)?;
         network
             .with_built_for(Some(scope.0.kind().to_owned()))
             .with_flat_output(flat_output)

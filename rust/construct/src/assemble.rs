@@ -20,6 +20,11 @@ impl Assembly {
         Self { layers: Vec::new(), open: LayerBuilder::default(), inputs }
     }
 
+    /// Continues a network that has at least one layer.
+    pub fn after(layers: Vec<Layer>) -> Self {
+        Self { inputs: layers[layers.len() - 1].outputs(), layers, open: LayerBuilder::default() }
+    }
+
     pub fn finish(self) -> Vec<Layer> {
         self.layers
     }

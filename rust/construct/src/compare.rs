@@ -22,8 +22,8 @@ type Fork = [Step; 2];
 /// negates such a value, and `fork[1]` copies it to the next layer.
 pub struct Signal {
     pub level: f64,
-    plateau: Plateau,
-    fork: Fork,
+    pub plateau: Plateau,
+    pub fork: Fork,
 }
 
 impl Signal {

@@ -11,7 +11,7 @@ use exactnet_reduction::{NeuronBounder, Roundings};
 use crate::landmarks::Landmarks;
 
 /// Additions to spend on a sum of equal terms: enough for over a hundred of them.
-const BUDGET: usize = 10_000;
+pub const BUDGET: usize = 10_000;
 
 /// The values that one neuron takes on two classes of inputs, its *sides*. The sides are finite
 /// and do not overlap.

@@ -112,7 +112,7 @@ fn distance(state: &State, format: &Format) -> f64 {
 }
 
 /// `log₂ x`, exact at powers of two and linear in between.
-fn rough_log2(x: f64) -> f64 {
+pub fn rough_log2(x: f64) -> f64 {
     let x = x.min(f64::MAX);
     let exponent = magnitude(x);
     f64::from(exponent) + x / power_of_two(exponent) - 1.0

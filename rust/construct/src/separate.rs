@@ -13,7 +13,7 @@ use crate::points::Points;
 
 /// Weights that are not powers of two are tried too. With SELU, a weight of 1 overflows at the
 /// greatest input, and a weight of 1/2 rounds the least input to zero.
-const SIGNIFICANDS: [&[f64]; 2] = [&[1.0, 1.5], &[1.125, 1.25, 1.375, 1.625, 1.75, 1.875]];
+pub const SIGNIFICANDS: [&[f64]; 2] = [&[1.0, 1.5], &[1.125, 1.25, 1.375, 1.625, 1.75, 1.875]];
 /// How many candidates are scored closely, after all have been scored on a small sample.
 const FINALISTS: usize = 24;
 /// A feature is first bounded on this many neighbouring points at once, since it is often constant.

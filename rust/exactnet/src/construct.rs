@@ -5,7 +5,8 @@ use exactnet_verify::record_proof;
 
 use crate::refusal::Diagnosis;
 use crate::{
-    Activation, Error, Execution, Network, Progress, Result, Scope, Table, Verdict, exceed, verify,
+    Activation, Error, Execution, Layout, Network, Progress, Result, Scope, Table, Verdict, exceed,
+    verify,
 };
 
 const MOST_SAMPLED_POINTS: usize = 2000;
@@ -16,15 +17,18 @@ pub fn construct(
     table: &Table,
     activation: &Activation,
     scope: &Scope,
+    layout: Layout,
     progress: &Progress,
 ) -> Result<Network> {
     if activation.is_sampled() {
-        return construct_on_samples(table, activation, scope, progress);
+        return construct_on_samples(table, activation, scope, layout, progress);
     }
-    match build_and_prove(table, activation, scope, progress) {
+    match build_and_prove(table, activation, scope, layout, progress) {
         Err(Error::Construction { stage: stage @ ConstructionStage::Emit, mut reason }) => {
             let plain = Scope::from(Execution::default());
-            if *scope != plain && build_and_prove(table, activation, &plain, progress).is_ok() {
+            if *scope != plain
+                && build_and_prove(table, activation, &plain, layout, progress).is_ok()
+            {
                 reason += "; with several terms to a target, a network exists for one given order, \
                            such as under=Execution(order='left-to-right')";
             }
@@ -40,6 +44,7 @@ fn construct_on_samples(
     table: &Table,
     activation: &Activation,
     scope: &Scope,
+    layout: Layout,
     progress: &Progress,
 ) -> Result<Network> {
     if table.distinct_rows().len() > MOST_SAMPLED_POINTS {
@@ -50,7 +55,8 @@ fn construct_on_samples(
     }
     let (mut record, mut input) = (activation.clone(), Vec::new());
     for _ in 0..GUESSES {
-        let candidate = exactnet_construct::build(table, &record.guessing(), scope, progress)?;
+        let candidate =
+            exactnet_construct::build(table, &record.guessing(), scope, layout, progress)?;
         let network = candidate.map_err(|pair| pair.failure(table))?;
         let (network, doubts) =
             record_proof(&network.with_activation(record)?, table, scope, progress)?;
@@ -64,13 +70,14 @@ fn build_and_prove(
     table: &Table,
     activation: &Activation,
     scope: &Scope,
+    layout: Layout,
     progress: &Progress,
 ) -> Result<Network> {
     let points = table.ends(activation.format())?;
     let diagnosis = Diagnosis { table: &points, activation, scope, progress };
     let network = match diagnosis.early_refusal()? {
         Some(pair) => diagnosis.resolve(pair)?,
-        None => match exactnet_construct::build(table, activation, scope, progress)? {
+        None => match exactnet_construct::build(table, activation, scope, layout, progress)? {
             Ok(network) => network,
             Err(UnseparatedPair { rows: [a, b] }) if table.has_pieces() => {
                 diagnosis.resolve(UnseparatedPair { rows: [2 * a + 1, 2 * b] })?

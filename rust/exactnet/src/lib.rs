@@ -9,7 +9,8 @@
 //! let table = Table::new(x, y, &format)?;
 //! let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress)?;
 //! let backend = Backend::fastest();
-//! let network = exactnet::construct(&table, &gelu, &Scope::PORTABLE, &progress)?;
+//! let layout = exactnet::Layout::Sparse;
+//! let network = exactnet::construct(&table, &gelu, &Scope::PORTABLE, layout, &progress)?;
 //!
 //! let outputs = network.evaluate(&table.inputs, &Default::default(), 0, backend, &progress)?;
 //! assert_eq!(outputs.into_values(), [3.0, f64::INFINITY, -0.5]);
@@ -35,6 +36,7 @@ pub use exactnet_activation::{
     Activation, Function, Kernel, Member, Perturbation, Tolerance, audit, probe_inputs,
 };
 pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, list_separating};
+pub use exactnet_construct::Layout;
 pub use exactnet_float::simd::{
     Backend, Element, F32Subset, Operation, reset_environment, with_default_environment,
     with_flushing,

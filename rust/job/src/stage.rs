@@ -5,15 +5,25 @@ pub enum ConstructionStage {
     Compare,
     Select,
     Emit,
+    Gate,
+    Carry,
+    Position,
+    Address,
+    LookUp,
     Verify,
 }
 
 /// These names are public: Python's `ConstructionError.stage` holds one.
-const NAMES: [(&str, ConstructionStage); 5] = [
+const NAMES: [(&str, ConstructionStage); 10] = [
     ("separate", ConstructionStage::Separate),
     ("compare", ConstructionStage::Compare),
     ("select", ConstructionStage::Select),
     ("emit", ConstructionStage::Emit),
+    ("gate", ConstructionStage::Gate),
+    ("carry", ConstructionStage::Carry),
+    ("position", ConstructionStage::Position),
+    ("address", ConstructionStage::Address),
+    ("look-up", ConstructionStage::LookUp),
     ("verify", ConstructionStage::Verify),
 ];
 

@@ -3,6 +3,7 @@
 mod several;
 mod single;
 
+use exactnet_float::{exponent_of, lowest_bit};
 use exactnet_job::{Error, Result};
 use exactnet_reduction::{Execution, Scope};
 pub use single::suitable_levels;
@@ -38,6 +39,16 @@ impl Emitter {
             }
             (needs, _) => Ok(Self { needs: needs?, fitted_to: None }),
         }
+    }
+
+    /// For targets that are added to one another. A product that only rounds to its target would
+    /// bring its error into a fused or wide sum, so only levels that are powers of two serve.
+    pub fn without_rounding(context: &Context, targets: impl Iterator<Item = f64>) -> Result<Self> {
+        let is_power_of_two = |level: f64| exponent_of(level) == lowest_bit(level);
+        Ok(Self {
+            needs: single::levels_among(context, targets, is_power_of_two)?,
+            fitted_to: None,
+        })
     }
 
     /// Adds the selectors, which read each leaf's `sources`, and the output layer.

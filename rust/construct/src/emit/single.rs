@@ -36,6 +36,15 @@ impl Context<'_> {
 
 /// For each target, the set of levels that can emit it, as a bit mask. Without repeats.
 pub fn suitable_levels(context: &Context, targets: impl Iterator<Item = f64>) -> Result<Vec<u64>> {
+    levels_among(context, targets, |_| true)
+}
+
+/// The same, with only the levels that are `allowed`.
+pub fn levels_among(
+    context: &Context,
+    targets: impl Iterator<Item = f64>,
+    allowed: fn(f64) -> bool,
+) -> Result<Vec<u64>> {
     let mut targets: Vec<f64> = targets.map(f64::abs).collect();
     targets.par_sort_unstable_by(f64::total_cmp);
     targets.dedup();
@@ -43,7 +52,9 @@ pub fn suitable_levels(context: &Context, targets: impl Iterator<Item = f64>) ->
         context.progress.check()?;
         let levels = context.landmarks.levels.iter().enumerate();
         match levels
-            .filter(|(_, level)| context.emit(level.value, target).is_some())
+            .filter(|(_, level)| {
+                allowed(level.value) && context.emit(level.value, target).is_some()
+            })
             .map(|(i, _)| 1 << i)
             .sum()
         {

@@ -1,0 +1,55 @@
+//! The choice between the two constructions.
+
+use exactnet_activation::Activation;
+use exactnet_job::{Error, Progress, Result};
+use exactnet_network::{Network, Table};
+use exactnet_reduction::Scope;
+
+use crate::{Built, compact, sparse};
+
+/// Up to this many points, the sparse layout may have the fewer parameters.
+const SMALL_TABLE: usize = 512;
+
+/// How a network holds its table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// A few neurons for each point, with few weights each.
+    Sparse,
+    /// A weight for each point, in layers about as wide as the square root of the points.
+    Compact,
+}
+
+const NAMES: [(&str, Layout); 2] = [("sparse", Layout::Sparse), ("compact", Layout::Compact)];
+
+exactnet_job::spelled!(Layout, "layout", NAMES);
+
+/// The network is not yet proved: that is the verifier's job.
+pub fn build(
+    table: &Table,
+    activation: &Activation,
+    scope: &Scope,
+    layout: Layout,
+    progress: &Progress,
+) -> Result<Built<Network>> {
+    let sparse = || sparse::build(table, activation, scope, progress);
+    let rows = table.distinct_rows();
+    let is_constant = rows.iter().all(|&row| table.targets.row(row) == table.targets.row(rows[0]));
+    if layout == Layout::Sparse || is_constant {
+        return sparse();
+    }
+    match (compact::build(table, activation, scope, progress), rows.len() <= SMALL_TABLE) {
+        (Ok(compact), true) => match sparse() {
+            Ok(Ok(sparse)) if sparse.parameter_count() < compact.parameter_count() => {
+                Ok(Ok(sparse))
+            }
+            Ok(_) | Err(Error::Construction { .. }) => Ok(Ok(compact)),
+            error => error,
+        },
+        (Err(Error::Construction { .. }), true) => sparse(),
+        (Err(Error::Construction { stage, mut reason }), false) => {
+            reason += "; the sparse layout asks less of a table and an activation, and may succeed";
+            Err(Error::Construction { stage, reason })
+        }
+        (outcome, _) => outcome.map(Ok),
+    }
+}
