@@ -1,6 +1,7 @@
 import importlib
 import json
 import math
+import re
 import subprocess
 import sys
 
@@ -34,8 +35,22 @@ def test_demo():
     )
     assert (result.returncode, result.stderr) == (0, "")
     labels = [line.split()[0] for line in result.stdout.splitlines() if line[0] != " "]
-    assert labels == ["table", "network", "time", "ran", "proved"]
+    assert labels == ["table", "network", "dense", "time", "ran", "proved"]
     assert "63,487 of 63,487" in result.stdout
+    assert 0.1 < float(re.search(r"([\d.]+) MB in float16", result.stdout)[1]) < 3
+
+
+@pytest.mark.parametrize("runtime", ["", "--runtime onnxruntime"])
+def test_the_layout_can_be_chosen(run, runtime):
+    table = "".join(f"{x},{x * x % 1999}\n" for x in range(1000))
+    default, sparse, compact = (
+        json.loads(run(f"{CONSTRUCT} {runtime} {flag} --json", table)[1])
+        for flag in ("", "--layout sparse", "--layout compact")
+    )
+    assert default["widths"] == sparse["widths"]
+    assert max(compact["widths"]) < 300 < max(sparse["widths"])
+    assert compact["parameters"] == en.load("net.safetensors").parameter_count
+    assert run("verify net.safetensors table.csv", table)[0] == 0
 
 
 def test_construct_then_verify(run):

@@ -87,10 +87,10 @@ def test_bfloat16_networks_that_allow_for_flushing(name):
 
 @pytest.mark.parametrize("run_length", [64, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("runtime", RUNTIMES)
-def test_a_network_over_the_whole_of_float16(runtime, run_length, device):
+def test_a_sparse_network_over_the_whole_of_float16(runtime, run_length, device):
     runtime, x = en.Runtime(runtime, device), HALF.values()
     y = np.repeat(random_targets(HALF, len(x)), run_length)[: len(x)]
-    net = runtime.construct(x, y, "relu", HALF)
+    net = runtime.construct(x, y, "relu", HALF, layout="sparse")
     check(exported(net, runtime, dense_limit=2**20), x, y, len(x))
 
 
@@ -98,7 +98,44 @@ def test_a_network_over_the_whole_of_float16(runtime, run_length, device):
 def test_a_target_of_its_own_for_each_float16_value(runtime, device):
     runtime, x = en.Runtime(runtime, device), HALF.values()
     y = random_targets(HALF, len(x))
-    check(exported(runtime.construct(x, y, "tanh", HALF), runtime), x[::500], y[::500], 100)
+    net = runtime.construct(x, y, "tanh", HALF, layout="sparse")
+    check(exported(net, runtime), x[::500], y[::500], 100)
+
+
+@pytest.mark.parametrize(
+    ("runtime", "name"),
+    grid(
+        RUNTIMES, ["relu", "sigmoid", "tanh", "gelu"], usual=lambda *case: case == ("torch", "relu")
+    ),
+)
+def test_all_of_float16_as_an_ordinary_model(runtime, name, device):
+    runtime, x = en.Runtime(runtime, device), HALF.values()
+    y = random_targets(HALF, len(x))
+    net = runtime.construct(x, y, name, HALF)
+    assert max(net.widths) <= 1024
+    assert net.parameter_count <= (16 if name == "relu" else 40) * len(x)
+    if runtime.name == "torch":
+        module = net.to_torch(check=False)
+        assert type(module) is torch.nn.Sequential
+        assert {type(layer) for layer in module[::2]} == {torch.nn.Linear}
+        assert {type(layer).__name__.lower() for layer in module[1::2]} == {name}
+        assert sum(each.numel() for each in module.parameters()) == net.parameter_count
+    check(exported(net, runtime), x, y, 4096)
+
+
+def test_the_layout_is_compact_only_past_the_dense_limit():
+    runtime, x = en.Runtime("onnxruntime"), HALF.values()[::8]
+    y = random_targets(HALF, len(x))
+    assert max(runtime.construct(x[:2000], y[:2000], "relu", HALF).widths) > 2000
+    assert max(runtime.construct(x, y, "relu", HALF).widths) < 500
+
+
+def test_the_layout_stays_sparse_if_no_compact_network_is_found():
+    runtime, rng = en.Runtime("onnxruntime"), np.random.default_rng(2)
+    x, y = np.float16(rng.normal(size=(6000, 4))), random_targets(HALF, 6000)
+    with pytest.raises(en.ConstructionError, match="sparse layout"):
+        runtime.construct(x, y, "relu", HALF, layout="compact")
+    assert runtime.construct(x, y, "relu", HALF).parameter_count > 2**26
 
 
 @pytest.mark.parametrize("dense_limit", [0, 2**26])

@@ -22,6 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_scope(parser)
     parser.add_argument(
+        "--layout",
+        choices=["sparse", "compact"],
+        help="few non-zero weights, or narrow layers (sparse; with --runtime, by the table's size)",
+    )
+    parser.add_argument(
         "--runtime", help="torch or onnxruntime: build for its own kernel, and run it"
     )
 
@@ -51,9 +56,9 @@ def run(arguments: argparse.Namespace) -> Report:
     with options.naming_lines(table, x.shape[1]):
         targets = y[:, 0] if y.shape[1] == 1 else y
         if runtime:
-            net = runtime.construct(x, targets, arguments.activation, fmt)
+            net = runtime.construct(x, targets, arguments.activation, fmt, arguments.layout)
         else:
-            net = construct(x, targets, activation, under)
+            net = construct(x, targets, activation, under, arguments.layout or "sparse")
     seconds = time.perf_counter() - start
     net.save(output)
 

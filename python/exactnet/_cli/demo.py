@@ -1,4 +1,4 @@
-"""Build and prove a network for a random table over all of float16."""
+"""Build and prove a compact network for a random table over all of float16."""
 
 import argparse
 import time
@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> Report:
     y[:2] = -np.inf, np.inf
 
     start = time.perf_counter()
-    net = construct(x, y, Activation(arguments.activation, fmt))
+    net = construct(x, y, Activation(arguments.activation, fmt), layout="compact")
     seconds = time.perf_counter() - start
     execution = Execution(order="pairwise", accumulator="float32", bias_position="first")
     matches = int(np.sum(net(x, under=execution) == y))
@@ -33,10 +33,15 @@ def run(arguments: argparse.Namespace) -> Report:
         raise InternalError(f"a proved network missed {len(x) - matches} targets")
 
     size, facts = describe(net, len(x))
+    megabytes = net.parameter_count * fmt.bits / 8e6
     lines = {
         "table": f"all {len(x):,} finite float16 values, to random targets and both infinities",
         "network": size,
+        "dense": f"{net.parameter_count:,} parameters, {megabytes:.1f} MB in {fmt}, "
+        f"in layers at most {max(net.widths):,} wide",
         "time": f"{seconds:.2f} s to construct and prove",
         "ran": f"{matches:,} of {len(x):,} outputs are exact under {execution}",
     }
-    return Report.of(proved(net, len(x), "portable"), lines, **facts, seconds=seconds)
+    return Report.of(
+        proved(net, len(x), "portable"), lines, **facts, megabytes=megabytes, seconds=seconds
+    )

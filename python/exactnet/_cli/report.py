@@ -67,6 +67,7 @@ def describe(net: Network, points: int) -> tuple[str, dict[str, Any]]:
         "layers": net.depth,
         "widths": net.widths,
         "weights": net.weight_count,
+        "parameters": net.parameter_count,
     }
     return line, facts
 

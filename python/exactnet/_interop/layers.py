@@ -22,9 +22,14 @@ class ExportedLayer:
     columns: Array | None = None
 
 
+def dense_entries(net: Network) -> int:
+    """The entries of all its matrices, which is what `dense_limit` counts."""
+    return net.parameter_count - sum(net.widths[1:])
+
+
 def exported_layers(net: Network, dense_limit: int) -> list[ExportedLayer]:
     sizes = [layer.shape[0] * layer.shape[1] for layer in net.layers]
-    is_small = sum(sizes) <= as_count(dense_limit, "dense_limit", most=_MOST_ENTRIES)
+    is_small = dense_entries(net) <= as_count(dense_limit, "dense_limit", most=_MOST_ENTRIES)
     slots = [layer.shape[0] * max(1, int(np.diff(layer.indptr).max())) for layer in net.layers]
     # A layer that is narrow on one side gains little from being sparse.
     are_dense = [is_small or size <= 4 * count for size, count in zip(sizes, slots, strict=True)]

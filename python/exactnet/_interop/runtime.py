@@ -1,5 +1,6 @@
 """Building for a real runtime: capturing its kernel, probing its flushing, and running in it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -12,7 +13,7 @@ from .._arithmetic.execution import Scope
 from .._arithmetic.format import Format, FormatLike
 from .._base.arguments import as_count, expect
 from .._base.arrays import Array, Doubles, as_doubles, as_rows, place
-from .._base.errors import ExportError, InputError
+from .._base.errors import ConstructionError, ExportError, InputError
 from .._base.limits import MOST_NUMBERS, limit_numbers
 from .._base.text import show, show_miss
 from .._network.domain import DomainLike
@@ -20,7 +21,7 @@ from .._network.network import DENSE_LIMIT, Network
 from .._network.targets import TargetsLike
 from .._proof.construct import construct_table, table_to_construct
 from .launchers import Launcher, OnnxLauncher, TorchLauncher
-from .layers import exported_layers
+from .layers import dense_entries, exported_layers
 from .probes import loses_precision, loses_subnormals
 
 _LAUNCHERS: dict[str, type[Launcher]] = {
@@ -72,16 +73,28 @@ class Runtime:
             )
         return Scope("portable", loses_subnormals(self._launcher, fmt))
 
-    def construct(self, x: DomainLike, y: TargetsLike, activation: str, fmt: FormatLike) -> Network:
+    def construct(
+        self,
+        x: DomainLike,
+        y: TargetsLike,
+        activation: str,
+        fmt: FormatLike,
+        layout: str | None = None,
+    ) -> Network:
         """A network that is proved for this runtime's kernel and scope, and has been run in it.
 
-        A large network is run at a sample of its points. A miss there raises `ExportError`.
+        Unless a `layout` is given, it is sparse if that can be exported with dense layers, and
+        otherwise compact if that is found and is smaller. A large network is run at a sample of
+        its points. A miss there raises `ExportError`.
         """
         scope, kernel = self.scope(fmt), self.activation(activation, fmt)
         table = table_to_construct(x, y, kernel.format)
         if scope.may_flush_subnormals and table.rows:
             self._refuse_subnormals(table.rows, kernel.format)
-        net = construct_table(table, kernel, scope, "sparse")
+        net = construct_table(table, kernel, scope, "sparse" if layout is None else layout)
+        if layout is None and dense_entries(net) > DENSE_LIMIT:
+            with suppress(ConstructionError):
+                net = min(net, construct_table(table, kernel, scope, "compact"), key=dense_entries)
         self._confirm(net, stock_name(activation))
         return net
 
