@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -51,6 +52,15 @@ def test_links_and_the_tests_that_are_named_exist(page):
     tests = "".join(file.read_text("utf-8") for file in ROOT.glob("tests/test_*.py"))
     for name in re.findall(r"`(test_\w+)`", text):
         assert f"def {name}(" in tests
+
+
+def test_the_picture_of_the_layouts_can_be_drawn(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = runpy.run_path(str(ROOT / "docs/examples/layouts.py"))
+    assert (tmp_path / "layouts.png").read_bytes().startswith(b"\x89PNG")
+    # The captions under the layers are written out, so they must end where the networks do.
+    for axes, stages in zip(script["both"], script["STAGES"].values(), strict=True):
+        assert max(last for _, last in stages.values()) == max(axes.get_xticks())
 
 
 def source_files(folder, names):
