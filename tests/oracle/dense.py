@@ -21,27 +21,52 @@ def tree(order, n):
 
 
 def neuron(
-    fmt, weights, inputs, bias, order, fma=False, wide=None, bias_position="last", flush=False
+    fmt,
+    weights,
+    inputs,
+    bias,
+    order,
+    fma=False,
+    wide=None,
+    bias_position="last",
+    flush=False,
+    operands=None,
+    narrow_every=None,
 ):
     wide = wide or fmt
     keep = (lambda f, x: f.flush(x)) if flush else (lambda f, x: x)
-    terms = [product(keep(fmt, w), keep(fmt, x)) for w, x in zip(weights, inputs, strict=True)]
-    bias = keep(fmt, bias)
 
     def rounded(x, to=wide):
         return keep(to, to.round(x))
 
-    def join(running, node):
-        is_fused = fma and isinstance(node, int)
-        return rounded(total(running, terms[node] if is_fused else walk(node, None)))
+    def operand(x):
+        return keep(fmt, rounded(x, operands) if operands else x)
 
-    def walk(node, start):
-        if isinstance(node, int):
-            return rounded(terms[node]) if start is None else join(start, node)
-        return join(walk(node[0], start), node[1])
+    terms = [product(operand(w), operand(x)) for w, x in zip(weights, inputs, strict=True)]
+    bias = keep(fmt, bias)
+    terms += [bias] * (bias_position == "leaf")
 
-    nested = tree(order, len(terms)) if isinstance(order, str) else order
-    result = walk(nested, bias if bias_position == "first" else None)
+    def sum_of(terms, first):
+        def join(running, node):
+            is_fused = fma and isinstance(node, int)
+            return rounded(total(running, terms[node] if is_fused else walk(node, None)))
+
+        def walk(node, start):
+            if isinstance(node, int):
+                return rounded(terms[node]) if start is None else join(start, node)
+            return join(walk(node[0], start), node[1])
+
+        is_lone = len(weights) == 1 and isinstance(order, str)
+        name = "left-to-right" if is_lone else order
+        return walk(tree(name, len(terms)) if isinstance(order, str) else order, first)
+
+    result = bias if bias_position == "first" else None
+    if narrow_every:
+        for start in range(0, len(terms), narrow_every):
+            block = rounded(sum_of(terms[start : start + narrow_every], None), fmt)
+            result = block if result is None else rounded(total(result, block))
+    else:
+        result = sum_of(terms, result)
     if bias_position == "last":
         result = rounded(total(result, bias))
     result = rounded(result, fmt)
@@ -90,6 +115,14 @@ def neuron_outcomes(fmt, weights, inputs, bias, portable, may_flush=False):
     ]
     terms += [flushed({bias})] if portable else []
 
+    results = _over_trees(terms, lambda a, b: combine(total, a, b))
+    results = results if portable else combine(total, results, flushed({bias}))
+    return {_canonical(v) for v in flushed({fmt.round(v) for v in results})}
+
+
+def _over_trees(terms, add):
+    """`terms` are sets, and `add` gives the sums of two sets."""
+
     @cache
     def sums(subset):
         if len(subset) == 1:
@@ -100,11 +133,31 @@ def neuron_outcomes(fmt, weights, inputs, bias, portable, may_flush=False):
             for part in itertools.combinations(subset[1:], size)
         )
         splits = ((part, tuple(i for i in subset if i not in part)) for part in parts)
-        return set().union(*(combine(total, sums(a), sums(b)) for a, b in splits))
+        return set().union(*(add(sums(a), sums(b)) for a, b in splits))
 
-    results = sums(tuple(range(len(terms))))
-    results = results if portable else combine(total, results, flushed({bias}))
-    return {_canonical(v) for v in flushed({fmt.round(v) for v in results})}
+    return sums(tuple(range(len(terms))))
+
+
+def accumulated_outcomes(fmt, wide, weights, inputs, bias, may_flush=False):
+    """Every result of the neuron in the scope of an accumulator."""
+
+    def flushed(values, within):
+        vanishes = may_flush and any(abs(v) < 2.0**within.emin for v in values)
+        return {_canonical(v) for v in values} | ({0.0} if vanishes else set())
+
+    def rounded(values, to):
+        return flushed({to.round(v) for v in flushed(values, to)}, to)
+
+    def add(firsts, seconds, to=wide):
+        return rounded({total(a, b) for a in firsts for b in seconds}, to)
+
+    def term(w, x):
+        exact = {product(a, b) for a in flushed({w}, fmt) for b in flushed({x}, fmt)}
+        return flushed(exact, wide) | rounded(exact, wide)
+
+    terms, biases = list(map(term, weights, inputs)), flushed({bias}, fmt)
+    joined = rounded(_over_trees([*terms, biases], add), fmt)
+    return joined | add(rounded(_over_trees(terms, add), fmt), biases, fmt)
 
 
 def outcomes(fmt, layers, band, inputs, portable, may_flush=False):

@@ -154,6 +154,9 @@ class Activation:
         return self.format._result(self._core.disagreements())
 
     def __call__(self, x: ArrayLike) -> Array:
+        fmt = self.format
+        if fmt._is_scalar(x) and (scalar := self._core.on_scalar(x, fmt._as_scalar)) is not None:
+            return scalar
         limit_size(x, "x")
         job = partial(_native.activate_packed, self._core)
         if (results := run_packed(job, x, self.format.dtype, self.format.dtype)) is not None:

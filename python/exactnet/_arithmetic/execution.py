@@ -1,22 +1,25 @@
 """How a network is run, and which ways of running it a proof covers."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self, TypeAlias
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self, TypeAlias
 
 from .. import _native
-from .._base.arguments import as_flag, expect, wrong_type
+from .._base.arguments import as_count, as_flag, expect, wrong_type
 from .._base.errors import InputError
 from .format import Format, FormatLike
 from .order import Order, OrderLike
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Execution:
     """One way to compute a neuron. The default is the paper's arithmetic, left to right.
 
-    `accumulator` is the format of products and partial sums. `bias_position` is "first", "last"
-    or "after-narrowing".
+    `accumulator` is the format of products and partial sums. `bias_position` is "first", "last",
+    "after-narrowing", or "leaf": the order then has one more term, and the last is the bias.
+    `rounding` is the mode of every rounding. Weights and inputs are first rounded to `operands`.
+    With `narrow_every`, each run of that many terms is summed and rounded to the network's format,
+    as split-K does, and these results are added from left to right.
     """
 
     __module__ = "exactnet"
@@ -25,6 +28,10 @@ class Execution:
     accumulator: Format | None
     bias_position: str
     flush_subnormals: bool
+    # A pickle of the first release lacks these, and so gets the defaults.
+    rounding: str = "nearest-even"
+    operands: Format | None = None
+    narrow_every: int | None = None
 
     def __init__(
         self,
@@ -33,6 +40,9 @@ class Execution:
         accumulator: "FormatLike | None" = None,
         bias_position: str = "last",
         flush_subnormals: bool = False,
+        rounding: str = "nearest-even",
+        operands: "FormatLike | None" = None,
+        narrow_every: int | None = None,
     ) -> None:
         vars(self).update(
             order=Order(order),
@@ -40,63 +50,130 @@ class Execution:
             accumulator=None if accumulator is None else Format(accumulator),
             bias_position=expect(bias_position, str, "bias_position", "a string"),
             flush_subnormals=as_flag(flush_subnormals, "flush_subnormals"),
+            rounding=expect(rounding, str, "rounding", "a string"),
+            operands=None if operands is None else Format(operands),
+            narrow_every=None
+            if narrow_every is None
+            else as_count(narrow_every, "narrow_every", 1),
         )
-        # The core checks the position, and gives its usual spelling.
-        vars(self).update(bias_position=self._core(()).bias_position)
+        # The core checks the names, and gives their usual spelling.
+        core = self._core(())
+        vars(self).update(bias_position=core.bias_position, rounding=core.rounding)
 
     @classmethod
     def _wrap(cls, core: _native.Execution) -> Self:
-        order, wider = Order._wrap(core.order), core.accumulator and Format._wrap(core.accumulator)
-        return cls(order, core.fma, wider, core.bias_position, core.flush_subnormals)
+        values = {field.name: getattr(core, field.name) for field in fields(cls)}
+        for name in ("accumulator", "operands"):
+            values[name] = values[name] and Format._wrap(values[name])
+        return cls(**values | {"order": Order._wrap(core.order)})
 
-    def _core(self, lengths: Iterable[int]) -> _native.Execution:
-        order = self.order._core(lengths)
-        wider = self.accumulator._core if self.accumulator else None
-        return _native.Execution(order, self.fma, wider, self.bias_position, self.flush_subnormals)
+    def _core(self, widths: Iterable[int]) -> _native.Execution:
+        """`widths` are the numbers of products for which the order's tree will be needed."""
+        lengths = [width + (self.bias_position == "leaf") for width in widths]
+        if size := self.narrow_every:
+            lengths = [part for n in lengths for part in (min(size, n), (n - 1) % size + 1)]
+        return _native.Execution(
+            self.order._core(lengths),
+            self.fma,
+            self.accumulator._core if self.accumulator else None,
+            self.bias_position,
+            self.flush_subnormals,
+            self.rounding,
+            self.operands._core if self.operands else None,
+            self.narrow_every,
+        )
 
     def __str__(self) -> str:
         return str(native_scope(self))
 
+    def __repr__(self) -> str:
+        return _repr(self, always=5)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, init=False, repr=False)
 class Scope:
     """Every summation order at once.
 
-    "any-order" is the paper's arithmetic. "portable" also lets the bias join anywhere, and each
-    product and partial sum stay exact or be rounded to float32 or float64. With
+    "any-order" is the paper's arithmetic. With an `accumulator` it is what ordinary kernels do:
+    each product is exact or rounded to that format, each sum is rounded to it, and the bias joins
+    anywhere or after narrowing. "portable" lets the bias join anywhere, and each product and
+    partial sum stay exact or be rounded to the format, to float32 or to float64. With
     `may_flush_subnormals`, any subnormal operand or result may become zero.
     """
 
     __module__ = "exactnet"
     kind: str = "portable"
     may_flush_subnormals: bool = False
+    accumulator: Format | None = None
 
-    def __post_init__(self) -> None:
-        as_flag(self.may_flush_subnormals, "may_flush_subnormals")
-        if expect(self.kind, str, "kind", "a string") not in ("portable", "any-order"):
+    def __init__(
+        self,
+        kind: str = "portable",
+        may_flush_subnormals: bool = False,
+        accumulator: "FormatLike | None" = None,
+    ) -> None:
+        vars(self).update(
+            kind=expect(kind, str, "kind", "a string"),
+            may_flush_subnormals=as_flag(may_flush_subnormals, "may_flush_subnormals"),
+            accumulator=None if accumulator is None else Format(accumulator),
+        )
+        if kind not in ("portable", "any-order"):
             raise InputError(
-                f"unknown scope {self.kind!r}; use 'portable', 'any-order', "
+                f"unknown scope {kind!r}; use 'portable', 'any-order', "
                 "or an Execution for a single order"
             )
+        if self.accumulator and kind == "portable":
+            raise InputError("'portable' has its own accumulators; give one to 'any-order'")
 
     def __str__(self) -> str:
         return str(native_scope(self))
 
+    def __repr__(self) -> str:
+        return _repr(self, always=2)
 
-ScopeLike: TypeAlias = str | Scope | Execution
+
+def _repr(value: Any, always: int) -> str:
+    """The first fields, and then those that do not have their default."""
+    every = [(field, getattr(value, field.name)) for field in fields(value)]
+    shown = every[:always] + [(field, it) for field, it in every[always:] if it != field.default]
+    return f"{type(value).__name__}({', '.join(f'{field.name}={it!r}' for field, it in shown)})"
 
 
-def as_scope(under: object) -> Scope | Execution:
-    if isinstance(under, str):
-        return Scope(under)
-    if isinstance(under, Scope | Execution):
+# One execution for a whole network, or one for each of its layers.
+Executions: TypeAlias = Execution | tuple[Execution, ...]
+ScopeLike: TypeAlias = str | Scope | Execution | Sequence[Execution]
+
+
+def as_executions(under: object, wanted: str) -> Executions:
+    if isinstance(under, Execution):
         return under
-    raise wrong_type(under, "under", "'portable', 'any-order', a Scope or an Execution")
+    if isinstance(under, list | tuple) and under and all(isinstance(e, Execution) for e in under):
+        return tuple(under)
+    raise wrong_type(under, "under", f"{wanted}, or a list with an Execution for each layer")
 
 
-def native_scope(under: ScopeLike, lengths: Iterable[int] = ()) -> _native.Scope:
-    """`lengths` are those of the sums for which an Execution's tree will be needed."""
+def as_scope(under: object) -> Scope | Executions:
+    if isinstance(under, str | Scope):
+        return Scope(under) if isinstance(under, str) else under
+    return as_executions(under, "'portable', 'any-order', a Scope or an Execution")
+
+
+def native_execution(executions: Executions, widths: Sequence[int]) -> _native.Execution:
+    """`widths` has each layer's number of inputs, if they are known."""
+    if isinstance(executions, Execution):
+        return executions._core(widths)
+    if widths and len(executions) != len(widths):
+        raise InputError(
+            f"the network has {len(widths)} layer(s), but there are {len(executions)} execution(s)"
+        )
+    first, *later = (each._core(widths[i : i + 1]) for i, each in enumerate(executions))
+    return first.followed_by(later)
+
+
+def native_scope(under: ScopeLike, widths: Sequence[int] = ()) -> _native.Scope:
     scope = as_scope(under)
-    if isinstance(scope, Execution):
-        return _native.Scope.one(scope._core(lengths))
-    return _native.Scope.every_order(scope.kind == "portable", bool(scope.may_flush_subnormals))
+    if not isinstance(scope, Scope):
+        return _native.Scope.one(native_execution(scope, widths))
+    wider = scope.accumulator._core if scope.accumulator else None
+    may_flush = bool(scope.may_flush_subnormals)
+    return _native.Scope.every_order(scope.kind == "portable", may_flush, wider)

@@ -4,6 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
+from .._arithmetic.execution import Scope
 from .._arithmetic.format import Format
 from .._base.errors import InputError
 from .._interop.runtime import Runtime, stock_name
@@ -34,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     under, output = options.scope(arguments), arguments.output
     runtime = arguments.runtime and Runtime(arguments.runtime, arguments.device or "cpu")
-    if runtime and arguments.under != "portable":
-        raise InputError("--runtime chooses the scope; leave --under out")
+    if runtime and under != Scope():
+        raise InputError("--runtime chooses the scope; leave --under and its arithmetic out")
     if output.suffix.lower() in (".onnx", *options.TORCH_SUFFIXES):
         raise InputError(f"write a .safetensors file; exactnet export then makes {output} of it")
     if runtime and ":" in arguments.activation:

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const="any-order",
         choices=["any-order", "portable"],
-        help="also bound each output over a scope",
+        help="also bound each output over a scope; any-order takes --accumulator",
     )
     parser.add_argument("--activation", help=f"in place of the network's own: {kernels.HELP}")
     kernels.add_kernel_flags(parser, beside_table=True)
@@ -52,12 +52,14 @@ def run(arguments: argparse.Namespace) -> Report:
     facts: dict[str, Any] = {"status": "done", "execution": execution}
     remarks = []
     if arguments.bounds:
-        bounds = output_bounds(net, x, arguments.bounds)
+        wider = execution.accumulator if arguments.bounds == "any-order" else None
+        scope = Scope(arguments.bounds, accumulator=wider)
+        bounds = output_bounds(net, x, scope)
         results |= {"least": bounds.least, "greatest": bounds.greatest}
         results["nan_possible"] = bounds.nan_possible.astype(float)
         assumptions = _assumptions(net)
         facts |= {"summary": str(bounds), "assumptions": assumptions}
-        remarks = [str(bounds), f"The bounds cover {Scope(arguments.bounds)}.", *assumptions]
+        remarks = [str(bounds), f"The bounds cover {scope}.", *assumptions]
     results = {name: values.reshape(shape) for name, values in results.items()}
 
     suffixes = [str(index) for index in range(outputs)] if outputs > 1 else [""]

@@ -5,12 +5,14 @@ import csv
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 
 from .._arithmetic.execution import Execution, Scope
 from .._arithmetic.format import Format
+from .._arithmetic.order import Order, OrderLike
 from .._base.arrays import Doubles
 from .._base.errors import ConflictError, InputError
 from .._io.tables import Request, Rows, read_rows
@@ -18,6 +20,8 @@ from .._network.domain import Interval
 from .._network.network import Network, load
 
 TORCH_SUFFIXES = (".pt", ".pth")
+_SCOPES = ("portable", "any-order")
+_ARITHMETIC = [field.name for field in fields(Execution) if field.name != "order"]
 
 
 def check_output(output: Path, *inputs: Path) -> None:
@@ -56,27 +60,43 @@ def add_scope(parser: argparse.ArgumentParser) -> None:
         metavar="SCOPE",
         help="portable (the default), any-order, or one order such as pairwise",
     )
+    add_arithmetic(parser)
 
 
 def scope(arguments: argparse.Namespace) -> Scope | Execution:
-    if arguments.under in ("portable", "any-order"):
-        return Scope(arguments.under)
+    if arguments.under in _SCOPES:
+        return named_scope(arguments.under, arguments)
     try:
-        return Execution(order=arguments.under)
+        order = Order(arguments.under)
     except InputError as error:
         raise InputError(f"--under takes portable, any-order or an order: {error}") from None
+    return execution(arguments, order)
+
+
+def named_scope(kind: str, arguments: argparse.Namespace) -> Scope:
+    """Of the flags for arithmetic, a scope takes the accumulator and flushing."""
+    rest = replace(execution(arguments), accumulator=None, flush_subnormals=False)
+    if flags := [name for name in _ARITHMETIC if getattr(rest, name) != getattr(Execution(), name)]:
+        flag = "--" + flags[0].replace("_", "-")
+        raise InputError(f"{flag} belongs to one execution, and not to the scope {kind}")
+    return Scope(kind, arguments.flush_subnormals, arguments.accumulator)
 
 
 def add_arithmetic(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--fma", action="store_true", help="do not round products that join a sum")
-    parser.add_argument("--accumulator", metavar="FORMAT", help="a wider format for partial sums")
-    parser.add_argument("--bias-position", default="last", help="first, last or after-narrowing")
-    parser.add_argument("--flush-subnormals", action="store_true", help="take them for zero")
+    add = parser.add_argument
+    add("--fma", action="store_true", help="do not round products that join a sum")
+    add("--accumulator", metavar="FORMAT", help="a wider format for partial sums")
+    add("--bias-position", default="last", help="first, last, after-narrowing or leaf")
+    add("--flush-subnormals", action="store_true", help="take them for zero")
+    add("--rounding", default="nearest-even", metavar="MODE", help="such as toward-zero")
+    add("--operands", metavar="FORMAT", help="round weights and inputs to this first, as for tf32")
+    add(
+        "--narrow-every", type=int, metavar="N", help="round the sum of each N terms, as in split-K"
+    )
 
 
-def execution(arguments: argparse.Namespace, order: str = "left-to-right") -> Execution:
-    fields = "fma", "accumulator", "bias_position", "flush_subnormals"
-    return Execution(order, **{name: getattr(arguments, name) for name in fields})
+def execution(arguments: argparse.Namespace, order: OrderLike = "left-to-right") -> Execution:
+    return Execution(order, **{name: getattr(arguments, name) for name in _ARITHMETIC})
 
 
 def add_network(parser: argparse.ArgumentParser) -> None:

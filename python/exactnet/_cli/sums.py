@@ -2,16 +2,16 @@
 
 import argparse
 import warnings
-from dataclasses import replace
 from typing import Any
 
-from .._arithmetic.execution import Execution
+from .._arithmetic.execution import Execution, Scope
 from .._arithmetic.format import Format
 from .._base.errors import InputError, LimitError
 from .._base.text import labelled
 from .._io.tables.cells import InexactIntegers
-from .._sums.sums import estimate_sum_bounds, find_order, native_sum, reachable_sums, sum_bounds
+from .._sums.sums import estimate_sum_bounds, native_sum, reachable_sums, sum_bounds
 from . import options
+from .explain import explain
 from .report import Exit, Report
 
 _MOST_LISTED = 24
@@ -23,6 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", nargs="+", metavar="W", help="one a term, for a dot product")
     parser.add_argument("--bias")
     parser.add_argument("--result", help="find an order that gives this, or show that none does")
+    parser.add_argument(
+        "--under",
+        choices=["any-order", "portable"],
+        help="a scope, in place of every tree in the one arithmetic that the flags give",
+    )
     options.add_arithmetic(parser)
 
 
@@ -50,21 +55,22 @@ def run(arguments: argparse.Namespace) -> Report:
     result = None if arguments.result is None else number(arguments.result, "--result")
     for note in integers.notes():
         warnings.warn(note, stacklevel=1)
-    execution = options.execution(arguments)
+    kind = arguments.under
+    under = options.named_scope(kind, arguments) if kind else options.execution(arguments)
     exact = native_sum(**problem).exact_decimal()
     lines, facts = {"exact": exact}, {"status": "done", "exact": exact}
-    _describe_results(problem, execution, lines, facts)
-    exit = Exit.DONE if result is None else _explain(problem, execution, result, lines, facts)
+    _describe_results(problem, under, lines, facts)
+    exit = Exit.DONE if result is None else explain(problem, under, result, lines, facts)
     return Report(exit, labelled(lines), facts)
 
 
 def _describe_results(
-    problem: dict[str, Any], execution: Execution, lines: dict[str, str], facts: dict[str, Any]
+    problem: dict[str, Any], under: Scope | Execution, lines: dict[str, str], facts: dict[str, Any]
 ) -> None:
     try:
-        bounds = sum_bounds(**problem, under=execution)
+        bounds = sum_bounds(**problem, under=under)
     except LimitError:
-        estimate = estimate_sum_bounds(**problem, under=execution)
+        estimate = estimate_sum_bounds(**problem, under=under)
         ends = {name: value for name, value in vars(estimate).items() if "order" not in name}
         facts.update(ends, bounds_are_exact=False, reachable=None)
         lines["bounds"] = f"not exact: no order gives a result outside {_span(**ends)}"
@@ -73,7 +79,7 @@ def _describe_results(
     facts.update(vars(bounds), bounds_are_exact=True, reachable=None)
     lines["bounds"] = _span(**vars(bounds))
     try:
-        facts["reachable"] = values = reachable_sums(**problem, under=execution).tolist()
+        facts["reachable"] = values = reachable_sums(**problem, under=under).tolist()
     except LimitError:
         lines["reachable"] = "too much work to list"
         return
@@ -85,57 +91,3 @@ def _describe_results(
 
 def _span(least: float, greatest: float, nan_possible: bool, **_: float) -> str:
     return "nan" if least != least else f"{least} to {greatest}{', or nan' * nan_possible}"
-
-
-def _explain(
-    problem: dict[str, Any],
-    execution: Execution,
-    result: float,
-    lines: dict[str, str],
-    facts: dict[str, Any],
-) -> Exit:
-    def search(under: Execution) -> dict[str, Any]:
-        try:
-            order = find_order(**problem, result=result, under=under)
-        except LimitError:
-            return {"status": "unknown"}
-        return {"status": "reachable" if order else "unreachable", "order": order}
-
-    facts.update(search(execution))
-    if order := facts.get("order"):
-        lines["result"] = f"{result} is given by the order {order}, counting terms from 0"
-        return Exit.DONE
-    is_unknown = facts["status"] == "unknown"
-    doubt = f"unknown: no order was found for {result}, and there are too many to rule it out"
-    lines["result"] = doubt if is_unknown else f"no order gives this result, {result}"
-
-    facts["alternatives"] = []
-    for label, other in _alternatives(problem, execution).items():
-        found = {"arithmetic": label, **search(other)}
-        otherwise = "unknown" if found["status"] == "unknown" else "no order gives it"
-        order = found.setdefault("order", None)
-        lines[label] = f"the order {order} gives it" if order else otherwise
-        facts["alternatives"].append(found)
-    return Exit.UNKNOWN if is_unknown else Exit.REFUTED
-
-
-def _alternatives(problem: dict[str, Any], execution: Execution) -> dict[str, Execution]:
-    """Other arithmetic that real kernels use."""
-    current = execution.accumulator or problem["fmt"]
-    wider = [Format(name) for name in ("float32", "float64")]
-    wider = [wide for wide in wider if wide != current and wide._core.contains(current._core)]
-    choices = {"": execution} | {
-        f"a {wide} accumulator": replace(execution, accumulator=wide) for wide in wider
-    }
-    if problem["weights"] and not execution.fma:
-        choices |= {f"{label}, FMA": replace(other, fma=True) for label, other in choices.items()}
-    if problem["bias"]:
-        choices |= {
-            f"{label}, bias {position}": replace(other, bias_position=position)
-            for position in ("first", "last", "after-narrowing")
-            for label, other in choices.items()
-            if position != execution.bias_position
-            and (other.accumulator or "first" in (position, execution.bias_position))
-        }
-    del choices[""]
-    return {f"with {label.lstrip(', ')}": other for label, other in choices.items()}

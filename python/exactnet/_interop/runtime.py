@@ -120,7 +120,7 @@ class Runtime:
 
     def _format(self, fmt: FormatLike) -> Format:
         fmt, known = Format(fmt), _LAUNCHERS[self.name.lower()].formats
-        if fmt.name not in known:
+        if str(fmt) not in known:
             raise InputError(f"{self.name} runs networks in {', '.join(known)}, not in {fmt}")
         return fmt
 

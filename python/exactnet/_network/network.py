@@ -1,7 +1,7 @@
 """Networks: running, saving and loading."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._activation.activation import Activation, activation_core
-from .._arithmetic.execution import Execution
+from .._arithmetic.execution import Execution, as_executions, native_execution
 from .._arithmetic.format import Format
-from .._base.arguments import as_count, as_path, expect, wrong_type
+from .._base.arguments import as_count, as_path, wrong_type
 from .._base.arrays import Array, Doubles, as_rows
 from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
 from .._base.packed import run_packed
@@ -22,6 +22,7 @@ from .layer import Layer, LayerLike, LayerValues, native_layer
 DENSE_LIMIT = 2**26
 # The most rows that one thread of the core runs together.
 _ROWS_AT_ONCE = 128
+_PLAIN = Execution()
 
 
 class Network:
@@ -105,11 +106,16 @@ class Network:
             layers.append(Layer((len(layer.bias), inputs), *arrays))
         return tuple(layers)
 
-    def __call__(self, x: ArrayLike, under: Execution | None = None, *, member: int = 0) -> Array:
-        """The outputs at `x`, shaped (n,) or (n, d). `member` chooses from an activation's band."""
+    def __call__(
+        self, x: ArrayLike, under: Execution | Sequence[Execution] | None = None, *, member: int = 0
+    ) -> Array:
+        """The outputs at `x`, shaped (n,) or (n, d).
+
+        `under` is one Execution, or one for each layer. `member` chooses from an activation's band.
+        """
         wanted = "one Execution, such as Execution(order='pairwise')"
-        execution = Execution() if under is None else expect(under, Execution, "under", wanted)
-        core, member = execution._core(self.widths[:-1]), as_count(member, "member")
+        execution = _PLAIN if under is None else as_executions(under, wanted)
+        core, member = native_execution(execution, self.widths[:-1]), as_count(member, "member")
         self._limit(x)
         if len(parts := self._parts(x)) > 1:
             return np.concatenate([self(part, execution, member=member) for part in parts])

@@ -31,6 +31,7 @@ def construct(
     (n, m) and may hold infinities; or a function of the whole array `x`; or a `Piecewise`.
     The `layout` "sparse" has the fewest non-zero weights, in layers as wide as the table is long.
     "compact" has layers about as wide as its square root, which a dense framework can hold.
+    Under a list of executions, the network is proved with any of their arithmetics in any layer.
     Raises `NotRepresentable` if no network exists, and `ConstructionError` if its search gives up.
     """
     fmt = expect(activation, Activation, "activation").format

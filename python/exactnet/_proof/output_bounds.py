@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
-from .._arithmetic.execution import Execution, ScopeLike, native_scope
+from .._arithmetic.execution import Execution, Executions, Scope, ScopeLike, as_scope, native_scope
 from .._base.arguments import expect
 from .._base.arrays import Doubles, as_rows
 from .._network.network import Network
@@ -19,13 +19,13 @@ class Difference:
     __module__ = "exactnet"
     row: int
     output: int
-    executions: tuple[Execution, ...]
+    executions: tuple[Executions, ...]
     members: tuple[int, ...]
     values: tuple[float, ...]
 
     def __str__(self) -> str:
         runs = zip(self.values, self.executions, strict=True)
-        both = ", and ".join(f"{value!r} under {execution}" for value, execution in runs)
+        both = ", and ".join(f"{value!r} under {native_scope(under)}" for value, under in runs)
         return f"at row {self.row}, output {self.output} is {both}"
 
 
@@ -58,8 +58,8 @@ def output_bounds(net: Network, x: ArrayLike, under: ScopeLike = "any-order") ->
     bounds = _native.output_bounds(core, rows, native_scope(under, net.widths[:-1]))
     difference, shape = None, shape[:1] + net._output_shape()
     if found := bounds.difference:
-        wrapped = map(Execution._wrap, found.executions)
-        executions = (under, under) if isinstance(under, Execution) else tuple(wrapped)
+        scope, wrapped = as_scope(under), map(Execution._wrap, found.executions)
+        executions = tuple(wrapped) if isinstance(scope, Scope) else (scope, scope)
         difference = Difference(found.row, found.output, executions, found.members, found.values)
     least, greatest = bounds.least.reshape(shape), bounds.greatest.reshape(shape)
     return OutputBounds(least, greatest, bounds.nan_possible.reshape(shape), difference)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from .. import _native
-from .._arithmetic.execution import Execution
+from .._arithmetic.execution import Executions
 from .._base.errors import UndecidedError, as_pair
 from .._network.domain import Interval
 
@@ -28,7 +28,7 @@ class Verdict:
     input: Any = None
     expected: Any = None
     got: Any = None
-    execution: Execution | None = None
+    execution: Executions | None = None
     member: int | None = None
     method: str | None = None
     pair: tuple[Any, ...] | None = None

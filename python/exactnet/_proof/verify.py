@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._arithmetic.execution import Execution, ScopeLike, as_scope, native_scope
+from .._arithmetic.execution import Execution, Scope, ScopeLike, as_scope, native_scope
 from .._base.arguments import expect
 from .._base.text import show, show_miss
 from .._network.domain import DomainLike
@@ -34,8 +34,9 @@ def verify_table(net: Network, table: TargetTable, under: ScopeLike) -> Verdict:
     at, targets = f"at the input {show(found.input)}", table.core.targets(found.row)
     row, point = found.row if table.rows else None, shaped(found.input, table.input_shape)
     if isinstance(found, _native.Counterexample):
-        execution = scope if isinstance(scope, Execution) else Execution._wrap(found.execution)
-        reason = f"{at} the network gives {show_miss(found.got, targets)}, under {execution}"
+        execution = Execution._wrap(found.execution) if isinstance(scope, Scope) else scope
+        miss = show_miss(found.got, targets)
+        reason = f"{at} the network gives {miss}, under {native_scope(execution)}"
         if len(net.activation.members) > 1:
             reason += f", with member {found.member} of the activation"
         got = shaped(found.got)
@@ -44,7 +45,7 @@ def verify_table(net: Network, table: TargetTable, under: ScopeLike) -> Verdict:
     reason = (
         f"{at}, output {found.output} should be {show(targets[found.output])} and is bounded only "
         f"by [{bounds.least!r}, {bounds.greatest!r}]{' or NaN' if bounds.nan_possible else ''} "
-        f"over {scope}; no execution was found that is sure to miss it"
+        f"over {native_scope(scope)}; no execution was found that is sure to miss it"
     )
     return Verdict("unknown", reason, row, point, shaped(targets))
 
@@ -54,5 +55,5 @@ def proved(net: Network, points: int, under: ScopeLike) -> Verdict:
     return Verdict(
         "proved",
         f"the network gives the table's targets at {inputs}, in {net.format} with "
-        f"{net.activation} as the activation, under {as_scope(under)}",
+        f"{net.activation} as the activation, under {native_scope(under)}",
     )

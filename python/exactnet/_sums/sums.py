@@ -69,7 +69,13 @@ def native_sum(
 
 def _every_tree(under: ScopeLike) -> _native.Scope:
     """Here an Execution stands for its arithmetic, and its order is ignored."""
-    return native_scope(under).under_every_tree()
+    return native_scope(_one_scope(under)).under_every_tree()
+
+
+def _one_scope(under: ScopeLike) -> Scope | Execution:
+    if isinstance(scope := as_scope(under), tuple):
+        raise InputError("a sum has no layers; give one Execution")
+    return scope
 
 
 def ordered_sum(
@@ -83,14 +89,13 @@ def ordered_sum(
 ) -> Any:
     """The sum in `order`, as a scalar of the format. The default is the Execution's order, if
     `under` is one, and otherwise left to right."""
-    scope = as_scope(under)
-    if not isinstance(scope, Execution) and scope != Scope("any-order"):
-        raise InputError("an order alone does not fix the result in that scope; name an Execution")
-    execution = scope if isinstance(scope, Execution) else Execution()
+    execution, values = _one_scope(under), as_vector(terms, "terms")
+    core = native_sum(values, fmt, weights, bias)
+    if isinstance(execution, Scope):
+        execution = Execution._wrap(core.only_arithmetic(native_scope(execution)))
     if order is not None:
         execution = replace(execution, order=Order(order))
-    values = as_vector(terms, "terms")
-    result = native_sum(values, fmt, weights, bias).evaluate(execution._core([len(values)]))
+    result = core.evaluate(execution._core([len(values)]))
     return Format(fmt)._result(np.asarray(result))[()]
 
 
@@ -129,8 +134,15 @@ def find_order(
     under: ScopeLike = "any-order",
 ) -> Order | None:
     """A tree that gives `result`, or None if no tree does. If unsure, it raises `LimitError`."""
-    core = native_sum(terms, fmt, weights, bias)
-    found = core.find_order(as_number(result, "result"), _every_tree(under))
+    values = as_vector(terms, "terms")
+    found = order_giving(native_sum(values, fmt, weights, bias), as_number(result, "result"), under)
+    has_leaf = isinstance(under, Execution) and under.bias_position == "leaf"
+    return found and found.tree(len(values) + has_leaf)
+
+
+def order_giving(core: _native.Sum, result: float, under: ScopeLike) -> Order | None:
+    """The same as `find_order`, except that an order of a common family keeps its name."""
+    found = core.find_order(result, _every_tree(under))
     return found and Order._wrap(found)
 
 

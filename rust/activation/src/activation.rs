@@ -1,7 +1,7 @@
 use std::fmt::{self, Display};
 use std::sync::{Arc, OnceLock};
 
-use exactnet_float::{Bound, Format, Overflow, same};
+use exactnet_float::{Bound, Format, Layout, Overflow, same};
 use exactnet_job::{Progress, Result, reject};
 
 use crate::table::RangeIndex;
@@ -45,15 +45,9 @@ impl Activation {
         Ok(Self::band(format, members.collect()))
     }
 
-    /// The same activation where overflow saturates. The format must have no infinities.
+    /// The same activation where overflow saturates.
     pub fn saturating(&self, progress: &Progress) -> Result<Self> {
-        let old = &self.format;
-        let format = Format::new(
-            old.exponent_bits(),
-            old.fraction_bits(),
-            old.encoding(),
-            Overflow::Saturate,
-        )?;
+        let format = Layout { overflow: Overflow::Saturate, ..self.format.layout() }.format()?;
         let members = self.members.iter().map(|member| match member.rounded() {
             Some(source) => Member::of_rounded(source, &format, progress),
             None => Ok(member.clone()),

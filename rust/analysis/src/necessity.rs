@@ -1,6 +1,6 @@
 //! Which first-layer results leave a network no way to give its target (Lemma 2, refined).
 
-use exactnet_float::Bound;
+use exactnet_float::{Bound, Overflow};
 
 use crate::Band;
 
@@ -20,7 +20,7 @@ impl FatalResults {
         let stays_non_finite = |x| band.at(x).is_disjoint_from(format.finite());
         if format.has_nan() && band.at(f64::NAN).has_numbers() {
             Self::Nothing
-        } else if format.has_infinity()
+        } else if format.overflow() == Overflow::Infinity
             && [f64::NEG_INFINITY, f64::INFINITY].map(stays_non_finite) == [true; 2]
         {
             Self::NonFinite

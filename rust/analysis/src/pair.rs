@@ -1,7 +1,7 @@
 //! Is there a neuron that tells two inputs apart and stays in range on the whole domain?
 
 use exactnet_activation::Activation;
-use exactnet_float::Bound;
+use exactnet_float::{Arithmetic, Bound};
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::Execution;
 
@@ -118,13 +118,17 @@ fn gives_equal_sums(
 ) -> bool {
     let Rectangle { weights, biases } = rectangle;
     let format = &affine.precision.format;
-    if sums[0].hull(sums[1]).is_single() {
+    let [a, b] = pair.map(|x| affine.precision.operand(x));
+    if a == b || sums[0].hull(sums[1]).is_single() {
         return true;
     }
     let products = pair.map(|x| affine.over(Rectangle { weights, biases: Bound::ZERO }, x));
     let products = products[0].hull(products[1]);
     if products.is_single() && affine.rounds_products {
         return true;
+    }
+    if !affine.precision.rounding.is_nearest() {
+        return false;
     }
     // The bias swallows a product below half its last place. Where the product is not rounded to
     // the format first, a margin covers that rounding and the accumulator's.

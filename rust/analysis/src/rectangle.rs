@@ -2,7 +2,7 @@
 
 use exactnet_float::{Arithmetic, Bound, Format, Precision};
 use exactnet_job::{Progress, Result};
-use exactnet_reduction::{Execution, Neuron, Order, Program};
+use exactnet_reduction::{Execution, Neuron, Order, Program, Summation};
 
 /// The most rectangles that one search looks at. An 8-bit format has fewer, so it is always decided.
 const MOST_RECTANGLES: usize = 1 << 20;
@@ -56,7 +56,7 @@ pub struct Affine {
 
 impl Affine {
     pub fn new(execution: &Execution, format: &Format) -> Result<Self> {
-        let program = Program::new(&*Order::LeftToRight.tree(1)?, 0..1, execution);
+        let program = Summation::new(&execution.with_order(Order::LeftToRight), 1)?.full_program();
         let precision = execution.precision(format)?;
         let rounds_products = precision.accumulator == *format && !execution.fma;
         Ok(Self { precision, rounds_products, program })
@@ -65,8 +65,7 @@ impl Affine {
     pub fn at(&self, weight: f64, x: f64, bias: f64) -> f64 {
         let arithmetic = &self.precision;
         let term = |_| (weight, arithmetic.operand(x));
-        self.program
-            .run(Neuron { arithmetic, bias: arithmetic.operand(bias), term }, &mut Vec::new())
+        self.program.run(Neuron { arithmetic, bias: arithmetic.bias(bias), term }, &mut Vec::new())
     }
 
     /// The pre-activations of `x` over a rectangle.

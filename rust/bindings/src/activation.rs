@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Vector};
+use crate::arrays::{Array, Vector, on_scalars};
 use crate::errors::guarded;
 use crate::format::Format;
 use crate::job;
@@ -57,6 +57,17 @@ impl Activation {
     fn samples<'py>(&self, py: Python<'py>) -> Option<(Array<'py, f64>, Array<'py, f64>)> {
         let (x, y): (Vec<_>, Vec<_>) = self.0.members()[0].samples()?.pairs().into_iter().unzip();
         Some((x.into_pyarray(py), y.into_pyarray(py)))
+    }
+
+    /// The first member's result. `None` for a bad input, and where a kernel may have to be run.
+    fn on_scalar<'py>(
+        &self,
+        x: Bound<'py, PyAny>,
+        wrap: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (format, member) = (self.0.format(), &self.0.members()[0]);
+        let is_quick = |&x: &f64| format.holds(x) && member.samples().is_none();
+        on_scalars(&[x], wrap, |x| Some(x[0]).filter(is_quick).map(|x| member.apply(x, format)))
     }
 
     fn is_sampled(&self) -> bool {

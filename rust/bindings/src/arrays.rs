@@ -24,7 +24,8 @@ impl<'a, 'py> FromPyObject<'a, 'py> for Matrix {
 
     fn extract(array: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
         let array = array.extract::<PyReadonlyArray2<f64>>()?;
-        let values = array.as_array().iter().copied().collect();
+        let (values, _) =
+            array.as_array().as_standard_layout().into_owned().into_raw_vec_and_offset();
         guarded(|| exactnet::Matrix::new(values, array.shape()[1])).map(Self)
     }
 }
@@ -47,4 +48,18 @@ impl From<exactnet::Bound> for Bounds {
             false => Self { least: f64::NAN, greatest: f64::NAN, nan_possible: true },
         }
     }
+}
+
+/// Runs `work` on single numbers, and gives its result to `wrap`, which makes an array of it. Both
+/// conversions may meet subnormals, so they too run with IEEE arithmetic.
+pub fn on_scalars<'py, T: IntoPyObject<'py>>(
+    numbers: &[Bound<'py, PyAny>],
+    wrap: &Bound<'py, PyAny>,
+    work: impl FnOnce(&[f64]) -> Option<T>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    guarded(|| {
+        let numbers = numbers.iter().map(|number| number.extract()).collect::<PyResult<Vec<f64>>>();
+        Ok(numbers
+            .and_then(|numbers| work(&numbers).map(|result| wrap.call1((result,))).transpose()))
+    })?
 }

@@ -1,3 +1,5 @@
+use std::num::NonZeroUsize;
+
 use pyo3::prelude::*;
 
 use crate::errors::guarded;
@@ -11,12 +13,16 @@ pub struct Execution(pub exactnet::Execution);
 #[pymethods]
 impl Execution {
     #[new]
+    #[allow(clippy::too_many_arguments)]
     fn new(
         order: &Order,
         fma: bool,
         accumulator: Option<&Format>,
         bias_position: &str,
         flushes: bool,
+        rounding: &str,
+        operands: Option<&Format>,
+        narrow_every: Option<NonZeroUsize>,
     ) -> PyResult<Self> {
         guarded(|| {
             let (order, bias_position) = (order.0.clone(), bias_position.parse()?);
@@ -27,8 +33,18 @@ impl Execution {
                 accumulator,
                 bias_position,
                 flush_subnormals: flushes,
+                rounding: rounding.parse()?,
+                operands: operands.map(|format| format.0),
+                narrow_every,
+                later_layers: Vec::new(),
             }))
         })
+    }
+
+    /// This one for a network's first layer, and those for the others.
+    fn followed_by(&self, later_layers: Vec<PyRef<Self>>) -> Self {
+        let later_layers = later_layers.iter().map(|each| each.0.clone()).collect();
+        Self(exactnet::Execution { later_layers, ..self.0.clone() })
     }
 
     #[getter]
@@ -55,6 +71,21 @@ impl Execution {
     fn flush_subnormals(&self) -> bool {
         self.0.flush_subnormals
     }
+
+    #[getter]
+    fn rounding(&self) -> String {
+        self.0.rounding.to_string()
+    }
+
+    #[getter]
+    fn operands(&self) -> Option<Format> {
+        self.0.operands.map(Format)
+    }
+
+    #[getter]
+    fn narrow_every(&self) -> Option<NonZeroUsize> {
+        self.0.narrow_every
+    }
 }
 
 #[pyclass(frozen, module = "exactnet._native")]
@@ -68,8 +99,12 @@ impl Scope {
     }
 
     #[staticmethod]
-    fn every_order(portable: bool, may_flush: bool) -> Self {
-        let scope = if portable { exactnet::Scope::PORTABLE } else { exactnet::Scope::ANY_ORDER };
+    fn every_order(portable: bool, may_flush: bool, accumulator: Option<&Format>) -> Self {
+        let scope = match accumulator {
+            _ if portable => exactnet::Scope::PORTABLE,
+            Some(accumulator) => exactnet::Scope::with_accumulator(accumulator.0),
+            None => exactnet::Scope::ANY_ORDER,
+        };
         Self(if may_flush { scope.with_optional_flushing() } else { scope })
     }
 

@@ -1,9 +1,10 @@
-use exactnet::{Operation, exceed, print};
+use exactnet::{Layout, Operation, exceed, print};
 use num_bigint::{BigInt, BigUint};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
-use crate::arrays::{Array, Vector};
+use crate::arrays::{Array, Vector, on_scalars};
 use crate::errors::guarded;
 use crate::{job, settings};
 
@@ -20,17 +21,11 @@ impl Format {
         exponent_bits: u32,
         fraction_bits: u32,
         encoding: &str,
-        overflow: &str,
+        overflow: Option<&str>,
+        bias: Option<i32>,
     ) -> PyResult<Self> {
-        guarded(|| {
-            exactnet::Format::new(
-                exponent_bits,
-                fraction_bits,
-                encoding.parse()?,
-                overflow.parse()?,
-            )
-        })
-        .map(Self)
+        let widths = [exponent_bits, fraction_bits];
+        guarded(|| Layout::read(widths, encoding, overflow, bias)?.format()).map(Self)
     }
 
     #[staticmethod]
@@ -56,6 +51,11 @@ impl Format {
     #[getter]
     fn overflow(&self) -> String {
         self.0.overflow().to_string()
+    }
+
+    #[getter]
+    fn bias(&self) -> i32 {
+        self.0.layout().bias
     }
 
     #[getter]
@@ -128,11 +128,12 @@ impl Format {
         &self,
         py: Python<'py>,
         name: &str,
+        rounding: &str,
         operands: Vec<Vector<f64>>,
     ) -> PyResult<Array<'py, f64>> {
         let backend = settings::backend()?;
         let size = operands.first().map_or(0, |first| first.0.len());
-        let results = job::run_sized(py, size, |progress| {
+        let work = |progress: &_| {
             let operation = match (name, &operands[..]) {
                 ("round", [x]) => Operation::Round(&x.0),
                 ("add", [a, b]) => Operation::Add(&a.0, &b.0),
@@ -140,13 +141,61 @@ impl Format {
                 ("fma", [a, b, c]) => Operation::Fma(&a.0, &b.0, &c.0),
                 _ => unreachable!("no operation {name} takes {} operands", operands.len()),
             };
-            self.0.map(operation, backend, progress)
-        })?;
+            self.0.map(operation, rounding.parse()?, backend, progress)
+        };
+        let results = match size <= Operation::CHUNK {
+            true => guarded(|| work(&Default::default()))?,
+            false => job::run(py, work)?,
+        };
         Ok(results.into_pyarray(py))
     }
 
-    fn round_ratio(&self, numerator: BigInt, denominator: BigUint) -> PyResult<f64> {
-        guarded(|| Ok(self.0.round_ratio(&numerator, &denominator, 0)))
+    /// The same on single numbers, and also `"next_up"` and `"next_down"`.
+    fn on_scalars<'py>(
+        &self,
+        name: &str,
+        rounding: &str,
+        operands: &Bound<'py, PyTuple>,
+        wrap: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (format, mode) = (&self.0, guarded(|| rounding.parse())?);
+        let holds = |&x: &f64| format.holds(x) || (name == "round" && !x.is_nan());
+        on_scalars(&operands.iter().collect::<Vec<_>>(), wrap, |operands| {
+            operands.iter().all(holds).then(|| match (name, operands) {
+                ("round", &[x]) => format.round_by(x, mode),
+                ("add", &[a, b]) => format.add_by(a, b, mode),
+                ("mul", &[a, b]) => format.mul_by(a, b, mode),
+                ("fma", &[a, b, c]) => format.fma_by(a, b, c, mode),
+                ("next_up", &[x]) => format.next_up(x),
+                ("next_down", &[x]) => format.next_down(x),
+                _ => unreachable!("no operation {name} takes {} operands", operands.len()),
+            })
+        })
+    }
+
+    fn encode_scalar<'py>(
+        &self,
+        x: Bound<'py, PyAny>,
+        wrap: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        on_scalars(&[x], wrap, |x| self.0.holds(x[0]).then(|| self.0.to_bits(x[0])))
+    }
+
+    fn decode_scalar<'py>(
+        &self,
+        pattern: u64,
+        wrap: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        guarded(|| Ok(wrap.call1((self.0.from_bits(pattern),))))?
+    }
+
+    fn round_ratio(
+        &self,
+        rounding: &str,
+        numerator: BigInt,
+        denominator: BigUint,
+    ) -> PyResult<f64> {
+        guarded(|| Ok(self.0.round_ratio(&numerator, &denominator, 0, rounding.parse()?)))
     }
 
     fn neighbours<'py>(

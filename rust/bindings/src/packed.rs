@@ -2,7 +2,7 @@
 //!
 //! Python views that dtype as `uint8`, `uint16` or `float32`, and allocates the result.
 
-use exactnet::{Element, F32Subset};
+use exactnet::{Element, F32Subset, Rounding};
 use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -19,19 +19,29 @@ const FEW_PRODUCTS: usize = 1 << 25;
 /// How many inputs of an activation a thread takes at a time.
 const CHUNK: usize = 1024;
 
-#[derive(FromPyObject)]
-pub enum Packed<'py> {
-    U8(PyReadonlyArray1<'py, u8>),
-    U16(PyReadonlyArray1<'py, u16>),
-    F32(PyReadonlyArray1<'py, f32>),
-}
+/// Deriving the extraction would write an error message for each width that does not fit, which
+/// takes longer than a small job does.
+macro_rules! of_each_width {
+    ($kind:ident, $array:ident) => {
+        pub enum $kind<'py> {
+            U8($array<'py, u8>),
+            U16($array<'py, u16>),
+            F32($array<'py, f32>),
+        }
 
-#[derive(FromPyObject)]
-pub enum PackedResults<'py> {
-    U8(PyReadwriteArray1<'py, u8>),
-    U16(PyReadwriteArray1<'py, u16>),
-    F32(PyReadwriteArray1<'py, f32>),
+        impl<'a, 'py> FromPyObject<'a, 'py> for $kind<'py> {
+            type Error = PyErr;
+
+            fn extract(array: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+                let narrow =
+                    array.extract().map(Self::U8).or_else(|_| array.extract().map(Self::U16));
+                Ok(narrow.or_else(|_| array.extract().map(Self::F32))?)
+            }
+        }
+    };
 }
+of_each_width!(Packed, PyReadonlyArray1);
+of_each_width!(PackedResults, PyReadwriteArray1);
 
 macro_rules! any_width {
     ($kind:ident, $array:expr, |$name:pat_param| $work:expr) => {
@@ -75,10 +85,12 @@ fn f32_subset(format: &exactnet::Format) -> PyResult<Option<F32Subset>> {
 #[pyfunction]
 pub fn round_packed(
     format: &Format,
+    rounding: &str,
     x: PyReadonlyArray1<f32>,
     results: PackedResults,
 ) -> PyResult<bool> {
-    match f32_subset(&format.0)?.filter(|_| format.0.has_nan()) {
+    let is_nearest = guarded(|| rounding.parse::<Rounding>())? == Rounding::NearestEven;
+    match f32_subset(&format.0)?.filter(|_| is_nearest && format.0.has_nan()) {
         Some(format) => write(x.as_slice()?, results, &format),
         None => Ok(false),
     }
@@ -119,7 +131,7 @@ pub fn evaluate_packed(
     results: PackedResults,
 ) -> PyResult<bool> {
     let (network, backend) = (&network.0, settings::backend()?);
-    let dense = guarded(|| network.dense(&execution.0, backend))?;
+    let dense = guarded(|| network.dense::<f32>(&execution.0, backend))?;
     let Some((dense, format)) = dense.zip(f32_subset(network.format())?) else { return Ok(false) };
     let Some(values) = finite_values(&x, &format)? else { return Ok(false) };
 

@@ -51,8 +51,12 @@ impl Sum {
         Ok(job::run(py, |progress| self.0.reachable(&scope.0, progress))?.into_pyarray(py))
     }
 
+    fn only_arithmetic(&self, py: Python, scope: &Scope) -> PyResult<Execution> {
+        py.detach(|| guarded(|| self.0.only_arithmetic(&scope.0))).map(Execution)
+    }
+
     fn find_order(&self, py: Python, result: f64, scope: &Scope) -> PyResult<Option<Order>> {
-        Ok(job::run(py, |progress| self.0.find_order(result, &scope.0, progress))?.map(Order::of))
+        Ok(job::run(py, |progress| self.0.find_order(result, &scope.0, progress))?.map(Order))
     }
 
     fn estimate(&self, py: Python, scope: &Scope) -> PyResult<Estimate> {

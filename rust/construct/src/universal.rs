@@ -5,7 +5,7 @@
 
 use exactnet_activation::Activation;
 use exactnet_analysis::Step;
-use exactnet_float::{Bound, exponent_of, lowest_bit};
+use exactnet_float::{Bound, Overflow, exponent_of, lowest_bit};
 use exactnet_job::{ConstructionStage, Progress, Result};
 use exactnet_network::Table;
 use exactnet_reduction::Scope;
@@ -64,8 +64,11 @@ pub fn can_build_any_from_cuts(
 
 fn needs_of_all_targets(context: &Context) -> Result<Vec<u64>> {
     let format = context.format;
+    // A saturating format may encode an infinity, but no sum gives one.
+    let saturates = format.overflow() == Overflow::Saturate;
+    let top = if saturates { format.greatest() } else { format.top() };
     if context.activation.is_tabulated() {
-        let ranks = 1..=format.rank(format.top());
+        let ranks = 1..=format.rank(top);
         return suitable_levels(context, format.values_at(ranks).into_iter());
     }
     // Too many to try, but powers of two scale exactly: a level of 1 or less emits the lesser
@@ -85,5 +88,5 @@ fn needs_of_all_targets(context: &Context) -> Result<Vec<u64>> {
     };
     let least = (16.0 * format.least_normal() / format.greatest()).clamp(1.0 / 16.0, 1.0);
     let finite = vec![powers_within(least, 1.0)?, powers_within(1.0, 16.0)?];
-    Ok([finite, suitable_levels(context, [format.top()].into_iter())?].concat())
+    Ok([finite, suitable_levels(context, [top].into_iter())?].concat())
 }

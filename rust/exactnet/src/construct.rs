@@ -3,6 +3,7 @@ use exactnet_job::ConstructionStage;
 use exactnet_network::show_point;
 use exactnet_verify::record_proof;
 
+use crate::reach::{require_distinct_operands, require_reachable_targets};
 use crate::refusal::Diagnosis;
 use crate::{
     Activation, Error, Execution, Layout, Network, Progress, Result, Scope, Table, Verdict, exceed,
@@ -20,6 +21,11 @@ pub fn construct(
     layout: Layout,
     progress: &Progress,
 ) -> Result<Network> {
+    // The depth is not known yet, so each layer must suit each of several executions.
+    let scope =
+        &if scope.later_layers.is_empty() { scope.clone() } else { scope.under_every_tree() };
+    require_reachable_targets(table, activation.format(), scope)?;
+    require_distinct_operands(&*table.ends(activation.format())?, activation.format(), scope)?;
     if activation.is_sampled() {
         return construct_on_samples(table, activation, scope, layout, progress);
     }

@@ -23,6 +23,7 @@ mod domain;
 mod finding;
 mod overflow;
 pub mod paper;
+mod reach;
 mod refusal;
 mod sweep;
 mod tolerance;
@@ -41,7 +42,9 @@ pub use exactnet_float::simd::{
     Backend, Element, F32Subset, Operation, reset_environment, with_default_environment,
     with_flushing,
 };
-pub use exactnet_float::{Bound, Encoding, Format, Overflow, bracket_ratio, print};
+pub use exactnet_float::{
+    Bound, Encoding, Format, Layout, Overflow, Rounding, bracket_ratio, print,
+};
 pub use exactnet_job::{ConstructionStage, Error, Progress, Result, exceed};
 pub use exactnet_network::{
     Layer, Matrix, Network, Table, Tensor, activation_from_bytes, activation_to_bytes,

@@ -8,7 +8,8 @@ use crate::distinguish::show_pair;
 use crate::domain::{common_axis, rows_on_axis};
 use crate::overflow::overflow_remark;
 use crate::{
-    Activation, BiasPosition, Bound, Error, Execution, Network, Progress, Result, Scope, Table,
+    Activation, BiasPosition, Bound, Error, Execution, Network, Overflow, Progress, Result, Scope,
+    Table,
 };
 
 /// Decides whether a pair that the construction did not separate rules out every network.
@@ -77,18 +78,19 @@ impl Diagnosis<'_> {
 
     /// A network for the scope must suit each of these.
     fn executions(&self) -> Vec<Execution> {
-        let with = |&flush_subnormals| Execution { flush_subnormals, ..self.scope.plainest() };
+        let first_layer = self.scope.plainest().by_layer().swap_remove(0);
+        let with = |&flush_subnormals| Execution { flush_subnormals, ..first_layer.clone() };
         self.scope.flush_subnormals.options().iter().map(with).collect()
     }
 
     /// What a neuron may do with its one product that is not zero. Among several inputs, it
-    /// depends on the tree whether that is fused with a bias that comes first.
+    /// depends on the tree whether that is fused with a bias that comes first or is a leaf.
     fn forms_on_an_axis(&self, execution: &Execution) -> Vec<Execution> {
         let is_open = self.table.inputs.columns() > 1
             && execution.fma
-            && execution.bias_position == BiasPosition::First;
-        let unfused = Execution { fma: false, ..execution.clone() };
-        [execution.clone()].into_iter().chain(is_open.then_some(unfused)).collect()
+            && matches!(execution.bias_position, BiasPosition::First | BiasPosition::Leaf);
+        let form = |fma| Execution { fma, bias_position: BiasPosition::First, ..execution.clone() };
+        if is_open { vec![form(true), form(false)] } else { vec![execution.clone()] }
     }
 
     fn affine_fits(
@@ -140,10 +142,15 @@ impl Diagnosis<'_> {
     ) -> Result<bool> {
         let Self { table, activation, progress, .. } = *self;
         let x = |row: u32| table.inputs.row(row)[axis];
+        // Rounding to a format of operands may turn an infinite hidden value into a finite one.
+        let keeps_infinities = activation.format().overflow() == Overflow::Infinity
+            && self.scope.plainest().by_layer().iter().all(|it| it.operands.is_none());
         let lines = [true, false].map(|is_finite| {
             let has_finite = |&&row: &&u32| table.targets.row(row).iter().any(|y| y.is_finite());
             let points = rows.iter().filter(|row| has_finite(row) == is_finite).map(|&row| x(row));
-            (Line::of_points(points), FatalResults::of(activation).allowed(activation, is_finite))
+            let allowed =
+                FatalResults::of(activation).allowed(activation, is_finite && keeps_infinities);
+            (Line::of_points(points), allowed)
         });
         let limits: Vec<_> =
             lines.iter().filter_map(|(line, range)| Some((line.as_ref()?, *range))).collect();
@@ -155,8 +162,7 @@ impl Diagnosis<'_> {
         if is_ruled_out(&[])? {
             return Ok(true);
         }
-        if FatalResults::of(activation) != FatalResults::Nan || !activation.format().has_infinity()
-        {
+        if FatalResults::of(activation) != FatalResults::Nan || !keeps_infinities {
             return Ok(false);
         }
         // A hidden value that is +∞ at two points gives them one output. So at each end of the

@@ -7,7 +7,9 @@ use exactnet_analysis::{Cover, FatalResults};
 use exactnet_construct::{can_build_any, can_build_any_from_cuts};
 
 use crate::distinguish::{Distinguishability, Pair};
-use crate::{Activation, Bound, Domain, Error, Finding, Progress, Result, Separation, Status};
+use crate::{
+    Activation, Bound, Domain, Error, Finding, Overflow, Progress, Result, Separation, Status,
+};
 
 /// Longer intervals are first tried a binade at a time, which is quicker.
 const FEW_POINTS: u64 = 4096;
@@ -141,8 +143,10 @@ impl<'a> Universality<'a> {
     fn proved(&self, how: &str) -> Finding {
         let Distinguishability { activation, domain, .. } = self.0;
         let format = activation.format();
+        let loses_infinity = format.has_infinity() && format.overflow() == Overflow::Saturate;
+        let function = if loses_infinity { "function with finite values" } else { "function" };
         let claim =
-            format!("networks with {activation} represent every {format} function on {domain}");
+            format!("networks with {activation} represent every {format} {function} on {domain}");
         Finding::proved(format!("{claim}, {how}"))
     }
 

@@ -1,14 +1,18 @@
 //! The operations of a neuron, and the softfloat's version of them, which defines the results.
 
-use crate::Format;
+use crate::{Format, Rounding};
 
-/// Where results are rounded.
+/// Where and how results are rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Precision {
-    /// The format of operands and of narrowed results.
+    /// The format of weights, inputs and narrowed results.
     pub format: Format,
     /// The format of products and sums.
     pub accumulator: Format,
+    /// A narrower format to which weights and inputs are rounded before they are multiplied.
+    pub operands: Option<Format>,
+    /// The mode of every rounding.
+    pub rounding: Rounding,
     /// Whether subnormal operands and results become zero.
     pub flush_subnormals: bool,
 }
@@ -17,8 +21,10 @@ pub struct Precision {
 pub trait Arithmetic: Copy {
     type Value: Copy;
 
-    /// A value of the format, as an operation sees it.
+    /// A weight or an input, as a product sees it.
     fn operand(self, x: f64) -> Self::Value;
+    /// A bias, as a sum sees it.
+    fn bias(self, x: f64) -> Self::Value;
     fn add(self, a: Self::Value, b: Self::Value) -> Self::Value;
     fn mul(self, a: Self::Value, b: Self::Value) -> Self::Value;
     fn fma(self, a: Self::Value, b: Self::Value, c: Self::Value) -> Self::Value;
@@ -30,8 +36,14 @@ pub trait Arithmetic: Copy {
 
 impl Precision {
     /// Every operation rounds to the format, and nothing is flushed.
-    pub fn plain(format: Format) -> Self {
-        Self { format, accumulator: format, flush_subnormals: false }
+    pub fn plain(format: Format, rounding: Rounding) -> Self {
+        Self { format, accumulator: format, operands: None, rounding, flush_subnormals: false }
+    }
+
+    /// Whether a product sees some weights or inputs otherwise than they are.
+    #[inline]
+    pub fn changes_operands(&self) -> bool {
+        self.operands.is_some() || self.flush_subnormals
     }
 
     #[inline]
@@ -43,28 +55,36 @@ impl Precision {
 impl Arithmetic for &Precision {
     type Value = f64;
 
+    #[inline]
     fn operand(self, x: f64) -> f64 {
+        let rounded = |to: &Format| self.flushed(to, to.round_by(x, self.rounding));
+        self.flushed(&self.format, self.operands.as_ref().map_or(x, rounded))
+    }
+
+    #[inline]
+    fn bias(self, x: f64) -> f64 {
         self.flushed(&self.format, x)
     }
 
     fn add(self, a: f64, b: f64) -> f64 {
-        self.flushed(&self.accumulator, self.accumulator.add(a, b))
+        self.flushed(&self.accumulator, self.accumulator.add_by(a, b, self.rounding))
     }
 
     fn mul(self, a: f64, b: f64) -> f64 {
-        self.flushed(&self.accumulator, self.accumulator.mul(a, b))
+        self.flushed(&self.accumulator, self.accumulator.mul_by(a, b, self.rounding))
     }
 
     fn fma(self, a: f64, b: f64, c: f64) -> f64 {
-        self.flushed(&self.accumulator, self.accumulator.fma(a, b, c))
+        self.flushed(&self.accumulator, self.accumulator.fma_by(a, b, c, self.rounding))
     }
 
+    #[inline]
     fn narrow(self, x: f64) -> f64 {
-        self.flushed(&self.format, self.format.round(x))
+        self.flushed(&self.format, self.format.round_by(x, self.rounding))
     }
 
     fn add_narrow(self, a: f64, b: f64) -> f64 {
-        self.flushed(&self.format, self.format.add(a, b))
+        self.flushed(&self.format, self.format.add_by(a, b, self.rounding))
     }
 }
 
@@ -83,6 +103,10 @@ impl Arithmetic for Endpoints<'_> {
 
     fn operand(self, x: f64) -> [f64; 2] {
         [self.0.operand(x); 2]
+    }
+
+    fn bias(self, x: f64) -> [f64; 2] {
+        [self.0.bias(x); 2]
     }
 
     fn add(self, a: [f64; 2], b: [f64; 2]) -> [f64; 2] {

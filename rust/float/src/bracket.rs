@@ -1,9 +1,9 @@
 //! The two `f64` around a real number.
 
-use num_bigint::{BigInt, BigUint, Sign};
+use num_bigint::{BigInt, BigUint};
 
 use crate::soft::Unrounded;
-use crate::{Format, decompose};
+use crate::{Format, Rounding};
 
 /// The `f64` values next below and next above the real `a + b`; equal when the sum is exact.
 #[inline]
@@ -34,14 +34,8 @@ pub fn bracket_product(a: f64, b: f64) -> (f64, f64) {
 
 /// The same for a ratio, whose denominator is not zero.
 pub fn bracket_ratio(numerator: &BigInt, denominator: &BigUint) -> (f64, f64) {
-    let nearest = Format::FLOAT64.round_ratio(numerator, denominator, 0);
-    if nearest.is_infinite() {
-        return bracket(nearest, nearest > 0.0, nearest < 0.0);
-    }
-    let (significand, exponent) = decompose(nearest);
-    let scaled = BigInt::from_biguint(numerator.sign(), denominator * significand);
-    let excess = ((scaled << exponent.max(0)) - (numerator << (-exponent).max(0))).sign();
-    bracket(nearest, excess == Sign::Plus, excess == Sign::Minus)
+    let round = |rounding| Format::FLOAT64.round_ratio(numerator, denominator, 0, rounding);
+    (round(Rounding::Down), round(Rounding::Up))
 }
 
 #[inline]

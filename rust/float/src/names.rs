@@ -5,19 +5,21 @@ use std::str::FromStr;
 
 use exactnet_job::{Error, Result, reject};
 
-use crate::{Encoding, Format, Overflow};
+use crate::{Encoding, Format, Layout, Overflow};
 
 const fn ieee(exponent_bits: u32, fraction_bits: u32) -> Format {
-    Format::derive(exponent_bits, fraction_bits, Encoding::Ieee, Overflow::Infinity)
+    Format::known(exponent_bits, fraction_bits, Encoding::Ieee)
 }
 
 const fn fnuz(exponent_bits: u32, fraction_bits: u32) -> Format {
-    Format::derive(exponent_bits, fraction_bits, Encoding::NegativeZeroNan, Overflow::Nan)
+    Format::known(exponent_bits, fraction_bits, Encoding::NegativeZeroNan)
 }
 
 const fn finite(exponent_bits: u32, fraction_bits: u32) -> Format {
-    Format::derive(exponent_bits, fraction_bits, Encoding::Finite, Overflow::Saturate)
+    Format::known(exponent_bits, fraction_bits, Encoding::Finite)
 }
+
+const E4M3B11: Layout = Layout { bias: 11, ..Layout::usual(4, 3, Encoding::NegativeZeroNan) };
 
 /// Each format's own name, as numpy and ml_dtypes spell it, and then its aliases. Those of the form
 /// `e4nv` are Triton's. A format of up to 8 bits also answers to `fp8e5m2`, `f8_e5m2` and the like.
@@ -30,16 +32,10 @@ const NAMED: [(&[&str], Format); 15] = [
     (&["float8_e5m2", "float8e5", "bf8"], ieee(5, 2)),
     (&["float8_e4m3"], ieee(4, 3)),
     (&["float8_e3m4"], ieee(3, 4)),
-    (
-        &["float8_e4m3fn", "e4m3fn", "float8e4nv"],
-        Format::derive(4, 3, Encoding::TopNan, Overflow::Nan),
-    ),
+    (&["float8_e4m3fn", "e4m3fn", "float8e4nv"], Format::known(4, 3, Encoding::TopNan)),
     (&["float8_e4m3fnuz", "e4m3fnuz", "float8e4b8"], fnuz(4, 3)),
     (&["float8_e5m2fnuz", "e5m2fnuz", "float8e5b16"], fnuz(5, 2)),
-    (
-        &["float8_e4m3b11fnuz", "e4m3b11fnuz"],
-        Format::derive(4, 3, Encoding::ShiftedNegativeZeroNan, Overflow::Nan),
-    ),
+    (&["float8_e4m3b11fnuz", "e4m3b11fnuz"], Format::of_valid(E4M3B11)),
     (&["float6_e2m3fn", "e2m3fn", "float6e2m3"], finite(2, 3)),
     (&["float6_e3m2fn", "e3m2fn", "float6e3m2"], finite(3, 2)),
     (&["float4_e2m1fn", "e2m1fn", "float4e2m1", "float4"], finite(2, 1)),
@@ -52,7 +48,7 @@ const ENCODINGS: [(&str, Encoding); 5] = [
     ("ieee", Encoding::Ieee),
     ("top-nan", Encoding::TopNan),
     ("negative-zero-nan", Encoding::NegativeZeroNan),
-    ("negative-zero-nan-bias-11", Encoding::ShiftedNegativeZeroNan),
+    ("top-infinity", Encoding::TopInfinity),
     ("finite", Encoding::Finite),
 ];
 
@@ -62,23 +58,52 @@ const OVERFLOWS: [(&str, Overflow); 3] =
 exactnet_job::spelled!(Encoding, "encoding", ENCODINGS);
 exactnet_job::spelled!(Overflow, "overflow rule", OVERFLOWS);
 
-impl Format {
-    fn named(&self) -> Option<&'static (&'static [&'static str], Format)> {
-        let layout = |f: &Format| (f.exponent_bits(), f.fraction_bits(), f.encoding());
-        NAMED.iter().find(|(_, known)| layout(known) == layout(self))
-    }
-
+impl Layout {
     /// The name of the bit layout, whatever the overflow rule.
-    pub fn name(&self) -> String {
-        if let Some((names, _)) = self.named() {
+    pub fn name(self) -> String {
+        let (Self { exponent_bits, fraction_bits, encoding, bias, .. }, usual) =
+            (self, self.made_usual());
+        let is_named = |known: &Format| known.layout() == Self { bias, ..usual };
+        if let Some((names, _)) = NAMED.iter().find(|(_, known)| is_named(known)) {
             return names[0].to_owned();
         }
-        let layout = format!("e{}m{}", self.exponent_bits(), self.fraction_bits());
-        match (self.has_infinity(), ALSO_FINITE.contains(&&layout[..])) {
-            (true, false) => layout,
-            (true, true) => format!("ieee_{layout}"),
-            (false, _) => format!("{layout} ({})", self.encoding()),
+        if bias != usual.bias {
+            return format!("{}_bias{bias}", usual.name());
         }
+        let fields = format!("e{exponent_bits}m{fraction_bits}");
+        let p3109 = format!("binary{}p{}", 1 + exponent_bits + fraction_bits, 1 + fraction_bits);
+        match encoding {
+            Encoding::Ieee if ALSO_FINITE.contains(&&fields[..]) => format!("ieee_{fields}"),
+            Encoding::Ieee => fields,
+            Encoding::TopInfinity => p3109 + "se",
+            Encoding::NegativeZeroNan => p3109 + "sf",
+            Encoding::TopNan | Encoding::Finite => format!("{fields} ({encoding})"),
+        }
+    }
+
+    /// Reads the fields as files and pickles hold them. Those that are absent are the usual ones.
+    pub fn read(
+        widths: [u32; 2],
+        encoding: &str,
+        overflow: Option<&str>,
+        bias: Option<i32>,
+    ) -> Result<Self> {
+        let (encoding, bias) = match encoding {
+            Self::ENCODING_WITH_BIAS_11 => (Encoding::NegativeZeroNan, Some(11)),
+            _ => (encoding.parse()?, bias),
+        };
+        let usual = Self::usual(widths[0], widths[1], encoding);
+        let overflow = overflow.map_or(Ok(usual.overflow), str::parse)?;
+        Ok(Self { overflow, bias: bias.unwrap_or(usual.bias), ..usual })
+    }
+
+    /// Version 1 of the file has no field for the bias, and this name for the one unusual case.
+    pub const ENCODING_WITH_BIAS_11: &str = "negative-zero-nan-bias-11";
+}
+
+impl Format {
+    pub fn name(&self) -> String {
+        self.layout().name()
     }
 }
 
@@ -94,6 +119,9 @@ impl FromStr for Format {
 
     fn from_str(text: &str) -> Result<Self> {
         let lower = text.trim().to_ascii_lowercase();
+        if let Some((usual, Ok(bias))) = lower.split_once("_bias").map(|(a, b)| (a, b.parse())) {
+            return Layout { bias, ..usual.parse::<Self>()?.layout() }.format();
+        }
         let written = lower.rsplit_once('.').filter(|(module, _)| MODULES.contains(module));
         let written = written.map_or(&lower[..], |(_, name)| name);
         let name = spelled_out(written);
@@ -114,14 +142,49 @@ impl FromStr for Format {
         if let Some((_, format)) = NAMED.iter().find(|(names, _)| is_named(names)) {
             return Ok(*format);
         }
+        if name.contains("e8m0") {
+            reject!(
+                "{text:?} is a format of scale factors: it has no zero and no sign, so it cannot \
+                 hold the weights or the sums of a network"
+            );
+        }
+        if let Some(format) = p3109(&name) {
+            return format;
+        }
         let layout = name.strip_prefix("ieee").unwrap_or(&name);
+        let encoded = layout.strip_suffix(')').and_then(|layout| layout.split_once(" ("));
+        let (layout, encoding) = encoded.unwrap_or((layout, "ieee"));
+        let encoding = ENCODINGS.iter().find(|(name, _)| name.replace('-', "") == encoding);
         let fields = layout.strip_prefix('e').and_then(|rest| rest.split_once('m'));
-        if let Some((Ok(exponent), Ok(fraction))) = fields.map(|(e, m)| (e.parse(), m.parse())) {
-            return Self::ieee(exponent, fraction);
+        let widths = fields.and_then(|(e, m)| e.parse().ok().zip(m.parse().ok()));
+        if let Some(((exponent, fraction), &(_, encoding))) = widths.zip(encoding) {
+            return Layout::usual(exponent, fraction, encoding).format();
         }
         let known = NAMED.map(|(names, _)| names[0]).join(", ");
-        reject!("unknown format {text:?}; use one of {known}, or a layout such as e6m5")
+        reject!(
+            "unknown format {text:?}; use one of {known}, a layout such as e6m5, or a P3109 name such as binary8p4se"
+        )
     }
+}
+
+/// IEEE P3109's `binary{width}p{precision}`, then `s` for signed, and `e` for extended or `f` for
+/// finite. gfloat writes `p3109_k` for `binary`.
+fn p3109(name: &str) -> Option<Result<Format>> {
+    let rest = name.strip_prefix("binary").or(name.strip_prefix("p3109k"))?;
+    let (width, rest) = rest.split_once('p')?;
+    let (precision, kind) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+    let (width, precision): (u32, u32) = (width.parse().ok()?, precision.parse().ok()?);
+    let refuse = |why| Some(Err(Error::Input(format!("{name} {why}"))));
+    let encoding = match kind {
+        "se" => Encoding::TopInfinity,
+        "sf" => Encoding::NegativeZeroNan,
+        "ue" | "uf" => return refuse("has no sign, and a network needs negative weights"),
+        _ => return None,
+    };
+    if !(1..width).contains(&precision) {
+        return refuse("is not defined: the precision must be at least 1 and less than the width");
+    }
+    Some(Layout::usual(width - precision, precision - 1, encoding).format())
 }
 
 const MODULES: [&str; 7] = ["np", "numpy", "torch", "jnp", "jax.numpy", "ml_dtypes", "tl"];

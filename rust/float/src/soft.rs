@@ -1,6 +1,6 @@
 //! The softfloat: each operation is computed exactly in integers and rounded once.
 
-use crate::{Format, decompose, power_of_two};
+use crate::{Format, Rounding, decompose, power_of_two};
 
 /// `±significand · 2^exponent`. Where bits were cut off, the lowest one left is set ("sticky").
 #[derive(Clone, Copy)]
@@ -56,19 +56,24 @@ impl Unrounded {
         };
         Self { negative: large.negative && significand != 0, significand, ..large }
     }
+
+    /// The sum, with the sign that IEEE 754 (clause 6.3) gives an exact zero in this mode.
+    fn plus_by(self, other: Self, rounding: Rounding) -> Self {
+        let mut sum = self.plus(other);
+        if sum.significand == 0 && rounding == Rounding::Down {
+            sum.negative = self.negative || other.negative;
+        }
+        sum
+    }
 }
 
 impl Format {
-    /// The nearest value of the format, ties to even. A short cut for `mul(x, 1.0)`.
+    /// The nearest value of the format, ties to even.
     #[inline(always)]
     pub fn round(&self, x: f64) -> f64 {
         let magnitude = x.abs();
         let rounded = if magnitude >= self.least_normal() {
-            // A fixed number of bits goes, and a carry lands in the exponent.
-            let (bits, dropped) = (magnitude.to_bits(), 52 - self.fraction_bits());
-            let mask = (1 << dropped) - 1;
-            let is_odd = (bits >> dropped) & mask & 1;
-            f64::from_bits((bits + (mask >> 1) + is_odd) & !mask)
+            self.round_normal(x, Rounding::NearestEven)
         } else {
             // The last place of this number is the format's least value.
             let shifter = power_of_two(self.least_exponent() + 52);
@@ -78,25 +83,56 @@ impl Format {
         self.with_sign(rounded, x.is_sign_negative())
     }
 
-    pub(crate) fn round_once(&self, x: Unrounded) -> f64 {
+    /// The same in any mode. A short cut for `mul_by(x, 1.0, rounding)`.
+    #[inline(always)]
+    pub fn round_by(&self, x: f64, rounding: Rounding) -> f64 {
+        if rounding == Rounding::NearestEven || !x.is_finite() {
+            self.round(x)
+        } else if x.abs() >= self.least_normal() {
+            self.within_range(self.round_normal(x, rounding), x < 0.0, rounding)
+        } else {
+            self.round_once(Unrounded::of(x), rounding)
+        }
+    }
+
+    /// The rounded magnitude. A fixed number of bits goes, and a carry lands in the exponent.
+    #[inline(always)]
+    fn round_normal(&self, x: f64, rounding: Rounding) -> f64 {
+        let (bits, dropped) = (x.abs().to_bits(), 52 - self.fraction_bits());
+        // This has the bits of `f64` that the pattern has, since the least normal's field is 1.
+        let pattern = (bits - self.least_normal().to_bits() + (1 << 52)) >> dropped;
+        let mask = (1 << dropped) - 1;
+        f64::from_bits((bits + rounding.increment(mask, x < 0.0, pattern & 1 == 1)) & !mask)
+    }
+
+    pub(crate) fn round_once(&self, x: Unrounded, rounding: Rounding) -> f64 {
         if x.significand == 0 {
             return self.with_sign(0.0, x.negative);
         }
-        let leading = x.exponent + x.significand.ilog2() as i32;
-        let quantum = leading.max(self.min_exponent()) - self.fraction_bits() as i32;
-        let quanta = match quantum - x.exponent {
+        let exponent = (x.exponent + x.significand.ilog2() as i32).max(self.min_exponent());
+        let quantum = exponent - self.fraction_bits() as i32;
+        // Two more bits are kept: the half, and one that tells whether anything lies below that.
+        let quarters = match quantum - 2 - x.exponent {
             shift @ ..=0 => x.significand << -shift,
-            128.. => 0,
+            128.. => 1,
             shift => {
-                let kept = x.significand >> shift;
-                let (rest, half) = (x.significand - (kept << shift), 1 << (shift - 1));
-                kept + u128::from(rest > half || (rest == half && kept & 1 == 1))
+                x.significand >> shift | u128::from(x.significand.trailing_zeros() < shift as u32)
             }
-        };
+        } as u64;
+        let binades = (exponent - self.min_exponent()) as u64;
+        let is_odd = ((quarters >> 2) ^ (binades << self.fraction_bits())) & 1 == 1;
+        let quanta = (quarters + rounding.increment(3, x.negative, is_odd)) >> 2;
         // Exact, or infinite: the format is a subset of f64.
-        let magnitude = quanta as u64 as f64 * power_of_two(quantum);
-        let fits = magnitude <= self.greatest();
-        self.with_sign(if fits { magnitude } else { self.overflow_value() }, x.negative)
+        self.within_range(quanta as f64 * power_of_two(quantum), x.negative, rounding)
+    }
+
+    /// Gives a rounded magnitude its sign, after an overflow if it is too large.
+    #[inline(always)]
+    fn within_range(&self, magnitude: f64, negative: bool, rounding: Rounding) -> f64 {
+        let overflows = magnitude > self.greatest() && !rounding.stays_finite(negative);
+        let magnitude =
+            if overflows { self.overflow_value() } else { magnitude.min(self.greatest()) };
+        self.with_sign(magnitude, negative)
     }
 
     #[inline(always)]
@@ -108,31 +144,45 @@ impl Format {
         f64::from_bits(magnitude.to_bits() | u64::from(negative && !unsigned) << 63)
     }
 
-    /// `a + b`, rounded once. The operands may be any `f64`, here and in `mul` and `fma`.
-    pub fn add(&self, a: f64, b: f64) -> f64 {
+    /// `a + b`, rounded once. The operands may be any `f64`, here and in `mul_by` and `fma_by`.
+    pub fn add_by(&self, a: f64, b: f64, rounding: Rounding) -> f64 {
         if !(a.is_finite() && b.is_finite()) {
             return self.round(a + b);
         }
-        self.round_once(Unrounded::of(a).plus(Unrounded::of(b)))
+        self.round_once(Unrounded::of(a).plus_by(Unrounded::of(b), rounding), rounding)
     }
 
     /// `a · b`, rounded once.
-    pub fn mul(&self, a: f64, b: f64) -> f64 {
+    pub fn mul_by(&self, a: f64, b: f64, rounding: Rounding) -> f64 {
         if !(a.is_finite() && b.is_finite()) {
             return self.round(a * b);
         }
-        self.round_once(Unrounded::of(a).times(Unrounded::of(b)))
+        self.round_once(Unrounded::of(a).times(Unrounded::of(b)), rounding)
     }
 
     /// `a · b + c`, rounded once.
-    pub fn fma(&self, a: f64, b: f64, c: f64) -> f64 {
+    pub fn fma_by(&self, a: f64, b: f64, c: f64, rounding: Rounding) -> f64 {
         if !(a.is_finite() && b.is_finite()) {
             return self.round(a * b + c);
         }
         if !c.is_finite() {
             return self.round(c);
         }
-        self.round_once(Unrounded::of(a).times(Unrounded::of(b)).plus(Unrounded::of(c)))
+        let product = Unrounded::of(a).times(Unrounded::of(b));
+        self.round_once(product.plus_by(Unrounded::of(c), rounding), rounding)
+    }
+
+    /// The paper's `a ⊕ b`. Like `mul` and `fma`, it rounds to nearest, ties to even.
+    pub fn add(&self, a: f64, b: f64) -> f64 {
+        self.add_by(a, b, Rounding::NearestEven)
+    }
+
+    pub fn mul(&self, a: f64, b: f64) -> f64 {
+        self.mul_by(a, b, Rounding::NearestEven)
+    }
+
+    pub fn fma(&self, a: f64, b: f64, c: f64) -> f64 {
+        self.fma_by(a, b, c, Rounding::NearestEven)
     }
 
     /// Zero for a subnormal `x`, otherwise `x`.

@@ -46,7 +46,11 @@ impl Matrix {
     }
 
     /// Fails unless every entry is a value of the format that the rule allows.
+    #[inline]
     pub(crate) fn require(&self, name: &str, format: &Format, rule: Rule) -> Result<()> {
+        if *format == Format::FLOAT64 && self.values.iter().copied().all(rule.allows) {
+            return Ok(());
+        }
         for (index, &value) in self.values.iter().enumerate() {
             let place = || match self.columns {
                 1 => format!("{name}[{index}]"),

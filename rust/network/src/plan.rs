@@ -1,57 +1,82 @@
 //! The neurons of a residual, compiled for one execution.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use exactnet_float::Precision;
-use exactnet_job::{Progress, Result};
-use exactnet_reduction::{Execution, Order, Program, Tree};
+use exactnet_float::{Arithmetic, Precision, print};
+use exactnet_job::{Progress, Result, reject};
+use exactnet_reduction::{Execution, Order, Program, Summation};
 
-use crate::{Network, Residual};
+use crate::{Layer, Network, Residual};
 
-/// An execution, with its tree for each layer of a network.
-pub struct Trees {
-    execution: Execution,
+/// How one layer computes.
+#[derive(Clone)]
+pub struct LayerPlan {
     pub precision: Precision,
-    widths: Vec<usize>,
-    by_width: HashMap<usize, Arc<Tree>>,
+    pub summation: Arc<Summation>,
+}
+
+/// An execution, with its arithmetic and its tree for each layer of a network.
+pub struct Trees {
+    pub layers: Vec<LayerPlan>,
 }
 
 impl Trees {
     pub fn new(network: &Network, execution: &Execution) -> Result<Self> {
-        let precision = execution.precision(network.format())?;
-        let widths: Vec<usize> = network.layers().iter().map(|layer| layer.inputs()).collect();
-        let mut by_width = HashMap::new();
-        for (layer, &width) in widths.iter().enumerate() {
-            if let Entry::Vacant(entry) = by_width.entry(width) {
-                // One term has no order, so a tree that was given for a wider layer is no error.
-                let order = if width == 1 { &Order::LeftToRight } else { &execution.order };
-                entry.insert(
-                    order
-                        .tree(width)
-                        .map_err(|error| error.within(format!("in layer {layer}, ")))?,
-                );
-            }
+        let (executions, depth) = (execution.by_layer(), network.layers().len());
+        if ![1, depth].contains(&executions.len()) {
+            reject!(
+                "the network has {depth} layers, but there are {} executions",
+                executions.len()
+            );
         }
-        Ok(Self { execution: execution.clone(), precision, widths, by_width })
+        // Layers of one width share their tree, which may be large.
+        let (mut known, mut layers) = (HashMap::new(), Vec::new());
+        for (index, layer) in network.layers().iter().enumerate() {
+            let key @ (turn, width) = (index % executions.len(), layer.inputs());
+            let within = |error: exactnet_job::Error| error.within(format!("in layer {index}, "));
+            let precision = executions[turn].precision(network.format())?;
+            layer.require_operands(&precision).map_err(within)?;
+            let summation = match known.get(&key) {
+                Some(summation) => Arc::clone(summation),
+                None => {
+                    // One term has no order, so a tree that was given for a wider layer is no error.
+                    let plain =
+                        (width == 1).then(|| executions[turn].with_order(Order::LeftToRight));
+                    let execution = plain.as_ref().unwrap_or(&executions[turn]);
+                    Arc::new(Summation::new(execution, width).map_err(within)?)
+                }
+            };
+            known.insert(key, summation.clone());
+            layers.push(LayerPlan { precision, summation });
+        }
+        Ok(Self { layers })
     }
 
-    pub(crate) fn of_width(&self, width: usize) -> &Tree {
-        &self.by_width[&width]
+    /// Those of the residual's stages, and of any later layers.
+    pub fn of(&self, residual: &Residual) -> &[LayerPlan] {
+        &self.layers[residual.first_layer..]
     }
 
     pub fn plan(&self, residual: &Residual, progress: &Progress) -> Result<Plan> {
-        let widths = &self.widths[residual.first_layer..];
-        let stages = residual.stages.iter().zip(widths).map(|(stage, width)| {
+        let stages = residual.stages.iter().zip(self.of(residual)).map(|(stage, layer)| {
             progress.check()?;
-            let tree = &self.by_width[width];
             let columns = |row| stage.row(row).iter().map(|term| term.column);
-            Ok((0..stage.rows())
-                .map(|row| Program::new(tree, columns(row), &self.execution))
-                .collect())
+            Ok((0..stage.rows()).map(|row| layer.summation.program(columns(row))).collect())
         });
         stages.collect()
+    }
+}
+
+impl Layer {
+    /// Fails if a weight overflows when it is rounded to the operands' format. It would turn a zero
+    /// input into NaN, and zero terms are left out of sums.
+    pub fn require_operands(&self, precision: &Precision) -> Result<()> {
+        let Some(operands) = precision.operands else { return Ok(()) };
+        match self.data().iter().find(|&&weight| !precision.operand(weight).is_finite()) {
+            Some(&weight) => reject!("the weight {} overflows {operands}", print(weight)),
+            None => Ok(()),
+        }
     }
 }
 

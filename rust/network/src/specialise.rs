@@ -141,7 +141,9 @@ impl Residual {
         bounder: &mut NeuronBounder,
         progress: &Progress,
     ) -> Result<Known> {
-        let fact = |bound| Fact::new(bound, activation.format().greatest());
+        // A value counts as the next layer reads it, since rounding it to operands may overflow.
+        let roundings = *bounder.roundings();
+        let fact = |bound| Fact::new(roundings.converted(bound), activation.format().greatest());
         let count = self.stages.iter().map(|stage| stage.rows() + stage.constants.len()).sum();
         let mut known = Known {
             facts: Vec::with_capacity(usize::min(count, 1024)),

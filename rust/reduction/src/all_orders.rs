@@ -40,7 +40,7 @@ impl NeuronBounder {
                 last = (weight, input);
             }
         }
-        let bias_term = roundings.operand(Bound::of(bias));
+        let bias_term = roundings.flushable(Bound::of(bias));
         match self.terms[..] {
             [] => bias_term,
             [_] => roundings.affine(last.0, last.1, bias),
@@ -54,24 +54,29 @@ impl NeuronBounder {
             return self.previous.2;
         }
         self.previous.0.clone_from(&self.terms);
-        let bias_joins_anywhere = self.roundings.is_mixed() && bias != 0.0;
-        if bias_joins_anywhere {
-            self.terms.push(bias_term);
+        let Roundings { bias_joins, bias_follows, .. } = self.roundings;
+        let mut result = Bound::EMPTY;
+        if bias_follows || bias == 0.0 {
+            let sum = self.narrowed_sum();
+            result = self.roundings.add_narrow(sum, bias_term);
         }
-        let sum = if let Some(sum) = exact_in_every_order(&self.terms, &self.roundings) {
-            sum
+        if bias_joins && bias != 0.0 {
+            self.terms.push(bias_term);
+            result = result.hull(self.narrowed_sum());
+        }
+        (self.previous.1, self.previous.2) = (bias, result);
+        result
+    }
+
+    /// The sum of the terms, rounded to the format.
+    fn narrowed_sum(&mut self) -> Bound {
+        if let Some(sum) = exact_in_every_order(&self.terms, &self.roundings) {
+            self.roundings.finish(sum)
         } else if self.group() {
             self.over_splits()
         } else {
-            outer_bound(&self.terms, &self.roundings)
-        };
-        let result = if self.roundings.is_mixed() {
-            self.roundings.finish(sum)
-        } else {
-            self.roundings.last_add(sum, bias_term)
-        };
-        (self.previous.1, self.previous.2) = (bias, result);
-        result
+            self.roundings.finish(outer_bound(&self.terms, &self.roundings))
+        }
     }
 
     /// Gathers equal terms. False if trying all splits would pass the budget.
@@ -95,12 +100,11 @@ impl NeuronBounder {
         true
     }
 
-    /// The hull of the sums under every tree.
+    /// The hull of the sums under every tree, rounded to the format.
     fn over_splits(&self) -> Bound {
         let subsets = Subsets::new(self.groups.iter().map(|&(_, count)| count));
         let sums = subsets.solve(Bound::EMPTY, |splits| {
-            // In the paper's arithmetic the last addition is the bias's, which follows later.
-            let is_last = splits.subset == subsets.whole() && self.roundings.is_mixed();
+            let is_last = splits.subset == subsets.whole();
             let add = if is_last { Roundings::last_add } else { Roundings::add };
             let lone_term = subsets.lone_group(splits.subset).map(|group| self.groups[group].0);
             splits.pairs().map(|[&a, &b]| add(&self.roundings, a, b)).chain(lone_term).collect()

@@ -1,6 +1,7 @@
 use std::fmt::{self, Display};
+use std::num::NonZeroUsize;
 
-use exactnet_float::{Format, Precision};
+use exactnet_float::{Format, Overflow, Precision, Rounding};
 use exactnet_job::{Result, reject};
 
 use crate::{Order, Scope};
@@ -13,17 +14,20 @@ pub enum BiasPosition {
     Last,
     /// After the sum of the products has been rounded to the format.
     AfterNarrowing,
+    /// The order's tree has one more term than there are products, and the last is the bias.
+    Leaf,
 }
 
 impl BiasPosition {
-    /// The plainest first.
-    pub const ALL: [Self; 3] = [Self::Last, Self::First, Self::AfterNarrowing];
+    /// Those that leave the tree as it is, the plainest first.
+    pub const BESIDE_THE_TREE: [Self; 3] = [Self::Last, Self::First, Self::AfterNarrowing];
 }
 
-const BIAS_POSITIONS: [(&str, BiasPosition); 3] = [
+const BIAS_POSITIONS: [(&str, BiasPosition); 4] = [
     ("first", BiasPosition::First),
     ("last", BiasPosition::Last),
     ("after-narrowing", BiasPosition::AfterNarrowing),
+    ("leaf", BiasPosition::Leaf),
 ];
 
 exactnet_job::spelled!(BiasPosition, "bias position", BIAS_POSITIONS);
@@ -38,6 +42,14 @@ pub struct Execution {
     pub accumulator: Option<Format>,
     pub bias_position: BiasPosition,
     pub flush_subnormals: bool,
+    pub rounding: Rounding,
+    /// A narrower format to which weights and inputs are rounded first. The bias is not.
+    pub operands: Option<Format>,
+    /// Split-K: each run of this many terms is summed in the order and rounded to the format.
+    /// These results are then added from left to right.
+    pub narrow_every: Option<NonZeroUsize>,
+    /// An execution for each layer of a network after the first. If empty, this one serves them all.
+    pub later_layers: Vec<Execution>,
 }
 
 impl Default for Execution {
@@ -49,8 +61,23 @@ impl Default for Execution {
 impl Execution {
     /// The paper's arithmetic: every operation rounds to the format, and the bias comes last.
     pub fn paper(order: Order) -> Self {
-        let bias_position = BiasPosition::Last;
-        Self { order, fma: false, accumulator: None, bias_position, flush_subnormals: false }
+        Self {
+            order,
+            fma: false,
+            accumulator: None,
+            bias_position: BiasPosition::Last,
+            flush_subnormals: false,
+            rounding: Rounding::NearestEven,
+            operands: None,
+            narrow_every: None,
+            later_layers: Vec::new(),
+        }
+    }
+
+    /// This one as it holds for the first layer, and then those of the later layers.
+    pub fn by_layer(&self) -> Vec<Self> {
+        let first = Self { later_layers: Vec::new(), ..self.clone() };
+        [first].into_iter().chain(self.later_layers.iter().cloned()).collect()
     }
 
     /// The same arithmetic in another order.
@@ -63,23 +90,32 @@ impl Execution {
         if !accumulator.contains(format) {
             reject!("the accumulator {accumulator} does not hold every value of {format}");
         }
-        if accumulator != *format && !accumulator.has_infinity() {
-            reject!(
-                "the accumulator {accumulator} has no infinity; a wider one must be IEEE-style"
-            );
+        if accumulator != *format && accumulator.overflow() != Overflow::Infinity {
+            let fault = if accumulator.has_infinity() { "saturates" } else { "has no infinity" };
+            reject!("the accumulator {accumulator} {fault}; a wider one must be IEEE-style");
         }
         // Adding a zero could then flush a value, so zero terms could not be left out of a sum.
         if self.flush_subnormals && accumulator.min_exponent() > format.min_exponent() {
             reject!("a flushing {accumulator} accumulator would lose normal values of {format}");
         }
-        // With five more exponent bits it cannot overflow, so no sum can be `∞ − ∞`.
-        let is_roomy = accumulator.exponent_bits() >= format.exponent_bits() + 5;
+        // With this much room above the products it cannot overflow, so no sum can be `∞ − ∞`.
+        let is_roomy = accumulator.max_exponent() >= 2 * format.max_exponent().max(0) + 56;
         if accumulator != *format && !format.has_nan() && !is_roomy {
             reject!(
                 "a {accumulator} accumulator could give NaN, which {format} lacks; use float32"
             );
         }
-        Ok(Precision { format: *format, accumulator, flush_subnormals: self.flush_subnormals })
+        let operands = self.operands.filter(|operands| operands != format);
+        if let Some(operands) = operands.filter(|operands| !format.contains(operands)) {
+            reject!("the operands' format {operands} has values that {format} lacks");
+        }
+        if let Some(operands) =
+            operands.filter(|it| it.overflow() == Overflow::Nan && !format.has_nan())
+        {
+            reject!("{operands} operands could overflow to NaN, which {format} lacks");
+        }
+        let Self { rounding, flush_subnormals, .. } = *self;
+        Ok(Precision { format: *format, accumulator, operands, rounding, flush_subnormals })
     }
 }
 

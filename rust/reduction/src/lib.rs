@@ -1,6 +1,7 @@
 //! How a neuron's sum is carried out, and what it can be when that is not known.
 
 mod all_orders;
+mod coverage;
 mod execution;
 mod neuron;
 mod order;
@@ -9,6 +10,7 @@ mod program;
 mod roundings;
 mod scope;
 mod subsets;
+mod summation;
 mod tree;
 
 pub use all_orders::NeuronBounder;
@@ -19,4 +21,5 @@ pub use program::{Instruction, Program, Summands};
 pub use roundings::Roundings;
 pub use scope::{Accumulator, Choice, Scope};
 pub use subsets::{Splits, Subsets, pair_count};
+pub use summation::Summation;
 pub use tree::{Addition, Tree};

@@ -1,31 +1,37 @@
 //! Bounds on a sum over every tree, in linear time. They are sound, and in general not tight.
 
-use exactnet_float::{Bound, Format, Overflow, bracket_sum, lowest_bit, power_of_two};
+use exactnet_float::{
+    Bound, Format, Overflow, Rounding, bracket_sum, exponent_of, lowest_bit, power_of_two,
+};
 
 use crate::Roundings;
+use crate::roundings::Accumulation;
 
-/// Holds the sum of `terms`, rounded to the format, under every tree and choice of roundings.
+/// Covers the few `f64` roundings in the formulas below.
+const MARGIN: f64 = 1.0 + 1e-6;
+
+/// Holds the sum of two or more `terms` under every tree and choice of roundings, once it is
+/// rounded to the coarsest format of a partial sum.
 pub fn outer_bound(terms: &[Bound], roundings: &Roundings) -> Bound {
     if terms.iter().any(|term| !term.has_numbers()) {
         return Bound::NAN;
     }
-    if let Some(sum) = exact_in_every_order(terms, roundings) {
-        return sum;
-    }
-    let above = Side::new(terms.iter().copied(), roundings);
-    let below = Side::new(terms.iter().map(|&term| -term), roundings);
-    let format = roundings.format();
+    let [lower, upper] = roundings.modes;
+    let above = Side::new(terms.iter().map(|term| term.greatest), upper, roundings);
+    let below = Side::new(terms.iter().map(|term| -term.least), lower.mirrored(), roundings);
+    let format = roundings.coarsest();
     let both_pass = |format: &Format| above.peak.min(below.peak) > format.greatest();
     let makes_nan = match format.overflow() {
         Overflow::Infinity => both_pass(format),
-        Overflow::Nan => above.may_overflow || below.may_overflow,
+        Overflow::Nan => above.peak.max(below.peak) > format.greatest(),
         Overflow::Saturate => {
-            roundings.wider().is_some_and(|wider| wider.has_infinity() && both_pass(wider))
+            both_pass(&roundings.wider.unwrap_or(Format::FLOAT64))
+                && roundings.accumulation != Accumulation::Paper
         }
     };
     Bound {
-        least: -below.greatest(&above, format),
-        greatest: above.greatest(&below, format),
+        least: -below.greatest,
+        greatest: above.greatest,
         nan_possible: makes_nan || terms.iter().any(|term| term.nan_possible),
     }
 }
@@ -41,16 +47,15 @@ pub(crate) fn exact_in_every_order(terms: &[Bound], roundings: &Roundings) -> Op
     Some(Bound::between(least, greatest))
 }
 
-/// The sum, if the terms lie on a grid so coarse that the format holds every partial sum.
+/// The sum, if the terms lie on a grid so coarse that no rounding changes a partial sum.
 fn exact_sum(terms: impl Iterator<Item = f64>, roundings: &Roundings) -> Option<f64> {
     let (mut above, mut below, mut grid) = (0.0, 0.0, f64::MAX_EXP);
     for x in terms.filter(|&x| x != 0.0) {
         grid = grid.min(lowest_bit(x));
         *(if x > 0.0 { &mut above } else { &mut below }) += x.abs();
     }
-    let format = roundings.format();
-    let finest =
-        if roundings.may_flush() { format.min_exponent() } else { format.least_exponent() };
+    let format = roundings.coarsest();
+    let finest = if roundings.may_flush { format.min_exponent() } else { format.least_exponent() };
     // Below this limit the two totals were exact in f64 as well.
     let limit = power_of_two(grid + format.fraction_bits() as i32 + 1);
     let reach = f64::max(above, below);
@@ -59,65 +64,131 @@ fn exact_sum(terms: impl Iterator<Item = f64>, roundings: &Roundings) -> Option<
 
 /// How high the sum can go. By monotonicity it is highest when each term is.
 struct Side {
-    /// At or above the sum, unless a partial sum overflows.
-    estimate: f64,
-    /// At or above every partial sum that does not overflow.
+    greatest: f64,
+    /// At or above every partial sum, before and after its rounding, unless one overflows.
     peak: f64,
-    /// If no term can be positive, the lowest of them: adding the others cannot raise it.
-    ceiling: Option<f64>,
-    may_overflow: bool,
+}
+
+/// The terms of one sign.
+#[derive(Clone, Copy, Default)]
+struct Mass {
+    count: f64,
+    /// At or above the sum of their magnitudes.
+    total: f64,
+}
+
+fn up(a: f64, b: f64) -> f64 {
+    bracket_sum(a, b).1
 }
 
 impl Side {
-    fn new(terms: impl Iterator<Item = Bound>, roundings: &Roundings) -> Self {
-        let up = |a, b| bracket_sum(a, b).1;
-        let (mut count, mut total, mut positive, mut mass, mut lowest) = (0, 0.0, 0.0, 0.0, 0.0);
-        for term in terms {
-            let x = term.greatest;
-            (count, lowest) = (count + 1, f64::min(lowest, x));
-            (total, positive, mass) = (up(total, x), up(positive, x.max(0.0)), up(mass, x.abs()));
+    fn new(terms: impl Iterator<Item = f64>, mode: Rounding, roundings: &Roundings) -> Self {
+        let (mut total, mut lowest, mut signs) = (0.0, 0.0, [Mass::default(); 2]);
+        for x in terms.filter(|&x| x != 0.0) {
+            (total, lowest) = (up(total, x), f64::min(lowest, x));
+            let mass = &mut signs[usize::from(x < 0.0)];
+            *mass = Mass { count: mass.count + 1.0, total: up(mass.total, x.abs()) };
         }
-        let error = |mass| rounding_error(mass, count, roundings);
-        let peak = if positive > 0.0 { up(positive, error(positive)) } else { 0.0 };
-        let estimate = up(total, error(mass));
-        Self {
-            estimate: if estimate.is_nan() { f64::INFINITY } else { estimate },
-            peak,
-            ceiling: (positive == 0.0).then_some(lowest),
-            may_overflow: peak > roundings.format().greatest(),
+        let (errors, format) = (Errors::new(roundings), roundings.coarsest());
+        let [peak, trough] = [errors.peak(signs[0], mode), errors.peak(signs[1], mode.mirrored())];
+        if peak > format.greatest() {
+            return Self { greatest: format.top(), peak };
         }
-    }
-
-    fn greatest(&self, opposite: &Self, format: &Format) -> f64 {
-        if self.may_overflow {
-            return format.top();
-        }
+        // If no term is positive, adding the others cannot raise the lowest of them.
+        let mut greatest = if peak == 0.0 { lowest } else { peak };
         // Saturating on the way down loses part of the negative terms.
-        let saturates = opposite.may_overflow && !format.has_infinity();
-        let estimate = if saturates { self.peak } else { self.estimate.min(self.peak) };
-        let limit = estimate.min(self.ceiling.unwrap_or(f64::INFINITY));
-        format.round(limit.max(-format.top()))
+        let saturates = format.overflow() != Overflow::Infinity || mode.stays_finite(true);
+        if !(saturates && trough > format.greatest()) {
+            // `min` passes over the NaN of an infinite total and an infinite error.
+            greatest = greatest.min(up(total, errors.of_sum(signs, peak.max(trough), mode)));
+        }
+        Self { greatest: format.round_by(greatest.max(-format.top()), mode), peak }
     }
 }
 
-/// Bounds the total rounding error of adding `count` terms whose magnitudes sum to `mass`.
-fn rounding_error(mass: f64, count: usize, roundings: &Roundings) -> f64 {
-    let format = roundings.format();
-    let unit = power_of_two(-(format.fraction_bits() as i32) - 1);
-    let additions = count as f64 - 1.0;
-    // Covers the few f64 roundings below.
-    let margin = 1.0 + 1e-6;
-    if !roundings.is_mixed() && !roundings.may_flush() {
-        // Jeannerod and Rump's bound, which holds for any tree and any count.
-        return (additions * unit * mass * margin).next_up();
+/// What the roundings of one addition can do. `docs/model.md` has the arguments.
+struct Errors {
+    /// The unit roundoff of the coarsest format.
+    unit: f64,
+    /// The relative error of the roundings to finer formats that may come first.
+    finer: f64,
+    /// The absolute error near zero, without flushing and with it.
+    underflow: f64,
+    flush: f64,
+    /// Whether each term is a value of the format.
+    is_paper: bool,
+}
+
+impl Errors {
+    fn new(roundings: &Roundings) -> Self {
+        let unit = |format: &Format| power_of_two(-(format.fraction_bits() as i32) - 1);
+        let (format, accumulation) = (roundings.coarsest(), roundings.accumulation);
+        let finer = 2.0 * unit(&roundings.wider.unwrap_or(Format::FLOAT64));
+        let is_paper = accumulation == Accumulation::Paper;
+        Self {
+            unit: unit(format),
+            finer: if accumulation == Accumulation::Mixed { finer } else { 0.0 },
+            underflow: if is_paper { 0.0 } else { 3.0 * format.least_positive() },
+            flush: if roundings.may_flush { format.least_normal() } else { 0.0 },
+            is_paper,
+        }
     }
-    // A chain of roundings moves a value by under twice the unit, or by one step near zero.
-    // A term lies below at most `additions` sums, and `(1 + a)ⁿ ≤ 1/(1 − na)` and `≤ 2^(1.5·na)`.
-    let drift = 2.0 * unit * additions * margin;
-    let growth = match drift < 0.5 {
-        true => drift / (1.0 - drift),
-        false => power_of_two((1.5 * drift).ceil().min(2000.0) as i32),
-    };
-    let step = if roundings.may_flush() { format.least_normal() } else { format.least_positive() };
-    ((growth * mass).next_up() + (additions * step * (1.0 + growth)).next_up()) * margin
+
+    /// At or above every partial sum of positive terms.
+    fn peak(&self, Mass { count, total }: Mass, mode: Rounding) -> f64 {
+        let Self { unit, finer, underflow, .. } = *self;
+        if count == 0.0 || matches!(mode, Rounding::Down | Rounding::TowardZero) {
+            return total;
+        }
+        let linear = (count - 1.0) * unit;
+        let growth = match mode.is_nearest() {
+            // Jeannerod and Rump, "Improved error bounds for inner products in floating-point
+            // arithmetic", 2013, Proposition 3.1. It holds for any tree and any count.
+            true if self.is_paper => linear,
+            true => compound(compound(linear, unit), repeated(2.0 * finer, count)),
+            false => repeated(2.0 * unit, count),
+        };
+        let total = up(total, count * underflow * MARGIN);
+        if growth == 0.0 { total } else { up(total, (growth * total * MARGIN).next_up()) }
+    }
+
+    /// How far the roundings of a whole sum can raise it, if no partial sum passes `peak` in size.
+    fn of_sum(&self, [positive, negative]: [Mass; 2], peak: f64, mode: Rounding) -> f64 {
+        // A lone term is rounded too, when it is added to a zero.
+        let additions = (positive.count + negative.count - 1.0).max(1.0) * MARGIN;
+        let (reach, near_zero) = (positive.total.max(negative.total), self.underflow + self.flush);
+        if mode == Rounding::Down {
+            return additions * self.flush;
+        }
+        if reach == 0.0 || peak.is_infinite() {
+            return peak;
+        }
+        let unit = if mode.is_nearest() { self.unit + self.finer } else { 2.0 * self.unit };
+        let within = |binade: f64| (additions * ((unit * binade).next_up() + near_zero)).next_up();
+        // Find a binade that no partial sum leaves, even with the errors of that binade.
+        let mut binade = power_of_two(exponent_of(reach));
+        while 2.0 * binade <= up(reach, within(binade)).min(peak) {
+            binade *= 2.0;
+        }
+        if self.is_paper && mode.is_nearest() && self.flush == 0.0 {
+            let by_mass = additions * self.unit * up(positive.total, negative.total);
+            return within(binade).min(by_mass.next_up());
+        }
+        within(binade)
+    }
+}
+
+/// `(1 + a)(1 + b) − 1`.
+fn compound(a: f64, b: f64) -> f64 {
+    a + b + a * b
+}
+
+/// At or above `(1 + a)ⁿ − 1`, since `(1 + a)ⁿ` is at most `1/(1 − na)` and `2^(1.5·na)`.
+fn repeated(a: f64, n: f64) -> f64 {
+    let drift = a * n * MARGIN;
+    if drift < 0.5 {
+        drift / (1.0 - drift)
+    } else {
+        power_of_two((1.5 * drift).ceil().min(2000.0) as i32)
+    }
 }

@@ -3,7 +3,7 @@
 use exactnet_float::{Arithmetic, Bound, Endpoints, Precision};
 
 use crate::tree::Join;
-use crate::{BiasPosition, Execution, Neuron, Tree};
+use crate::{BiasPosition, Neuron, Tree};
 
 /// What a program computes with: numbers, blocks of them, intervals or sets.
 pub trait Summands {
@@ -13,6 +13,7 @@ pub trait Summands {
     fn add(&mut self, a: Self::Sum, b: Self::Sum) -> Self::Sum;
     /// Adds a term without rounding it first.
     fn fuse(&mut self, sum: Self::Sum, index: u32) -> Self::Sum;
+    fn narrow(&mut self, sum: Self::Sum) -> Self::Sum;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,13 +26,18 @@ pub enum Instruction {
     Fuse(u32),
     /// Adds the sum set aside last.
     Resume,
+    /// Rounds the running sum to the format.
+    Narrow,
 }
 
 impl Instruction {
+    /// The index of a term that is the bias, and not a product.
+    pub const BIAS: u32 = u32::MAX;
+
     pub fn term(self) -> Option<u32> {
         match self {
             Self::Start(term) | Self::Add(term) | Self::Fuse(term) => Some(term),
-            Self::Resume => None,
+            Self::Resume | Self::Narrow => None,
         }
     }
 }
@@ -43,19 +49,31 @@ pub struct Program {
 }
 
 impl Program {
-    /// The program for a neuron whose term `i` stands in the `i`-th of `columns`. All other terms
-    /// of the tree are zero and are left out, which changes nothing but the sign of a zero.
-    pub fn new(tree: &Tree, columns: impl Iterator<Item = u32>, execution: &Execution) -> Self {
-        let mut terms: Vec<(u32, u32)> =
-            columns.map(|column| tree.position_of(column)).zip(0..).collect();
+    pub(crate) fn empty(bias_position: BiasPosition, capacity: usize) -> Self {
+        Self { instructions: Vec::with_capacity(capacity), bias_position }
+    }
+
+    pub(crate) fn push(&mut self, instruction: Instruction) {
+        self.instructions.push(instruction);
+    }
+
+    /// Sums some leaves of a tree, each given with its term. With `bias_first`, the running sum
+    /// holds the bias and meets the tree's first leaf.
+    pub(crate) fn push_tree(
+        &mut self,
+        tree: &Tree,
+        terms: &mut [(u32, u32)],
+        fma: bool,
+        bias_first: bool,
+    ) {
+        terms.iter_mut().for_each(|(leaf, _)| *leaf = tree.position_of(*leaf));
         terms.sort_unstable();
-        let bias_first = execution.bias_position == BiasPosition::First;
         // The join at which each term meets all that stands before it.
         let meeting = |i: usize| match i.checked_sub(1) {
             Some(before) => Some(tree.last_join(terms[before].0 + 1, terms[i].0)),
             None => bias_first.then(|| tree.last_join(0, terms[0].0)),
         };
-        let mut instructions = Vec::with_capacity(terms.len());
+        let instructions = &mut self.instructions;
         let mut waiting: Vec<Join> = Vec::new();
         let mut next = (!terms.is_empty()).then(|| meeting(0)).flatten();
         for (i, &(position, term)) in terms.iter().enumerate() {
@@ -66,7 +84,7 @@ impl Program {
                 Some(join) if is_due(&join) => {
                     // A product that the tree first adds to a zero term is rounded there, not fused.
                     let direct = join == tree.join_before(position) && tree.joins_alone(position);
-                    instructions.push(if execution.fma && direct {
+                    instructions.push(if fma && direct && term != Instruction::BIAS {
                         Instruction::Fuse(term)
                     } else {
                         Instruction::Add(term)
@@ -81,11 +99,18 @@ impl Program {
                 }
             }
         }
-        Self { instructions, bias_position: execution.bias_position }
     }
 
     pub fn instructions(&self) -> &[Instruction] {
         &self.instructions
+    }
+
+    pub fn bias_position(&self) -> BiasPosition {
+        self.bias_position
+    }
+
+    pub fn narrows_blocks(&self) -> bool {
+        self.instructions.contains(&Instruction::Narrow)
     }
 
     /// Adds up the terms, after `first` if the bias comes first. `None` if there is nothing to add.
@@ -114,6 +139,7 @@ impl Program {
                 }
                 Instruction::Fuse(index) => summands.fuse(sum, index),
                 Instruction::Resume => summands.add(stack.pop().expect("a sum was set aside"), sum),
+                Instruction::Narrow => summands.narrow(sum),
             };
         }
         Some(sum)
@@ -146,7 +172,8 @@ impl Program {
             let (weight, input) = term(index);
             (weight, ends(input))
         };
-        let neuron = Neuron { arithmetic: Endpoints(precision), bias: ends(bias), term };
+        let bias = [bias.least, bias.greatest].map(|end| precision.bias(end));
+        let neuron = Neuron { arithmetic: Endpoints(precision), bias, term };
         self.run(neuron, &mut Vec::new())
     }
 }

@@ -4,58 +4,41 @@
 //! the result. The exceptions make NaN: `∞ − ∞`, `0 · ∞`, and overflow in some formats.
 //! Such an overflow is carried as an infinity with NaN possible, until the sum is finished.
 
-use exactnet_float::{Bound, Format, Overflow, bracket_product, bracket_sum};
-use exactnet_job::Result;
+use exactnet_float::{Bound, Format, Overflow, Rounding, bracket_product, bracket_sum};
 
-use crate::{Accumulator, BiasPosition, Choice, Scope};
-
-/// The choices open to each product and partial sum of a neuron.
-#[derive(Clone, Copy, Debug)]
-pub struct Roundings {
-    format: Format,
-    /// Whether a value may also stay exact or be rounded to float64 or to `wider`, and the bias
-    /// may join anywhere. Otherwise this is the paper's arithmetic.
-    mixed: bool,
-    wider: Option<Format>,
-    may_flush: bool,
-    /// Whether `f64` holds each product, and is wide enough that a sum which is rounded to it and
-    /// then to the format is rounded as if once (Figueroa, "When is double rounding innocuous?").
-    is_narrow: bool,
-    /// Whether the same holds for `wider`, and neither flushing nor an overflow to NaN can follow.
-    sums_round_once: bool,
+/// What products and partial sums are rounded to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Accumulation {
+    /// Each to the format.
+    Paper,
+    /// Each sum to the wider format, or without one to the format. A product may also stay exact.
+    Fixed,
+    /// Each may stay exact, or be rounded to float64, the wider format and the format, in turn.
+    Mixed,
 }
 
-impl Scope {
-    /// Roundings that, taken over every tree, include all executions of this scope.
-    pub fn roundings(&self, format: &Format) -> Result<Roundings> {
-        let Self { order: _, fma, accumulator, bias_position, flush_subnormals } = *self;
-        let own = self.plainest().precision(format)?.accumulator;
-        let bias_is_last = bias_position.is_some_and(|position| position != BiasPosition::First);
-        let is_paper = fma == Choice::Never && bias_is_last && own == *format;
-        let (mixed, wider) = match accumulator {
-            Accumulator::Fixed(_) if is_paper => (false, None),
-            Accumulator::Fixed(_) => (true, Some(own)),
-            Accumulator::Mixed(_) => {
-                // The ends of an exact value are float64 already, so that format adds nothing.
-                let mut wider = accumulator.optional(format).filter(|&it| it != Format::FLOAT64);
-                let only = wider.next();
-                assert!(wider.next().is_none(), "bounds cover one wider format besides float64");
-                (true, only)
-            }
-        };
-        let may_flush = flush_subnormals != Choice::Never;
-        let is_narrow = format.fraction_bits() <= 24 && format.exponent_bits() <= 9;
-        let is_harmless = |wider: Format| {
-            wider == *format
-                || (wider.fraction_bits() >= 2 * format.fraction_bits() + 3
-                    && wider.min_exponent() <= format.min_exponent())
-        };
-        let sums_round_once = is_narrow
-            && wider.is_none_or(is_harmless)
-            && !may_flush
-            && format.overflow() != Overflow::Nan;
-        Ok(Roundings { format: *format, mixed, wider, may_flush, is_narrow, sums_round_once })
-    }
+/// The choices open to each product and partial sum of a neuron. [`crate::Scope::roundings`]
+/// finds them.
+#[derive(Clone, Copy, Debug)]
+pub struct Roundings {
+    pub(crate) format: Format,
+    pub(crate) accumulation: Accumulation,
+    pub(crate) wider: Option<Format>,
+    /// Whether the bias may be a term of the sum, anywhere in the tree.
+    pub(crate) bias_joins: bool,
+    /// Whether it may be added in the format, after the sum has been rounded to that.
+    pub(crate) bias_follows: bool,
+    /// The modes that give the least results and the greatest.
+    pub(crate) modes: [Rounding; 2],
+    pub(crate) operands: Option<Format>,
+    /// Whether weights and inputs may also stay as they are.
+    pub(crate) may_keep_operands: bool,
+    pub(crate) may_flush: bool,
+    /// Whether `f64` holds each product. A sum that is rounded to nearest in `f64` and then in the
+    /// format is then rounded as if once (Figueroa, "When is double rounding innocuous?", 1995).
+    pub(crate) holds_products: bool,
+    /// Whether the same holds for `wider`, and neither flushing nor an overflow to NaN can follow.
+    pub(crate) sums_round_once: bool,
 }
 
 impl Roundings {
@@ -64,16 +47,33 @@ impl Roundings {
         &self.format
     }
 
-    pub(crate) fn wider(&self) -> Option<&Format> {
-        self.wider.as_ref()
-    }
-
-    pub fn is_mixed(&self) -> bool {
-        self.mixed
-    }
-
     pub fn may_flush(&self) -> bool {
         self.may_flush
+    }
+
+    /// The format to which weights and inputs may be rounded first.
+    pub fn operand_format(&self) -> Option<&Format> {
+        self.operands.as_ref()
+    }
+
+    /// Whether negating all terms negates the results.
+    pub fn is_symmetric(&self) -> bool {
+        self.modes[0].mirrored() == self.modes[1]
+    }
+
+    /// The coarsest format that a partial sum may be rounded to.
+    #[inline(always)]
+    pub(crate) fn coarsest(&self) -> &Format {
+        self.wider
+            .as_ref()
+            .filter(|_| self.accumulation == Accumulation::Fixed)
+            .unwrap_or(&self.format)
+    }
+
+    /// Whether ties go to even, and operands stay as they are. Short cuts assume that.
+    #[inline(always)]
+    pub(crate) fn is_plain_nearest(&self) -> bool {
+        self.modes == [Rounding::NearestEven; 2] && self.operands.is_none()
     }
 
     /// The pre-activation of a neuron with one input.
@@ -87,17 +87,24 @@ impl Roundings {
                 if weight < 0.0 { (ends[1], ends[0]) } else { (ends[0], ends[1]) };
             return Bound::between(format.round(least + bias), format.round(greatest + bias));
         }
-        if !self.is_narrow && self.has_two_affine_forms() && input.is_finite() {
+        if !self.holds_products && self.has_two_affine_forms() && input.is_finite() {
             return self.float64_affine(weight, input, bias);
         }
-        self.last_add(self.product(weight, input), self.operand(Bound::between(bias, bias)))
+        let (product, bias) =
+            (self.product(weight, input), self.flushable(Bound::between(bias, bias)));
+        if !self.bias_follows || self.accumulation == Accumulation::Paper {
+            return self.last_add(product, bias);
+        }
+        let follows = self.add_narrow(self.finish(product), bias);
+        if self.bias_joins { follows.hull(self.last_add(product, bias)) } else { follows }
     }
 
     /// The same for one finite input, as a few narrow bounds: after cancellation, a great many
     /// values may lie between the fused and the unfused result.
     pub fn affine_parts(&self, weight: f64, x: f64, bias: f64, mut each: impl FnMut(Bound)) {
         let whole = self.affine(weight, Bound::of(x), bias);
-        if whole.is_single() || !self.is_narrow || self.format.overflow() != Overflow::Infinity {
+        let is_plain = self.holds_products && self.is_plain_nearest();
+        if whole.is_single() || !is_plain || self.format.overflow() != Overflow::Infinity {
             return each(whole);
         }
         let or_flushed = |x: f64| {
@@ -117,7 +124,10 @@ impl Roundings {
     }
 
     fn has_two_affine_forms(&self) -> bool {
-        self.format == Format::FLOAT64 && self.mixed && !self.may_flush
+        self.format == Format::FLOAT64
+            && self.accumulation != Accumulation::Paper
+            && !self.may_flush
+            && self.is_plain_nearest()
     }
 
     /// In float64 the neuron is either fused or not. Trying both is tighter by a last place than
@@ -130,18 +140,39 @@ impl Roundings {
     /// `weight ⊗ input`, as a term of a sum.
     #[inline(always)]
     pub fn product(&self, weight: f64, input: Bound) -> Bound {
-        let input = self.operand(input);
+        match self.operands {
+            None => self.product_of_operands(weight, self.flushable(input)),
+            Some(_) => {
+                self.product_of_rounded(self.operand(Bound::of(weight)), self.operand(input))
+            }
+        }
+    }
+
+    fn product_of_rounded(&self, weights: Bound, input: Bound) -> Bound {
+        if !weights.is_finite() {
+            return Bound::ANYTHING;
+        }
+        let at = |weight| self.product_of_operands(weight, input);
+        at(weights.least).hull(at(weights.greatest))
+    }
+
+    #[inline(always)]
+    fn product_of_operands(&self, weight: f64, input: Bound) -> Bound {
         let by_zero = Bound { nan_possible: !input.is_finite(), ..Bound::ZERO };
         if weight == 0.0 {
             return by_zero;
         }
         let (size, input) = if weight < 0.0 { (-weight, -input) } else { (weight, input) };
-        let (least, greatest) = if self.is_narrow {
+        let (least, greatest) = if self.holds_products {
             (size * input.least, size * input.greatest)
         } else {
             self.wide_product(size, input.least, input.greatest)
         };
-        let product = self.round(Bound { least, greatest, ..input });
+        let exact = Bound { least, greatest, ..input };
+        let product = match self.accumulation {
+            Accumulation::Fixed => exact.hull(self.round(exact)),
+            _ => self.round(exact),
+        };
         if self.may_flush && size < self.format.least_normal() {
             product.hull(by_zero)
         } else {
@@ -150,25 +181,31 @@ impl Roundings {
     }
 
     fn wide_product(&self, size: f64, least: f64, greatest: f64) -> (f64, f64) {
-        if self.mixed || self.may_flush {
+        if self.accumulation != Accumulation::Paper || self.may_flush {
             return (bracket_product(size, least).0, bracket_product(size, greatest).1);
         }
-        let nearest = |x| signed_overflow(self.format.mul(size, x), x);
-        (nearest(least), nearest(greatest))
+        let rounded = |x, mode| signed_overflow(self.format.mul_by(size, x, mode), x);
+        (rounded(least, self.modes[0]), rounded(greatest, self.modes[1]))
     }
 
     /// A partial sum.
     #[inline(always)]
     pub fn add(&self, a: Bound, b: Bound) -> Bound {
-        self.round(self.sum(a, b, self.mixed))
+        self.round(self.sum(a, b, self.accumulation != Accumulation::Paper))
     }
 
     /// The sum that ends a neuron, rounded to the format.
     #[inline(always)]
     pub fn last_add(&self, a: Bound, b: Bound) -> Bound {
         // In float64 the one rounding is known, so the sum needs no bracket.
-        let bracket = self.mixed && (self.is_narrow || self.format != Format::FLOAT64);
-        self.finish(self.widen(self.operand(self.sum(a, b, bracket))))
+        let bracket = self.accumulation != Accumulation::Paper
+            && (self.holds_products || self.format != Format::FLOAT64);
+        self.finish(self.widen(self.sum(a, b, bracket)))
+    }
+
+    /// The sum of two values of the format, in the format.
+    pub(crate) fn add_narrow(&self, a: Bound, b: Bound) -> Bound {
+        self.finish(self.sum(a, b, false))
     }
 
     /// Ends that hold the exact sum or, without `bracket`, that round to the format as it does.
@@ -177,11 +214,11 @@ impl Roundings {
         let nan_possible = a.nan_possible | b.nan_possible | a.may_oppose(b);
         let (least, greatest) = if bracket {
             (bracket_sum(a.least, b.least).0, bracket_sum(a.greatest, b.greatest).1)
-        } else if self.is_narrow {
+        } else if self.holds_products && self.modes == [Rounding::NearestEven; 2] {
             (a.least + b.least, a.greatest + b.greatest)
         } else {
-            let nearest = |a, b| signed_overflow(self.format.add(a, b), a + b);
-            (nearest(a.least, b.least), nearest(a.greatest, b.greatest))
+            let end = |a, b, mode| signed_overflow(self.format.add_by(a, b, mode), a + b);
+            (end(a.least, b.least, self.modes[0]), end(a.greatest, b.greatest, self.modes[1]))
         };
         // An end is `∞ − ∞` only if one operand is always that infinity. Every sum that is not NaN
         // is then that infinity too.
@@ -193,7 +230,7 @@ impl Roundings {
     /// Rounds a finished sum to the format.
     #[inline(always)]
     pub fn finish(&self, sum: Bound) -> Bound {
-        let rounded = self.narrow(sum);
+        let rounded = self.narrow(self.flushable(sum));
         if self.format.overflow() != Overflow::Nan {
             return rounded;
         }
@@ -201,10 +238,36 @@ impl Roundings {
         Bound { least: rounded.least.max(-limit), greatest: rounded.greatest.min(limit), ..rounded }
     }
 
-    /// An input or a bias, as an operation sees it.
+    /// A weight or an input, as a product sees it.
     #[inline(always)]
     pub fn operand(&self, x: Bound) -> Bound {
-        let normal = self.format.least_normal();
+        match &self.operands {
+            None => self.flushable(x),
+            Some(operands) => self.flushable(self.flushable_in(operands, self.converted(x))),
+        }
+    }
+
+    /// The same, before any flushing. Converting twice changes nothing.
+    #[inline(always)]
+    pub fn converted(&self, x: Bound) -> Bound {
+        match &self.operands {
+            None => x,
+            Some(_) if !x.has_numbers() => x,
+            Some(operands) if !self.may_keep_operands => self.round_ends(operands, x),
+            Some(operands) if x.is_finite() => x.hull(self.round_ends(operands, x)),
+            Some(_) => Bound::ANYTHING,
+        }
+    }
+
+    /// With zero, if a value may be subnormal in the format and be flushed.
+    #[inline(always)]
+    pub(crate) fn flushable(&self, x: Bound) -> Bound {
+        self.flushable_in(&self.format, x)
+    }
+
+    #[inline(always)]
+    fn flushable_in(&self, format: &Format, x: Bound) -> Bound {
+        let normal = format.least_normal();
         if self.may_flush && x.least < normal && x.greatest > -normal {
             x.hull(Bound::ZERO)
         } else {
@@ -217,33 +280,47 @@ impl Roundings {
     /// Hardware may flush a result that is subnormal before rounding, even if it is not after.
     #[inline(always)]
     fn round(&self, exact: Bound) -> Bound {
-        let wide = self.widen(self.operand(exact));
-        if self.mixed { wide.hull(self.narrow(wide)) } else { self.narrow(wide) }
+        let exact = self.flushable_in(self.coarsest(), exact);
+        if self.accumulation != Accumulation::Mixed {
+            return self.round_ends(self.coarsest(), exact);
+        }
+        let wide = self.widen(exact);
+        wide.hull(self.narrow(wide))
     }
 
     /// The values as they are, or rounded to the wider format.
     #[inline(always)]
     fn widen(&self, x: Bound) -> Bound {
         match &self.wider {
-            Some(wider) => x.hull(round_ends(wider, x)),
+            Some(wider) => x.hull(self.round_ends(wider, x)),
             None => x,
         }
     }
 
     #[inline(always)]
     fn narrow(&self, x: Bound) -> Bound {
-        round_ends(&self.format, x)
+        self.round_ends(&self.format, x)
+    }
+
+    #[inline(always)]
+    fn round_ends(&self, format: &Format, x: Bound) -> Bound {
+        let (least, greatest) = if self.modes == [Rounding::NearestEven; 2] {
+            (format.round(x.least), format.round(x.greatest))
+        } else {
+            round_in_modes(format, x, self.modes)
+        };
+        Bound {
+            least: signed_overflow(least, x.least),
+            greatest: signed_overflow(greatest, x.greatest),
+            nan_possible: x.nan_possible | least.is_nan() | greatest.is_nan(),
+        }
     }
 }
 
-#[inline(always)]
-fn round_ends(format: &Format, x: Bound) -> Bound {
-    let (least, greatest) = (format.round(x.least), format.round(x.greatest));
-    Bound {
-        least: signed_overflow(least, x.least),
-        greatest: signed_overflow(greatest, x.greatest),
-        nan_possible: x.nan_possible | least.is_nan() | greatest.is_nan(),
-    }
+/// Kept out of line, so that the usual mode's code stays small.
+#[inline(never)]
+fn round_in_modes(format: &Format, x: Bound, [lower, upper]: [Rounding; 2]) -> (f64, f64) {
+    (format.round_by(x.least, lower), format.round_by(x.greatest, upper))
 }
 
 /// `rounded`, with an overflow to NaN shown as the infinity that has the sign of `rough`.

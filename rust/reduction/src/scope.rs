@@ -1,8 +1,9 @@
 //! Sets of executions. The named scopes are defined here and nowhere else.
 
 use std::fmt::{self, Display};
+use std::num::NonZeroUsize;
 
-use exactnet_float::Format;
+use exactnet_float::{Format, Rounding};
 
 use crate::{BiasPosition, Execution, Order};
 
@@ -14,9 +15,14 @@ pub struct Scope {
     pub order: Option<Order>,
     pub fma: Choice,
     pub accumulator: Accumulator,
-    /// `None` lets the bias join anywhere.
+    /// `None` lets the bias join anywhere, or follow the narrowing.
     pub bias_position: Option<BiasPosition>,
     pub flush_subnormals: Choice,
+    pub rounding: Rounding,
+    pub operands: Option<Format>,
+    pub narrow_every: Option<NonZeroUsize>,
+    /// As in an execution. Under every tree, any layer may have the arithmetic of any other.
+    pub later_layers: Vec<Execution>,
 }
 
 /// Whether the executions of a scope do something.
@@ -45,6 +51,10 @@ impl Scope {
         accumulator: Accumulator::Fixed(None),
         bias_position: Some(BiasPosition::Last),
         flush_subnormals: Choice::Never,
+        rounding: Rounding::NearestEven,
+        operands: None,
+        narrow_every: None,
+        later_layers: Vec::new(),
     };
 
     /// What libraries do on hardware that rounds to nearest.
@@ -54,7 +64,16 @@ impl Scope {
         accumulator: Accumulator::Mixed(&[Format::FLOAT32, Format::FLOAT64]),
         bias_position: None,
         flush_subnormals: Choice::Never,
+        rounding: Rounding::NearestEven,
+        operands: None,
+        narrow_every: None,
+        later_layers: Vec::new(),
     };
+
+    /// What ordinary kernels do: every tree, with each product exact or rounded to the accumulator.
+    pub fn with_accumulator(accumulator: Format) -> Self {
+        Self { accumulator: Accumulator::Fixed(Some(accumulator)), ..Self::PORTABLE }
+    }
 
     /// The same, where any subnormal operand or result may also become zero.
     pub fn with_optional_flushing(self) -> Self {
@@ -77,6 +96,10 @@ impl Scope {
             },
             bias_position: self.bias_position.unwrap_or(BiasPosition::Last),
             flush_subnormals: self.flush_subnormals == Choice::Always,
+            rounding: self.rounding,
+            operands: self.operands,
+            narrow_every: self.narrow_every,
+            later_layers: self.later_layers.clone(),
         }
     }
 
@@ -93,18 +116,22 @@ impl Scope {
     /// Each arithmetic in which all operations choose alike, the plainest first.
     pub fn arithmetics(&self, format: &Format) -> Vec<Execution> {
         let (plainest, mut all) = (self.plainest(), Vec::new());
+        if self.order.is_none() && !self.later_layers.is_empty() {
+            return plainest.by_layer();
+        }
         let wider = self.accumulator.optional(format).filter(|wide| wide != format).map(Some);
         let accumulators: Vec<_> = [plainest.accumulator].into_iter().chain(wider).collect();
-        let positions = self.bias_position.map_or(BiasPosition::ALL.to_vec(), |only| vec![only]);
+        let positions =
+            self.bias_position.map_or(BiasPosition::BESIDE_THE_TREE.to_vec(), |only| vec![only]);
         for &flush_subnormals in self.flush_subnormals.options() {
             for &accumulator in &accumulators {
                 for &fma in self.fma.options() {
                     all.extend(positions.iter().map(|&bias_position| Execution {
-                        order: plainest.order.clone(),
                         fma,
                         accumulator,
                         bias_position,
                         flush_subnormals,
+                        ..plainest.clone()
                     }));
                 }
             }
@@ -115,7 +142,7 @@ impl Scope {
     /// The word by which a saved network records what it was built for.
     pub fn kind(&self) -> &'static str {
         match self {
-            Self { order: Some(_), .. } => "one-execution",
+            scope if scope.order.is_some() || !scope.later_layers.is_empty() => "one-execution",
             scope if *scope == Self::PORTABLE => "portable",
             scope if *scope == Self::PORTABLE.with_optional_flushing() => "portable-flushing",
             _ => "any-order",
@@ -125,14 +152,18 @@ impl Scope {
 
 impl From<Execution> for Scope {
     fn from(execution: Execution) -> Self {
-        let Execution { order, fma, accumulator, bias_position, flush_subnormals } = execution;
+        let Execution { fma, accumulator, bias_position, flush_subnormals, .. } = execution;
         let fixed = |is_on| if is_on { Choice::Always } else { Choice::Never };
         Self {
-            order: Some(order),
+            order: Some(execution.order),
             fma: fixed(fma),
             accumulator: Accumulator::Fixed(accumulator),
             bias_position: Some(bias_position),
             flush_subnormals: fixed(flush_subnormals),
+            rounding: execution.rounding,
+            operands: execution.operands,
+            narrow_every: execution.narrow_every,
+            later_layers: execution.later_layers,
         }
     }
 }
@@ -157,9 +188,23 @@ impl Accumulator {
 
 impl Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if !self.later_layers.is_empty() {
+            let layers = (0..).zip(self.plainest().by_layer());
+            let describe = |(index, execution)| match self.order {
+                Some(_) => format!("in layer {index}, {execution}"),
+                None => format!("in any layer, {}", Self::from(execution).under_every_tree()),
+            };
+            return f.write_str(&layers.map(describe).collect::<Vec<_>>().join("; "));
+        }
         match &self.order {
             Some(order) => write!(f, "the order {order}")?,
             None => f.write_str("every summation order")?,
+        }
+        if let Some(size) = self.narrow_every {
+            write!(f, " within blocks of {size} that are narrowed")?;
+        }
+        if let Some(operands) = self.operands {
+            write!(f, ", {operands} operands")?;
         }
         if self.bias_position.is_none() {
             f.write_str(", with the bias added anywhere")?;
@@ -183,8 +228,12 @@ impl Display for Scope {
         f.write_str(match self.bias_position {
             Some(BiasPosition::First) => ", the bias first",
             Some(BiasPosition::AfterNarrowing) => ", the bias after narrowing",
+            Some(BiasPosition::Leaf) => ", the bias as the last term of the tree",
             Some(BiasPosition::Last) | None => "",
         })?;
+        if self.rounding != Rounding::NearestEven {
+            write!(f, ", rounding {}", self.rounding)?;
+        }
         f.write_str(match self.flush_subnormals {
             Choice::Never => "",
             Choice::Either => ", and subnormals flushed or not",

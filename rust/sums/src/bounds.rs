@@ -23,6 +23,10 @@ const LARGEST_BLOCK: usize = 256;
 impl Sum {
     /// Exact: both ends, and NaN, are results of some execution of the scope.
     pub fn bounds(&self, scope: &Scope, progress: &Progress) -> Result<Bound> {
+        self.cases(scope)?.iter().map(|(sum, scope)| sum.bounds_of_case(scope, progress)).collect()
+    }
+
+    fn bounds_of_case(&self, scope: &Scope, progress: &Progress) -> Result<Bound> {
         let outer = self.outer_bound(scope)?;
         if outer.point().is_some() {
             return Ok(outer);

@@ -29,9 +29,10 @@ pub struct Estimate {
 
 impl Sum {
     pub fn estimate(&self, scope: &Scope, progress: &Progress) -> Result<Estimate> {
-        let (outer, execution) = (self.outer_bound(scope)?, scope.plainest());
-        let accumulator = execution.precision(&self.format)?.accumulator;
-        let values: Vec<f64> = self.products.iter().map(|&(w, x)| accumulator.mul(w, x)).collect();
+        let (sum, scope) = self.restated(scope)?;
+        let (outer, execution) = (sum.outer_bound(&scope)?, scope.plainest());
+        let accumulator = execution.precision(&sum.format)?.accumulator;
+        let values: Vec<f64> = sum.products.iter().map(|&(w, x)| accumulator.mul(w, x)).collect();
         let keys: [fn(f64) -> f64; 4] = [|x| x, |x| -x, |x| x.abs(), |x| -x.abs()];
 
         let candidate = |index: usize| match index {
@@ -43,7 +44,7 @@ impl Sum {
         progress.begin("searching", candidates);
         let result = |index| {
             progress.advance(1)?;
-            self.evaluate(&execution.with_order(candidate(index)))
+            sum.evaluate(&execution.with_order(candidate(index)))
         };
         let results: Vec<f64> =
             (0..candidates).into_par_iter().map(result).collect::<Result<_>>()?;

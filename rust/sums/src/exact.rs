@@ -1,7 +1,9 @@
 //! The sum without any rounding.
 
-use exactnet_float::{bracket_product, bracket_sum, decompose, lowest_bit, power_of_two, print};
-use exactnet_job::{Error, Result};
+use exactnet_float::{
+    Overflow, bracket_product, bracket_sum, decompose, lowest_bit, power_of_two, print,
+};
+use exactnet_job::{Error, Result, exceed};
 use num_bigint::BigInt;
 use num_traits::{Pow, Signed};
 
@@ -13,7 +15,7 @@ const SCALE: u32 = 2 * 1074;
 impl Sum {
     /// The real value, with all of its decimal digits.
     pub fn exact_decimal(&self) -> String {
-        let products = self.products.iter().copied().chain([(1.0, self.bias)]);
+        let products = self.products.iter().copied().chain([(1.0, self.bias())]);
         let infinite: f64 =
             products.clone().filter(|(_, x)| !x.is_finite()).map(|(w, x)| w * x).sum();
         if !infinite.is_finite() {
@@ -33,12 +35,27 @@ impl Sum {
         format!("{sign}{whole}.{:0<1}", fraction.trim_end_matches('0'))
     }
 
+    /// A product that stays exact is held in `f64` too.
+    pub(crate) fn require_products_in_f64(&self) -> Result<()> {
+        let is_held = |&(weight, input): &(f64, f64)| {
+            let (low, high) = bracket_product(weight, input);
+            low == high || low.is_nan()
+        };
+        if !self.products.iter().all(is_held) {
+            exceed!(
+                "an exact answer for that scope needs unrounded products that fit in float64; \
+                 name an Execution, or call estimate_sum_bounds"
+            );
+        }
+        Ok(())
+    }
+
     /// The portable scope lets values stay exact, and the recursion holds them in `f64`.
     pub(crate) fn require_exact_in_f64(&self) -> Result<()> {
         let format = &self.format;
         let (mut mass, mut grid, mut is_exact) = (0.0, i32::MAX, true);
         for (weight, input) in
-            self.products.iter().copied().chain([(1.0, self.bias)]).filter(|(_, x)| x.is_finite())
+            self.products.iter().copied().chain([(1.0, self.bias())]).filter(|(_, x)| x.is_finite())
         {
             let (low, high) = bracket_product(weight, input);
             is_exact &= low == high;
@@ -49,8 +66,11 @@ impl Sum {
         let growth = 1.0 + power_of_two(-(format.fraction_bits() as i32));
         let mass = (0..=self.products.len())
             .fold(mass, |mass, _| (mass + format.least_positive()) * growth);
-        let grid =
-            if format.has_infinity() { grid } else { grid.min(lowest_bit(format.greatest())) };
+        let grid = if format.overflow() == Overflow::Infinity {
+            grid
+        } else {
+            grid.min(lowest_bit(format.greatest()))
+        };
         if is_exact && mass < power_of_two(grid.saturating_add(53)) {
             return Ok(());
         }

@@ -1,44 +1,70 @@
 //! A tree that gives a wanted result.
 
 use exactnet_float::same;
-use exactnet_job::{Error, Progress, Result, reject};
-use exactnet_reduction::{Addition, Order, Scope, Tree};
+use exactnet_job::{Error, Progress, Result};
+use exactnet_reduction::{Accumulator, Addition, Order, Scope, Tree};
+use rayon::prelude::*;
 
+use crate::families::grouped_orders;
 use crate::reachable::Sets;
 use crate::unordered::UnorderedSum;
 use crate::{Estimate, Sum};
 
 impl Sum {
-    /// A tree that gives `result`, or `None` if no tree does.
+    /// An order that gives `result`, or `None` if no tree does.
     pub fn find_order(
         &self,
         result: f64,
         scope: &Scope,
         progress: &Progress,
-    ) -> Result<Option<Tree>> {
+    ) -> Result<Option<Order>> {
         self.format.require(result, || "the result".to_owned())?;
-        if !scope.has_one_arithmetic() {
-            reject!("an order alone does not fix the result in that scope; name an Execution");
-        }
-        if !self.outer_bound(scope)?.includes(result) {
+        let is_open = match self.only_arithmetic(scope) {
+            Err(error) if matches!(scope.accumulator, Accumulator::Fixed(Some(_))) => Some(error),
+            arithmetic => arithmetic.map(|_| None)?,
+        };
+        let (sum, scope) = self.restated(scope)?;
+        if !sum.outer_bound(&scope)?.includes(result) {
             return Ok(None);
         }
-        let gives_result = |order: Order| {
-            Ok::<_, Error>(same(self.evaluate(&scope.plainest().with_order(order))?, result))
-        };
-        let tree_of = |order: &Order| Ok(Some(Tree::clone(&*order.tree(self.products.len())?)));
-        // A familiar order is the better answer, and is found at any length.
-        for order in Order::FAMILIAR {
-            if gives_result(order.clone())? {
-                return tree_of(&order);
+        let found =
+            sum.search(result, &Scope::from(scope.plainest()).under_every_tree(), progress)?;
+        match is_open.filter(|_| found.is_none()) {
+            // Only another arithmetic of the scope gives it, which an order cannot tell.
+            Some(error) if sum.reachable(&scope, progress)?.iter().any(|&x| same(x, result)) => {
+                Err(error)
             }
+            _ => Ok(found),
+        }
+    }
+
+    /// The same for a restated sum and one arithmetic.
+    fn search(&self, result: f64, scope: &Scope, progress: &Progress) -> Result<Option<Order>> {
+        let gives_result = |order: &Order| {
+            progress.check()?;
+            Ok::<_, Error>(same(
+                self.evaluate(&scope.plainest().with_order(order.clone()))?,
+                result,
+            ))
+        };
+        let first_of = |orders: Vec<Order>| {
+            let outcomes = orders.into_par_iter().map(|it| Ok(gives_result(&it)?.then_some(it)));
+            outcomes.find_map_first(Result::transpose).transpose()
+        };
+        // A familiar order is the better answer, and is found at any length.
+        if let Some(order) = first_of(Order::FAMILIAR.to_vec())? {
+            return Ok(Some(order));
         }
         let unordered = UnorderedSum::new(self, scope)?;
         let sets = match Sets::new(&unordered, progress) {
             Err(limit @ Error::Limit(_)) => {
+                if let Some(order) = first_of(grouped_orders(self.products.len()))? {
+                    return Ok(Some(order));
+                }
                 let Estimate { lowest, highest, .. } = self.estimate(scope, progress)?;
-                return match [lowest, highest].iter().find(|found| same(found.result, result)) {
-                    Some(found) => tree_of(&found.order),
+                return match [lowest, highest].into_iter().find(|found| same(found.result, result))
+                {
+                    Some(found) => Ok(Some(found.order)),
                     // The exact bounds reach further than the sets, and may still rule it out.
                     None if self.bounds_exclude(result, scope, progress)? => Ok(None),
                     None => Err(limit),
@@ -51,9 +77,9 @@ impl Sum {
         else {
             return Ok(None);
         };
-        let tree = Tree::from_additions(&sets.trace(sum, self.products.len() as u32));
-        assert!(gives_result(tree.clone().into())?, "the tree gives its result");
-        Ok(Some(tree))
+        let order = Tree::from_additions(&sets.trace(sum, self.products.len() as u32)).into();
+        assert!(gives_result(&order)?, "the tree gives its result");
+        Ok(Some(order))
     }
 
     fn bounds_exclude(&self, result: f64, scope: &Scope, progress: &Progress) -> Result<bool> {

@@ -18,12 +18,16 @@ const MOST_VALUES: usize = 100_000_000;
 impl Sum {
     /// All results in the scope, ascending, with one zero and NaN last.
     pub fn reachable(&self, scope: &Scope, progress: &Progress) -> Result<Vec<f64>> {
-        if let Some(only) = self.outer_bound(scope)?.point() {
-            return Ok(vec![only + 0.0]);
+        let mut results = Distinct::default();
+        for (sum, scope) in self.cases(scope)? {
+            if let Some(only) = sum.outer_bound(&scope)?.point() {
+                results.insert(only + 0.0);
+                continue;
+            }
+            let sum = UnorderedSum::new(&sum, &scope)?;
+            let sums = Sets::new(&sum, progress)?.sums_of(sum.subsets.whole());
+            sums.into_iter().flat_map(|x| sum.finish(x)).for_each(|x| results.insert(x));
         }
-        let (sum, mut results) = (UnorderedSum::new(self, scope)?, Distinct::default());
-        let sums = Sets::new(&sum, progress)?.sums_of(sum.subsets.whole());
-        sums.into_iter().flat_map(|x| sum.finish(x)).for_each(|x| results.insert(x));
         Ok(results.sorted())
     }
 }

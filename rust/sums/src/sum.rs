@@ -1,6 +1,6 @@
-use exactnet_float::{Arithmetic, Bound, Format};
+use exactnet_float::{Arithmetic, Bound, Format, Precision, Rounding};
 use exactnet_job::{Result, reject};
-use exactnet_reduction::{Execution, Neuron, NeuronBounder, Program, Scope};
+use exactnet_reduction::{BiasPosition, Execution, Neuron, NeuronBounder, Scope, Summation};
 
 /// A sum of terms, or with weights and a bias, a neuron. Terms may be infinite or NaN.
 #[derive(Clone, Debug)]
@@ -8,8 +8,7 @@ pub struct Sum {
     pub(crate) format: Format,
     /// Each weight with its term.
     pub(crate) products: Vec<(f64, f64)>,
-    /// −0 where there is none, since adding that changes nothing.
-    pub(crate) bias: f64,
+    pub(crate) bias: Option<f64>,
 }
 
 impl Sum {
@@ -29,29 +28,46 @@ impl Sum {
             (0..).zip(terms).map(|(i, &x)| (weights.map_or(1.0, |w| w[i]), x)).collect();
         for (i, &(weight, term)) in products.iter().enumerate() {
             format.require(term, || format!("terms[{i}]"))?;
-            format.require_parameter(weight, || format!("weights[{i}]"))?;
+            if weights.is_some() {
+                format.require_parameter(weight, || format!("weights[{i}]"))?;
+            }
         }
-        let bias = bias.unwrap_or(-0.0);
-        format.require_parameter(bias, || "the bias".to_owned())?;
+        format.require_parameter(bias.unwrap_or(0.0), || "the bias".to_owned())?;
         Ok(Self { format, products, bias })
     }
 
-    pub fn evaluate(&self, execution: &Execution) -> Result<f64> {
-        let arithmetic = &execution.precision(&self.format)?;
-        let n = self.products.len();
-        let program = Program::new(&*execution.order.tree(n)?, 0..n as u32, execution);
-        let term = |i: usize| (self.products[i].0, arithmetic.operand(self.products[i].1));
-        Ok(program
-            .run(Neuron { arithmetic, bias: arithmetic.operand(self.bias), term }, &mut Vec::new()))
+    /// Zero if there is none.
+    pub(crate) fn bias(&self) -> f64 {
+        self.bias.unwrap_or(0.0)
     }
 
-    /// Holds every result in the scope, in linear time. Each job over all trees starts here.
-    pub(crate) fn outer_bound(&self, scope: &Scope) -> Result<Bound> {
-        if scope.order.is_some() {
-            reject!("this ranges over every tree, but the scope is {scope}");
+    pub(crate) fn precision(&self, execution: &Execution) -> Result<Precision> {
+        let precision = execution.precision(&self.format)?;
+        // A term without a weight has the weight 1, which then must reach the product unchanged.
+        let has_ones = self.products.iter().any(|&(weight, _)| weight == 1.0);
+        if precision.operand(1.0) != 1.0
+            && (has_ones || execution.bias_position == BiasPosition::Leaf)
+        {
+            reject!("a term's weight of 1 would be rounded or flushed under {execution}");
         }
+        Ok(precision)
+    }
+
+    pub fn evaluate(&self, execution: &Execution) -> Result<f64> {
+        let arithmetic = &self.precision(execution)?;
+        let program = Summation::new(execution, self.products.len())?.full_program();
+        let term = |i: usize| (self.products[i].0, arithmetic.operand(self.products[i].1));
+        // Adding this zero changes nothing, not even the sign of a zero.
+        let nothing = if execution.rounding == Rounding::Down { 0.0 } else { -0.0 };
+        let bias = arithmetic.bias(self.bias.unwrap_or(nothing));
+        Ok(program.run(Neuron { arithmetic, bias, term }, &mut Vec::new()))
+    }
+
+    /// Holds every result in the scope, in linear time. Each job over all trees starts here, with
+    /// a sum that has been restated.
+    pub(crate) fn outer_bound(&self, scope: &Scope) -> Result<Bound> {
         let mut bounder = NeuronBounder::new(scope.roundings(&self.format)?, 0);
-        Ok(bounder
-            .bound(self.products.iter().map(|&(weight, x)| (weight, Bound::of(x))), self.bias))
+        let inputs = self.products.iter().map(|&(weight, x)| (weight, Bound::of(x)));
+        Ok(bounder.bound(inputs, self.bias()))
     }
 }

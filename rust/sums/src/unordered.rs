@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use exactnet_float::{Arithmetic, Format, Precision, bracket_product};
+use exactnet_float::{Arithmetic, Format, Precision, Rounding, bracket_product};
 use exactnet_job::Result;
 use exactnet_reduction::{Accumulator, BiasPosition, Choice, Neuron, Scope, Subsets, Summands};
 
@@ -22,6 +22,8 @@ pub struct UnorderedSum {
     pub subsets: Subsets,
     precision: Precision,
     fma: bool,
+    /// Whether each product may also stay exact.
+    may_fuse: bool,
     bias: f64,
     /// `None` if it may join anywhere.
     bias_position: Option<BiasPosition>,
@@ -35,23 +37,28 @@ impl UnorderedSum {
         let format = sum.format;
         let optional_roundings = match (scope.accumulator, scope.fma, scope.bias_position) {
             (Accumulator::Fixed(_), Choice::Never | Choice::Always, Some(_)) => None,
+            (Accumulator::Fixed(_), Choice::Either, Some(_)) => {
+                sum.require_products_in_f64()?;
+                None
+            }
             // A product that stays exact is as good as fused. Values are held in float64 anyway.
             (Accumulator::Mixed(_), Choice::Either, None) => {
                 sum.require_exact_in_f64()?;
                 let wider = scope.accumulator.optional(&format).filter(|&it| it != Format::FLOAT64);
                 Some(wider.chain([format]).collect())
             }
-            _ => unimplemented!("exact sums under {scope}"),
+            _ => unreachable!("a sum under {scope} has not been restated"),
         };
         let fma = scope.fma == Choice::Always;
         // Where a zero joins makes no difference, unless it saves the first product a rounding.
-        let is_moot = sum.bias == 0.0 && !fma;
+        let is_moot = sum.bias() == 0.0 && !fma;
         let mut unordered = Self {
             groups: Vec::new(),
             subsets: Subsets::new([]),
             precision: scope.plainest().precision(&format)?,
             fma,
-            bias: sum.bias,
+            may_fuse: scope.fma == Choice::Either && optional_roundings.is_none(),
+            bias: sum.bias(),
             bias_position: if is_moot { Some(BiasPosition::Last) } else { scope.bias_position },
             optional_roundings,
             may_flush: scope.flush_subnormals == Choice::Either,
@@ -86,7 +93,7 @@ impl UnorderedSum {
 
     /// Whether each operation has one result.
     fn is_fixed(&self) -> bool {
-        self.optional_roundings.is_none() && !self.may_flush
+        self.optional_roundings.is_none() && !self.may_flush && !self.may_fuse
     }
 
     /// Whether a lone term joins a sum otherwise than another sum does.
@@ -144,7 +151,7 @@ impl UnorderedSum {
     fn neuron(&self, weight: f64, input: f64) -> Neuron<&Precision, impl Fn(usize) -> (f64, f64)> {
         let arithmetic = &self.precision;
         let term = move |_| (weight, arithmetic.operand(input));
-        Neuron { arithmetic, bias: arithmetic.operand(self.bias), term }
+        Neuron { arithmetic, bias: arithmetic.bias(self.bias), term }
     }
 
     fn each_product(&self, group: &Group, emit: &mut dyn FnMut(f64)) {
@@ -152,7 +159,10 @@ impl UnorderedSum {
             for input in self.perhaps_flushed(group.input) {
                 // It may be flushed before rounding, even where that would make it normal.
                 let (low, high) = bracket_product(weight, input);
-                self.perhaps_flushed(low.abs().min(high.abs())).skip(1).for_each(&mut *emit);
+                self.flushed_sum(low.abs().min(high.abs())).into_iter().for_each(&mut *emit);
+                if self.may_fuse {
+                    emit(weight * input);
+                }
                 match self.optional_roundings {
                     Some(_) => self.round(weight * input, &mut *emit),
                     None => self.round(self.neuron(weight, input).term(0), &mut *emit),
@@ -171,34 +181,44 @@ impl UnorderedSum {
     /// that rounding it again gives what rounding once would.
     pub fn adds_in_f64(&self) -> bool {
         let accumulator = &self.precision.accumulator;
+        let is_plain = self.precision.rounding == Rounding::NearestEven && !self.may_fuse;
         self.optional_roundings.is_some()
-            || accumulator.fraction_bits() <= 24
-            || *accumulator == Format::FLOAT64
+            || (is_plain && (accumulator.fraction_bits() <= 24 || *accumulator == Format::FLOAT64))
     }
 
     /// A number that [`Self::round`] takes to the results of `a ⊕ b`. It is monotone.
     #[inline(always)]
     pub fn plus(&self, a: f64, b: f64) -> f64 {
-        if self.adds_in_f64() { a + b } else { self.precision.accumulator.add(a, b) }
+        if self.adds_in_f64() {
+            a + b
+        } else {
+            self.precision.accumulator.add_by(a, b, self.precision.rounding)
+        }
     }
 
     /// Calls `emit` with each thing that a value may become. The least and the greatest of them
     /// are monotone in `x`.
     #[inline(always)]
     pub fn round(&self, x: f64, mut emit: impl FnMut(f64)) {
-        let accumulator = &self.precision.accumulator;
+        let Precision { accumulator, rounding, .. } = &self.precision;
         match &self.optional_roundings {
             None if self.precision.flush_subnormals => {
-                emit(accumulator.flush(accumulator.round(x)))
+                emit(accumulator.flush(accumulator.round_by(x, *rounding)))
             }
-            None => emit(accumulator.round(x)),
+            None => emit(accumulator.round_by(x, *rounding)),
             Some(formats) => {
                 emit(x);
                 formats.iter().for_each(|format| emit(format.round(x)));
                 emit(formats.iter().fold(x, |x, format| format.round(x)));
             }
         }
-        self.perhaps_flushed(x).skip(1).for_each(emit);
+        self.flushed_sum(x).into_iter().for_each(emit);
+    }
+
+    /// Zero, if a product or a partial sum of this size may become that.
+    #[inline(always)]
+    fn flushed_sum(&self, x: f64) -> Option<f64> {
+        (self.may_flush && x.abs() < self.precision.accumulator.least_normal()).then_some(0.0)
     }
 
     #[inline(always)]
@@ -213,7 +233,7 @@ impl UnorderedSum {
         let position = self.bias_position.filter(|_| self.optional_roundings.is_none());
         let position = position.unwrap_or(BiasPosition::First);
         let with_bias = move |bias| Neuron { bias, ..self.neuron(0.0, 0.0) }.finish(sum, position);
-        let results = self.perhaps_flushed(self.precision.operand(self.bias)).map(with_bias);
+        let results = self.perhaps_flushed(self.precision.bias(self.bias)).map(with_bias);
         results.flat_map(|result| self.perhaps_flushed(result)).map(|result| result + 0.0)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use exactnet_float::{Bound, Precision};
+use exactnet_float::{Arithmetic, Bound, Overflow, Precision, Rounding};
 use exactnet_job::{Progress, Result};
 use exactnet_network::{Layer, Matrix, Network, Residual, Spans, Splitter, Stage, Term, Trees};
 use exactnet_reduction::{NeuronBounder, Program, Roundings, Scope};
@@ -186,14 +186,23 @@ impl<'a> Bounder<'a> {
             {
                 Some((trees, plan)) => bound_under_one_execution(
                     &plan[index][neuron],
-                    &trees.precision,
+                    &trees.of(residual)[index].precision,
                     stage,
                     neuron,
                     sources,
                 ),
                 None => stage.bound(neuron, |source| sources[source], bounder),
             };
-            let bounds = self.at_row(residual, sources.collect(), sum)?;
+            // Rounding to a narrower format of operands may overflow.
+            let is_finite = |index: usize, source: Bound| match trees {
+                Some(trees) => {
+                    let precision = &trees.of(residual)[index].precision;
+                    let holds = |end| precision.operand(end).is_finite();
+                    source.is_finite() && holds(source.least) && holds(source.greatest)
+                }
+                None => self.roundings.converted(source).is_finite(),
+            };
+            let bounds = self.at_row(residual, sources.collect(), is_finite, sum)?;
             self.progress.advance(1)?;
             Ok(bounds.as_ref().is_none_or(|bounds| wanted(row, bounds)).then_some((row, bounds)))
         };
@@ -207,11 +216,12 @@ impl<'a> Bounder<'a> {
         &self,
         residual: &Residual,
         mut sources: Vec<Bound>,
+        is_finite: impl Fn(usize, Bound) -> bool,
         mut sum: impl FnMut(usize, &Stage, usize, &[Bound]) -> Bound,
     ) -> Result<Option<Vec<Bound>>> {
         let mut next = Vec::new();
         for (index, stage) in residual.stages.iter().enumerate() {
-            let non_finite = sources.iter().filter(|source| !source.is_finite()).count();
+            let non_finite = sources.iter().filter(|&&source| !is_finite(index, source)).count();
             if non_finite > 0 && !residual.is_whole {
                 return Ok(None);
             }
@@ -222,7 +232,7 @@ impl<'a> Bounder<'a> {
                 self.progress.check()?;
                 let mut bound = sum(index, stage, neuron, &sources);
                 // Any that the neuron does not read meets a zero weight.
-                let is_non_finite = |term: &&Term| !sources[term.source as usize].is_finite();
+                let is_non_finite = |term: &&Term| !is_finite(index, sources[term.source as usize]);
                 bound.nan_possible |= non_finite > 0
                     && non_finite > stage.row(neuron).iter().filter(is_non_finite).count();
                 next.push(if is_hidden { self.network.activation().range(bound) } else { bound });
@@ -250,9 +260,15 @@ fn bound_under_one_execution(
     let [least, greatest] = program.extremes(precision, term, Bound::of(bias));
     // Opposite infinities can meet in between only if each run reaches one of them.
     // A saturating format shows that as `±Ω`, to which the bias may yet be added.
-    let reach = precision.format.add(precision.format.top(), -bias.abs());
+    let format = &precision.format;
+    let saturates = format.overflow() == Overflow::Saturate;
+    let top = if saturates { format.greatest() } else { format.top() };
+    let reach = format.add_by(top, -bias.abs(), Rounding::Down);
     let spans_all = least <= -reach && greatest >= reach;
-    if least.is_nan() || greatest.is_nan() || spans_all {
+    // If blocks saturate, the other blocks can hide that as well.
+    let may_hide =
+        saturates && program.narrows_blocks() && terms.iter().any(|it| !source(it).is_single());
+    if least.is_nan() || greatest.is_nan() || spans_all || may_hide {
         Bound::ANYTHING
     } else {
         Bound::between(least, greatest)

@@ -1,6 +1,6 @@
 use exactnet_float::Bound;
 use exactnet_job::{Progress, Result};
-use exactnet_network::{Network, Table};
+use exactnet_network::{Network, Table, Trees};
 use exactnet_reduction::Scope;
 
 use crate::Verdict;
@@ -13,6 +13,15 @@ pub fn verify(
     progress: &Progress,
 ) -> Result<Verdict> {
     network.require_shape_of(table)?;
+    match scope.only_execution() {
+        Some(execution) => drop(Trees::new(network, &execution)?),
+        None => {
+            for execution in scope.arithmetics(network.format()) {
+                let precision = execution.precision(network.format())?;
+                network.layers().iter().try_for_each(|layer| layer.require_operands(&precision))?;
+            }
+        }
+    }
     let claim = Claim { network, table, scope, progress };
     if network.activation().is_sampled() {
         claim.decide_on_samples()

@@ -57,7 +57,8 @@ fn outputs(network: &Network, input: &[f64], bounder: &mut NeuronBounder) -> Opt
     let mut sets = Sets { values: input.to_vec(), ends: (1..=input.len()).collect() };
     let (mut sums, mut results) = (Vec::new(), Vec::new());
     for (index, layer) in network.layers().iter().enumerate() {
-        sets.values.iter().all(|x| x.is_finite()).then_some(())?;
+        let is_finite = |&x: &f64| bounder.roundings().converted(Bound::of(x)).is_finite();
+        sets.values.iter().all(is_finite).then_some(())?;
         // A missing result does not end the layer, so that a driver learns of them all at once.
         let (mut next, mut is_known) = (Sets::default(), true);
         for neuron in 0..layer.outputs() {

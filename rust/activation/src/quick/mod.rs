@@ -25,7 +25,7 @@ const GAUSSIAN_END: f64 = 15.5;
 
 /// In these formats the square of an input is exact in `f64`, and no estimate leaves its normal range.
 fn is_supported(format: &Format) -> bool {
-    format.has_infinity() && format.exponent_bits() <= 8 && format.fraction_bits() <= 25
+    format.is_ieee_style() && format.exponent_bits() <= 8 && format.fraction_bits() <= 25
 }
 
 /// Writes each correctly rounded result, or NaN where the estimate does not decide it.

@@ -26,7 +26,7 @@ pub fn theorem_5_range(format: &Format) -> Bound {
 /// The formats for which Theorem 5 is relied on. Every constant of Condition 1 is normal in them.
 pub fn theorem_5_covers(format: &Format) -> bool {
     let p = format.fraction_bits() as i32;
-    format.has_infinity() && p >= 2 && -p - 2 >= format.min_exponent()
+    format.is_ieee_style() && p >= 2 && -p - 2 >= format.min_exponent()
 }
 
 /// The greatest value up to `most` at which `holds` is true, or `None` if it is false at the

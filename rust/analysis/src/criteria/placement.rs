@@ -86,7 +86,7 @@ fn exponents(band: &impl Band, last: i32) -> std::ops::RangeInclusive<i32> {
 fn point(band: &impl Band, exponent: i32) -> Option<SeparatingPoint> {
     let format = band.format();
     let greatest_bias = power_of_two(exponent + 1);
-    if !format.has_infinity() || greatest_bias > format.greatest() {
+    if !format.is_ieee_style() || greatest_bias > format.greatest() {
         return None;
     }
     let gap = power_of_two(exponent - format.fraction_bits() as i32);

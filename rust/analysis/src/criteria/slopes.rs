@@ -10,7 +10,7 @@ pub fn lemma_11(function: Function, format: &Format) -> Option<Guarantee> {
     // The least power of two at which `ω` is sure not to round to zero.
     let weight = if lower > 0.5 { 1.0 } else { 2.0 };
     let tiny = format.least_positive();
-    if !format.has_infinity() || power_of_two(-(format.fraction_bits() as i32) - 3) < weight * tiny
+    if !format.is_ieee_style() || power_of_two(-(format.fraction_bits() as i32) - 3) < weight * tiny
     {
         return None;
     }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use exactnet_float::{Arithmetic, Precision, print};
 use exactnet_job::{ConstructionStage, Result};
-use exactnet_reduction::{BiasPosition, Execution, Program, Summands};
+use exactnet_reduction::{BiasPosition, Execution, Summands, Summation};
 use rustc_hash::FxHashMap;
 
 use super::{Landings, Outputs};
@@ -22,7 +22,10 @@ const MOST_COPIES: usize = 512;
 /// Every partial sum must be a value of a format that is small enough to list.
 pub fn applies(context: &Context, execution: &Execution) -> bool {
     let format = context.format;
-    let is_plain = !execution.fma && execution.accumulator.is_none_or(|own| own == *format);
+    let is_plain = !execution.fma
+        && execution.accumulator.is_none_or(|own| own == *format)
+        && execution.operands.is_none()
+        && execution.bias_position != BiasPosition::Leaf;
     is_plain && format.width() <= sets::MOST_BITS && context.levels().next().is_some()
 }
 
@@ -55,13 +58,13 @@ pub fn write(
     let unbiased = Execution { bias_position: BiasPosition::Last, ..execution.clone() };
     let mut copies = 2;
     loop {
-        let tree = execution.order.tree(copies * targets.len())?;
+        let summation = Summation::new(&unbiased, copies * targets.len())?;
         let mut outputs = vec![Vec::new(); targets[0].len()];
         let mut missed = None;
         for (leaf, targets) in targets.iter().enumerate() {
             context.progress.check()?;
             let start = (leaf * copies) as u32;
-            let program = Program::new(&tree, start..start + copies as u32, &unbiased);
+            let program = summation.program(start..start + copies as u32);
             let root = program.sum(&mut sums, None, &mut Vec::new()).expect("a block has terms");
             for (&target, weights) in targets.iter().zip(&mut outputs) {
                 let mut terms = BTreeMap::new();
@@ -125,6 +128,11 @@ impl Summands for Sums {
 
     fn fuse(&mut self, _: Rc<Node>, _: u32) -> Rc<Node> {
         unreachable!("this stage does not apply under FMA")
+    }
+
+    /// Every sum is a value of the format already.
+    fn narrow(&mut self, sum: Rc<Node>) -> Rc<Node> {
+        sum
     }
 }
 

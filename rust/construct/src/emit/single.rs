@@ -1,7 +1,8 @@
 //! Targets as one product, which no order can change.
 
-use exactnet_float::{Bound, print};
+use exactnet_float::{Bound, Rounding, print};
 use exactnet_job::{ConstructionStage, Result};
+use exactnet_reduction::NeuronBounder;
 use rayon::prelude::*;
 
 use super::{Landings, Outputs};
@@ -9,9 +10,12 @@ use crate::assemble::Assembly;
 use crate::context::{Context, Step};
 use crate::failure;
 
-/// `copies` neurons at the level, each with this weight.
+/// A target that is finer than the operands is a sum of up to this many pieces.
+const MOST_PIECES: usize = 6;
+
+/// `copies` neurons at the level, each with one of the weights.
 struct Emission {
-    weight: f64,
+    weights: [f64; MOST_PIECES],
     copies: usize,
 }
 
@@ -28,9 +32,26 @@ impl Context<'_> {
                 && self.sum_of(step(weights[0]), Bound::of(level), 2).point() == Some(target)
         };
         match weights.into_iter().find(single) {
-            Some(weight) => Some(Emission { weight, copies: 1 }),
-            None => double().then_some(Emission { weight: weights[0], copies: 2 }),
+            Some(weight) => Some(Emission { weights: [weight; _], copies: 1 }),
+            None if double() => Some(Emission { weights: [weights[0]; _], copies: 2 }),
+            None => self.emit_in_pieces(level, target),
         }
+    }
+
+    /// Each weight has as many of the target's bits as an operand holds. The terms have one sign
+    /// and lie on the target's grid, so every order adds them exactly.
+    fn emit_in_pieces(&self, level: f64, target: f64) -> Option<Emission> {
+        let operands = self.roundings.operand_format()?;
+        let mut rest = (target / level).clamp(-f64::MAX, f64::MAX);
+        let weights = [(); MOST_PIECES].map(|()| {
+            let piece = operands.round_by(rest, Rounding::TowardZero);
+            rest -= piece;
+            piece
+        });
+        let terms = weights.map(|weight| (weight, Bound::of(level)));
+        let sum = NeuronBounder::new(self.roundings, 0).bound(terms, 0.0);
+        let copies = weights.iter().filter(|&&weight| weight != 0.0).count();
+        (sum.point() == Some(target)).then_some(Emission { weights, copies })
     }
 }
 
@@ -45,7 +66,8 @@ pub fn levels_among(
     targets: impl Iterator<Item = f64>,
     allowed: fn(f64) -> bool,
 ) -> Result<Vec<u64>> {
-    let mut targets: Vec<f64> = targets.map(f64::abs).collect();
+    let is_symmetric = context.roundings.is_symmetric();
+    let mut targets: Vec<f64> = targets.map(|y| if is_symmetric { y.abs() } else { y }).collect();
     targets.par_sort_unstable_by(f64::total_cmp);
     targets.dedup();
     let mask = |&target: &f64| {
@@ -61,7 +83,8 @@ pub fn levels_among(
             0 => Err(failure(
                 ConstructionStage::Emit,
                 format!(
-                    "found no value of the activation that a weight scales to ±{}",
+                    "found no value of the activation that a weight scales to {}{}",
+                    if is_symmetric { "±" } else { "" },
                     print(target)
                 ),
             )),
@@ -97,7 +120,7 @@ pub fn write(
                 let known = lit.iter().find(|&&(other, _)| other == key).map(|&(_, neuron)| neuron);
                 let neuron = known.unwrap_or_else(|| layers.neuron(landing, sources));
                 lit.extend(known.is_none().then_some((key, neuron)));
-                weights.push((neuron, emission.weight));
+                weights.push((neuron, emission.weights[key.1]));
             }
         }
     }

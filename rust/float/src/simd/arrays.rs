@@ -4,9 +4,7 @@ use exactnet_job::{Progress, Result};
 use rayon::prelude::*;
 
 use super::{Backend, F32Lanes, Lanes};
-use crate::{Format, Precision};
-
-const CHUNK: usize = 1 << 14;
+use crate::{Format, Precision, Rounding};
 
 /// An operation with operands of equal length. Only `Round` takes values outside the format.
 #[derive(Clone, Copy)]
@@ -18,6 +16,9 @@ pub enum Operation<'a> {
 }
 
 impl Operation<'_> {
+    /// The elements that a thread takes at a time. Up to this many need no pool of threads.
+    pub const CHUNK: usize = 1 << 14;
+
     /// Fills `results` from the operands that begin at `start`.
     fn run<A: Lanes>(self, arithmetic: A, start: usize, results: &mut [f64]) {
         for (start, results) in (start..).step_by(A::WIDTH).zip(results.chunks_mut(A::WIDTH)) {
@@ -40,6 +41,7 @@ impl Format {
     pub fn map(
         &self,
         operation: Operation,
+        rounding: Rounding,
         backend: Backend,
         progress: &Progress,
     ) -> Result<Vec<f64>> {
@@ -47,11 +49,11 @@ impl Format {
         | Operation::Add(first, _)
         | Operation::Mul(first, _)
         | Operation::Fma(first, _, _)) = operation;
-        let precision = Precision::plain(*self);
+        let precision = Precision::plain(*self, rounding);
         let mut results = vec![0.0; first.len()];
         progress.begin("computing", first.len());
-        results.par_chunks_mut(CHUNK).enumerate().try_for_each(|(index, results)| {
-            let (start, length) = (index * CHUNK, results.len());
+        let run = |(index, results): (usize, &mut [f64])| {
+            let (start, length) = (index * Operation::CHUNK, results.len());
             // Lanes are f32: loading anything finer would round twice.
             let suits_lanes = match operation {
                 Operation::Round(x) => {
@@ -65,7 +67,11 @@ impl Format {
                 None => operation.run(&precision, start, results),
             }
             progress.advance(length)
-        })?;
+        };
+        match results.len() <= Operation::CHUNK {
+            true => run((0, &mut results))?,
+            false => results.par_chunks_mut(Operation::CHUNK).enumerate().try_for_each(run)?,
+        }
         Ok(results)
     }
 }

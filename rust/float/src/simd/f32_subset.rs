@@ -1,5 +1,7 @@
 //! Formats whose values are all `f32`: rounding to them and decoding them, without branches.
 
+use pulp::bytemuck::Pod;
+
 use super::Backend;
 use crate::{Format, Precision, power_of_two};
 
@@ -8,7 +10,7 @@ const INFINITY: u32 = f32::INFINITY.to_bits();
 const F32_NORMAL: u32 = f32::MIN_POSITIVE.to_bits();
 
 /// How an array holds a value: as its bit pattern, or as an `f32`.
-pub trait Element: Copy + Default + Send + Sync {
+pub trait Element: Pod + Default + Send + Sync {
     fn of(value: u32, pattern: u32) -> Self;
     fn value(self, format: &F32Subset) -> f32;
 }
@@ -43,7 +45,7 @@ macro_rules! pattern_element {
 pattern_element!(u8, u16);
 
 /// A format whose values are all `f32`, with its constants as `f32` bits.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct F32Subset {
     /// How many fraction bits of `f32` the format lacks.
     dropped: u32,
@@ -65,7 +67,10 @@ pub struct F32Subset {
 impl F32Subset {
     pub fn new(format: &Format) -> Option<Self> {
         let both = |x: f64| [(x as f32).to_bits(), format.to_bits(x) as u32];
-        let fits = Format::FLOAT32.contains(format) && format.min_exponent() >= -126;
+        // Without fraction bits, a pattern is not odd when its `f32` is.
+        let fits = Format::FLOAT32.contains(format)
+            && (-126..=104).contains(&format.min_exponent())
+            && format.fraction_bits() > 0;
         fits.then(|| Self {
             dropped: 23 - format.fraction_bits(),
             least_normal: (format.least_normal() as f32).to_bits(),
@@ -85,14 +90,14 @@ impl F32Subset {
     /// the format's (Figueroa, "When is double rounding innocuous?", 1995), which allows 10
     /// fraction bits. With the exponents of `f32`, subnormal products lose bits, which allows 7.
     pub fn for_arithmetic(precision: &Precision) -> Option<Self> {
-        let Precision { format, accumulator, flush_subnormals } = *precision;
-        let rounds_once = match format.exponent_bits() {
-            ..=7 => format.fraction_bits() <= 10,
-            8 => format.fraction_bits() <= 7 && format.has_infinity(),
+        let Precision { format, accumulator, .. } = *precision;
+        let rounds_once = match format.min_exponent() {
+            -90.. => format.fraction_bits() <= 10,
+            -126 => format.fraction_bits() <= 7,
             _ => false,
         };
         let suits = accumulator == Format::FLOAT32 || (accumulator == format && rounds_once);
-        Self::new(&format).filter(|_| suits && !flush_subnormals)
+        Self::new(&format).filter(|_| suits)
     }
 
     #[inline(always)]
@@ -128,6 +133,8 @@ impl F32Subset {
     }
 
     pub fn round_each<E: Element>(&self, values: &[f32], elements: &mut [E], backend: Backend) {
+        let done = self.round_by_instruction(values, elements, backend);
+        let (values, elements) = (&values[done..], &mut elements[done..]);
         self.specialised(
             backend,
             #[inline(always)]
@@ -135,6 +142,26 @@ impl F32Subset {
                 elements.iter_mut().zip(values).for_each(|(element, &x)| *element = format.round(x))
             },
         );
+    }
+
+    /// How many of the first values the CPU's own conversion has dealt with. Its conversion to
+    /// bfloat16 is of no use, since that flushes subnormals.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    fn round_by_instruction<E: Element>(
+        &self,
+        values: &[f32],
+        elements: &mut [E],
+        backend: Backend,
+    ) -> usize {
+        #[cfg(target_arch = "x86_64")]
+        if size_of::<E>() == 2
+            && matches!(backend, Backend::Avx2 | Backend::Avx512)
+            && Self::new(&Format::FLOAT16).as_ref() == Some(self)
+        {
+            let patterns = pulp::bytemuck::cast_slice_mut(elements);
+            return super::float16::round_to_patterns(values, patterns);
+        }
+        0
     }
 
     /// The commonest formats get code in which their constants are folded.
@@ -149,10 +176,10 @@ impl F32Subset {
         };
         backend.vectorise(
             #[inline(always)]
-            || match (self.overflow[0], self.dropped, self.least_normal) {
-                (INFINITY, 0, F32_NORMAL) => work(known(0, 0)),
-                (INFINITY, 16, F32_NORMAL) => work(known(16, 0)),
-                (INFINITY, 13, least_normal) => work(known(13, least_normal)),
+            || match (self.overflow[0], self.signed_from, self.dropped, self.least_normal) {
+                (INFINITY, 0, 0, F32_NORMAL) => work(known(0, 0)),
+                (INFINITY, 0, 16, F32_NORMAL) => work(known(16, 0)),
+                (INFINITY, 0, 13, least_normal) => work(known(13, least_normal)),
                 _ => work(*self),
             },
         )

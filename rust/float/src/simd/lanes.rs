@@ -2,7 +2,7 @@
 //! back end's instructions.
 
 use super::{Backend, F32Subset};
-use crate::{Arithmetic, Format, Precision};
+use crate::{Arithmetic, Format, Precision, Rounding};
 
 /// Arithmetic whose every value is a block of `WIDTH` numbers.
 pub trait Lanes: Arithmetic {
@@ -38,7 +38,8 @@ impl F32Lanes {
     /// `None` where the softfloat is asked for, or lanes would not give its bits.
     pub fn new(precision: Precision, backend: Backend) -> Option<Self> {
         let format = F32Subset::for_arithmetic(&precision)?;
-        (backend != Backend::Soft).then_some(Self { format, precision, backend })
+        let is_plain = precision.rounding == Rounding::NearestEven && !precision.flush_subnormals;
+        (is_plain && backend != Backend::Soft).then_some(Self { format, precision, backend })
     }
 
     #[inline]
@@ -60,6 +61,11 @@ impl Arithmetic for &F32Lanes {
 
     #[inline]
     fn operand(self, x: f64) -> Block {
+        [self.precision.operand(x) as f32; _]
+    }
+
+    #[inline]
+    fn bias(self, x: f64) -> Block {
         [x as f32; _]
     }
 
@@ -103,6 +109,9 @@ impl Lanes for &F32Lanes {
         let mut block: Block = [0.0; _];
         for (index, lane) in block.iter_mut().enumerate().take(count) {
             *lane = value(index) as f32;
+        }
+        if self.precision.changes_operands() {
+            block = block.map(|x| self.precision.operand(x.into()) as f32);
         }
         block
     }

@@ -5,13 +5,18 @@
 
 mod arrays;
 mod backend;
+mod directed;
 #[allow(unsafe_code)]
 mod environment;
 mod f32_subset;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod float16;
 mod lanes;
 
 pub use arrays::Operation;
 pub use backend::Backend;
+pub use directed::{DOWN, Directed, TOWARD_ZERO};
 pub use environment::{reset_environment, with_default_environment, with_flushing};
 pub use f32_subset::{Element, F32Subset};
 pub use lanes::{F32Lanes, Lanes};

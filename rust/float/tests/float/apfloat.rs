@@ -1,12 +1,12 @@
 //! Arithmetic against implementations that others wrote: LLVM's APFloat, and `half`.
 
-use exactnet_float::Format;
 use exactnet_float::simd::{Backend, Operation};
+use exactnet_float::{Format, Rounding};
 use exactnet_job::Progress;
 use half::f16;
 use rayon::prelude::*;
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Single};
-use rustc_apfloat::{Float, FloatConvert};
+use rustc_apfloat::{Float, FloatConvert, Round};
 
 use crate::{named, same};
 
@@ -29,6 +29,14 @@ fn boundary_patterns(format: &Format) -> Vec<u64> {
     patterns
 }
 
+const MODES: [(Rounding, Round); 5] = [
+    (Rounding::NearestEven, Round::NearestTiesToEven),
+    (Rounding::NearestAway, Round::NearestTiesToAway),
+    (Rounding::TowardZero, Round::TowardZero),
+    (Rounding::Up, Round::TowardPositive),
+    (Rounding::Down, Round::TowardNegative),
+];
+
 /// Every `stride`-th pair, and as many triples as there are `addends` for each.
 fn compare<F: Float + FloatConvert<Double> + Send + Sync>(
     format: Format,
@@ -44,14 +52,22 @@ fn compare<F: Float + FloatConvert<Double> + Send + Sync>(
     (0..patterns.len().pow(2)).into_par_iter().step_by(stride).for_each(|pair| {
         let ((a, x), (b, y)) = (operand(pair), operand(pair / patterns.len()));
         assert!(same(a, value(x)), "{format}: {a:e} is decoded wrongly");
-        assert!(same(format.add(a, b), value((x + y).value)), "{format}: {a:e} + {b:e}");
-        assert!(same(format.mul(a, b), value((x * y).value)), "{format}: {a:e} * {b:e}");
-        let cancelling = (-format.mul(a, b), -(x * y).value);
-        let others =
-            (0..addends).map(|index| operand(pair * 31 + index * patterns.len() / addends));
-        for (c, z) in others.chain([cancelling]) {
-            let expected = value(x.mul_add(y, z).value);
-            assert!(same(format.fma(a, b, c), expected), "{format}: {a:e} * {b:e} + {c:e}");
+        for (ours, theirs) in MODES {
+            let (sum, product) = (x.add_r(y, theirs).value, x.mul_r(y, theirs).value);
+            assert!(same(format.add_by(a, b, ours), value(sum)), "{format} {ours}: {a:e} + {b:e}");
+            assert!(
+                same(format.mul_by(a, b, ours), value(product)),
+                "{format} {ours}: {a:e} * {b:e}"
+            );
+            let others =
+                (0..addends).map(|index| operand(pair * 31 + index * patterns.len() / addends));
+            for (c, z) in others.chain([(-value(product), -product)]) {
+                let expected = value(x.mul_add_r(y, z, theirs).value);
+                assert!(
+                    same(format.fma_by(a, b, c, ours), expected),
+                    "{format} {ours}: {a:e} * {b:e} + {c:e}"
+                );
+            }
         }
     });
 }
@@ -91,8 +107,9 @@ fn every_float16_pair_on_every_back_end() {
             for (operation, expected) in
                 [(Operation::Add(&a, &b), &sums), (Operation::Mul(&a, &b), &products)]
             {
-                let results =
-                    Format::FLOAT16.map(operation, backend, &Progress::default()).unwrap();
+                let results = Format::FLOAT16
+                    .map(operation, Rounding::NearestEven, backend, &Progress::default())
+                    .unwrap();
                 assert!(
                     results.iter().zip(expected).all(|(&a, &b)| same(a, b)),
                     "{x} on {backend}"

@@ -3,7 +3,7 @@
 use exactnet_float::simd::{
     Backend, F32Lanes, Lanes, Operation, Simd, WithSimd, with_default_environment, with_flushing,
 };
-use exactnet_float::{Format, Overflow, Precision};
+use exactnet_float::{Format, Overflow, Precision, Rounding};
 use exactnet_job::Progress;
 use rand_core::RngCore;
 use rand_pcg::Pcg64;
@@ -62,7 +62,9 @@ fn every_back_end_matches_the_softfloat_in_every_small_format(count: usize) {
         let (a, b) = operands(&format, count);
         for backend in Backend::available() {
             let check = |operation, expected: &dyn Fn(usize) -> f64| {
-                let results = format.map(operation, backend, &Progress::default()).unwrap();
+                let results = format
+                    .map(operation, Rounding::NearestEven, backend, &Progress::default())
+                    .unwrap();
                 for (i, &got) in results.iter().enumerate() {
                     assert!(
                         same(got, expected(i)),
@@ -98,7 +100,11 @@ fn accumulators_and_flushing() {
     ];
     for (accumulator, flush_subnormals, operands, expected) in cases {
         for backend in Backend::available() {
-            let precision = Precision { format, accumulator, flush_subnormals };
+            let precision = Precision {
+                accumulator,
+                flush_subnormals,
+                ..Precision::plain(format, Rounding::NearestEven)
+            };
             let got = match F32Lanes::new(precision, backend) {
                 Some(lanes) => steps(&lanes, operands),
                 None => steps(&precision, operands),
@@ -107,10 +113,17 @@ fn accumulators_and_flushing() {
         }
     }
     let (x, progress) = ([1.125 + 1e-9], Progress::default());
-    assert_eq!(format.map(Operation::Round(&x), Backend::fastest(), &progress).unwrap(), [1.25]);
+    assert_eq!(
+        format
+            .map(Operation::Round(&x), Rounding::NearestEven, Backend::fastest(), &progress)
+            .unwrap(),
+        [1.25]
+    );
     let long: Vec<f64> = (0..40_000).map(f64::from).collect();
     assert_eq!(
-        Format::FLOAT32.map(Operation::Round(&long), Backend::fastest(), &progress).unwrap(),
+        Format::FLOAT32
+            .map(Operation::Round(&long), Rounding::NearestEven, Backend::fastest(), &progress)
+            .unwrap(),
         long
     );
 }

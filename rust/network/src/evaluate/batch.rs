@@ -32,10 +32,11 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    pub fn run<A: Lanes>(&self, arithmetic: A, rows: &[u32]) -> Result<Answers> {
+    /// `arithmetics` has one for each stage.
+    pub fn run<A: Lanes>(&self, arithmetics: &[A], rows: &[u32]) -> Result<Answers> {
         let mut answers = Answers { rows: rows.to_vec(), outputs: Vec::new(), spoiled: Vec::new() };
         for rows in rows.chunks(A::WIDTH) {
-            self.run_block(arithmetic, rows, &mut answers)?;
+            self.run_block(arithmetics, rows, &mut answers)?;
             self.progress.advance(rows.len())?;
         }
         Ok(answers)
@@ -43,13 +44,13 @@ impl Batch<'_> {
 
     fn run_block<A: Lanes>(
         &self,
-        arithmetic: A,
+        arithmetics: &[A],
         rows: &[u32],
         answers: &mut Answers,
     ) -> Result<()> {
         let mut values = Values::<A>::with_room(self.inputs.columns());
         for column in 0..self.inputs.columns() {
-            values.push(arithmetic, rows.len(), |lane| self.inputs.row(rows[lane])[column]);
+            values.push(arithmetics[0], rows.len(), |lane| self.inputs.row(rows[lane])[column]);
         }
         let mut spoiled = [false; BATCH];
         let mut stack = Vec::new();
@@ -59,6 +60,8 @@ impl Batch<'_> {
         answers.outputs.resize(start + rows.len() * width, 0.0);
 
         for (index, (stage, programs)) in self.residual.stages.iter().zip(self.plan).enumerate() {
+            // A result is loaded as the stage that reads it sees it.
+            let (arithmetic, reader) = (arithmetics[index], arithmetics[last.min(index + 1)]);
             for &constant in &stage.constants {
                 values.lanes.push(arithmetic.operand(constant));
             }
@@ -69,7 +72,7 @@ impl Batch<'_> {
                 self.progress.check()?;
                 let terms = stage.row(row);
                 let term = |i: usize| (terms[i].weight, values.lanes[terms[i].source as usize]);
-                let bias = arithmetic.operand(stage.bias[row]);
+                let bias = arithmetic.bias(stage.bias[row]);
                 let sums = program.run(Neuron { arithmetic, bias, term }, &mut stack);
                 // The sign of a zero would depend on which zero terms were left out.
                 let sum = |lane| {
@@ -81,11 +84,9 @@ impl Batch<'_> {
                     for (lane, pattern) in patterns[..A::WIDTH].iter_mut().enumerate() {
                         *pattern = subset.round(A::get(&sums, lane) as f32 + 0.0);
                     }
-                    next.push(arithmetic, rows.len(), |lane| table[usize::from(patterns[lane])]);
+                    next.push(reader, rows.len(), |lane| table[usize::from(patterns[lane])]);
                 } else if index < last {
-                    next.push(arithmetic, rows.len(), |lane| {
-                        self.member.apply(sum(lane), self.format)
-                    });
+                    next.push(reader, rows.len(), |lane| self.member.apply(sum(lane), self.format));
                 } else {
                     (0..rows.len())
                         .for_each(|lane| answers.outputs[start + lane * width + row] = sum(lane));

@@ -31,17 +31,24 @@ impl Network {
         if member >= count {
             reject!("there is no member {member}; the activation has {count}");
         }
-        let Some(dense) = self.dense(execution, backend)? else {
-            return self.evaluate_sparsely(inputs, execution, member, backend, progress);
+        let singles = self.dense::<f32>(execution, backend)?;
+        let doubles = if singles.is_none() { self.dense::<f64>(execution, backend)? } else { None };
+        let is_dense = singles.is_some() || doubles.is_some();
+        let shrinks = is_dense
+            && self.is_worth_a_trial(inputs.rows())
+            && self.shrinks_enough(&self.splitter(inputs, execution, progress)?)?;
+        let outputs = match (singles, doubles) {
+            (Some(dense), _) if !shrinks => {
+                let x: Vec<f32> = inputs.values().iter().map(|&x| x as f32).collect();
+                let outputs = dense.evaluate(self, member, &x, backend, progress)?;
+                outputs.into_iter().map(f64::from).collect()
+            }
+            (_, Some(dense)) if !shrinks => {
+                dense.evaluate(self, member, inputs.values(), backend, progress)?
+            }
+            _ => return self.evaluate_sparsely(inputs, execution, member, backend, progress),
         };
-        if self.is_worth_a_trial(inputs.rows())
-            && self.shrinks_enough(&self.splitter(inputs, execution, progress)?)?
-        {
-            return self.evaluate_sparsely(inputs, execution, member, backend, progress);
-        }
-        let x: Vec<f32> = inputs.values().iter().map(|&x| x as f32).collect();
-        let outputs = dense.evaluate(self, member, &x, backend, progress)?;
-        Matrix::new(outputs.into_iter().map(f64::from).collect(), self.outputs())
+        Matrix::new(outputs, self.outputs())
     }
 
     /// The general way, for any network and execution.
@@ -102,7 +109,11 @@ impl Network {
         backend: Backend,
     ) -> Result<Matrix> {
         let (inputs, progress) = (splitter.inputs.low, splitter.progress);
-        let lanes = F32Lanes::new(trees.precision, backend);
+        let precisions: Vec<_> =
+            trees.layers[layers.clone()].iter().map(|it| &it.precision).collect();
+        let lanes: Option<Vec<_>> =
+            precisions.iter().map(|&&it| F32Lanes::new(it, backend)).collect();
+        let lanes: Option<Vec<_>> = lanes.as_ref().map(|lanes| lanes.iter().collect());
         let subset = F32Subset::new(self.format());
         let run = |residual: &Residual, rows: &[u32]| -> Result<Vec<Answers>> {
             let plan = &trees.plan(residual, progress)?;
@@ -110,7 +121,7 @@ impl Network {
             let batch = Batch { residual, plan, member, format, subset, inputs, progress };
             let run = |rows| match &lanes {
                 Some(lanes) => batch.run(lanes, rows),
-                None => batch.run(&trees.precision, rows),
+                None => batch.run(&precisions, rows),
             };
             rows.par_chunks(BATCH).map(run).collect()
         };

@@ -1,10 +1,11 @@
 //! The JSON in a file's metadata.
 
-use exactnet_float::Format;
+use exactnet_float::{Encoding, Format, Layout, Overflow};
 use exactnet_job::{Error, Result, reject};
 use serde::{Deserialize, Serialize};
 
-pub const VERSION: u64 = 1;
+/// The latest. A file is written in the earliest version that can describe it.
+const VERSION: u64 = 2;
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +28,9 @@ pub struct FormatFields {
     fraction_bits: u32,
     encoding: String,
     overflow: String,
+    /// Present from version 2 on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bias: Option<i32>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -52,32 +56,49 @@ impl Description {
 
         let damaged = |error| Error::Input(format!("its description is damaged ({error})"));
         let Versioned { version } = serde_json::from_str(text).map_err(damaged)?;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             let remedy = if version > VERSION { "; upgrade exactnet" } else { "" };
             reject!(
-                "it has format version {version}, and this release reads version {VERSION}{remedy}"
+                "it has format version {version}, and this release reads versions 1 to {VERSION}{remedy}"
             );
         }
-        serde_json::from_str(text).map_err(damaged)
+        let description: Self = serde_json::from_str(text).map_err(damaged)?;
+        if description.format.version() != version {
+            reject!("its description is damaged (the format does not belong to version {version})");
+        }
+        Ok(description)
     }
 }
 
 impl FormatFields {
     pub fn of(format: &Format) -> Self {
+        let layout @ Layout { exponent_bits, fraction_bits, encoding, overflow, bias } =
+            format.layout();
+        let has_bias_11 = layout.name() == "float8_e4m3b11fnuz";
+        let fits_version_1 = exponent_bits >= 2
+            && fraction_bits >= 1
+            && (bias == layout.made_usual().bias || has_bias_11)
+            && encoding != Encoding::TopInfinity
+            && (encoding, overflow) != (Encoding::Ieee, Overflow::Saturate);
         Self {
-            exponent_bits: format.exponent_bits(),
-            fraction_bits: format.fraction_bits(),
-            encoding: format.encoding().to_string(),
-            overflow: format.overflow().to_string(),
+            exponent_bits,
+            fraction_bits,
+            encoding: if has_bias_11 {
+                Layout::ENCODING_WITH_BIAS_11.to_owned()
+            } else {
+                encoding.to_string()
+            },
+            overflow: overflow.to_string(),
+            bias: (!fits_version_1).then_some(bias),
         }
     }
 
+    pub fn version(&self) -> u64 {
+        1 + u64::from(self.bias.is_some())
+    }
+
     pub fn format(&self) -> Result<Format> {
-        Format::new(
-            self.exponent_bits,
-            self.fraction_bits,
-            self.encoding.parse()?,
-            self.overflow.parse()?,
-        )
+        let widths = [self.exponent_bits, self.fraction_bits];
+        Layout::read(widths, &self.encoding, Some(&self.overflow), self.bias)?.format()
     }
 }

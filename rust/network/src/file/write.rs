@@ -2,7 +2,7 @@ use exactnet_activation::Activation;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
-use super::description::{Description, FormatFields, MemberFields, VERSION};
+use super::description::{Description, FormatFields, MemberFields};
 use super::{CHECKSUM, KEY, checksum, pattern_type};
 use crate::{Layer, Network};
 
@@ -52,9 +52,10 @@ impl Contents<'_> {
             None if member.samples().is_some() => MemberFields::Sampled,
             None => MemberFields::Table,
         });
+        let format = FormatFields::of(self.activation.format());
         Description {
-            version: VERSION,
-            format: FormatFields::of(self.activation.format()),
+            version: format.version(),
+            format,
             activation: members.collect(),
             widths: (self.layers.first().map(Layer::inputs).into_iter())
                 .chain(self.layers.iter().map(Layer::outputs))

@@ -1,25 +1,29 @@
 //! One dense layer, a tile of points by neurons at a time. Each lane is a sum of its own.
 
 use exactnet_float::simd::{Simd, WithSimd};
-use exactnet_reduction::{BiasPosition, Execution, Instruction, Program, Tree};
+use exactnet_float::{Arithmetic, Precision};
+use exactnet_reduction::{BiasPosition, Instruction};
 
-use super::rounding::Rounding;
+use super::lane::Lane;
+use super::operations::{Operations, Vector};
 use crate::Layer;
+use crate::plan::LayerPlan;
 
-/// The neurons of a tile.
-pub const PANEL: usize = 32;
-
-/// A weight for each neuron of a tile, within whole cache lines.
-#[derive(Clone, Copy, Debug)]
+/// Starts on a cache line. A vector that straddles two is slow to load, and slower to store.
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-struct Weights([f32; PANEL]);
+struct Aligned<T>(T);
+
+/// A weight for each neuron of a tile.
+type Weights<T> = Aligned<<T as Lane>::Panel>;
 
 /// These take the terms one after another, and the bias is a term too.
 #[derive(Clone, Copy, Debug)]
-enum Operation {
+enum Run {
     /// Sets the running sum aside and starts another.
     Start,
     Add(usize),
+    Fuse(usize),
     /// Adds the sum of two terms.
     AddPair,
     /// Adds the sum set aside last.
@@ -27,79 +31,110 @@ enum Operation {
 }
 
 #[derive(Debug)]
-pub struct DenseLayer {
-    inputs: usize,
+pub struct DenseLayer<T: Lane> {
+    pub inputs: usize,
     pub outputs: usize,
-    operations: Vec<Operation>,
+    pub precision: Precision,
+    /// What the weights and biases have been multiplied by.
+    pub factor: f64,
+    /// The least magnitude of one of them that is not zero.
+    pub least_weight: f64,
+    /// Whether any product is fused.
+    pub fuses: bool,
+    runs: Vec<Run>,
     /// The most sums that are set aside at once.
     depth: usize,
     /// Each term's input. The bias has the one past the last, which is always 1.
     columns: Vec<usize>,
-    /// For each run of `PANEL` neurons, the weights of each term.
-    panels: Vec<Weights>,
-    /// The least magnitude of a weight that is not zero.
-    pub least_weight: f32,
+    /// For each panel of neurons, the weights of each term.
+    panels: Vec<Weights<T>>,
 }
 
-impl DenseLayer {
-    pub fn new(layer: &Layer, tree: &Tree, execution: &Execution, factor: f32) -> Self {
-        let (inputs, outputs) = (layer.inputs(), layer.outputs());
-        let mut instructions =
-            Program::new(tree, 0..inputs as u32, execution).instructions().to_vec();
-        match execution.bias_position {
-            BiasPosition::First => instructions.insert(0, Instruction::Start(inputs as u32)),
-            _ => instructions.push(Instruction::Add(inputs as u32)),
+impl<T: Lane> DenseLayer<T> {
+    /// `None` if the kernels cannot follow the plan.
+    pub fn new(layer: &Layer, plan: &LayerPlan) -> Option<Self> {
+        let (inputs, outputs, precision) = (layer.inputs(), layer.outputs(), plan.precision);
+        let (factor, program) = (T::factor(&precision)?, plan.summation.full_program());
+        let narrows_early =
+            program.narrows_blocks() || program.bias_position() == BiasPosition::AfterNarrowing;
+        if narrows_early && precision.accumulator != precision.format {
+            return None;
         }
-        let (mut operations, mut columns) = (Vec::new(), Vec::new());
+        let mut instructions = program.instructions().to_vec();
+        match program.bias_position() {
+            BiasPosition::First => instructions.insert(0, Instruction::Start(Instruction::BIAS)),
+            BiasPosition::Leaf => {}
+            _ => instructions.push(Instruction::Add(Instruction::BIAS)),
+        }
+        let (mut runs, mut columns) = (Vec::new(), Vec::new());
         for instruction in instructions {
-            match (instruction, &mut operations[..]) {
-                (Instruction::Resume, [.., start @ Operation::Start, Operation::Add(1)]) => {
-                    *start = Operation::AddPair;
-                    operations.pop();
+            match (instruction, &mut runs[..]) {
+                (Instruction::Resume, [.., start @ Run::Start, Run::Add(1)]) => {
+                    *start = Run::AddPair;
+                    runs.pop();
                 }
-                (Instruction::Resume, _) => operations.push(Operation::Resume),
-                (Instruction::Start(_), _) => operations.push(Operation::Start),
-                (_, [.., Operation::Add(count)]) => *count += 1,
-                _ => operations.push(Operation::Add(1)),
+                (Instruction::Resume, _) => runs.push(Run::Resume),
+                (Instruction::Start(_), _) => runs.push(Run::Start),
+                (Instruction::Add(_), [.., Run::Add(count)])
+                | (Instruction::Fuse(_), [.., Run::Fuse(count)]) => *count += 1,
+                (Instruction::Add(_), _) => runs.push(Run::Add(1)),
+                (Instruction::Fuse(_), _) => runs.push(Run::Fuse(1)),
+                // The sum is a value of the format already.
+                (Instruction::Narrow, _) => {}
             }
-            columns.extend(instruction.term().map(|term| term as usize));
+            columns.extend(instruction.term().map(|term| (term as usize).min(inputs)));
         }
 
-        let depths = operations.iter().scan(0, |depth, operation| {
-            *depth += usize::from(matches!(operation, Operation::Start));
-            *depth -= usize::from(matches!(operation, Operation::Resume));
+        let depths = runs.iter().scan(0, |depth, run| {
+            *depth += usize::from(matches!(run, Run::Start));
+            *depth -= usize::from(matches!(run, Run::Resume));
             Some(*depth)
         });
         let depth = depths.max().unwrap_or(0);
 
         let mut places = vec![0; inputs + 1];
         columns.iter().enumerate().for_each(|(place, &column)| places[column] = place);
-        let mut panels = vec![Weights([0.0; PANEL]); outputs.div_ceil(PANEL) * places.len()];
+        let mut panels = vec![Weights::<T>::default(); outputs.div_ceil(T::PANEL) * places.len()];
+        let mut least_weight = f64::INFINITY;
         for row in 0..outputs {
-            let panel = &mut panels[row / PANEL * places.len()..];
-            for (column, weight) in layer.row(row).chain([(inputs as u32, layer.bias()[row])]) {
-                panel[places[column as usize]].0[row % PANEL] = weight as f32 * factor;
+            let panel = &mut panels[row / T::PANEL * places.len()..];
+            let weights =
+                layer.row(row).map(|(column, weight)| (column, precision.operand(weight)));
+            let all = weights.chain([(inputs as u32, precision.bias(layer.bias()[row]))]);
+            for (column, weight) in all.filter(|&(_, weight)| weight != 0.0) {
+                panel[places[column as usize]].0.as_mut()[row % T::PANEL] = T::of(weight * factor);
+                least_weight = least_weight.min((weight * factor).abs());
             }
         }
-        let least_weight =
-            panels.iter().map(|lanes| least_magnitude(&lanes.0)).fold(f32::INFINITY, f32::min);
-        Self { inputs, outputs, operations, depth, columns, panels, least_weight }
+        let fuses = runs.iter().any(|run| matches!(run, Run::Fuse(_)));
+        Some(Self {
+            inputs,
+            outputs,
+            precision,
+            factor,
+            least_weight,
+            fuses,
+            runs,
+            depth,
+            columns,
+            panels,
+        })
     }
 }
 
 /// A layer's sums for some rows of inputs.
-pub struct Sums<'a, R> {
-    pub layer: &'a DenseLayer,
-    pub rounding: R,
-    pub x: &'a [f32],
+pub struct Sums<'a, O: Operations> {
+    pub layer: &'a DenseLayer<O::Lane>,
+    pub operations: O,
+    pub x: &'a [O::Lane],
 }
 
-impl<R: Rounding> WithSimd for Sums<'_, R> {
-    type Output = Vec<f32>;
+impl<O: Operations> WithSimd for Sums<'_, O> {
+    type Output = Vec<O::Lane>;
 
     /// A tile is `ACROSS` registers wide, and has as many points as fill half of the registers.
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Vec<f32> {
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         if const { S::F32_LANES == 16 } {
             self.run::<S, 2, 8>(simd)
         } else if const { S::F32_LANES == 8 } {
@@ -110,29 +145,35 @@ impl<R: Rounding> WithSimd for Sums<'_, R> {
     }
 }
 
-impl<R: Rounding> Sums<'_, R> {
+/// Kept apart, or the compiler merges it with the copy of a whole panel into one call of `memcpy`.
+#[inline(never)]
+fn copy_start<T: Lane>(panel: T::Panel, to: &mut [T]) {
+    to.copy_from_slice(&panel.as_ref()[..to.len()]);
+}
+
+impl<T: Lane, O: Operations<Lane = T>> Sums<'_, O> {
     #[inline(always)]
-    fn run<S: Simd, const ACROSS: usize, const POINTS: usize>(self, simd: S) -> Vec<f32> {
+    fn run<S: Simd, const ACROSS: usize, const POINTS: usize>(self, simd: S) -> Vec<T> {
         let DenseLayer { inputs, outputs, ref columns, ref panels, .. } = *self.layer;
-        let mut sums = vec![0.0; self.x.len() / inputs * outputs];
-        let (mut packed, mut stack) = (vec![[1.0; POINTS]; columns.len()], Vec::new());
+        let mut sums = vec![T::default(); self.x.len() / inputs * outputs];
+        let (mut packed, mut stack) = (vec![[T::of(1.0); POINTS]; columns.len()], Vec::new());
         for (x, sums) in self.x.chunks(POINTS * inputs).zip(sums.chunks_mut(POINTS * outputs)) {
             // A last, short run repeats its last row.
-            let rows: [&[f32]; POINTS] =
+            let rows: [&[T]; POINTS] =
                 std::array::from_fn(|point| &x[(point * inputs).min(x.len() - inputs)..][..inputs]);
             for (term, &column) in
                 packed.iter_mut().zip(columns).filter(|&(_, &column)| column < inputs)
             {
                 term.iter_mut().zip(rows).for_each(|(x, row)| *x = row[column]);
             }
-            for (start, panel) in (0..).step_by(PANEL).zip(panels.chunks(columns.len())) {
+            for (start, panel) in (0..).step_by(T::PANEL).zip(panels.chunks(columns.len())) {
                 let tile = self.tile::<S, ACROSS, POINTS>(simd, panel, &packed, &mut stack);
                 for (sums, vectors) in sums.chunks_mut(outputs).zip(tile) {
-                    let mut lanes = [0.0; PANEL];
-                    S::as_mut_simd_f32s(&mut lanes).0.copy_from_slice(&vectors);
-                    match sums[start..].first_chunk_mut() {
-                        Some(whole) => *whole = lanes,
-                        None => sums[start..].copy_from_slice(&lanes[..outputs - start]),
+                    let mut lanes = T::Panel::default();
+                    T::vectors_mut::<S>(&mut lanes).copy_from_slice(&vectors);
+                    match sums.get_mut(start..start + T::PANEL) {
+                        Some(whole) => whole.copy_from_slice(lanes.as_ref()),
+                        None => copy_start(lanes, &mut sums[start..]),
                     }
                 }
             }
@@ -144,11 +185,12 @@ impl<R: Rounding> Sums<'_, R> {
     fn tile<S: Simd, const ACROSS: usize, const POINTS: usize>(
         &self,
         simd: S,
-        weights: &[Weights],
-        inputs: &[[f32; POINTS]],
-        stack: &mut Vec<[[S::f32s; ACROSS]; POINTS]>,
-    ) -> [[S::f32s; ACROSS]; POINTS] {
-        let (rounding, mut sums) = (self.rounding, [[simd.splat_f32s(0.0); ACROSS]; POINTS]);
+        weights: &[Weights<T>],
+        inputs: &[[T; POINTS]],
+        stack: &mut Vec<Aligned<[[Vector<O, S>; ACROSS]; POINTS]>>,
+    ) -> [[Vector<O, S>; ACROSS]; POINTS] {
+        let (operations, mut sums) =
+            (self.operations, [[T::default().splat(simd); ACROSS]; POINTS]);
         // Macros, since a closure would be compiled without the vector instructions.
         macro_rules! each {
             (|$point:ident, $part:ident| $body:expr) => {
@@ -161,53 +203,53 @@ impl<R: Rounding> Sums<'_, R> {
         }
         macro_rules! product {
             ($weights:expr, $x:expr, $part:ident) => {
-                rounding.product(simd, S::as_simd_f32s(&$weights.0).0[$part], simd.splat_f32s($x))
+                operations.product(simd, T::vectors::<S>(&$weights.0)[$part], $x.splat(simd))
             };
         }
         let (mut next, mut depth) = (0, 0);
-        stack.resize(self.layer.depth, sums);
-        for &operation in &self.layer.operations {
-            match operation {
-                Operation::Start => {
-                    let (w, x, waiting) = (&weights[next], &inputs[next], &mut stack[depth]);
+        stack.resize(self.layer.depth, Aligned(sums));
+        for &run in &self.layer.runs {
+            match run {
+                Run::Start => {
+                    let (w, x, waiting) = (&weights[next], &inputs[next], &mut stack[depth].0);
                     each!(|i, j| waiting[i][j] =
                         std::mem::replace(&mut sums[i][j], product!(w, x[i], j)));
                     (next, depth) = (next + 1, depth + 1);
                 }
-                Operation::Add(count) => {
+                Run::Add(count) => {
                     for (w, x) in weights[next..][..count].iter().zip(&inputs[next..][..count]) {
                         each!(|i, j| sums[i][j] =
-                            rounding.sum(simd, sums[i][j], product!(w, x[i], j)));
+                            operations.sum(simd, sums[i][j], product!(w, x[i], j)));
                     }
                     next += count;
                 }
-                Operation::AddPair => {
+                Run::Fuse(count) => {
+                    for (w, x) in weights[next..][..count].iter().zip(&inputs[next..][..count]) {
+                        let w = T::vectors::<S>(&w.0);
+                        each!(|i, j| sums[i][j] =
+                            operations.fuse(simd, w[j], x[i].splat(simd), sums[i][j]));
+                    }
+                    next += count;
+                }
+                Run::AddPair => {
                     let (w, x) = (&weights[next..][..2], &inputs[next..][..2]);
                     each!(|i, j| {
-                        let pair = rounding.sum(
+                        let pair = operations.sum(
                             simd,
                             product!(w[0], x[0][i], j),
                             product!(w[1], x[1][i], j),
                         );
-                        sums[i][j] = rounding.sum(simd, sums[i][j], pair)
+                        sums[i][j] = operations.sum(simd, sums[i][j], pair)
                     });
                     next += 2;
                 }
-                Operation::Resume => {
+                Run::Resume => {
                     depth -= 1;
-                    let waiting = &stack[depth];
-                    each!(|i, j| sums[i][j] = rounding.sum(simd, waiting[i][j], sums[i][j]));
+                    let waiting = &stack[depth].0;
+                    each!(|i, j| sums[i][j] = operations.sum(simd, waiting[i][j], sums[i][j]));
                 }
             }
         }
         sums
     }
-}
-
-/// Of the values that are not zero. Infinite if there are none.
-#[inline(always)]
-pub fn least_magnitude(values: &[f32]) -> f32 {
-    // Subtracting one wraps zero around to the greatest integer, so it is never the least.
-    let below = values.iter().map(|x| x.abs().to_bits().wrapping_sub(1));
-    f32::from_bits(below.fold(f32::INFINITY.to_bits() - 1, u32::min) + 1)
 }

@@ -1,0 +1,110 @@
+//! The roundings that cover a scope.
+
+use exactnet_float::{Format, Overflow, Precision, Rounding};
+use exactnet_job::Result;
+
+use crate::roundings::Accumulation;
+use crate::{Accumulator, BiasPosition, Choice, Roundings, Scope};
+
+impl Scope {
+    /// Roundings that, taken over every tree, include all executions of this scope in any layer.
+    pub fn roundings(&self, format: &Format) -> Result<Roundings> {
+        let mut roundings = self.of_first_layer(format)?;
+        for execution in &self.later_layers {
+            roundings = roundings.or(Self::from(execution.clone()).of_first_layer(format)?);
+        }
+        Ok(roundings.with_short_cuts())
+    }
+
+    fn of_first_layer(&self, format: &Format) -> Result<Roundings> {
+        let Precision { accumulator, operands, rounding, .. } =
+            self.plainest().precision(format)?;
+        let is_wider = accumulator != *format;
+        let (bias_joins, bias_follows) = match self.bias_position {
+            Some(BiasPosition::AfterNarrowing) => (false, true),
+            Some(BiasPosition::Last) => (is_wider, !is_wider),
+            Some(BiasPosition::First | BiasPosition::Leaf) => (true, false),
+            None => (true, is_wider),
+        };
+        let is_paper = self.fma == Choice::Never && !bias_joins && !is_wider;
+        let fixed = Roundings {
+            format: *format,
+            accumulation: if is_paper { Accumulation::Paper } else { Accumulation::Fixed },
+            wider: is_wider.then_some(accumulator),
+            bias_joins,
+            bias_follows,
+            modes: [rounding; 2],
+            operands,
+            may_keep_operands: false,
+            may_flush: self.flush_subnormals != Choice::Never,
+            holds_products: false,
+            sums_round_once: false,
+        };
+        Ok(match self.accumulator {
+            Accumulator::Fixed(_) if self.narrow_every.is_some() && is_wider => fixed.mixed(),
+            Accumulator::Fixed(_) => fixed,
+            Accumulator::Mixed(_) => {
+                let mut wider =
+                    self.accumulator.optional(format).filter(|it| !is_implied(it, format));
+                let only = wider.next();
+                assert!(wider.next().is_none(), "bounds cover one wider format besides float64");
+                Roundings { wider: only, ..fixed }.mixed()
+            }
+        })
+    }
+}
+
+/// Mixed roundings always include these. The ends of an exact value are float64 already.
+fn is_implied(accumulator: &Format, format: &Format) -> bool {
+    [Format::FLOAT64, *format].contains(accumulator)
+}
+
+impl Roundings {
+    /// The same, where any value may also stay exact or be rounded to the format.
+    fn mixed(self) -> Self {
+        let wider = self.wider.filter(|wider| !is_implied(wider, &self.format));
+        let accumulation = Accumulation::Mixed;
+        Self { accumulation, wider, bias_joins: true, bias_follows: false, ..self }
+    }
+
+    /// Roundings that include both.
+    fn or(self, other: Self) -> Self {
+        let sums_alike = (self.accumulation, self.wider) == (other.accumulation, other.wider);
+        let [a, b] = [self, other].map(|each| if sums_alike { each } else { each.mixed() });
+        let differ = |a: Option<Format>, b| a.zip(b).is_some_and(|(a, b)| a != b);
+        let common = |a: Option<Format>, b| match (a, b) {
+            (Some(a), Some(b)) if a != b => Some(a.common_part(&b)),
+            _ => a.or(b),
+        };
+        // Every mode, in any format that has more values, gives a result between these two.
+        let needs_any_mode =
+            a.modes != b.modes || differ(a.wider, b.wider) || differ(a.operands, b.operands);
+        Self {
+            wider: common(a.wider, b.wider),
+            bias_joins: a.bias_joins || b.bias_joins,
+            bias_follows: a.bias_follows || b.bias_follows,
+            modes: if needs_any_mode { [Rounding::Down, Rounding::Up] } else { a.modes },
+            operands: common(a.operands, b.operands),
+            may_keep_operands: a.may_keep_operands || a.operands != b.operands,
+            may_flush: a.may_flush || b.may_flush,
+            ..a
+        }
+    }
+
+    fn with_short_cuts(self) -> Self {
+        let Self { format, wider, .. } = self;
+        let holds_products = format.fraction_bits() <= 24
+            && format.max_exponent() <= 500
+            && format.least_exponent() >= -500;
+        let is_harmless = |wider: Format| {
+            wider.fraction_bits() >= 2 * format.fraction_bits() + 3
+                && wider.min_exponent() <= format.min_exponent()
+        };
+        let sums_round_once = holds_products
+            && self.is_plain_nearest()
+            && wider.is_none_or(is_harmless)
+            && !self.may_flush
+            && format.overflow() != Overflow::Nan;
+        Self { holds_products, sums_round_once, ..self }
+    }
+}
