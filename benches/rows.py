@@ -49,12 +49,16 @@ def sgemm(x, w, fmt):
     return "sgemm", lambda: x @ w.T, torch_loop(x, w, fmt)[2], 0.7
 
 
+def random_layer(name):
+    fmt = en.Format(name)
+    x, w = fmt.round(RNG.normal(size=(2, SIDE, SIDE)))
+    return en.Network([(w, np.zeros(SIDE))], en.Activation("relu", fmt)), x, w
+
+
 def layer():
     peers = {"float16": torch_loop, "bfloat16": torch_loop, "float8_e4m3": apy_product}
     for name, peer in (peers | {"e6m5": apy_product, "float32": sgemm}).items():
-        fmt = en.Format(name)
-        x, w = fmt.round(RNG.normal(size=(2, SIDE, SIDE)))
-        net = en.Network([(w, np.zeros(SIDE))], en.Activation("relu", fmt))
+        (net, x, w), fmt = random_layer(name), en.Format(name)
         label, run, expected, goal = peer(x, w, fmt)
         agree(net(x), expected)
         rate = GIGA_PRODUCTS / best_time(net, x)
@@ -64,6 +68,58 @@ def layer():
             agree(net(x, under)[0, 0], en.ordered_sum(x[0], fmt, order, weights=w[0]))
             ours = GIGA_PRODUCTS / best_time(net, x, under)
             yield f"layer, {name}, {order}", "GMAC/s", ours, "left to right", rate, 0.7
+
+
+def layer_rate(net, x, under):
+    """The first row is checked on the softfloat."""
+    backend, got = en.get_backend(), net(x, under)
+    en.set_backend("soft")
+    agree(got[:1], net(x[:1], under))
+    en.set_backend(backend)
+    return GIGA_PRODUCTS / best_time(net, x, under)
+
+
+def arithmetic():
+    variants = {"FMA": {"fma": True}, "flushing": {"flush_subnormals": True}}
+    directed = {mode: {"rounding": mode} for mode in ("toward-zero", "up")}
+    cases = [(name, None, variants | directed, 0.4) for name in ("float16", "bfloat16", "float32")]
+    cases += [(name, "float32", variants, 0.5) for name in ("float16", "bfloat16")]
+    for name, accumulator, options, goal in cases:
+        net, x, _ = random_layer(name)
+        plain = layer_rate(net, x, en.Execution(accumulator=accumulator))
+        work = f"layer, {name} in {accumulator}" if accumulator else f"layer, {name}"
+        for label, option in options.items():
+            ours = layer_rate(net, x, en.Execution(accumulator=accumulator, **option))
+            yield f"{work}, {label}", "GMAC/s", ours, "without", plain, goal
+
+
+def gemm():
+    for name, fma, peer, goal in [
+        ("float32", True, "sgemm", 0.7),
+        ("float64", False, "dgemm", 0.3),
+        ("float64", True, "dgemm", 0.3),
+    ]:
+        net, x, w = random_layer(name)
+        ours, theirs = layer_rate(net, x, en.Execution(fma=fma)), best_time(np.matmul, x, w.T)
+        yield f"layer, {name}{', FMA' * fma}", "GMAC/s", ours, peer, GIGA_PRODUCTS / theirs, goal
+
+
+def scalars():
+    half, gelu = en.Format("float16"), en.Activation("gelu", "float16")
+
+    def rate(function, *arguments):
+        return 1e-3 / best_time(lambda: [function(*arguments) for _ in range(1000)])
+
+    theirs = rate(np.add, 1.0, 2.0)
+    for work, *call in [
+        ("`fmt.add(1.0, 2.0)`", half.add, 1.0, 2.0),
+        ("`fmt.fma(1.0, 2.0, 3.0)`", half.fma, 1.0, 2.0, 3.0),
+        ("`fmt.round(0.1)`", half.round, 0.1),
+        ("`fmt.to_bits(1.0)`", half.to_bits, 1.0),
+        ("`fmt.from_bits(1)`", half.from_bits, 1),
+        ("`activation(1.0)`", gelu, 1.0),
+    ]:
+        yield work, "M/s", rate(*call), "`np.add`", theirs, 0.1
 
 
 def rounding():
@@ -136,4 +192,6 @@ def bounds():
     yield "bounds over all trees, 20 terms", "a second", ours, "scalar numba", theirs, 5
 
 
-ROWS = {row.__name__: row for row in (layer, rounding, activations, bounds)}
+ROWS = {
+    row.__name__: row for row in (layer, arithmetic, gemm, scalars, rounding, activations, bounds)
+}
