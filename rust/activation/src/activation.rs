@@ -1,7 +1,7 @@
 use std::fmt::{self, Display};
 use std::sync::{Arc, OnceLock};
 
-use exactnet_float::{Bound, Format, Layout, Overflow, same};
+use exactnet_float::{Bound, Format, FormatLayout, Overflow, same};
 use exactnet_job::{Progress, Result, reject};
 
 use crate::table::RangeIndex;
@@ -47,7 +47,8 @@ impl Activation {
 
     /// The same activation where overflow saturates.
     pub fn saturating(&self, progress: &Progress) -> Result<Self> {
-        let format = Layout { overflow: Overflow::Saturate, ..self.format.layout() }.format()?;
+        let format =
+            FormatLayout { overflow: Overflow::Saturate, ..self.format.layout() }.format()?;
         let members = self.members.iter().map(|member| match member.rounded() {
             Some(source) => Member::of_rounded(source, &format, progress),
             None => Ok(member.clone()),

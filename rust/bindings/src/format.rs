@@ -1,4 +1,4 @@
-use exactnet::{Layout, Operation, exceed, print};
+use exactnet::{FormatLayout, Operation, exceed, print};
 use num_bigint::{BigInt, BigUint};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -25,7 +25,7 @@ impl Format {
         bias: Option<i32>,
     ) -> PyResult<Self> {
         let widths = [exponent_bits, fraction_bits];
-        guarded(|| Layout::read(widths, encoding, overflow, bias)?.format()).map(Self)
+        guarded(|| FormatLayout::read(widths, encoding, overflow, bias)?.format()).map(Self)
     }
 
     #[staticmethod]

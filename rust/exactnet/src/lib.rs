@@ -43,7 +43,7 @@ pub use exactnet_float::simd::{
     with_flushing,
 };
 pub use exactnet_float::{
-    Bound, Encoding, Format, Layout, Overflow, Rounding, bracket_ratio, print,
+    Bound, Encoding, Format, FormatLayout, Overflow, Rounding, bracket_ratio, print,
 };
 pub use exactnet_job::{ConstructionStage, Error, Progress, Result, exceed};
 pub use exactnet_network::{

@@ -1,11 +1,11 @@
 use exactnet_job::Result;
 
-use crate::{Bound, Encoding, Layout, Overflow, Rounding, power_of_two};
+use crate::{Bound, Encoding, FormatLayout, Overflow, Rounding, power_of_two};
 
 /// A signed binary format with subnormals.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Format {
-    layout: Layout,
+    layout: FormatLayout,
     // Derived, and kept because every rounding reads them.
     least_normal: f64,
     greatest: f64,
@@ -18,7 +18,7 @@ impl Format {
     pub const BFLOAT16: Self = Self::known(8, 7, Encoding::Ieee);
 
     pub fn ieee(exponent_bits: u32, fraction_bits: u32) -> Result<Self> {
-        Layout::usual(exponent_bits, fraction_bits, Encoding::Ieee).format()
+        FormatLayout::usual(exponent_bits, fraction_bits, Encoding::Ieee).format()
     }
 
     /// With the encoding's usual bias.
@@ -28,21 +28,22 @@ impl Format {
         encoding: Encoding,
         overflow: Overflow,
     ) -> Result<Self> {
-        Layout { overflow, ..Layout::usual(exponent_bits, fraction_bits, encoding) }.format()
+        FormatLayout { overflow, ..FormatLayout::usual(exponent_bits, fraction_bits, encoding) }
+            .format()
     }
 
     pub(crate) const fn known(exponent_bits: u32, fraction_bits: u32, encoding: Encoding) -> Self {
-        Self::of_valid(Layout::usual(exponent_bits, fraction_bits, encoding))
+        Self::of_valid(FormatLayout::usual(exponent_bits, fraction_bits, encoding))
     }
 
-    pub(crate) const fn of_valid(layout: Layout) -> Self {
+    pub(crate) const fn of_valid(layout: FormatLayout) -> Self {
         let (pattern, p) = (layout.greatest_pattern(), layout.fraction_bits);
         let significand = 1.0 + (pattern % (1 << p)) as f64 * power_of_two(-(p as i32));
         let greatest = significand * power_of_two((pattern >> p) as i32 - layout.bias);
         Self { layout, least_normal: power_of_two(1 - layout.bias), greatest }
     }
 
-    pub fn layout(&self) -> Layout {
+    pub fn layout(&self) -> FormatLayout {
         self.layout
     }
 
@@ -162,7 +163,7 @@ impl Format {
     pub fn common_part(&self, other: &Self) -> Self {
         let fraction_bits = self.fraction_bits().min(other.fraction_bits());
         let bias = self.layout.bias.min(other.layout.bias);
-        let layout = Layout { fraction_bits, bias, overflow: Overflow::Nan, ..self.layout };
+        let layout = FormatLayout { fraction_bits, bias, overflow: Overflow::Nan, ..self.layout };
         let greatest = self.greatest.min(other.greatest);
         let wide = Self { layout, least_normal: power_of_two(1 - bias), greatest: f64::MAX };
         Self { greatest: wide.round_by(greatest, Rounding::TowardZero), ..wide }

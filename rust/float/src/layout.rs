@@ -28,9 +28,9 @@ pub enum Overflow {
     Saturate,
 }
 
-/// The choices that make a format. [`Layout::format`] checks them.
+/// The choices that make a format. [`FormatLayout::format`] checks them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Layout {
+pub struct FormatLayout {
     pub exponent_bits: u32,
     pub fraction_bits: u32,
     pub encoding: Encoding,
@@ -39,7 +39,7 @@ pub struct Layout {
     pub bias: i32,
 }
 
-impl Layout {
+impl FormatLayout {
     /// With the bias and the overflow rule that are usual for the encoding.
     pub const fn usual(exponent_bits: u32, fraction_bits: u32, encoding: Encoding) -> Self {
         // A width that `format` will refuse must not overflow here.

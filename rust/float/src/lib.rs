@@ -26,7 +26,7 @@ pub use bound::Bound;
 pub use bracket::{bracket_product, bracket_ratio, bracket_sum};
 pub use double::{decompose, exponent_of, lowest_bit, power_of_two, same};
 pub use format::Format;
-pub use layout::{Encoding, Layout, Overflow};
+pub use layout::{Encoding, FormatLayout, Overflow};
 pub use range_table::RangeTable;
 pub use ranks::furthest;
 pub use rounding::Rounding;

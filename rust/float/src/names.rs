@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use exactnet_job::{Error, Result, reject};
 
-use crate::{Encoding, Format, Layout, Overflow};
+use crate::{Encoding, Format, FormatLayout, Overflow};
 
 const fn ieee(exponent_bits: u32, fraction_bits: u32) -> Format {
     Format::known(exponent_bits, fraction_bits, Encoding::Ieee)
@@ -19,7 +19,8 @@ const fn finite(exponent_bits: u32, fraction_bits: u32) -> Format {
     Format::known(exponent_bits, fraction_bits, Encoding::Finite)
 }
 
-const E4M3B11: Layout = Layout { bias: 11, ..Layout::usual(4, 3, Encoding::NegativeZeroNan) };
+const E4M3B11: FormatLayout =
+    FormatLayout { bias: 11, ..FormatLayout::usual(4, 3, Encoding::NegativeZeroNan) };
 
 /// Each format's own name, as numpy and ml_dtypes spell it, and then its aliases. Those of the form
 /// `e4nv` are Triton's. A format of up to 8 bits also answers to `fp8e5m2`, `f8_e5m2` and the like.
@@ -58,7 +59,7 @@ const OVERFLOWS: [(&str, Overflow); 3] =
 exactnet_job::spelled!(Encoding, "encoding", ENCODINGS);
 exactnet_job::spelled!(Overflow, "overflow rule", OVERFLOWS);
 
-impl Layout {
+impl FormatLayout {
     /// The name of the bit layout, whatever the overflow rule.
     pub fn name(self) -> String {
         let (Self { exponent_bits, fraction_bits, encoding, bias, .. }, usual) =
@@ -120,7 +121,7 @@ impl FromStr for Format {
     fn from_str(text: &str) -> Result<Self> {
         let lower = text.trim().to_ascii_lowercase();
         if let Some((usual, Ok(bias))) = lower.split_once("_bias").map(|(a, b)| (a, b.parse())) {
-            return Layout { bias, ..usual.parse::<Self>()?.layout() }.format();
+            return FormatLayout { bias, ..usual.parse::<Self>()?.layout() }.format();
         }
         let written = lower.rsplit_once('.').filter(|(module, _)| MODULES.contains(module));
         let written = written.map_or(&lower[..], |(_, name)| name);
@@ -158,7 +159,7 @@ impl FromStr for Format {
         let fields = layout.strip_prefix('e').and_then(|rest| rest.split_once('m'));
         let widths = fields.and_then(|(e, m)| e.parse().ok().zip(m.parse().ok()));
         if let Some(((exponent, fraction), &(_, encoding))) = widths.zip(encoding) {
-            return Layout::usual(exponent, fraction, encoding).format();
+            return FormatLayout::usual(exponent, fraction, encoding).format();
         }
         let known = NAMED.map(|(names, _)| names[0]).join(", ");
         reject!(
@@ -184,7 +185,7 @@ fn p3109(name: &str) -> Option<Result<Format>> {
     if !(1..width).contains(&precision) {
         return refuse("is not defined: the precision must be at least 1 and less than the width");
     }
-    Some(Layout::usual(width - precision, precision - 1, encoding).format())
+    Some(FormatLayout::usual(width - precision, precision - 1, encoding).format())
 }
 
 const MODULES: [&str; 7] = ["np", "numpy", "torch", "jnp", "jax.numpy", "ml_dtypes", "tl"];

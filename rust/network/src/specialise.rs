@@ -155,10 +155,10 @@ impl Residual {
             progress.check()?;
             let start = known.fact_of.len();
             known.starts.push(start);
-            for row in 0..stage.rows() {
-                if index == 0 {
-                    known.push(fact(features[row]));
-                } else if row >= 2 && known.sources(index).are_alike(stage, row - 2, row) {
+            let given = if index == 0 { &features[..] } else { &[] };
+            given.iter().for_each(|&feature| known.push(fact(feature)));
+            for row in given.len()..stage.rows() {
+                if row >= 2 && known.sources(index).are_alike(stage, row - 2, row) {
                     known.fact_of.push(known.fact_of[start + row - 2]);
                 } else {
                     let sum = known.sources(index).bound_sum(stage, row, bounder);

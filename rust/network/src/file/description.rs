@@ -1,6 +1,6 @@
 //! The JSON in a file's metadata.
 
-use exactnet_float::{Encoding, Format, Layout, Overflow};
+use exactnet_float::{Encoding, Format, FormatLayout, Overflow};
 use exactnet_job::{Error, Result, reject};
 use serde::{Deserialize, Serialize};
 
@@ -72,7 +72,7 @@ impl Description {
 
 impl FormatFields {
     pub fn of(format: &Format) -> Self {
-        let layout @ Layout { exponent_bits, fraction_bits, encoding, overflow, bias } =
+        let layout @ FormatLayout { exponent_bits, fraction_bits, encoding, overflow, bias } =
             format.layout();
         let has_bias_11 = layout.name() == "float8_e4m3b11fnuz";
         let fits_version_1 = exponent_bits >= 2
@@ -84,7 +84,7 @@ impl FormatFields {
             exponent_bits,
             fraction_bits,
             encoding: if has_bias_11 {
-                Layout::ENCODING_WITH_BIAS_11.to_owned()
+                FormatLayout::ENCODING_WITH_BIAS_11.to_owned()
             } else {
                 encoding.to_string()
             },
@@ -99,6 +99,6 @@ impl FormatFields {
 
     pub fn format(&self) -> Result<Format> {
         let widths = [self.exponent_bits, self.fraction_bits];
-        Layout::read(widths, &self.encoding, Some(&self.overflow), self.bias)?.format()
+        FormatLayout::read(widths, &self.encoding, Some(&self.overflow), self.bias)?.format()
     }
 }
