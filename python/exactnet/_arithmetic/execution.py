@@ -65,7 +65,8 @@ class Execution:
         values = {field.name: getattr(core, field.name) for field in fields(cls)}
         for name in ("accumulator", "operands"):
             values[name] = values[name] and Format._wrap(values[name])
-        return cls(**values | {"order": Order._wrap(core.order)})
+        values["order"] = Order._wrap(core.order)
+        return cls(**values)
 
     def _core(self, widths: Iterable[int]) -> _native.Execution:
         """`widths` are the numbers of products for which the order's tree will be needed."""

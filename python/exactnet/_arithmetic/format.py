@@ -230,7 +230,8 @@ class Format:
 
     def __setstate__(self, fields: tuple[Any, ...]) -> None:
         # A pickle of the first release has no bias.
-        self._core = _native.Format(*(*fields, None)[:5])
+        whole: tuple[Any, ...] = (*fields, None)[:5]
+        self._core = _native.Format(*whole)
 
     def __str__(self) -> str:
         return str(self._core)

@@ -22,7 +22,7 @@ def limit_numbers(count: int, subject: str) -> None:
 def shape_of(values: Any) -> tuple[int, ...]:
     """The shape that `values` has if it is rectangular, found without making an array of it."""
     if type(values) is np.ndarray:
-        return values.shape
+        return tuple(values.shape)
     shape: tuple[int, ...] = ()
     # A list may hold itself, and numpy has at most 64 dimensions.
     while isinstance(values, Sequence) and not isinstance(values, str | bytes) and len(shape) < 64:

@@ -18,7 +18,7 @@ from .report import Exit
 
 # Up to this many terms, an order is shown as its tree even if it has a name.
 _MOST_IN_A_TREE = 16
-_TF32 = {
+_TF32: dict[str, dict[str, Any]] = {
     "with TF32 operands": {"operands": "tf32"},
     "with TF32 operands, cut toward zero": {"operands": "tf32", "rounding": "toward-zero"},
 }
@@ -113,7 +113,7 @@ def _coarser(problem: dict[str, Any], plain: Execution, result: float) -> dict[s
     if problem["fmt"] == single and not plain.operands:
         for label, changes in _TF32.items():
             try:
-                found = _search(problem, Execution(**vars(plain) | changes), result)
+                found = _search(problem, replace(plain, **changes), result)
             except InputError:
                 # A weight overflows TF32.
                 continue

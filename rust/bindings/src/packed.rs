@@ -35,7 +35,7 @@ macro_rules! of_each_width {
             fn extract(array: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
                 let narrow =
                     array.extract().map(Self::U8).or_else(|_| array.extract().map(Self::U16));
-                Ok(narrow.or_else(|_| array.extract().map(Self::F32))?)
+                narrow.or_else(|_| array.extract().map(Self::F32))
             }
         }
     };

@@ -17,6 +17,9 @@ struct Aligned<T>(T);
 /// A weight for each neuron of a tile.
 type Weights<T> = Aligned<<T as Lane>::Panel>;
 
+/// The running sums of some points, each a few vectors wide.
+type Tile<V, const ACROSS: usize, const POINTS: usize> = [[V; ACROSS]; POINTS];
+
 /// These take the terms one after another, and the bias is a term too.
 #[derive(Clone, Copy, Debug)]
 enum Run {
@@ -187,8 +190,8 @@ impl<T: Lane, O: Operations<Lane = T>> Sums<'_, O> {
         simd: S,
         weights: &[Weights<T>],
         inputs: &[[T; POINTS]],
-        stack: &mut Vec<Aligned<[[Vector<O, S>; ACROSS]; POINTS]>>,
-    ) -> [[Vector<O, S>; ACROSS]; POINTS] {
+        stack: &mut Vec<Aligned<Tile<Vector<O, S>, ACROSS, POINTS>>>,
+    ) -> Tile<Vector<O, S>, ACROSS, POINTS> {
         let (operations, mut sums) =
             (self.operations, [[T::default().splat(simd); ACROSS]; POINTS]);
         // Macros, since a closure would be compiled without the vector instructions.
