@@ -37,6 +37,16 @@ const MODES: [(Rounding, Round); 5] = [
     (Rounding::Down, Round::TowardNegative),
 ];
 
+/// The result of an operation that changes its sign when both `x` and `y` do.
+///
+/// In a format without infinities, rustc_apfloat 0.2 swaps up and down where a negative result
+/// overflows: it rounds −452.5 down to −448. So there the result comes from the mirrored operation.
+fn reference<F: Float>(x: F, y: F, mode: Round, operation: impl Fn(F, F, Round) -> F) -> F {
+    let result = operation(x, y, mode);
+    let is_affected = F::INFINITY.is_nan() && result.is_negative() && !result.is_zero();
+    if is_affected { -operation(-x, -y, -mode) } else { result }
+}
+
 /// Every `stride`-th pair, and as many triples as there are `addends` for each.
 fn compare<F: Float + FloatConvert<Double> + Send + Sync>(
     format: Format,
@@ -53,7 +63,8 @@ fn compare<F: Float + FloatConvert<Double> + Send + Sync>(
         let ((a, x), (b, y)) = (operand(pair), operand(pair / patterns.len()));
         assert!(same(a, value(x)), "{format}: {a:e} is decoded wrongly");
         for (ours, theirs) in MODES {
-            let (sum, product) = (x.add_r(y, theirs).value, x.mul_r(y, theirs).value);
+            let sum = reference(x, y, theirs, |x, y, mode| x.add_r(y, mode).value);
+            let product = reference(x, x, theirs, |x, _, mode| x.mul_r(y, mode).value);
             assert!(same(format.add_by(a, b, ours), value(sum)), "{format} {ours}: {a:e} + {b:e}");
             assert!(
                 same(format.mul_by(a, b, ours), value(product)),
@@ -62,7 +73,8 @@ fn compare<F: Float + FloatConvert<Double> + Send + Sync>(
             let others =
                 (0..addends).map(|index| operand(pair * 31 + index * patterns.len() / addends));
             for (c, z) in others.chain([(-value(product), -product)]) {
-                let expected = value(x.mul_add_r(y, z, theirs).value);
+                let expected =
+                    value(reference(x, z, theirs, |x, z, mode| x.mul_add_r(y, z, mode).value));
                 assert!(
                     same(format.fma_by(a, b, c, ours), expected),
                     "{format} {ours}: {a:e} * {b:e} + {c:e}"
