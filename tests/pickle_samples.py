@@ -182,6 +182,14 @@ BEHAVIOUR = {
 }
 
 
+# Fields that the first release lacked, and the values that keep its behaviour. They show only
+# where they have another value.
+LATER_FIELDS = {
+    "Execution": {"rounding": "nearest-even", "operands": None, "narrow_every": None},
+    "Scope": {"accumulator": None},
+}
+
+
 def observed(it):
     """Plain data, in which numbers are text so that NaN and the sign of zero compare."""
     kind = type(it).__name__
@@ -199,6 +207,10 @@ def observed(it):
         fields = public(it, *(f.name for f in dataclasses.fields(it) if f.name[0] != "_"))
     else:
         fields = public(it, *getattr(it, "_fields", ()))
+    later = LATER_FIELDS.get(kind, {})
+    fields = {
+        name: value for name, value in fields.items() if name not in later or value != later[name]
+    }
     assert fields or kind in BEHAVIOUR, f"nothing is observed of a {kind}"
     does = {"does": observed(BEHAVIOUR[kind](it))} if kind in BEHAVIOUR else {}
     return {"kind": kind, **does, **{name: observed(value) for name, value in fields.items()}}

@@ -105,7 +105,7 @@ def test_every_truncation_and_flipped_bit_is_refused(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d, t: d.update(version=2, novelty=1), "version 2.*upgrade"),
+        (lambda d, t: d.update(version=99, novelty=1), "version 99.*upgrade"),
         (lambda d, t: d.update(proved=True), "unknown field `proved`"),
         (lambda d, t: d.update(widths=[]), "no place for"),
         (lambda d, t: d["widths"].pop(), "flat output|no place"),
