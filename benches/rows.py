@@ -6,6 +6,7 @@ import numba
 import numpy as np
 import torch
 from harness import best_time
+from mmasim.nv_ptx.sim import MMA
 
 import exactnet as en
 
@@ -104,6 +105,29 @@ def gemm():
         yield f"layer, {name}{', FMA' * fma}", "GMAC/s", ours, peer, GIGA_PRODUCTS / theirs, goal
 
 
+def products():
+    (net, x, w), h100 = random_layer("float16"), en.Execution(engine="h100")
+    plain, ours = layer_rate(net, x, en.Execution()), layer_rate(net, x, h100)
+    yield "layer, float16, h100", "GMAC/s", ours, "without", plain, 0.25
+    ours = GIGA_PRODUCTS / best_time(en.matmul, x, w.T, h100)
+    yield "`matmul`, float16, h100", "GMAC/s", ours, "the plain layer", plain, 0.25
+
+    # One instruction: 16 x 16 x 8, with a float32 accumulator.
+    instruction, a, b = MMA("Hopper", "m16n8k16.f32.f16.f16.f32"), x[:16, :16], w[:16, :8]
+    operands = tensor(a), tensor(b), torch.zeros(16, 8)
+    agree(en.matmul(a, b, h100, result="float32"), instruction(*operands))
+    theirs = a.size * 8 / 1e9 / best_time(instruction, *operands)
+    yield "`matmul`, float16, h100", "GMAC/s", ours, "mmasim", theirs, 500
+
+    a, b = RNG.normal(size=(2, 1024, 1024))
+    for name in ("float16", "float32"):
+        ours, theirs = (
+            best_time(en.matmul_bounds, a.astype(name), b.astype(name)),
+            best_time(np.matmul, a, b),
+        )
+        yield f"`matmul_bounds`, {name}, 1,024³", "a second", 1 / ours, "dgemm", 1 / theirs, 0.1
+
+
 def scalars():
     half, gelu = en.Format("float16"), en.Activation("gelu", "float16")
 
@@ -193,5 +217,6 @@ def bounds():
 
 
 ROWS = {
-    row.__name__: row for row in (layer, arithmetic, gemm, scalars, rounding, activations, bounds)
+    row.__name__: row
+    for row in (layer, arithmetic, gemm, products, scalars, rounding, activations, bounds)
 }

@@ -185,7 +185,13 @@ BEHAVIOUR = {
 # Fields that the first release lacked, and the values that keep its behaviour. They show only
 # where they have another value.
 LATER_FIELDS = {
-    "Execution": {"rounding": "nearest-even", "operands": None, "narrow_every": None},
+    "Execution": {
+        "rounding": "nearest-even",
+        "operands": None,
+        "narrow_every": None,
+        "narrowed": "blocks",
+        "engine": None,
+    },
     "Scope": {"accumulator": None},
 }
 

@@ -1,5 +1,6 @@
 """Helpers and hypothesis strategies that several test files use."""
 
+import functools
 import itertools
 import json
 import math
@@ -198,3 +199,25 @@ def grid(*axes, usual):
         pytest.param(*case, marks=() if usual(*case) else pytest.mark.slow)
         for case in itertools.product(*axes)
     ]
+
+
+def tensor(array):
+    import torch
+
+    return torch.tensor(doubles(array)).to(getattr(torch, array.dtype.name))
+
+
+@functools.cache
+def _matmul_session(dtype):
+    import onnxruntime
+    from onnx import helper
+
+    kind = helper.np_dtype_to_tensor_dtype(dtype)
+    a, b, c = (helper.make_tensor_value_info(name, kind, [None, None]) for name in "abc")
+    graph = helper.make_graph([helper.make_node("MatMul", ["a", "b"], ["c"])], "g", [a, b], [c])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+    return onnxruntime.InferenceSession(model.SerializeToString())
+
+
+def onnx_matmul(a, b):
+    return _matmul_session(a.dtype).run(None, {"a": a, "b": b})[0]

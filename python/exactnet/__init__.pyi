@@ -1,5 +1,6 @@
 # The public names. Each is imported from here when it is first used.
 from . import paper as paper
+from . import testing as testing
 from ._activation.activation import Activation as Activation
 from ._analysis.distinguish import Separation as Separation
 from ._analysis.distinguish import check_distinguishable as check_distinguishable
@@ -13,6 +14,7 @@ from ._analysis.tolerance import greatest_tolerance as greatest_tolerance
 from ._analysis.universal import WidestInterval as WidestInterval
 from ._analysis.universal import check_universal as check_universal
 from ._analysis.universal import widest_interval as widest_interval
+from ._arithmetic.engine import Engine as Engine
 from ._arithmetic.execution import Execution as Execution
 from ._arithmetic.execution import Scope as Scope
 from ._arithmetic.format import Format as Format
@@ -58,8 +60,15 @@ from ._proof.verdict import Verdict as Verdict
 from ._proof.verify import verify as verify
 from ._sums.enumeration import AllOrders as AllOrders
 from ._sums.enumeration import AllTrees as AllTrees
+from ._sums.matmul import MatmulBounds as MatmulBounds
+from ._sums.matmul import check_matmul as check_matmul
+from ._sums.matmul import matmul as matmul
+from ._sums.matmul import matmul_bounds as matmul_bounds
 from ._sums.reveal import RevealedOrder as RevealedOrder
 from ._sums.reveal import reveal_order as reveal_order
+from ._sums.reveal_matmul import RevealedMatmul as RevealedMatmul
+from ._sums.reveal_matmul import Tile as Tile
+from ._sums.reveal_matmul import reveal_matmul as reveal_matmul
 from ._sums.sums import SumBounds as SumBounds
 from ._sums.sums import SumEstimate as SumEstimate
 from ._sums.sums import estimate_sum_bounds as estimate_sum_bounds

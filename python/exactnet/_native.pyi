@@ -101,6 +101,7 @@ class Order:
     def canonical(self) -> Order: ...
     def additions(self) -> _Indices: ...
     def to_paper(self) -> _Indices: ...
+    def in_words(self) -> str: ...
     def draw(self) -> str: ...
 
 @final
@@ -127,6 +128,13 @@ class Sum:
     def estimate(self, scope: Scope) -> Estimate: ...
 
 @final
+class Engine:
+    def __new__(cls, block_size: int, kept_bits: int, result_bits: int) -> Self: ...
+    @staticmethod
+    def named(name: str) -> Engine: ...
+    def widths(self) -> list[int] | None: ...
+
+@final
 class Execution:
     order: Final[Order]
     fma: Final[bool]
@@ -136,6 +144,8 @@ class Execution:
     rounding: Final[str]
     operands: Final[Format | None]
     narrow_every: Final[int | None]
+    narrowed: Final[str]
+    engine: Final[Engine | None]
     def __new__(
         cls,
         order: Order,
@@ -146,6 +156,8 @@ class Execution:
         rounding: str,
         operands: Format | None,
         narrow_every: int | None,
+        narrowed: str,
+        engine: Engine | None,
     ) -> Self: ...
     def followed_by(self, later_layers: Sequence[Execution]) -> Execution: ...
 
@@ -154,7 +166,7 @@ class Scope:
     @staticmethod
     def one(execution: Execution) -> Scope: ...
     @staticmethod
-    def every_order(portable: bool, may_flush: bool, accumulator: Format | None) -> Scope: ...
+    def every_order(kind: str, may_flush: bool, accumulator: Format | None) -> Scope: ...
     def under_every_tree(self) -> Scope: ...
 
 @final
@@ -215,6 +227,42 @@ class Estimate:
 class Revealed:
     execution: Final[Execution]
     explains_products: Final[bool]
+    calls: Final[int]
+
+@final
+class Product:
+    def __new__(
+        cls, a: _Doubles, b: _Doubles, bias: _Doubles | None, format: Format, result: Format
+    ) -> Self: ...
+    def terms(self) -> int: ...
+    def evaluate(self, execution: Execution) -> _Doubles: ...
+    def bounds(self, scope: Scope) -> ProductBounds: ...
+    def find_violation(self, c: _Doubles, scope: Scope) -> Violation | None: ...
+    def find_execution(self, c: _Doubles, scope: Scope) -> Execution | None: ...
+
+@final
+class ProductBounds:
+    least: Final[_Doubles]
+    greatest: Final[_Doubles]
+    nan_possible: Final[NDArray[np.bool_]]
+
+@final
+class Violation:
+    element: Final[int]
+    bounds: Final[Bounds]
+    count: Final[int]
+    explanation: Final[str | None]
+
+@final
+class Tile:
+    execution: Final[Execution]
+    padding: Final[int]
+    description: Final[str]
+
+@final
+class RevealedMatmul:
+    tiles: Final[list[Tile]]
+    tile_of: Final[NDArray[np.uint8]]
     calls: Final[int]
 
 @final
@@ -331,6 +379,13 @@ def output_bounds(network: Network, x: _Doubles, scope: Scope) -> OutputBounds: 
 def reveal_order(
     black_box: Callable[[_Doubles, _Doubles | None], float], n: int, format: Format, is_dot: bool
 ) -> Revealed: ...
+def reveal_matmul(
+    black_box: Callable[[_Doubles, _Doubles, _Doubles | None], _Doubles],
+    shape: Sequence[int],
+    has_bias: bool,
+    format: Format,
+    result: Format,
+) -> RevealedMatmul: ...
 def with_flushing(flushes: bool, function: Callable[[], _T]) -> _T: ...
 def with_ieee_arithmetic(function: Callable[[], _T]) -> _T: ...
 def available_backends() -> list[str]: ...

@@ -7,8 +7,11 @@ from typing import Any, Self, TypeAlias
 from .. import _native
 from .._base.arguments import as_count, as_flag, expect, wrong_type
 from .._base.errors import InputError
+from .engine import EngineLike, native_engine, wrap_engine
 from .format import Format, FormatLike
 from .order import Order, OrderLike
+
+SCOPES = ("portable", "hardware", "any-order")
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -18,8 +21,13 @@ class Execution:
     `accumulator` is the format of products and partial sums. `bias_position` is "first", "last",
     "after-narrowing", or "leaf": the order then has one more term, and the last is the bias.
     `rounding` is the mode of every rounding. Weights and inputs are first rounded to `operands`.
-    With `narrow_every`, each run of that many terms is summed and rounded to the network's format,
-    as split-K does, and these results are added from left to right.
+
+    With `narrow_every`, each run of that many terms is summed by itself, as split-K does, and these
+    sums are added from left to right. `narrowed` says what is rounded to the network's format on
+    the way: the "blocks", their running "total", or "both".
+
+    An `engine` is "v100", "a100", "ada", "h100", "b200" or an `Engine`. It adds the products from
+    left to right, or within each of `Order.blocks`. Its accumulator is float32 unless given.
     """
 
     __module__ = "exactnet"
@@ -32,6 +40,8 @@ class Execution:
     rounding: str = "nearest-even"
     operands: Format | None = None
     narrow_every: int | None = None
+    narrowed: str = "blocks"
+    engine: EngineLike | None = None
 
     def __init__(
         self,
@@ -43,7 +53,11 @@ class Execution:
         rounding: str = "nearest-even",
         operands: "FormatLike | None" = None,
         narrow_every: int | None = None,
+        narrowed: str = "blocks",
+        engine: EngineLike | None = None,
     ) -> None:
+        if accumulator is None and engine is not None:
+            accumulator = "float32"
         vars(self).update(
             order=Order(order),
             fma=as_flag(fma, "fma"),
@@ -55,10 +69,15 @@ class Execution:
             narrow_every=None
             if narrow_every is None
             else as_count(narrow_every, "narrow_every", 1),
+            narrowed=expect(narrowed, str, "narrowed", "a string"),
+            engine=engine,
         )
         # The core checks the names, and gives their usual spelling.
         core = self._core(())
         vars(self).update(bias_position=core.bias_position, rounding=core.rounding)
+        vars(self).update(narrowed=core.narrowed, engine=core.engine and wrap_engine(core.engine))
+        if self.narrowed != "blocks" and not self.narrow_every:
+            raise InputError(f"narrowed={narrowed!r} needs narrow_every, the size of a block")
 
     @classmethod
     def _wrap(cls, core: _native.Execution) -> Self:
@@ -66,6 +85,7 @@ class Execution:
         for name in ("accumulator", "operands"):
             values[name] = values[name] and Format._wrap(values[name])
         values["order"] = Order._wrap(core.order)
+        values["engine"] = core.engine and wrap_engine(core.engine)
         return cls(**values)
 
     def _core(self, widths: Iterable[int]) -> _native.Execution:
@@ -82,6 +102,8 @@ class Execution:
             self.rounding,
             self.operands._core if self.operands else None,
             self.narrow_every,
+            self.narrowed,
+            None if self.engine is None else native_engine(self.engine),
         )
 
     def __str__(self) -> str:
@@ -98,8 +120,10 @@ class Scope:
     "any-order" is the paper's arithmetic. With an `accumulator` it is what ordinary kernels do:
     each product is exact or rounded to that format, each sum is rounded to it, and the bias joins
     anywhere or after narrowing. "portable" lets the bias join anywhere, and each product and
-    partial sum stay exact or be rounded to the format, to float32 or to float64. With
-    `may_flush_subnormals`, any subnormal operand or result may become zero.
+    partial sum stay exact or be rounded to the format, to float32 or to float64. "hardware"
+    adds that NVIDIA's tensor cores may sum any groups of the terms. With an `accumulator`, it adds
+    that to "any-order" instead. With `may_flush_subnormals`, any subnormal operand or result may
+    become zero.
     """
 
     __module__ = "exactnet"
@@ -118,9 +142,9 @@ class Scope:
             may_flush_subnormals=as_flag(may_flush_subnormals, "may_flush_subnormals"),
             accumulator=None if accumulator is None else Format(accumulator),
         )
-        if kind not in ("portable", "any-order"):
+        if kind not in SCOPES:
             raise InputError(
-                f"unknown scope {kind!r}; use 'portable', 'any-order', "
+                f"unknown scope {kind!r}; use 'portable', 'hardware', 'any-order', "
                 "or an Execution for a single order"
             )
         if self.accumulator and kind == "portable":
@@ -156,7 +180,7 @@ def as_executions(under: object, wanted: str) -> Executions:
 def as_scope(under: object) -> Scope | Executions:
     if isinstance(under, str | Scope):
         return Scope(under) if isinstance(under, str) else under
-    return as_executions(under, "'portable', 'any-order', a Scope or an Execution")
+    return as_executions(under, "'portable', 'hardware', 'any-order', a Scope or an Execution")
 
 
 def native_execution(executions: Executions, widths: Sequence[int]) -> _native.Execution:
@@ -177,4 +201,4 @@ def native_scope(under: ScopeLike, widths: Sequence[int] = ()) -> _native.Scope:
         return _native.Scope.one(native_execution(scope, widths))
     wider = scope.accumulator._core if scope.accumulator else None
     may_flush = bool(scope.may_flush_subnormals)
-    return _native.Scope.every_order(scope.kind == "portable", may_flush, wider)
+    return _native.Scope.every_order(scope.kind, may_flush, wider)

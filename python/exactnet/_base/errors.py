@@ -29,7 +29,7 @@ class NotANumberError(InputError):
 
 
 class CaptureError(InputError):
-    """A function that is being captured raised, or did not behave as an activation."""
+    """A function that is being captured or revealed raised, or gave the wrong kind of result."""
 
 
 class MissingExtraError(ExactnetError, ImportError):
@@ -66,7 +66,7 @@ class LimitError(ExactnetError, ValueError):
 
 
 class UnexplainedError(ExactnetError):
-    """No binary tree was found that reproduces a black box."""
+    """No model was found that reproduces a black box."""
 
 
 class ExportError(ExactnetError):

@@ -12,7 +12,7 @@ from typing import Any, NoReturn, TextIO, cast
 
 from .._base import errors
 from .._native import __version__
-from . import audit, check, construct, demo, eval, export, paper, sums, verify
+from . import audit, check, construct, demo, eval, export, matmul, paper, reveal, sums, verify
 from .report import Exit, Report
 from .streams import Diagnostics
 
@@ -25,6 +25,8 @@ _COMMANDS = {
     "check": check,
     "audit": audit,
     "sums": sums,
+    "matmul": matmul,
+    "reveal": reveal,
     "paper": paper,
 }
 _REFUSALS = errors.ArgumentTypeError, errors.InputError, errors.LimitError, errors.MissingExtraError
@@ -96,6 +98,8 @@ def _run(words: Sequence[str]) -> tuple[Report, bool]:
         report = Report.failure(Exit.REFUTED, str(error), status="refuted", pair=error.pair)
     except errors.ConstructionError as error:
         report = Report.failure(Exit.UNKNOWN, str(error), status="unknown", stage=error.stage)
+    except errors.UnexplainedError as error:
+        report = Report.failure(Exit.UNKNOWN, str(error), status="unknown")
     except errors.ExportError as error:
         report = Report.failure(Exit.REFUTED, str(error), status="refuted")
     except KeyboardInterrupt:

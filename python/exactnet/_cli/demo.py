@@ -25,9 +25,9 @@ def run(arguments: argparse.Namespace) -> Report:
     y[:2] = -np.inf, np.inf
 
     start = time.perf_counter()
-    net = construct(x, y, Activation(arguments.activation, fmt), layout="compact")
+    net = construct(x, y, Activation(arguments.activation, fmt), "hardware", "compact")
     seconds = time.perf_counter() - start
-    execution = Execution(order="pairwise", accumulator="float32", bias_position="first")
+    execution = Execution(engine="h100", bias_position="first")
     matches = int(np.sum(net(x, under=execution) == y))
     if matches != len(x):
         raise InternalError(f"a proved network missed {len(x) - matches} targets")
@@ -43,5 +43,5 @@ def run(arguments: argparse.Namespace) -> Report:
         "ran": f"{matches:,} of {len(x):,} outputs are exact under {execution}",
     }
     return Report.of(
-        proved(net, len(x), "portable"), lines, **facts, megabytes=megabytes, seconds=seconds
+        proved(net, len(x), "hardware"), lines, **facts, megabytes=megabytes, seconds=seconds
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arithmetic.execution import Scope
+from .._arithmetic.execution import SCOPES, Scope
 from .._base.arrays import as_doubles
 from .._base.errors import InputError
 from .._base.limits import MOST_NUMBERS
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--bounds",
         nargs="?",
         const="any-order",
-        choices=["any-order", "portable"],
+        choices=SCOPES,
         help="also bound each output over a scope; any-order takes --accumulator",
     )
     parser.add_argument("--activation", help=f"in place of the network's own: {kernels.HELP}")

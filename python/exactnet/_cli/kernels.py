@@ -21,10 +21,14 @@ def add_activation(parser: argparse.ArgumentParser, beside_table: bool = False) 
     add_kernel_flags(parser, beside_table)
 
 
-def add_kernel_flags(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
-    """How a kernel's function is called, and how its file is read."""
+def add_call_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--framework", help="the arrays that a function takes: numpy, torch or jax")
     parser.add_argument("--device", help="such as cuda")
+
+
+def add_kernel_flags(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
+    """How a kernel's function is called, and how its file is read."""
+    add_call_flags(parser)
     options.add_column_flags(
         parser, "a kernel's file", "kernel-" if beside_table else "", "kernel_"
     )
@@ -50,7 +54,7 @@ def implementation(
         raise InputError(f"--format is needed for {spec}")
     if not colon:
         return Activation(spec, fmt)
-    return Activation.capture(_imported(spec), fmt, arguments.framework, arguments.device)
+    return Activation.capture(imported(spec), fmt, arguments.framework, arguments.device)
 
 
 def sources(spec: str) -> list[Path]:
@@ -60,7 +64,7 @@ def sources(spec: str) -> list[Path]:
     return [Path(name) for name in (spec, before_colon, module) if name]
 
 
-def _imported(spec: str) -> Any:
+def imported(spec: str) -> Any:
     # As under `python -m`, the user's own modules are found too.
     sys.path.append(os.getcwd())
     try:

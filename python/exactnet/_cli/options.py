@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._arithmetic.execution import Execution, Scope
+from .._arithmetic.execution import SCOPES, Execution, Scope
 from .._arithmetic.format import Format
 from .._arithmetic.order import Order, OrderLike
 from .._base.arrays import Doubles
@@ -20,7 +20,6 @@ from .._network.domain import Interval
 from .._network.network import Network, load
 
 TORCH_SUFFIXES = (".pt", ".pth")
-_SCOPES = ("portable", "any-order")
 _ARITHMETIC = [field.name for field in fields(Execution) if field.name != "order"]
 
 
@@ -53,23 +52,27 @@ def domain(arguments: argparse.Namespace) -> Interval | None:
     return Interval(*arguments.domain) if arguments.domain else None
 
 
-def add_scope(parser: argparse.ArgumentParser) -> None:
+def add_scope(parser: argparse.ArgumentParser, default: str = "portable") -> None:
     parser.add_argument(
         "--under",
-        default="portable",
         metavar="SCOPE",
-        help="portable (the default), any-order, or one order such as pairwise",
+        help=f"portable, hardware, any-order, or one order such as pairwise ({default})",
     )
     add_arithmetic(parser)
 
 
 def scope(arguments: argparse.Namespace) -> Scope | Execution:
-    if arguments.under in _SCOPES:
+    """An engine has an order of its own, so it needs no `--under`."""
+    if arguments.under is None:
+        return execution(arguments) if arguments.engine else named_scope("portable", arguments)
+    if arguments.under in SCOPES:
         return named_scope(arguments.under, arguments)
     try:
         order = Order(arguments.under)
     except InputError as error:
-        raise InputError(f"--under takes portable, any-order or an order: {error}") from None
+        raise InputError(
+            f"--under takes portable, hardware, any-order or an order: {error}"
+        ) from None
     return execution(arguments, order)
 
 
@@ -93,6 +96,8 @@ def add_arithmetic(parser: argparse.ArgumentParser) -> None:
     add(
         "--narrow-every", type=int, metavar="N", help="round the sum of each N terms, as in split-K"
     )
+    add("--narrowed", default="blocks", help="what that rounds: blocks, total or both")
+    add("--engine", help="tensor cores: v100, a100, ada, h100 or b200")
 
 
 def execution(arguments: argparse.Namespace, order: OrderLike = "left-to-right") -> Execution:

@@ -4,12 +4,12 @@ import argparse
 import warnings
 from typing import Any
 
-from .._arithmetic.execution import Execution, Scope
+from .._arithmetic.execution import SCOPES, Execution, Scope
 from .._arithmetic.format import Format
 from .._base.errors import InputError, LimitError
 from .._base.text import labelled
 from .._io.tables.cells import InexactIntegers
-from .._sums.sums import estimate_sum_bounds, native_sum, reachable_sums, sum_bounds
+from .._sums.sums import estimate_sum_bounds, native_sum, ordered_sum, reachable_sums, sum_bounds
 from . import options
 from .explain import explain
 from .report import Exit, Report
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--result", help="find an order that gives this, or show that none does")
     parser.add_argument(
         "--under",
-        choices=["any-order", "portable"],
+        choices=SCOPES,
         help="a scope, in place of every tree in the one arithmetic that the flags give",
     )
     options.add_arithmetic(parser)
@@ -59,9 +59,27 @@ def run(arguments: argparse.Namespace) -> Report:
     under = options.named_scope(kind, arguments) if kind else options.execution(arguments)
     exact = native_sum(**problem).exact_decimal()
     lines, facts = {"exact": exact}, {"status": "done", "exact": exact}
+    if isinstance(under, Execution) and under.engine:
+        return _on_an_engine(problem, under, result, lines, facts)
     _describe_results(problem, under, lines, facts)
     exit = Exit.DONE if result is None else explain(problem, under, result, lines, facts)
     return Report(exit, labelled(lines), facts)
+
+
+def _on_an_engine(
+    problem: dict[str, Any],
+    under: Execution,
+    result: float | None,
+    lines: dict[str, str],
+    facts: dict[str, Any],
+) -> Report:
+    """An engine has one order, and so one result."""
+    only = float(ordered_sum(**problem, under=under))
+    lines["result"], facts["reachable"] = f"{only}, under {under}", [only]
+    if result is None or repr(result + 0.0) == repr(only + 0.0):
+        return Report(Exit.DONE, labelled(lines), facts)
+    lines["result"] += f", and not {result}"
+    return Report(Exit.REFUTED, labelled(lines), facts | {"status": "unreachable"})
 
 
 def _describe_results(

@@ -47,7 +47,7 @@ def to_onnx(
 
 def _vet(runtime: Runtime, net: Network, name: str) -> None:
     """Warn if the network's proof does not cover the runtime, and fail if it is wrong there."""
-    ours, built, doubts = net.activation, net._core.built_for(), []
+    ours, built, doubts = net.activation, net._core.built_for() or "", []
     # Up to 16 bits every input is compared. So is every input that a sampled kernel was run at.
     is_compared = net.format.bits <= 16 or ours._core.is_sampled()
     if count := ours._core.count_departures(runtime.activation(name, net.format)._core):
@@ -59,9 +59,11 @@ def _vet(runtime: Runtime, net: Network, name: str) -> None:
     if loses_precision(runtime._launcher, net.format):
         cause = f"it multiplies {net.format} in less precision, under autocast or as in TF32"
         doubts.append(cause)
-    elif built not in ("portable", "portable-flushing"):
-        doubts.append("it was not constructed for the portable scope")
-    elif built == "portable" and loses_subnormals(runtime._launcher, net.format):
+    elif (kind := built.removesuffix("-flushing")) not in ("portable", "hardware"):
+        doubts.append(f"it was not constructed for the {runtime._kind_of_scope()} scope")
+    elif (kind, runtime._kind_of_scope()) == ("portable", "hardware") and net.format.bits <= 16:
+        doubts.append("its tensor cores are outside the portable scope; construct for 'hardware'")
+    elif built == kind and loses_subnormals(runtime._launcher, net.format):
         doubts.append("it may flush subnormals, which the proof does not allow for")
     if doubts:
         runtime._confirm(net, name, cause)

@@ -60,9 +60,9 @@ class Runtime:
         return self._launcher.capture(function, fmt)
 
     def scope(self, fmt: FormatLike) -> Scope:
-        """Portable, and with flushing if a subnormal is lost at any of several shapes.
+        """The scope that it needs: "portable" on a CPU, and "hardware" on any other device.
 
-        The truncated sums of a GPU's tensor cores are outside it, as they are outside every scope.
+        It allows flushing if a subnormal is lost at any of several shapes.
         """
         fmt = self._format(fmt)
         if loses_precision(self._launcher, fmt):
@@ -71,7 +71,7 @@ class Runtime:
                 "TF32, which no scope covers; in PyTorch, leave torch.autocast and call "
                 "torch.set_float32_matmul_precision('highest')"
             )
-        return Scope("portable", loses_subnormals(self._launcher, fmt))
+        return Scope(self._kind_of_scope(), loses_subnormals(self._launcher, fmt))
 
     def construct(
         self,
@@ -117,6 +117,9 @@ class Runtime:
         inputs, nothing = fmt._result(x), np.empty((0, net.widths[-1]), fmt.dtype)
         starts = range(0, len(x), max(1, batch_size))
         return np.concatenate([run(inputs[i : i + batch_size]) for i in starts] or [nothing])
+
+    def _kind_of_scope(self) -> str:
+        return "portable" if str(self.device).lower().startswith("cpu") else "hardware"
 
     def _format(self, fmt: FormatLike) -> Format:
         fmt, known = Format(fmt), _LAUNCHERS[self.name.lower()].formats

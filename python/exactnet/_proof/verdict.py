@@ -15,7 +15,7 @@ class Verdict:
 
     A refuted `verify` has an `input` at which `execution`, with that `member` of the activation's
     band, gives `got` in place of `expected`. An unknown one has the `input` that is in doubt.
-    `row` is that input's index in the table.
+    `row` is that input's index in the table. `check_matmul` says what it fills in.
 
     A verdict on an activation may have the `method` that settled it, a `pair` of inputs that cannot
     be told apart, the `domain` that a criterion speaks of, and the `witnesses` that it rests on.

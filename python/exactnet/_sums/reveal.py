@@ -35,11 +35,14 @@ class RevealedOrder(Order):
         return self.execution.accumulator
 
     def __repr__(self) -> str:
-        arithmetic = (
+        words = [self._single().in_words()]
+        words += {True: ["FMA"], False: [], None: ["products rounded as no Execution does"]}[
+            self.fma
+        ]
+        words += [
             f"a {self.accumulator} accumulator" if self.accumulator else "no wider accumulator"
-        )
-        fma = {True: ", FMA", False: "", None: ", products rounded as no Execution does"}[self.fma]
-        return f"<RevealedOrder: {self._summary()}, {arithmetic}{fma}; {self.calls:,} calls>"
+        ]
+        return f"<RevealedOrder of {self.terms:,} terms: {', '.join(words)}; {self.calls:,} calls>"
 
 
 def reveal_order(

@@ -1,7 +1,7 @@
 //! Branch and bound over every weight and bias of a neuron with one input.
 
 use exactnet_float::{Arithmetic, Bound, Format, Precision};
-use exactnet_job::{Progress, Result};
+use exactnet_job::{Progress, Result, reject};
 use exactnet_reduction::{Execution, Neuron, Order, Program, Summation};
 
 /// The most rectangles that one search looks at. An 8-bit format has fewer, so it is always decided.
@@ -56,8 +56,12 @@ pub struct Affine {
 
 impl Affine {
     pub fn new(execution: &Execution, format: &Format) -> Result<Self> {
-        let program = Summation::new(&execution.with_order(Order::LeftToRight), 1)?.full_program();
-        let precision = execution.precision(format)?;
+        if execution.engine.is_some() {
+            reject!("the search of all neurons needs monotone sums, and an engine's are not");
+        }
+        let (precision, plain) =
+            (execution.precision(format)?, execution.with_order(Order::LeftToRight));
+        let program = Summation::new(&plain, &precision, 1)?.full_program();
         let rounds_products = precision.accumulator == *format && !execution.fma;
         Ok(Self { precision, rounds_products, program })
     }

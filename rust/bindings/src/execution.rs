@@ -7,6 +7,33 @@ use crate::format::Format;
 use crate::order::Order;
 
 #[pyclass(frozen, module = "exactnet._native")]
+pub struct Engine(exactnet::Engine);
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(block_size: u64, kept_bits: u64, result_bits: u64) -> PyResult<Self> {
+        let datapath = guarded(|| exactnet::Datapath::new(block_size, kept_bits, result_bits))?;
+        Ok(Self(exactnet::Engine::Custom(datapath)))
+    }
+
+    #[staticmethod]
+    fn named(name: &str) -> PyResult<Self> {
+        guarded(|| name.parse()).map(Self)
+    }
+
+    /// The arguments that it was made from, or `None` if it has a name.
+    fn widths(&self) -> Option<[u32; 3]> {
+        let exactnet::Engine::Custom(it) = self.0 else { return None };
+        Some([it.block_size, it.kept_bits, it.result_bits])
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+#[pyclass(frozen, module = "exactnet._native")]
 #[derive(Clone)]
 pub struct Execution(pub exactnet::Execution);
 
@@ -23,6 +50,8 @@ impl Execution {
         rounding: &str,
         operands: Option<&Format>,
         narrow_every: Option<NonZeroUsize>,
+        narrowed: &str,
+        engine: Option<&Engine>,
     ) -> PyResult<Self> {
         guarded(|| {
             let (order, bias_position) = (order.0.clone(), bias_position.parse()?);
@@ -36,6 +65,8 @@ impl Execution {
                 rounding: rounding.parse()?,
                 operands: operands.map(|format| format.0),
                 narrow_every,
+                narrowed: narrowed.parse()?,
+                engine: engine.map(|engine| engine.0),
                 later_layers: Vec::new(),
             }))
         })
@@ -86,6 +117,16 @@ impl Execution {
     fn narrow_every(&self) -> Option<NonZeroUsize> {
         self.0.narrow_every
     }
+
+    #[getter]
+    fn narrowed(&self) -> String {
+        self.0.narrowed.to_string()
+    }
+
+    #[getter]
+    fn engine(&self) -> Option<Engine> {
+        self.0.engine.map(Engine)
+    }
 }
 
 #[pyclass(frozen, module = "exactnet._native")]
@@ -99,12 +140,13 @@ impl Scope {
     }
 
     #[staticmethod]
-    fn every_order(portable: bool, may_flush: bool, accumulator: Option<&Format>) -> Self {
+    fn every_order(kind: &str, may_flush: bool, accumulator: Option<&Format>) -> Self {
         let scope = match accumulator {
-            _ if portable => exactnet::Scope::PORTABLE,
             Some(accumulator) => exactnet::Scope::with_accumulator(accumulator.0),
-            None => exactnet::Scope::ANY_ORDER,
+            None if kind == "any-order" => exactnet::Scope::ANY_ORDER,
+            None => exactnet::Scope::PORTABLE,
         };
+        let scope = if kind == "hardware" { scope.with_engines() } else { scope };
         Self(if may_flush { scope.with_optional_flushing() } else { scope })
     }
 

@@ -15,6 +15,7 @@ mod finding;
 mod format;
 mod job;
 mod kernel;
+mod matmul;
 mod network;
 mod order;
 mod packed;
@@ -39,10 +40,11 @@ mod _native {
         domain::Domain,
         enumeration::Enumeration,
         environment::{with_flushing, with_ieee_arithmetic},
-        execution::{Execution, Scope},
+        execution::{Engine, Execution, Scope},
         file::{Tensor, read_tensors, save},
         finding::Finding,
         format::{Format, bracket_ratio},
+        matmul::{Product, ProductBounds, RevealedMatmul, Tile, Violation, reveal_matmul},
         network::{LayerArrays, Network, construct},
         order::Order,
         packed::{activate_packed, evaluate_packed, round_packed},

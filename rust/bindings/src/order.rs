@@ -85,6 +85,10 @@ impl Order {
         Ok(flat(py, guarded(|| Ok(self.single().to_paper()))?))
     }
 
+    fn in_words(&self, py: Python) -> PyResult<String> {
+        py.detach(|| guarded(|| Ok(self.single().in_words())))
+    }
+
     fn draw(&self) -> PyResult<String> {
         guarded(|| self.single().draw())
     }

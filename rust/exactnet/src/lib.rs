@@ -43,14 +43,16 @@ pub use exactnet_float::simd::{
     with_flushing,
 };
 pub use exactnet_float::{
-    Bound, Encoding, Format, FormatLayout, Overflow, Rounding, bracket_ratio, print,
+    Bound, Datapath, Encoding, Engine, Format, FormatLayout, Overflow, Rounding, bracket_ratio,
+    print,
 };
 pub use exactnet_job::{ConstructionStage, Error, Progress, Result, exceed};
+pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, reveal_matmul};
 pub use exactnet_network::{
     Layer, Matrix, Network, Table, Tensor, activation_from_bytes, activation_to_bytes,
     load_activation, read_file, read_tensors, save_bytes,
 };
-pub use exactnet_reduction::{BiasPosition, Execution, Order, Scope, Tree};
+pub use exactnet_reduction::{BiasPosition, Execution, Narrowed, Order, Scope, Tree};
 pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
 pub use exactnet_verify::{
     Counterexample, Difference, Doubt, Verdict, find_difference, output_bounds, verify,

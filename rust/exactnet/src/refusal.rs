@@ -76,11 +76,17 @@ impl Diagnosis<'_> {
         Err(unseparated.failure(table))
     }
 
-    /// A network for the scope must suit each of these.
+    /// A network for the scope must suit each of these. The search does not cover engines.
     fn executions(&self) -> Vec<Execution> {
         let first_layer = self.scope.plainest().by_layer().swap_remove(0);
         let with = |&flush_subnormals| Execution { flush_subnormals, ..first_layer.clone() };
-        self.scope.flush_subnormals.options().iter().map(with).collect()
+        self.scope
+            .flush_subnormals
+            .options()
+            .iter()
+            .map(with)
+            .filter(|it| it.engine.is_none())
+            .collect()
     }
 
     /// What a neuron may do with its one product that is not zero. Among several inputs, it

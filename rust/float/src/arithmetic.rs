@@ -1,6 +1,6 @@
 //! The operations of a neuron, and the softfloat's version of them, which defines the results.
 
-use crate::{Format, Rounding};
+use crate::{Format, Rounding, Stepper};
 
 /// Where and how results are rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,10 +11,12 @@ pub struct Precision {
     pub accumulator: Format,
     /// A narrower format to which weights and inputs are rounded before they are multiplied.
     pub operands: Option<Format>,
-    /// The mode of every rounding.
+    pub operand_rounding: Rounding,
+    /// The mode of every other rounding outside an engine.
     pub rounding: Rounding,
     /// Whether subnormal operands and results become zero.
     pub flush_subnormals: bool,
+    pub engine: Option<Stepper>,
 }
 
 /// Arithmetic at some [`Precision`], on single values, on blocks of them or on intervals.
@@ -28,22 +30,48 @@ pub trait Arithmetic: Copy {
     fn add(self, a: Self::Value, b: Self::Value) -> Self::Value;
     fn mul(self, a: Self::Value, b: Self::Value) -> Self::Value;
     fn fma(self, a: Self::Value, b: Self::Value, c: Self::Value) -> Self::Value;
+    /// One step of the engine. Each product is a weight, as `operand` takes it, and an input.
+    fn step(self, sum: Self::Value, products: impl Products<Self::Value>) -> Self::Value;
     /// Rounds to the format.
     fn narrow(self, x: Self::Value) -> Self::Value;
     /// Adds two values of the format in the format, not in the accumulator.
     fn add_narrow(self, a: Self::Value, b: Self::Value) -> Self::Value;
 }
 
+pub trait Products<V>: ExactSizeIterator<Item = (f64, V)> + Clone {}
+
+impl<V, I: ExactSizeIterator<Item = (f64, V)> + Clone> Products<V> for I {}
+
 impl Precision {
     /// Every operation rounds to the format, and nothing is flushed.
     pub fn plain(format: Format, rounding: Rounding) -> Self {
-        Self { format, accumulator: format, operands: None, rounding, flush_subnormals: false }
+        Self {
+            format,
+            accumulator: format,
+            operands: None,
+            operand_rounding: rounding,
+            rounding,
+            flush_subnormals: false,
+            engine: None,
+        }
     }
 
     /// Whether a product sees some weights or inputs otherwise than they are.
     #[inline]
     pub fn changes_operands(&self) -> bool {
         self.operands.is_some() || self.flush_subnormals
+    }
+
+    /// Panics without an engine, under which no program has a step.
+    #[inline]
+    pub fn stepper(&self) -> &Stepper {
+        self.engine.as_ref().expect("a step needs an engine")
+    }
+
+    /// A result of the accumulator, as the next operation sees it.
+    #[inline]
+    pub fn accumulated(&self, x: f64) -> f64 {
+        self.flushed(&self.accumulator, x)
     }
 
     #[inline]
@@ -57,7 +85,7 @@ impl Arithmetic for &Precision {
 
     #[inline]
     fn operand(self, x: f64) -> f64 {
-        let rounded = |to: &Format| self.flushed(to, to.round_by(x, self.rounding));
+        let rounded = |to: &Format| self.flushed(to, to.round_by(x, self.operand_rounding));
         self.flushed(&self.format, self.operands.as_ref().map_or(x, rounded))
     }
 
@@ -67,18 +95,22 @@ impl Arithmetic for &Precision {
     }
 
     fn add(self, a: f64, b: f64) -> f64 {
-        self.flushed(&self.accumulator, self.accumulator.add_by(a, b, self.rounding))
+        self.accumulated(self.accumulator.add_by(a, b, self.rounding))
     }
 
     fn mul(self, a: f64, b: f64) -> f64 {
-        self.flushed(&self.accumulator, self.accumulator.mul_by(a, b, self.rounding))
+        self.accumulated(self.accumulator.mul_by(a, b, self.rounding))
     }
 
     fn fma(self, a: f64, b: f64, c: f64) -> f64 {
-        self.flushed(&self.accumulator, self.accumulator.fma_by(a, b, c, self.rounding))
+        self.accumulated(self.accumulator.fma_by(a, b, c, self.rounding))
     }
 
-    #[inline]
+    fn step(self, sum: f64, products: impl Products<f64>) -> f64 {
+        self.accumulated(self.stepper().step(sum, products.map(|(a, b)| (self.operand(a), b))))
+    }
+
+    #[inline(always)]
     fn narrow(self, x: f64) -> f64 {
         self.flushed(&self.format, self.format.round_by(x, self.rounding))
     }
@@ -88,8 +120,9 @@ impl Arithmetic for &Precision {
     }
 }
 
-/// The softfloat on both ends of an interval. Every operation is monotone, so the ends of the
-/// operands give the ends of the result, unless NaN arises. A first factor must be a single value.
+/// The softfloat on both ends of an interval. Every operation but an engine's step is monotone,
+/// so the ends of the operands give the ends of the result, unless NaN arises. A first factor must
+/// be a single value.
 #[derive(Clone, Copy)]
 pub struct Endpoints<'a>(pub &'a Precision);
 
@@ -119,6 +152,11 @@ impl Arithmetic for Endpoints<'_> {
 
     fn fma(self, a: [f64; 2], b: [f64; 2], c: [f64; 2]) -> [f64; 2] {
         [0, 1].map(|end| self.0.fma(a[0], facing(a, b)[end], c[end]))
+    }
+
+    fn step(self, sum: [f64; 2], products: impl Products<[f64; 2]>) -> [f64; 2] {
+        let products = products.map(|(a, b)| (self.0.operand(a), b));
+        self.0.stepper().enclose(sum, products).map(|end| self.0.accumulated(end))
     }
 
     fn narrow(self, x: [f64; 2]) -> [f64; 2] {

@@ -16,6 +16,9 @@ impl Format {
     pub const FLOAT32: Self = Self::known(8, 23, Encoding::Ieee);
     pub const FLOAT16: Self = Self::known(5, 10, Encoding::Ieee);
     pub const BFLOAT16: Self = Self::known(8, 7, Encoding::Ieee);
+    pub const TF32: Self = Self::known(8, 10, Encoding::Ieee);
+    pub const FLOAT8_E5M2: Self = Self::known(5, 2, Encoding::Ieee);
+    pub const FLOAT8_E4M3FN: Self = Self::known(4, 3, Encoding::TopNan);
 
     pub fn ieee(exponent_bits: u32, fraction_bits: u32) -> Result<Self> {
         FormatLayout::usual(exponent_bits, fraction_bits, Encoding::Ieee).format()

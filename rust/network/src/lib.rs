@@ -14,6 +14,7 @@ mod specialise;
 mod split;
 mod table;
 
+pub use evaluate::{DenseKernel, Lane};
 pub use file::{
     Tensor, activation_from_bytes, activation_to_bytes, load_activation, read_file, read_tensors,
     save_bytes,
@@ -21,7 +22,7 @@ pub use file::{
 pub use layer::{Layer, LayerBuilder};
 pub use matrix::{Matrix, Spans, show_point};
 pub use network::Network;
-pub use plan::Trees;
+pub use plan::{LayerPlan, Trees};
 pub use residual::{Residual, Stage, Term};
 pub use split::Splitter;
 pub use table::Table;

@@ -44,7 +44,7 @@ impl Trees {
                     let plain =
                         (width == 1).then(|| executions[turn].with_order(Order::LeftToRight));
                     let execution = plain.as_ref().unwrap_or(&executions[turn]);
-                    Arc::new(Summation::new(execution, width).map_err(within)?)
+                    Arc::new(Summation::new(execution, &precision, width).map_err(within)?)
                 }
             };
             known.insert(key, summation.clone());

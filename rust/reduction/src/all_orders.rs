@@ -2,7 +2,9 @@
 
 use exactnet_float::Bound;
 
+use crate::cutting::Cutting;
 use crate::outer::{exact_in_every_order, outer_bound};
+use crate::roundings::Accumulation;
 use crate::{Roundings, Subsets};
 
 /// Bounds neurons one after another, reusing its memory.
@@ -11,16 +13,25 @@ pub struct NeuronBounder {
     roundings: Roundings,
     /// The most additions to spend on a neuron before settling for looser bounds.
     budget: usize,
+    /// The weights and inputs of the terms, where an engine may cut them.
+    products: Vec<(f64, Bound)>,
     terms: Vec<Bound>,
     groups: Vec<(Bound, usize)>,
     /// The last neuron's terms, bias and bound, since its neighbour often has the same.
-    previous: (Vec<Bound>, f64, Bound),
+    previous: (Vec<Bound>, Bound, Bound),
 }
 
 impl NeuronBounder {
     pub fn new(roundings: Roundings, budget: usize) -> Self {
-        let previous = (Vec::new(), f64::NAN, Bound::EMPTY);
-        Self { roundings, budget, terms: Vec::new(), groups: Vec::new(), previous }
+        let previous = (Vec::new(), Bound::EMPTY, Bound::EMPTY);
+        Self {
+            roundings,
+            budget,
+            products: Vec::new(),
+            terms: Vec::new(),
+            groups: Vec::new(),
+            previous,
+        }
     }
 
     #[inline]
@@ -30,10 +41,17 @@ impl NeuronBounder {
 
     /// The pre-activation of a neuron with these weights and inputs.
     pub fn bound(&mut self, inputs: impl IntoIterator<Item = (f64, Bound)>, bias: f64) -> Bound {
+        let inputs = inputs.into_iter().filter(|&(_, input)| input != Bound::ZERO);
+        if let Some(cutting) = self.roundings.cutting {
+            self.products.clear();
+            self.products
+                .extend(inputs.filter(|&(weight, input)| weight != 0.0 || !input.is_finite()));
+            return self.bound_with_cuts(&cutting, bias);
+        }
         let roundings = &self.roundings;
         self.terms.clear();
         let mut last = (0.0, Bound::ZERO);
-        for (weight, input) in inputs.into_iter().filter(|&(_, input)| input != Bound::ZERO) {
+        for (weight, input) in inputs {
             let term = roundings.product(weight, input);
             if term != Bound::ZERO {
                 self.terms.push(term);
@@ -45,23 +63,45 @@ impl NeuronBounder {
             [] => bias_term,
             [_] => roundings.affine(last.0, last.1, bias),
             [a, b] if bias == 0.0 => roundings.last_add(a, b),
-            _ => self.bound_many(bias, bias_term),
+            _ => self.bound_many(bias_term),
         }
     }
 
-    fn bound_many(&mut self, bias: f64, bias_term: Bound) -> Bound {
+    fn bound_with_cuts(&mut self, cutting: &Cutting, bias: f64) -> Bound {
+        let Self { roundings, products, terms, .. } = self;
+        if let [] | [_] = products[..] {
+            let (weight, input) = products.first().copied().unwrap_or((0.0, Bound::ZERO));
+            return roundings.affine(weight, input, bias);
+        }
+        let Some(grid) = roundings.grid(cutting, products, bias) else {
+            let anew =
+                |mixed| Self::new(mixed, self.budget).bound(self.products.iter().copied(), bias);
+            return self.roundings.for_overflow().map_or(Bound::ANYTHING, anew);
+        };
+        terms.clear();
+        terms.extend(products.iter().map(|&(weight, input)| roundings.product(weight, input)));
+        let bias = roundings.flushable(Bound::of(bias));
+        if roundings.accumulation == Accumulation::Fixed {
+            return roundings.sum_on_grid(grid, terms, bias);
+        }
+        terms.iter_mut().for_each(|term| *term = roundings.term_on_grid(grid, *term));
+        let bias = roundings.term_on_grid(grid, bias);
+        self.bound_many(bias)
+    }
+
+    fn bound_many(&mut self, bias: Bound) -> Bound {
         if self.previous.1 == bias && self.previous.0 == self.terms {
             return self.previous.2;
         }
         self.previous.0.clone_from(&self.terms);
         let Roundings { bias_joins, bias_follows, .. } = self.roundings;
         let mut result = Bound::EMPTY;
-        if bias_follows || bias == 0.0 {
+        if bias_follows || bias == Bound::ZERO {
             let sum = self.narrowed_sum();
-            result = self.roundings.add_narrow(sum, bias_term);
+            result = self.roundings.add_narrow(sum, bias);
         }
-        if bias_joins && bias != 0.0 {
-            self.terms.push(bias_term);
+        if bias_joins && bias != Bound::ZERO {
+            self.terms.push(bias);
             result = result.hull(self.narrowed_sum());
         }
         (self.previous.1, self.previous.2) = (bias, result);

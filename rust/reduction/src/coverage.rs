@@ -3,6 +3,7 @@
 use exactnet_float::{Format, Overflow, Precision, Rounding};
 use exactnet_job::Result;
 
+use crate::cutting::Cutting;
 use crate::roundings::Accumulation;
 use crate::{Accumulator, BiasPosition, Choice, Roundings, Scope};
 
@@ -17,7 +18,7 @@ impl Scope {
     }
 
     fn of_first_layer(&self, format: &Format) -> Result<Roundings> {
-        let Precision { accumulator, operands, rounding, .. } =
+        let Precision { accumulator, operands, operand_rounding, rounding, engine, .. } =
             self.plainest().precision(format)?;
         let is_wider = accumulator != *format;
         let (bias_joins, bias_follows) = match self.bias_position {
@@ -26,7 +27,15 @@ impl Scope {
             Some(BiasPosition::First | BiasPosition::Leaf) => (true, false),
             None => (true, is_wider),
         };
-        let is_paper = self.fma == Choice::Never && !bias_joins && !is_wider;
+        let is_mixed = matches!(self.accumulator, Accumulator::Mixed(_));
+        let mut cutting = engine.map(|stepper| Cutting::new(&stepper, false));
+        for execution in self.optional_engines(format) {
+            let stepper = *execution.precision(format)?.stepper();
+            let is_covered =
+                is_mixed && stepper.accumulator == *format && stepper.rounds_to_nearest;
+            cutting = either(cutting, Some(Cutting::new(&stepper, is_covered)));
+        }
+        let is_paper = self.fma == Choice::Never && !bias_joins && !is_wider && cutting.is_none();
         let fixed = Roundings {
             format: *format,
             accumulation: if is_paper { Accumulation::Paper } else { Accumulation::Fixed },
@@ -35,6 +44,8 @@ impl Scope {
             bias_follows,
             modes: [rounding; 2],
             operands,
+            operand_modes: [operand_rounding; 2],
+            cutting,
             may_keep_operands: false,
             may_flush: self.flush_subnormals != Choice::Never,
             holds_products: false,
@@ -54,6 +65,10 @@ impl Scope {
     }
 }
 
+fn either(a: Option<Cutting>, b: Option<Cutting>) -> Option<Cutting> {
+    a.into_iter().chain(b).reduce(Cutting::or)
+}
+
 /// Mixed roundings always include these. The ends of an exact value are float64 already.
 fn is_implied(accumulator: &Format, format: &Format) -> bool {
     [Format::FLOAT64, *format].contains(accumulator)
@@ -61,7 +76,7 @@ fn is_implied(accumulator: &Format, format: &Format) -> bool {
 
 impl Roundings {
     /// The same, where any value may also stay exact or be rounded to the format.
-    fn mixed(self) -> Self {
+    pub(crate) fn mixed(self) -> Self {
         let wider = self.wider.filter(|wider| !is_implied(wider, &self.format));
         let accumulation = Accumulation::Mixed;
         Self { accumulation, wider, bias_joins: true, bias_follows: false, ..self }
@@ -77,13 +92,17 @@ impl Roundings {
             _ => a.or(b),
         };
         // Every mode, in any format that has more values, gives a result between these two.
-        let needs_any_mode =
-            a.modes != b.modes || differ(a.wider, b.wider) || differ(a.operands, b.operands);
+        let or_any = |same: bool, modes| if same { modes } else { [Rounding::Down, Rounding::Up] };
         Self {
             wider: common(a.wider, b.wider),
             bias_joins: a.bias_joins || b.bias_joins,
             bias_follows: a.bias_follows || b.bias_follows,
-            modes: if needs_any_mode { [Rounding::Down, Rounding::Up] } else { a.modes },
+            modes: or_any(a.modes == b.modes && !differ(a.wider, b.wider), a.modes),
+            operand_modes: or_any(
+                a.operand_modes == b.operand_modes && !differ(a.operands, b.operands),
+                a.operand_modes,
+            ),
+            cutting: either(a.cutting, b.cutting),
             operands: common(a.operands, b.operands),
             may_keep_operands: a.may_keep_operands || a.operands != b.operands,
             may_flush: a.may_flush || b.may_flush,

@@ -1,7 +1,7 @@
 use std::fmt::{self, Display};
 use std::num::NonZeroUsize;
 
-use exactnet_float::{Format, Overflow, Precision, Rounding};
+use exactnet_float::{Engine, Format, Overflow, Precision, Rounding, Stepper};
 use exactnet_job::{Result, reject};
 
 use crate::{Order, Scope};
@@ -32,6 +32,26 @@ const BIAS_POSITIONS: [(&str, BiasPosition); 4] = [
 
 exactnet_job::spelled!(BiasPosition, "bias position", BIAS_POSITIONS);
 
+/// What split-K rounds to the format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Narrowed {
+    /// Each block's sum, as where the parts go to a buffer of the format.
+    Blocks,
+    /// The running total after each block, as where a kernel adds to its output.
+    Total,
+    /// As where the parts are added atomically in the format.
+    Both,
+}
+
+impl Narrowed {
+    pub const ALL: [Self; 3] = [Self::Blocks, Self::Total, Self::Both];
+}
+
+const NARROWED: [(&str, Narrowed); 3] =
+    [("blocks", Narrowed::Blocks), ("total", Narrowed::Total), ("both", Narrowed::Both)];
+
+exactnet_job::spelled!(Narrowed, "value for narrowed", NARROWED);
+
 /// One way to compute a neuron. The default is the paper's arithmetic, left to right.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Execution {
@@ -45,9 +65,12 @@ pub struct Execution {
     pub rounding: Rounding,
     /// A narrower format to which weights and inputs are rounded first. The bias is not.
     pub operands: Option<Format>,
-    /// Split-K: each run of this many terms is summed in the order and rounded to the format.
-    /// These results are then added from left to right.
+    /// Split-K: each run of this many terms is summed in the order, and these sums are then added
+    /// from left to right. `narrowed` says what is rounded to the format on the way.
     pub narrow_every: Option<NonZeroUsize>,
+    pub narrowed: Narrowed,
+    /// It adds the products in steps, from left to right or in each of the order's blocks.
+    pub engine: Option<Engine>,
     /// An execution for each layer of a network after the first. If empty, this one serves them all.
     pub later_layers: Vec<Execution>,
 }
@@ -70,6 +93,8 @@ impl Execution {
             rounding: Rounding::NearestEven,
             operands: None,
             narrow_every: None,
+            narrowed: Narrowed::Blocks,
+            engine: None,
             later_layers: Vec::new(),
         }
     }
@@ -86,7 +111,8 @@ impl Execution {
     }
 
     pub fn precision(&self, format: &Format) -> Result<Precision> {
-        let accumulator = self.accumulator.unwrap_or(*format);
+        let accumulator =
+            self.accumulator.or(self.engine.map(|_| Format::FLOAT32)).unwrap_or(*format);
         if !accumulator.contains(format) {
             reject!("the accumulator {accumulator} does not hold every value of {format}");
         }
@@ -115,7 +141,22 @@ impl Execution {
             reject!("{operands} operands could overflow to NaN, which {format} lacks");
         }
         let Self { rounding, flush_subnormals, .. } = *self;
-        Ok(Precision { format: *format, accumulator, operands, rounding, flush_subnormals })
+        // An engine reads only the upper bits of a float32 operand.
+        let (operands, operand_rounding) = match (self.engine, operands, *format) {
+            (Some(_), None, Format::FLOAT32) => (Some(Format::TF32), Rounding::TowardZero),
+            _ => (operands, rounding),
+        };
+        let set_up = |engine| Stepper::new(engine, operands.unwrap_or(*format), accumulator);
+        let engine = self.engine.map(set_up).transpose()?;
+        Ok(Precision {
+            format: *format,
+            accumulator,
+            operands,
+            operand_rounding,
+            rounding,
+            flush_subnormals,
+            engine,
+        })
     }
 }
 

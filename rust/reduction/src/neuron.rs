@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use exactnet_float::Arithmetic;
 
 use crate::{BiasPosition, Instruction, Summands};
@@ -9,16 +11,15 @@ pub struct Neuron<A: Arithmetic, T> {
     pub term: T,
 }
 
-impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Neuron<A, T> {
+impl BiasPosition {
     /// The pre-activation, from the sum of the whole tree. A bias that comes first or is a leaf is
     /// in that sum.
     #[inline]
-    pub fn finish(&self, sum: A::Value, bias_position: BiasPosition) -> A::Value {
-        let Self { arithmetic, bias, .. } = *self;
-        match bias_position {
-            BiasPosition::First | BiasPosition::Leaf => arithmetic.narrow(sum),
-            BiasPosition::Last => arithmetic.narrow(arithmetic.add(sum, bias)),
-            BiasPosition::AfterNarrowing => arithmetic.add_narrow(arithmetic.narrow(sum), bias),
+    pub fn finish<A: Arithmetic>(self, arithmetic: A, sum: A::Value, bias: A::Value) -> A::Value {
+        match self {
+            Self::First | Self::Leaf => arithmetic.narrow(sum),
+            Self::Last => arithmetic.narrow(arithmetic.add(sum, bias)),
+            Self::AfterNarrowing => arithmetic.add_narrow(arithmetic.narrow(sum), bias),
         }
     }
 }
@@ -28,8 +29,10 @@ impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Summands for Neuron<A, T> {
 
     #[inline]
     fn term(&mut self, index: u32) -> A::Value {
-        if index == Instruction::BIAS {
-            return self.bias;
+        match index {
+            Instruction::BIAS => return self.bias,
+            Instruction::ZERO => return self.arithmetic.bias(0.0),
+            _ => {}
         }
         let (weight, input) = (self.term)(index as usize);
         self.arithmetic.mul(self.arithmetic.operand(weight), input)
@@ -44,6 +47,10 @@ impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Summands for Neuron<A, T> {
     fn fuse(&mut self, sum: A::Value, index: u32) -> A::Value {
         let (weight, input) = (self.term)(index as usize);
         self.arithmetic.fma(self.arithmetic.operand(weight), input, sum)
+    }
+
+    fn step(&mut self, sum: A::Value, terms: Range<u32>) -> A::Value {
+        self.arithmetic.step(sum, terms.map(|index| (self.term)(index as usize)))
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use crate::Roundings;
 use crate::roundings::Accumulation;
 
 /// Covers the few `f64` roundings in the formulas below.
-const MARGIN: f64 = 1.0 + 1e-6;
+pub(crate) const MARGIN: f64 = 1.0 + 1e-6;
 
 /// Holds the sum of two or more `terms` under every tree and choice of roundings, once it is
 /// rounded to the coarsest format of a partial sum.
@@ -71,10 +71,10 @@ struct Side {
 
 /// The terms of one sign.
 #[derive(Clone, Copy, Default)]
-struct Mass {
-    count: f64,
+pub(crate) struct Mass {
+    pub count: f64,
     /// At or above the sum of their magnitudes.
-    total: f64,
+    pub total: f64,
 }
 
 fn up(a: f64, b: f64) -> f64 {
@@ -107,7 +107,7 @@ impl Side {
 }
 
 /// What the roundings of one addition can do. `docs/model.md` has the arguments.
-struct Errors {
+pub(crate) struct Errors {
     /// The unit roundoff of the coarsest format.
     unit: f64,
     /// The relative error of the roundings to finer formats that may come first.
@@ -115,12 +115,14 @@ struct Errors {
     /// The absolute error near zero, without flushing and with it.
     underflow: f64,
     flush: f64,
+    /// The coarsest format's least positive value.
+    least: f64,
     /// Whether each term is a value of the format.
     is_paper: bool,
 }
 
 impl Errors {
-    fn new(roundings: &Roundings) -> Self {
+    pub fn new(roundings: &Roundings) -> Self {
         let unit = |format: &Format| power_of_two(-(format.fraction_bits() as i32) - 1);
         let (format, accumulation) = (roundings.coarsest(), roundings.accumulation);
         let finer = 2.0 * unit(&roundings.wider.unwrap_or(Format::FLOAT64));
@@ -130,12 +132,23 @@ impl Errors {
             finer: if accumulation == Accumulation::Mixed { finer } else { 0.0 },
             underflow: if is_paper { 0.0 } else { 3.0 * format.least_positive() },
             flush: if roundings.may_flush { format.least_normal() } else { 0.0 },
+            least: format.least_positive(),
             is_paper,
         }
     }
 
+    /// How far rounding each of some exact terms, in any mode, can move their sum.
+    pub fn of_terms(&self, Mass { count, total }: Mass) -> f64 {
+        (2.0 * self.unit * total + count * (self.underflow + self.flush + self.least)) * MARGIN
+    }
+
+    /// The mass of exact terms once they are rounded.
+    pub fn rounded(&self, mass: Mass) -> Mass {
+        Mass { total: (mass.total + self.of_terms(mass)) * MARGIN, ..mass }
+    }
+
     /// At or above every partial sum of positive terms.
-    fn peak(&self, Mass { count, total }: Mass, mode: Rounding) -> f64 {
+    pub fn peak(&self, Mass { count, total }: Mass, mode: Rounding) -> f64 {
         let Self { unit, finer, underflow, .. } = *self;
         if count == 0.0 || matches!(mode, Rounding::Down | Rounding::TowardZero) {
             return total;
@@ -153,7 +166,7 @@ impl Errors {
     }
 
     /// How far the roundings of a whole sum can raise it, if no partial sum passes `peak` in size.
-    fn of_sum(&self, [positive, negative]: [Mass; 2], peak: f64, mode: Rounding) -> f64 {
+    pub fn of_sum(&self, [positive, negative]: [Mass; 2], peak: f64, mode: Rounding) -> f64 {
         // A lone term is rounded too, when it is added to a zero.
         let additions = (positive.count + negative.count - 1.0).max(1.0) * MARGIN;
         let (reach, near_zero) = (positive.total.max(negative.total), self.underflow + self.flush);

@@ -1,5 +1,7 @@
 //! One neuron under one execution, as instructions for a stack machine.
 
+use std::ops::Range;
+
 use exactnet_float::{Arithmetic, Bound, Endpoints, Precision};
 
 use crate::tree::Join;
@@ -13,6 +15,8 @@ pub trait Summands {
     fn add(&mut self, a: Self::Sum, b: Self::Sum) -> Self::Sum;
     /// Adds a term without rounding it first.
     fn fuse(&mut self, sum: Self::Sum, index: u32) -> Self::Sum;
+    /// Adds these terms in one step of an engine.
+    fn step(&mut self, sum: Self::Sum, terms: Range<u32>) -> Self::Sum;
     fn narrow(&mut self, sum: Self::Sum) -> Self::Sum;
 }
 
@@ -24,6 +28,8 @@ pub enum Instruction {
     Add(u32),
     /// The same in one FMA.
     Fuse(u32),
+    /// Adds some consecutive terms, perhaps none, in one step of an engine.
+    Step { first: u32, count: u16 },
     /// Adds the sum set aside last.
     Resume,
     /// Rounds the running sum to the format.
@@ -33,11 +39,13 @@ pub enum Instruction {
 impl Instruction {
     /// The index of a term that is the bias, and not a product.
     pub const BIAS: u32 = u32::MAX;
+    /// That of the zero from which an engine starts.
+    pub const ZERO: u32 = u32::MAX - 1;
 
     pub fn term(self) -> Option<u32> {
         match self {
             Self::Start(term) | Self::Add(term) | Self::Fuse(term) => Some(term),
-            Self::Resume | Self::Narrow => None,
+            Self::Step { .. } | Self::Resume | Self::Narrow => None,
         }
     }
 }
@@ -115,7 +123,7 @@ impl Program {
 
     /// Adds up the terms, after `first` if the bias comes first. `None` if there is nothing to add.
     /// `stack` is scratch space.
-    #[inline]
+    #[inline(always)]
     pub fn sum<S: Summands>(
         &self,
         summands: &mut S,
@@ -138,6 +146,9 @@ impl Program {
                     summands.add(sum, term)
                 }
                 Instruction::Fuse(index) => summands.fuse(sum, index),
+                Instruction::Step { first, count } => {
+                    summands.step(sum, first..first + u32::from(count))
+                }
                 Instruction::Resume => summands.add(stack.pop().expect("a sum was set aside"), sum),
                 Instruction::Narrow => summands.narrow(sum),
             };
@@ -154,12 +165,13 @@ impl Program {
     ) -> A::Value {
         let first = (self.bias_position == BiasPosition::First).then_some(neuron.bias);
         match self.sum(&mut neuron, first, stack) {
-            Some(sum) => neuron.finish(sum, self.bias_position),
+            Some(sum) => self.bias_position.finish(neuron.arithmetic, sum, neuron.bias),
             None => neuron.bias,
         }
     }
 
-    /// The pre-activation where each input, and the bias, lowers it most and raises it most.
+    /// The pre-activation where each input, and the bias, lowers it most and raises it most. Under
+    /// an engine these are only bounds, unless all are single values.
     /// Every other result that is not NaN lies between them, unless one of them is NaN.
     pub fn extremes(
         &self,

@@ -6,6 +6,9 @@
 
 use exactnet_float::{Bound, Format, Overflow, Rounding, bracket_product, bracket_sum};
 
+use crate::cut_affine::CutAffine;
+use crate::cutting::Cutting;
+
 /// What products and partial sums are rounded to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Accumulation {
@@ -31,6 +34,9 @@ pub struct Roundings {
     /// The modes that give the least results and the greatest.
     pub(crate) modes: [Rounding; 2],
     pub(crate) operands: Option<Format>,
+    pub(crate) operand_modes: [Rounding; 2],
+    /// Present if an engine may add some of the terms.
+    pub(crate) cutting: Option<Cutting>,
     /// Whether weights and inputs may also stay as they are.
     pub(crate) may_keep_operands: bool,
     pub(crate) may_flush: bool,
@@ -58,7 +64,7 @@ impl Roundings {
 
     /// Whether negating all terms negates the results.
     pub fn is_symmetric(&self) -> bool {
-        self.modes[0].mirrored() == self.modes[1]
+        [self.modes, self.operand_modes].iter().all(|[lower, upper]| lower.mirrored() == *upper)
     }
 
     /// The coarsest format that a partial sum may be rounded to.
@@ -79,6 +85,14 @@ impl Roundings {
     /// The pre-activation of a neuron with one input.
     #[inline(always)]
     pub fn affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
+        match &self.cutting {
+            Some(cutting) => CutAffine { roundings: self, cutting, weight, bias }.over(input),
+            None => self.affine_without_cuts(weight, input, bias),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn affine_without_cuts(&self, weight: f64, input: Bound, bias: f64) -> Bound {
         // If the format holds both ends of the product, every execution rounds just the sum.
         let (format, ends) = (&self.format, [weight * input.least, weight * input.greatest]);
         let holds = |x: f64| x.abs() <= format.greatest() && format.round(x) == x;
@@ -103,7 +117,7 @@ impl Roundings {
     /// values may lie between the fused and the unfused result.
     pub fn affine_parts(&self, weight: f64, x: f64, bias: f64, mut each: impl FnMut(Bound)) {
         let whole = self.affine(weight, Bound::of(x), bias);
-        let is_plain = self.holds_products && self.is_plain_nearest();
+        let is_plain = self.holds_products && self.is_plain_nearest() && self.cutting.is_none();
         if whole.is_single() || !is_plain || self.format.overflow() != Overflow::Infinity {
             return each(whole);
         }
@@ -253,15 +267,17 @@ impl Roundings {
         match &self.operands {
             None => x,
             Some(_) if !x.has_numbers() => x,
-            Some(operands) if !self.may_keep_operands => self.round_ends(operands, x),
-            Some(operands) if x.is_finite() => x.hull(self.round_ends(operands, x)),
+            Some(operands) if !self.may_keep_operands => {
+                round_ends(operands, x, self.operand_modes)
+            }
+            Some(operands) if x.is_finite() => x.hull(round_ends(operands, x, self.operand_modes)),
             Some(_) => Bound::ANYTHING,
         }
     }
 
     /// With zero, if a value may be subnormal in the format and be flushed.
     #[inline(always)]
-    pub(crate) fn flushable(&self, x: Bound) -> Bound {
+    pub fn flushable(&self, x: Bound) -> Bound {
         self.flushable_in(&self.format, x)
     }
 
@@ -279,10 +295,10 @@ impl Roundings {
     /// zero in a narrower format.
     /// Hardware may flush a result that is subnormal before rounding, even if it is not after.
     #[inline(always)]
-    fn round(&self, exact: Bound) -> Bound {
+    pub(crate) fn round(&self, exact: Bound) -> Bound {
         let exact = self.flushable_in(self.coarsest(), exact);
         if self.accumulation != Accumulation::Mixed {
-            return self.round_ends(self.coarsest(), exact);
+            return round_ends(self.coarsest(), exact, self.modes);
         }
         let wide = self.widen(exact);
         wide.hull(self.narrow(wide))
@@ -292,28 +308,28 @@ impl Roundings {
     #[inline(always)]
     fn widen(&self, x: Bound) -> Bound {
         match &self.wider {
-            Some(wider) => x.hull(self.round_ends(wider, x)),
+            Some(wider) => x.hull(round_ends(wider, x, self.modes)),
             None => x,
         }
     }
 
     #[inline(always)]
     fn narrow(&self, x: Bound) -> Bound {
-        self.round_ends(&self.format, x)
+        round_ends(&self.format, x, self.modes)
     }
+}
 
-    #[inline(always)]
-    fn round_ends(&self, format: &Format, x: Bound) -> Bound {
-        let (least, greatest) = if self.modes == [Rounding::NearestEven; 2] {
-            (format.round(x.least), format.round(x.greatest))
-        } else {
-            round_in_modes(format, x, self.modes)
-        };
-        Bound {
-            least: signed_overflow(least, x.least),
-            greatest: signed_overflow(greatest, x.greatest),
-            nan_possible: x.nan_possible | least.is_nan() | greatest.is_nan(),
-        }
+#[inline(always)]
+fn round_ends(format: &Format, x: Bound, modes: [Rounding; 2]) -> Bound {
+    let (least, greatest) = if modes == [Rounding::NearestEven; 2] {
+        (format.round(x.least), format.round(x.greatest))
+    } else {
+        round_in_modes(format, x, modes)
+    };
+    Bound {
+        least: signed_overflow(least, x.least),
+        greatest: signed_overflow(greatest, x.greatest),
+        nan_possible: x.nan_possible | least.is_nan() | greatest.is_nan(),
     }
 }
 

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 use std::num::NonZeroUsize;
 
-use exactnet_float::{Format, Rounding};
+use exactnet_float::{Engine, Format, Rounding};
 
-use crate::{BiasPosition, Execution, Order};
+use crate::{BiasPosition, Execution, Narrowed, Order};
 
 /// The executions that a proof covers: the trees and the arithmetics that it allows.
 /// Where a field leaves a choice, each neuron and each operation makes its own.
@@ -21,6 +21,8 @@ pub struct Scope {
     pub rounding: Rounding,
     pub operands: Option<Format>,
     pub narrow_every: Option<NonZeroUsize>,
+    pub narrowed: Narrowed,
+    pub engines: Engines,
     /// As in an execution. Under every tree, any layer may have the arithmetic of any other.
     pub later_layers: Vec<Execution>,
 }
@@ -31,6 +33,14 @@ pub enum Choice {
     Never,
     Either,
     Always,
+}
+
+/// The matrix engines that may add some of the terms.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Engines {
+    Only(Option<Engine>),
+    /// Each named one that has the operands' format, on any groups of terms, or none.
+    Named,
 }
 
 /// How products and partial sums are rounded.
@@ -54,6 +64,8 @@ impl Scope {
         rounding: Rounding::NearestEven,
         operands: None,
         narrow_every: None,
+        narrowed: Narrowed::Blocks,
+        engines: Engines::Only(None),
         later_layers: Vec::new(),
     };
 
@@ -67,12 +79,19 @@ impl Scope {
         rounding: Rounding::NearestEven,
         operands: None,
         narrow_every: None,
+        narrowed: Narrowed::Blocks,
+        engines: Engines::Only(None),
         later_layers: Vec::new(),
     };
 
     /// What ordinary kernels do: every tree, with each product exact or rounded to the accumulator.
     pub fn with_accumulator(accumulator: Format) -> Self {
         Self { accumulator: Accumulator::Fixed(Some(accumulator)), ..Self::PORTABLE }
+    }
+
+    /// The same, where tensor cores may also add any groups of terms.
+    pub fn with_engines(self) -> Self {
+        Self { engines: Engines::Named, ..self }
     }
 
     /// The same, where any subnormal operand or result may also become zero.
@@ -99,6 +118,8 @@ impl Scope {
             rounding: self.rounding,
             operands: self.operands,
             narrow_every: self.narrow_every,
+            narrowed: self.narrowed,
+            engine: if let Engines::Only(engine) = self.engines { engine } else { None },
             later_layers: self.later_layers.clone(),
         }
     }
@@ -123,20 +144,52 @@ impl Scope {
         let accumulators: Vec<_> = [plainest.accumulator].into_iter().chain(wider).collect();
         let positions =
             self.bias_position.map_or(BiasPosition::BESIDE_THE_TREE.to_vec(), |only| vec![only]);
+        let engines = self.optional_engines(format);
         for &flush_subnormals in self.flush_subnormals.options() {
+            let mut add = |execution: Execution| {
+                let with = |&bias_position| Execution {
+                    bias_position,
+                    flush_subnormals,
+                    ..execution.clone()
+                };
+                all.extend(positions.iter().map(with));
+            };
             for &accumulator in &accumulators {
                 for &fma in self.fma.options() {
-                    all.extend(positions.iter().map(|&bias_position| Execution {
-                        fma,
-                        accumulator,
-                        bias_position,
-                        flush_subnormals,
-                        ..plainest.clone()
-                    }));
+                    add(Execution { fma, accumulator, ..plainest.clone() });
                 }
             }
+            engines.iter().cloned().for_each(&mut add);
         }
         all
+    }
+
+    /// An execution for each distinct engine and accumulator that the scope allows but need not use.
+    pub(crate) fn optional_engines(&self, format: &Format) -> Vec<Execution> {
+        let operands = self.operands.unwrap_or(*format);
+        let mut engines =
+            if self.engines == Engines::Named { Engine::NAMED.to_vec() } else { Vec::new() };
+        engines.retain(|engine| engine.datapath(&operands).is_some());
+        engines.dedup_by_key(|engine| engine.datapath(&operands));
+        let accumulators = match self.accumulator {
+            Accumulator::Fixed(accumulator) => vec![accumulator.unwrap_or(*format)],
+            Accumulator::Mixed(_) => vec![Format::FLOAT32, Format::FLOAT16],
+        };
+        let with = |accumulator| {
+            let accumulator = Some(accumulator);
+            engines.iter().map(move |&it| Execution {
+                engine: Some(it),
+                accumulator,
+                ..self.plainest()
+            })
+        };
+        accumulators.into_iter().flat_map(with).filter(|it| it.precision(format).is_ok()).collect()
+    }
+
+    /// Whether an engine may be at work in some layer.
+    pub fn has_engines(&self, format: &Format) -> bool {
+        self.plainest().by_layer().iter().any(|execution| execution.engine.is_some())
+            || !self.optional_engines(format).is_empty()
     }
 
     /// The word by which a saved network records what it was built for.
@@ -145,6 +198,10 @@ impl Scope {
             scope if scope.order.is_some() || !scope.later_layers.is_empty() => "one-execution",
             scope if *scope == Self::PORTABLE => "portable",
             scope if *scope == Self::PORTABLE.with_optional_flushing() => "portable-flushing",
+            scope if *scope == Self::PORTABLE.with_engines() => "hardware",
+            scope if *scope == Self::PORTABLE.with_engines().with_optional_flushing() => {
+                "hardware-flushing"
+            }
             _ => "any-order",
         }
     }
@@ -163,6 +220,8 @@ impl From<Execution> for Scope {
             rounding: execution.rounding,
             operands: execution.operands,
             narrow_every: execution.narrow_every,
+            narrowed: execution.narrowed,
+            engines: Engines::Only(execution.engine),
             later_layers: execution.later_layers,
         }
     }
@@ -201,7 +260,17 @@ impl Display for Scope {
             None => f.write_str("every summation order")?,
         }
         if let Some(size) = self.narrow_every {
-            write!(f, " within blocks of {size} that are narrowed")?;
+            write!(f, " within blocks of {size}")?;
+            f.write_str(match self.narrowed {
+                Narrowed::Blocks => " that are narrowed",
+                Narrowed::Total => " whose running total is narrowed",
+                Narrowed::Both => " that are narrowed, as is their running total",
+            })?;
+        }
+        match self.engines {
+            Engines::Only(None) => {}
+            Engines::Only(Some(engine)) => write!(f, " on {engine}")?,
+            Engines::Named => f.write_str(", on tensor cores or not")?,
         }
         if let Some(operands) = self.operands {
             write!(f, ", {operands} operands")?;

@@ -15,7 +15,7 @@ pub fn grouped_orders(n: usize) -> Vec<Order> {
     let mut orders = Vec::new();
     // Unrolling by three or six is common too.
     for count in fitting(powers().chain([3, 6, 12, 24, 48, 96]).collect()) {
-        let combines = [Order::LeftToRight, Order::Pairwise, by_halves(count.get())];
+        let combines = [Order::LeftToRight, Order::Pairwise, Order::by_halves(count.get())];
         let distinct = if count.get() <= 3 { 1 } else { combines.len() };
         let lanes = |combine| Order::Lanes { count, combine: Box::new(combine) };
         orders.extend(combines.into_iter().take(distinct).map(lanes));
@@ -27,12 +27,4 @@ pub fn grouped_orders(n: usize) -> Vec<Order> {
         orders.extend([Order::LeftToRight, Order::Pairwise].map(blocks));
     }
     orders
-}
-
-/// How a register is summed: its upper half is added to its lower half, again and again.
-fn by_halves(lanes: usize) -> Order {
-    match NonZeroUsize::new(lanes / 2).filter(|half| half.get() > 1) {
-        Some(count) => Order::Lanes { count, combine: Box::new(by_halves(count.get())) },
-        None => Order::LeftToRight,
-    }
 }

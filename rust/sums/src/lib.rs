@@ -17,5 +17,7 @@ mod unordered;
 
 pub use enumerate::Enumeration;
 pub use estimate::{Estimate, Found};
-pub use reveal::{Revealed, reveal_order};
+pub use families::grouped_orders;
+pub use random::Random;
+pub use reveal::{Revealed, Shape, find_shape, reveal_order};
 pub use sum::Sum;

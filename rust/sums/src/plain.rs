@@ -1,8 +1,8 @@
 //! A sum and a scope, restated without the choices that the recursion over subsets does not know.
 
 use exactnet_float::{Arithmetic, Rounding, print};
-use exactnet_job::{Result, reject};
-use exactnet_reduction::{Accumulator, BiasPosition, Choice, Execution, Scope};
+use exactnet_job::{Result, exceed, reject};
+use exactnet_reduction::{Accumulator, BiasPosition, Choice, Engines, Execution, Scope};
 
 use crate::Sum;
 
@@ -15,6 +15,11 @@ impl Sum {
         }
         if scope.narrow_every.is_some() {
             reject!("this ranges over every tree, and narrow_every fixes part of the tree");
+        }
+        if scope.plainest().engine.is_some() {
+            reject!(
+                "this ranges over every tree, and an engine follows none; use the scope 'hardware'"
+            );
         }
         let precision = self.precision(&scope.plainest())?;
         let (mut sum, mut scope) = (self.clone(), scope.clone());
@@ -30,7 +35,8 @@ impl Sum {
             sum.products.push((1.0, sum.bias.take().unwrap_or(0.0)));
             scope.bias_position = Some(BiasPosition::Last);
         }
-        if let Accumulator::Fixed(_) = scope.accumulator {
+        if matches!(scope.accumulator, Accumulator::Fixed(_)) && !scope.has_engines(&self.format) {
+            scope.engines = Engines::Only(None);
             let is_exact = |&(weight, term): &(f64, f64)| {
                 let rounded = |mode| precision.accumulator.mul_by(weight, term, mode);
                 let held = rounded(Rounding::Down);
@@ -50,6 +56,9 @@ impl Sum {
     /// Restated sums whose results together are those of this one.
     pub(crate) fn cases(&self, scope: &Scope) -> Result<Vec<(Self, Scope)>> {
         let (sum, scope) = self.restated(scope)?;
+        if scope.has_engines(&self.format) {
+            exceed!("with tensor cores the results can only be bounded; use estimate_sum_bounds");
+        }
         if scope.bias_position.is_some() || matches!(scope.accumulator, Accumulator::Mixed(_)) {
             return Ok(vec![(sum, scope)]);
         }

@@ -55,7 +55,7 @@ impl Sum {
 
     pub fn evaluate(&self, execution: &Execution) -> Result<f64> {
         let arithmetic = &self.precision(execution)?;
-        let program = Summation::new(execution, self.products.len())?.full_program();
+        let program = Summation::new(execution, arithmetic, self.products.len())?.full_program();
         let term = |i: usize| (self.products[i].0, arithmetic.operand(self.products[i].1));
         // Adding this zero changes nothing, not even the sign of a zero.
         let nothing = if execution.rounding == Rounding::Down { 0.0 } else { -0.0 };

@@ -232,7 +232,7 @@ impl UnorderedSum {
         // In the portable scope the bias is zero, or is in the sum as one that comes first is.
         let position = self.bias_position.filter(|_| self.optional_roundings.is_none());
         let position = position.unwrap_or(BiasPosition::First);
-        let with_bias = move |bias| Neuron { bias, ..self.neuron(0.0, 0.0) }.finish(sum, position);
+        let with_bias = move |bias| position.finish(&self.precision, sum, bias);
         let results = self.perhaps_flushed(self.precision.bias(self.bias)).map(with_bias);
         results.flat_map(|result| self.perhaps_flushed(result)).map(|result| result + 0.0)
     }

@@ -86,12 +86,18 @@ def _chosen(array: Array, name: str, request: Request, notes: Notes) -> tuple[Ar
     return matrix[:, chosen], chosen
 
 
+def with_lost_dtype(array: Array, name: str, fmt: Format, bits: bool) -> Array:
+    """numpy saves the dtypes of ml_dtypes as bare bytes. This gives those as integers."""
+    if array.dtype.type is not np.void:
+        return array
+    # Of two bytes there is only bfloat16.
+    is_known = bits or fmt.name == "bfloat16"
+    if array.itemsize != fmt.dtype.itemsize or not is_known:
+        raise InputError(f"{name} has lost its dtype; if it is {fmt}, read it as bit patterns")
+    return array.view(f"u{array.itemsize}")
+
+
 def _values(array: Array, name: str, fmt: Format, round: bool, bits: bool) -> Doubles:
-    # numpy saves the dtypes of ml_dtypes as bare bytes. Of two bytes there is only bfloat16.
-    if array.dtype.type is np.void:
-        is_known = bits or fmt.name == "bfloat16"
-        if array.itemsize != fmt.dtype.itemsize or not is_known:
-            raise InputError(f"{name} has lost its dtype; if it is {fmt}, read it as bit patterns")
-        array, bits = array.view(f"u{array.itemsize}"), True
+    array, bits = with_lost_dtype(array, name, fmt, bits), bits or array.dtype.type is np.void
     values = as_rows(fmt.from_bits(array) if bits else array, name)[0]
     return values if round else fmt._require(values, name)

@@ -5,6 +5,7 @@
 //! from the root down.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use exactnet_float::{Arithmetic, Precision, print};
@@ -25,6 +26,7 @@ pub fn applies(context: &Context, execution: &Execution) -> bool {
     let is_plain = !execution.fma
         && execution.accumulator.is_none_or(|own| own == *format)
         && execution.operands.is_none()
+        && execution.engine.is_none()
         && execution.bias_position != BiasPosition::Leaf;
     is_plain && format.width() <= sets::MOST_BITS && context.levels().next().is_some()
 }
@@ -58,7 +60,7 @@ pub fn write(
     let unbiased = Execution { bias_position: BiasPosition::Last, ..execution.clone() };
     let mut copies = 2;
     loop {
-        let summation = Summation::new(&unbiased, copies * targets.len())?;
+        let summation = Summation::new(&unbiased, &sums.precision, copies * targets.len())?;
         let mut outputs = vec![Vec::new(); targets[0].len()];
         let mut missed = None;
         for (leaf, targets) in targets.iter().enumerate() {
@@ -128,6 +130,10 @@ impl Summands for Sums {
 
     fn fuse(&mut self, _: Rc<Node>, _: u32) -> Rc<Node> {
         unreachable!("this stage does not apply under FMA")
+    }
+
+    fn step(&mut self, _: Rc<Node>, _: Range<u32>) -> Rc<Node> {
+        unreachable!("this stage does not apply under an engine")
     }
 
     /// Every sum is a value of the format already.

@@ -2,7 +2,7 @@
 //! back end's instructions.
 
 use super::{Backend, F32Subset};
-use crate::{Arithmetic, Format, Precision, Rounding};
+use crate::{Arithmetic, Format, Precision, Products, Rounding};
 
 /// Arithmetic whose every value is a block of `WIDTH` numbers.
 pub trait Lanes: Arithmetic {
@@ -82,6 +82,16 @@ impl Arithmetic for &F32Lanes {
     /// By the softfloat: an `f32` FMA followed by narrowing would round twice.
     fn fma(self, a: Block, b: Block, c: Block) -> Block {
         std::array::from_fn(|i| self.precision.fma(a[i].into(), b[i].into(), c[i].into()) as f32)
+    }
+
+    fn step(self, sum: Block, products: impl Products<Block>) -> Block {
+        let stepper = self.precision.stepper();
+        let factors = |(a, b): (f64, Block)| {
+            (stepper.factors([self.precision.operand(a)]), stepper.factors(b.map(f64::from)))
+        };
+        stepper
+            .step_lanes(pulp::Scalar128b, sum.map(f64::from), products.map(factors))
+            .map(|x| x as f32)
     }
 
     #[inline]

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use self::batch::{Answers, BATCH, Batch};
 pub(crate) use self::dense::DenseCache;
+pub use self::dense::{DenseKernel, Lane};
 use crate::{Matrix, Network, Residual, Spans, Splitter, Trees};
 
 impl Network {

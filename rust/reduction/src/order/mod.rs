@@ -56,6 +56,14 @@ impl Order {
     pub const FAMILIAR: [Self; 5] =
         [Self::LeftToRight, Self::RightToLeft, Self::Pairwise, Self::Numpy, Self::NumpyUpTo2_2];
 
+    /// How a register is summed: its upper half is added to its lower half, again and again.
+    pub fn by_halves(lanes: usize) -> Self {
+        match NonZeroUsize::new(lanes / 2).filter(|half| half.get() > 1) {
+            Some(count) => Self::Lanes { count, combine: Box::new(Self::by_halves(count.get())) },
+            None => Self::LeftToRight,
+        }
+    }
+
     pub fn tree(&self, n: usize) -> Result<Arc<Tree>> {
         if n == 0 {
             reject!("a sum needs at least one term");

@@ -1,7 +1,9 @@
 //! Summation trees, stored flat so that no depth can overflow the stack.
 
 mod paper;
+mod parts;
 mod text;
+mod words;
 
 use std::sync::OnceLock;
 

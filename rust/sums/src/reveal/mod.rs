@@ -25,7 +25,7 @@ pub struct Revealed {
 
 /// `black_box(terms, weights)` must be deterministic. Unless `is_dot`, the weights are all 1.
 pub fn reveal_order(
-    black_box: &mut BlackBox,
+    mut black_box: impl FnMut(&[f64], &[f64]) -> Result<f64>,
     n: usize,
     format: Format,
     is_dot: bool,
@@ -33,10 +33,58 @@ pub fn reveal_order(
     if n == 0 {
         reject!("a sum needs at least one term");
     }
-    let mut probe = Probe::calibrate(black_box, n, format)?;
-    let tree = Tree::from_additions(&shape::solve(&mut probe)?).canonical();
-    let (execution, explains_products) = replay::explain(&mut probe, &tree, is_dot)?;
+    let mut one_at_a_time =
+        |sums: &[Vec<f64>], weights: &[f64]| Ok(vec![black_box(&sums[0], weights)?]);
+    let mut probe = Probe::calibrate(&mut one_at_a_time, 1, n, format)?;
+    let shape = Shape::of(&mut probe)?;
+    let (execution, explains_products) = replay::explain(&mut probe, &shape, is_dot)?;
     Ok(Revealed { execution, explains_products, calls: probe.calls })
+}
+
+/// What the probes suggest. It has yet to be replayed.
+pub struct Shape {
+    pub tree: Tree,
+    /// Those of the accumulator that adds the first terms.
+    pub fraction_bits: u32,
+    pub flushes: bool,
+}
+
+/// For a black box that takes up to `lanes` sums of `n` terms at once. Its weights are all 1.
+pub fn find_shape<'a>(
+    black_box: &'a mut BlackBox<'a>,
+    lanes: usize,
+    n: usize,
+    format: Format,
+) -> Result<Shape> {
+    Shape::of(&mut Probe::calibrate(black_box, lanes, n, format)?)
+}
+
+impl Shape {
+    fn of(probe: &mut Probe) -> Result<Self> {
+        let tree = Tree::from_additions(&shape::solve(probe)?).canonical();
+        Ok(Self { tree, fraction_bits: probe.fraction_bits, flushes: probe.flushes })
+    }
+
+    /// The executions along the tree that suit what was measured, the likeliest first.
+    pub fn arithmetics(&self, format: &Format) -> Vec<Execution> {
+        let base = Execution {
+            flush_subnormals: self.flushes,
+            ..Execution::paper(self.tree.clone().into())
+        };
+        let custom = Format::ieee(format.exponent_bits().max(8), self.fraction_bits).ok();
+        let wider = [Format::FLOAT16, Format::FLOAT32, Format::FLOAT64].into_iter().chain(custom);
+        // Under three terms, only the products can show the accumulator.
+        let fits = |wide: &Format| {
+            self.tree.term_count() < 3 || wide.fraction_bits() == self.fraction_bits
+        };
+        let wider = wider.filter(|wide| fits(wide) && wide != format);
+        let mut candidates: Vec<Execution> =
+            wider.map(|wide| Execution { accumulator: Some(wide), ..base.clone() }).collect();
+        let is_narrow = self.fraction_bits <= format.fraction_bits();
+        candidates.insert(if is_narrow { 0 } else { candidates.len() }, base);
+        candidates.retain(|candidate| candidate.precision(format).is_ok());
+        candidates
+    }
 }
 
 fn unexplained(reason: impl std::fmt::Display) -> Error {

@@ -5,11 +5,13 @@ use exactnet_job::{Error, Result};
 
 use super::unexplained;
 
-/// From terms and weights to their sum.
-pub type BlackBox<'a> = dyn FnMut(&[f64], &[f64]) -> Result<f64> + 'a;
+/// From the terms of some sums, and the weights that they share, to those sums.
+pub type BlackBox<'a> = dyn FnMut(&[Vec<f64>], &[f64]) -> Result<Vec<f64>> + 'a;
 
 pub struct Probe<'a> {
     black_box: &'a mut BlackBox<'a>,
+    /// How many sums one call can take.
+    pub lanes: usize,
     pub format: Format,
     pub calls: usize,
     /// How many markers can be swallowed together, and counted exactly.
@@ -23,9 +25,15 @@ pub struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    pub fn calibrate(black_box: &'a mut BlackBox<'a>, n: usize, format: Format) -> Result<Self> {
+    pub fn calibrate(
+        black_box: &'a mut BlackBox<'a>,
+        lanes: usize,
+        n: usize,
+        format: Format,
+    ) -> Result<Self> {
         let mut probe = Self {
             black_box,
+            lanes,
             format,
             calls: 0,
             capacity: 1,
@@ -94,29 +102,46 @@ impl<'a> Probe<'a> {
         self.ones.len()
     }
 
-    /// The result, in the format. No weights means ones.
-    pub fn call(&mut self, terms: &[f64], weights: Option<&[f64]>) -> Result<f64> {
+    /// The results, in the format. No weights means ones.
+    fn call_on(&mut self, sums: &[Vec<f64>], weights: Option<&[f64]>) -> Result<Vec<f64>> {
         self.calls += 1;
-        Ok(self.format.round((self.black_box)(terms, weights.unwrap_or(&self.ones))?))
+        let results = (self.black_box)(sums, weights.unwrap_or(&self.ones))?;
+        Ok(results.into_iter().map(|result| self.format.round(result)).collect())
     }
 
-    /// The sum of these terms, with zeros elsewhere. A later entry replaces an earlier.
-    fn sum(&mut self, entries: impl IntoIterator<Item = (u32, f64)>) -> Result<f64> {
+    pub fn call(&mut self, terms: &[f64], weights: Option<&[f64]>) -> Result<f64> {
+        Ok(self.call_on(&[terms.to_vec()], weights)?[0])
+    }
+
+    /// These terms, with zeros elsewhere. A later entry replaces an earlier.
+    fn terms(&self, entries: impl IntoIterator<Item = (u32, f64)>) -> Vec<f64> {
         let mut terms = vec![0.0; self.term_count()];
         entries.into_iter().for_each(|(index, value)| terms[index as usize] = value);
-        self.call(&terms, None)
+        terms
     }
 
-    /// How many of the markers lie outside the smallest subtree that holds terms `i` and `j`.
-    pub fn count_outside(&mut self, i: u32, j: u32, markers: &[u32]) -> Result<usize> {
-        let marker = self.marker;
-        let entries = markers.iter().map(|&k| (k, marker)).chain([(i, self.huge), (j, -self.huge)]);
-        let count = self.sum(entries)? / marker;
-        if count.fract() != 0.0 || !(0.0..=markers.len() as f64).contains(&count) {
-            return Err(unexplained(format!(
-                "terms {i} and {j} do not cancel as two terms of a sum would"
-            )));
+    fn sum(&mut self, entries: impl IntoIterator<Item = (u32, f64)>) -> Result<f64> {
+        Ok(self.call_on(&[self.terms(entries)], None)?[0])
+    }
+
+    /// For each pair of terms, how many markers lie outside the smallest subtree that holds both.
+    pub fn count_outside(&mut self, pairs: &[(u32, u32)], markers: &[u32]) -> Result<Vec<usize>> {
+        let (marker, huge, mut counts) = (self.marker, self.huge, Vec::with_capacity(pairs.len()));
+        for pairs in pairs.chunks(self.lanes) {
+            let marked = markers.iter().map(|&k| (k, marker));
+            let terms =
+                |&(i, j): &(u32, u32)| self.terms(marked.clone().chain([(i, huge), (j, -huge)]));
+            let sums: Vec<_> = pairs.iter().map(terms).collect();
+            for ((i, j), sum) in pairs.iter().zip(self.call_on(&sums, None)?) {
+                let count = sum / marker;
+                if count.fract() != 0.0 || !(0.0..=markers.len() as f64).contains(&count) {
+                    return Err(unexplained(format!(
+                        "terms {i} and {j} do not cancel as two terms of a sum would"
+                    )));
+                }
+                counts.push(count as usize);
+            }
         }
-        Ok(count as usize)
+        Ok(counts)
     }
 }

@@ -1,11 +1,11 @@
 //! Checking a revealed tree on random data, which also settles the arithmetic.
 
-use exactnet_float::{Format, power_of_two, print, same};
+use exactnet_float::{power_of_two, print, same};
 use exactnet_job::Result;
 use exactnet_reduction::{Execution, Tree};
 
 use super::probe::Probe;
-use super::unexplained;
+use super::{Shape, unexplained};
 use crate::Sum;
 use crate::random::Random;
 
@@ -18,22 +18,8 @@ struct Trial {
 }
 
 /// An execution that replays, and whether it does so where products are rounded too.
-pub fn explain(probe: &mut Probe, tree: &Tree, is_dot: bool) -> Result<(Execution, bool)> {
-    let format = probe.format;
-    let base =
-        Execution { flush_subnormals: probe.flushes, ..Execution::paper(tree.clone().into()) };
-    let custom = Format::ieee(format.exponent_bits().max(8), probe.fraction_bits).ok();
-    let wider = [Format::FLOAT16, Format::FLOAT32, Format::FLOAT64].into_iter().chain(custom);
-    // Under three terms, only the products can show the accumulator.
-    let fits =
-        |wide: &Format| probe.term_count() < 3 || wide.fraction_bits() == probe.fraction_bits;
-    let wider = wider.filter(|wide| fits(wide) && *wide != format);
-    let mut candidates: Vec<Execution> =
-        wider.map(|wide| Execution { accumulator: Some(wide), ..base.clone() }).collect();
-    let is_narrow = probe.fraction_bits <= format.fraction_bits();
-    candidates.insert(if is_narrow { 0 } else { candidates.len() }, base);
-    candidates.retain(|candidate| candidate.precision(&format).is_ok());
-
+pub fn explain(probe: &mut Probe, shape: &Shape, is_dot: bool) -> Result<(Execution, bool)> {
+    let mut candidates = shape.arithmetics(&probe.format);
     let sums = trials(probe, if is_dot { Weights::PowersOfTwo } else { Weights::Ones })?;
     let miss = first_miss(&sums, &candidates[0]);
     candidates.retain(|candidate| first_miss(&sums, candidate).is_none());
@@ -52,7 +38,8 @@ pub fn explain(probe: &mut Probe, tree: &Tree, is_dot: bool) -> Result<(Executio
     if let Some(unfused) = candidates.iter().find(|each| first_miss(&products, each).is_none()) {
         return Ok((unfused.clone(), true));
     }
-    let fused = Execution { fma: true, ..plain.with_order(orient_for_fma(probe, tree)?.into()) };
+    let fused =
+        Execution { fma: true, ..plain.with_order(orient_for_fma(probe, &shape.tree)?.into()) };
     Ok(if first_miss(&products, &fused).is_none() { (fused, true) } else { (plain.clone(), false) })
 }
 

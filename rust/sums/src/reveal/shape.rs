@@ -66,12 +66,17 @@ impl Solver<'_, '_> {
         }
         // A term of each node, and its size.
         let mut nodes: Vec<(u32, usize)> = terms.iter().map(|&term| (term, 1)).collect();
-        for &(a, b) in guess {
-            let ((i, left), (j, right)) = (nodes[a as usize], nodes[b as usize]);
-            if self.probe.count_outside(i, j, terms)? != terms.len() - left - right {
+        for additions in guess.chunks(self.probe.lanes) {
+            let (mut pairs, mut outside) = (Vec::new(), Vec::new());
+            for &(a, b) in additions {
+                let ((i, left), (j, right)) = (nodes[a as usize], nodes[b as usize]);
+                pairs.push((i, j));
+                outside.push(terms.len() - left - right);
+                nodes.push((i, left + right));
+            }
+            if self.probe.count_outside(&pairs, terms)? != outside {
                 return Ok(false);
             }
-            nodes.push((i, left + right));
         }
         Ok(true)
     }
@@ -90,7 +95,7 @@ impl Solver<'_, '_> {
             if buckets.len() == 1 {
                 // The sample is all in the earliest level. Any later term shows in its own chunk.
                 for chunk in terms.chunks(capacity).skip(1) {
-                    if self.probe.count_outside(pivot, terms[0], chunk)? > 0 {
+                    if self.probe.count_outside(&[(pivot, terms[0])], chunk)? != [0] {
                         buckets = self.buckets(pivot, &terms, chunk)?;
                         break;
                     }
@@ -105,12 +110,10 @@ impl Solver<'_, '_> {
     fn buckets(&mut self, pivot: u32, terms: &[u32], markers: &[u32]) -> Result<Vec<Vec<u32>>> {
         let mut buckets: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
         let mut counts = HashMap::new();
-        for &term in terms {
-            let count = if terms.len() == 1 {
-                0
-            } else {
-                self.probe.count_outside(pivot, term, markers)?
-            };
+        let pairs: Vec<_> = terms.iter().map(|&term| (pivot, term)).collect();
+        let found =
+            if terms.len() == 1 { vec![0] } else { self.probe.count_outside(&pairs, markers)? };
+        for (&term, count) in terms.iter().zip(found) {
             buckets.entry(count).or_default().push(term);
             counts.insert(term, count);
         }

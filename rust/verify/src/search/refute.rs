@@ -25,6 +25,10 @@ pub fn executions(scope: &Scope, format: &Format) -> Vec<Execution> {
     let mut executions = Vec::new();
     for alike in arithmetics.chunk_by(|a, b| a.flush_subnormals == b.flush_subnormals) {
         for (index, arithmetic) in alike.iter().enumerate() {
+            if arithmetic.engine.is_some() {
+                executions.push(arithmetic.with_order(Order::LeftToRight));
+                continue;
+            }
             let orders = if index == 0 { &orders[..] } else { &orders[..2] };
             executions.extend(orders.iter().map(|order| arithmetic.with_order(order.clone())));
         }

@@ -1,5 +1,7 @@
 //! The quick way to run a network whose layers are mostly full.
 
+mod engine;
+mod kernel;
 mod lane;
 mod layer;
 mod operations;
@@ -14,8 +16,8 @@ use exactnet_job::{Progress, Result};
 use exactnet_reduction::Execution;
 use rayon::prelude::*;
 
+pub use self::kernel::DenseKernel;
 pub use self::lane::Lane;
-use self::layer::DenseLayer;
 use crate::{Matrix, Network, Trees};
 
 /// A dense run does up to this many times the products that a sparse one would.
@@ -27,7 +29,7 @@ const ROWS: usize = 128;
 #[derive(Debug)]
 pub struct Dense<T: Lane> {
     execution: Execution,
-    layers: Vec<DenseLayer<T>>,
+    layers: Vec<DenseKernel<T>>,
 }
 
 /// The last that was compiled, since a network is mostly run again in the same way.
@@ -53,11 +55,11 @@ impl Network {
         if let Some(dense) = last.filter(|dense| dense.execution == *execution) {
             return Ok(Some(dense));
         }
-        if T::factor(&execution.precision(self.format())?).is_none() {
+        if !DenseKernel::<T>::has(&execution.precision(self.format())?) {
             return Ok(None);
         }
         let plans = Trees::new(self, execution)?.layers;
-        let layers = self.layers().iter().zip(&plans).map(|(it, plan)| DenseLayer::new(it, plan));
+        let layers = self.layers().iter().zip(&plans).map(|(it, plan)| DenseKernel::new(it, plan));
         let Some(layers) = layers.collect() else { return Ok(None) };
         let dense = Arc::new(Dense { execution: execution.clone(), layers });
         *cached() = Some(dense.clone());
@@ -102,10 +104,10 @@ impl<T: Lane> Dense<T> {
         backend: Backend,
     ) -> Result<Vec<T>> {
         let member = &network.activation().members()[member];
-        let mut values = T::pre_activations(&self.layers[0], x, backend);
+        let mut values = self.layers[0].pre_activations(x, backend);
         let mut spoiled = vec![false; x.len() / network.inputs()];
         for (index, layer) in self.layers.iter().enumerate() {
-            let rows = spoiled.iter_mut().zip(values.chunks_mut(layer.outputs));
+            let rows = spoiled.iter_mut().zip(values.chunks_mut(layer.outputs()));
             backend.vectorise(
                 #[inline(always)]
                 || {
@@ -121,7 +123,7 @@ impl<T: Lane> Dense<T> {
                 let sums: Vec<f64> = values.iter().map(|&sum| sum.into()).collect();
                 let results: Vec<T> =
                     member.results(&sums, network.format())?.into_iter().map(T::of).collect();
-                values = T::pre_activations(next, &results, backend);
+                values = next.pre_activations(&results, backend);
             }
         }
         Ok(values)

@@ -1,0 +1,235 @@
+"""Finding what a black-box matrix product computes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _native
+from .._arithmetic.execution import Execution
+from .._arithmetic.format import Format, FormatLike
+from .._arithmetic.frameworks import Adapter, adapter_for
+from .._base.arguments import as_count, as_flag, wrong_type
+from .._base.arrays import Array, Doubles, as_array, as_doubles, convert
+from .._base.errors import CaptureError, ExactnetError, InputError, LimitError, UnexplainedError
+from .._base.text import show
+from .matmul import matmul
+from .product import format_of, values_in
+
+# The function is called hundreds of times, and the probes for a tree grow with its terms.
+_MOST_ELEMENTS = 2**24
+_MOST_TERMS = 2**15
+# Fresh operands are drawn until this many elements have been compared, within these limits.
+_FRESH_ELEMENTS = 4096
+_FRESH_ROUNDS = range(4, 65)
+
+_Operands = tuple[Doubles, Doubles, Doubles | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """The elements where `mask` is true follow `execution`, with `padding` zero terms appended.
+
+    The zeros stand for products that a kernel with FMA rounds by themselves.
+    """
+
+    __module__ = "exactnet"
+    mask: NDArray[np.bool_]
+    execution: Execution
+    padding: int
+    description: str
+
+    def _where(self) -> str:
+        rows, columns, count = self.mask.any(axis=1), self.mask.any(axis=0), self.mask.sum()
+        named = ("row", rows), ("column", columns)
+        span = ", ".join(_ranges(name, chosen) for name, chosen in named if not chosen.all())
+        if count < rows.sum() * columns.sum():
+            return f"{count:,} elements" + (span and f" in {span}")
+        return span or "every element"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RevealedMatmul:
+    """A model of a black box at one shape, `(m, k, n)`. Call it as you would the black box."""
+
+    __module__ = "exactnet"
+    shape: tuple[int, int, int]
+    format: Format
+    result: Format
+    dtype: np.dtype[Any]
+    has_bias: bool
+    tiles: tuple[Tile, ...]
+    calls: int
+
+    @property
+    def execution(self) -> Execution | None:
+        """The one under which `matmul` gives every element, if there is such a one."""
+        first, *others = self.tiles
+        return None if others or first.padding else first.execution
+
+    def __call__(self, a: ArrayLike, b: ArrayLike, bias: ArrayLike | None = None) -> Array:
+        m, k, n = self.shape
+        left, right = values_in(self.format, a, "a"), values_in(self.format, b, "b")
+        if (left.shape, right.shape) != ((m, k), (k, n)):
+            raise InputError(
+                f"a has shape {left.shape} and b has shape {right.shape}; "
+                f"this model is of {(m, k)} by {(k, n)}, and kernels differ from shape to shape"
+            )
+        if bias is not None and not self.has_bias:
+            raise InputError("this model was revealed without a bias; reveal it with bias=True")
+        biases = np.zeros(n) if bias is None else as_doubles(bias, "bias")
+        if biases.shape != (n,):
+            raise InputError(f"the bias has shape {biases.shape}; it must be {(n,)}")
+        results = np.empty((m, n), self.dtype)
+        for tile in self.tiles:
+            rows, columns = tile.mask.any(axis=1), tile.mask.any(axis=0)
+            x = np.pad(left[rows], [(0, 0), (0, tile.padding)])
+            y = np.pad(right[:, columns], [(0, tile.padding), (0, 0)])
+            own = biases[columns] if self.has_bias else None
+            values = matmul(x, y, tile.execution, own, self.format, self.result)
+            results[tile.mask] = convert(values, self.dtype)[tile.mask[np.ix_(rows, columns)]]
+        return results
+
+    def __repr__(self) -> str:
+        return "<RevealedMatmul: " + "\n  ".join(self._lines()) + ">"
+
+    def _lines(self) -> list[str]:
+        formats = f"{self.format}" + (f" to {self.result}" if self.result != self.format else "")
+        head = f"{' x '.join(map(str, self.shape))} in {formats}, from {self.calls:,} calls"
+        return [head, *(f"{tile._where()}: {tile.description}" for tile in self.tiles)]
+
+    def _differences(self, got: Doubles, operands: _Operands) -> str | None:
+        ours = as_doubles(self(*operands), "the model's result")
+        wrong = np.argwhere((ours != got) & ~(np.isnan(ours) & np.isnan(got)))
+        if not len(wrong):
+            return None
+        row, column = wrong[0]
+        tile = next(tile for tile in self.tiles if tile.mask[row, column])
+        return (
+            f"{len(wrong):,} of {got.size:,} elements differ. At ({row}, {column}) the function "
+            f"gives {show(got[row, column])}, and the model ({tile.description}) gives "
+            f"{show(ours[row, column])}"
+        )
+
+
+def reveal_matmul(
+    fn: Callable[..., Any],
+    shape: Sequence[int],
+    fmt: FormatLike,
+    bias: bool = False,
+    framework: str | None = None,
+    device: Any = None,
+) -> RevealedMatmul:
+    """A model that gives what `fn(a, b)` gives, bit for bit, at the shape `(m, k, n)`.
+
+    `a` is (m, k) and `b` is (k, n). With `bias`, the call is `fn(a, b, bias)`, with one for each
+    column. Raises `UnexplainedError` unless the model replays `fn` on fresh random operands.
+    """
+    if not callable(fn):
+        raise wrong_type(fn, "fn", "a function")
+    fmt, size = Format(fmt), _as_shape(shape)
+    box = _BlackBox(fn, adapter_for(fn, fmt, framework, device), size, as_flag(bias, "bias"))
+    with box.adapter.inference(may_delegate=True):
+        fresh = box.fresh_operands()
+        first = [box.run(*next(fresh)) for _ in range(box.rounds // 2)]
+        result = _result_format(np.stack(first), fmt)
+
+        def flat(*operands: Any) -> Doubles:
+            return as_doubles(box.run(*operands), "the function's result").ravel()
+
+        found = _native.reveal_matmul(flat, size, box.has_bias, fmt._core, result._core)
+        tile_of = found.tile_of.reshape(size[0], size[2])
+        tiles = tuple(
+            Tile(tile_of == index, Execution._wrap(it.execution), it.padding, it.description)
+            for index, it in enumerate(found.tiles)
+        )
+        calls = len(first) + found.calls + box.rounds
+        model = RevealedMatmul(size, fmt, result, first[0].dtype, box.has_bias, tiles, calls)
+        for _, operands in zip(range(box.rounds), fresh, strict=False):
+            if differences := model._differences(flat(*operands).reshape(tile_of.shape), operands):
+                raise UnexplainedError(
+                    f"a model fits the probes but not fresh operands: {differences}. The function "
+                    "may mix the rows or columns, or vary from call to call"
+                )
+    return model
+
+
+@dataclass(frozen=True)
+class _BlackBox:
+    fn: Callable[..., Any]
+    adapter: Adapter
+    shape: tuple[int, int, int]
+    has_bias: bool
+
+    @property
+    def rounds(self) -> int:
+        wanted = _FRESH_ELEMENTS // (self.shape[0] * self.shape[2])
+        return min(max(wanted, _FRESH_ROUNDS[0]), _FRESH_ROUNDS[-1])
+
+    def run(self, a: Doubles, b: Doubles, bias: Doubles | None) -> Array:
+        operands = [self.adapter.give(each) for each in (a, b, bias) if each is not None]
+        try:
+            result = self.fn(*operands)
+        except ExactnetError:
+            raise
+        except (Exception, SystemExit) as error:
+            kind = type(operands[0]).__module__.partition(".")[0]
+            raise CaptureError(
+                f"the function raised {type(error).__name__} on {len(operands)} {kind} arrays in "
+                f"{self.adapter.format}: {error}. If it wants another kind of array, pass "
+                "framework='numpy', 'torch' or 'jax'"
+            ) from error
+        values = np.array(as_array(result, "the function's result"))
+        if values.shape != (wanted := (len(a), b.shape[1])):
+            raise CaptureError(f"the function returned shape {values.shape}, not {wanted}")
+        return values
+
+    def fresh_operands(self) -> Iterator[_Operands]:
+        """Normal values. Every other time large products cancel, so that narrowing hides less."""
+        (m, k, n), fmt, random = self.shape, self.adapter.format, np.random.default_rng(0)
+        large = min(16.0, fmt.greatest / 8)
+
+        def rounded(values: Doubles) -> Doubles:
+            sizes = np.abs(values).clip(fmt.least_normal, fmt.greatest)
+            return as_doubles(fmt.round(np.copysign(sizes, values)), "operands")
+
+        while True:
+            for pairs in (0, k // 4):
+                a, b = random.standard_normal((m, k)), random.standard_normal((k, n))
+                first, second = random.permutation(k)[: 2 * pairs].reshape(2, pairs)
+                a[:, first] = a[:, second] = large * a[:, first]
+                b[first], b[second] = large * b[first], -large * b[first]
+                bias = rounded(random.standard_normal(n)) if self.has_bias else None
+                yield rounded(a), rounded(b), bias
+
+
+def _as_shape(shape: Sequence[int]) -> tuple[int, int, int]:
+    if isinstance(shape, str) or not hasattr(shape, "__len__") or len(shape) != 3:
+        raise wrong_type(shape, "shape", "three integers, (m, k, n)")
+    m, k, n = (as_count(size, name, least=1) for size, name in zip(shape, "mkn", strict=True))
+    if k > _MOST_TERMS or max(m * k, k * n, m * n) > _MOST_ELEMENTS:
+        raise LimitError(
+            f"a product can be revealed with up to {_MOST_TERMS:,} terms and {_MOST_ELEMENTS:,} "
+            f"elements in each matrix, not at {m} x {k} x {n}"
+        )
+    return m, k, n
+
+
+def _result_format(results: Array, fmt: Format) -> Format:
+    """That of their dtype, unless they were rounded to `fmt` and then widened."""
+    own = format_of(results.dtype, "the function's result", "cast it to one")
+    values = as_doubles(results, "the function's result")
+    is_widened = own._core.contains(fmt._core) and np.isfinite(values).all()
+    return (
+        fmt if own.name == fmt.name or (is_widened and (fmt.round(values) == values).all()) else own
+    )
+
+
+def _ranges(name: str, chosen: NDArray[np.bool_]) -> str:
+    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+    ranges = [f"{start}" if end == start + 1 else f"{start} to {end - 1}" for start, end in edges]
+    if len(ranges) > 3:
+        ranges[2:-1] = ["..."]
+    return f"{name}{'s' * bool(chosen.sum() > 1)} {', '.join(ranges)}"

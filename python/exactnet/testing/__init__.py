@@ -1,0 +1,5 @@
+"""Assertions for tests of kernels."""
+
+from ._assertions import assert_matmul
+
+__all__ = ["assert_matmul"]

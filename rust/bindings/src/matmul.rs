@@ -1,0 +1,152 @@
+use exactnet::{Backend, Error};
+use numpy::ndarray::{Array1, Array2};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray3};
+use pyo3::prelude::*;
+
+use crate::arrays::{Array, Bounds, Vector};
+use crate::errors::guarded;
+use crate::execution::{Execution, Scope};
+use crate::format::Format;
+use crate::job;
+
+#[pyclass(frozen, module = "exactnet._native")]
+pub struct Product(exactnet::Product);
+
+/// For each element. If one can only be NaN, both its ends are NaN too.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct ProductBounds {
+    least: Py<PyArray1<f64>>,
+    greatest: Py<PyArray1<f64>>,
+    nan_possible: Py<PyArray1<bool>>,
+}
+
+/// [`exactnet::Violation`] describes the fields.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct Violation {
+    element: usize,
+    bounds: Bounds,
+    count: usize,
+    explanation: Option<String>,
+}
+
+#[pymethods]
+impl Product {
+    #[new]
+    fn new(
+        a: PyReadonlyArray3<f64>,
+        b: PyReadonlyArray3<f64>,
+        bias: Option<PyReadonlyArray3<f64>>,
+        format: &Format,
+        result: &Format,
+    ) -> PyResult<Self> {
+        let copy =
+            |array: PyReadonlyArray3<f64>| array.as_array().as_standard_layout().into_owned();
+        guarded(|| exactnet::Product::new([a, b].map(copy), bias.map(copy), format.0, result.0))
+            .map(Self)
+    }
+
+    fn terms(&self) -> usize {
+        self.0.terms()
+    }
+
+    fn evaluate<'py>(&self, py: Python<'py>, execution: &Execution) -> PyResult<Array<'py, f64>> {
+        let results = job::run_sized(py, self.size(), |progress| {
+            self.0.evaluate(&execution.0, Backend::current(), progress)
+        })?;
+        Ok(results.into_pyarray(py))
+    }
+
+    fn bounds(&self, py: Python, scope: &Scope) -> PyResult<ProductBounds> {
+        let bounds = job::run_sized(py, self.size(), |progress| self.0.bounds(&scope.0, progress))?;
+        let each = || bounds.iter().map(|&bound| Bounds::from(bound));
+        guarded(|| {
+            Ok(ProductBounds {
+                least: PyArray1::from_iter(py, each().map(|it| it.least)).unbind(),
+                greatest: PyArray1::from_iter(py, each().map(|it| it.greatest)).unbind(),
+                nan_possible: PyArray1::from_iter(py, each().map(|it| it.nan_possible)).unbind(),
+            })
+        })
+    }
+
+    fn find_violation(
+        &self,
+        py: Python,
+        c: Vector<f64>,
+        scope: &Scope,
+    ) -> PyResult<Option<Violation>> {
+        job::run_sized(py, self.size(), |progress| {
+            let found = self.0.find_violation(&c.0, &scope.0, progress)?;
+            Ok(found.map(|exactnet::Violation { element, bound, count, explanation }| Violation {
+                element,
+                bounds: bound.into(),
+                count,
+                explanation,
+            }))
+        })
+    }
+
+    fn find_execution(
+        &self,
+        py: Python,
+        c: Vector<f64>,
+        scope: &Scope,
+    ) -> PyResult<Option<Execution>> {
+        let found = job::run_sized(py, self.size(), |progress| {
+            self.0.find_execution(&c.0, &scope.0, progress)
+        })?;
+        Ok(found.map(Execution))
+    }
+}
+
+impl Product {
+    /// A product takes about as long as a sixteenth of a value does in other jobs.
+    fn size(&self) -> usize {
+        self.0.elements().saturating_mul(self.0.terms()) / 16
+    }
+}
+
+/// [`exactnet::Tile`] describes the fields.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+#[derive(Clone)]
+pub struct Tile {
+    execution: Execution,
+    padding: usize,
+    description: String,
+}
+
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct RevealedMatmul {
+    tiles: Vec<Tile>,
+    tile_of: Py<PyArray1<u8>>,
+    calls: usize,
+}
+
+/// The black box runs on this thread, so Ctrl-C reaches it as it does any Python code.
+#[pyfunction]
+pub fn reveal_matmul(
+    black_box: &Bound<PyAny>,
+    shape: [usize; 3],
+    has_bias: bool,
+    format: &Format,
+    result: &Format,
+) -> PyResult<RevealedMatmul> {
+    let py = black_box.py();
+    let mut call = |a: Array2<f64>, b: Array2<f64>, bias: Option<Array1<f64>>| {
+        let operands = (a.into_pyarray(py), b.into_pyarray(py), bias.map(|it| it.into_pyarray(py)));
+        let results =
+            black_box.call1(operands).and_then(|results| results.extract::<Vector<f64>>());
+        results.map(|results| results.0).map_err(|error| Error::Callback(Box::new(error)))
+    };
+    let found =
+        guarded(|| exactnet::reveal_matmul(&mut call, shape, has_bias, [format.0, result.0]))?;
+    let wrap = |exactnet::Tile { execution, padding, description }| Tile {
+        execution: Execution(execution),
+        padding,
+        description,
+    };
+    Ok(RevealedMatmul {
+        tiles: found.tiles.into_iter().map(wrap).collect(),
+        tile_of: found.tile_of.into_pyarray(py).unbind(),
+        calls: found.calls,
+    })
+}

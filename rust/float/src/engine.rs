@@ -1,0 +1,99 @@
+//! Matrix engines, and the widths that each has for each format of operands.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use exactnet_job::{Error, Result, reject};
+
+use crate::Format;
+
+/// The tensor cores of a generation of NVIDIA GPUs, or a unit of the same kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    V100,
+    A100,
+    Ada,
+    H100,
+    B200,
+    Custom(Datapath),
+}
+
+/// The widths of one step of an engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Datapath {
+    /// The products that one step adds.
+    pub block_size: u32,
+    /// The bits of each term that are kept below the step's greatest exponent.
+    pub kept_bits: u32,
+    /// The fraction bits that the result keeps in a float32 accumulator.
+    pub result_bits: u32,
+}
+
+impl Datapath {
+    // Within these limits a step's terms add up exactly in `f64`.
+    pub const MOST_BLOCK_SIZE: u32 = 256;
+    pub const MOST_KEPT_BITS: u32 = 40;
+
+    pub fn new(block_size: u64, kept_bits: u64, result_bits: u64) -> Result<Self> {
+        let within = |name, value: u64, most: u32| match value {
+            1.. if value <= most.into() => Ok(value as u32),
+            _ => reject!("an engine's {name} must be from 1 to {most}, not {value}"),
+        };
+        Ok(Self {
+            block_size: within("block_size", block_size, Self::MOST_BLOCK_SIZE)?,
+            kept_bits: within("kept_bits", kept_bits, Self::MOST_KEPT_BITS)?,
+            result_bits: within("result_bits", result_bits, Format::FLOAT32.fraction_bits())?,
+        })
+    }
+}
+
+const NAMES: [&str; 5] = ["v100", "a100", "ada", "h100", "b200"];
+
+impl Engine {
+    pub const NAMED: [Self; 5] = [Self::V100, Self::A100, Self::Ada, Self::H100, Self::B200];
+
+    /// `None` if the engine has no such operands.
+    pub fn datapath(self, operands: &Format) -> Option<Datapath> {
+        let is = |format: Format| format.contains(operands) && operands.contains(&format);
+        let is_16_bit = is(Format::FLOAT16) || is(Format::BFLOAT16);
+        let is_8_bit = is(Format::FLOAT8_E4M3FN) || is(Format::FLOAT8_E5M2);
+        let (block_size, kept_bits, result_bits) = match self {
+            Self::Custom(datapath) => return Some(datapath),
+            Self::V100 if is(Format::FLOAT16) => (4, 23, 23),
+            Self::A100 | Self::Ada if is_16_bit => (8, 24, 23),
+            Self::A100 | Self::Ada if is(Format::TF32) => (4, 24, 23),
+            Self::H100 | Self::B200 if is_16_bit => (16, 25, 23),
+            Self::H100 | Self::B200 if is(Format::TF32) => (8, 25, 23),
+            Self::Ada if is_8_bit => (16, 13, 13),
+            Self::H100 if is_8_bit => (32, 13, 13),
+            Self::B200 if is_8_bit => (32, 25, 23),
+            _ => return None,
+        };
+        Some(Datapath { block_size, kept_bits, result_bits })
+    }
+}
+
+impl Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self::Custom(Datapath { block_size, kept_bits, result_bits }) = self else {
+            let index = Self::NAMED.iter().position(|named| named == self);
+            return f.write_str(NAMES[index.expect("it is named")]);
+        };
+        write!(f, "Engine(block_size={block_size}, kept_bits={kept_bits}")?;
+        if *result_bits != Format::FLOAT32.fraction_bits() {
+            write!(f, ", result_bits={result_bits}")?;
+        }
+        f.write_str(")")
+    }
+}
+
+impl FromStr for Engine {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match NAMES.iter().position(|name| name.eq_ignore_ascii_case(text.trim())) {
+            Some(index) => Ok(Self::NAMED[index]),
+            None => reject!("unknown engine {text:?}; use one of {}", NAMES.join(", ")),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Bounds on every element of a product.
+
+use exactnet_float::simd::Backend;
+use exactnet_float::{Bound, power_of_two};
+use exactnet_job::{Progress, Result};
+use exactnet_reduction::{Scope, Totals};
+use ndarray::{ArrayView1, ArrayView2, s};
+use rayon::prelude::*;
+
+use crate::Product;
+use crate::element::Rule;
+
+/// Up to this many terms in all, each is bounded by itself. That is tighter, and far slower.
+const MOST_SINGLE_TERMS: usize = 1 << 16;
+/// With 8-bit operands it is several times tighter, since many products lie on an engine's grid.
+const MOST_SINGLE_8_BIT_TERMS: usize = 1 << 24;
+/// Rows to a task.
+const ROWS: usize = 256;
+
+/// What matters of a row of `a` or a column of `b`.
+#[derive(Clone, Copy, Default)]
+struct Line {
+    not_zero: f64,
+    subnormal: f64,
+    largest: f64,
+}
+
+impl Line {
+    #[inline]
+    fn count(&mut self, size: f64, least_normal: f64) {
+        self.not_zero += f64::from(size != 0.0);
+        self.subnormal += f64::from(size != 0.0 && size < least_normal);
+        self.largest = if size > self.largest { size } else { self.largest };
+    }
+}
+
+impl Product {
+    /// For each element, bounds that hold it in every execution of the scope.
+    pub fn bounds(&self, scope: &Scope, progress: &Progress) -> Result<Vec<Bound>> {
+        if let Some(execution) = scope.only_execution() {
+            let results = self.evaluate(&execution, Backend::current(), progress)?;
+            return Ok(results.into_iter().map(Bound::of).collect());
+        }
+        self.bounds_by(&Rule::new(self, scope)?, self.is_small(), progress)
+    }
+
+    pub(crate) fn is_small(&self) -> bool {
+        let most =
+            if self.format.width() <= 8 { MOST_SINGLE_8_BIT_TERMS } else { MOST_SINGLE_TERMS };
+        self.elements().saturating_mul(self.terms()) <= most
+    }
+
+    pub(crate) fn bounds_by(
+        &self,
+        rule: &Rule,
+        by_terms: bool,
+        progress: &Progress,
+    ) -> Result<Vec<Bound>> {
+        let ((_, m, n), mut bounds) = (self.shape(), vec![Bound::EMPTY; self.elements()]);
+        progress.begin("bounding", bounds.len());
+        if !by_terms {
+            let matrices = bounds.par_chunks_mut(m * n).enumerate();
+            matrices
+                .try_for_each(|(matrix, bounds)| self.by_totals(rule, matrix, bounds, progress))?;
+        }
+        let open = bounds.par_iter_mut().enumerate().filter(|(_, bound)| **bound == Bound::EMPTY);
+        open.try_for_each_init(
+            || rule.bounder(),
+            |bounder, (element, bound)| {
+                *bound = rule.by_terms(self, element, bounder);
+                progress.advance(1)
+            },
+        )?;
+        Ok(bounds)
+    }
+
+    /// From `a · b` and `|a| · |b|` in float64. An element that may not be finite is left empty.
+    fn by_totals(
+        &self,
+        rule: &Rule,
+        matrix: usize,
+        bounds: &mut [Bound],
+        progress: &Progress,
+    ) -> Result<()> {
+        let (b, least_normal) = (self.b.slice(s![matrix, .., ..]), self.format.least_normal());
+        let (sizes_of_b, n) = (b.mapv(f64::abs), b.ncols());
+        let columns = lines(sizes_of_b.view(), least_normal);
+        let terms = self.terms() as f64;
+        // In any order, a float64 dot product errs by less than this share of its terms' sizes,
+        // and by a step for each term that underflows.
+        let share = (terms + 4.0) * power_of_two(-53) * 1.001;
+        let underflow =
+            if self.format.least_exponent() < -500 { terms * power_of_two(-1073) } else { 0.0 };
+        let totals = |row: Line, column: Line, sum: f64, magnitude: f64| {
+            let mut error = share * magnitude + underflow;
+            let magnitude = magnitude + error;
+            let beside_subnormals = [(row, column), (column, row)].map(|(own, other)| {
+                (own.subnormal, least_normal * other.largest.max(least_normal))
+            });
+            let mut nominal = 0.0;
+            for (count, size) in beside_subnormals.into_iter().filter(|&(count, _)| count > 0.0) {
+                nominal = size.max(nominal);
+                error += if rule.sums.may_flush() { 2.0 * count * size } else { 0.0 };
+            }
+            let count = row.not_zero.min(column.not_zero);
+            Totals { sum: Bound::between(sum - error, sum + error), magnitude, count, nominal }
+        };
+        bounds.par_chunks_mut(ROWS * n).enumerate().try_for_each(|(task, bounds)| {
+            let rows = task * ROWS..task * ROWS + bounds.len() / n;
+            let a = self.a.slice(s![matrix, rows.clone(), ..]);
+            let sizes_of_a = a.mapv(f64::abs);
+            let (sums, magnitudes) = (a.dot(&b), sizes_of_a.dot(&sizes_of_b));
+            for (i, (row, bounds)) in rows.zip(bounds.chunks_mut(n)).enumerate() {
+                let line = line(sizes_of_a.row(i), least_normal);
+                let products = sums.row(i).into_iter().zip(magnitudes.row(i));
+                for (column, (bound, (&sum, &magnitude))) in
+                    bounds.iter_mut().zip(products).enumerate()
+                {
+                    let bias = self.bias_at(matrix, row, column);
+                    if magnitude.is_finite() && bias.is_finite() {
+                        let totals = totals(line, columns[column], sum, magnitude);
+                        *bound = rule.by_totals(totals, bias).unwrap_or(Bound::EMPTY);
+                    }
+                }
+            }
+            progress.advance(bounds.len())
+        })
+    }
+}
+
+fn line(sizes: ArrayView1<f64>, least_normal: f64) -> Line {
+    let mut line = Line::default();
+    sizes.for_each(|&size| line.count(size, least_normal));
+    line
+}
+
+/// One for each column. Going row by row follows the memory.
+fn lines(sizes: ArrayView2<f64>, least_normal: f64) -> Vec<Line> {
+    let mut lines = vec![Line::default(); sizes.ncols()];
+    for row in sizes.rows() {
+        lines.iter_mut().zip(row).for_each(|(line, &size)| line.count(size, least_normal));
+    }
+    lines
+}

@@ -1,0 +1,170 @@
+//! A product under one execution.
+
+use std::sync::Arc;
+
+use exactnet_float::simd::Backend;
+use exactnet_float::{Arithmetic, Format, Precision};
+use exactnet_job::{Progress, Result, reject};
+use exactnet_network::{DenseKernel, Lane, Layer, LayerPlan};
+use exactnet_reduction::{BiasPosition, Execution, Neuron, Program, Summation};
+use ndarray::s;
+use rayon::prelude::*;
+
+use crate::Product;
+
+/// Rows to a task.
+const ROWS: usize = 64;
+/// For fewer rows, compiling a dense kernel takes longer than it saves.
+const LEAST_DENSE_ROWS: usize = 3;
+
+/// Computes single elements on the softfloat, which defines the results.
+pub(crate) struct Plan<'a> {
+    product: &'a Product,
+    /// Its format is that of the result.
+    precision: Precision,
+    program: Program,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(product: &'a Product, execution: &Execution) -> Result<Self> {
+        Self::of_first_terms(product, execution, product.terms())
+    }
+
+    /// For a product whose terms after the first `count` are zero.
+    pub fn of_first_terms(
+        product: &'a Product,
+        execution: &Execution,
+        count: usize,
+    ) -> Result<Self> {
+        if !execution.later_layers.is_empty() {
+            reject!("a product takes one Execution, not a list");
+        }
+        let own = execution.precision(&product.format)?;
+        let Product { format, result, .. } = *product;
+        if own.flush_subnormals && result.min_exponent() > format.min_exponent() {
+            reject!(
+                "flushing needs a result with the range of the operands, {format}, not {result}"
+            );
+        }
+        // The operands' subnormals are not those of the result.
+        let flushed = (own.flush_subnormals && result != format).then_some(format);
+        let precision = Precision { format: result, operands: own.operands.or(flushed), ..own };
+        let summation = Summation::new(execution, &precision, product.terms())?;
+        Ok(Self { product, precision, program: summation.program(0..count as u32) })
+    }
+
+    pub fn element(&self, element: usize) -> f64 {
+        let (([a, b], bias), arithmetic) = (self.product.operands(element), &self.precision);
+        let term = |i: usize| (a[i], arithmetic.operand(b[i]));
+        self.program.run(Neuron { arithmetic, bias: self.bias(bias), term }, &mut Vec::new())
+    }
+
+    pub fn accumulator(&self) -> &Format {
+        &self.precision.accumulator
+    }
+
+    fn bias(&self, bias: f64) -> f64 {
+        self.precision.accumulated(self.precision.bias(bias))
+    }
+}
+
+impl Product {
+    /// Each element of the result.
+    pub fn evaluate(
+        &self,
+        execution: &Execution,
+        backend: Backend,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
+        let plan = Plan::new(self, execution)?;
+        self.require_bias(&plan.precision.accumulator)?;
+        let (_, m, n) = self.shape();
+        let mut results = vec![f64::NAN; self.elements()];
+        if results.is_empty() {
+            return Ok(results);
+        }
+        progress.begin("multiplying", results.len());
+        if m >= LEAST_DENSE_ROWS && backend != Backend::Soft {
+            let dense = Dense::new(&plan, execution, backend, progress)?;
+            let run = |(matrix, results): (usize, &mut [f64])| {
+                Ok(dense.run::<f32>(matrix, results)? || dense.run::<f64>(matrix, results)?)
+            };
+            results.par_chunks_mut(m * n).enumerate().map(run).collect::<Result<Vec<_>>>()?;
+        }
+        let open = results.par_iter_mut().enumerate().filter(|(_, result)| result.is_nan());
+        open.try_for_each(|(element, result)| {
+            *result = plan.element(element);
+            progress.advance(1)
+        })?;
+        if !self.result.has_nan() && results.iter().any(|result| result.is_nan()) {
+            reject!("the product has a NaN, which {} lacks", self.result);
+        }
+        Ok(results)
+    }
+}
+
+/// Runs a matrix as a layer of a network, whose weights are `b`.
+struct Dense<'a> {
+    plan: &'a Plan<'a>,
+    layer: LayerPlan,
+    /// Whether the kernel adds the bias. If not, the bias may differ from row to row.
+    adds_bias: bool,
+    backend: Backend,
+    progress: &'a Progress,
+}
+
+impl<'a> Dense<'a> {
+    fn new(
+        plan: &'a Plan,
+        execution: &Execution,
+        backend: Backend,
+        progress: &'a Progress,
+    ) -> Result<Self> {
+        let is_split = execution.narrow_every.is_some();
+        let adds_bias =
+            is_split || matches!(execution.bias_position, BiasPosition::First | BiasPosition::Leaf);
+        // The kernel leaves its sums in the accumulator, unless it has to narrow on the way.
+        let format = if is_split { plan.precision.format } else { plan.precision.accumulator };
+        // It gets operands that are rounded and flushed already.
+        let precision = Precision { format, operands: None, ..plan.precision };
+        let bias_position = if adds_bias { execution.bias_position } else { BiasPosition::Last };
+        let execution = Execution { bias_position, ..execution.clone() };
+        let summation = Arc::new(Summation::new(&execution, &precision, plan.product.terms())?);
+        Ok(Self { plan, layer: LayerPlan { precision, summation }, adds_bias, backend, progress })
+    }
+
+    /// False if there is no kernel in this type. Where a kernel cannot vouch, it leaves NaN.
+    fn run<T: Lane>(&self, matrix: usize, results: &mut [f64]) -> Result<bool> {
+        let (Plan { product, precision, program }, k) = (self.plan, self.plan.product.terms());
+        let n = product.shape().2;
+        let varies = product.bias.as_ref().is_some_and(|bias| bias.dim().1 > 1);
+        if (self.adds_bias && varies) || !DenseKernel::<T>::has(&self.layer.precision) {
+            return Ok(false);
+        }
+        let bias_at = |row, column| self.plan.bias(product.bias_at(matrix, row, column));
+        let biases: Vec<f64> =
+            (0..n).map(|column| if self.adds_bias { bias_at(0, column) } else { 0.0 }).collect();
+        let weights = product.b.slice(s![matrix, .., ..]).reversed_axes();
+        let weights: Vec<f64> = weights.iter().map(|&x| precision.operand(x)).collect();
+        let layer = Layer::dense(k, &weights, &biases)?;
+        let Some(kernel) = DenseKernel::<T>::new(&layer, &self.layer) else { return Ok(false) };
+
+        let position = if self.adds_bias { BiasPosition::First } else { program.bias_position() };
+        results.par_chunks_mut(ROWS * n).enumerate().try_for_each(|(task, results)| {
+            let rows = task * ROWS..task * ROWS + results.len() / n;
+            let x = product.a.slice(s![matrix, rows.clone(), ..]);
+            let x: Vec<T> = x.iter().map(|&x| T::of(precision.operand(x))).collect();
+            let sums = kernel.pre_activations(&x, self.backend);
+            for ((row, sums), results) in rows.zip(sums.chunks(n)).zip(results.chunks_mut(n)) {
+                for (column, (&sum, result)) in sums.iter().zip(results).enumerate() {
+                    *result = match product.bias {
+                        None => precision.narrow(sum.into()),
+                        Some(_) => position.finish(precision, sum.into(), bias_at(row, column)),
+                    };
+                }
+            }
+            self.progress.advance(results.len())
+        })?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,136 @@
+use std::ops::Range;
+
+use exactnet_float::{Format, print};
+use exactnet_job::{Result, reject};
+use ndarray::{ArcArray, Array3, ArrayView1, Axis, Ix3, s};
+
+/// Matrices of equal shape, along the first axis. A clone shares the values.
+pub type Stack = ArcArray<f64, Ix3>;
+
+/// `a · b + bias`, for each of a stack of matrices. Any of the values may be infinite or NaN.
+///
+/// The elements of the result are numbered matrix by matrix, and row by row.
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub(crate) a: Stack,
+    pub(crate) b: Stack,
+    /// For each matrix, one row that serves all rows, or as many as the result has.
+    pub(crate) bias: Option<Stack>,
+    /// That of the operands.
+    pub(crate) format: Format,
+    pub(crate) result: Format,
+}
+
+impl Product {
+    /// The operands must be values of `format`.
+    pub fn new(
+        [a, b]: [Array3<f64>; 2],
+        bias: Option<Array3<f64>>,
+        format: Format,
+        result: Format,
+    ) -> Result<Self> {
+        let ((count, m, k), (others, rows, n)) = (a.dim(), b.dim());
+        let fits = |bias: &Array3<f64>| [(count, 1, n), (count, m, n)].contains(&bias.dim());
+        if (count, k) != (others, rows) || !bias.as_ref().is_none_or(fits) {
+            reject!("the shapes of a, b and the bias do not make a product");
+        }
+        if k == 0 {
+            reject!("a product needs at least one term");
+        }
+        Ok(Self { a: a.into(), b: b.into(), bias: bias.map(Into::into), format, result })
+    }
+
+    /// The matrices, rows and columns of the result.
+    pub fn shape(&self) -> (usize, usize, usize) {
+        (self.a.dim().0, self.a.dim().1, self.b.dim().2)
+    }
+
+    pub fn elements(&self) -> usize {
+        let (count, m, n) = self.shape();
+        count * m * n
+    }
+
+    /// The products in one element.
+    pub fn terms(&self) -> usize {
+        self.a.dim().2
+    }
+
+    /// The two vectors and the bias of one element.
+    pub(crate) fn operands(&self, element: usize) -> ([ArrayView1<'_, f64>; 2], f64) {
+        let (_, m, n) = self.shape();
+        let (matrix, row, column) = (element / n / m, element / n % m, element % n);
+        let vectors = [self.a.slice(s![matrix, row, ..]), self.b.slice(s![matrix, .., column])];
+        (vectors, self.bias_at(matrix, row, column))
+    }
+
+    /// Zero if there is none.
+    #[inline]
+    pub(crate) fn bias_at(&self, matrix: usize, row: usize, column: usize) -> f64 {
+        self.bias.as_ref().map_or(0.0, |bias| bias[[matrix, row.min(bias.dim().1 - 1), column]])
+    }
+
+    pub(crate) fn require_bias(&self, holder: &Format) -> Result<()> {
+        match self.bias.iter().flatten().find(|&&bias| !holder.holds(bias)) {
+            Some(&bias) => {
+                reject!("the bias {} is not a value of the accumulator, {holder}", print(bias))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The same with each operand changed into a value of `format`.
+    pub(crate) fn converted(&self, format: Format, convert: impl Fn(f64) -> f64) -> Self {
+        let [a, b] = [&self.a, &self.b].map(|operands| operands.mapv(&convert).into());
+        Self { a, b, format, ..self.clone() }
+    }
+
+    /// Some of each element's terms, without the bias.
+    pub(crate) fn part(&self, terms: Range<usize>, result: Format) -> Self {
+        let a = self.a.clone().slice_move(s![.., .., terms.clone()]);
+        let b = self.b.clone().slice_move(s![.., terms, ..]);
+        Self { a, b, bias: None, result, format: self.format }
+    }
+
+    /// Some elements, each as a product of its own.
+    pub(crate) fn sample(&self, elements: &[usize]) -> Self {
+        let (count, k) = (elements.len(), self.terms());
+        let operands: Vec<_> = elements.iter().map(|&element| self.operands(element)).collect();
+        Self {
+            a: Stack::from_shape_fn((count, 1, k), |(i, _, term)| operands[i].0[0][term]),
+            b: Stack::from_shape_fn((count, k, 1), |(i, term, _)| operands[i].0[1][term]),
+            bias: self
+                .bias
+                .as_ref()
+                .map(|_| Stack::from_shape_fn((count, 1, 1), |(i, ..)| operands[i].1)),
+            ..*self
+        }
+    }
+
+    /// With this many more terms, which are zero.
+    pub(crate) fn padded(&self, zeros: usize) -> Self {
+        let (count, m, n) = self.shape();
+        let pad = |operands: &Stack, axis, shape| {
+            let zeros = Array3::zeros(shape);
+            ndarray::concatenate(Axis(axis), &[operands.view(), zeros.view()])
+                .expect("they fit")
+                .into()
+        };
+        Self {
+            a: pad(&self.a, 2, (count, m, zeros)),
+            b: pad(&self.b, 1, (count, zeros, n)),
+            ..self.clone()
+        }
+    }
+
+    /// Up to this many elements, spread over all rows and columns.
+    pub(crate) fn spread(&self, most: usize) -> Vec<usize> {
+        let count = self.elements();
+        if count <= most {
+            return (0..count).collect();
+        }
+        // Multiples of the golden ratio fall evenly, whatever the length of a row.
+        (0..most)
+            .map(|i| ((i as f64 * 0.618_033_988_749_895).fract() * count as f64) as usize)
+            .collect()
+    }
+}

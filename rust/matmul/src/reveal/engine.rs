@@ -1,0 +1,112 @@
+//! A tile that runs on a matrix engine.
+//!
+//! Trials with ever more terms rule out the engines one by one. If a trial rules out all that are
+//! left, the kernel has begun a new block within its terms.
+
+use std::num::NonZeroUsize;
+
+use exactnet_float::{Datapath, Engine, Format, Rounding, same};
+use exactnet_job::Result;
+use exactnet_reduction::{Execution, Order};
+
+use super::trials::Trials;
+use super::{Site, splits};
+use crate::evaluate::Plan;
+
+const TRIALS: u64 = 32;
+/// Engines that the short trials cannot tell apart mostly agree on long ones too.
+const MOST_FINALISTS: usize = 16;
+const MOST_SIZES: usize = 512;
+
+impl Site<'_, '_, '_> {
+    pub(super) fn by_engine(&mut self) -> Result<Option<Execution>> {
+        let [_, k, n] = self.black_box.shape;
+        let (mut engines, mut explained, mut terms) = (self.every_engine(), 0, k.min(3));
+        while explained < k {
+            let trials = Trials::of_first_terms(
+                self.black_box,
+                self.row * n + self.columns[0],
+                terms,
+                TRIALS,
+            )?;
+            let replays = |&candidate: &(Engine, Format)| {
+                Plan::of_first_terms(&trials.product, &self.on(candidate), terms).is_ok_and(
+                    |plan| {
+                        trials
+                            .results
+                            .iter()
+                            .enumerate()
+                            .all(|(i, &result)| same(plan.element(i), result))
+                    },
+                )
+            };
+            let left: Vec<_> = engines.iter().copied().filter(replays).collect();
+            if left.is_empty() {
+                break;
+            }
+            (engines, explained, terms) = (left, terms, k.min(terms + terms.div_ceil(2)));
+        }
+        if explained == 0 {
+            return Ok(None);
+        }
+        // A trial can miss a split near its end. Round sizes are the likelier.
+        let mut sizes: Vec<usize> = (explained.div_ceil(2)..terms).collect();
+        sizes.sort_by_key(|size| std::cmp::Reverse(size.trailing_zeros()));
+        sizes.truncate(MOST_SIZES);
+        for &candidate in engines.iter().take(MOST_FINALISTS) {
+            let whole = self
+                .bias_positions()
+                .iter()
+                .map(|&bias_position| Execution { bias_position, ..self.on(candidate) });
+            let split = sizes
+                .iter()
+                .flat_map(|&size| whole.clone().flat_map(move |it| in_blocks(&it, size)));
+            if let Some(found) = self.first_to_replay(whole.clone().chain(split), 0)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    fn on(&self, (engine, accumulator): (Engine, Format)) -> Execution {
+        // An engine cuts float32 to TF32 by itself.
+        let is_cut =
+            self.base.operands == Some(Format::TF32) && self.base.rounding == Rounding::TowardZero;
+        let base = if is_cut { Execution::default() } else { self.base.clone() };
+        Execution { engine: Some(engine), accumulator: Some(accumulator), ..base }
+    }
+
+    /// With each accumulator. The named ones come first, and then those most like them.
+    fn every_engine(&self) -> Vec<(Engine, Format)> {
+        let all_bits = Format::FLOAT32.fraction_bits();
+        let mut datapaths = Vec::new();
+        for block_size in 1..=Datapath::MOST_BLOCK_SIZE.min(self.black_box.shape[1] as u32) {
+            for kept_bits in 1..=Datapath::MOST_KEPT_BITS {
+                datapaths.extend((1..=all_bits).map(|result_bits| Datapath {
+                    block_size,
+                    kept_bits,
+                    result_bits,
+                }));
+            }
+        }
+        datapaths.sort_by_key(|it| (it.result_bits != all_bits, it.result_bits != it.kept_bits));
+        let engines = Engine::NAMED.into_iter().chain(datapaths.into_iter().map(Engine::Custom));
+        // A float16 accumulator takes no notice of `result_bits`.
+        let suits = |&(engine, accumulator): &(Engine, Format)| {
+            accumulator == Format::FLOAT32
+                || !matches!(engine, Engine::Custom(it) if it.result_bits != all_bits)
+        };
+        engines
+            .flat_map(|engine| [(engine, Format::FLOAT32), (engine, Format::FLOAT16)])
+            .filter(suits)
+            .collect()
+    }
+}
+
+/// The ways to add up chains of this length.
+fn in_blocks(execution: &Execution, length: usize) -> impl Iterator<Item = Execution> + use<> {
+    let size = NonZeroUsize::new(length).expect("a block has terms");
+    let wide = [Order::LeftToRight, Order::Pairwise]
+        .map(|combine| execution.with_order(Order::Blocks { size, combine: Box::new(combine) }));
+    wide.into_iter().chain(splits(execution, length))
+}

@@ -1,0 +1,161 @@
+//! Finding what a black-box matrix product computes.
+//!
+//! With every row of `a` alike, and every column of `b`, two elements of the result differ only if
+//! they are summed differently. Random trials of that kind sort the elements into tiles. Each tile
+//! then gets an execution that replays its trials.
+
+mod black_box;
+mod engine;
+mod tree;
+mod trials;
+
+use exactnet_float::{Format, Rounding, same};
+use exactnet_job::{Error, Progress, Result, reject};
+use exactnet_reduction::{BiasPosition, Execution, Narrowed, Order, Scope};
+
+use self::black_box::BlackBox;
+pub use self::black_box::MatmulBox;
+use self::trials::Trials;
+
+const TRIALS: u64 = 160;
+
+/// Some elements of the result, which are all computed alike.
+#[derive(Clone, Debug)]
+pub struct Tile {
+    pub execution: Execution,
+    /// Zero terms to append. With FMA, a product that first meets one is rounded by itself.
+    pub padding: usize,
+    /// The execution in a few words.
+    pub description: String,
+}
+
+pub struct RevealedMatmul {
+    pub tiles: Vec<Tile>,
+    /// For each element, row by row.
+    pub tile_of: Vec<u8>,
+    pub calls: usize,
+}
+
+/// The function multiplies matrices of `[m, k, n]`. It takes and gives values of the two formats.
+pub fn reveal_matmul(
+    function: &mut MatmulBox,
+    shape: [usize; 3],
+    has_bias: bool,
+    [format, result]: [Format; 2],
+) -> Result<RevealedMatmul> {
+    if shape.contains(&0) {
+        reject!("a product to reveal needs a row, a term and a column");
+    }
+    let mut black_box = BlackBox { function, shape, has_bias, format, result, calls: 0 };
+    let base = find_operands(&mut black_box)?;
+    let (all, tile_of) = Trials::by_tile(&mut black_box, TRIALS)?;
+    let mut tiles = Vec::new();
+    for (index, trials) in (0..).zip(&all) {
+        let row = tile_of
+            .chunks(shape[2])
+            .enumerate()
+            .max_by_key(|(_, row)| row.iter().filter(|&&it| it == index).count());
+        let (row, tiles_in_row) = row.expect("there is a row");
+        let columns = (0..shape[2]).filter(|&column| tiles_in_row[column] == index).collect();
+        let mut site = Site { black_box: &mut black_box, row, columns, trials, base: &base };
+        tiles.push(site.explain()?);
+    }
+    Ok(RevealedMatmul { tiles, tile_of, calls: black_box.calls })
+}
+
+/// The paper's arithmetic, with the rounding of operands that products with 1 show.
+fn find_operands(black_box: &mut BlackBox) -> Result<Execution> {
+    let BlackBox { format, result, .. } = *black_box;
+    let narrower = [Format::FLOAT32, Format::TF32, Format::BFLOAT16].into_iter();
+    let mut forms = Vec::new();
+    for operands in narrower.filter(|it| format.contains(it) && *it != format) {
+        forms.extend(
+            [Rounding::NearestEven, Rounding::NearestAway, Rounding::TowardZero]
+                .map(|mode| (operands, mode)),
+        );
+    }
+    let mut is_changed = false;
+    for x in trials::telling_operands(&forms, &format) {
+        let mut terms = vec![0.0; black_box.shape[1]];
+        terms[0] = x;
+        let got = black_box.call(&vec![1.0; terms.len()], &[(terms, 0.0)], None)?[0];
+        forms.retain(|(operands, mode)| same(got, result.round(operands.round_by(x, *mode))));
+        is_changed |= !same(got, result.round(x));
+    }
+    Ok(match forms.first().filter(|_| is_changed) {
+        Some(&(operands, rounding)) => {
+            Execution { operands: Some(operands), rounding, ..Execution::default() }
+        }
+        None => Execution::default(),
+    })
+}
+
+/// Where one tile is probed: some of its elements, which lie in one row.
+struct Site<'a, 'b, 'c> {
+    black_box: &'a mut BlackBox<'b, 'c>,
+    row: usize,
+    columns: Vec<usize>,
+    trials: &'a Trials,
+    /// Has what is known of the operands.
+    base: &'a Execution,
+}
+
+impl Site<'_, '_, '_> {
+    fn explain(&mut self) -> Result<Tile> {
+        let no_tree = match self.by_tree() {
+            Err(Error::Unexplained(reason)) => reason,
+            outcome => return outcome,
+        };
+        let found = match self.by_engine()? {
+            None => self.by_common_order()?,
+            found => found,
+        };
+        match found {
+            Some(execution) => self.tile(execution, 0),
+            None => Err(Error::Unexplained(format!(
+                "nothing that was tried reproduces element ({}, {}): {no_tree}; and no matrix engine or common order gives its results either",
+                self.row, self.columns[0]
+            ))),
+        }
+    }
+
+    /// The probes for a tree need terms that swallow others, which a narrow format may lack.
+    fn by_common_order(&self) -> Result<Option<Execution>> {
+        let scope =
+            Scope { operands: self.base.operands, ..Scope::with_accumulator(Format::FLOAT32) };
+        let whole = self.trials.product.common_executions(&scope);
+        let mut candidates = whole.clone();
+        for execution in whole {
+            if let Order::Blocks { size, .. } = execution.order {
+                candidates.extend(splits(&execution.with_order(Order::LeftToRight), size.get()));
+            }
+        }
+        self.first_to_replay(candidates, 0)
+    }
+
+    fn first_to_replay(
+        &self,
+        candidates: impl IntoIterator<Item = Execution>,
+        padding: usize,
+    ) -> Result<Option<Execution>> {
+        let product = self.trials.product.padded(padding);
+        product.first_to_give(&self.trials.results, candidates, &Progress::default())
+    }
+
+    /// The places to try for a bias that is not a leaf.
+    fn bias_positions(&self) -> &'static [BiasPosition] {
+        if self.black_box.has_bias { &BiasPosition::BESIDE_THE_TREE } else { &[BiasPosition::Last] }
+    }
+
+    fn tile(&self, execution: Execution, padding: usize) -> Result<Tile> {
+        let BlackBox { shape: [_, k, _], has_bias, format, .. } = *self.black_box;
+        let description = execution.in_words(&format, k, padding, has_bias)?;
+        Ok(Tile { execution, padding, description })
+    }
+}
+
+/// Each kind of split-K, with blocks of this size.
+fn splits(execution: &Execution, size: usize) -> [Execution; 3] {
+    let narrow_every = size.try_into().ok();
+    Narrowed::ALL.map(|narrowed| Execution { narrow_every, narrowed, ..execution.clone() })
+}

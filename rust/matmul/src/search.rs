@@ -1,0 +1,91 @@
+//! The search for an execution that gives a whole result.
+
+use std::num::NonZeroUsize;
+
+use exactnet_float::same;
+use exactnet_float::simd::Backend;
+use exactnet_job::{Progress, Result};
+use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
+use exactnet_sums::grouped_orders;
+
+use crate::Product;
+use crate::evaluate::Plan;
+
+/// Elements on which an execution is tried before it is run on all of them.
+const WITNESSES: usize = 32;
+const MOST_FULL_RUNS: usize = 12;
+/// The candidates of one search hold at most this many terms together.
+const MOST_TERMS: usize = 1 << 25;
+
+impl Product {
+    /// One of the scope's common executions that gives `c`. `None` does not show that none does.
+    pub fn find_execution(
+        &self,
+        c: &[f64],
+        scope: &Scope,
+        progress: &Progress,
+    ) -> Result<Option<Execution>> {
+        self.require_result(c)?;
+        self.first_to_give(c, self.common_executions(scope), progress)
+    }
+
+    /// The first candidate that gives `c`. One that does not suit this product is passed over.
+    pub(crate) fn first_to_give(
+        &self,
+        c: &[f64],
+        candidates: impl IntoIterator<Item = Execution>,
+        progress: &Progress,
+    ) -> Result<Option<Execution>> {
+        let (mut witnesses, mut runs) = (self.spread(WITNESSES), 0);
+        for execution in candidates.into_iter().take(MOST_TERMS / self.terms() + 1) {
+            progress.check()?;
+            let Ok(plan) = Plan::new(self, &execution) else { continue };
+            if let Some(place) = witnesses.iter().position(|&it| !same(plan.element(it), c[it])) {
+                // What tells one wrong execution from the right one mostly tells the next as well.
+                witnesses[..=place].rotate_right(1);
+                continue;
+            }
+            if self.require_bias(plan.accumulator()).is_err() {
+                continue;
+            }
+            let results = self.evaluate(&execution, Backend::current(), progress)?;
+            let misses = (0..c.len()).filter(|&element| !same(results[element], c[element]));
+            let misses: Vec<usize> = misses.take(WITNESSES).collect();
+            if misses.is_empty() {
+                return Ok(Some(execution));
+            }
+            witnesses.splice(..0, misses);
+            runs += 1;
+            if runs == MOST_FULL_RUNS {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Each arithmetic of the scope in each order that kernels commonly use, the plainest first.
+    pub(crate) fn common_executions(&self, scope: &Scope) -> Vec<Execution> {
+        let mut arithmetics = scope.arithmetics(&self.format);
+        if scope.order.is_some() {
+            return arithmetics;
+        }
+        // An accumulator that holds each product gives the same with FMA as without.
+        let holds_products = |it: &Execution| {
+            it.accumulator
+                .is_some_and(|wide| wide.fraction_bits() > 2 * self.format.fraction_bits())
+        };
+        arithmetics.retain(|it| !(it.fma && holds_products(it)));
+        if scope.bias_position.is_none() && self.bias.is_none() {
+            // With FMA, a sum that starts from zero rounds its first product, as any other does.
+            arithmetics.retain(|it| it.bias_position == BiasPosition::Last);
+        }
+        // Libraries choose the length of a block to suit a cache.
+        let sizes = (32..self.terms().min(1025)).step_by(32).filter_map(NonZeroUsize::new);
+        let cached =
+            sizes.map(|size| Order::Blocks { size, combine: Box::new(Order::LeftToRight) });
+        let orders = Order::FAMILIAR.into_iter().chain(grouped_orders(self.terms())).chain(cached);
+        orders
+            .flat_map(|order| arithmetics.iter().map(move |it| it.with_order(order.clone())))
+            .collect()
+    }
+}

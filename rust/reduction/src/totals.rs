@@ -1,0 +1,73 @@
+//! Bounds on a long sum from a few totals, which two matrix products give for a whole layer.
+
+use exactnet_float::{Bound, Rounding};
+
+use crate::Roundings;
+use crate::outer::{Errors, MARGIN, Mass};
+use crate::roundings::Accumulation;
+
+/// What is known of some exact, finite terms.
+#[derive(Clone, Copy, Debug)]
+pub struct Totals {
+    /// Holds their sum.
+    pub sum: Bound,
+    /// At or above the sum of their magnitudes.
+    pub magnitude: f64,
+    /// At or above the number that are not zero.
+    pub count: f64,
+    /// At or above each product's size, if a subnormal operand counts as the least normal.
+    pub nominal: f64,
+}
+
+impl Totals {
+    /// With one more term.
+    #[inline]
+    pub fn with(self, term: Bound) -> Self {
+        let sum = Bound::between(
+            (self.sum.least + term.least).next_down(),
+            (self.sum.greatest + term.greatest).next_up(),
+        );
+        let magnitude = (self.magnitude + term.magnitude()).next_up();
+        Self { sum, magnitude, count: self.count + 1.0, ..self }
+    }
+}
+
+impl Roundings {
+    /// The sum under every tree, rounded to the format. `None` if a partial sum may overflow.
+    #[inline]
+    pub fn bound_totals(&self, Totals { sum, magnitude, count, nominal }: Totals) -> Option<Bound> {
+        if count == 0.0 {
+            return Some(Bound::ZERO);
+        }
+        // The terms of the heavier sign. Any number of the terms may have it.
+        let heavier = Mass { count, total: (magnitude + sum.magnitude()) * (0.5 * MARGIN) };
+        let cuts = match &self.cutting {
+            Some(cutting) => count * self.grid_for(cutting, heavier, nominal)?.step,
+            None => 0.0,
+        };
+        let error = match self.accumulation {
+            Accumulation::Fixed if self.cutting.is_some() => cuts,
+            _ => self.rounding_error(heavier, magnitude, cuts)?,
+        };
+        let ends =
+            Bound::between((sum.least - error).next_down(), (sum.greatest + error).next_up());
+        Some(self.finish(self.round(ends)))
+    }
+
+    /// How far the sum can be from the exact one, if cuts move the terms by `cuts` in all.
+    #[inline]
+    fn rounding_error(&self, heavier: Mass, magnitude: f64, cuts: f64) -> Option<f64> {
+        let errors = Errors::new(self);
+        let mut moved = errors.of_terms(Mass { total: magnitude, ..heavier });
+        if cuts > 0.0 {
+            moved += cuts + errors.of_terms(Mass { total: magnitude + moved + cuts, ..heavier });
+        }
+        let mass = Mass { total: (heavier.total + moved) * MARGIN, ..heavier };
+        let is_nearest = self.modes.iter().all(|mode| mode.is_nearest());
+        let mode = if is_nearest { Rounding::NearestEven } else { Rounding::Up };
+        let peak = errors.peak(mass, mode);
+        let lighter = Mass { count: 0.0, ..mass };
+        (peak <= self.coarsest().greatest())
+            .then(|| (moved + errors.of_sum([mass, lighter], peak, mode)) * MARGIN)
+    }
+}

@@ -1,0 +1,337 @@
+"""Matrix products: emulating one, bounding it, and telling a bug from a legal result."""
+
+import json
+import math
+import random
+
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_engines import assert_holds, hard_bias, hard_products
+from test_kernel_arithmetic import FAMILY, vector
+
+import exactnet as en
+from exactnet._cli import main
+from oracle import dense
+from oracle.engines import FORMATS, SINGLE, WIDTHS, any_grouping
+from support import assert_same_bits, assert_same_values, doubles, onnx_matmul, tensor
+
+WIDE = en.Execution(accumulator="float32")
+NAMES = ["float32", "float16", "bfloat16"]
+
+
+def operands(name, shape=(64, 512, 64)):
+    (m, k, n), rng = shape, np.random.default_rng(0)
+    return [en.Format(name).round(rng.normal(size=size)) for size in ((m, k), (k, n))]
+
+
+@settings(max_examples=300)
+@given(FAMILY, st.data())
+def test_products_match_fractions_in_every_arithmetic(family, data):
+    m, k, n = (data.draw(st.sampled_from(it)) for it in ([4, 1], range(1, 7), [1, 2]))
+    order = data.draw(st.sampled_from(["left-to-right", "right-to-left", "pairwise"]))
+    under, arithmetic = family.draw_execution(data.draw, order)
+    a = [vector(data.draw, st.sampled_from(family.numbers), k) for _ in range(m)]
+    columns = [vector(data.draw, st.sampled_from(family.finite), k) for _ in range(n)]
+    rows = data.draw(st.sampled_from([1, m]))
+    bias = [vector(data.draw, st.sampled_from(family.finite), n) for _ in range(rows)]
+    expected = [
+        [
+            dense.neuron(order=order, weights=column, inputs=row, bias=b, **arithmetic)
+            for column, b in zip(columns, bias[i % rows], strict=True)
+        ]
+        for i, row in enumerate(a)
+    ]
+    if family.fmt._core.encoding != "finite" or not np.isnan(expected).any():
+        assert_same_values(en.matmul(a, np.transpose(columns), under, bias, family.fmt), expected)
+
+
+@pytest.mark.parametrize("narrowed", ["blocks", "total", "both"])
+def test_split_k_narrows_what_it_is_told_to(narrowed, backend):
+    a, b = operands("float16", (5, 23, 35))
+    total = np.zeros((5, 35), np.float32)
+    for start in range(0, 23, 8):
+        part = np.zeros_like(total)
+        for term in range(start, min(start + 8, 23)):
+            part += np.outer(a[:, term].astype(np.float32), b[term].astype(np.float32))
+        total += part if narrowed == "total" else part.astype(np.float16)
+        total = total if narrowed == "blocks" else total.astype(np.float16).astype(np.float32)
+    under = en.Execution(accumulator="float32", narrow_every=8, narrowed=narrowed)
+    assert_same_bits(en.matmul(a, b, under), total.astype(np.float16))
+    net = en.Network([(b.T, np.zeros(35))], en.Activation("relu", "float16"))
+    assert_same_values(net(a, under), total.astype(np.float16))
+
+
+SHAPES = [
+    ((3,), (3,)),
+    ((3,), (3, 4)),
+    ((5, 3), (3,)),
+    ((2, 5, 3), (3, 4)),
+    ((5, 3), (2, 3, 4)),
+    ((2, 1, 5, 3), (4, 3, 2)),
+    ((5, 3), (1, 1, 3, 4)),
+    ((3,), (2, 3, 4)),
+    ((0, 3), (3, 4)),
+    ((2, 0), (0, 4)),
+    ((0, 2, 3), (3, 0)),
+]
+
+
+@pytest.mark.parametrize(("left", "right"), SHAPES)
+def test_shapes_and_broadcasting_are_numpys(left, right):
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(-9, 9, shape).astype(np.float32) for shape in (left, right))
+    exact = a @ b
+    for bias in (
+        np.float32(0.5),
+        rng.integers(0, 9, exact.shape[-1:]),
+        rng.integers(0, 9, exact.shape),
+    ):
+        got, expected = en.matmul(a, b, bias=bias), (exact + bias).astype(np.float32)
+        np.testing.assert_array_equal(got, expected, strict=True)
+        bounds = en.matmul_bounds(a, b, bias=bias)
+        assert_same_values([bounds.least, bounds.greatest], [expected, expected])
+        assert en.check_matmul(a, b, expected, bias=bias).status == "proved"
+
+
+def test_tensors_are_taken_and_a_result_that_underflows_keeps_its_sign():
+    a, b = operands("bfloat16", (4, 9, 3))
+    assert_same_bits(en.matmul(tensor(a), tensor(b), WIDE), en.matmul(a, b, WIDE))
+    assert en.matmul(tensor(a), tensor(b), WIDE, result="float32").dtype == np.float32
+    tiny = np.full((4, 1), 2.0**-14, np.float16)
+    assert_same_bits(en.matmul(tiny, -tiny.T, WIDE), np.full((4, 4), -0.0))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda a, b: en.matmul(a, a), r"\(2, 3\).*3 terms.*have 2"),
+        (lambda a, b: en.matmul(np.stack([a] * 2), np.stack([b] * 3)), "do not broadcast"),
+        (lambda a, b: en.matmul(a[0, 0], b), "at least one dimension"),
+        (lambda a, b: en.matmul(a, b.astype(np.float32)), "a is float16 but b is float32"),
+        (lambda a, b: en.matmul(a.astype(int), b.astype(int)), "int64.*fmt="),
+        (lambda a, b: en.matmul(a, b, fmt="bfloat16"), r"a\[0, 0\]"),
+        (lambda a, b: en.matmul(a, b, bias=[1, 2]), "bias has shape"),
+        (lambda a, b: en.matmul(a, b, WIDE, bias=0.1), "bias 0.1.*float32"),
+        (lambda a, b: en.check_matmul(a, b, a), r"c has shape \(2, 3\).*\(2, 4\)"),
+        (lambda a, b: en.check_matmul(a, b, (a @ b).astype(int)), "c is int64"),
+    ],
+)
+def test_bad_operands_get_a_clear_error(call, message):
+    with pytest.raises(en.InputError, match=message):
+        call(*operands("float16", (2, 3, 4)))
+
+
+def test_a_product_past_the_limit_is_refused_at_once():
+    column = np.ones((2**15, 1), np.float32)
+    with pytest.raises(en.LimitError, match="the limit is"):
+        en.matmul(column, column.T)
+
+
+def in_a_large_product(a, b):
+    """The same dot product, as the first element of one that is bounded from two totals."""
+    side = math.isqrt(2**24 // len(a)) + 1
+    return np.tile(a, (side, 1)), np.tile(b, (side, 1)).T
+
+
+@settings(max_examples=250)
+@given(st.sampled_from(list(FORMATS)), st.integers(0, 2**32))
+def test_the_bounds_hold_every_grouping_of_hard_operands(name, seed):
+    rng = random.Random(seed)
+    is_large, is_fixed = rng.random() < 0.25, rng.random() < 0.7
+    pairs = hard_products(rng, name, rng.randint(1, 40))
+    result = rng.choice([name, "float32", "bfloat16"])
+    bias = hard_bias(rng, SINGLE if is_fixed else FORMATS[name], pairs)
+    a, b = np.pad(np.array(pairs).T, [(0, 0), (0, 4000 * is_large)])
+    a, b = in_a_large_product(a, b) if is_large else (a[None], b[:, None])
+    bounds = en.matmul_bounds(a, b, None if is_fixed else "hardware", bias, name, result)
+    if name == "float32":
+        orders = ["pairwise", "right-to-left", f"random({seed})"]
+        runs = [en.Execution(order, fma) for order in orders for fma in (False, True)]
+        values = [en.matmul(a[0], b[:, 0], under, bias, name, result) for under in runs]
+    else:
+        sums = [
+            any_grouping(rng, name, pairs, bias, SINGLE if is_fixed else None) for _ in range(10)
+        ]
+        values = list(map(FORMATS[result].round, sums))
+    assert_holds(en.MatmulBounds(*(each[0, 0] for each in vars(bounds).values())), values)
+
+
+@pytest.mark.parametrize("name", [*NAMES, "float64"])
+def test_large_products_hold_the_extremes_that_a_search_finds_and_are_tight(name):
+    a, b = operands(name, (48, 1024, 48))
+    wide = "float64" if name == "float64" else "float32"
+    bounds = en.matmul_bounds(a, b, result=wide)
+    for row in range(3):
+        under = en.Execution(accumulator=wide)
+        found = en.estimate_sum_bounds(doubles(a[row]), wide, weights=doubles(b[:, 0]), under=under)
+        assert (
+            bounds.least[row, 0]
+            < found.lowest_found
+            < found.highest_found
+            < bounds.greatest[row, 0]
+        )
+    textbook = 1024 * np.finfo(wide).eps * (np.abs(doubles(a)) @ np.abs(doubles(b)))
+    assert (bounds.greatest - bounds.least <= (1.6 if name == "float64" else 1.1) * textbook).all()
+
+
+def test_flushing_is_allowed_only_where_the_scope_says_so():
+    a, b = in_a_large_product(*np.pad([[2.0**-20], [2.0**10]], [(0, 0), (0, 4000)]))
+    zeros, flushing = np.zeros((len(a), len(a)), np.float16), en.Scope("any-order", True, "float32")
+    assert en.check_matmul(a, b, zeros, fmt="float16").status == "refuted"
+    assert en.check_matmul(a, b, zeros, flushing, fmt="float16").execution.flush_subnormals
+
+
+def test_nan_and_infinity_are_data():
+    a, b = operands("float16", (4, 8, 4))
+    a[0, 0], a[1, 0], b[0] = np.nan, np.inf, [1, -1, 0, 2]
+    c = en.matmul(a, b, en.Execution(engine="h100"))
+    assert_same_values(c[:2], [[np.nan] * 4, [np.inf, -np.inf, np.nan, np.inf]])
+    en.testing.assert_matmul(a, b, c)
+    for place, wrong in [((0, 1), 0), ((1, 0), -np.inf), ((1, 0), np.nan), ((2, 2), np.nan)]:
+        spoiled = c.copy()
+        spoiled[place] = wrong
+        assert en.check_matmul(a, b, spoiled).input == place
+
+
+LIBRARIES = {
+    "torch": lambda a, b: tensor(a) @ tensor(b),
+    "numpy": lambda a, b: (a @ b).astype(a.dtype),
+    "jax": lambda a, b: jax.numpy.matmul(a, b),
+    "onnxruntime": lambda a, b: onnx_matmul(a.astype("f4"), b.astype("f4")).astype(a.dtype),
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_real_libraries_pass(library, name):
+    a, b = operands(name)
+    en.testing.assert_matmul(a, b, LIBRARIES[library](a, b))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_real_layer_with_a_bias_passes(name):
+    a, b = map(tensor, operands(name))
+    en.testing.assert_matmul(a, b, torch.nn.functional.linear(a, b.T, b[0]), bias=b[0])
+    en.testing.assert_matmul(a, b, a @ b + b[0], bias=b[0])
+    assert en.check_matmul(a, b, a @ b, bias=b[0]).status == "refuted"
+
+
+@pytest.mark.parametrize("name", [name for name in WIDTHS if name != "float32"])
+def test_every_engine_is_proved_by_an_execution_that_replays(name):
+    a, b = operands(name)
+    for engine in WIDTHS[name]:
+        c = en.matmul(a, b, en.Execution(engine=engine), fmt=name, result="float32")
+        verdict = en.check_matmul(a, b, c, fmt=name)
+        assert_same_bits(en.matmul(a, b, verdict.execution, fmt=name, result="float32"), c)
+
+
+def transposed_tile(c):
+    c = c.copy()
+    c[16:32, 32:48] = c[16:32, 32:48].T.copy()
+    return c
+
+
+BUGS = {
+    "zeros": lambda a, b, right: np.zeros_like(right(a, b)),
+    "a dropped last term": lambda a, b, right: right(a[:, :-1], b[:-1]),
+    "a transposed tile": lambda a, b, right: transposed_tile(right(a, b)),
+}
+
+
+@pytest.mark.parametrize("name", [*NAMES, "float8_e4m3fn"])
+@pytest.mark.parametrize("bug", BUGS)
+def test_bugs_fail_and_nothing_explains_them(bug, name):
+    a, b = operands(name)
+    result = "bfloat16" if name.startswith("float8") else name
+    c = BUGS[bug](a, b, lambda a, b: en.matmul(a, b, WIDE, result=result))
+    verdict, bounds = en.check_matmul(a, b, c), en.matmul_bounds(a, b, result=result)
+    outside = np.maximum(bounds.least - doubles(c), doubles(c) - bounds.greatest)
+    assert verdict.input == np.unravel_index(outside.argmax(), c.shape)
+    assert verdict.expected == (bounds.least[verdict.input], bounds.greatest[verdict.input])
+    row, column = verdict.input
+    with pytest.raises(AssertionError, match=rf"c\[{row}, {column}\].*from .* to .*No coarser"):
+        en.testing.assert_matmul(a, b, c)
+
+
+SPLIT = {"accumulator": "float32", "narrow_every": 128}
+COARSER = [
+    ("float32", en.Execution(operands="tf32"), r"TF32 operands\."),
+    ("float32", en.Execution(engine="h100"), "TF32 operands rounded toward-zero"),
+    ("float32", en.Execution(operands="bfloat16"), "bfloat16 operands"),
+    ("float16", en.Execution(), "a 16-bit accumulator"),
+    ("float16", en.Execution(engine="a100", accumulator="float16"), "a 16-bit accumulator.*a100"),
+    ("bfloat16", en.Execution("lanes(8)", fma=True), "a 16-bit accumulator"),
+    ("bfloat16", en.Execution("random(1)", **SPLIT), "narrowed to bfloat16, in blocks of 128"),
+    ("bfloat16", en.Execution(engine="h100", **SPLIT, narrowed="both"), "narrowed to bfloat16"),
+    ("float16", en.Execution(**SPLIT, narrowed="total"), "narrowed to float16, in blocks of 128"),
+]
+
+
+@pytest.mark.parametrize(("name", "under", "explanation"), COARSER)
+def test_a_failure_names_the_coarser_arithmetic_that_explains_it(name, under, explanation):
+    a, b = operands(name)
+    with pytest.raises(AssertionError, match=f"would be legal with .*{explanation}"):
+        en.testing.assert_matmul(a, b, en.matmul(a, b, under))
+
+
+def test_a_legal_result_in_an_uncommon_order_is_unknown_unless_the_execution_is_given():
+    (a, b), under = operands("float32", (8, 64, 8)), en.Execution("random(5)")
+    c = en.matmul(a, b, under)
+    assert en.check_matmul(a, b, c).status == "unknown"
+    en.testing.assert_matmul(a, b, c)
+    assert en.check_matmul(a, b, c, under).execution == under
+    assert "another order" in en.check_matmul(a, b, c, en.Execution()).reason
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, **arrays):
+        for name, array in arrays.items():
+            np.save(name, array)
+        return main([*line.split(), "--json"]), json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.mark.parametrize("saved", [lambda x: x, lambda x: x.astype(np.float32), np.asfortranarray])
+def test_the_command_reads_bfloat16_as_people_save_it(command, saved):
+    a, b = operands("bfloat16", (8, 64, 8))
+    c, line = en.matmul(a, b, WIDE), "matmul a.npy b.npy c.npy --format bfloat16"
+    assert command(line, a=saved(a), b=saved(b), c=saved(c))[0] == 0
+    c[3, 5] += 1
+    status, facts = command(line, c=saved(c))
+    assert (status, facts["input"], facts["result_format"]) == (1, [3, 5], "bfloat16")
+
+
+def test_the_command_takes_keys_bit_patterns_a_bias_and_a_scope(command):
+    a, b = operands("float16", (8, 64, 8))
+    c = en.matmul(a, b, en.Execution(engine="v100"), b[0], result="float32")
+    safetensors.numpy.save_file({"a": a, "b": b, "c": c, "bias": b[0]}, "all.safetensors")
+    line = (
+        "matmul all.safetensors:a all.safetensors:b all.safetensors:c --bias all.safetensors:bias"
+    )
+    assert [command(f"{line} {flags}")[0] for flags in ("", "--engine v100", "--engine h100")] == [
+        0,
+        0,
+        1,
+    ]
+    assert command(f"{line} --under any-order --accumulator float32")[0] == 3
+    bits = {"a": a.view("u2"), "b": b.view("i2"), "c": en.matmul(a, b, WIDE).view("u2")}
+    assert command("matmul a.npy b.npy c.npy --format float16 --bits", **bits)[0] == 0
+    for line, message in [
+        ("matmul a.npy b.npy c.npy", "uint16"),
+        ("matmul all.safetensors b.npy c.npy", "choose one as in"),
+        ("matmul all.safetensors:d b.npy c.npy", "has the arrays"),
+        (f"matmul {__file__} b.npy c.npy", "is not a .npy"),
+        ("matmul absent.npy b.npy c.npy", "No such file"),
+    ]:
+        status, facts = command(line)
+        assert status == 2
+        assert message in facts["error"]
