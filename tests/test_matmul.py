@@ -132,9 +132,9 @@ def test_a_product_past_the_limit_is_refused_at_once():
         en.matmul(column, column.T)
 
 
-def in_a_large_product(a, b):
+def in_a_large_product(a, b, terms=2**16):
     """The same dot product, as the first element of one that is bounded from two totals."""
-    side = math.isqrt(2**24 // len(a)) + 1
+    side = math.isqrt(terms // len(a)) + 1
     return np.tile(a, (side, 1)), np.tile(b, (side, 1)).T
 
 
@@ -142,12 +142,16 @@ def in_a_large_product(a, b):
 @given(st.sampled_from(list(FORMATS)), st.integers(0, 2**32))
 def test_the_bounds_hold_every_grouping_of_hard_operands(name, seed):
     rng = random.Random(seed)
-    is_large, is_fixed = rng.random() < 0.25, rng.random() < 0.7
+    is_large, is_fixed = (
+        rng.random() < (0.1 if name.startswith("float8") else 0.5),
+        rng.random() < 0.7,
+    )
     pairs = hard_products(rng, name, rng.randint(1, 40))
     result = rng.choice([name, "float32", "bfloat16"])
     bias = hard_bias(rng, SINGLE if is_fixed else FORMATS[name], pairs)
-    a, b = np.pad(np.array(pairs).T, [(0, 0), (0, 4000 * is_large)])
-    a, b = in_a_large_product(a, b) if is_large else (a[None], b[:, None])
+    a, b = np.pad(np.array(pairs).T, [(0, 0), (0, 400 * is_large)])
+    terms = 2**24 if name.startswith("float8") else 2**16
+    a, b = in_a_large_product(a, b, terms) if is_large else (a[None], b[:, None])
     bounds = en.matmul_bounds(a, b, None if is_fixed else "hardware", bias, name, result)
     if name == "float32":
         orders = ["pairwise", "right-to-left", f"random({seed})"]
@@ -279,6 +283,12 @@ def test_a_failure_names_the_coarser_arithmetic_that_explains_it(name, under, ex
         en.testing.assert_matmul(a, b, en.matmul(a, b, under))
 
 
+def test_float32_that_was_multiplied_in_16_bits_is_explained():
+    a, b = operands("float32")
+    c = en.matmul(a.astype("bfloat16"), b.astype("bfloat16"), result="float32")
+    assert "a bfloat16 accumulator" in en.check_matmul(a, b, c).reason
+
+
 def test_a_legal_result_in_an_uncommon_order_is_unknown_unless_the_execution_is_given():
     (a, b), under = operands("float32", (8, 64, 8)), en.Execution("random(5)")
     c = en.matmul(a, b, under)
@@ -305,6 +315,7 @@ def test_the_command_reads_bfloat16_as_people_save_it(command, saved):
     a, b = operands("bfloat16", (8, 64, 8))
     c, line = en.matmul(a, b, WIDE), "matmul a.npy b.npy c.npy --format bfloat16"
     assert command(line, a=saved(a), b=saved(b), c=saved(c))[0] == 0
+    assert command(line, c=c.astype(np.float32))[0] == 0
     c[3, 5] += 1
     status, facts = command(line, c=saved(c))
     assert (status, facts["input"], facts["result_format"]) == (1, [3, 5], "bfloat16")

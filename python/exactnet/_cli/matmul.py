@@ -6,12 +6,12 @@ import numpy as np
 
 from .._arithmetic.execution import Execution, Scope
 from .._arithmetic.format import Format
-from .._base.arrays import Array, as_doubles
+from .._base.arrays import Array
 from .._base.errors import ArgumentTypeError, InputError
 from .._io.array_files import read_array
 from .._io.tables.arrays import with_lost_dtype
 from .._sums.matmul import check_matmul
-from .._sums.product import format_of
+from .._sums.product import before_widening, format_of
 from . import options
 from .report import Report
 
@@ -35,13 +35,13 @@ def run(arguments: argparse.Namespace) -> Report:
     a, b = (_read(spec, fmt, arguments.bits) for spec in (arguments.a, arguments.b))
     c = _read(arguments.c, result or fmt, arguments.bits)
     bias = _read(arguments.bias, result or fmt, arguments.bits) if arguments.bias else None
-    # numpy cannot save bfloat16, so people widen it to float32 first.
-    if fmt and not result and c.dtype.name != fmt.name and c.dtype == a.dtype:
-        values = as_doubles(c, "c")
-        result = fmt if np.array_equal(as_doubles(fmt.round(values), "c"), values, True) else None
-    verdict = check_matmul(a, b, c, under, bias, fmt, result)
-
-    fmt, result = fmt or Format(a.dtype.name), result or format_of(c.dtype, "c", "")
+    fmt = fmt or format_of(a.dtype, arguments.a, "name one with --format")
+    # People widen a result to save it, since numpy has no file type for bfloat16 or FP8.
+    result = result or before_widening(
+        c, format_of(c.dtype, arguments.c, "name one with --result-format"), fmt
+    )
+    # Without --format, the two dtypes must agree.
+    verdict = check_matmul(a, b, c, under, bias, arguments.format, result)
     lines = {"product": f"{a.shape} by {b.shape} in {fmt}, with a result in {result}"}
     return Report.of(verdict, lines, format=fmt, result_format=result)
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._arithmetic.format import Format, FormatLike
-from .._base.arrays import Doubles, as_array, as_doubles
+from .._base.arrays import Array, Doubles, as_array, as_doubles
 from .._base.errors import ExactnetError, InputError
 from .._base.limits import limit_numbers, limit_size
 
@@ -70,6 +70,16 @@ def format_of(dtype: np.dtype[Any], name: str, advice: str) -> Format:
         return Format(dtype.name)
     except ExactnetError:
         raise InputError(f"{name} is {dtype.name}, which is no float format; {advice}") from None
+
+
+def before_widening(results: Array, own: Format, fmt: Format) -> Format:
+    """`fmt` if results in a wider format are all values of it, and otherwise their `own`."""
+    values = as_doubles(results, "the results")
+    is_wider = own._core.contains(fmt._core) and (fmt.bits > 8 or np.isfinite(values).all())
+    fits = is_wider and np.array_equal(
+        as_doubles(fmt.round(values), "them"), values, equal_nan=True
+    )
+    return fmt if fits else own
 
 
 def values_in(fmt: Format, values: ArrayLike, name: str) -> Doubles:

@@ -16,7 +16,7 @@ from .._base.arrays import Array, Doubles, as_array, as_doubles, convert
 from .._base.errors import CaptureError, ExactnetError, InputError, LimitError, UnexplainedError
 from .._base.text import show
 from .matmul import matmul
-from .product import format_of, values_in
+from .product import before_widening, format_of, values_in
 
 # The function is called hundreds of times, and the probes for a tree grow with its terms.
 _MOST_ELEMENTS = 2**24
@@ -134,7 +134,8 @@ def reveal_matmul(
     with box.adapter.inference(may_delegate=True):
         fresh = box.fresh_operands()
         first = [box.run(*next(fresh)) for _ in range(box.rounds // 2)]
-        result = _result_format(np.stack(first), fmt)
+        own = format_of(first[0].dtype, "the function's result", "cast it to one")
+        result = before_widening(np.stack(first), own, fmt)
 
         def flat(*operands: Any) -> Doubles:
             return as_doubles(box.run(*operands), "the function's result").ravel()
@@ -215,16 +216,6 @@ def _as_shape(shape: Sequence[int]) -> tuple[int, int, int]:
             f"elements in each matrix, not at {m} x {k} x {n}"
         )
     return m, k, n
-
-
-def _result_format(results: Array, fmt: Format) -> Format:
-    """That of their dtype, unless they were rounded to `fmt` and then widened."""
-    own = format_of(results.dtype, "the function's result", "cast it to one")
-    values = as_doubles(results, "the function's result")
-    is_widened = own._core.contains(fmt._core) and np.isfinite(values).all()
-    return (
-        fmt if own.name == fmt.name or (is_widened and (fmt.round(values) == values).all()) else own
-    )
 
 
 def _ranges(name: str, chosen: NDArray[np.bool_]) -> str:

@@ -12,15 +12,15 @@ use crate::element::{Rule, exact_sum};
 
 /// Elements on which an explanation is tried before it is tried on all of them.
 const SAMPLE: usize = 24;
+const MOST_BLOCKS: usize = 1024;
 const SIXTEEN_BITS: [Format; 2] = [Format::FLOAT16, Format::BFLOAT16];
 
 /// A result that needs explaining.
 struct Case<'a> {
     product: &'a Product,
     c: &'a [f64],
+    /// The worst element comes first.
     sample: Vec<usize>,
-    /// What a kernel accumulates in if it is not coarse.
-    accumulator: Format,
     progress: &'a Progress,
 }
 
@@ -32,56 +32,99 @@ impl Product {
         worst: usize,
         progress: &Progress,
     ) -> Result<Option<String>> {
-        let holds =
-            |format: &Format| format.contains(&self.format) && self.require_bias(format).is_ok();
-        let accumulator = Some(Format::FLOAT32).filter(holds).unwrap_or(Format::FLOAT64);
         let sample = [worst].into_iter().chain(self.spread(SAMPLE)).collect();
-        let case = Case { product: self, c, sample, accumulator, progress };
-        // If the scope was narrower than this, the result needs nothing coarser to explain it.
-        if case.is_legal(self, |product, by_terms| case.bounds(product, by_terms))? {
-            return Ok(Some(format!("another order or engine with a {accumulator} accumulator")));
-        }
-        for explain in [Case::operands, Case::accumulator, Case::narrowed_sums] {
+        let case = Case { product: self, c, sample, progress };
+        for explain in [Case::another_order, Case::operands, Case::accumulator, Case::narrowed_sums]
+        {
             if let Some(explanation) = explain(&case)? {
                 return Ok(Some(explanation));
             }
         }
         Ok(None)
     }
+
+    /// What a kernel accumulates in if it is not coarse.
+    fn usual_accumulator(&self) -> Format {
+        let holds = |it: &Format| it.contains(&self.format) && self.require_bias(it).is_ok();
+        Some(Format::FLOAT32).filter(holds).unwrap_or(Format::FLOAT64)
+    }
+
+    fn usual_bounds(&self, by_terms: bool, progress: &Progress) -> Result<Vec<Bound>> {
+        let scope = Scope::with_accumulator(self.usual_accumulator()).with_engines();
+        self.bounds_by(&Rule::new(self, &scope)?, by_terms, progress)
+    }
+
+    /// For each way of narrowing, split-K with any order in each block. The bias comes first or last.
+    fn split_bounds(
+        &self,
+        size: usize,
+        ways: &[(Format, Narrowed)],
+        progress: &Progress,
+    ) -> Result<Vec<Vec<Bound>>> {
+        let rounding_to = |format| Scope::ANY_ORDER.roundings(&format);
+        let (wide, result) = (rounding_to(self.usual_accumulator())?, rounding_to(self.result)?);
+        let biases: Vec<Bound> =
+            (0..self.elements()).map(|it| Bound::of(self.operands(it).1)).collect();
+        let add = |a, b| wide.finish(exact_sum(a, b));
+        let mut totals =
+            vec![biases.iter().map(|&bias| [bias, Bound::ZERO]).collect::<Vec<_>>(); ways.len()];
+        for start in (0..self.terms()).step_by(size) {
+            let block = self.part(start..self.terms().min(start + size), *wide.format());
+            let sums = block.usual_bounds(self.is_small(), progress)?;
+            for (totals, &(format, narrowed)) in totals.iter_mut().zip(ways) {
+                let narrow = rounding_to(format)?;
+                let unless = |spared, x| if narrowed == spared { x } else { narrow.finish(x) };
+                for (totals, &sum) in totals.iter_mut().zip(&sums) {
+                    let sum = unless(Narrowed::Total, sum);
+                    *totals = totals.map(|total| unless(Narrowed::Blocks, add(total, sum)));
+                }
+            }
+        }
+        let finish = |([first, last], &bias): ([Bound; 2], &Bound)| {
+            result.finish(first.hull(add(last, bias)))
+        };
+        Ok(totals
+            .into_iter()
+            .map(|totals| totals.into_iter().zip(&biases).map(finish).collect())
+            .collect())
+    }
 }
 
 impl Case<'_> {
+    /// If the scope was narrower than the usual one, the result may need nothing coarser.
+    fn another_order(&self) -> Result<Option<String>> {
+        let accumulator = self.product.usual_accumulator();
+        let is_legal = self.is_usual(self.product)?;
+        Ok(is_legal.then(|| format!("another order or engine with a {accumulator} accumulator")))
+    }
+
     fn operands(&self) -> Result<Option<String>> {
         let own = self.product.format;
         let formats = [Format::FLOAT32, Format::TF32].into_iter().chain(SIXTEEN_BITS);
         for format in formats.filter(|format| own.contains(format) && *format != own) {
             for mode in [Rounding::NearestEven, Rounding::TowardZero, Rounding::NearestAway] {
-                let product = self.product.converted(format, |x| format.round_by(x, mode));
-                let accumulator = if product.require_bias(&Format::FLOAT32).is_ok() {
-                    Format::FLOAT32
-                } else {
-                    self.accumulator
-                };
-                let case = Case { sample: self.sample.clone(), accumulator, ..*self };
-                if case.is_legal(&product, |product, by_terms| case.bounds(product, by_terms))? {
+                if self.is_usual(&self.product.converted(format, |x| format.round_by(x, mode)))? {
                     let name =
                         if format == Format::TF32 { "TF32".to_owned() } else { format.to_string() };
-                    let how = if mode == Rounding::NearestEven {
-                        String::new()
-                    } else {
-                        format!(" rounded {mode}")
-                    };
-                    return Ok(Some(format!("{name} operands{how}")));
+                    return Ok(Some(match mode {
+                        Rounding::NearestEven => format!("{name} operands"),
+                        _ => format!("{name} operands rounded {mode}"),
+                    }));
                 }
             }
         }
         Ok(None)
     }
 
+    /// Operands that the accumulator does not hold are rounded to it.
     fn accumulator(&self) -> Result<Option<String>> {
-        for accumulator in SIXTEEN_BITS.into_iter().filter(|it| it.contains(&self.product.format)) {
-            let scope = Scope::with_accumulator(accumulator).with_engines();
-            if let Some(found) = self.product.find_execution(self.c, &scope, self.progress)? {
+        for format in SIXTEEN_BITS.into_iter().filter(|it| self.c.iter().all(|&x| it.holds(x))) {
+            let product = match format.contains(&self.product.format) {
+                true => self.product,
+                false => &self.product.converted(format, |x| format.round(x)),
+            };
+            let scope = Scope::with_accumulator(format).with_engines();
+            if let Some(found) = product.find_execution(self.c, &scope, self.progress)? {
                 return Ok(Some(format!("a 16-bit accumulator ({found})")));
             }
         }
@@ -92,84 +135,52 @@ impl Case<'_> {
         let k = self.product.terms();
         let powers = (0..usize::BITS).map(|power| 1 << power);
         let shares = (1..=16).chain([32, 64]).map(|parts| k.div_ceil(parts));
-        let mut sizes: Vec<usize> =
-            powers.chain(shares).chain((32..=1024).step_by(32)).filter(|&size| size <= k).collect();
+        let mut sizes: Vec<usize> = powers.chain(shares).chain((32..=1024).step_by(32)).collect();
+        sizes.retain(|&size| size <= k && k.div_ceil(size) <= MOST_BLOCKS);
         sizes.sort_unstable_by(|a, b| b.cmp(a));
         sizes.dedup();
+        let ways =
+            SIXTEEN_BITS.map(|format| Narrowed::ALL.map(|narrowed| (format, narrowed))).concat();
         for size in sizes {
-            for format in SIXTEEN_BITS {
-                for narrowed in Narrowed::ALL {
-                    let bounds = |product: &Product, by_terms| {
-                        self.split_bounds(product, by_terms, size, format, narrowed)
-                    };
-                    if self.is_legal(self.product, bounds)? {
-                        return Ok(Some(match size == k {
-                            true => format!("sums narrowed to {format}"),
-                            false => {
-                                format!("partial sums narrowed to {format}, in blocks of {size}")
-                            }
-                        }));
-                    }
-                }
+            let bounds = |it: &Product, ways: &[_]| it.split_bounds(size, ways, self.progress);
+            if let Some((format, _)) = self.first_within(self.product, ways.clone(), bounds)? {
+                return Ok(Some(match size == k {
+                    true => format!("sums narrowed to {format}"),
+                    false => format!("partial sums narrowed to {format}, in blocks of {size}"),
+                }));
             }
         }
         Ok(None)
     }
 
-    /// Whether `c` lies within the bounds, which are found term by term if `bounds` is told so.
-    fn is_legal(
-        &self,
-        product: &Product,
-        bounds: impl Fn(&Product, bool) -> Result<Vec<Bound>>,
-    ) -> Result<bool> {
-        // The first few elements end most attempts.
-        for elements in [&self.sample[..self.sample.len().min(3)], &self.sample] {
-            let found = bounds(&product.sample(elements), true)?;
-            if !found.iter().zip(elements).all(|(bound, &element)| bound.includes(self.c[element]))
-            {
-                return Ok(false);
-            }
-        }
-        let found = bounds(product, product.is_small())?;
-        // Bounds that allow anything, as after an overflow, explain nothing.
-        let explains = |(bound, &c): (&Bound, &f64)| {
-            bound.includes(c) && (bound.is_finite() || !c.is_finite())
-        };
-        Ok(found.iter().zip(self.c).all(explains))
+    fn is_usual(&self, product: &Product) -> Result<bool> {
+        let bounds =
+            |it: &Product, _: &[()]| Ok(vec![it.usual_bounds(it.is_small(), self.progress)?]);
+        Ok(self.first_within(product, vec![()], bounds)?.is_some())
     }
 
-    fn bounds(&self, product: &Product, by_terms: bool) -> Result<Vec<Bound>> {
-        let scope = Scope::with_accumulator(self.accumulator).with_engines();
-        product.bounds_by(&Rule::new(product, &scope)?, by_terms, self.progress)
-    }
-
-    /// Split-K with any order in each block. The bias comes first or last.
-    fn split_bounds(
+    /// The first of some ways to compute the product whose `bounds` hold all of the result.
+    fn first_within<W>(
         &self,
         product: &Product,
-        by_terms: bool,
-        size: usize,
-        format: Format,
-        narrowed: Narrowed,
-    ) -> Result<Vec<Bound>> {
-        let [narrow, wide, result] =
-            [format, self.accumulator, product.result].map(|it| Scope::ANY_ORDER.roundings(&it));
-        let (narrow, wide, result) = (narrow?, wide?, result?);
-        let of_blocks = if narrowed == Narrowed::Total { self.accumulator } else { format };
-        let biases: Vec<Bound> =
-            (0..product.elements()).map(|it| Bound::of(product.operands(it).1)).collect();
-        let add = |a, b| wide.finish(exact_sum(a, b));
-        let mut totals: Vec<[Bound; 2]> = biases.iter().map(|&bias| [bias, Bound::ZERO]).collect();
-        for start in (0..product.terms()).step_by(size) {
-            let block = product.part(start..product.terms().min(start + size), of_blocks);
-            for (totals, sum) in totals.iter_mut().zip(self.bounds(&block, by_terms)?) {
-                *totals = totals.map(|total| match narrowed {
-                    Narrowed::Blocks => add(total, sum),
-                    _ => narrow.finish(add(total, sum)),
-                });
+        mut ways: Vec<W>,
+        bounds: impl Fn(&Product, &[W]) -> Result<Vec<Vec<Bound>>>,
+    ) -> Result<Option<W>> {
+        // The worst element ends most attempts, and the sample nearly all the others.
+        for chosen in [Some(&self.sample[..1]), Some(&self.sample), None] {
+            let found =
+                bounds(&chosen.map_or_else(|| product.clone(), |it| product.sample(it)), &ways)?;
+            // Bounds that allow anything, as after an overflow, explain nothing.
+            let explains = |(place, bound): (usize, &Bound)| {
+                let value = self.c[chosen.map_or(place, |it| it[place])];
+                bound.includes(value) && (bound.is_finite() || !value.is_finite())
+            };
+            let mut holds = found.iter().map(|bounds| bounds.iter().enumerate().all(explains));
+            ways.retain(|_| holds.next() == Some(true));
+            if ways.is_empty() {
+                break;
             }
         }
-        let ends = totals.into_iter().zip(biases);
-        Ok(ends.map(|([first, last], bias)| result.finish(first.hull(add(last, bias)))).collect())
+        Ok(ways.into_iter().next())
     }
 }
