@@ -49,11 +49,14 @@ impl Site<'_, '_, '_> {
         if explained == 0 {
             return Ok(None);
         }
-        // A trial can miss a split near its end. Round sizes are the likelier.
-        let mut sizes: Vec<usize> = (explained.div_ceil(2)..terms).collect();
-        sizes.sort_by_key(|size| std::cmp::Reverse(size.trailing_zeros()));
-        sizes.truncate(MOST_SIZES);
         for &candidate in engines.iter().take(MOST_FINALISTS) {
+            // A trial can miss a split near its end. It can also show one that lies within a step
+            // beyond its end, since no further step cuts the sum there. Round sizes are the likelier.
+            let precision = self.on(candidate).precision(&self.black_box.format)?;
+            let beyond = terms + precision.stepper().datapath.block_size as usize;
+            let mut sizes: Vec<usize> = (explained.div_ceil(2)..beyond.min(k)).collect();
+            sizes.sort_by_key(|size| std::cmp::Reverse(size.trailing_zeros()));
+            sizes.truncate(MOST_SIZES);
             let whole = self
                 .bias_positions()
                 .iter()
@@ -89,7 +92,13 @@ impl Site<'_, '_, '_> {
                 }));
             }
         }
-        datapaths.sort_by_key(|it| (it.result_bits != all_bits, it.result_bits != it.kept_bits));
+        datapaths.sort_by_key(|it| {
+            (
+                it.result_bits != all_bits,
+                it.result_bits != it.kept_bits,
+                !it.block_size.is_power_of_two(),
+            )
+        });
         let engines = Engine::NAMED.into_iter().chain(datapaths.into_iter().map(Engine::Custom));
         // A float16 accumulator takes no notice of `result_bits`.
         let suits = |&(engine, accumulator): &(Engine, Format)| {
