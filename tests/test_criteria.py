@@ -1,3 +1,4 @@
+import itertools
 import math
 from collections import Counter
 
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactnet as en
-from oracle import mpfr, neurons
+from oracle import formulas, mpfr, neurons
 from oracle.exact import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT64, Exact
 from support import assert_same_values, table_activation, tables
 
@@ -69,14 +70,91 @@ def test_one_step_anywhere_is_enough_for_lemma_8(exact):
     assert applied >= 5
 
 
-@pytest.mark.parametrize("name", mpfr.LIMITS)
+@pytest.mark.parametrize("name", [*mpfr.LIMITS, "erf", "hardswish", "quick_gelu", "expm1"])
 def test_the_slopes_of_lemma_11_hold(name):
-    slopes = en.paper.lemma_11(en.Activation(name, "float32")).witnesses
-    assert (slopes is None) == (mpfr.correctly_rounded(name, 0.0, FLOAT64) != 0)
-    for x in BFLOAT16.finite()[::97] * bool(slopes):
-        y = mpfr.correctly_rounded(name, x, FLOAT64)
-        assert abs(y) <= slopes["upper_slope"] * abs(x)
-        assert not 0 <= x <= 1 or y >= slopes["lower_slope"] * x
+    def real(x):
+        if name in mpfr.LIMITS:
+            return mpfr.correctly_rounded(name, x, FLOAT64)
+        return formulas.correctly_rounded(f"{name}(x)", x, FLOAT64)
+
+    verdict = en.paper.lemma_11(en.Activation(name, "float32"))
+    assert verdict.status == ("proved" if real(0.0) == 0 else "unknown")
+    if verdict.status == "unknown":
+        return
+    lower, upper, end = map(verdict.witnesses.get, ("lower_slope", "upper_slope", "up_to"))
+    for x in BFLOAT16.finite()[::97]:
+        assert abs(x) > verdict.domain.high or abs(real(x)) <= upper * abs(x)
+        assert not 0 <= x <= end or real(x) >= lower * x
+    chords = np.diff([real(x) for x in np.linspace(0, end, 65).tolist()]) * 64 / end
+    assert lower <= chords.min() < 1.15 * lower
+
+
+# Shallow, steep, kinked, broken, and with a range that is short on one side.
+SHAPES = [
+    *("x / 5", "3 * x", "x + x**3", "tanh(x / 3)", "erf(4 * x)", "expm1(x)", "hardswish(x)"),
+    *("min(x, 1 / 4)", "x + sin(3 * x) / 2", "where(x < 1 / 3, x, x - 1 / 3)", "abs(x)"),
+    *("where(x > 0, x - 1 / 64, 0)", "log1p(x)", "1 - x / 7", "sqrt(abs(x))", "x * x"),
+]
+
+
+def formula_table(text, exact):
+    activation = en.Activation(text, exact.name)
+    return activation, [
+        formulas.correctly_rounded(text, x, exact) if math.isfinite(x) else float(activation(x))
+        for x in exact.patterns()
+    ]
+
+
+def test_lemma_11_promises_no_more_than_brute_force_finds():
+    applied = 0
+    for exact, text in itertools.product([Exact(3, 2), Exact(4, 1), Exact(4, 2)], SHAPES):
+        activation, table = formula_table(f"{text} + 0", exact)
+        if (verdict := en.paper.lemma_11(activation)).status == "proved":
+            domain = [x for x in exact.finite() if abs(x) <= verdict.domain.high]
+            limit = 2.0**exact.emax
+            assert not neurons.inseparable_pairs(exact, table, domain, -limit, limit), text
+            applied += 1
+    assert applied >= 20
+
+
+@pytest.mark.parametrize("e", [-40, -3, 0])
+def test_lemma_11_reaches_the_papers_domain(e):
+    """The function is a ramp that ends at 2^e."""
+    verdict = en.paper.lemma_11(en.Activation(f"hardtanh(x, 0, 2 ** {e})", "float32"))
+    assert verdict.domain.high >= 2.0 ** (127 + e - 2)
+    assert verdict.witnesses["up_to"] <= 2.0**e
+
+
+def test_lemma_10_promises_no_more_than_brute_force_finds():
+    rng, seen = np.random.default_rng(0), Counter()
+    for exact, text in itertools.product([Exact(3, 2), E4M3], [*SHAPES, "sigmoid(x)", "cos(x)"]):
+        activation, table = formula_table(f"{text} + 0", exact)
+        points, values = neurons.separating_points(exact, table), exact.finite()
+        for start in rng.integers(0, len(values), 25):
+            low, high = values[start], values[min(start + rng.integers(1, 12), len(values) - 1)]
+            verdict = en.paper.lemma_10(activation, en.Interval(low, high))
+            inside = [x for x in points if low < x < high]
+            assert verdict.status == "unknown" or verdict.witnesses["point"] in inside, text
+            seen[verdict.status, bool(inside)] += 1
+    assert seen["proved", True] >= 2 * seen["unknown", True]
+    assert seen["proved", True] > 300
+    assert seen["unknown", False] > 100
+
+
+def test_lemma_10_in_float64():
+    verdict = en.paper.lemma_10(en.Activation("sigmoid", "float64"), en.Interval(20, 30))
+    # The slope at 30 is e^-30, to 13 digits.
+    assert 0.99 < verdict.witnesses["least_slope"] * math.exp(30) < 1
+    assert verdict.witnesses["gap"] == 2**-53
+    point = verdict.witnesses["point"]
+    below, above = (math.nextafter(point, end) for end in (0, 99))
+    assert mpfr.correctly_rounded("sigmoid", below, FLOAT64) < mpfr.correctly_rounded(
+        "sigmoid", above, FLOAT64
+    )
+    assert (
+        en.paper.lemma_10(en.Activation("sigmoid", "float64"), en.Interval(40, 50)).status
+        == "unknown"
+    )
 
 
 def test_the_lemmas_reach_the_papers_domains_in_float32():

@@ -1,10 +1,12 @@
 """Whatever a parser is given, it gives a result or one of the package's errors for bad input."""
 
+import ast
 import contextlib
 import copy
 import io
 import json
 import pickle
+import re
 import tracemalloc
 import warnings
 
@@ -163,3 +165,32 @@ def test_format_names(text):
     with bad_input_only():
         fmt = en.Format(text)
         assert en.Format(fmt.name) == fmt
+
+
+FORMULA_WORDS = "x x x pi ( ( ) ) , + - * / ** < >= = 0 1 2.5 1e3 1e-999 _ . e alpha"
+FORMULA_CALLS = "exp( log( sqrt( sin( erfc( abs( max( where( celu( gelu( softplus("
+
+
+@RUNS
+@given(texts(f"{FORMULA_WORDS} {FORMULA_CALLS}", " ", "\n"))
+def test_formulas(text):
+    """Whatever is accepted is an expression to Python as well, and reads back from its name."""
+    for formula in (text, f"exp({text})", f"x*{text})", f"where(x<{text},1,x)"):
+        with bad_input_only():
+            activation = en.Activation.from_formula(formula, "float32")
+            # Python alone refuses an integer that begins with 0.
+            ast.parse(re.sub(r"\b0[0_]*(?=\d)", "", " ".join(formula.split())), mode="eval")
+            x = [-np.inf, -1, 0, 1e-45, 0.3, 3e38, np.inf, np.nan]
+            again = pickle.loads(pickle.dumps(activation))
+            np.testing.assert_array_equal(again(np.float32(x)), activation(np.float32(x)))
+
+
+@RUNS
+@given(text=damaged(b"where(x < 1e3, x * sigmoid(1.702 * x), hardtanh(x, max_val=2) ** -3)"))
+def test_damaged_formulas_in_a_file(text, path):
+    en.Activation("x / 2", "float32").save(path)
+    description, tensors = read_container(path)
+    description["activation"][0]["formula"] = text.decode("latin-1")
+    write_container(path, description, tensors)
+    with bad_input_only():
+        assert en.Activation.load(path)([1, 2000]).shape == (2,)

@@ -1,1 +1,1 @@
-"""Activations, by name or captured from a real function."""
+"""Activations, by name, by formula, or captured from a real function."""

@@ -19,7 +19,7 @@ from .capture import CapturedKernel, probe
 
 
 class Activation:
-    """An activation in one format. By name, it is the correctly rounded real function."""
+    """An activation in one format. A name or a formula gives the correctly rounded function."""
 
     __module__ = "exactnet"
     _core: _native.Activation
@@ -35,6 +35,18 @@ class Activation:
         self = cls.__new__(cls)
         self._core, self._kernels = core, tuple(kernels) or (None,) * core.member_count()
         return self
+
+    @classmethod
+    def from_formula(cls, formula: str, fmt: FormatLike) -> Self:
+        """The real function of `x` that the text describes, correctly rounded.
+
+        The text has Python's syntax, as in `"x * sigmoid(1.702 * x)"`, and is parsed, never run.
+        Decimals are exact. The result is NaN where the function is undefined, and at an infinity
+        unless its limit there can be derived. An input whose rounding cannot be settled raises
+        `LimitError`: up to 16 bits here, and in wider formats when that input is met.
+        """
+        expect(formula, str, "formula", "text, such as 'x * sigmoid(1.702 * x)'")
+        return cls._wrap(_native.Activation.from_formula(formula, Format(fmt)._core))
 
     @classmethod
     def capture(
@@ -139,7 +151,7 @@ class Activation:
 
     @property
     def name(self) -> str | None:
-        """The function that this rounds correctly; None for a table or a band."""
+        """The name or the formula that this rounds correctly; None for a table or a band."""
         return self._core.function()
 
     @cached_property

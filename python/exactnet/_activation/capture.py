@@ -11,7 +11,7 @@ from .. import _native
 from .._arithmetic.format import Format
 from .._arithmetic.frameworks import Adapter, adapter_for
 from .._base.arguments import wrong_type
-from .._base.arrays import Doubles, as_array
+from .._base.arrays import Doubles, as_array, convert
 from .._base.errors import CaptureError, ExactnetError
 
 
@@ -61,8 +61,11 @@ class CapturedKernel:
 
     def __call__(self, x: Doubles) -> Doubles:
         adapter, layout = self.adapter, self.layout
-        padded = np.pad(x, (0, -len(x) % 64), mode="edge")
-        spread = np.pad(np.repeat(padded, layout.stride), (layout.offset, 0))
+        values = adapter.format._result(x)
+        spread = np.empty(layout.offset + (len(x) + -len(x) % 64) * layout.stride, values.dtype)
+        spread[: layout.offset], places = 0, spread[layout.offset :].reshape(-1, layout.stride)
+        for column in places.T:
+            column[: len(x)], column[len(x) :] = values, values[-1:]
         with adapter.inference(layout.may_delegate):
             buffer = adapter.give(spread)
             before = as_array(buffer, "x").tobytes()
@@ -73,6 +76,9 @@ class CapturedKernel:
             results = adapter.join(copies)
         if as_array(buffer, "x").tobytes() != before:
             raise CaptureError("the function changed its input; capture one that is not in-place")
+        # A dtype that is the format holds nothing else, which spares a sweep the check.
+        if results.dtype == values.dtype and adapter.format.name == values.dtype.type.__name__:
+            return convert(results[: len(x)], np.float64)
         return adapter.format._held(results[: len(x)], "the function's result")
 
     def _run(self, array: Any) -> Any:

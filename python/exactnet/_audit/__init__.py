@@ -54,14 +54,14 @@ def audit(
 ) -> Audit:
     """Measure the error at every finite input of `domain`, up to all 2**32 of float32.
 
-    `reference` is the name of a function, or another implementation. An activation that is known
+    `reference` is a name, a formula or another implementation. An activation that is known
     only at some inputs is audited at those. `executor` runs parts of a sweep elsewhere.
     The `.verdict` on universality gets a fixed amount of work, and is unknown if it needs more.
     """
     fmt = expect(activation, Activation, "activation").format
     reference = activation.name if reference is None else reference
     if not isinstance(reference, Activation):
-        wanted = "the name of a function, such as 'gelu', or an Activation"
+        wanted = "the name of a function, such as 'gelu', a formula, or an Activation"
         reference = Activation(expect(reference, str, "reference", wanted), fmt)
 
     notes = []

@@ -90,7 +90,7 @@ class Measurements:
 
     @property
     def max_ulps(self) -> float | None:
-        """From the real value. None if the reference is not a named function."""
+        """From the real value. None if the reference is not a name or a formula."""
         return self.worst_by_ulps[0].ulps if self.worst_by_ulps else None
 
     @property

@@ -16,7 +16,7 @@ _FIGURES = ("inputs", "misrounded", "max_steps", "max_ulps", "worst_input", "reg
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kernel", help=kernels.HELP)
     parser.add_argument("--format", help="such as float16; a saved activation knows its own")
-    parser.add_argument("--reference", required=True, help="a name such as gelu, or another kernel")
+    parser.add_argument("--reference", required=True, help="a name, a formula, or another kernel")
     kernels.add_kernel_flags(parser)
     parser.add_argument("--bits", action="store_true", help="a file's integers are bit patterns")
     options.add_domain(parser)
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> Report:
     activation = find(arguments.kernel, arguments.format)
     reference = find(arguments.reference, activation.format)
     if "ulps" in gates and reference.name is None:
-        raise InputError("ulps are measured from a named function; use --max-steps")
+        raise InputError("ulps are measured from a named function or a formula; use --max-steps")
     if arguments.plot:
         kinds = require("matplotlib.backend_bases").FigureCanvasBase.get_supported_filetypes()
         if arguments.plot.suffix[1:].lower() not in kinds:

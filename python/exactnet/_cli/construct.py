@@ -7,7 +7,8 @@ from pathlib import Path
 from .._arithmetic.execution import Scope
 from .._arithmetic.format import Format
 from .._base.errors import InputError
-from .._interop.runtime import Runtime, stock_name
+from .._interop.runtime import Runtime
+from .._interop.stock import stock_name
 from .._proof.construct import MOST_ROWS, construct
 from .._proof.verify import proved
 from . import kernels, options

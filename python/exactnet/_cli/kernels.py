@@ -3,6 +3,7 @@
 import argparse
 import os
 import pkgutil
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,10 @@ from .._arithmetic.format import Format
 from .._base.errors import InputError
 from . import options
 
-HELP = "a name such as gelu, a function such as torch:sigmoid, a file, or file.npz:key"
+HELP = (
+    "a name such as gelu, a formula such as 'x * sigmoid(1.702 * x)', a function such as "
+    "torch:sigmoid, a file, or file.npz:key"
+)
 
 
 def add_activation(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
@@ -44,7 +48,8 @@ def implementation(
     """What `HELP` describes."""
     choices = {"header": arguments.kernel_header, "columns": arguments.kernel_columns}
     file, colon, key = spec.rpartition(":")
-    if not spec.replace("-", "_").isidentifier() and (not colon or Path(spec).exists()):
+    is_word = spec.replace("-", "_").isidentifier()
+    if not is_word and (os.path.exists(spec) or not (colon or _is_formula(spec))):
         return Activation.load(spec, fmt, bits=bits, **choices)
     if file.endswith(".py"):
         raise InputError(f"a function is named by its module, as in {Path(file).stem}:{key}")
@@ -57,11 +62,17 @@ def implementation(
     return Activation.capture(imported(spec), fmt, arguments.framework, arguments.device)
 
 
+def _is_formula(spec: str) -> bool:
+    """Whether text that names no file was meant as a formula, and not as a missing file."""
+    has_suffix = re.search(r"\.[A-Za-z]{2}\w*$", spec)
+    return not has_suffix and bool(re.search(r"\bx\b|[(*+]", spec))
+
+
 def sources(spec: str) -> list[Path]:
     """The files that it may have been read from."""
     before_colon = spec.rpartition(":")[0]
     module = getattr(sys.modules.get(before_colon), "__file__", None)
-    return [Path(name) for name in (spec, before_colon, module) if name]
+    return [Path(name) for name in (spec, before_colon, module) if name and os.path.exists(name)]
 
 
 def imported(spec: str) -> Any:

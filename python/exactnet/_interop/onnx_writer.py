@@ -14,6 +14,7 @@ from .._base.errors import LimitError
 from .._base.extras import require
 from .._native import __version__
 from .layers import ExportedLayer
+from .stock import stock_call
 
 FORMATS: tuple[str, ...] = ("float16", "bfloat16", "float32")
 OPERATORS = {
@@ -28,6 +29,16 @@ OPERATORS = {
     "sin": "Sin",
     "cos": "Cos",
     "cosh": "Cosh",
+}
+_WITHOUT_ATTRIBUTES = OPERATORS | {
+    "exp": "Exp",
+    "log": "Log",
+    "sqrt": "Sqrt",
+    "reciprocal": "Reciprocal",
+    "erf": "Erf",
+    "softplus": "Softplus",
+    "softsign": "Softsign",
+    "hardswish": "HardSwish",
 }
 PLAIN_CAVEAT = (
     "with only Gemm and the activation, a runtime may drop roundings and miss the targets"
@@ -71,7 +82,35 @@ class _Graph:
         return self.cast(self.cast(x, self.dtype, self.format.dtype), self.format.dtype, self.dtype)
 
     def activation(self, name: str, x: str) -> str:
-        match name:
+        function, parameters = stock_call(name)
+        constants = [np.full(1, value) for value in parameters.values()]
+        match function:
+            case "elu" | "celu":
+                return self.node(function.title(), x, **parameters)
+            case "leaky_relu":
+                return self.node("LeakyRelu", x, alpha=parameters["negative_slope"])
+            case "hardsigmoid":
+                return self.node("HardSigmoid", x, alpha=1 / 6)
+            case "relu6" | "hardtanh":
+                return self.node("Clip", x, *map(np.array, parameters.values() or (0.0, 6.0)))
+            case "softplus" if parameters["beta"] != 1:
+                return self.node(
+                    "Div", self.node("Softplus", self.node("Mul", x, *constants)), *constants
+                )
+            case "logsigmoid":
+                return self.node("Neg", self.node("Softplus", self.node("Neg", x)))
+            case "expm1":
+                return self.node("Sub", self.node("Exp", x), np.ones(1))
+            case "log1p":
+                return self.node("Log", self.node("Add", x, np.ones(1)))
+            case "rsqrt":
+                return self.node("Reciprocal", self.node("Sqrt", x))
+            case "tanhshrink":
+                return self.node("Sub", x, self.node("Tanh", x))
+            case "quick_gelu":
+                return self.node(
+                    "Mul", x, self.node("Sigmoid", self.node("Mul", x, np.full(1, 1.702)))
+                )
             case "gelu_tanh":
                 return self.node("Gelu", x, approximate="tanh")
             case "swish":
@@ -80,7 +119,7 @@ class _Graph:
                 return self.node("Add", self.node("Mul", x, x), np.ones(1))
             case "gaussian":
                 return self.node("Exp", self.node("Neg", self.node("Mul", x, x)))
-        return self.node(OPERATORS[name], x)
+        return self.node(_WITHOUT_ATTRIBUTES[function], x)
 
     def layers(self, layers: list[ExportedLayer], name: str, x: str) -> str:
         for index, layer in enumerate(layers):

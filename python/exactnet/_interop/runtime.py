@@ -23,6 +23,7 @@ from .._proof.construct import construct_table, table_to_construct
 from .launchers import Launcher, OnnxLauncher, TorchLauncher
 from .layers import dense_entries, exported_layers
 from .probes import loses_precision, loses_subnormals
+from .stock import stock_name
 
 _LAUNCHERS: dict[str, type[Launcher]] = {
     "torch": TorchLauncher,
@@ -95,7 +96,8 @@ class Runtime:
         if layout is None and dense_entries(net) > DENSE_LIMIT:
             with suppress(ConstructionError):
                 net = min(net, construct_table(table, kernel, scope, "compact"), key=dense_entries)
-        self._confirm(net, stock_name(activation))
+        net._stock = stock_name(activation)
+        self._confirm(net, net._stock)
         return net
 
     def run(self, net: Network, x: ArrayLike, batch_size: int | None = None) -> Array:
@@ -108,7 +110,7 @@ class Runtime:
         else:
             size = min(len(rows), as_count(batch_size, "batch_size", least=1))
             limit_numbers(size * _work_per_row(net), f"a batch of {size:,} rows would work on")
-        outputs = self._run(net, stock_name(net.activation), rows, size)
+        outputs = self._run(net, stock_name(net._stock or net.activation), rows, size)
         return outputs.reshape(shape[:1] + net._output_shape())
 
     def _run(self, net: Network, name: str, x: Doubles, batch_size: int) -> Array:
@@ -150,15 +152,6 @@ class Runtime:
                 f"in {self._launcher}, the export gives {show_miss(got[row], y[row])}, at the "
                 f"input {show(x[row])}; {advice}"
             )
-
-
-def stock_name(activation: Activation | str) -> str:
-    """The stock function that an export uses: the one named, or the nearest to a kernel."""
-    if not isinstance(activation, Activation):
-        activation = Activation(activation, "float32")
-    if name := activation.name or activation._core.nearest_function():
-        return name
-    raise InputError(f"{activation} is like no stock activation; name one with activation=")
 
 
 def _work_per_row(net: Network) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 from .._arithmetic.frameworks import to_tensor
 from .._base.extras import require
 from .layers import ExportedLayer
+from .stock import stock_call
 
 FORMATS: tuple[str, ...] = ("float16", "bfloat16", "float32", "float64")
 STOCK = {
@@ -21,19 +22,33 @@ STOCK = {
     "swish": "SiLU",
     "mish": "Mish",
 }
+# The parameters of these have the same names here as in PyTorch.
+_MODULES = STOCK | {
+    "softplus": "Softplus",
+    "logsigmoid": "LogSigmoid",
+    "softsign": "Softsign",
+    "tanhshrink": "Tanhshrink",
+    "leaky_relu": "LeakyReLU",
+    "celu": "CELU",
+    "relu6": "ReLU6",
+    "hardtanh": "Hardtanh",
+    "hardsigmoid": "Hardsigmoid",
+    "hardswish": "Hardswish",
+}
 # A sparse module takes its batch in up to this many parts, to bound its memory.
 _MOST_PARTS = 64
 
 
 def activation(name: str) -> Any:
-    torch = require("torch")
-    if name in STOCK:
-        return getattr(torch.nn, STOCK[name])()
+    torch, (name, parameters) = require("torch"), stock_call(name)
+    if name in _MODULES:
+        return getattr(torch.nn, _MODULES[name])(**parameters)
     if name == "gelu_tanh":
         return torch.nn.GELU(approximate="tanh")
     formulas: dict[str, Callable[[Any], Any]] = {
         "one_plus_square": lambda x: x * x + 1,
         "gaussian": lambda x: torch.exp(-(x * x)),
+        "quick_gelu": lambda x: x * torch.sigmoid(1.702 * x),
     }
     return _traced(torch.nn.Module(), formulas.get(name) or getattr(torch, name), name)
 

@@ -35,6 +35,8 @@ class Network:
     _core: _native.Network
     # The inputs and targets that `construct` was given, unless they were a `Piecewise` rule.
     _rows: tuple[Doubles, Doubles] | None = None
+    # The stock function that a runtime built it for. A kernel does not show its parameters.
+    _stock: str | None = None
 
     def __init__(self, layers: Iterable[LayerLike], activation: Activation) -> None:
         if not isinstance(layers, Iterable):

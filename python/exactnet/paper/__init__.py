@@ -1,6 +1,15 @@
 """The paper's conditions and claims. The statements are reconstructed in docs/criteria.md."""
 
 from ._claims import Claim, claims
-from ._criteria import condition_1, lemma_3, lemma_7, lemma_8, lemma_11
+from ._criteria import condition_1, lemma_3, lemma_7, lemma_8, lemma_10, lemma_11
 
-__all__ = ["Claim", "claims", "condition_1", "lemma_3", "lemma_7", "lemma_8", "lemma_11"]
+__all__ = [
+    "Claim",
+    "claims",
+    "condition_1",
+    "lemma_3",
+    "lemma_7",
+    "lemma_8",
+    "lemma_10",
+    "lemma_11",
+]

@@ -2,6 +2,7 @@
 
 from .. import _native
 from .._activation.activation import Activation, activation_core
+from .._network.domain import Interval, interval_ends
 from .._proof.verdict import Verdict, as_verdict
 
 
@@ -27,6 +28,12 @@ def lemma_7(activation: Activation) -> Verdict:
 def lemma_8(activation: Activation) -> Verdict:
     """Proves `.domain` distinguishable, for an activation that is bounded even at infinity."""
     return _criterion("lemma_8", activation)
+
+
+def lemma_10(activation: Activation, interval: Interval) -> Verdict:
+    """Proves that `interval` holds a separating point, because the real function is steep on it."""
+    core, ends = activation_core(activation), interval_ends(interval, "interval")
+    return as_verdict(_native.lemma_10(core, ends))
 
 
 def lemma_11(activation: Activation) -> Verdict:

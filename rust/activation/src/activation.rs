@@ -5,7 +5,7 @@ use exactnet_float::{Bound, Format, FormatLayout, Overflow, same};
 use exactnet_job::{Progress, Result, reject};
 
 use crate::table::RangeIndex;
-use crate::{Function, Member, RoundedFunction, Samples};
+use crate::{Member, RealFunction, RoundedFunction};
 
 /// A band of implementations: at each use, the activation may return what any member returns.
 /// It evaluates as its first member. Clones share their tables.
@@ -19,11 +19,11 @@ pub struct Activation {
 
 impl Activation {
     pub fn correctly_rounded(
-        function: Function,
+        function: impl Into<RealFunction>,
         format: Format,
         progress: &Progress,
     ) -> Result<Self> {
-        let source = RoundedFunction { function, at_infinity: None };
+        let source = RoundedFunction::new(function.into(), None);
         Ok(Self::band(format, vec![Member::of_rounded(source, &format, progress)?]))
     }
 
@@ -50,7 +50,11 @@ impl Activation {
         let format =
             FormatLayout { overflow: Overflow::Saturate, ..self.format.layout() }.format()?;
         let members = self.members.iter().map(|member| match member.rounded() {
-            Some(source) => Member::of_rounded(source, &format, progress),
+            Some(RoundedFunction { function, at_infinity, .. }) => Member::of_rounded(
+                RoundedFunction::new(function.clone(), *at_infinity),
+                &format,
+                progress,
+            ),
             None => Ok(member.clone()),
         });
         Ok(Self::band(format, members.collect::<Result<_>>()?))
@@ -90,9 +94,13 @@ impl Activation {
     }
 
     /// The function that this rounds correctly, unless it is a band.
-    pub fn function(&self) -> Option<Function> {
+    pub fn function(&self) -> Option<&RealFunction> {
         let [only] = self.members() else { return None };
-        only.rounded().map(|source| source.function)
+        only.rounded().map(|source| &source.function)
+    }
+
+    pub fn needs_driver(&self) -> bool {
+        self.members.iter().any(Member::needs_driver)
     }
 
     pub fn is_tabulated(&self) -> bool {
@@ -109,12 +117,15 @@ impl Activation {
                 same(output, usual)
             })
         };
-        let zeros_agree = |samples: &Samples| {
-            let results = samples.recorded(0.0).zip(samples.recorded(-0.0));
-            results.is_none_or(|(a, b)| same(a, b))
+        let zeros_agree = |member: &Member| {
+            let at = |zero| match member.samples() {
+                Some(samples) => samples.recorded(zero),
+                None => member.known(format.round(zero), format),
+            };
+            at(0.0).zip(at(-0.0)).is_none_or(|(a, b)| same(a, b))
         };
         self.members.iter().filter_map(Member::table).all(follows_value)
-            && self.records().all(zeros_agree)
+            && self.members.iter().all(zeros_agree)
     }
 
     /// The first member's result for each input, all of which are values of the format.
@@ -155,7 +166,7 @@ impl Activation {
 }
 
 /// For each input, the hull of the members' results.
-pub(crate) fn hulls_of(by_member: &[Vec<f64>]) -> Vec<Bound> {
+fn hulls_of(by_member: &[Vec<f64>]) -> Vec<Bound> {
     let mut hulls = vec![Bound::EMPTY; by_member[0].len()];
     for results in by_member {
         hulls.iter_mut().zip(results).for_each(|(hull, &y)| *hull = hull.hull(Bound::of(y)));

@@ -1,4 +1,4 @@
-/// A named real function.
+/// A named real function that has code of its own. The other names are formulas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Function {
     Identity,

@@ -7,40 +7,7 @@ use exactnet_float::{Bound, Format, print};
 use exactnet_job::{Progress, Result, reject};
 use rayon::prelude::*;
 
-use crate::{Function, Samples, TABLE_WIDTH};
-
-/// A real function, correctly rounded at every finite input.
-#[derive(Clone, Copy, Debug)]
-pub struct RoundedFunction {
-    pub function: Function,
-    /// The results at `−∞` and `+∞`, if they were chosen rather than left as the limits.
-    pub at_infinity: Option<[f64; 2]>,
-}
-
-impl RoundedFunction {
-    fn chosen(&self, x: f64) -> Option<f64> {
-        self.at_infinity.filter(|_| x.is_infinite()).map(|ends| ends[usize::from(x > 0.0)])
-    }
-
-    fn results(&self, inputs: &[f64], format: &Format) -> Vec<f64> {
-        let mut results = vec![0.0; inputs.len()];
-        self.function.round_each(inputs, &mut results, format);
-        if self.at_infinity.is_some() {
-            results.iter_mut().zip(inputs).for_each(|(y, &x)| *y = self.chosen(x).unwrap_or(*y));
-        }
-        results
-    }
-
-    fn range(&self, Bound { least, greatest, .. }: Bound, format: &Format) -> Bound {
-        if self.at_infinity.is_none() {
-            return self.function.range(least, greatest, format);
-        }
-        let (low, high) = (least.max(-format.greatest()), greatest.min(format.greatest()));
-        let finite = (low <= high).then(|| self.function.range(low, high, format));
-        let ends = [least, greatest].into_iter().filter_map(|x| self.chosen(x));
-        ends.map(Bound::of).chain(finite).collect()
-    }
-}
+use crate::{RealFunction, RoundedFunction, Samples, TABLE_WIDTH};
 
 #[derive(Clone, Debug)]
 pub enum Member {
@@ -64,7 +31,7 @@ impl Member {
             return Ok(Self::Computed(source));
         }
         let inputs: Vec<f64> = format.values_by_pattern().collect();
-        let outputs = Self::Computed(source).map(&inputs, format, progress)?;
+        let outputs = Self::Computed(source.clone()).map(&inputs, format, progress)?;
         Ok(Self::Table { outputs: outputs.into(), source: Some(source) })
     }
 
@@ -88,10 +55,9 @@ impl Member {
     }
 
     pub(crate) fn with_infinities(&self, ends: [f64; 2], format: &Format) -> Self {
-        let choose =
-            |source: RoundedFunction| RoundedFunction { at_infinity: Some(ends), ..source };
+        let choose = |source: &RoundedFunction| source.with_infinities(ends);
         match self {
-            Self::Computed(source) => Self::Computed(choose(*source)),
+            Self::Computed(source) => Self::Computed(choose(source)),
             Self::Sampled(samples) => {
                 let chosen = [(f64::NEG_INFINITY, ends[0]), (f64::INFINITY, ends[1])];
                 Self::of_samples(
@@ -103,15 +69,15 @@ impl Member {
                 let mut outputs = outputs.to_vec();
                 outputs[format.to_bits(f64::NEG_INFINITY) as usize] = ends[0];
                 outputs[format.to_bits(f64::INFINITY) as usize] = ends[1];
-                Self::Table { outputs: outputs.into(), source: source.map(choose) }
+                Self::Table { outputs: outputs.into(), source: source.as_ref().map(choose) }
             }
         }
     }
 
-    pub fn rounded(&self) -> Option<RoundedFunction> {
+    pub fn rounded(&self) -> Option<&RoundedFunction> {
         match self {
-            Self::Table { source, .. } => *source,
-            Self::Computed(source) => Some(*source),
+            Self::Table { source, .. } => source.as_ref(),
+            Self::Computed(source) => Some(source),
             Self::Sampled(_) => None,
         }
     }
@@ -124,29 +90,46 @@ impl Member {
         if let Self::Sampled(samples) = self { Some(samples) } else { None }
     }
 
-    /// The result for `x`, a value of the activation's `format`. For a sampled member, only a
-    /// job under [`crate::Activation::drive`] may ask.
+    /// Whether a result may be missing: it is sampled, or a formula that has no table.
+    pub fn needs_driver(&self) -> bool {
+        match self {
+            Self::Table { .. } => false,
+            Self::Computed(source) => matches!(source.function, RealFunction::Formula(_)),
+            Self::Sampled(_) => true,
+        }
+    }
+
+    /// The result for `x`, a value of the activation's `format`. If the member needs a driver, only
+    /// a job under [`crate::Activation::drive`] may ask.
     #[inline]
     pub fn apply(&self, x: f64, format: &Format) -> f64 {
         match self {
             Self::Table { outputs, .. } => outputs[format.to_bits(x) as usize],
-            Self::Computed(source) => {
-                source.chosen(x).unwrap_or_else(|| source.function.round(x, format))
-            }
+            Self::Computed(source) => source.driven_result(x, format),
             Self::Sampled(samples) => samples.result(x),
         }
     }
 
-    /// The same, or `None` where a sampled member's result is missing.
+    /// The same, or `None` where the result is missing.
     pub fn known(&self, x: f64, format: &Format) -> Option<f64> {
-        self.samples().map_or_else(|| Some(self.apply(x, format)), |samples| samples.known(x))
+        match self {
+            Self::Table { .. } => Some(self.apply(x, format)),
+            Self::Computed(source) => source.result(x, format).ok(),
+            Self::Sampled(samples) => samples.known(x),
+        }
+    }
+
+    /// The results at `−∞` and `+∞`, if the format has those and the member knows them.
+    pub fn at_infinity(&self, format: &Format) -> Option<[f64; 2]> {
+        let at = |x| format.has_infinity().then(|| self.known(x, format)).flatten();
+        Some([at(f64::NEG_INFINITY)?, at(f64::INFINITY)?])
     }
 
     /// The results for many inputs, on this thread.
     pub fn results(&self, inputs: &[f64], format: &Format) -> Result<Vec<f64>> {
         match self {
             Self::Table { .. } => Ok(inputs.iter().map(|&x| self.apply(x, format)).collect()),
-            Self::Computed(source) => Ok(source.results(inputs, format)),
+            Self::Computed(source) => source.results(inputs, format),
             Self::Sampled(samples) => samples.results(inputs),
         }
     }
@@ -179,7 +162,7 @@ impl Member {
 
 impl Display for Member {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Some(RoundedFunction { function, at_infinity }) = self.rounded() else {
+        let Some(RoundedFunction { function, at_infinity, .. }) = self.rounded() else {
             return match self.samples() {
                 Some(samples) => write!(f, "a kernel recorded at {} inputs", samples.count()),
                 None => f.write_str("a tabulated kernel"),

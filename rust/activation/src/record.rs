@@ -3,7 +3,7 @@
 use exactnet_float::{Format, same};
 use exactnet_job::{Error, Progress, Result, reject};
 
-use crate::{Activation, Function, Member, Samples, TABLE_WIDTH};
+use crate::{Activation, Member, RealFunction, Samples, TABLE_WIDTH};
 
 /// Inputs at which to compare an activation with the named functions.
 const RECOGNISING_INPUTS: usize = 500;
@@ -69,23 +69,24 @@ impl Activation {
     }
 
     /// The named function that is nearest, by relative error where they all differ.
-    pub fn nearest_function(&self) -> Option<Function> {
+    pub fn nearest_function(&self) -> Option<RealFunction> {
         let mut inputs = self.known_inputs();
-        inputs.retain(|x| (0.125..=4.0).contains(&x.abs()));
+        // Far out on the left, real kernels lose all their digits. On the right, ReLU6 turns at 6.
+        inputs.retain(|x| (-4.0..=8.0).contains(x) && x.abs() >= 0.125);
         let sample = inputs.iter().step_by(inputs.len() / RECOGNISING_INPUTS + 1);
         let pairs: Vec<_> =
             sample.filter_map(|&x| Some((x, self.known_results(x).next()?))).collect();
-        let unlikeness = |function: Function| {
+        let unlikeness = |function: &RealFunction| {
             let errors = pairs.iter().map(|&(x, y)| {
-                let exact = function.round(x, &Format::FLOAT32);
+                let exact = function.round(x, &Format::FLOAT32).unwrap_or(f64::NAN);
                 let size = y.abs() + exact.abs() + self.format().least_normal();
-                // `min` ignores NaN, so a NaN counts as an error of 1.
-                ((y - exact).abs() / size).min(1.0)
+                // `min` ignores NaN, so a NaN on one side counts as an error of 1.
+                if same(y, exact) { 0.0 } else { ((y - exact).abs() / size).min(1.0) }
             });
             errors.sum::<f64>() / pairs.len() as f64
         };
-        let scored = Function::all().into_iter().map(|function| (unlikeness(function), function));
-        let alike = scored.filter(|&(score, _)| score <= MOST_UNLIKE);
+        let scored = RealFunction::all_named().into_iter().map(|it| (unlikeness(&it), it));
+        let alike = scored.filter(|(score, _)| *score <= MOST_UNLIKE);
         alike.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, function)| function)
     }
 

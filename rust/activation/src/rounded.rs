@@ -31,6 +31,15 @@ impl Function {
     /// [`Self::round`] for many inputs.
     pub fn round_each(self, inputs: &[f64], results: &mut [f64], format: &Format) {
         quick::round_each(self, inputs, results, format);
+        self.round_undecided(inputs, results, format);
+    }
+
+    /// Replaces each NaN among the `results`.
+    pub(crate) fn round_undecided(self, inputs: &[f64], results: &mut [f64], format: &Format) {
+        // Counting is vectorised, and usually finds none.
+        if results.iter().filter(|result| result.is_nan()).count() == 0 {
+            return;
+        }
         for (result, &x) in results.iter_mut().zip(inputs).filter(|(result, _)| result.is_nan()) {
             *result = self.round(x, format);
         }

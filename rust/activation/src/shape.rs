@@ -34,18 +34,6 @@ impl Function {
         near.filter(|&x| low < x && x < high).map(at).fold(ends, Bound::hull)
     }
 
-    /// `(L₁, L₂)` with `ρ(x) ≥ L₁·x` from 0 to 1 and `|ρ(x)| ≤ L₂·|x|` everywhere, if `ρ(0) = 0`.
-    pub fn slopes(self) -> Option<(f64, f64)> {
-        match self {
-            Self::Identity | Self::Relu | Self::Elu => Some((1.0, 1.0)),
-            Self::Tanh | Self::Sin => Some((0.75, 1.0)),
-            Self::Selu => Some((1.0, 1.875)),
-            Self::Gelu | Self::GeluTanh | Self::Swish => Some((0.5, 1.0)),
-            Self::Mish => Some((0.5625, 1.0)),
-            _ => None,
-        }
-    }
-
     /// Whether the function never falls from `a` up to `b`, or never rises, if its shape tells.
     #[inline]
     pub(crate) fn rises(self, a: f64, b: f64) -> Option<bool> {

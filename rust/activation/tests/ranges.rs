@@ -1,13 +1,22 @@
 //! Range queries against a scan of the inputs.
 
-use exactnet_activation::{Activation, Function};
+use std::cell::Cell;
+
+use exactnet_activation::{Activation, Function, RealFunction};
 use exactnet_float::{Bound, Format};
 use exactnet_job::Progress;
 
 /// Calls `check` with the query's answer and the true range, for intervals between the ranks.
-fn scan(function: Function, format: Format, ranks: &[i64], check: impl Fn(Bound, Bound) -> bool) {
-    let activation = Activation::correctly_rounded(function, format, &Progress::default()).unwrap();
-    let at = |rank| Bound::of(function.round(format.at_rank(rank), &format));
+fn scan(
+    function: impl Into<RealFunction>,
+    format: Format,
+    ranks: &[i64],
+    check: impl Fn(Bound, Bound) -> bool,
+) {
+    let function = function.into();
+    let activation =
+        Activation::correctly_rounded(function.clone(), format, &Progress::default()).unwrap();
+    let at = |rank| Bound::of(function.round(format.at_rank(rank), &format).unwrap());
     let stretches: Vec<Bound> =
         ranks.windows(2).map(|ends| (ends[0]..=ends[1]).map(at).collect()).collect();
     for first in 0..ranks.len() {
@@ -54,5 +63,53 @@ fn waves_give_ranges_that_hold_in_float64() {
     let ranks: Vec<i64> = (start..start + 1000).step_by(50).collect();
     for function in [Function::Sin, Function::Cos] {
         scan(function, Format::FLOAT64, &ranks, |answer, truth| answer.encloses(truth));
+    }
+}
+
+/// Returns the share of the intervals on which the answer is exact.
+fn scan_formula(text: &str, format: Format, ranks: &[i64]) -> f64 {
+    let (exact, all) = (Cell::new(0.0), Cell::new(0.0));
+    scan(text.parse::<RealFunction>().unwrap(), format, ranks, |answer, truth| {
+        exact.set(exact.get() + f64::from(answer == truth));
+        all.set(all.get() + 1.0);
+        answer.encloses(truth)
+    });
+    exact.get() / all.get()
+}
+
+#[test]
+fn formulas_give_ranges_that_hold_and_are_nearly_all_exact() {
+    let format = Format::ieee(4, 12).unwrap();
+    let top = format.rank(format.top());
+    let ranks: Vec<i64> = (-top..top).step_by(1237).chain([top]).collect();
+    let names = RealFunction::all_named().into_iter().map(|it| format!("{it}(x) + 0"));
+    let others = [
+        "1 / (x - 1)",
+        "where(x < 1 / 3, x, x - 5)",
+        "x + 2 * sin(x)",
+        "x / sqrt(1 + x**2)",
+        "abs(abs(x) - 2) * cos(x / 9)",
+        "sqrt(4 - x * x) + erfc(x)",
+        "x**3 - 30 * x",
+        "x * (27 + x**2) / (27 + 9 * x**2) - tanh(x / (x**2 + 1))",
+    ];
+    for text in names.chain(others.map(String::from)) {
+        let share = scan_formula(&text, format, &ranks);
+        assert!(share > 0.95, "{text} is exact on {share} of the intervals");
+    }
+}
+
+/// These are too many turns for the pieces, and in float64 open ends are not rounded inwards.
+#[test]
+fn formulas_give_ranges_that_hold_where_their_shape_is_not_known() {
+    for (format, from) in [(Format::FLOAT32, 1e6), (Format::FLOAT64, 1e14), (Format::FLOAT64, 0.0)]
+    {
+        let start = format.rank(from);
+        let ranks: Vec<i64> = (start - 200..start + 200).step_by(25).collect();
+        for text in
+            ["x * sin(x)", "cos(x) / 3 - abs(sin(x))", "x / (3 + abs(x))", "x / sqrt(1 + x * x)"]
+        {
+            assert!(scan_formula(text, format, &ranks) > 0.1);
+        }
     }
 }

@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 
 use exactnet_activation::{Activation, Member};
-use exactnet_float::{Bound, Format};
+use exactnet_float::{Bound, Format, same};
 use exactnet_job::{Progress, Result, exceed, reject};
 use rayon::prelude::*;
 
@@ -64,7 +64,11 @@ pub fn find_separating(activation: &Activation, ranks: RangeInclusive<i64>) -> R
     if activation.is_sampled() {
         reject!("bisection needs a function's range, and this is {activation}; sweep it instead");
     }
-    let ranks = interior(activation.format(), ranks);
+    activation
+        .drive(|activation| bisect(activation, interior(activation.format(), ranks.clone())))?
+}
+
+fn bisect(activation: &Activation, ranks: RangeInclusive<i64>) -> Result<Option<f64>> {
     let mut queries = 0;
     let may_separate = |first: i64, last: i64| {
         queries += 1;
@@ -120,10 +124,10 @@ fn in_block(
     let inputs = || activation.format().values_at(first - 1..=last + 1);
     let marks: Vec<bool> = match activation.members() {
         _ if !varies(activation, first, last) => Vec::new(),
-        // A named function gives no NaN at a finite input here, so its results compare directly.
-        [member @ Member::Computed(_)] if activation.format().has_infinity() => {
+        // The results of a single function compare directly.
+        [member @ Member::Computed(_)] => {
             let results = member.results(&inputs(), activation.format())?;
-            results.iter().zip(&results[2..]).map(|(below, above)| below != above).collect()
+            results.iter().zip(&results[2..]).map(|(&below, &above)| !same(below, above)).collect()
         }
         _ => {
             let results = activation.hulls(&inputs())?;

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use exactnet::{Formula, RealFunction};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
@@ -16,7 +17,19 @@ impl Activation {
     #[new]
     fn new(py: Python, name: &str, format: &Format) -> PyResult<Self> {
         job::run(py, |progress| {
-            exactnet::Activation::correctly_rounded(name.parse()?, format.0, progress)
+            exactnet::Activation::correctly_rounded(
+                name.parse::<RealFunction>()?,
+                format.0,
+                progress,
+            )
+        })
+        .map(Self)
+    }
+
+    #[staticmethod]
+    fn from_formula(py: Python, text: &str, format: &Format) -> PyResult<Self> {
+        job::run(py, |progress| {
+            exactnet::Activation::correctly_rounded(text.parse::<Formula>()?, format.0, progress)
         })
         .map(Self)
     }
@@ -59,7 +72,8 @@ impl Activation {
         Some((x.into_pyarray(py), y.into_pyarray(py)))
     }
 
-    /// The first member's result. `None` for a bad input, and where a kernel may have to be run.
+    /// The first member's result. `None` for a bad input, where a kernel may have to be run, and
+    /// where a formula fails.
     fn on_scalar<'py>(
         &self,
         x: Bound<'py, PyAny>,
@@ -67,7 +81,9 @@ impl Activation {
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let (format, member) = (self.0.format(), &self.0.members()[0]);
         let is_quick = |&x: &f64| format.holds(x) && member.samples().is_none();
-        on_scalars(&[x], wrap, |x| Some(x[0]).filter(is_quick).map(|x| member.apply(x, format)))
+        on_scalars(&[x], wrap, |x| {
+            Some(x[0]).filter(is_quick).and_then(|x| member.known(x, format))
+        })
     }
 
     fn is_sampled(&self) -> bool {
@@ -102,6 +118,11 @@ impl Activation {
 
     fn function(&self) -> Option<String> {
         self.0.function().map(|function| function.to_string())
+    }
+
+    /// The name and the parameters, if this rounds a named function of `x` itself.
+    fn named_call(&self) -> Option<(&'static str, Vec<(&'static str, f64)>)> {
+        self.0.function()?.formula().call().map(|call| (call.name, call.parameters.clone()))
     }
 
     fn nearest_function(&self, py: Python) -> PyResult<Option<String>> {

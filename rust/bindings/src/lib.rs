@@ -53,7 +53,7 @@ mod _native {
         sum::{Estimate, Revealed, Sum, reveal_order},
         table::Table,
         tolerance::Tolerance,
-        universal::{check_universal, criterion, widest_interval},
+        universal::{check_universal, criterion, lemma_10, widest_interval},
         verdict::{Counterexample, Difference, Doubt, OutputBounds, Proof, output_bounds, verify},
     };
 

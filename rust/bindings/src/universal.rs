@@ -28,12 +28,17 @@ pub fn widest_interval(
 }
 
 #[pyfunction]
+pub fn lemma_10(py: Python, activation: &Activation, ends: (f64, f64)) -> PyResult<Finding> {
+    job::run_alone(py, |_| paper::lemma_10(&activation.0, ends.0, ends.1)).map(Finding::from)
+}
+
+#[pyfunction]
 pub fn criterion(py: Python, name: &str, activation: &Activation) -> PyResult<Finding> {
     let activation = &activation.0;
     job::run_alone(py, |_| {
         exactnet::require_ranges(activation)?;
         Ok(Finding::from(match name {
-            "condition_1" => paper::condition_1(activation),
+            "condition_1" => activation.drive(paper::condition_1)?,
             "lemma_3" => paper::lemma_3(activation)?,
             "lemma_7" => paper::lemma_7(activation),
             "lemma_8" => paper::lemma_8(activation),

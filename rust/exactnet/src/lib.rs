@@ -34,7 +34,8 @@ pub use construct::construct;
 pub use distinguish::{Distinguishability, Separation, Separator, require_ranges};
 pub use domain::Domain;
 pub use exactnet_activation::{
-    Activation, Function, Kernel, Member, Perturbation, Tolerance, audit, probe_inputs,
+    Activation, Formula, Function, Kernel, Member, NamedCall, Perturbation, RealFunction,
+    Tolerance, audit, probe_inputs,
 };
 pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, list_separating};
 pub use exactnet_construct::Layout;

@@ -1,7 +1,8 @@
 //! Telling the user when a refutation rests on overflow to NaN. That is the default of the 8-bit
-//! formats without infinities, while some runtimes saturate under the same name.
+//! formats without infinities, while some runtimes saturate under the same name. And when
+//! it rests on a formula's NaN at an infinity, where its limit may only be hard to derive.
 
-use crate::{Activation, Overflow, Progress, Result};
+use crate::{Activation, Overflow, Progress, RealFunction, Result};
 
 /// A sentence to end a refutation with, unless it `stands` when the format saturates.
 pub fn overflow_remark(
@@ -10,6 +11,11 @@ pub fn overflow_remark(
     stands: impl FnOnce(&Activation) -> Result<bool>,
 ) -> Result<String> {
     let format = activation.format();
+    if let Some(continued) = continued_to_infinity(activation) {
+        let remark = ". This rests on the formula giving NaN at an infinity, where no limit was \
+                      derived; with_infinities, or --at-infinity, sets the results there";
+        return Ok(if stands(&continued)? { "" } else { remark }.to_owned());
+    }
     if format.overflow() != Overflow::Nan || stands(&activation.saturating(progress)?)? {
         return Ok(String::new());
     }
@@ -17,4 +23,18 @@ pub fn overflow_remark(
         ". This rests on overflow giving NaN in {format}; if your casts saturate, as those of \
          PyTorch 2.13 and Triton to float8_e4m3fn do, use Format('{format}', overflow='saturate')"
     ))
+}
+
+/// If the activation is a formula that lacks a limit, the same with its last finite result there.
+fn continued_to_infinity(activation: &Activation) -> Option<Activation> {
+    let (format, member) = (activation.format(), &activation.members()[0]);
+    let RealFunction::Formula(_) = activation.function()? else { return None };
+    let limits = member
+        .at_infinity(format)
+        .filter(|_| member.rounded().is_some_and(|it| it.at_infinity.is_none()))?;
+    let last =
+        [member.known(-format.greatest(), format)?, member.known(format.greatest(), format)?];
+    let is_lacking = [0, 1].map(|end| limits[end].is_nan() && !last[end].is_nan());
+    let ends = [0, 1].map(|end| if is_lacking[end] { last[end] } else { limits[end] });
+    activation.with_infinities(ends).ok().filter(|_| is_lacking.contains(&true))
 }

@@ -1,6 +1,6 @@
 //! The paper's quick criteria, as findings. One that does not apply shows nothing.
 
-use exactnet_analysis::criteria::{self, Condition1, Guarantee};
+use exactnet_analysis::criteria::{self, Condition1, Guarantee, Steepness};
 
 use crate::overflow::overflow_remark;
 use crate::{Activation, Finding, Progress, Result, Status, print};
@@ -51,11 +51,36 @@ pub fn lemma_8(activation: &Activation) -> Finding {
     distinguishable("Lemma 8", criteria::lemma_8(activation), need)
 }
 
+/// A separating point among the format's values from `low` to `high`.
+pub fn lemma_10(activation: &Activation, low: f64, high: f64) -> Result<Finding> {
+    let (format, function) = (activation.format(), activation.function());
+    let (first, last) = format.ranks_between(low, high).into_inner();
+    let found = function.and_then(|it| criteria::lemma_10(&it.formula(), format, first..=last));
+    let Some((Steepness { least_slope, gap }, function)) = found.zip(function) else {
+        return Ok(Finding::unknown(
+            "Lemma 10 needs a correctly rounded function whose least slope, times the length of \
+             the interval, exceeds the gap between its results there",
+        ));
+    };
+    // The results are monotone, so the last input that gives the first result is beside a change.
+    let at = |rank| function.round(format.at_rank(rank), format);
+    let (start, mut same, mut other) = (at(first)?, first, last);
+    while same + 1 < other {
+        let middle = same.midpoint(other);
+        *(if at(middle)? == start { &mut same } else { &mut other }) = middle;
+    }
+    let point = format.at_rank(same.max(first + 1));
+    let [low, high] = [first, last].map(|rank| print(format.at_rank(rank)));
+    let reason = format!("by Lemma 10, [{low}, {high}] holds a separating point: {}", print(point));
+    let witnesses = vec![("least_slope", least_slope), ("gap", gap), ("point", point)];
+    Ok(Finding { witnesses, ..Finding::proved(reason) })
+}
+
 pub fn lemma_11(activation: &Activation) -> Finding {
-    let guarantee =
-        activation.function().and_then(|it| criteria::lemma_11(it, activation.format()));
-    let need =
-        "a correctly rounded function that rises through the origin, in an IEEE-style format";
+    let function = activation.function();
+    let guarantee = function.and_then(|it| criteria::lemma_11(&it.formula(), activation.format()));
+    let need = "a correctly rounded function that rises through the origin and has bounded \
+                slopes, in an IEEE-style format";
     distinguishable("Lemma 11", guarantee, need)
 }
 

@@ -66,7 +66,14 @@ impl Format {
 
     /// The values at these ranks.
     pub fn values_at(&self, ranks: RangeInclusive<i64>) -> Vec<f64> {
-        (*ranks.start()..ranks.end() + 1).map(|rank| self.at_rank(rank)).collect()
+        let (first, last) = ranks.into_inner();
+        // Within a binade, values are evenly spaced. A sweep of float32 spends less time this way.
+        if first < last && self.binade_of(first).contains(&last) && last - first < i32::MAX.into() {
+            let start = self.at_rank(first);
+            let gap = self.at_rank(first + 1) - start;
+            return (0..(last - first + 1) as i32).map(|k| start + gap * f64::from(k)).collect();
+        }
+        (first..last + 1).map(|rank| self.at_rank(rank)).collect()
     }
 
     /// The ranks of the finite values with this one's sign and exponent. The subnormals of one sign

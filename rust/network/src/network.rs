@@ -56,9 +56,9 @@ impl Network {
         Self::new(self.layers.clone(), activation)?.with_flat_output(self.flat_output)
     }
 
-    /// Runs a job that may need results of a sampled activation; see [`Activation::drive`].
+    /// Runs a job that may need results that the activation lacks; see [`Activation::drive`].
     pub fn drive<T>(&self, job: impl Fn(&Self) -> Result<T>) -> Result<T> {
-        if !self.activation.is_sampled() {
+        if !self.activation.needs_driver() {
             return job(self);
         }
         self.activation.drive(|activation| job(&self.with_activation(activation.clone())?))?

@@ -1,31 +1,34 @@
 //! Comparing an implementation with a reference, input by input.
 
+mod formula;
 mod measure;
 mod real;
 mod tally;
 
-use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
+use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, same};
 use exactnet_job::{Progress, Result, reject};
 use rayon::prelude::*;
 pub use tally::{Case, Defect, Region, Tally};
 
-use self::measure::{measure, steps};
-use crate::activation::hulls_of;
+use self::measure::Run;
 use crate::record::common_inputs;
-use crate::{Activation, Function, Samples};
+use crate::{Activation, RealFunction, RoundedFunction, Samples};
 
 /// Blocks start at multiples of this rank, so that a kernel sees the same arrays however a sweep
 /// is divided.
 pub const BLOCK: i64 = 1 << 16;
 
+/// This many inputs are measured together, so that their columns stay in the cache.
+const RUN: usize = 1022;
+
 pub struct Auditor<'a> {
     activation: &'a Activation,
     reference: &'a Activation,
     /// The real function that the reference rounds, if that is known.
-    function: Option<Function>,
+    source: Option<&'a RoundedFunction>,
     /// A bound on every result of the reference.
     reach: Bound,
     progress: &'a Progress,
@@ -42,9 +45,9 @@ impl<'a> Auditor<'a> {
             let other = reference.format();
             reject!("the activation has the format {format}, but the reference {other}");
         }
-        let function = reference.function();
+        let source = reference.function().and(reference.members()[0].rounded());
         let reach = reference.range(Bound::within(format.top()));
-        Ok(Self { activation, reference, function, reach, progress })
+        Ok(Self { activation, reference, source, reach, progress })
     }
 
     /// The inputs of `domain` that can be audited, if some member is a record without its kernel.
@@ -90,60 +93,72 @@ impl<'a> Auditor<'a> {
     pub fn compare(&self, inputs: &[f64], counted: RangeInclusive<usize>) -> Result<Tally> {
         let format = self.activation.format();
         let results = self.activation.results_by_member(inputs)?;
-        let references = self.reference.results_by_member(inputs)?;
-        let reals = self.function.map(|function| function.real_values(inputs, format));
-        let hulls = hulls_of(&results);
-        let ranks: Vec<i64> = inputs.iter().map(|&x| format.rank(x)).collect();
-
+        // A real function is computed run by run. Another kernel must see the same arrays as this one.
+        let references = match self.source {
+            Some(_) => Vec::new(),
+            None => self.reference.results_by_member(inputs)?,
+        };
         let mut tally = Tally::new(format);
-        for index in counted.clone() {
-            let (x, real) = (inputs[index], reals.as_ref().map(|reals| reals[index]));
-            let (mut worst, mut seen) = ([Case::NONE; 2], [false; Defect::ALL.len()]);
-            for got in &results {
-                for expected in &references {
-                    let case = measure(x, got[index], expected[index], real, format);
-                    worst = Case::worse(worst, case);
-                    let turns_back = index > 0 && {
-                        let [before, last] = [got[index - 1], expected[index - 1]];
-                        let rises = self.rises([inputs[index - 1], x], [last, case.expected]);
-                        rises.is_some_and(
-                            |rises| if rises { case.got < before } else { case.got > before },
-                        )
-                    };
-                    let varies = !hulls[index].is_single();
-                    if case.steps > 0.0 || turns_back || varies {
-                        let varies = varies && steps(case.got, results[0][index], format) > 0.0;
-                        tally.note(self.defects(&case, turns_back, varies), &mut seen, case);
-                    }
-                }
+        let mut start = *counted.start();
+        while start <= *counted.end() {
+            let most = &inputs[start..=(start + RUN - 1).min(*counted.end())];
+            let region = |x: f64| tally.region_of(format.rank(x));
+            let count = most.partition_point(|&x| region(x) == region(most[0]));
+            let window = |all: &[f64]| {
+                let neighbour = |index| all.get(index).map_or(f64::NAN, f64::clone);
+                let (below, above) = (neighbour(start.wrapping_sub(1)), neighbour(start + count));
+                [&[below], &all[start..start + count], &[above]].concat()
+            };
+            let mut run = Run {
+                format: *format,
+                inputs: window(inputs),
+                results: results.iter().map(|all| window(all)).collect(),
+                references: references.iter().map(|all| window(all)).collect(),
+                reals: None,
+                directions: vec![0.0; count + 2],
+                reach: self.reach,
+            };
+            if let Some(source) = self.source {
+                complete(&mut run, source)?;
             }
-            let is_inner = index > 0 && ranks.get(index + 1) == Some(&(ranks[index - 1] + 2));
-            let separates = is_inner && hulls[index - 1].is_disjoint_from(hulls[index + 1]);
-            tally.count(ranks[index], worst, separates);
+            Backend::current().vectorise(
+                #[inline(always)]
+                || tally.count(&run, &run.errors()),
+            );
+            start += count;
+            self.progress.advance(count)?;
         }
-        self.progress.advance(counted.count())?;
         Ok(tally)
     }
+}
 
-    /// Which way the reference goes between two inputs, if that is known.
-    #[inline]
-    fn rises(&self, [a, b]: [f64; 2], [from, to]: [f64; 2]) -> Option<bool> {
-        let by_results = || from.partial_cmp(&to).filter(|way| way.is_ne()).map(Ordering::is_lt);
-        self.function.and_then(|function| function.rises(a, b)).or_else(by_results)
+/// Fills in what a correctly rounded function gives on a run, its real values and its directions.
+fn complete(run: &mut Run, source: &RoundedFunction) -> Result<()> {
+    let (format, count) = (&run.format, run.len());
+    // Nothing is needed at the neighbour above, which may lie beyond the domain.
+    let inputs = &run.inputs[..=count];
+    let (expected, reals) = match &source.function {
+        RealFunction::Formula(formula) => {
+            let (expected, enclosures) = formula.round_each(inputs, format, false)?;
+            let is_missed = |i: usize| run.results.iter().any(|got| got[i] != expected[i]);
+            let reals = formula.real_values(inputs, &enclosures, &expected, format, is_missed);
+            (expected, reals)
+        }
+        RealFunction::BuiltIn(function) => function.results_and_reals(inputs, format),
+    };
+    let direction = |a: f64, b| {
+        let rises = (!a.is_nan()).then(|| source.rises(a, b, format)).flatten();
+        rises.map_or(0.0, |rises| if rises { 1.0 } else { -1.0 })
+    };
+    match direction(inputs[0], inputs[count]) {
+        0.0 => {
+            let moves = |&i: &usize| run.results.iter().any(|got| got[i] != got[i - 1]);
+            for i in (1..=count).filter(moves) {
+                run.directions[i] = direction(inputs[i - 1], inputs[i]);
+            }
+        }
+        throughout => run.directions.fill(throughout),
     }
-
-    /// In the order of [`Defect::ALL`].
-    fn defects(&self, case: &Case, turns_back: bool, varies: bool) -> [bool; Defect::ALL.len()] {
-        let is_subnormal = |x: f64| x != 0.0 && x.abs() < self.activation.format().least_normal();
-        let is_wrong = case.steps > 0.0;
-        [
-            case.steps.is_infinite(),
-            is_wrong && !case.got.is_nan() && !self.reach.includes(case.got),
-            turns_back,
-            is_wrong
-                && case.got == 0.0
-                && (is_subnormal(case.expected) || is_subnormal(case.input)),
-            varies,
-        ]
-    }
+    (run.references, run.reals) = (vec![expected], Some(reals));
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Real values, from which errors in ulps are measured.
 
-use exactnet_float::{Format, Overflow, exponent_of, power_of_two};
+use exactnet_float::simd::Backend;
+use exactnet_float::{Format, Overflow, power_of_two};
 
 use crate::real::formulas::enclose;
 use crate::real::{Enclosure, Wide};
@@ -9,49 +10,107 @@ use crate::{Function, quick};
 /// A real number, to within `2⁻¹⁷` last places of some format.
 #[derive(Clone, Copy)]
 pub struct Real {
-    near: f64,
+    pub near: f64,
     /// What it exceeds `near` by, in last places of `near` as an `f64`, so that it cannot underflow.
-    rest: f64,
+    pub rest: f64,
 }
 
-/// The exponent of a last place of the format at this magnitude.
-#[inline]
-fn last_place(size: f64, format: &Format) -> i32 {
-    exponent_of(size.clamp(format.least_normal(), format.greatest()))
-        - format.fraction_bits() as i32
+/// Many of them, laid out for SIMD.
+pub struct Reals {
+    near: Vec<f64>,
+    rest: Vec<f64>,
+}
+
+impl Reals {
+    pub fn of(near: Vec<f64>) -> Self {
+        Self { rest: vec![0.0; near.len()], near }
+    }
+
+    pub fn at(&self, index: usize) -> Real {
+        Real { near: self.near[index], rest: self.rest[index] }
+    }
+
+    #[inline(always)]
+    pub fn starting_at(&self, index: usize) -> impl Iterator<Item = Real> {
+        self.near[index..].iter().zip(&self.rest[index..]).map(|(&near, &rest)| Real { near, rest })
+    }
+
+    /// Computes those again that are NaN, at inputs that are not.
+    pub fn fill_gaps(mut self, inputs: &[f64], slowly: impl Fn(usize) -> Real) -> Self {
+        if self.near.iter().map(|near| u64::from(near.is_nan())).sum::<u64>() > 0 {
+            for (index, (near, rest)) in self.near.iter_mut().zip(&mut self.rest).enumerate() {
+                if near.is_nan() && !inputs[index].is_nan() {
+                    Real { near: *near, rest: *rest } = slowly(index);
+                }
+            }
+        }
+        self
+    }
+}
+
+/// The greatest power of two up to this magnitude, within the format's normal range.
+#[inline(always)]
+pub fn binade(size: f64, format: &Format) -> f64 {
+    let size = if size > format.least_normal() { size } else { format.least_normal() };
+    let size = if size < format.greatest() { size } else { format.greatest() };
+    f64::from_bits(size.to_bits() & (!0 << 52))
+}
+
+/// A last place of the format at this magnitude.
+#[inline(always)]
+pub fn last_place(size: f64, format: &Format) -> f64 {
+    binade(size, format) * power_of_two(-(format.fraction_bits() as i32))
 }
 
 impl Real {
-    fn of(near: f64) -> Self {
+    #[inline(always)]
+    pub fn of(near: f64) -> Self {
         Self { near, rest: 0.0 }
     }
 
     /// The distance from this number to `y`, in last places of this number. Where the format
     /// saturates, the number is first clamped to it, so that saturating is not an error.
-    #[inline]
+    #[inline(always)]
     pub fn ulps_to(self, y: f64, format: &Format) -> f64 {
         let (greatest, size) = (format.greatest(), self.near.abs());
         let saturates = format.overflow() == Overflow::Saturate && size > greatest;
         let Self { near, rest } =
             if saturates { Self::of(greatest.copysign(self.near)) } else { self };
         // Just below a power of two, the last place is the finer one.
-        let falls_short = rest != 0.0 && (rest < 0.0) != (near < 0.0);
-        let place = last_place(if falls_short { size.next_down() } else { size }, format);
-        let rest = rest * power_of_two(last_place(size, &Format::FLOAT64) - place);
-        ((y - near) / power_of_two(place) - rest).abs()
+        let falls_short = (rest != 0.0) & ((rest < 0.0) != (near < 0.0));
+        let inner = f64::from_bits(size.to_bits().saturating_sub(falls_short.into()));
+        let rest = if rest == 0.0 {
+            0.0
+        } else {
+            rest * (binade(size, &Format::FLOAT64) / binade(inner, format))
+        };
+        let finer = power_of_two(format.fraction_bits() as i32 - 52);
+        ((y - near) / last_place(inner, format) - rest * finer).abs()
     }
 }
 
 impl Function {
-    /// The real value at each finite input.
-    pub(super) fn real_values(self, inputs: &[f64], format: &Format) -> Vec<Real> {
-        let real = |(estimate, &x): (f64, &f64)| {
-            // The estimate of cosh stops growing where it has long since overflowed.
-            let real =
-                if estimate.abs() < 1e80 { Real::of(estimate) } else { self.real_value(x, format) };
-            self.on_its_side(x, real, format)
-        };
-        quick::estimates(self, inputs, format).into_iter().zip(inputs).map(real).collect()
+    /// The correctly rounded result and the real value at each finite input, from one estimate.
+    pub(super) fn results_and_reals(self, inputs: &[f64], format: &Format) -> (Vec<f64>, Reals) {
+        let mut reals = Reals::of(quick::estimates(self, inputs, format));
+        let mut results = reals.near.clone();
+        quick::round_estimates(inputs, &mut results, format);
+        self.round_undecided(inputs, &mut results, format);
+        let short = self.falls_short_outside();
+        Backend::current().vectorise(
+            #[inline(always)]
+            || {
+                let own = *format;
+                for ((near, rest), &x) in reals.near.iter_mut().zip(&mut reals.rest).zip(inputs) {
+                    // The estimate of cosh stops growing where it has long since overflowed.
+                    let estimate = Real::of(if near.abs() < 1e80 { *near } else { f64::NAN });
+                    Real { near: *near, rest: *rest } = estimate.on_its_side(x, short, &own);
+                }
+            },
+        );
+        let slowly =
+            |i: usize| self.real_value(inputs[i], format).on_its_side(inputs[i], short, format);
+        (results, reals.fill_gaps(inputs, slowly))
     }
 
     fn real_value(self, x: f64, format: &Format) -> Real {
@@ -64,29 +123,33 @@ impl Function {
             return Real::of(near);
         }
         let rest = enclose(self, x, Wide::of(x, 128)).plus(-near);
-        let place = power_of_two(last_place(near.abs(), &Format::FLOAT64));
+        let place = last_place(near.abs(), &Format::FLOAT64);
         Real { near, rest: rest.over(place).round_ends(&Format::FLOAT64).0 }
     }
 
+    /// Where the function comes very close to a power of two, it is the lesser in magnitude, except
+    /// at inputs from the first of these up to the second.
+    fn falls_short_outside(self) -> [f64; 2] {
+        match self {
+            Self::Tanh | Self::Sin | Self::Cos | Self::Gaussian => [0.0, 0.0],
+            Self::Elu => [0.0, f64::INFINITY],
+            Self::Sigmoid | Self::Gelu | Self::GeluTanh | Self::Swish | Self::Mish => [0.0, 1.0],
+            _ => [f64::NEG_INFINITY, f64::INFINITY],
+        }
+    }
+}
+
+impl Real {
     /// Near zero and far from it, a function may come closer to a power of two than an estimate
     /// shows. The side decides the size of a last place, and follows from the function's shape.
-    #[inline]
-    fn on_its_side(self, x: f64, real: Real, format: &Format) -> Real {
+    #[inline(always)]
+    fn on_its_side(self, x: f64, [from, to]: [f64; 2], format: &Format) -> Self {
         let closeness = power_of_two(-(format.fraction_bits() as i32) - 18);
-        let power = f64::from_bits((real.near * (1.0 + 2.0 * closeness)).to_bits() & (!0 << 52));
-        let distance = (real.near - power) / power.abs() + real.rest * f64::EPSILON;
-        let is_close = power.abs() > format.least_normal() && distance.abs() <= closeness;
-        if !is_close || x == 0.0 || (0.01..4.0).contains(&x.abs()) {
-            return real;
-        }
-        let falls_short = match self {
-            Self::Tanh | Self::Sin | Self::Cos | Self::Gaussian => true,
-            Self::Elu => x < 0.0,
-            Self::Sigmoid | Self::Gelu | Self::GeluTanh | Self::Swish | Self::Mish => {
-                !(0.0..1.0).contains(&x)
-            }
-            _ => false,
-        };
-        Real { near: power, rest: if falls_short { -f64::EPSILON.copysign(power) } else { 0.0 } }
+        let power = f64::from_bits((self.near * (1.0 + 2.0 * closeness)).to_bits() & (!0 << 52));
+        let distance = (self.near - power) / power.abs() + self.rest * f64::EPSILON;
+        let is_close = (power.abs() > format.least_normal()) & (distance.abs() <= closeness);
+        let is_extreme = (x != 0.0) & ((x.abs() < 0.01) | (x.abs() >= 4.0));
+        let rest = if (x < from) | (x >= to) { -f64::EPSILON.copysign(power) } else { 0.0 };
+        if is_close & is_extreme { Self { near: power, rest } } else { self }
     }
 }

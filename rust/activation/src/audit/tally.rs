@@ -2,6 +2,8 @@
 
 use exactnet_float::Format;
 
+use super::measure::{Errors, Run, exceeds};
+
 /// How many of the worst cases are kept by steps, and how many by ulps.
 const WORST: usize = 5;
 /// A format has at most `2^REGION_BITS` regions.
@@ -19,19 +21,9 @@ pub struct Case {
 }
 
 impl Case {
-    pub(super) const NONE: Self =
-        Self { input: 0.0, got: 0.0, expected: 0.0, steps: -1.0, ulps: -1.0 };
-
     /// The key for comparing errors: steps first if `measure` is 0, and ulps first if it is 1.
-    #[inline]
-    fn size(&self, measure: usize) -> (f64, f64) {
-        if measure == 0 { (self.steps, self.ulps) } else { (self.ulps, self.steps) }
-    }
-
-    /// The worse by each measure.
-    #[inline]
-    pub(super) fn worse(worst: [Self; 2], case: Self) -> [Self; 2] {
-        [0, 1].map(|i| if case.size(i) > worst[i].size(i) { case } else { worst[i] })
+    fn size(&self, measure: usize) -> [f64; 2] {
+        if measure == 0 { [self.steps, self.ulps] } else { [self.ulps, self.steps] }
     }
 }
 
@@ -95,42 +87,114 @@ impl Tally {
         }
     }
 
-    #[inline]
-    pub(super) fn count(&mut self, rank: i64, worst: [Case; 2], separates: bool) {
-        let (Case { input, steps, .. }, ulps) = (worst[0], worst[1].ulps);
-        let key = rank.signum() * ((rank.abs() >> self.shift) + 1);
+    /// The key of the region that the input with this rank lies in.
+    pub(super) fn region_of(&self, rank: i64) -> i64 {
+        rank.signum() * ((rank.abs() >> self.shift) + 1)
+    }
+
+    /// Adds a run, which lies in one region and above all that was counted before.
+    #[inline(always)]
+    pub(super) fn count(&mut self, run: &Run, errors: &Errors) {
+        let (steps, low) = (&errors.sizes[0][0], run.inputs[1]);
+        let key = self.region_of(run.format.rank(low));
         if self.regions.last().is_none_or(|region| region.key != key) {
-            self.regions.push(Region { key, low: input, ..Region::default() });
+            self.regions.push(Region { key, low, ..Region::default() });
         }
         let region = self.regions.last_mut().expect("there is a region");
-        region.high = input;
-        region.inputs += 1;
-        region.misrounded += u64::from(steps > 0.0);
-        region.separating += u64::from(separates);
-        (region.max_steps, region.max_ulps) =
-            (region.max_steps.max(steps), region.max_ulps.max(ulps));
+        let (right, most) =
+            (count_of(steps, 0.0), [greatest(steps), greatest(&errors.sizes[1][0])]);
+        region.high = run.inputs[run.len()];
+        region.inputs += run.len() as u64;
+        region.misrounded += run.len() as u64 - right;
+        region.separating += errors.separating;
+        region.max_steps = region.max_steps.max(most[0]);
+        region.max_ulps = region.max_ulps.max(most[1]);
 
-        if steps.is_finite() {
-            let bucket =
-                if steps == 0.0 { 0 } else { 65 - (steps as u64 - 1).leading_zeros() as usize };
+        self.add_to_histogram(0, right);
+        self.add_to_histogram(1, count_of(steps, 1.0));
+        if most[0] > 1.0 {
+            for &steps in steps.iter().filter(|&&steps| steps > 1.0 && steps.is_finite()) {
+                self.add_to_histogram(65 - (steps as u64 - 1).leading_zeros() as usize, 1);
+            }
+        }
+        self.keep_worst(0, run, &errors.sizes[0]);
+        self.keep_worst(1, run, &errors.sizes[1]);
+        self.count_defects(run, &errors.defects);
+    }
+
+    #[inline]
+    fn add_to_histogram(&mut self, bucket: usize, count: u64) {
+        if count > 0 {
             self.histogram.resize(self.histogram.len().max(bucket + 1), 0);
-            self.histogram[bucket] += 1;
+            self.histogram[bucket] += count;
         }
-        for (measure, kept) in self.worst.iter_mut().enumerate() {
-            let is_no_better = |other: &Case| other.size(measure) >= worst[measure].size(measure);
-            if !kept.get(WORST - 1).is_some_and(is_no_better) {
-                kept.insert(kept.partition_point(is_no_better), worst[measure]);
+    }
+
+    #[inline(always)]
+    fn keep_worst(&mut self, measure: usize, run: &Run, [firsts, seconds]: &[Vec<f64>; 2]) {
+        let kept = &mut self.worst[measure];
+        let to_beat = |kept: &[Case]| kept.get(WORST - 1).map_or([-1.0; 2], |it| it.size(measure));
+        let (mut bar, mut is_passed) = (to_beat(kept), false);
+        for (&first, &second) in firsts.iter().zip(seconds) {
+            is_passed |= exceeds([first, second], bar);
+        }
+        if !is_passed {
+            return;
+        }
+        // Errors often grow steadily, and each would then be kept for a moment. None can stay that
+        // is less than all of the last few.
+        let size = |index: usize| [firsts[index], seconds[index]];
+        let last_few = (run.len().saturating_sub(WORST)..run.len()).map(size);
+        let floor = last_few.reduce(|a, b| if exceeds(a, b) { b } else { a }).unwrap_or(bar);
+        for index in 0..run.len() {
+            if exceeds(size(index), bar) & !exceeds(floor, size(index)) {
+                let mut cases = run.cases(index).map(|(case, _)| case);
+                let case =
+                    cases.find(|case| case.size(measure) == size(index)).expect("it was measured");
+                kept.insert(
+                    kept.partition_point(|it| !exceeds(size(index), it.size(measure))),
+                    case,
+                );
                 kept.truncate(WORST);
+                bar = to_beat(kept);
             }
         }
     }
 
-    /// Counts the defects that have not been `seen` at this input.
-    pub(super) fn note(&mut self, found: [bool; Defect::ALL.len()], seen: &mut [bool], case: Case) {
-        for (index, (count, first)) in self.defects.iter_mut().enumerate() {
-            if found[index] && !std::mem::replace(&mut seen[index], true) {
-                (*count, *first) = (*count + 1, first.or(Some(case)));
+    #[inline(always)]
+    fn count_defects(&mut self, run: &Run, found: &[u64]) {
+        let mut kinds = 0;
+        for bits in found {
+            kinds |= bits;
+        }
+        for (place, (count, first)) in self.defects.iter_mut().enumerate() {
+            let has_it = |bits: &u64| bits >> place & 1 == 1;
+            if has_it(&kinds) {
+                *count += found.iter().filter(|bits| has_it(bits)).count() as u64;
+                *first = first.or_else(|| {
+                    let mut cases = run.cases(found.iter().position(has_it)?);
+                    cases.find(|(_, bits)| has_it(bits)).map(|(case, _)| case)
+                });
             }
         }
     }
+}
+
+#[inline(always)]
+fn count_of(values: &[f64], wanted: f64) -> u64 {
+    let mut count = 0;
+    for &value in values {
+        count += u64::from(value == wanted);
+    }
+    count
+}
+
+/// Of numbers that are not negative. Their bits are in the same order, and compare on lanes.
+#[inline(always)]
+fn greatest(values: &[f64]) -> f64 {
+    let mut most = 0;
+    for value in values {
+        most = (value.to_bits() as i64).max(most);
+    }
+    f64::from_bits(most as u64)
 }

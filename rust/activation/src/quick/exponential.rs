@@ -7,7 +7,7 @@ use exactnet_float::power_of_two;
 use super::polynomial::{inverse_factorials, polynomial};
 use super::{EXPONENTIAL_END, within};
 
-/// `2ᵏ` and `q`, with `eˣ = 2ᵏ(1 + q)`.
+/// `2ᵏ` and `q`, with `eˣ = 2ᵏ(1 + q)`, for `|x|` up to 700.
 ///
 /// The reduction is exact for `k = 0` and otherwise errs by under `u`. With `|r| < 0.35` the series
 /// leaves under `5u` of `q`, and Horner's rule adds under `35u`.
@@ -17,7 +17,6 @@ fn exp_parts(x: f64) -> (f64, f64) {
     const SHIFTER: f64 = 1.5 * power_of_two(52) + 1023.0;
     /// `ln 2` in two parts. The first has 32 bits, so its multiples are exact.
     const LN_2: [f64; 2] = [0.6931471803691238, 1.9082149292705877e-10];
-    let x = within(x, EXPONENTIAL_END);
     let shifted = x * LOG2_E + SHIFTER;
     let k = shifted - SHIFTER;
     let r = (x - k * LN_2[0]) - k * LN_2[1];
@@ -25,18 +24,45 @@ fn exp_parts(x: f64) -> (f64, f64) {
     (f64::from_bits(shifted.to_bits() << 52), q)
 }
 
-/// Within `25u`.
+/// Within `25u`, after clamping `x` to `±end`.
 #[inline(always)]
-pub fn exp(x: f64) -> f64 {
-    let (power, q) = exp_parts(x);
+pub fn exp_within(x: f64, end: f64) -> f64 {
+    let (power, q) = exp_parts(within(x, end));
     power * (1.0 + q)
 }
 
 /// Within `70u`: unless `k = 0`, the result is at least 0.29 and cancellation at most 1.5-fold.
 #[inline(always)]
-pub fn exp_minus_one(x: f64) -> f64 {
-    let (power, q) = exp_parts(x);
+pub fn exp_minus_one_within(x: f64, end: f64) -> f64 {
+    let (power, q) = exp_parts(within(x, end));
     power * q + (power - 1.0)
+}
+
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    exp_within(x, EXPONENTIAL_END)
+}
+
+#[inline(always)]
+pub fn exp_minus_one(x: f64) -> f64 {
+    exp_minus_one_within(x, EXPONENTIAL_END)
+}
+
+/// `x − tanh x`, within `240u`. From 1 on, the subtraction magnifies the error of tanh at most
+/// 3.2-fold. Below 1 it is `(x·cosh x − sinh x) / cosh x`, by two series of positive terms.
+#[inline(always)]
+pub fn tanhshrink(x: f64) -> f64 {
+    const NUMERATOR: [f64; 9] = {
+        let (mut series, mut k) = (inverse_factorials::<9>(3, 2), 0);
+        while k < series.len() {
+            series[k] *= (2 * k + 2) as f64;
+            k += 1;
+        }
+        series
+    };
+    let square = x * x;
+    let cosh = polynomial(square, &const { inverse_factorials::<10>(0, 2) });
+    if square < 1.0 { x * square * polynomial(square, &NUMERATOR) / cosh } else { x - tanh(x) }
 }
 
 // The rest add and divide positive numbers, which keeps them within `200u`.
@@ -46,6 +72,7 @@ pub fn sigmoid(x: f64) -> f64 {
     1.0 / (1.0 + exp(-x))
 }
 
+/// Within `73u`, since the quotient does not magnify the error of `m`.
 #[inline(always)]
 pub fn tanh(x: f64) -> f64 {
     let m = exp_minus_one(2.0 * x.abs());

@@ -4,7 +4,10 @@
 //! with `u = 2⁻⁵³`. An estimate decides a result only if all numbers within [`TOLERANCE`] of it
 //! round alike. Most of the code has no branches, so that loops over it are vectorised.
 
+mod brackets;
+mod error_function;
 mod exponential;
+mod logarithm;
 mod normal;
 mod polynomial;
 mod sine;
@@ -12,6 +15,7 @@ mod sine;
 use exactnet_float::simd::Backend;
 use exactnet_float::{Format, power_of_two};
 
+pub use self::brackets::bracket;
 use self::exponential::{exp, exp_minus_one, sigmoid, tanh, tanh_of_softplus};
 use self::normal::{MILLS, normal_distribution, tanh_distribution};
 use self::sine::{TURNS, sine};
@@ -24,7 +28,7 @@ const EXPONENTIAL_END: f64 = 200.0;
 const GAUSSIAN_END: f64 = 15.5;
 
 /// In these formats the square of an input is exact in `f64`, and no estimate leaves its normal range.
-fn is_supported(format: &Format) -> bool {
+pub fn is_supported(format: &Format) -> bool {
     format.is_ieee_style() && format.exponent_bits() <= 8 && format.fraction_bits() <= 25
 }
 
@@ -60,20 +64,37 @@ fn round_inline(function: Function, inputs: &[f64], results: &mut [f64], format:
         return results.fill(f64::NAN);
     }
     estimate_each(function, inputs, results);
-    let (least_normal, greatest) = (format.least_normal(), format.greatest());
-    let scale = power_of_two(52 - format.fraction_bits() as i32);
+    decide_each(inputs, results, format);
+}
+
+/// [`round_each`], given the [`estimates`] in `results`.
+pub fn round_estimates(inputs: &[f64], results: &mut [f64], format: &Format) {
+    Backend::current().vectorise(
+        #[inline(always)]
+        || decide_each(inputs, results, format),
+    );
+}
+
+#[inline(always)]
+fn decide_each(inputs: &[f64], results: &mut [f64], format: &Format) {
+    let (format, greatest) = (*format, format.greatest());
     for (result, x) in results.iter_mut().zip(inputs) {
         let size = result.abs();
-        let binade = f64::from_bits(size.to_bits() & f64::INFINITY.to_bits());
-        // Adding and subtracting this rounds to the format, since its last place as an `f64` is
-        // the format's last place at this size.
-        let shifter = scale * if binade > least_normal { binade } else { least_normal };
+        let shifter = shifter(size, &format);
         let low = (size * (1.0 - TOLERANCE) + shifter) - shifter;
         let high = (size * (1.0 + TOLERANCE) + shifter) - shifter;
         let rounded = if low > greatest { f64::INFINITY } else { low };
         let decides = (low == high) & (*x != 0.0) & (x.abs() <= greatest);
         *result = if decides { rounded.copysign(*result) } else { f64::NAN };
     }
+}
+
+/// Adding and subtracting this rounds a magnitude to the format, since its last place as an `f64` is
+/// the format's last place at that size. The format needs from 1 to 50 fraction bits.
+#[inline(always)]
+pub fn shifter(size: f64, format: &Format) -> f64 {
+    let binade = f64::from_bits(size.to_bits() & f64::INFINITY.to_bits());
+    power_of_two(52 - format.fraction_bits() as i32) * at_least(binade, format.least_normal())
 }
 
 #[inline(always)]

@@ -6,8 +6,8 @@ use exactnet_float::{decompose, power_of_two};
 use super::polynomial::{inverse_factorials, polynomial};
 use crate::real::tables;
 
-/// Inputs from 1/2 up are 26-bit integers times `2^FINEST` or more.
-const FINEST: i32 = -26;
+/// Inputs from 1/2 up are integers times `2^FINEST` or more.
+const FINEST: i32 = -53;
 pub static TURNS: LazyLock<Vec<u128>> = LazyLock::new(|| tables::turns_of_powers(FINEST..=127));
 
 /// `sin(x + shift·π/2)`, within `60u`: the reduction is within `5u`, the series leave under `15u`
@@ -25,12 +25,16 @@ pub fn sine(x: f64, shift: u32, turns: &[u128]) -> f64 {
 }
 
 /// `k mod 4` and `r`, with `x = k·π/2 + r`. Whole turns wrap away in 128-bit fixed point, which is
-/// then right to `2⁻⁹⁸` quarter turns; `r` is NaN if that is too little.
+/// then right to `2⁻⁹⁷` quarter turns; `r` is NaN if that is too little.
 #[inline(always)]
 fn reduce(x: f64, turns: &[u128]) -> (u32, f64) {
     let (significand, exponent) = decompose(x);
     let Some(unit) = turns.get((exponent + 27 - FINEST) as usize) else { return (0, f64::NAN) };
-    let turn = unit.wrapping_mul((significand >> 27).into());
+    let mut turn = unit.wrapping_mul((significand >> 27).into());
+    // The significand is taken in two parts, so that neither magnifies the table's error much.
+    if let low @ 1.. = significand % (1 << 27) {
+        turn = turn.wrapping_add(turns[(exponent - FINEST) as usize].wrapping_mul(low.into()));
+    }
     let turn = if x < 0.0 { turn.wrapping_neg() } else { turn };
     let rest = (turn << 2) as i128;
     let (high, low) = ((rest >> 64) as i64, ((rest as u64) >> 1) as i64);

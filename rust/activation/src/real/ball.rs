@@ -22,6 +22,9 @@ const ROUNDING: f64 = power_of_two(-101);
 /// Covers the roundings in computing a radius.
 const MARGIN: f64 = 1.0 + power_of_two(-45);
 
+/// A precision in bits that a ball keeps through a series.
+pub const BALL_PRECISION: u64 = 80;
+
 /// `a + b`, rounded, and exactly what that lost.
 fn two_sum(a: f64, b: f64) -> (f64, f64) {
     let sum = a + b;
@@ -40,10 +43,18 @@ impl Ball {
         Self { high, low, radius: radius * MARGIN + f64::MIN_POSITIVE + 0.0 * low }
     }
 
-    fn around(wide: Wide) -> Self {
+    pub fn around(wide: Wide) -> Self {
         let high = wide.round_ends(&Format::FLOAT64).0;
         let (low, most) = wide.plus(-high).round_ends(&Format::FLOAT64);
         Self::new(high, low, (most - low) + (most.abs() + low.abs()) * f64::EPSILON)
+    }
+
+    /// For a ball that has not overflowed.
+    pub fn to_wide(self) -> Wide {
+        let wide = |x| Wide::of(x, PRECISIONS[0]);
+        // A coarser radius keeps the exponents close, and so the integers short.
+        let radius = wide(self.radius.max(self.high.abs() * ROUNDING));
+        wide(self.high) + (wide(self.low) + radius.clone().hull(-radius))
     }
 
     fn magnitude(&self) -> f64 {

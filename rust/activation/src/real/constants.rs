@@ -2,7 +2,7 @@ use std::sync::OnceLock;
 
 use num_bigint::BigInt;
 
-use super::series::arctangent;
+use super::series::{arctangent, log_one_plus};
 use super::{Enclosure, Wide};
 
 /// The precisions, in bits, at which a hard input is tried in turn.
@@ -11,6 +11,7 @@ pub const PRECISIONS: [u64; 9] = [128, 256, 512, 1024, 2048, 4096, 8192, 16_384,
 #[derive(Clone, Copy, Debug)]
 pub enum Constant {
     HalfPi,
+    LogTwo,
     /// `1/√(2π)`.
     NormalPeak,
     SeluAlpha,
@@ -20,8 +21,14 @@ pub enum Constant {
 }
 
 impl Constant {
-    pub const ALL: [Self; 5] =
-        [Self::HalfPi, Self::NormalPeak, Self::SeluAlpha, Self::SeluScale, Self::GeluCubic];
+    pub const ALL: [Self; 6] = [
+        Self::HalfPi,
+        Self::LogTwo,
+        Self::NormalPeak,
+        Self::SeluAlpha,
+        Self::SeluScale,
+        Self::GeluCubic,
+    ];
 
     pub fn at(self, precision: u64) -> Wide {
         static CACHE: [[OnceLock<Wide>; 64]; Constant::ALL.len()] =
@@ -43,6 +50,7 @@ impl Constant {
             Self::HalfPi => {
                 arctangent_of_inverse(5.0).times(8.0) - arctangent_of_inverse(239.0).times(2.0)
             }
+            Self::LogTwo => log_one_plus(Wide::of(1.0, precision)),
             Self::NormalPeak => Self::HalfPi.compute(precision).times(4.0).sqrt().inverse(),
             Self::SeluAlpha => decimal(16_732_632_423_543_772_848_170_429_916_717, 31),
             Self::SeluScale => decimal(10_507_009_873_554_804_934_193_349_852_946, 31),

@@ -6,13 +6,13 @@
 mod ball;
 mod constants;
 pub mod formulas;
-mod series;
+pub mod series;
 pub mod tables;
 mod wide;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-pub use ball::Ball;
+pub use ball::{BALL_PRECISION, Ball};
 pub use constants::{Constant, PRECISIONS};
 use exactnet_float::Format;
 pub use wide::Wide;

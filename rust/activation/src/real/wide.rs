@@ -40,6 +40,23 @@ impl Wide {
         Self::new(self.low, self.high, self.exponent, precision)
     }
 
+    pub fn times_power_of_two(self, exponent: i64) -> Self {
+        Self { exponent: self.exponent + exponent, ..self }
+    }
+
+    /// The two ends, in units of two to the power of the third.
+    pub fn into_parts(self) -> (BigInt, BigInt, i64) {
+        (self.low, self.high, self.exponent)
+    }
+
+    /// The integer `k` that is about nearest to `self / period`, and `self − k·period`.
+    pub fn reduce(self, period: Constant) -> (BigInt, Self) {
+        let (precision, period) = (self.precision, period.at(self.precision));
+        let ratio = (self.clone() / period.clone()).plus(0.5);
+        let count = ratio.low >> -ratio.exponent;
+        (count.clone(), self - Self::integer(count, precision) * period)
+    }
+
     /// The ends in units of `2^exponent`, which is no coarser than their own.
     fn ends_in(self, exponent: i64) -> (BigInt, BigInt) {
         let shift = self.exponent - exponent;
@@ -92,9 +109,16 @@ impl Mul for Wide {
 
     fn mul(self, other: Self) -> Self {
         let (a, b) = (&self, &other);
-        let mut products = [&a.low * &b.low, &a.low * &b.high, &a.high * &b.low, &a.high * &b.high];
-        products.sort();
-        let [low, _, _, high] = products;
+        let (low, high) = if b.low.is_negative() {
+            let mut products =
+                [&a.low * &b.low, &a.low * &b.high, &a.high * &b.low, &a.high * &b.high];
+            products.sort();
+            let [low, _, _, high] = products;
+            (low, high)
+        } else {
+            let low = &a.low * if a.low.is_negative() { &b.high } else { &b.low };
+            (low, &a.high * if a.high.is_negative() { &b.low } else { &b.high })
+        };
         Self::new(low, high, a.exponent + b.exponent, a.precision)
     }
 }
@@ -147,11 +171,8 @@ impl Enclosure for Wide {
         }
         // The subtraction cancels every bit of `x` above the point.
         let precision = self.precision + self.number(x).size() as u64;
-        let (x, half_pi) = (Self::of(x, precision), Constant::HalfPi.at(precision));
-        let ratio = (x.clone() / half_pi.clone()).plus(0.5);
-        let turns = ratio.low >> -ratio.exponent;
-        let quadrant = (&turns & BigInt::from(3)).to_u8().expect("two bits");
-        let rest = x - Self::integer(turns, precision) * half_pi;
+        let (turns, rest) = Self::of(x, precision).reduce(Constant::HalfPi);
+        let quadrant = (turns & BigInt::from(3)).to_u8().expect("two bits");
         (quadrant, rest.with_precision(self.precision))
     }
 

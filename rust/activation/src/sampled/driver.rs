@@ -1,4 +1,5 @@
-//! Running a job on a sampled activation. This file alone decides what a missing result means.
+//! Running a job on an activation that may lack results: a sampled one, or a formula without a
+//! table. This file alone decides what a missing result means.
 //!
 //! A call of the kernel is slow, so it must serve many inputs. [`Activation::drive`] therefore runs
 //! a job only to learn which results it lacks, gets them all at once, and runs it again. Only the
@@ -15,15 +16,17 @@ use crate::{Activation, Member};
 impl Activation {
     /// The outcome of `job`, given a copy of the activation that has every result it asks for.
     /// The job may run several times. Fails with [`exactnet_job::Error::Unrecorded`] if a result
-    /// is missing and there is no kernel to ask.
+    /// is missing and there is no kernel to ask, and with a formula's own error if that has none.
     pub fn drive<T>(&self, mut job: impl FnMut(&Self) -> T) -> Result<T> {
         // A guess serves a single search, and keeps its results from one job to the next.
         let is_guess = self.records().all(|record| record.guess.is_some());
         let copy = (!is_guess).then(|| self.with_copied_records(|_| None));
+        let copy = copy.as_ref().unwrap_or(self).with_driven_formulas().or(copy);
         let activation = copy.as_ref().unwrap_or(self);
         loop {
             activation.records().for_each(Samples::collect_wanted);
             let outcome = job(activation);
+            activation.require_formulas()?;
             let wanted: Vec<_> = activation.records().map(Samples::take_wanted).collect();
             if wanted.iter().all(Vec::is_empty) {
                 return Ok(outcome);
@@ -36,6 +39,25 @@ impl Activation {
     /// with it is proved. Its jobs are driven one at a time.
     pub fn guessing(&self) -> Self {
         self.with_copied_records(|record| Some(RangeGuess::new(&record.pairs())))
+    }
+
+    fn with_driven_formulas(&self) -> Option<Self> {
+        let is_formula = |member: &Member| member.needs_driver() && member.samples().is_none();
+        let members = self.members().iter().map(|member| match member {
+            Member::Computed(source) => Member::Computed(source.driven()),
+            _ => member.clone(),
+        });
+        self.members().iter().any(is_formula).then(|| Self::band(*self.format(), members.collect()))
+    }
+
+    /// Fails if a job wanted a result that a formula does not have.
+    fn require_formulas(&self) -> Result<()> {
+        for source in self.members().iter().filter_map(Member::rounded) {
+            if let Some(&x) = source.failure.as_ref().and_then(|failure| failure.get()) {
+                source.result(x, self.format())?;
+            }
+        }
+        Ok(())
     }
 
     fn with_copied_records(&self, guess: impl Fn(&Samples) -> Option<RangeGuess>) -> Self {

@@ -9,7 +9,7 @@ pub use condition::{Condition1, condition_1};
 use exactnet_float::{Bound, Format, power_of_two};
 pub use flatness::lemma_3;
 pub use placement::{lemma_7, lemma_8};
-pub use slopes::lemma_11;
+pub use slopes::{Steepness, lemma_10, lemma_11};
 
 /// What a criterion shows of the domain from `−radius` to `radius`, and the values it rests on.
 #[derive(Clone, Debug, PartialEq)]

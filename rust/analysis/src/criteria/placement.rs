@@ -1,7 +1,7 @@
 //! Lemmas 7 and 8: any pair can be placed on a separating point, if a weight of the right size exists.
 //!
 //! Two inputs with even significands and different results have a separating point with an odd one
-//! between them (Lemma 10). Where values are `g` apart, it serves the pairs at distances from `g/2^emax` to
+//! between them. Where values are `g` apart, it serves the pairs at distances from `g/2^emax` to
 //! below `2g/ω`.
 
 use exactnet_float::{Bound, power_of_two};

@@ -42,6 +42,14 @@ pub enum MemberFields {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         at_infinity: Option<[u64; 2]>,
     },
+    /// From version 2 on.
+    Formula {
+        formula: String,
+        /// Always written where the format has infinities, since a later release may derive limits
+        /// that this one does not.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        at_infinity: Option<[u64; 2]>,
+    },
     Table,
     Sampled,
 }
@@ -63,10 +71,18 @@ impl Description {
             );
         }
         let description: Self = serde_json::from_str(text).map_err(damaged)?;
-        if description.format.version() != version {
-            reject!("its description is damaged (the format does not belong to version {version})");
+        if description.least_version() != version {
+            reject!(
+                "its description is damaged (the format or the activation does not belong to version {version})"
+            );
         }
         Ok(description)
+    }
+
+    /// The earliest version that can describe it.
+    pub fn least_version(&self) -> u64 {
+        let is_formula = |member| matches!(member, &MemberFields::Formula { .. });
+        1 + u64::from(self.format.bias.is_some() || self.activation.iter().any(is_formula))
     }
 }
 
@@ -91,10 +107,6 @@ impl FormatFields {
             overflow: overflow.to_string(),
             bias: (!fits_version_1).then_some(bias),
         }
-    }
-
-    pub fn version(&self) -> u64 {
-        1 + u64::from(self.bias.is_some())
     }
 
     pub fn format(&self) -> Result<Format> {

@@ -1,6 +1,6 @@
 //! Nothing in a file is trusted, and nothing is allocated on the header's word alone.
 
-use exactnet_activation::{Activation, TABLE_WIDTH};
+use exactnet_activation::{Activation, Formula, Function, RealFunction, TABLE_WIDTH};
 use exactnet_float::Format;
 use exactnet_job::{Error, Progress, Result, reject};
 use safetensors::{Dtype, SafeTensors};
@@ -120,8 +120,13 @@ impl Reader<'_> {
         let name = format!("activation.{index}");
         let stored =
             || Ok::<Vec<u64>, Error>(self.integers(&name, pattern_type(&self.format))?.collect());
-        let (function, at_infinity) = match fields {
-            MemberFields::CorrectlyRounded { function, at_infinity } => (function, at_infinity),
+        let (function, at_infinity): (RealFunction, _) = match fields {
+            MemberFields::CorrectlyRounded { function, at_infinity } => {
+                (function.parse::<Function>()?.into(), at_infinity)
+            }
+            MemberFields::Formula { formula, at_infinity } => {
+                (formula.parse::<Formula>()?.into(), at_infinity)
+            }
             MemberFields::Table => return Activation::from_table(&stored()?, self.format),
             MemberFields::Sampled => {
                 let (inputs, results) =
@@ -142,10 +147,15 @@ impl Reader<'_> {
         };
         let stored = (self.format.width() <= TABLE_WIDTH).then(stored).transpose()?;
         let mut activation =
-            Activation::correctly_rounded(function.parse()?, self.format, progress)?;
+            Activation::correctly_rounded(function.clone(), self.format, progress)?;
         if let Some([low, high]) = *at_infinity {
             let value = |bits| self.value("at_infinity", bits);
-            activation = activation.with_infinities([value(low)?, value(high)?])?;
+            let own = activation.members()[0].at_infinity(&self.format);
+            let are_limits = matches!(fields, MemberFields::Formula { .. })
+                && own.map(|ends| ends.map(|y| self.format.to_bits(y))) == Some([low, high]);
+            if !are_limits {
+                activation = activation.with_infinities([value(low)?, value(high)?])?;
+            }
         }
         let table = activation.members()[0].table();
         if table.map(|table| table.iter().map(|&x| self.format.to_bits(x)).collect()) != stored {

@@ -1,4 +1,4 @@
-use exactnet_activation::Activation;
+use exactnet_activation::{Activation, Member, RealFunction};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
@@ -41,28 +41,41 @@ impl Contents<'_> {
         safetensors::serialize(views, Some(metadata)).expect("the tensors are well formed")
     }
 
-    fn description(&self) -> Description {
-        let members = self.activation.members().iter().map(|member| match member.rounded() {
-            Some(source) => MemberFields::CorrectlyRounded {
-                function: source.function.to_string(),
-                at_infinity: source
-                    .at_infinity
-                    .map(|ends| ends.map(|y| self.activation.format().to_bits(y))),
+    fn member_fields(&self, member: &Member) -> MemberFields {
+        let format = self.activation.format();
+        let Some(source) = member.rounded() else {
+            return if member.samples().is_some() {
+                MemberFields::Sampled
+            } else {
+                MemberFields::Table
+            };
+        };
+        let patterns = |ends: Option<[f64; 2]>| ends.map(|ends| ends.map(|y| format.to_bits(y)));
+        match &source.function {
+            RealFunction::BuiltIn(function) => MemberFields::CorrectlyRounded {
+                function: function.to_string(),
+                at_infinity: patterns(source.at_infinity),
             },
-            None if member.samples().is_some() => MemberFields::Sampled,
-            None => MemberFields::Table,
-        });
-        let format = FormatFields::of(self.activation.format());
-        Description {
-            version: format.version(),
-            format,
+            RealFunction::Formula(formula) => MemberFields::Formula {
+                formula: formula.text().to_owned(),
+                at_infinity: patterns(member.at_infinity(format)),
+            },
+        }
+    }
+
+    fn description(&self) -> Description {
+        let members = self.activation.members().iter().map(|member| self.member_fields(member));
+        let description = Description {
+            version: 0,
+            format: FormatFields::of(self.activation.format()),
             activation: members.collect(),
             widths: (self.layers.first().map(Layer::inputs).into_iter())
                 .chain(self.layers.iter().map(Layer::outputs))
                 .collect(),
             flat_output: self.flat_output,
             built_for: self.built_for.map(str::to_owned),
-        }
+        };
+        Description { version: description.least_version(), ..description }
     }
 
     fn tensors(&self) -> Vec<(String, Dtype, Vec<u8>)> {

@@ -1,0 +1,28 @@
+"""Which of a runtime's own functions stands for an activation."""
+
+from .._activation.activation import Activation
+from .._base.errors import InputError
+
+
+def stock_name(activation: Activation | str) -> str:
+    """The stock function that an export uses: the one named, or the nearest to a kernel."""
+    if not isinstance(activation, Activation):
+        activation = Activation(activation, "float32")
+    if activation.name and activation._core.named_call():
+        return activation.name
+    if not activation.name and (name := activation._core.nearest_function()):
+        return name
+    raise InputError(f"{activation} is like no stock activation; name one with activation=")
+
+
+def stock_call(name: str) -> tuple[str, dict[str, float]]:
+    """The function and its parameters, for a result of `stock_name` such as `celu(x, alpha=2)`.
+
+    Only these reach an export. The text itself does not.
+    """
+    call = Activation(name, "float32")._core.named_call()
+    assert call is not None
+    function, parameters = call[0], dict(call[1])
+    if function == "hardtanh" and parameters["min_val"] >= parameters["max_val"]:
+        raise InputError(f"{name} cannot be exported, since min_val is not below max_val")
+    return function, parameters

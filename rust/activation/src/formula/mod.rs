@@ -1,0 +1,103 @@
+//! Real functions that are given as text, such as `x * sigmoid(1.702 * x)`.
+//!
+//! The text is read into a tree ([`syntax`]) and translated into a [`graph`] of operations, which is
+//! evaluated on intervals. `docs/formulas.md` describes the language.
+
+mod evaluate;
+mod factored;
+mod graph;
+mod limit;
+mod names;
+mod pieces;
+mod round;
+mod slope;
+mod syntax;
+mod translate;
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use exactnet_float::{Format, Rounding};
+use exactnet_job::{Error, Result};
+
+pub(crate) use self::evaluate::Enclosures;
+use self::graph::Graph;
+use self::names::{DEFINITIONS, definition};
+pub(crate) use self::pieces::Pieces;
+pub(crate) use self::round::{MOST_PRECISION, ample_precision, precisions};
+use self::syntax::{Kind, Syntax};
+use self::translate::Translator;
+use crate::interval::{Interval, Ratio};
+
+#[derive(Debug)]
+pub struct Formula {
+    /// As it was given, but with single spaces.
+    text: String,
+    graph: Graph,
+    call: Option<NamedCall>,
+}
+
+/// A formula that only applies a named function to `x`, with numbers for its parameters.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NamedCall {
+    pub name: &'static str,
+    /// Every parameter, as the nearest `f64`.
+    pub parameters: Vec<(&'static str, f64)>,
+    pub has_defaults: bool,
+}
+
+impl NamedCall {
+    fn of(text: &str, tree: &Syntax) -> Option<Self> {
+        let Kind::Call(name, arguments) = &tree.kind else { return None };
+        let definition = definition(name)?;
+        let bound = definition.bind(arguments)?;
+        let value = |tree| Translator::constant(text, tree).ok().flatten();
+        let mut call = Self { name: definition.name, parameters: Vec::new(), has_defaults: true };
+        for ((name, default), (_, given)) in definition.parameters.iter().zip(&bound[1..]) {
+            let given = value(given)?;
+            call.parameters.push((name, given.round(&Format::FLOAT64, Rounding::NearestEven)));
+            call.has_defaults &= Some(given) == value(default);
+        }
+        matches!(bound[0].1.kind, Kind::Name("x")).then_some(call)
+    }
+}
+
+impl FromStr for Formula {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let tree = syntax::read(text)?;
+        let (graph, call) = (Translator::graph(text, &tree)?, NamedCall::of(text, &tree));
+        Ok(Self { text: Vec::from_iter(text.split_whitespace()).join(" "), graph, call })
+    }
+}
+
+impl Formula {
+    /// Every name that a formula can call with `x` alone.
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        DEFINITIONS.iter().map(|definition| definition.name)
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn call(&self) -> Option<&NamedCall> {
+        self.call.as_ref()
+    }
+
+    /// Its name, if it is a named function with its default parameters.
+    pub fn name(&self) -> Option<&'static str> {
+        self.call().filter(|call| call.has_defaults).map(|call| call.name)
+    }
+
+    pub(crate) fn precisely(&self, x: f64, precision: u64) -> Interval<Ratio> {
+        self.graph.precisely(x, precision)
+    }
+}
+
+impl Display for Formula {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name().unwrap_or(&self.text))
+    }
+}
