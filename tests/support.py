@@ -45,6 +45,12 @@ def assert_same_values(got, expected):
     np.testing.assert_array_equal(doubles(got), doubles(expected), strict=True)
 
 
+def assert_holds(bounds, values):
+    values = doubles(values)
+    is_within = (bounds.least <= values) & (values <= bounds.greatest)
+    assert np.where(np.isnan(values), bounds.nan_possible, is_within).all(), (bounds, values)
+
+
 def assert_replays(net, verdict):
     again = net(np.reshape(verdict.input, (1, -1)), under=verdict.execution, member=verdict.member)
     assert_same_values(again.ravel(), np.ravel(verdict.got))

@@ -15,7 +15,15 @@ from hypothesis import strategies as st
 import exactnet as en
 from exactnet._cli import main
 from oracle.engines import FORMATS, HALF, SINGLE, WIDTHS, Unit, any_grouping, units
-from support import TEN, assert_replays, assert_same_values, doubles, grid, random_targets
+from support import (
+    TEN,
+    assert_holds,
+    assert_replays,
+    assert_same_values,
+    doubles,
+    grid,
+    random_targets,
+)
 
 NAMES = list(FORMATS)
 SEEDS = st.integers(0, 2**32)
@@ -78,12 +86,6 @@ def draw_execution(rng, name):
         return unit.neuron(pairs, bias, result, position, size, narrowed)
 
     return en.Execution(bias_position=position, **ours), neuron, unit
-
-
-def assert_holds(bounds, values):
-    values = doubles(values)
-    is_within = (bounds.least <= values) & (values <= bounds.greatest)
-    assert np.where(np.isnan(values), bounds.nan_possible, is_within).all(), (bounds, values)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -318,38 +320,9 @@ def test_the_commands_take_engines_and_the_hardware_scope(tmp_path, capsys, monk
     for line in (f"{build} --under hardware", "verify net.safetensors table.csv --engine a100"):
         assert main(line.split()) == 0
     assert "on a100" in capsys.readouterr().out
-    assert (
-        main(
-            [
-                "sums",
-                "16384",
-                "-16384",
-                "0x1.cp-10",
-                "--format",
-                "float16",
-                "--under",
-                "hardware",
-                "--json",
-            ]
-        )
-        == 0
-    )
+    sums = ["sums", "16384", "-16384", "0x1.cp-10", "--format", "float16", "--json"]
+    assert main([*sums, "--under", "hardware"]) == 0
     facts = json.loads(capsys.readouterr().out)
     assert facts["least"] <= 1.5 * 2.0**-10 <= facts["greatest"]
-    assert (
-        main(
-            [
-                "sums",
-                "16384",
-                "-16384",
-                "0x1.cp-10",
-                "--format",
-                "float16",
-                "--engine",
-                "h100",
-                "--json",
-            ]
-        )
-        == 0
-    )
+    assert main([*sums, "--engine", "h100"]) == 0
     assert json.loads(capsys.readouterr().out)["reachable"] == [1.5 * 2.0**-10]

@@ -17,7 +17,15 @@ from exactnet._cli import main
 from oracle import dense
 from oracle.modes import MODES, Moded, ieee, p3109, patterns
 from oracle.trees import distinct, every_tree, every_writing
-from support import ORDERS, assert_replays, assert_same_values, doubles, random_targets, trees
+from support import (
+    ORDERS,
+    assert_holds,
+    assert_replays,
+    assert_same_values,
+    doubles,
+    random_targets,
+    trees,
+)
 
 HALF, SINGLE, DOUBLE = ieee(5, 10), ieee(8, 23), ieee(11, 52)
 # A format, whether it saturates, and formats for its accumulator and its operands.
@@ -138,11 +146,6 @@ def draw_neuron(draw, family, most):
     return {"terms": terms, "weights": vector(draw, family.weights(), len(terms)), "bias": bias}
 
 
-def assert_holds(bounds, truth):
-    for value in truth:
-        assert bounds.nan_possible if value != value else bounds.least <= value <= bounds.greatest
-
-
 def assert_exact(truth, fmt, under, neuron):
     assert_same_values(en.reachable_sums(fmt=fmt, under=under, **neuron), truth)
     numbers = [value for value in truth if value == value] or [math.nan]
@@ -230,7 +233,7 @@ def test_bounds_hold_where_inputs_are_intervals():
                 bounds.greatest[0, output],
                 bounds.nan_possible[0, output],
             )
-            assert_holds(en.SumBounds(*ends), truth)
+            assert_holds(en.SumBounds(*ends), list(truth))
             closed[ends[:2] == (min(truth), max(truth))] += 1
 
     run()

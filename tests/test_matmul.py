@@ -11,14 +11,14 @@ import safetensors.numpy
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_engines import assert_holds, hard_bias, hard_products
+from test_engines import hard_bias, hard_products
 from test_kernel_arithmetic import FAMILY, vector
 
 import exactnet as en
 from exactnet._cli import main
 from oracle import dense
 from oracle.engines import FORMATS, SINGLE, WIDTHS, any_grouping
-from support import assert_same_bits, assert_same_values, doubles, onnx_matmul, tensor
+from support import assert_holds, assert_same_bits, assert_same_values, doubles, onnx_matmul, tensor
 
 WIDE = en.Execution(accumulator="float32")
 NAMES = ["float32", "float16", "bfloat16"]

@@ -11,7 +11,7 @@ from .. import _native
 from .._arithmetic.format import Format
 from .._arithmetic.frameworks import Adapter, adapter_for
 from .._base.arguments import wrong_type
-from .._base.arrays import Doubles, as_array, convert
+from .._base.arrays import Doubles, as_array
 from .._base.errors import CaptureError, ExactnetError
 
 
@@ -76,9 +76,6 @@ class CapturedKernel:
             results = adapter.join(copies)
         if as_array(buffer, "x").tobytes() != before:
             raise CaptureError("the function changed its input; capture one that is not in-place")
-        # A dtype that is the format holds nothing else, which spares a sweep the check.
-        if results.dtype == values.dtype and adapter.format.name == values.dtype.type.__name__:
-            return convert(results[: len(x)], np.float64)
         return adapter.format._held(results[: len(x)], "the function's result")
 
     def _run(self, array: Any) -> Any:

@@ -210,7 +210,10 @@ class Format:
         return self._result(results, arrays[0].shape)
 
     def _held(self, values: object, name: str) -> Doubles:
-        return self._require(as_doubles(values, name), name)
+        doubles = as_doubles(values, name)
+        # A dtype that is the format holds nothing else, which spares a large array the check.
+        is_own = isinstance(values, np.ndarray) and values.dtype.type.__name__ == self.name
+        return doubles if is_own else self._require(doubles, name)
 
     def _require(self, values: Doubles, name: str) -> Doubles:
         self._core.require(values.ravel(), partial(place, name, values.shape))

@@ -79,7 +79,8 @@ def scope(arguments: argparse.Namespace) -> Scope | Execution:
 def named_scope(kind: str, arguments: argparse.Namespace) -> Scope:
     """Of the flags for arithmetic, a scope takes the accumulator and flushing."""
     rest = replace(execution(arguments), accumulator=None, flush_subnormals=False)
-    if flags := [name for name in _ARITHMETIC if getattr(rest, name) != getattr(Execution(), name)]:
+    plain = Execution()
+    if flags := [name for name in _ARITHMETIC if getattr(rest, name) != getattr(plain, name)]:
         flag = "--" + flags[0].replace("_", "-")
         raise InputError(f"{flag} belongs to one execution, and not to the scope {kind}")
     return Scope(kind, arguments.flush_subnormals, arguments.accumulator)

@@ -13,7 +13,7 @@ from .._base.arrays import Array, Doubles, place
 from .._base.errors import InputError
 from .._base.text import show
 from .._proof.verdict import Verdict
-from .product import Product, format_of, values_in, with_dtype
+from .product import Product, format_of, with_dtype
 
 Under = str | Scope | Execution | None
 
@@ -113,7 +113,7 @@ class Claim:
         if result is None and dtype is not None:
             result = format_of(dtype, "c", "name one with result=")
         self.product = Product.of(a, b, bias, fmt, result)
-        values = values_in(self.product.result, c, "c")
+        values = self.product.result._held(c, "c")
         if values.shape != self.product.shape:
             raise InputError(f"c has shape {values.shape}, but a @ b has {self.product.shape}")
         self.c, self.scope = values.ravel(), _scope(under, self.product)

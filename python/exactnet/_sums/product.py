@@ -34,7 +34,7 @@ class Product:
         (a, of_a), (b, of_b) = with_dtype(a, "a"), with_dtype(b, "b")
         fmt = _common_format(of_a, of_b) if fmt is None else Format(fmt)
         result = fmt if result is None else Format(result)
-        left, right = values_in(fmt, a, "a"), values_in(fmt, b, "b")
+        left, right = fmt._held(a, "a"), fmt._held(b, "b")
         batch, shape = _shapes(left.shape, right.shape)
         left = left if left.ndim > 1 else left[None]
         right = right if right.ndim > 1 else right[:, None]
@@ -80,12 +80,6 @@ def before_widening(results: Array, own: Format, fmt: Format) -> Format:
         as_doubles(fmt.round(values), "them"), values, equal_nan=True
     )
     return fmt if fits else own
-
-
-def values_in(fmt: Format, values: ArrayLike, name: str) -> Doubles:
-    doubles = as_doubles(values, name)
-    is_own = isinstance(values, np.ndarray) and values.dtype.name == fmt.name
-    return doubles if is_own else fmt._require(doubles, name)
 
 
 def _common_format(of_a: np.dtype[Any] | None, of_b: np.dtype[Any] | None) -> Format:

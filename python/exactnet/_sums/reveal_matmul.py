@@ -16,7 +16,7 @@ from .._base.arrays import Array, Doubles, as_array, as_doubles, convert
 from .._base.errors import CaptureError, ExactnetError, InputError, LimitError, UnexplainedError
 from .._base.text import show
 from .matmul import matmul
-from .product import before_widening, format_of, values_in
+from .product import before_widening, format_of
 
 # The function is called hundreds of times, and the probes for a tree grow with its terms.
 _MOST_ELEMENTS = 2**24
@@ -71,7 +71,7 @@ class RevealedMatmul:
 
     def __call__(self, a: ArrayLike, b: ArrayLike, bias: ArrayLike | None = None) -> Array:
         m, k, n = self.shape
-        left, right = values_in(self.format, a, "a"), values_in(self.format, b, "b")
+        left, right = self.format._held(a, "a"), self.format._held(b, "b")
         if (left.shape, right.shape) != ((m, k), (k, n)):
             raise InputError(
                 f"a has shape {left.shape} and b has shape {right.shape}; "

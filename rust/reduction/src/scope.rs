@@ -55,34 +55,36 @@ pub enum Accumulator {
 
 impl Scope {
     /// The paper's arithmetic under every tree.
-    pub const ANY_ORDER: Self = Self {
-        order: None,
-        fma: Choice::Never,
-        accumulator: Accumulator::Fixed(None),
-        bias_position: Some(BiasPosition::Last),
-        flush_subnormals: Choice::Never,
-        rounding: Rounding::NearestEven,
-        operands: None,
-        narrow_every: None,
-        narrowed: Narrowed::Blocks,
-        engines: Engines::Only(None),
-        later_layers: Vec::new(),
-    };
+    pub const ANY_ORDER: Self =
+        Self::every_tree(Choice::Never, Accumulator::Fixed(None), Some(BiasPosition::Last));
 
     /// What libraries do on hardware that rounds to nearest.
-    pub const PORTABLE: Self = Self {
-        order: None,
-        fma: Choice::Either,
-        accumulator: Accumulator::Mixed(&[Format::FLOAT32, Format::FLOAT64]),
-        bias_position: None,
-        flush_subnormals: Choice::Never,
-        rounding: Rounding::NearestEven,
-        operands: None,
-        narrow_every: None,
-        narrowed: Narrowed::Blocks,
-        engines: Engines::Only(None),
-        later_layers: Vec::new(),
-    };
+    pub const PORTABLE: Self = Self::every_tree(
+        Choice::Either,
+        Accumulator::Mixed(&[Format::FLOAT32, Format::FLOAT64]),
+        None,
+    );
+
+    /// Rounding to nearest, with no flushing, narrower operands, split-K or engine.
+    const fn every_tree(
+        fma: Choice,
+        accumulator: Accumulator,
+        bias_position: Option<BiasPosition>,
+    ) -> Self {
+        Self {
+            order: None,
+            fma,
+            accumulator,
+            bias_position,
+            flush_subnormals: Choice::Never,
+            rounding: Rounding::NearestEven,
+            operands: None,
+            narrow_every: None,
+            narrowed: Narrowed::Blocks,
+            engines: Engines::Only(None),
+            later_layers: Vec::new(),
+        }
+    }
 
     /// What ordinary kernels do: every tree, with each product exact or rounded to the accumulator.
     pub fn with_accumulator(accumulator: Format) -> Self {
