@@ -1,0 +1,164 @@
+import gzip
+import itertools
+import operator
+import random
+from fractions import Fraction
+
+import pytest
+
+import exactnet as en
+from exactnet._proof.vnnlib import Case, End, Inequality, read_property
+
+DECLARED = "".join(f"(declare-const {name} Real)\n" for name in ["X_0", "X_1", "Y_0", "Y_1"])
+BOXED = DECLARED + "(assert (<= 0 X_0 1))\n(assert (and (>= X_1 -1) (<= X_1 1.0)))\n"
+COMPARISONS = {
+    "<=": operator.le,
+    "<": operator.lt,
+    ">=": operator.ge,
+    ">": operator.gt,
+    "=": operator.eq,
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "p.vnnlib").write_bytes(text.encode() if isinstance(text, str) else text)
+        return read_property(tmp_path / "p.vnnlib", 2, 2)
+
+    return read
+
+
+def test_decimals_are_exact_and_ends_may_be_strict(read):
+    text = """; A comment (with a parenthesis.
+    (assert (> X_0 0.1)) (assert (<= X_0 3e-1)) (assert (<= X_0 0.5))
+    (assert (= (* 3 X_1) (- 1)))
+    (assert (>= Y_0 (+ Y_1 (/ 1 3))))"""
+    third = End(Fraction(-1, 3), False)
+    condition = Inequality(((2, Fraction(-1)), (3, Fraction(1))), Fraction(-1, 3), False)
+    low, high = (End(Fraction(1, 10), True), third), (End(Fraction(3, 10), False), third)
+    assert read(DECLARED + text) == [Case(low, high, ((condition,),))]
+
+
+def test_clauses_with_one_box_share_a_case(read):
+    cases = read(
+        BOXED + "(assert (or (<= X_0 0.25) (>= X_0 0.75) (>= X_0 2)))"
+        "(assert (or (<= Y_0 0) (<= Y_1 0) (and (<= Y_0 Y_1) (<= X_1 7))))"
+    )
+    assert [(case.low[0].value, case.high[0].value) for case in cases] == [(0, 0.25), (0.75, 1)]
+    assert [len(case.clauses) for case in cases] == [3, 3]
+
+
+def test_an_empty_box_has_no_case(read):
+    assert read(BOXED + "(assert (< X_0 0))") == []
+
+
+def test_compressed_and_windows_files(read, tmp_path):
+    text = "; caf\u00e9\n" + BOXED + "(assert (<= Y_0 0))"
+    (tmp_path / "p.vnnlib.gz").write_bytes(gzip.compress(text.encode()))
+    assert read_property(tmp_path / "p.vnnlib.gz", 2, 2) == read(text)
+    assert read(text.replace("\n", "\r\n").encode("utf-8-sig")) == read(text)
+    (tmp_path / "p.vnnlib.gz").write_bytes(gzip.compress(text.encode())[:-9])
+    with pytest.raises(ValueError, match="cannot be unpacked"):
+        read_property(tmp_path / "p.vnnlib.gz", 2, 2)
+
+
+def drawn_term(rng):
+    """Text, and a function that gives its value."""
+    index, number = rng.randrange(4), rng.choice(["0", "0.5", "-0.5", "1", "2"])
+    name, value = ["X_0", "X_1", "Y_0", "Y_1"][index], Fraction(number)
+    return rng.choice(
+        [
+            (name, lambda at: at[index]),
+            (number, lambda at: value),
+            (f"(- {name})", lambda at: -at[index]),
+            (f"(* {number} {name})", lambda at: value * at[index]),
+            (f"(- {number} (/ {name} 2) Y_0)", lambda at: value - at[index] / 2 - at[2]),
+        ]
+    )
+
+
+def drawn_formula(rng, depth):
+    if depth == 0:
+        sign, (a, left), (b, right) = rng.choice(list(COMPARISONS)), *map(drawn_term, [rng] * 2)
+        return f"({sign} {a} {b})", lambda at: COMPARISONS[sign](left(at), right(at))
+    word = rng.choice(["and", "or", "or", "not"])
+    parts = [drawn_formula(rng, rng.randrange(depth)) for _ in range(1 if word == "not" else 2)]
+    join = {"and": all, "or": any, "not": lambda values: not next(values)}[word]
+    text = f"({word} {' '.join(text for text, _ in parts)})"
+    return text, lambda at: join(holds(at) for _, holds in parts)
+
+
+def is_violation(cases, at):
+    def below(a, b, is_strict):
+        return a < b if is_strict else a <= b
+
+    return any(
+        all(below(end.value, x, end.is_strict) for end, x in zip(case.low, at, strict=False))
+        and all(below(x, end.value, end.is_strict) for end, x in zip(case.high, at, strict=False))
+        and all(below(sum(c * at[i] for i, c in q.terms), q.limit, q.is_strict) for q in clause)
+        for case in cases
+        for clause in case.clauses
+    )
+
+
+def test_the_cases_mean_what_the_formula_does(read):
+    rng, grid = random.Random(0), [Fraction(n, 2) for n in (-1, 0, 1, 2)]
+    for _ in range(100):
+        text, holds = drawn_formula(rng, 4)
+        cases = read(f"{BOXED}(assert {text})")
+        for at in itertools.product(grid, repeat=4):
+            assert is_violation(cases, at) == (at[0] >= 0 and holds(at)), (text, at)
+
+
+WIDE = "(or (<= Y_0 0) (<= Y_1 0))" * 500
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BOXED + "(declare-const X_2 Real)", "line 7: the network has no X_2; its last input"),
+        (BOXED + "(declare-const Y_2 Real)", "no Y_2; its last output is Y_1"),
+        (BOXED + "(declare-const Z Real)", "named like X_0"),
+        (BOXED + "(assert (<= Y_5 0))", "'Y_5' is neither a decimal nor a declared"),
+        (BOXED + "(assert (<= Y_0 0,5))", "'0,5' is neither"),
+        (DECLARED + "(assert (<= 0 X_0 1)) (assert (<= 0 X_1))", "X_1 without an upper bound"),
+        (DECLARED + "(assert (<= 0 X_0 1)) (assert (or (<= 0 X_1 1) (<= X_1 3)))", "X_1 without"),
+        ("", "X_0 without a lower bound"),
+        (BOXED + f"(assert (and {WIDE}))", "limit of 100,000 clauses"),
+        (BOXED + "(assert (<= Y_0 1e999999999))", "exponent above the limit"),
+        (BOXED + f"(assert (<= Y_0 (* {'1e1999 ' * 9})))", "fraction longer than the limit"),
+        (BOXED + "(assert " + "(not " * 10**5, "nest deeper"),
+        (BOXED + "(assert (<= (* X_0 Y_0) 1))", "not linear"),
+        (BOXED + "(assert (<= (/ 1 Y_0) 1))", "not linear"),
+        (BOXED + "(assert (<= (/ Y_0 0) 1))", "divides by zero"),
+        (BOXED + "(assert (xor true true))", "'xor' is not supported"),
+        (BOXED + "(assert\n(<= Y_0 1)", "line 7: this command is never closed"),
+        (BOXED + ")", "outside any command"),
+        ("(vnnlib-version <2.0>)", "VNN-LIB 2.0"),
+        (BOXED.encode("utf-16"), "not UTF-8"),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_errors_name_the_cause(read, text, message):
+    with pytest.raises(en.ExactnetError, match=message):
+        read(text)
+
+
+def test_a_false_conjunction_is_not_expanded(read):
+    assert read(BOXED + f"(assert (and (and {WIDE}) false))") == []
+
+
+def test_damaged_files_give_only_clear_errors(read):
+    rng, outcomes = random.Random(0), set()
+    pieces = ["(", ")", "()", "-", "*", "/", "not", "or", "=", "X_1", "1e400", "|", ";", "\u0663"]
+    for _ in range(1500):
+        words = f"{BOXED}(assert {drawn_formula(rng, 3)[0]})".replace(")", " )").split(" ")
+        for _ in range(rng.randint(1, 2)):
+            start = rng.randrange(len(words))
+            words[start : start + rng.randrange(2)] = rng.sample(pieces, rng.randrange(2))
+        try:
+            outcomes.add(type(read(" ".join(words))))
+        except en.ExactnetError:
+            outcomes.add(en.ExactnetError)
+    assert outcomes == {list, en.ExactnetError}
