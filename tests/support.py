@@ -140,6 +140,45 @@ def dense_layers(draw, fmt, widest, deepest):
     ]
 
 
+ACTIVATIONS = ["relu", "relu", "relu", "tanh", "sigmoid", "gelu", "elu", "sin", "identity"]
+
+
+def drawn_steps(rng, fmt, widths, names=ACTIVATIONS, scale=1.0):
+    """Steps as `oracle.steps` takes them: layers, with activations, shifts and scales between."""
+    fmt = en.Format(fmt)
+
+    def values(*shape):
+        numbers = rng.normal(size=shape) * scale * (rng.random(shape) > 0.15)
+        return doubles(fmt.round(np.clip(numbers, -fmt.greatest, fmt.greatest)))
+
+    def between(width, most):
+        for _ in range(rng.integers(most + 1)):
+            operation = str(rng.choice(["add", "subtract", "multiply", "divide"]))
+            constants = values(width)
+            if operation == "divide":
+                constants[np.abs(constants) < max(fmt.least_normal, 0.25)] = -1.5
+            yield operation, constants.tolist()
+
+    steps = [*between(widths[0], 1)]
+    for number, (inputs, outputs) in enumerate(itertools.pairwise(widths), 2):
+        steps += [
+            (values(outputs, inputs).tolist(), values(outputs).tolist()),
+            *between(outputs, 1),
+        ]
+        if rng.random() < (0.9 if number < len(widths) else 0.3):
+            steps += [str(rng.choice(names)), *between(outputs, rng.random() < 0.3)]
+    return steps
+
+
+def network_of(steps, fmt):
+    def is_elementwise(step):
+        return isinstance(step, tuple) and isinstance(step[0], str)
+
+    return en.Network.from_steps(
+        [en.Elementwise(*s) if is_elementwise(s) else s for s in steps], fmt
+    )
+
+
 def points_for(layers, fmt):
     size = len(layers[0][0][0])
     return st.lists(finite_values(fmt), min_size=size, max_size=size)

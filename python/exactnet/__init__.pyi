@@ -47,6 +47,7 @@ from ._native import __version__ as __version__
 from ._native import available_backends as available_backends
 from ._native import get_backend as get_backend
 from ._network.domain import Interval as Interval
+from ._network.layer import Elementwise as Elementwise
 from ._network.layer import Layer as Layer
 from ._network.layer import LayerValues as LayerValues
 from ._network.network import Network as Network

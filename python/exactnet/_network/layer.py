@@ -19,7 +19,26 @@ class Layer:
     """An affine map of `shape` (outputs, inputs), with its weights in compressed sparse rows.
 
     Row `i` has the weights `data[indptr[i]:indptr[i + 1]]`, in the columns that `indices` gives.
-    An absent weight is zero.
+    An absent weight is zero, and zero times an infinity is NaN. Weights and biases are finite.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        The numbers of outputs and inputs.
+    indptr : ndarray
+        Where each row starts in `indices` and `data`, and then their length.
+    indices : ndarray
+        The column of each weight.
+    data : ndarray
+        The weights that are not zero.
+    bias : ndarray
+        One value for each output.
+
+    Examples
+    --------
+    >>> net = en.Network([([[0, 2], [3, 0]], [0, 1])], en.Activation("relu", "float32"))
+    >>> net.layers[0].indices.tolist(), net.layers[0].data.tolist()
+    ([1, 0], [2.0, 3.0])
     """
 
     __module__ = "exactnet"
@@ -30,7 +49,23 @@ class Layer:
     bias: Array
 
     def to_dense(self) -> Array:
-        """The weights as a new (outputs, inputs) array."""
+        """The weights as a new array, with the zeros filled in.
+
+        Returns
+        -------
+        ndarray
+            Shaped (outputs, inputs).
+
+        Raises
+        ------
+        LimitError
+            If it would have more than 2**32 entries.
+
+        Examples
+        --------
+        >>> en.Layer((1, 3), [0, 1], [2], [5.0], [0.0]).to_dense().tolist()
+        [[0.0, 0.0, 5.0]]
+        """
         outputs, inputs = self.shape
         if outputs * inputs > _MOST_DENSE_ENTRIES:
             raise LimitError(
@@ -47,14 +82,58 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class LayerValues:
-    """A layer's values `before` and `after` the activation, each shaped (points, outputs).
+    """One layer's values, as `Network.trace` gives them.
 
-    No activation follows the last layer, so there the two are the same.
+    Attributes
+    ----------
+    before : ndarray
+        The layer's sums, shaped (points, outputs).
+    after : ndarray
+        The same after the activation and any other steps that follow the layer. Where none does,
+        they equal `before`.
+
+    Examples
+    --------
+    >>> net = en.Network([([[-2]], [0]), ([[1]], [0])], en.Activation("relu", "float32"))
+    >>> first = net.trace([3])[0]
+    >>> first.before.tolist(), first.after.tolist()
+    ([[-6.0]], [[0.0]])
     """
 
     __module__ = "exactnet"
     before: Array
     after: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Elementwise:
+    """A step of a network that shifts or scales each value by a constant.
+
+    The result is rounded to the network's format, so a chain of these steps, such as a batch
+    normalisation, rounds once for each operation.
+
+    Parameters
+    ----------
+    operation : str
+        "add", "subtract", "multiply" or "divide". The constant is the second operand.
+    values : array_like
+        One constant for each column, or one for all.
+
+    Notes
+    -----
+    `Network.from_steps` checks both. The constants must be finite values of the format, and a
+    divisor may not be zero or subnormal. Infinities and NaN pass through as IEEE 754 says.
+
+    Examples
+    --------
+    >>> steps = [en.Elementwise("divide", [2, 4]), ([[1, 1]], [0])]
+    >>> en.Network.from_steps(steps, "float16")([[1, 1]]).tolist()
+    [[0.75]]
+    """
+
+    __module__ = "exactnet"
+    operation: str
+    values: Any
 
 
 LayerLike: TypeAlias = Layer | tuple[Any, ArrayLike]

@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _native
-from .._activation.activation import Activation, activation_core
-from .._arithmetic.execution import Execution, as_executions, native_execution
-from .._arithmetic.format import Format
-from .._base.arguments import as_count, as_path, wrong_type
-from .._base.arrays import Array, Doubles, as_rows
+from .._activation.activation import Activation
+from .._arithmetic.execution import Execution, Executions, as_executions, native_execution
+from .._arithmetic.format import Format, FormatLike
+from .._base.arguments import as_count, as_path, expect, wrong_type
+from .._base.arrays import Array, Doubles, as_doubles, as_rows
+from .._base.errors import InputError
 from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
 from .._base.packed import run_packed
-from .layer import Layer, LayerLike, LayerValues, native_layer
+from .layer import Elementwise, Layer, LayerLike, LayerValues
+from .steps import Step, StepLike, interleaved, native_network, rounded, rounded_activation
 
 # An export is dense up to this many entries in all its matrices: 128 MiB in float16.
 DENSE_LIMIT = 2**26
@@ -26,9 +28,34 @@ _PLAIN = Execution()
 
 
 class Network:
-    """Layers with the activation between them, and none after the last.
+    """A fully connected network in one format, which runs exactly as it is told to round.
 
-    Each layer is a `Layer` or a pair `(weights, bias)`, with weights shaped (outputs, inputs).
+    `Network.from_steps` makes one that also shifts and scales its values.
+
+    Parameters
+    ----------
+    layers : iterable
+        Each is a `Layer` or a pair `(weights, bias)`. The weights are an array or a SciPy sparse
+        matrix, shaped (outputs, inputs).
+    activation : Activation or list
+        One activation follows every layer but the last. A list has an activation or None for each
+        layer, the last included. The network has their format.
+
+    Raises
+    ------
+    InputError
+        If the shapes do not fit, or a parameter is not a finite value of the format.
+
+    Notes
+    -----
+    A weight of zero still counts: times an infinity or NaN it gives NaN.
+
+    Examples
+    --------
+    >>> relu = en.Activation("relu", "float16")
+    >>> absolute = en.Network([([[1], [-1]], [0, 0]), ([[1, 1]], [0])], relu)
+    >>> absolute([-3, 2]).tolist()
+    [[3.0], [2.0]]
     """
 
     __module__ = "exactnet"
@@ -38,11 +65,45 @@ class Network:
     # The stock function that a runtime built it for. A kernel does not show its parameters.
     _stock: str | None = None
 
-    def __init__(self, layers: Iterable[LayerLike], activation: Activation) -> None:
-        if not isinstance(layers, Iterable):
-            raise wrong_type(layers, "layers", "a list of pairs (weights, bias)")
-        parts = [native_layer(layer, index) for index, layer in enumerate(layers)]
-        self._core = _native.Network(parts, activation_core(activation))
+    def __init__(
+        self, layers: Iterable[LayerLike], activation: Activation | Sequence[Activation | None]
+    ) -> None:
+        self._core = native_network(*interleaved(layers, activation))
+
+    @classmethod
+    def from_steps(
+        cls, steps: Iterable[StepLike], fmt: FormatLike, input_shape: Sequence[int] | None = None
+    ) -> Self:
+        """A network that takes these steps in turn. None is folded into another.
+
+        Parameters
+        ----------
+        steps : iterable
+            Layers as for `Network`, activations or their names, and `Elementwise` steps, in any
+            order. At least one is a layer.
+        fmt : Format or str
+            The format of every parameter and value.
+        input_shape : tuple of int, optional
+            The shape of one point, such as (28, 28). Inputs may then have it, or be flat.
+
+        Returns
+        -------
+        Network
+
+        Raises
+        ------
+        InputError
+            If the shapes or formats do not fit, or a parameter is not a finite value of the format.
+
+        Examples
+        --------
+        >>> steps = [en.Elementwise("subtract", 1), ([[2]], [0]), "relu"]
+        >>> en.Network.from_steps(steps, "float32")([0, 4]).tolist()
+        [[0.0], [6.0]]
+        """
+        if not isinstance(steps, Iterable):
+            raise wrong_type(steps, "steps", "a list of layers, activations and Elementwise steps")
+        return cls._wrap(native_network(steps, Activation("identity", fmt), input_shape))
 
     @classmethod
     def _wrap(cls, core: _native.Network) -> Self:
@@ -69,11 +130,39 @@ class Network:
         return cls(*read(model, activation))
 
     @cached_property
+    def _activations(self) -> tuple[Activation, ...]:
+        return tuple(map(Activation._wrap, self._core.activations()))
+
+    @property
     def activation(self) -> Activation:
-        return Activation._wrap(self._core.activation())
+        """The first activation. `steps` has them all."""
+        return self._activations[0]
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """Its layers, activations and `Elementwise` steps in order, as `from_steps` takes them."""
+
+        def wrapped(step: int | tuple[str, list[float]]) -> Step:
+            if isinstance(step, int):
+                return self._activations[step]
+            values = self.format._result(np.array(step[1]))
+            values.flags.writeable = False
+            return Elementwise(step[0], values)
+
+        first, *later = self._core.steps()
+        steps = list(map(wrapped, first))
+        for layer, after in zip(self.layers, later, strict=True):
+            steps += [layer, *map(wrapped, after)]
+        return tuple(steps)
+
+    @property
+    def _is_uniform(self) -> bool:
+        """Whether one activation lies between the layers, and there is no other step."""
+        return self._core.is_uniform()
 
     @property
     def format(self) -> Format:
+        """The format of its parameters, inputs and outputs."""
         return self.activation.format
 
     @cached_property
@@ -108,16 +197,91 @@ class Network:
             layers.append(Layer((len(layer.bias), inputs), *arrays))
         return tuple(layers)
 
+    def astype(self, fmt: FormatLike, activation: Activation | None = None) -> Self:
+        """The same steps in another format, with each parameter rounded to the nearest value.
+
+        Parameters
+        ----------
+        fmt : Format or str
+            The new format.
+        activation : Activation, optional
+            It replaces every activation. Without it, each is its function correctly rounded anew.
+
+        Returns
+        -------
+        Network
+
+        Raises
+        ------
+        InputError
+            If a parameter overflows, a divisor becomes zero or subnormal, or an activation is a
+            captured one and none is given in its place.
+
+        Examples
+        --------
+        >>> net = en.Network.from_steps([([[0.1]], [0])], "float64")
+        >>> net.astype("float8_e4m3fn")([1]).tolist()
+        [[0.1015625]]
+        """
+        fmt = Format(fmt)
+        steps = self.steps if activation is None else self._steps_with(activation)
+        if activation is not None and activation.format != fmt:
+            raise InputError(f"the activation is in {activation.format}, not in {fmt}")
+        fallback = rounded_activation(activation or self.activation, fmt)
+        return self._with_steps([rounded(step, fmt) for step in steps], fallback)
+
+    def _with_activation(self, activation: Activation) -> Self:
+        """With this in place of every activation. The network then has its format."""
+        return self._with_steps(self._steps_with(activation), activation)
+
+    def _steps_with(self, activation: Activation) -> list[Step]:
+        expect(activation, Activation, "activation")
+        return [activation if isinstance(step, Activation) else step for step in self.steps]
+
+    def _with_steps(self, steps: list[Step], fallback: Activation) -> Self:
+        shape, is_flat = self._core.input_shape(), self._core.flat_output()
+        return self._wrap(native_network(steps, fallback, shape, is_flat))
+
     def __call__(
         self, x: ArrayLike, under: Execution | Sequence[Execution] | None = None, *, member: int = 0
     ) -> Array:
-        """The outputs at `x`, shaped (n,) or (n, d).
+        """Run the network.
 
-        `under` is one Execution, or one for each layer. `member` chooses from an activation's band.
+        Parameters
+        ----------
+        x : array_like
+            Values of the format, shaped (n,) or (n, d). An imported network also takes the
+            model's own input shape.
+        under : Execution or list of Execution, optional
+            How to add and round: one for all layers, or one for each. By default each sum runs
+            from left to right, and each operation rounds to the format.
+        member : int
+            Which implementation to use, if an activation is a band of several. A band that has
+            fewer uses its last.
+
+        Returns
+        -------
+        ndarray
+            A row of outputs for each point.
+
+        Raises
+        ------
+        InputError
+            If `x` has the wrong shape, or holds NaN or a number that the format lacks.
+
+        Notes
+        -----
+        Inputs may be infinite. An output that is zero is +0.
+
+        Examples
+        --------
+        >>> net = en.Network.from_steps([([[1, 1, 1]], [0])], "float16")
+        >>> net([[2048, 1, 1]]).item(), net([[2048, 1, 1]], en.Execution("right-to-left")).item()
+        (2048.0, 2050.0)
         """
-        wanted = "one Execution, such as Execution(order='pairwise')"
-        execution = _PLAIN if under is None else as_executions(under, wanted)
+        execution = _as_executions(under)
         core, member = native_execution(execution, self.widths[:-1]), as_count(member, "member")
+        x = self._points(x)
         self._limit(x)
         if len(parts := self._parts(x)) > 1:
             return np.concatenate([self(part, execution, member=member) for part in parts])
@@ -131,9 +295,36 @@ class Network:
         return self.format._result(outputs, shape[:1] + self._output_shape())
 
     def trace(
-        self, x: ArrayLike, under: Execution | None = None, *, member: int = 0
+        self, x: ArrayLike, under: Execution | Sequence[Execution] | None = None, *, member: int = 0
     ) -> tuple[LayerValues, ...]:
-        """Each layer's values at `x`, before and after the activation, as `net(x)` has them."""
+        """Run the network, and keep each layer's values.
+
+        Parameters
+        ----------
+        x : array_like
+            As for calling the network.
+        under : Execution or list of Execution, optional
+            As for calling the network.
+        member : int
+            As for calling the network.
+
+        Returns
+        -------
+        tuple of LayerValues
+            One for each layer. A NaN in one layer makes all of the next NaN.
+
+        Raises
+        ------
+        LimitError
+            If that would be more than 2**28 numbers.
+
+        Examples
+        --------
+        >>> net = en.Network([([[-2]], [0]), ([[1]], [5])], en.Activation("relu", "float32"))
+        >>> [layer.before.item() for layer in net.trace([3])]
+        [-6.0, 5.0]
+        """
+        x = self._points(x)
         limit_size(x, "x")
         values, neurons = as_rows(x, "x")[0], sum(self.widths[1:])
         limit_numbers(
@@ -141,19 +332,36 @@ class Network:
             f"a trace of {len(values):,} rows and {neurons:,} neurons would be",
         )
         self._core.require_inputs(values)
-        trace = []
-        for number, layer in enumerate(self.layers, 1):
+        executions, member = _as_executions(under), as_count(member, "member")
+        core = native_execution(executions, self.widths[:-1])
+
+        def after_steps(layers: int, values: Doubles) -> Doubles:
+            return self._core.run_steps(layers, values.ravel(), core, member).reshape(values.shape)
+
+        values, trace = after_steps(0, values), []
+        for index, layer in enumerate(self.layers):
             # A NaN reaches every output of the layer, even through a weight that is zero.
             has_nan = np.isnan(values).any(axis=1)
+            execution = executions[index] if isinstance(executions, tuple) else executions
             alone = Network([layer], self.activation)
-            before = after = alone(np.where(has_nan[:, None], 0, values), under, member=member)
+            before = alone(np.where(has_nan[:, None], 0, values), execution)
             if has_nan.any():
                 before[has_nan] = np.nan
-            if number < self.depth:
-                after = self.activation.members[member](before)
-            trace.append(LayerValues(before, after))
-            values = as_rows(after, "x")[0]
+            values = after_steps(index + 1, as_rows(before, "x")[0])
+            trace.append(LayerValues(before, self.format._result(values.ravel(), values.shape)))
         return tuple(trace)
+
+    def _points(self, x: ArrayLike) -> ArrayLike:
+        """`x`, flattened to rows if it holds one point or several in the model's own shape."""
+        if (own := self._core.input_shape()) is None:
+            return x
+        shape, inputs = shape_of(x), self.widths[0]
+        own, whole, rest = ([n for n in each if n != 1] for each in (own, shape, shape[1:]))
+        is_flat = len(shape) <= 2 and (shape[1:] or (1,)) == (inputs,)
+        if is_flat or (own not in (whole, rest) and shape != (inputs,)):
+            return x
+        limit_size(x, "x")
+        return as_doubles(x, "x").reshape(-1, inputs)
 
     def _limit(self, x: object) -> None:
         """Refuse inputs that are too many, or whose outputs would be."""
@@ -174,7 +382,22 @@ class Network:
         return () if self._core.flat_output() else self.widths[-1:]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file. If that fails, a file that was there stays whole."""
+        """Write one safetensors file, which `load` reads.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write it.
+
+        Raises
+        ------
+        OSError
+            If it cannot be written. A file that was there then stays whole.
+
+        Examples
+        --------
+        >>> en.Network.from_steps([([[2]], [1])], "float16").save("net.safetensors")
+        """
         _native.save(as_path(path), self._core.to_bytes())
 
     def to_torch(
@@ -217,13 +440,45 @@ class Network:
     def __setstate__(self, contents: bytes) -> None:
         self._core = _native.Network.from_bytes(contents)
 
+    def _activation_names(self) -> str:
+        return " and ".join(map(str, self._activations))
+
     def __repr__(self) -> str:
         return (
-            f"<Network: {self.format}, {self.activation}, {self.widths[0]} to {self.widths[-1]}, "
-            f"{self.depth} layers, {self.weight_count:,} weights>"
+            f"<Network: {self.format}, {self._activation_names()}, "
+            f"{self.widths[0]} to {self.widths[-1]}, {self.depth} layers, "
+            f"{self.weight_count:,} weights>"
         )
 
 
+def _as_executions(under: object) -> Executions:
+    wanted = "one Execution, such as Execution(order='pairwise')"
+    return _PLAIN if under is None else as_executions(under, wanted)
+
+
 def load(path: str | os.PathLike[str]) -> Network:
-    """Read a file that `Network.save` wrote. A file carries no proof: `verify` gives one."""
+    """Read a file that `Network.save` wrote. A file carries no proof: `verify` gives one.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+
+    Returns
+    -------
+    Network
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, holds no network, or comes from a later release.
+    OSError
+        If it cannot be read.
+
+    Examples
+    --------
+    >>> en.Network.from_steps([([[2]], [1])], "float16").save("net.safetensors")
+    >>> en.load("net.safetensors")([3]).tolist()
+    [[7.0]]
+    """
     return Network._wrap(_native.Network.load(as_path(path)))

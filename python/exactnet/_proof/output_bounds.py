@@ -53,6 +53,7 @@ class OutputBounds:
 def output_bounds(net: Network, x: ArrayLike, under: ScopeLike = "any-order") -> OutputBounds:
     """Bound each output at each point over the scope, and look for two executions that differ."""
     core = expect(net, Network, "net")._core
+    x = net._points(x)
     net._limit(x)
     rows, shape = as_rows(x, "x")
     bounds = _native.output_bounds(core, rows, native_scope(under, net.widths[:-1]))

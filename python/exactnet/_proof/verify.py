@@ -8,7 +8,7 @@ from .. import _native
 from .._arithmetic.execution import Execution, Scope, ScopeLike, as_scope, native_scope
 from .._base.arguments import expect
 from .._base.text import show, show_miss
-from .._network.domain import DomainLike
+from .._network.domain import DomainLike, Interval
 from .._network.network import Network
 from .._network.targets import TargetsLike, TargetTable, target_table
 from .verdict import Verdict
@@ -19,7 +19,9 @@ def verify(net: Network, x: DomainLike, y: TargetsLike, under: ScopeLike = "port
 
     `x` and `y` are as for `construct`. It works on any network, and says nothing of other inputs.
     """
-    return verify_table(net, target_table(x, y, expect(net, Network, "net").format), under)
+    expect(net, Network, "net")
+    points = x if x is None or isinstance(x, Interval) else net._points(x)
+    return verify_table(net, target_table(points, y, net.format), under)
 
 
 def verify_table(net: Network, table: TargetTable, under: ScopeLike) -> Verdict:
@@ -37,7 +39,7 @@ def verify_table(net: Network, table: TargetTable, under: ScopeLike) -> Verdict:
         execution = Execution._wrap(found.execution) if isinstance(scope, Scope) else scope
         miss = show_miss(found.got, targets)
         reason = f"{at} the network gives {miss}, under {native_scope(execution)}"
-        if len(net.activation.members) > 1:
+        if net._core.members() > 1:
             reason += f", with member {found.member} of the activation"
         got = shaped(found.got)
         return Verdict("refuted", reason, row, point, shaped(targets), got, execution, found.member)
@@ -55,5 +57,5 @@ def proved(net: Network, points: int, under: ScopeLike) -> Verdict:
     return Verdict(
         "proved",
         f"the network gives the table's targets at {inputs}, in {net.format} with "
-        f"{net.activation} as the activation, under {native_scope(under)}",
+        f"{net._activation_names()} as the activation, under {native_scope(under)}",
     )

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use exactnet::Layer;
+use exactnet::{Layer, NetworkStep, Trees};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -17,6 +17,33 @@ pub struct Network(pub exactnet::Network);
 /// The number of inputs, `indptr` and `indices` if the weights are sparse, the weights, the bias.
 type LayerParts = (usize, Option<(Vector<u32>, Vector<u32>)>, Vector<f64>, Vector<f64>);
 
+/// The index of an activation, or an elementwise operation and its constants.
+#[derive(FromPyObject, IntoPyObject)]
+enum StepParts {
+    Activate(usize),
+    Elementwise(String, Vec<f64>),
+}
+
+impl StepParts {
+    fn of(step: &NetworkStep) -> Self {
+        match step {
+            NetworkStep::Activate(index) => Self::Activate(*index),
+            NetworkStep::Elementwise(operator, constants) => {
+                Self::Elementwise(operator.to_string(), constants.clone())
+            }
+        }
+    }
+
+    fn into_step(self) -> exactnet::Result<NetworkStep> {
+        Ok(match self {
+            Self::Activate(index) => NetworkStep::Activate(index),
+            Self::Elementwise(name, constants) => {
+                NetworkStep::Elementwise(name.parse()?, constants)
+            }
+        })
+    }
+}
+
 /// A copy of a layer, with its weights in compressed sparse rows.
 #[pyclass(frozen, get_all, module = "exactnet._native")]
 pub struct LayerArrays {
@@ -29,7 +56,15 @@ pub struct LayerArrays {
 #[pymethods]
 impl Network {
     #[new]
-    fn new(py: Python, layers: Vec<LayerParts>, activation: &Activation) -> PyResult<Self> {
+    fn new(
+        py: Python,
+        layers: Vec<LayerParts>,
+        activations: Vec<PyRef<Activation>>,
+        steps: Vec<Vec<StepParts>>,
+        input_shape: Option<Vec<usize>>,
+        flat_output: bool,
+    ) -> PyResult<Self> {
+        let activations = activations.iter().map(|it| it.0.clone()).collect();
         let layer = |(index, (inputs, sparsity, weights, bias)): (usize, LayerParts)| {
             match sparsity {
                 Some((indptr, indices)) => {
@@ -41,7 +76,11 @@ impl Network {
         };
         job::run_alone(py, |_| {
             let layers = layers.into_iter().enumerate().map(layer).collect::<Result<_, _>>()?;
-            exactnet::Network::new(layers, activation.0.clone()).map(Self)
+            let steps =
+                steps.into_iter().map(|it| it.into_iter().map(StepParts::into_step).collect());
+            let steps = steps.collect::<Result<_, _>>()?;
+            let network = exactnet::Network::with_steps(layers, activations, steps)?;
+            network.with_input_shape(input_shape)?.with_flat_output(flat_output).map(Self)
         })
     }
 
@@ -59,8 +98,26 @@ impl Network {
         job::run_alone(py, |_| Ok(self.0.to_bytes()))
     }
 
-    fn activation(&self) -> Activation {
-        Activation(self.0.activation().clone())
+    fn activations(&self) -> Vec<Activation> {
+        self.0.activations().iter().cloned().map(Activation).collect()
+    }
+
+    /// Those before the first layer, and after each.
+    fn steps(&self) -> Vec<Vec<StepParts>> {
+        let after = |layers| self.0.steps_after(layers).iter().map(StepParts::of).collect();
+        (0..=self.0.layers().len()).map(after).collect()
+    }
+
+    fn is_uniform(&self) -> bool {
+        self.0.uniform_activation().is_some()
+    }
+
+    fn members(&self) -> usize {
+        self.0.members()
+    }
+
+    fn input_shape(&self) -> Option<&[usize]> {
+        self.0.input_shape()
     }
 
     fn require_inputs(&self, x: Matrix) -> PyResult<()> {
@@ -85,7 +142,7 @@ impl Network {
 
     /// The number of inputs, and then each layer's number of outputs.
     fn widths(&self) -> Vec<usize> {
-        [self.0.inputs()].into_iter().chain(self.0.layers().iter().map(Layer::outputs)).collect()
+        self.0.widths().collect()
     }
 
     fn layers(&self, py: Python) -> Vec<LayerArrays> {
@@ -111,6 +168,23 @@ impl Network {
             self.0.evaluate(&x.0, &execution.0, member, backend, progress)
         })?;
         Ok(outputs.into_values().into_pyarray(py))
+    }
+
+    /// Takes rows of values through the steps that follow so many layers.
+    fn run_steps<'py>(
+        &self,
+        py: Python<'py>,
+        layers: usize,
+        values: Vector<f64>,
+        execution: &Execution,
+        member: usize,
+    ) -> PyResult<Array<'py, f64>> {
+        let results = job::run_alone(py, |_| {
+            self.0.require_member(member)?;
+            let precision = *Trees::new(&self.0, &execution.0)?.precision_after(layers);
+            self.0.drive(|network| network.run_steps(layers, values.0.clone(), member, &precision))
+        })?;
+        Ok(results.into_pyarray(py))
     }
 }
 

@@ -65,9 +65,9 @@ fn construct_on_samples(
             exactnet_construct::build(table, &record.guessing(), scope, layout, progress)?;
         let network = candidate.map_err(|pair| pair.failure(table))?;
         let (network, doubts) =
-            record_proof(&network.with_activation(record)?, table, scope, progress)?;
+            record_proof(&network.with_activations(vec![record]), table, scope, progress)?;
         let Some(doubt) = doubts.into_iter().next() else { return Ok(network) };
-        (record, input) = (network.activation().clone(), doubt.input);
+        (record, input) = (network.activations()[0].clone(), doubt.input);
     }
     Err(unproved("could not prove", &input))
 }

@@ -44,14 +44,14 @@ pub use exactnet_float::simd::{
     with_flushing,
 };
 pub use exactnet_float::{
-    Bound, Datapath, Encoding, Engine, Format, FormatLayout, Overflow, Rounding, bracket_ratio,
-    print,
+    Bound, Datapath, Encoding, Engine, Format, FormatLayout, Operator, Overflow, Rounding,
+    bracket_ratio, print,
 };
 pub use exactnet_job::{ConstructionStage, Error, Progress, Result, exceed};
 pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, reveal_matmul};
 pub use exactnet_network::{
-    Layer, Matrix, Network, Table, Tensor, activation_from_bytes, activation_to_bytes,
-    load_activation, read_file, read_tensors, save_bytes,
+    Layer, Matrix, Network, Step as NetworkStep, Table, Tensor, Trees, activation_from_bytes,
+    activation_to_bytes, load_activation, read_file, read_tensors, save_bytes,
 };
 pub use exactnet_reduction::{BiasPosition, Execution, Narrowed, Order, Scope, Tree};
 pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};

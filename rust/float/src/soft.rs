@@ -24,6 +24,19 @@ impl Unrounded {
         }
     }
 
+    /// The divisor is not zero. Each significand is that of an `f64`.
+    fn over(self, other: Self) -> Self {
+        let negative = self.negative != other.negative;
+        if self.significand == 0 {
+            return Self { negative, ..self };
+        }
+        // The quotient has at least 73 bits, so its lowest is far below the rounding place.
+        let Self { significand, exponent, .. } = self.raised();
+        let sticky = !significand.is_multiple_of(other.significand);
+        let significand = (significand / other.significand) | u128::from(sticky);
+        Self { negative, significand, exponent: exponent - other.exponent }
+    }
+
     /// Moves the leading bit to position 125, which leaves room for a carry.
     fn raised(self) -> Self {
         let shift = self.significand.leading_zeros() - 2;
@@ -158,6 +171,14 @@ impl Format {
             return self.round(a * b);
         }
         self.round_once(Unrounded::of(a).times(Unrounded::of(b)), rounding)
+    }
+
+    /// `a / b`, rounded once.
+    pub fn div_by(&self, a: f64, b: f64, rounding: Rounding) -> f64 {
+        if !(a.is_finite() && b.is_finite()) || b == 0.0 {
+            return self.round(a / b);
+        }
+        self.round_once(Unrounded::of(a).over(Unrounded::of(b)), rounding)
     }
 
     /// `a · b + c`, rounded once.

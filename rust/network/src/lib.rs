@@ -12,6 +12,7 @@ mod plan;
 mod residual;
 mod specialise;
 mod split;
+mod step;
 mod table;
 
 pub use evaluate::{DenseKernel, Lane};
@@ -25,4 +26,5 @@ pub use network::Network;
 pub use plan::{LayerPlan, Trees};
 pub use residual::{Residual, Stage, Term};
 pub use split::Splitter;
+pub use step::{Step, StepRounding};
 pub use table::Table;

@@ -4,20 +4,41 @@ use exactnet_job::{Result, reject};
 
 use crate::evaluate::DenseCache;
 use crate::matrix::Rule;
-use crate::{Layer, Matrix, Table};
+use crate::{Layer, Matrix, Step, Table};
 
-/// Layers with the activation between them, and none after the last.
+/// Affine layers, with [`Step`]s before, between and after them.
 #[derive(Clone, Debug)]
 pub struct Network {
     layers: Vec<Layer>,
-    activation: Activation,
+    /// There is at least one, which gives the format, even if no step uses it.
+    activations: Vec<Activation>,
+    /// Those before the first layer, and then those after each.
+    steps: Vec<Vec<Step>>,
+    input_shape: Option<Vec<usize>>,
     flat_output: bool,
     built_for: Option<String>,
     dense: DenseCache,
 }
 
+/// The first activation between the layers, and nothing else.
+pub(crate) fn uniform_steps(depth: usize) -> Vec<Vec<Step>> {
+    let after = |layers| Vec::from_iter((1..depth).contains(&layers).then_some(Step::Activate(0)));
+    (0..=depth).map(after).collect()
+}
+
 impl Network {
+    /// Layers with the activation between them, and none after the last.
     pub fn new(layers: Vec<Layer>, activation: Activation) -> Result<Self> {
+        let steps = uniform_steps(layers.len());
+        Self::with_steps(layers, vec![activation], steps)
+    }
+
+    /// `steps` has a list for the inputs, and then one for each layer's results.
+    pub fn with_steps(
+        layers: Vec<Layer>,
+        activations: Vec<Activation>,
+        steps: Vec<Vec<Step>>,
+    ) -> Result<Self> {
         if layers.is_empty() {
             reject!("a network needs at least one layer");
         }
@@ -31,16 +52,52 @@ impl Network {
                 );
             }
         }
-        for (index, layer) in layers.iter().enumerate() {
-            layer.require(index, activation.format())?;
+        let Some(&format) = activations.first().map(Activation::format) else {
+            reject!("a network needs an activation, which may be the identity")
+        };
+        if let Some(other) = activations.iter().find(|other| *other.format() != format) {
+            reject!("a network has one format, not both {format} and {}", other.format());
         }
-        Ok(Self {
+        for (index, layer) in layers.iter().enumerate() {
+            layer.require(index, &format)?;
+        }
+        if steps.len() != layers.len() + 1 {
+            reject!(
+                "{} layers need one more list of steps than that, not {}",
+                layers.len(),
+                steps.len()
+            );
+        }
+        let network = Self {
             layers,
-            activation,
+            activations,
+            steps,
+            input_shape: None,
             flat_output: false,
             built_for: None,
             dense: DenseCache::default(),
-        })
+        };
+        for (index, (steps, width)) in network.steps.iter().zip(network.widths()).enumerate() {
+            let place = match index {
+                0 => "before layer 0, ".to_owned(),
+                _ => format!("after layer {}, ", index - 1),
+            };
+            let require = |step: &Step| step.require(width, &format, network.activations.len());
+            steps.iter().try_for_each(require).map_err(|error| error.within(place))?;
+        }
+        Ok(network)
+    }
+
+    /// Records the shape that one point has in the model which this network came from.
+    pub fn with_input_shape(self, input_shape: Option<Vec<usize>>) -> Result<Self> {
+        let size = |shape: &[usize]| shape.iter().fold(1, |size: usize, &n| size.saturating_mul(n));
+        if let Some(shape) = input_shape.as_ref().filter(|shape| size(shape) != self.inputs()) {
+            reject!(
+                "the network has {} inputs, which the shape {shape:?} does not hold",
+                self.inputs()
+            );
+        }
+        Ok(Self { input_shape, ..self })
     }
 
     /// Records that the single output is to be shaped `(n,)` rather than `(n, 1)`.
@@ -51,17 +108,28 @@ impl Network {
         Ok(Self { flat_output, ..self })
     }
 
-    /// The same layers with another activation of the format.
-    pub fn with_activation(&self, activation: Activation) -> Result<Self> {
-        Self::new(self.layers.clone(), activation)?.with_flat_output(self.flat_output)
+    /// The same network with others of the format in place of its [`Self::activations`].
+    pub fn with_activations(&self, activations: Vec<Activation>) -> Self {
+        assert_eq!(activations.len(), self.activations.len(), "each activation is replaced");
+        assert!(activations.iter().all(|it| it.format() == self.format()), "the format stays");
+        Self { activations, ..self.clone() }
     }
 
-    /// Runs a job that may need results that the activation lacks; see [`Activation::drive`].
+    /// Runs a job that may need results that an activation lacks; see [`Activation::drive`].
     pub fn drive<T>(&self, job: impl Fn(&Self) -> Result<T>) -> Result<T> {
-        if !self.activation.needs_driver() {
+        self.drive_from(0, &job)
+    }
+
+    fn drive_from<T>(&self, first: usize, job: &dyn Fn(&Self) -> Result<T>) -> Result<T> {
+        let mut later = first..self.activations.len();
+        let Some(index) = later.find(|&index| self.activations[index].needs_driver()) else {
             return job(self);
-        }
-        self.activation.drive(|activation| job(&self.with_activation(activation.clone())?))?
+        };
+        self.activations[index].drive(|driven| {
+            let mut activations = self.activations.clone();
+            activations[index] = driven.clone();
+            self.with_activations(activations).drive_from(index + 1, job)
+        })?
     }
 
     /// Notes the kind of scope that it was built for. That guides warnings, and proves nothing.
@@ -85,12 +153,43 @@ impl Network {
         &self.layers
     }
 
-    pub fn activation(&self) -> &Activation {
-        &self.activation
+    pub fn activations(&self) -> &[Activation] {
+        &self.activations
+    }
+
+    /// The activation, if the network is as [`Self::new`] makes it. Only such a one is specialised.
+    pub fn uniform_activation(&self) -> Option<&Activation> {
+        let [only] = self.activations() else { return None };
+        (self.steps == uniform_steps(self.layers.len())).then_some(only)
+    }
+
+    /// The steps that follow so many layers.
+    #[inline]
+    pub fn steps_after(&self, layers: usize) -> &[Step] {
+        &self.steps[layers]
+    }
+
+    /// The most members that the band of an activation has.
+    pub fn members(&self) -> usize {
+        self.activations.iter().map(|it| it.members().len()).fold(1, usize::max)
+    }
+
+    /// Whether some activation is known only where it has been run.
+    pub fn is_sampled(&self) -> bool {
+        self.activations.iter().any(Activation::is_sampled)
+    }
+
+    pub fn input_shape(&self) -> Option<&[usize]> {
+        self.input_shape.as_deref()
     }
 
     pub fn format(&self) -> &Format {
-        self.activation.format()
+        self.activations[0].format()
+    }
+
+    /// The number of inputs, and then each layer's number of outputs.
+    pub fn widths(&self) -> impl Iterator<Item = usize> {
+        [self.inputs()].into_iter().chain(self.layers.iter().map(Layer::outputs))
     }
 
     pub fn inputs(&self) -> usize {

@@ -53,6 +53,11 @@ impl Trees {
         Ok(Self { layers })
     }
 
+    /// That of the steps which follow so many layers. The inputs' steps go with the first layer.
+    pub fn precision_after(&self, layers: usize) -> &Precision {
+        &self.layers[layers.saturating_sub(1)].precision
+    }
+
     /// Those of the residual's stages, and of any later layers.
     pub fn of(&self, residual: &Residual) -> &[LayerPlan] {
         &self.layers[residual.first_layer..]

@@ -4,7 +4,7 @@
 //! the result. The exceptions make NaN: `∞ − ∞`, `0 · ∞`, and overflow in some formats.
 //! Such an overflow is carried as an infinity with NaN possible, until the sum is finished.
 
-use exactnet_float::{Bound, Format, Overflow, Rounding, bracket_product, bracket_sum};
+use exactnet_float::{Bound, Format, Operator, Overflow, Rounding, bracket_product, bracket_sum};
 
 use crate::cut_affine::CutAffine;
 use crate::cutting::Cutting;
@@ -239,6 +239,32 @@ impl Roundings {
         let least = if least.is_nan() { f64::INFINITY } else { least };
         let greatest = if greatest.is_nan() { f64::NEG_INFINITY } else { greatest };
         Bound { least, greatest, nan_possible }
+    }
+
+    /// One operation in the format on `x` and a finite constant, which is no subnormal divisor.
+    pub fn elementwise(&self, operator: Operator, x: Bound, constant: f64) -> Bound {
+        if !x.has_numbers() {
+            return x;
+        }
+        // Rounding outwards keeps in sight a result that is subnormal only before it is rounded.
+        let [lower, upper] =
+            if self.may_flush { [Rounding::Down, Rounding::Up] } else { self.modes };
+        let (x, constants) = (self.flushable(x), self.flushable(Bound::of(constant)));
+        let with = |constant: f64| {
+            if operator == Operator::Multiply && constant == 0.0 {
+                return Bound { nan_possible: !x.is_finite(), ..Bound::ZERO };
+            }
+            let end = |x, mode| {
+                let result = |format| operator.apply(x, constant, format, mode);
+                signed_overflow(result(&self.format), result(&Format::FLOAT64))
+            };
+            let (first, last) = match operator.reverses(constant) {
+                true => (x.greatest, x.least),
+                false => (x.least, x.greatest),
+            };
+            Bound { least: end(first, lower), greatest: end(last, upper), ..x }
+        };
+        self.finish(with(constants.least).hull(with(constants.greatest)))
     }
 
     /// Rounds a finished sum to the format.

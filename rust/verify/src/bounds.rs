@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use exactnet_float::{Arithmetic, Bound, Overflow, Precision, Rounding};
 use exactnet_job::{Progress, Result};
-use exactnet_network::{Layer, Matrix, Network, Residual, Spans, Splitter, Stage, Term, Trees};
+use exactnet_network::{
+    Layer, Matrix, Network, Residual, Spans, Splitter, Stage, StepRounding, Term, Trees,
+};
 use exactnet_reduction::{NeuronBounder, Program, Roundings, Scope};
 use rayon::prelude::*;
 
@@ -97,15 +99,22 @@ impl<'a> Bounder<'a> {
             trees: self.trees.as_ref().filter(|_| effort != Effort::Quick),
             budget: effort.budget(neurons.saturating_mul(rows.len())),
         };
-        let parts = self.splitter(self.inputs).parts(self.network, rows.len());
-        let mut found = self.in_parts(&parts, self.inputs, rows, method, &wanted)?;
+        let in_whole = |rows: &[u32]| {
+            self.at_rows(&Residual::whole(self.network), self.inputs, rows, method, &wanted)
+        };
+        let mut found = match self.network.uniform_activation() {
+            Some(_) => {
+                let parts = self.splitter(self.inputs).parts(self.network, rows.len());
+                self.in_parts(&parts, self.inputs, rows, method, &wanted)?
+            }
+            None => in_whole(rows)?,
+        };
 
         let spoiled: Vec<u32> =
             found.iter().filter(|(_, bounds)| bounds.is_none()).map(|&(row, _)| row).collect();
         if effort != Effort::Quick && !spoiled.is_empty() {
             found.retain(|(_, bounds)| bounds.is_some());
-            let whole = Residual::whole(self.network);
-            found.extend(self.at_rows(&whole, self.inputs, &spoiled, method, &wanted)?);
+            found.extend(in_whole(&spoiled)?);
         }
         found.sort_by_key(|&(row, _)| row);
         let anything = || vec![Bound::ANYTHING; self.network.outputs()];
@@ -129,7 +138,7 @@ impl<'a> Bounder<'a> {
         let mut low = vec![0.0; self.inputs.low.rows() * width];
         let (mut high, mut finite, mut spoiled) = (low.clone(), Vec::new(), Vec::new());
         for (row, sums) in self.specialised(layers, inputs, rows, method, &|_, _| true)? {
-            let activate = |sum| self.network.activation().range(sum);
+            let activate = |sum| self.network.activations()[0].range(sum);
             let hidden: Option<Vec<Bound>> = sums.map(|it| it.into_iter().map(activate).collect());
             let Some(hidden) = hidden.filter(|it| it.iter().all(|value| value.is_finite())) else {
                 spoiled.push((row, None));
@@ -149,7 +158,7 @@ impl<'a> Bounder<'a> {
     fn splitter<'b>(&'b self, inputs: Spans<'b>) -> Splitter<'b> {
         let Self { roundings, progress, .. } = *self;
         Splitter {
-            activation: self.network.activation(),
+            activation: &self.network.activations()[0],
             inputs,
             roundings,
             batch: BATCH,
@@ -202,7 +211,7 @@ impl<'a> Bounder<'a> {
                 }
                 None => self.roundings.converted(source).is_finite(),
             };
-            let bounds = self.at_row(residual, sources.collect(), is_finite, sum)?;
+            let bounds = self.at_row(residual, trees, sources.collect(), is_finite, sum)?;
             self.progress.advance(1)?;
             Ok(bounds.as_ref().is_none_or(|bounds| wanted(row, bounds)).then_some((row, bounds)))
         };
@@ -215,10 +224,23 @@ impl<'a> Bounder<'a> {
     fn at_row(
         &self,
         residual: &Residual,
+        trees: Option<&Trees>,
         mut sources: Vec<Bound>,
         is_finite: impl Fn(usize, Bound) -> bool,
         mut sum: impl FnMut(usize, &Stage, usize, &[Bound]) -> Bound,
     ) -> Result<Option<Vec<Bound>>> {
+        // Specialising moves neurons to other columns, but only where all have the same steps.
+        let steps = |layers: usize, values: &mut [Bound]| {
+            let rounding = trees.map_or(StepRounding::AnyOf(&self.roundings), |trees| {
+                StepRounding::Exactly(trees.precision_after(layers))
+            });
+            for (column, value) in values.iter_mut().enumerate() {
+                *value = self.network.bound_steps(layers, column, *value, rounding);
+            }
+        };
+        if residual.first_layer == 0 {
+            steps(0, &mut sources);
+        }
         let mut next = Vec::new();
         for (index, stage) in residual.stages.iter().enumerate() {
             let non_finite = sources.iter().filter(|&&source| !is_finite(index, source)).count();
@@ -226,7 +248,6 @@ impl<'a> Bounder<'a> {
                 return Ok(None);
             }
             sources.extend(stage.constants.iter().map(|&constant| Bound::of(constant)));
-            let is_hidden = index + 1 < residual.stages.len();
             next.clear();
             for neuron in 0..stage.rows() {
                 self.progress.check()?;
@@ -235,7 +256,12 @@ impl<'a> Bounder<'a> {
                 let is_non_finite = |term: &&Term| !is_finite(index, sources[term.source as usize]);
                 bound.nan_possible |= non_finite > 0
                     && non_finite > stage.row(neuron).iter().filter(is_non_finite).count();
-                next.push(if is_hidden { self.network.activation().range(bound) } else { bound });
+                next.push(bound);
+            }
+            // A part that others follow ends with its pre-activations.
+            let layers = residual.first_layer + index + 1;
+            if index + 1 < residual.stages.len() || layers == self.network.layers().len() {
+                steps(layers, &mut next);
             }
             std::mem::swap(&mut sources, &mut next);
         }

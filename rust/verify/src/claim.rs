@@ -23,7 +23,7 @@ pub fn verify(
         }
     }
     let claim = Claim { network, table, scope, progress };
-    if network.activation().is_sampled() {
+    if network.is_sampled() {
         claim.decide_on_samples()
     } else if table.has_pieces() {
         claim.decide_on_pieces()

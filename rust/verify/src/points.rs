@@ -22,10 +22,7 @@ impl Claim<'_> {
         let mut rows = table.distinct_rows().to_vec();
         rows.sort_unstable();
         // One execution of one implementation is decided by running it at every input.
-        if scope.only_execution().is_some()
-            && refuter.is_literal
-            && network.activation().members().len() == 1
-        {
+        if scope.only_execution().is_some() && refuter.is_literal && network.members() == 1 {
             return Ok(refuter
                 .refute(&rows, &executions)?
                 .map_or(Verdict::Proved, Verdict::Refuted));

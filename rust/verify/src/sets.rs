@@ -1,8 +1,8 @@
 //! Bounds by exact sets of values, for activations whose range over an interval says too little.
 
-use exactnet_float::Bound;
-use exactnet_network::{Layer, Network, Table};
-use exactnet_reduction::NeuronBounder;
+use exactnet_float::{Bound, Format};
+use exactnet_network::{Layer, Network, Step, Table};
+use exactnet_reduction::{NeuronBounder, Roundings};
 
 use crate::Doubt;
 use crate::claim::first_open;
@@ -51,33 +51,70 @@ impl Sets {
     }
 }
 
-/// `None` if a set is too large, a hidden value is not finite, or a result is missing.
+/// `None` if a set is too large, a hidden value is not finite, an output may be NaN, or a result is missing.
 fn outputs(network: &Network, input: &[f64], bounder: &mut NeuronBounder) -> Option<Sets> {
-    let (format, members) = (network.format(), network.activation().members());
-    let mut sets = Sets { values: input.to_vec(), ends: (1..=input.len()).collect() };
-    let (mut sums, mut results) = (Vec::new(), Vec::new());
-    for (index, layer) in network.layers().iter().enumerate() {
-        let is_finite = |&x: &f64| bounder.roundings().converted(Bound::of(x)).is_finite();
+    let roundings = *bounder.roundings();
+    let (mut sets, mut values) = (Sets::default(), Vec::new());
+    for (layers, width) in network.widths().enumerate() {
+        let is_finite = |&x: &f64| roundings.converted(Bound::of(x)).is_finite();
         sets.values.iter().all(is_finite).then_some(())?;
         // A missing result does not end the layer, so that a driver learns of them all at once.
         let (mut next, mut is_known) = (Sets::default(), true);
-        for neuron in 0..layer.outputs() {
-            pre_activations(layer, neuron, &sets, bounder, &mut sums)?;
-            if index + 1 == network.layers().len() {
-                next.push(&mut sums);
-                continue;
+        for column in 0..width {
+            match layers.checked_sub(1).map(|index| &network.layers()[index]) {
+                Some(layer) => pre_activations(layer, column, &sets, bounder, &mut values)?,
+                None => values.extend(input.get(column)),
             }
-            // Hardware may give either zero.
-            sums.extend(sums.contains(&0.0).then(|| format.round(-0.0)));
-            for sum in sums.drain(..) {
-                let known = members.iter().map(|member| member.known(sum, format));
-                results.extend(known.inspect(|result| is_known &= result.is_some()).flatten());
+            for step in network.steps_after(layers) {
+                is_known &= take_step(network, step, column, &roundings, &mut values);
             }
-            next.push(&mut results);
+            next.push(&mut values);
         }
         sets = is_known.then_some(next)?;
     }
     Some(sets)
+}
+
+/// Replaces the values with all that the step can make of them. False if that is not known.
+fn take_step(
+    network: &Network,
+    step: &Step,
+    column: usize,
+    roundings: &Roundings,
+    values: &mut Vec<f64>,
+) -> bool {
+    let (format, mut inputs, mut is_known) = (network.format(), std::mem::take(values), true);
+    match step {
+        Step::Activate(index) => {
+            // Hardware may give either zero.
+            if inputs.contains(&0.0) {
+                inputs.retain(|&x| x != 0.0);
+                inputs.extend([0.0, format.round(-0.0)]);
+            }
+            for x in inputs {
+                let known =
+                    network.activations()[*index].members().iter().map(|it| it.known(x, format));
+                let known = known.map(|result| result.filter(|y| !y.is_nan()));
+                values.extend(known.inspect(|result| is_known &= result.is_some()).flatten());
+            }
+        }
+        Step::Elementwise(operator, constants) => {
+            for x in inputs {
+                let results = roundings.elementwise(*operator, Bound::of(x), constants[column]);
+                is_known &= list(results, format, values);
+            }
+        }
+    }
+    is_known
+}
+
+/// Adds the members of `bound` to the values. False if one is NaN, or there are then too many.
+fn list(bound: Bound, format: &Format, values: &mut Vec<f64>) -> bool {
+    let ranks = format.rank(bound.least)..=format.rank(bound.greatest);
+    values.extend(ranks.take(MOST_VALUES + 1).map(|rank| format.at_rank(rank)));
+    values.sort_unstable_by(f64::total_cmp);
+    values.dedup();
+    !bound.nan_possible && values.len() <= MOST_VALUES
 }
 
 fn pre_activations(
@@ -88,15 +125,8 @@ fn pre_activations(
     sums: &mut Vec<f64>,
 ) -> Option<()> {
     let (roundings, bias) = (*bounder.roundings(), layer.bias()[neuron]);
-    let format = roundings.format();
     let mut is_listed = true;
-    let mut list = |bound: Bound| {
-        let ranks = format.rank(bound.least)..=format.rank(bound.greatest);
-        sums.extend(ranks.take(MOST_VALUES + 1).map(|rank| format.at_rank(rank)));
-        sums.sort_unstable_by(f64::total_cmp);
-        sums.dedup();
-        is_listed &= !bound.nan_possible && sums.len() <= MOST_VALUES;
-    };
+    let mut list = |bound: Bound| is_listed &= list(bound, roundings.format(), sums);
     let terms = || layer.row(neuron).map(|(column, weight)| (weight, column as usize));
     let mut live = terms().filter(|&(_, source)| sources.of(source) != [0.0]);
     match (live.next(), live.next()) {

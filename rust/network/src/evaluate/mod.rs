@@ -28,10 +28,7 @@ impl Network {
         progress: &Progress,
     ) -> Result<Matrix> {
         self.require_evaluable(inputs)?;
-        let count = self.activation().members().len();
-        if member >= count {
-            reject!("there is no member {member}; the activation has {count}");
-        }
+        self.require_member(member)?;
         let singles = self.dense::<f32>(execution, backend)?;
         let doubles = if singles.is_none() { self.dense::<f64>(execution, backend)? } else { None };
         let is_dense = singles.is_some() || doubles.is_some();
@@ -50,6 +47,13 @@ impl Network {
             _ => return self.evaluate_sparsely(inputs, execution, member, backend, progress),
         };
         Matrix::new(outputs, self.outputs())
+    }
+
+    pub fn require_member(&self, member: usize) -> Result<()> {
+        if member >= self.members() {
+            reject!("there is no member {member}; the activation has {}", self.members());
+        }
+        Ok(())
     }
 
     /// The general way, for any network and execution.
@@ -71,7 +75,7 @@ impl Network {
         progress: &'a Progress,
     ) -> Result<Splitter<'a>> {
         let roundings = Scope::from(execution.clone()).roundings(self.format())?;
-        let (activation, inputs) = (self.activation(), Spans::of_points(inputs));
+        let (activation, inputs) = (&self.activations()[0], Spans::of_points(inputs));
         Ok(Splitter { activation, inputs, roundings, batch: BATCH, progress })
     }
 
@@ -83,20 +87,22 @@ impl Network {
         backend: Backend,
         progress: &Progress,
     ) -> Result<Matrix> {
-        let member = &self.activation().members()[member];
         if inputs.rows() == 0 {
             return Matrix::new(Vec::new(), self.outputs());
         }
         let trees = Trees::new(self, execution)?;
         let splitter = self.splitter(inputs, execution, progress)?;
-        let run = |layers: &Range<usize>, inputs: &Matrix| {
-            let splitter = Splitter { inputs: Spans::of_points(inputs), ..splitter };
-            self.run_layers(layers.clone(), &splitter, &trees, member, backend)
+        // A part has several layers only if the network is uniform, so this is all that it needs.
+        let first = splitter.activation.members();
+        let hidden = &first[member.min(first.len() - 1)];
+        let steps = |layers: usize, values: Matrix| {
+            let (columns, precision) = (values.columns(), trees.precision_after(layers));
+            Matrix::new(self.run_steps(layers, values.into_values(), member, precision)?, columns)
         };
         let parts = splitter.parts(self, inputs.rows());
-        parts[1..].iter().try_fold(run(&parts[0], inputs)?, |sums, layers| {
-            let hidden = sums.values().iter().map(|&sum| member.apply(sum, self.format()));
-            run(layers, &Matrix::new(hidden.collect(), sums.columns())?)
+        parts.into_iter().try_fold(steps(0, inputs.clone())?, |inputs, layers| {
+            let splitter = Splitter { inputs: Spans::of_points(&inputs), ..splitter };
+            steps(layers.end, self.run_layers(layers, &splitter, &trees, hidden, backend)?)
         })
     }
 

@@ -19,6 +19,21 @@ pub struct Description {
     pub flat_output: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub built_for: Option<String>,
+    /// The bands of the activations after the first. This field and the next two need version 2.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_activations: Vec<Vec<MemberFields>>,
+    /// Those before the first layer and after each, unless the network is uniform.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<Vec<StepFields>>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input_shape: Option<Vec<usize>>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StepFields {
+    Activation(usize),
+    Elementwise(String),
 }
 
 #[derive(Deserialize, Serialize)]
@@ -73,7 +88,7 @@ impl Description {
         let description: Self = serde_json::from_str(text).map_err(damaged)?;
         if description.least_version() != version {
             reject!(
-                "its description is damaged (the format or the activation does not belong to version {version})"
+                "its description is damaged (the format, the activation or the steps do not belong to version {version})"
             );
         }
         Ok(description)
@@ -82,7 +97,12 @@ impl Description {
     /// The earliest version that can describe it.
     pub fn least_version(&self) -> u64 {
         let is_formula = |member| matches!(member, &MemberFields::Formula { .. });
-        1 + u64::from(self.format.bias.is_some() || self.activation.iter().any(is_formula))
+        let is_later = self.format.bias.is_some()
+            || self.activation.iter().any(is_formula)
+            || !self.other_activations.is_empty()
+            || self.steps.is_some()
+            || self.input_shape.is_some();
+        1 + u64::from(is_later)
     }
 }
 

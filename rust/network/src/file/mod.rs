@@ -42,6 +42,19 @@ fn load<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     parse(&bytes).map_err(|error| error.within(format!("cannot load {}: ", path.display())))
 }
 
+/// The name of the tensor that holds the results of one member of an activation's band.
+fn member_name(activation: usize, member: usize) -> String {
+    match activation {
+        0 => format!("activation.{member}"),
+        _ => format!("activations.{activation}.{member}"),
+    }
+}
+
+/// The name of the constants of an elementwise step, at this place after so many layers.
+fn step_name(layers: usize, place: usize) -> String {
+    format!("steps.{layers}.{place}")
+}
+
 /// The narrowest unsigned type that holds a bit pattern of the format.
 fn pattern_type(format: &Format) -> Dtype {
     match format.width() {

@@ -5,20 +5,30 @@ use exactnet_float::Format;
 use exactnet_job::{Error, Progress, Result, reject};
 use safetensors::{Dtype, SafeTensors};
 
-use super::description::{Description, MemberFields};
-use super::{CHECKSUM, KEY, checksum, pattern_type};
-use crate::{Layer, Network};
+use super::description::{Description, MemberFields, StepFields};
+use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
+use crate::network::uniform_steps;
+use crate::{Layer, Network, Step};
 
 impl Network {
     pub fn from_bytes(bytes: &[u8], progress: &Progress) -> Result<Self> {
-        let (activation, layers, description) = read(bytes, progress)?;
+        let Parts { activations, layers, steps, description } = read(bytes, progress)?;
         if layers.is_empty() {
             reject!("it holds an activation and no network; Activation.load reads it");
         }
-        Self::new(layers, activation)?
+        Self::with_steps(layers, activations, steps)?
+            .with_input_shape(description.input_shape)?
             .with_built_for(description.built_for)
             .with_flat_output(description.flat_output)
     }
+}
+
+/// All that a file holds. That of an activation has no layers.
+struct Parts {
+    activations: Vec<Activation>,
+    layers: Vec<Layer>,
+    steps: Vec<Vec<Step>>,
+    description: Description,
 }
 
 /// A tensor's name, type, shape and bytes.
@@ -37,12 +47,12 @@ pub fn read_tensors(bytes: &[u8]) -> Result<Vec<Tensor>> {
     Ok(tensors)
 }
 
-/// A network's file gives its activation.
+/// A network's file gives its first activation.
 pub fn activation_from_bytes(bytes: &[u8], progress: &Progress) -> Result<Activation> {
-    Ok(read(bytes, progress)?.0)
+    Ok(read(bytes, progress)?.activations.swap_remove(0))
 }
 
-fn read(bytes: &[u8], progress: &Progress) -> Result<(Activation, Vec<Layer>, Description)> {
+fn read(bytes: &[u8], progress: &Progress) -> Result<Parts> {
     let damaged = |error| {
         Error::Input(format!("it is truncated, damaged or not a safetensors file ({error})"))
     };
@@ -58,9 +68,14 @@ fn read(bytes: &[u8], progress: &Progress) -> Result<(Activation, Vec<Layer>, De
         reject!("it is damaged: its contents do not match their checksum");
     }
 
-    let members = description.activation.iter().enumerate();
-    let members = members.map(|(index, fields)| file.member(index, fields, progress));
-    let activation = Activation::any_of(&members.collect::<Result<Vec<_>>>()?)?;
+    let bands = || [&description.activation].into_iter().chain(&description.other_activations);
+    let activations = bands().enumerate().map(|(index, band)| {
+        let members = band.iter().enumerate();
+        let members =
+            members.map(|(place, it)| file.member(member_name(index, place), it, progress));
+        Activation::any_of(&members.collect::<Result<Vec<_>>>()?)
+    });
+    let activations = activations.collect::<Result<_>>()?;
     let layers = description.widths.windows(2).enumerate().map(|(index, widths)| {
         progress.check()?;
         file.layer(index, widths[0], widths[1])
@@ -70,11 +85,17 @@ fn read(bytes: &[u8], progress: &Progress) -> Result<(Activation, Vec<Layer>, De
         MemberFields::Sampled => 2,
         _ => usize::from(file.format.width() <= TABLE_WIDTH),
     };
-    let used = 1 + description.activation.iter().map(tensors_of).sum::<usize>() + 4 * layers.len();
+    let steps = match &description.steps {
+        Some(fields) => file.steps(fields)?,
+        None => uniform_steps(layers.len()),
+    };
+    let constants = steps.iter().flatten().filter(|it| matches!(it, Step::Elementwise(..))).count();
+    let results: usize = bands().flatten().map(tensors_of).sum();
+    let used = 1 + results + constants + 4 * layers.len();
     if file.tensors.len() > used {
         reject!("its description has no place for {} of its tensors", file.tensors.len() - used);
     }
-    Ok((activation, layers, description))
+    Ok(Parts { activations, layers, steps, description })
 }
 
 struct Reader<'a> {
@@ -111,13 +132,25 @@ impl Reader<'_> {
             .collect()
     }
 
+    fn steps(&self, fields: &[Vec<StepFields>]) -> Result<Vec<Vec<Step>>> {
+        let step = |layers, place, fields: &StepFields| match fields {
+            StepFields::Activation(index) => Ok(Step::Activate(*index)),
+            StepFields::Elementwise(operator) => {
+                Ok(Step::Elementwise(operator.parse()?, self.values(&step_name(layers, place))?))
+            }
+        };
+        let after = |(layers, fields): (usize, &Vec<_>)| {
+            fields.iter().enumerate().map(|(place, it)| step(layers, place, it)).collect()
+        };
+        fields.iter().enumerate().map(after).collect()
+    }
+
     fn member(
         &self,
-        index: usize,
+        name: String,
         fields: &MemberFields,
         progress: &Progress,
     ) -> Result<Activation> {
-        let name = format!("activation.{index}");
         let stored =
             || Ok::<Vec<u64>, Error>(self.integers(&name, pattern_type(&self.format))?.collect());
         let (function, at_infinity): (RealFunction, _) = match fields {

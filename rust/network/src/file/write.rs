@@ -2,28 +2,33 @@ use exactnet_activation::{Activation, Member, RealFunction};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
-use super::description::{Description, FormatFields, MemberFields};
-use super::{CHECKSUM, KEY, checksum, pattern_type};
-use crate::{Layer, Network};
+use super::description::{Description, FormatFields, MemberFields, StepFields};
+use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
+use crate::{Network, Step};
 
 impl Network {
     /// The contents of the network's file. Equal networks give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (activation, layers, flat_output) =
-            (self.activation(), self.layers(), self.flat_output());
-        Contents { activation, layers, flat_output, built_for: self.built_for() }.to_bytes()
+        Contents { activations: self.activations(), network: Some(self) }.to_bytes()
     }
 }
 
 pub fn activation_to_bytes(activation: &Activation) -> Vec<u8> {
-    Contents { activation, layers: &[], flat_output: false, built_for: None }.to_bytes()
+    Contents { activations: std::slice::from_ref(activation), network: None }.to_bytes()
 }
 
 struct Contents<'a> {
-    activation: &'a Activation,
-    layers: &'a [Layer],
-    flat_output: bool,
-    built_for: Option<&'a str>,
+    activations: &'a [Activation],
+    network: Option<&'a Network>,
+}
+
+fn step_fields(network: &Network) -> Vec<Vec<StepFields>> {
+    let fields = |step: &Step| match step {
+        Step::Activate(index) => StepFields::Activation(*index),
+        Step::Elementwise(operator, _) => StepFields::Elementwise(operator.to_string()),
+    };
+    let after = |layers| network.steps_after(layers).iter().map(fields).collect();
+    (0..=network.layers().len()).map(after).collect()
 }
 
 impl Contents<'_> {
@@ -42,7 +47,7 @@ impl Contents<'_> {
     }
 
     fn member_fields(&self, member: &Member) -> MemberFields {
-        let format = self.activation.format();
+        let format = self.activations[0].format();
         let Some(source) = member.rounded() else {
             return if member.samples().is_some() {
                 MemberFields::Sampled
@@ -64,22 +69,26 @@ impl Contents<'_> {
     }
 
     fn description(&self) -> Description {
-        let members = self.activation.members().iter().map(|member| self.member_fields(member));
+        let band = |activation: &Activation| {
+            activation.members().iter().map(|member| self.member_fields(member)).collect()
+        };
+        let network = self.network;
         let description = Description {
             version: 0,
-            format: FormatFields::of(self.activation.format()),
-            activation: members.collect(),
-            widths: (self.layers.first().map(Layer::inputs).into_iter())
-                .chain(self.layers.iter().map(Layer::outputs))
-                .collect(),
-            flat_output: self.flat_output,
-            built_for: self.built_for.map(str::to_owned),
+            format: FormatFields::of(self.activations[0].format()),
+            activation: band(&self.activations[0]),
+            widths: network.into_iter().flat_map(Network::widths).collect(),
+            flat_output: network.is_some_and(Network::flat_output),
+            built_for: network.and_then(Network::built_for).map(str::to_owned),
+            other_activations: self.activations[1..].iter().map(band).collect(),
+            steps: network.filter(|it| it.uniform_activation().is_none()).map(step_fields),
+            input_shape: network.and_then(Network::input_shape).map(Vec::from),
         };
         Description { version: description.least_version(), ..description }
     }
 
     fn tensors(&self) -> Vec<(String, Dtype, Vec<u8>)> {
-        let format = self.activation.format();
+        let format = self.activations[0].format();
         let dtype = pattern_type(format);
         let patterns = |name, values: &[f64]| {
             let bytes = |&x| format.to_bits(x).to_le_bytes().into_iter().take(dtype.bitsize() / 8);
@@ -89,16 +98,26 @@ impl Contents<'_> {
             (name, Dtype::U32, values.iter().flat_map(|n| n.to_le_bytes()).collect())
         };
         let mut tensors = Vec::new();
-        for (index, member) in self.activation.members().iter().enumerate() {
-            tensors
-                .extend(member.table().map(|table| patterns(format!("activation.{index}"), table)));
-            if let Some(samples) = member.samples() {
-                let (inputs, results): (Vec<_>, Vec<_>) = samples.pairs().into_iter().unzip();
-                tensors.push(patterns(format!("activation.{index}.inputs"), &inputs));
-                tensors.push(patterns(format!("activation.{index}"), &results));
+        for (index, activation) in self.activations.iter().enumerate() {
+            for (place, member) in activation.members().iter().enumerate() {
+                let name = member_name(index, place);
+                tensors.extend(member.table().map(|table| patterns(name.clone(), table)));
+                if let Some(samples) = member.samples() {
+                    let (inputs, results): (Vec<_>, Vec<_>) = samples.pairs().into_iter().unzip();
+                    tensors.push(patterns(format!("{name}.inputs"), &inputs));
+                    tensors.push(patterns(name, &results));
+                }
             }
         }
-        for (index, layer) in self.layers.iter().enumerate() {
+        let Some(network) = self.network else { return tensors };
+        for layers in 0..=network.layers().len() {
+            for (place, step) in network.steps_after(layers).iter().enumerate() {
+                if let Step::Elementwise(_, constants) = step {
+                    tensors.push(patterns(step_name(layers, place), constants));
+                }
+            }
+        }
+        for (index, layer) in network.layers().iter().enumerate() {
             tensors.extend([
                 integers(format!("layers.{index}.indptr"), layer.indptr()),
                 integers(format!("layers.{index}.indices"), layer.indices()),

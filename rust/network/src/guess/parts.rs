@@ -18,8 +18,11 @@ const MOST_VALUES: usize = 1 << 24;
 
 impl Splitter<'_> {
     /// Consecutive ranges that make up the network's layers. After each table, a new one starts at
-    /// the narrowest place before the next table.
+    /// the narrowest place before the next table. Unless the network is uniform, each layer is a part.
     pub fn parts(&self, network: &Network, rows: usize) -> Vec<Range<usize>> {
+        if network.uniform_activation().is_none() {
+            return (0..network.layers().len()).map(|index| index..index + 1).collect();
+        }
         let (layers, weights) = (network.layers(), network.weight_count());
         let is_table = |&index: &usize| TABLE_SHARE * layers[index].data().len() >= weights;
         let tables: Vec<usize> = (0..layers.len()).filter(is_table).collect();

@@ -26,6 +26,7 @@ impl Network {
         let size = sizes().sum();
         rows.saturating_mul(self.dense_products()) >= TRIAL_SHARE * TRIAL_COST * size
             && sizes().next().is_some_and(|first| is_small_part(first, size))
+            && self.uniform_activation().is_some()
     }
 
     /// Whether what is left for a batch of the splitter's inputs is quicker than the dense kernels.

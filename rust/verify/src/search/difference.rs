@@ -37,7 +37,7 @@ pub fn find_difference(
     };
     let first = run(&executions[0], 0)?;
     for execution in &executions {
-        for member in 0..network.activation().members().len() {
+        for member in 0..network.members() {
             let other = run(execution, member)?;
 
             if let Some(index) = first.iter().zip(&other).position(|(&a, &b)| !same(a, b)) {

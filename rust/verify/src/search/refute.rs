@@ -45,7 +45,8 @@ pub struct Refuter<'a> {
 
 impl<'a> Refuter<'a> {
     pub fn new(claim: Claim<'a>) -> Self {
-        Self { claim, is_literal: claim.network.activation().ignores_signs_and_payloads() }
+        let mut activations = claim.network.activations().iter();
+        Self { claim, is_literal: activations.all(|it| it.ignores_signs_and_payloads()) }
     }
 
     /// The first of `rows` that the first failing execution misses, under any one member.
@@ -53,7 +54,7 @@ impl<'a> Refuter<'a> {
         let Claim { network, table, progress, .. } = self.claim;
         let inputs = table.inputs.select(rows);
         for execution in executions {
-            for member in 0..network.activation().members().len() {
+            for member in 0..network.members() {
                 let outputs =
                     network.evaluate(&inputs, execution, member, Backend::current(), progress)?;
                 let mut misses: Vec<(u32, u32)> = (0..).zip(rows.iter().copied()).collect();

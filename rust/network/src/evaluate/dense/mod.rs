@@ -11,6 +11,7 @@ mod singles;
 use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use exactnet_float::Precision;
 use exactnet_float::simd::Backend;
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::Execution;
@@ -30,6 +31,8 @@ const ROWS: usize = 128;
 pub struct Dense<T: Lane> {
     execution: Execution,
     layers: Vec<DenseKernel<T>>,
+    /// Of the steps before the first layer, and after each.
+    precisions: Vec<Precision>,
 }
 
 /// The last that was compiled, since a network is mostly run again in the same way.
@@ -47,7 +50,7 @@ impl Network {
             .iter()
             .map(|it| it.inputs().saturating_mul(it.outputs().next_multiple_of(T::PANEL)));
         let is_full = sizes.fold(0, usize::saturating_add) <= MOST_WASTE * self.weight_count();
-        if !is_full || self.activation().is_sampled() || backend == Backend::Soft {
+        if !is_full || self.is_sampled() || backend == Backend::Soft {
             return Ok(None);
         }
         let cached = || self.dense_cache().lock().unwrap_or_else(PoisonError::into_inner);
@@ -58,10 +61,12 @@ impl Network {
         if !DenseKernel::<T>::has(&execution.precision(self.format())?) {
             return Ok(None);
         }
-        let plans = Trees::new(self, execution)?.layers;
-        let layers = self.layers().iter().zip(&plans).map(|(it, plan)| DenseKernel::new(it, plan));
+        let trees = Trees::new(self, execution)?;
+        let layers = self.layers().iter().zip(&trees.layers);
+        let layers = layers.map(|(layer, plan)| DenseKernel::new(layer, plan));
         let Some(layers) = layers.collect() else { return Ok(None) };
-        let dense = Arc::new(Dense { execution: execution.clone(), layers });
+        let precisions = (0..=self.layers().len()).map(|it| *trees.precision_after(it)).collect();
+        let dense = Arc::new(Dense { execution: execution.clone(), layers, precisions });
         *cached() = Some(dense.clone());
         Ok(Some(dense))
     }
@@ -103,30 +108,33 @@ impl<T: Lane> Dense<T> {
         x: &[T],
         backend: Backend,
     ) -> Result<Vec<T>> {
-        let member = &network.activation().members()[member];
-        let mut values = self.layers[0].pre_activations(x, backend);
+        let steps = |layers: usize, values: &[T]| -> Result<Option<Vec<T>>> {
+            if network.steps_after(layers).is_empty() {
+                return Ok(None);
+            }
+            let values = values.iter().map(|&x| x.into()).collect();
+            let results = network.run_steps(layers, values, member, &self.precisions[layers])?;
+            Ok(Some(results.into_iter().map(T::of).collect()))
+        };
         let mut spoiled = vec![false; x.len() / network.inputs()];
+        let mut values = steps(0, x)?;
         for (index, layer) in self.layers.iter().enumerate() {
-            let rows = spoiled.iter_mut().zip(values.chunks_mut(layer.outputs()));
+            let sums = layer.pre_activations(values.as_deref().unwrap_or(x), backend);
+            let rows = spoiled.iter_mut().zip(sums.chunks(layer.outputs()));
             backend.vectorise(
                 #[inline(always)]
                 || {
                     for (is_spoiled, row) in rows {
                         *is_spoiled |= row.iter().fold(false, |any, &sum| any | is_nan(sum));
-                        if *is_spoiled {
-                            row.fill(T::of(f64::NAN));
-                        }
                     }
                 },
             );
-            if let Some(next) = self.layers.get(index + 1) {
-                let sums: Vec<f64> = values.iter().map(|&sum| sum.into()).collect();
-                let results: Vec<T> =
-                    member.results(&sums, network.format())?.into_iter().map(T::of).collect();
-                values = next.pre_activations(&results, backend);
-            }
+            values = steps(index + 1, &sums)?.or(Some(sums));
         }
-        Ok(values)
+        let mut outputs = values.expect("there is a layer");
+        let rows = outputs.chunks_mut(network.outputs()).zip(spoiled);
+        rows.filter(|&(_, is_spoiled)| is_spoiled).for_each(|(row, _)| row.fill(T::of(f64::NAN)));
+        Ok(outputs)
     }
 }
 

@@ -1,0 +1,44 @@
+//! The four operations of arithmetic, as a value that a model can hold.
+
+use crate::{Format, Rounding};
+
+/// An operation on two numbers, whose result is rounded once.
+///
+/// ```
+/// use exactnet_float::{Format, Operator, Rounding};
+///
+/// let third = Operator::Divide.apply(1.0, 3.0, &Format::FLOAT8_E4M3FN, Rounding::Down);
+/// assert_eq!(third, 0.3125);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+}
+
+const NAMES: [(&str, Operator); 4] = [
+    ("add", Operator::Add),
+    ("subtract", Operator::Subtract),
+    ("multiply", Operator::Multiply),
+    ("divide", Operator::Divide),
+];
+
+exactnet_job::spelled!(Operator, "operation", NAMES);
+
+impl Operator {
+    pub fn apply(self, a: f64, b: f64, format: &Format, rounding: Rounding) -> f64 {
+        match self {
+            Self::Add => format.add_by(a, b, rounding),
+            Self::Subtract => format.add_by(a, -b, rounding),
+            Self::Multiply => format.mul_by(a, b, rounding),
+            Self::Divide => format.div_by(a, b, rounding),
+        }
+    }
+
+    /// Whether the result falls as the first operand rises, when the second is `b`.
+    pub fn reverses(self, b: f64) -> bool {
+        matches!(self, Self::Multiply | Self::Divide) && b < 0.0
+    }
+}
