@@ -75,10 +75,14 @@ def test_exports_come_back(fmt, name):
     ("modules", "message"),
     [
         ([nn.Linear(1, 1), nn.LayerNorm(1)], r"model\[1\] is LayerNorm"),
-        ([nn.Linear(1, 1), nn.ELU(alpha=2), nn.Linear(1, 1)], r"ELU\(alpha=2"),
-        ([nn.Linear(1, 1), nn.ReLU()], "ends in relu"),
+        ([nn.Linear(1, 1), nn.Softplus(threshold=2)], r"Softplus\(beta.*threshold is below"),
+        ([nn.Conv2d(1, 1, 1), nn.Flatten()], r"model\[0\] is Conv2d.*a convolution"),
+        ([nn.Linear(1, 2), nn.BatchNorm1d(2)], r"model\[1\] is BatchNorm1d.*training mode"),
+        ([nn.Linear(1, 2), nn.Softmax(1), nn.Linear(2, 1)], r"model\[2\].*only end a model"),
+        ([nn.Linear(1, 2), nn.PReLU(2)], "needs one number"),
+        ([nn.Linear(1, 2), nn.Linear(2, 1).half()], "types disagree"),
+        ([nn.Linear(1, 2), nn.Linear(3, 1)], "takes 3 values"),
         ([nn.Linear(1, 1), nn.Dropout(), nn.Linear(1, 1)], "training mode"),
-        ([nn.Linear(1, 1), nn.ReLU(), nn.Linear(1, 1), nn.Linear(1, 1)], "identity and relu"),
         ([], "no affine layer"),
     ],
 )
@@ -90,12 +94,15 @@ def test_unsupported_modules_are_named(modules, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a = Gemm(x, w) y = Softmax(a)", r"node 1 \(Softmax\) is not supported"),
+        ("a = Gemm(x, w) y = Hardmax(a)", r"node 1 \(Hardmax\) is not supported"),
         ("a = Gemm(x, w) y = Cast<to = 10>(a)", "Cast to float16 is not supported"),
         ("y = Gemm<alpha = 2.0>(x, w)", r"node 0 \(Gemm\)"),
-        ("a = Gemm(x, w, b) y = Add(a, b)", r"\(Add\)"),
-        ("a = MatMul(x, w) y = Add(a, a)", r"\(Add\)"),
-        ("a = Gemm(x, w) d = Relu(a) y = Gemm<transB = 1>(a, v)", r"node 2 \(Gemm\)"),
+        ("y = Conv(x, w)", r"node 0 \(Conv\) is not supported: it is a convolution"),
+        ("a = Gemm(x, w) c = MatMul(x, w) y = Add(a, c)", r"node 2 \(Add\).*joins two branches"),
+        ("a = Gemm(x, w) y = Concat<axis = 1>(a, x)", r"node 1 \(Concat\).*joins two branches"),
+        ("a = Gemm(x, w) s = Softmax(a) y = Gemm<transB = 1>(s, v)", r"node 2.*only end a model"),
+        ("a = Gemm(x, w) s = Mul(a, b) t = Tanh(s) y = Mul(a, t)", r"node 1.*same constant"),
+        ("a = Gemm(x, w) y = Gemm(a, w)", r"node 1 \(Gemm\).*takes 3 values"),
     ],
 )
 def test_unsupported_nodes_are_named(text, message):
@@ -146,13 +153,18 @@ def with_hook(module):
         lambda: with_forward(torch.nn.ReLU(), torch.tanh),
         lambda: Residual(torch.nn.ReLU()),
         lambda: with_hook(torch.fx.symbolic_trace(lambda x: torch.sin(x))),
-        lambda: torch.fx.symbolic_trace(lambda x: (torch.sin(x), x)[1]),
     ],
 )
 def test_a_module_that_only_looks_like_a_stock_one_is_refused(between):
     model = torch.nn.Sequential(torch.nn.Linear(1, 1), between(), torch.nn.Linear(1, 1))
     with pytest.raises(ValueError, match=r"model\[1\] is"):
         en.Network.from_torch(model)
+
+
+def test_a_call_whose_result_is_not_used_is_no_step():
+    unused = torch.fx.symbolic_trace(lambda x: (torch.sin(x), x)[1])
+    net = en.Network.from_torch(nn.Sequential(nn.Linear(1, 1), unused, nn.Linear(1, 1)))
+    assert [type(step) for step in net.steps] == [en.Layer, en.Layer]
 
 
 def test_a_global_hook_is_refused():

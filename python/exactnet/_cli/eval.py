@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .._activation.activation import Activation
 from .._arithmetic.execution import SCOPES, Scope
 from .._base.arrays import as_doubles
 from .._base.errors import InputError
 from .._base.limits import MOST_NUMBERS
+from .._network.layer import Elementwise, Layer
 from .._network.network import Network
 from .._proof.output_bounds import output_bounds
 from . import kernels, options
@@ -35,9 +37,7 @@ def run(arguments: argparse.Namespace) -> Report:
     net = options.network(arguments)
     inputs, outputs, shape = net.widths[0], net.widths[-1], (-1, *net._output_shape())
     if arguments.activation:
-        net = Network(
-            net.layers, kernels.implementation(arguments.activation, net.format, arguments)
-        )
+        net = _replaced(net, kernels.implementation(arguments.activation, net.format, arguments))
     execution = options.execution(arguments, arguments.order)
     expected = inputs, inputs + outputs
     table = options.table(arguments, net.format, expected, most_rows=MOST_NUMBERS // outputs)
@@ -70,14 +70,31 @@ def run(arguments: argparse.Namespace) -> Report:
     return Report(Exit.DONE, "\n".join(lines), facts | results)
 
 
+def _replaced(net: Network, activation: Activation) -> Network:
+    if all(isinstance(step, Layer) for step in net.steps):
+        return Network(net.layers, activation)
+    if len({step for step in net.steps if isinstance(step, Activation)}) != 1:
+        raise InputError(
+            "--activation replaces a network's one activation, and this has none or several; "
+            "Network.from_onnx takes a mapping"
+        )
+    return net._with_activation(activation)
+
+
 def _assumptions(net: Network) -> list[str]:
     """What a runtime must do for the bounds to hold in it."""
-    name = net.activation.name
-    activation = f"{name}, correctly rounded" if name else str(net.activation)
-    return [
-        f"They assume that the activation is {activation}. "
+    names = [f"{it.name}, correctly rounded" if it.name else str(it) for it in net._activations]
+    subject = "activation is" if len(names) == 1 else "activations are"
+    assumptions = [
+        f"They assume that the {subject} {', and '.join(names)}. "
         "A runtime's own kernel may differ; --activation takes one.",
         f"They assume that each layer's sums and each activation's results are rounded to "
         f"{net.format}. A runtime that drops roundings between nodes, as ONNX Runtime may "
         "in 16 bits, can leave them.",
     ]
+    if any(isinstance(step, Elementwise) for step in net.steps):
+        assumptions.append(
+            "They assume that each shift and scale is a step of its own. A runtime that folds "
+            "one into a layer, as is usual for batch normalisation, can leave them."
+        )
+    return assumptions

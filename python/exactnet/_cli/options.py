@@ -105,15 +105,28 @@ def execution(arguments: argparse.Namespace, order: OrderLike = "left-to-right")
     return Execution(order, **{name: getattr(arguments, name) for name in _ARITHMETIC})
 
 
+def suffix(path: Path) -> str:
+    """The kind of a file that may be compressed."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def add_network(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("network", type=Path, help="a saved network, or an MLP in a .onnx file")
+    add = parser.add_argument
+    add("network", type=Path, help="a saved network, or a .onnx, .onnx.gz or .nnet file")
+    add("--format", help="round the network to this format, such as bfloat16")
+    add("--no-normalize", action="store_true", help="leave out a .nnet file's normalisation")
 
 
 def network(arguments: argparse.Namespace) -> Network:
-    path, kind = arguments.network, arguments.network.suffix.lower()
+    path, kind, fmt = arguments.network, suffix(arguments.network), arguments.format
     if kind in TORCH_SUFFIXES:
         raise InputError(f"{path} is a pickle, which could run any code; use Network.from_torch")
-    return Network.from_onnx(path) if kind == ".onnx" else load(path)
+    if kind == ".nnet":
+        return Network.from_nnet(path, fmt or "float32", normalize=not arguments.no_normalize)
+    if arguments.no_normalize:
+        raise InputError(f"--no-normalize is for a .nnet file, and {path} is not one")
+    net = Network.from_onnx(path) if kind == ".onnx" else load(path)
+    return net if fmt is None or Format(fmt) == net.format else net.astype(fmt)
 
 
 def add_table(parser: argparse.ArgumentParser, columns: str = "inputs, then targets") -> None:

@@ -62,7 +62,7 @@ def describe(net: Network, points: int) -> tuple[str, dict[str, Any]]:
     )
     facts = {
         "format": str(net.format),
-        "activation": net.activation.name or str(net.activation),
+        "activation": " and ".join(each.name or str(each) for each in net._activations),
         "points": points,
         "layers": net.depth,
         "widths": net.widths,

@@ -11,7 +11,7 @@ from . import onnx_writer, torch_writer
 from .layers import exported_layers
 from .probes import loses_precision, loses_subnormals
 from .runtime import Runtime
-from .stock import stock_name
+from .stock import exported_name
 
 
 def to_torch(
@@ -19,7 +19,7 @@ def to_torch(
 ) -> Any:
     runtime = Runtime("torch", str(device))
     runtime._format(net.format)
-    name = stock_name((net._stock or net.activation) if activation is None else activation)
+    name = exported_name(net, activation)
     layers = exported_layers(net, dense_limit)
     device = runtime._launcher.device
     if check:
@@ -32,7 +32,7 @@ def to_onnx(
 ) -> Any:
     runtime = Runtime("onnxruntime")
     runtime._format(net.format)
-    name = stock_name((net._stock or net.activation) if activation is None else activation)
+    name = exported_name(net, activation)
     layers = exported_layers(net, dense_limit)
     if plain and any(layer.columns is not None for layer in layers):
         raise LimitError(f"a plain model is dense, and this would pass dense_limit={dense_limit:,}")

@@ -29,8 +29,6 @@ OPERATORS = {
     "sin": "Sin",
     "cos": "Cos",
     "cosh": "Cosh",
-}
-_WITHOUT_ATTRIBUTES = OPERATORS | {
     "exp": "Exp",
     "log": "Log",
     "sqrt": "Sqrt",
@@ -119,7 +117,7 @@ class _Graph:
                 return self.node("Add", self.node("Mul", x, x), np.ones(1))
             case "gaussian":
                 return self.node("Exp", self.node("Neg", self.node("Mul", x, x)))
-        return self.node(_WITHOUT_ATTRIBUTES[function], x)
+        return self.node(OPERATORS[function], x)
 
     def layers(self, layers: list[ExportedLayer], name: str, x: str) -> str:
         for index, layer in enumerate(layers):

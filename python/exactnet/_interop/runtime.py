@@ -23,7 +23,7 @@ from .._proof.construct import construct_table, table_to_construct
 from .launchers import Launcher, OnnxLauncher, TorchLauncher
 from .layers import dense_entries, exported_layers
 from .probes import loses_precision, loses_subnormals
-from .stock import stock_name
+from .stock import exported_name, stock_name
 
 _LAUNCHERS: dict[str, type[Launcher]] = {
     "torch": TorchLauncher,
@@ -102,7 +102,8 @@ class Runtime:
 
     def run(self, net: Network, x: ArrayLike, batch_size: int | None = None) -> Array:
         """What the export gives at `x` in this runtime, shaped as `net(x)`."""
-        expect(net, Network, "net")._limit(x)
+        name, x = exported_name(expect(net, Network, "net")), net._points(x)
+        net._limit(x)
         rows, shape = as_rows(x, "x")
         net._core.require_inputs(rows)
         if batch_size is None:
@@ -110,7 +111,7 @@ class Runtime:
         else:
             size = min(len(rows), as_count(batch_size, "batch_size", least=1))
             limit_numbers(size * _work_per_row(net), f"a batch of {size:,} rows would work on")
-        outputs = self._run(net, stock_name(net._stock or net.activation), rows, size)
+        outputs = self._run(net, name, rows, size)
         return outputs.reshape(shape[:1] + net._output_shape())
 
     def _run(self, net: Network, name: str, x: Doubles, batch_size: int) -> Array:

@@ -2,6 +2,7 @@
 
 from .._activation.activation import Activation
 from .._base.errors import InputError
+from .._network.network import Network
 
 
 def stock_name(activation: Activation | str) -> str:
@@ -13,6 +14,16 @@ def stock_name(activation: Activation | str) -> str:
     if not activation.name and (name := activation._core.nearest_function()):
         return name
     raise InputError(f"{activation} is like no stock activation; name one with activation=")
+
+
+def exported_name(net: Network, activation: str | None = None) -> str:
+    """The stock function between the layers of an export, which has no other steps."""
+    if not net._is_uniform:
+        raise InputError(
+            "only a network with one activation between its layers can be exported or run in a "
+            "runtime; this one has other steps, which Network.save keeps"
+        )
+    return stock_name((net._stock or net.activation) if activation is None else activation)
 
 
 def stock_call(name: str) -> tuple[str, dict[str, float]]:

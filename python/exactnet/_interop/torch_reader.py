@@ -1,71 +1,135 @@
-from collections.abc import Iterator
+"""Following a traced PyTorch module from its input to its output."""
+
+import inspect
+import operator
+from collections.abc import Iterable
 from typing import Any
 
-from .._activation.activation import Activation
-from .._base.arguments import wrong_type
+from .._base.arguments import as_count, wrong_type
 from .._base.arrays import as_array
 from .._base.errors import InputError
 from .._base.extras import require
-from .chain import Chain, Parts
-from .torch_writer import STOCK
+from . import graph
+from .graph import Head, Misfit, Node, Unsupported, blaming
+from .steps import Parts, Replacement, parts_of
+from .torch_calls import CASTS, HEADS, RESHAPES, Calls, names_of_functions
+from .torch_tracer import trace
+
+# The result of these may share memory with their operand.
+_VIEWS = (*RESHAPES, *CASTS, "to", "dropout", "alpha_dropout", "contiguous", "detach")
+# A model computes the arguments of `view` with these.
+_ON_SIZES = (operator.getitem, operator.add, operator.sub, operator.mul, operator.floordiv)
 
 
-def read(model: Any, activation: Activation | None) -> Parts:
-    nn, chain = require("torch").nn, Chain()
-    if not isinstance(model, nn.Module):
-        raise wrong_type(model, "model", "a torch.nn.Sequential")
-    if nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks:
-        raise InputError("a global forward hook may change what the model computes; remove it")
-    for where, module in _leaves(model, "model"):
-        if _is(module, nn.Linear):
-            bias = None if module.bias is None else as_array(module.bias, "bias")
-            chain.affine(as_array(module.weight, "weight"), bias)
-        elif _is(module, nn.Dropout) and module.training and module.p:
-            raise InputError(f"{where} is Dropout in training mode; call model.eval() first")
-        elif not any(_is(module, kind) for kind in (nn.Identity, nn.Dropout, nn.Flatten)):
-            chain.activate(_activation(module, where), where)
-    name = chain.activation()
-    return chain.layers, activation or Activation(name, chain.layers[0][0].dtype)
+def read(model: Any, activation: Replacement, input_shape: Iterable[int] | None) -> Parts:
+    if not isinstance(model, require("torch").nn.Module):
+        raise wrong_type(model, "model", "a torch.nn.Module")
+    if not isinstance(input_shape, Iterable | None):
+        raise wrong_type(input_shape, "input_shape", "a tuple of sizes")
+    placeholder, *calls, output = trace(model)
+    weights = _first_weights(calls)
+    sizes = weights.shape[-1:] if input_shape is None else input_shape
+    shape = tuple(as_count(size, "a size in input_shape", least=1) for size in sizes)
+    walk = _Walk(placeholder, graph.source((1, *shape), weights.dtype), input_shape is None)
+    for call in calls:
+        walk.take(call)
+
+    with blaming("the model's output"):
+        result = walk.values_of(output.args[0])
+        outputs = list(result) if isinstance(result, tuple | list) else [result]
+        if not all(isinstance(each, Node | Head) for each in outputs):
+            raise Unsupported("it is not a tensor that is computed from the input")
+    return parts_of(outputs, activation)
 
 
-def _is(module: Any, kind: Any) -> bool:
-    """A subclass may compute anything."""
-    methods = ("forward", "__call__", "_call_impl")
-    is_stock = all(getattr(type(module), name) is getattr(kind, name) for name in methods)
-    return is_stock and not _is_patched(module)
+def _name(call: Any) -> str:
+    return str(names_of_functions().get(call.target, "") if callable(call.target) else call.target)
 
 
-def _is_patched(module: Any) -> bool:
-    return bool(module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module))
+def _first_weights(calls: list[Any]) -> Any:
+    """Those of the first layer, as (outputs, inputs). They tell the input's type and width."""
+    for call in calls:
+        if (name := _name(call)) in ("linear", "matmul", "mm", "addmm"):
+            for index, each in enumerate([*call.args, *call.kwargs.values()]):
+                if require("torch").is_tensor(each) and (index or name != "addmm"):
+                    weights = as_array(each, "weight")
+                    return weights.T if index and name != "linear" else weights
+    for call in calls:
+        if not Calls("").handler(_name(call).removesuffix("_")) and call.target not in _ON_SIZES:
+            raise InputError(f"{call.meta['where']} is not supported: {_unknown(call)}")
+    raise InputError("the model has no affine layer")
 
 
-def _traced_function(module: Any) -> Any:
-    """The one function that a `torch.fx` module applies to its input, if that is all it does."""
-    if not isinstance(module, require("torch.fx").GraphModule) or _is_patched(module):
-        return None
-    match list(module.graph.nodes):
-        case [x, call, output] if (call.args, call.kwargs, output.args) == ((x,), {}, (call,)):
-            return call.target if x.op == "placeholder" else None
-    return None
-
-
-def _leaves(module: Any, where: str) -> Iterator[tuple[str, Any]]:
-    if not _is(module, require("torch").nn.Sequential):
-        yield where, module
-        return
-    for index, child in enumerate(module):
-        yield from _leaves(child, f"{where}[{index}]")
-
-
-def _activation(module: Any, where: str) -> str:
-    torch = require("torch")
-    for name, kind in STOCK.items():
-        if _is(module, getattr(torch.nn, kind)) and getattr(module, "alpha", 1) == 1:
-            return "gelu_tanh" if getattr(module, "approximate", None) == "tanh" else name
-    for name in ("sin", "cos", "cosh"):
-        if _traced_function(module) is getattr(torch, name):
-            return name
-    raise InputError(
-        f"{where} is {type(module).__name__}({module.extra_repr()}), which is not supported; "
-        "a model is an nn.Sequential of nn.Linear and one stock activation, without hooks"
+def _unknown(call: Any) -> str:
+    if "conv" in getattr(call.target, "__name__", ""):
+        return "it is a convolution, and a network's layers are fully connected"
+    return (
+        "it is not a fully connected layer, an activation, arithmetic with a constant or a "
+        "change of shape"
     )
+
+
+class _Walk:
+    """The value of each traced call. With `is_shape_assumed`, the input is taken to be a row."""
+
+    def __init__(self, placeholder: Any, source: Node, is_shape_assumed: bool) -> None:
+        self._values: dict[Any, Any] = {placeholder: source}
+        # For each call, the first whose result may have the same memory.
+        self._owners = {placeholder: placeholder}
+        self._is_shape_assumed = is_shape_assumed
+
+    def values_of(self, arguments: Any) -> Any:
+        def value(call: Any) -> Any:
+            if call not in self._values:
+                raise Unsupported("it uses a tensor that was changed in place under another name")
+            return self._values[call]
+
+        return require("torch.fx").node.map_arg(arguments, value)
+
+    def take(self, call: Any) -> None:
+        with blaming(call.meta["where"]):
+            try:
+                self._record(call, self._result(call))
+            except (Misfit, IndexError) as error:
+                hint = "; if a point is not a row, give input_shape" * self._is_shape_assumed
+                raise Unsupported(f"{error}{hint}") from None
+
+    def _result(self, call: Any) -> Any:
+        args, kwargs = self.values_of(call.args), self.values_of(call.kwargs)
+        name, operands = _name(call).removesuffix("_"), [*args, *kwargs.values()]
+        for head in [each for each in operands if isinstance(each, Head)][:1]:
+            if name not in (*HEADS, *RESHAPES, "log"):
+                raise Unsupported(f"it follows {head.where}, which can only end a model")
+            return head
+        if call.target in _ON_SIZES and all(isinstance(each, int | tuple | slice) for each in args):
+            try:
+                return call.target(*args)
+            except (IndexError, TypeError, ZeroDivisionError) as error:
+                raise Misfit(f"it does not fit the shape ({error})") from None
+        handler = Calls(call.meta["where"]).handler(name)
+        if not handler or not any(isinstance(each, Node) for each in operands):
+            raise Unsupported(_unknown(call))
+        if name == "flatten" and self._is_shape_assumed:
+            args, kwargs = operands[:1], {"start_dim": min(1, len(operands[0].shape) - 1)}
+        if "module" in call.meta:
+            args = (call.meta["module"], *args)
+        try:
+            inspect.signature(handler).bind(*args, **kwargs)
+        except TypeError as error:
+            raise Unsupported(f"it has arguments that cannot be followed ({error})") from None
+        return handler(*args, **kwargs)
+
+    def _record(self, call: Any, result: Any) -> None:
+        name, operand = _name(call), [*call.args, *call.kwargs.values()][0]
+        is_in_place = name.endswith("_") or call.kwargs.get("inplace")
+        self._owners[call] = call
+        if is_in_place and not isinstance(operand, require("torch.fx").Node):
+            raise Unsupported("it changes a constant in place")
+        if is_in_place or name in _VIEWS:
+            self._owners[call] = self._owners[operand]
+        if is_in_place and result is not self._values[operand]:
+            for other, owner in self._owners.items():
+                if owner is self._owners[operand]:
+                    self._values.pop(other, None)
+            self._values[operand] = result
+        self._values[call] = result

@@ -11,7 +11,8 @@ from .layers import ExportedLayer
 from .stock import stock_call
 
 FORMATS: tuple[str, ...] = ("float16", "bfloat16", "float32", "float64")
-STOCK = {
+# The parameters of these have the same names here as in PyTorch.
+_MODULES = {
     "identity": "Identity",
     "relu": "ReLU",
     "sigmoid": "Sigmoid",
@@ -21,9 +22,6 @@ STOCK = {
     "gelu": "GELU",
     "swish": "SiLU",
     "mish": "Mish",
-}
-# The parameters of these have the same names here as in PyTorch.
-_MODULES = STOCK | {
     "softplus": "Softplus",
     "logsigmoid": "LogSigmoid",
     "softsign": "Softsign",

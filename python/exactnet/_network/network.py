@@ -1,7 +1,7 @@
 """Networks: running, saving and loading."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -112,22 +112,138 @@ class Network:
         return self
 
     @classmethod
-    def from_torch(cls, model: Any, activation: Activation | None = None) -> Self:
-        """From an `nn.Sequential` of `nn.Linear` and one stock activation, in its own dtype.
+    def from_torch(
+        cls,
+        model: Any,
+        activation: Activation | Mapping[str, Activation] | None = None,
+        *,
+        input_shape: Sequence[int] | None = None,
+    ) -> Self:
+        """Import a PyTorch module, in its own dtype, by tracing it with `torch.fx`.
 
-        The activation is taken as correctly rounded, unless another implementation is given. The
-        network then has the format of that one, which must hold the weights.
+        Parameters
+        ----------
+        model : torch.nn.Module
+            A chain of fully connected layers, activations, batch normalisations and arithmetic
+            with constants, in evaluation mode.
+        activation : Activation or mapping, optional
+            As for `from_onnx`.
+        input_shape : tuple of int, optional
+            The shape of one point, such as (1, 28, 28). By default a point is a row.
+
+        Returns
+        -------
+        Network
+
+        Raises
+        ------
+        InputError
+            If the model cannot be traced, has a hook, or does something that is not supported.
+            The message names the module and the function.
+
+        Notes
+        -----
+        As for `from_onnx`. The model's `forward` is run once, on symbols in place of tensors.
+
+        Examples
+        --------
+        >>> from torch import nn
+        >>> model = nn.Sequential(nn.Linear(3, 8), nn.GELU(), nn.Linear(8, 1)).half()
+        >>> net = en.Network.from_torch(model)
+        >>> net.widths, net.activation
+        ((3, 8, 1), Activation('gelu', Format('float16')))
         """
         from .._interop.torch_reader import read
 
-        return cls(*read(model, activation))
+        return cls.from_steps(*read(model, activation, input_shape))
 
     @classmethod
-    def from_onnx(cls, model: Any, activation: Activation | None = None) -> Self:
-        """The same from an ONNX model or its path: Gemm, or MatMul with Add, and one activation."""
+    def from_onnx(
+        cls, model: Any, activation: Activation | Mapping[str, Activation] | None = None
+    ) -> Self:
+        """Import an ONNX model. No operation is folded into another.
+
+        Parameters
+        ----------
+        model : str, path-like or onnx.ModelProto
+            A chain of fully connected layers, activations, batch normalisations and arithmetic
+            with constants. A file whose name ends in `.gz` is unpacked.
+        activation : Activation or mapping, optional
+            It replaces the model's activation, which is otherwise taken as correctly rounded. For
+            a model with several, map their names to replacements. The network then has the
+            replacement's format, which must hold the weights.
+
+        Returns
+        -------
+        Network
+            Its format is the narrowest type that the model's values pass through.
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, its types disagree, or a node is not supported. The message
+            names the node.
+        OSError
+            If the file cannot be read.
+
+        Notes
+        -----
+        A softmax or argmax head is left off with a `UserWarning`, so the outputs are the logits.
+        Weights and constants must be finite, and a divisor may not be zero or subnormal.
+
+        Examples
+        --------
+        >>> net = en.Network([([[2]], [1]), ([[3]], [0])], en.Activation("relu", "float32"))
+        >>> en.Network.from_onnx(net.to_onnx(check=False))([4]).tolist()
+        [[27.0]]
+        """
         from .._interop.onnx_reader import read
 
-        return cls(*read(model, activation))
+        return cls.from_steps(*read(model, activation))
+
+    @classmethod
+    def from_nnet(
+        cls, path: str | os.PathLike[str], fmt: FormatLike = "float32", *, normalize: bool = True
+    ) -> Self:
+        """Import a ReLU network from a file in the NNet format.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file. It is unpacked if its name ends in `.gz`.
+        fmt : Format or str
+            The network's format. Each decimal is rounded once, to the nearest value.
+        normalize : bool
+            Whether the network begins with `(x - mean) / range` and ends with `y * range + mean`,
+            as the file describes. Without them it works in normalised units.
+
+        Returns
+        -------
+        Network
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, or a parameter is not finite in the format.
+        OSError
+            If the file cannot be read.
+
+        Notes
+        -----
+        Inputs are not clamped to the least and greatest values that the file gives. A range of
+        zero is an error, since the network divides by it.
+
+        Examples
+        --------
+        >>> lines = ["1,1,1,1", "1,1", "0", "0", "9", "1,0", "2,1", "3", "0.5"]
+        >>> with open("line.nnet", "w") as file:
+        ...     print(*lines, sep="\\n", file=file)
+        >>> en.Network.from_nnet("line.nnet")([5]).tolist()
+        [[6.5]]
+        """
+        from .._interop.nnet_reader import read
+
+        return cls.from_steps(*read(path, fmt, normalize))
 
     @cached_property
     def _activations(self) -> tuple[Activation, ...]:

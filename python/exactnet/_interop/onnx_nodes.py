@@ -1,0 +1,229 @@
+"""What each ONNX operator does to the graph of a model."""
+
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+from .._arithmetic.format import Format
+from .._base.arrays import Array, as_number
+from .._base.errors import ExactnetError
+from .._base.extras import require
+from . import graph
+from .graph import Head, Node, Unsupported
+from .onnx_writer import OPERATORS
+
+Value: TypeAlias = Node | Head | Array
+
+_FUNCTIONS = {operator: name for name, operator in OPERATORS.items()} | {
+    "Abs": "abs",
+    "Swish": "swish",
+}
+_WITH_ALPHA = {"Elu": ("elu", 1.0), "Celu": ("celu", 1.0), "LeakyRelu": ("leaky_relu", 0.01)}
+_ARITHMETIC = {"Add": "add", "Sub": "subtract", "Mul": "multiply", "Div": "divide"}
+# The only values of these attributes that are supported. They are also the defaults.
+_FIXED: dict[str, dict[str, float]] = {
+    "Gemm": {"alpha": 1, "beta": 1, "transA": 0},
+    "Swish": {"alpha": 1},
+    "Selu": {"alpha": 1.6732632423543772, "gamma": 1.0507009873554805},
+    "BatchNormalization": {"training_mode": 0, "spatial": 1},
+}
+_RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose")
+# A model computes the arguments of Reshape with these.
+_ON_SHAPES = ("Gather", "Slice", "Concat")
+_MOST_IN_A_SHAPE = 64
+_HEADS = ("Softmax", "LogSoftmax", "ArgMax")
+# These turn a classifier's scores into its labels and tables.
+_AFTER_A_HEAD = (
+    *(*_HEADS, *_RESHAPES, *_ON_SHAPES, "Identity", "Cast", "Log"),
+    *("ZipMap", "ArrayFeatureExtractor", "LabelEncoder"),
+)
+_OF_ML_DOMAIN = ("Scaler", "ZipMap", "ArrayFeatureExtractor", "LabelEncoder")
+
+
+def element_type(code: int) -> np.dtype[Any]:
+    try:
+        return cast("np.dtype[Any]", require("onnx").helper.tensor_dtype_to_np_dtype(code))
+    except (KeyError, TypeError):
+        raise Unsupported(f"{code!r} is not the number of a tensor's type") from None
+
+
+class Operation:
+    """One node of an ONNX graph, with the values of its inputs. An omitted one is None."""
+
+    def __init__(self, node: Any, operands: list[Value | None], opset: int, where: str) -> None:
+        self._node, self._kind, self._opset, self._where = node, node.op_type, opset, where
+        self._attributes = {each.name: each for each in node.attribute}
+        self._operands = list(operands)
+        while self._operands and self._operands[-1] is None:
+            self._operands.pop()
+
+    def result(self) -> Value:
+        domains = ("ai.onnx.ml",) if self._kind in _OF_ML_DOMAIN else ("", "ai.onnx")
+        if self._node.domain not in domains:
+            raise Unsupported(f"it is of the domain {self._node.domain!r}")
+        for head in [each for each in self._operands if isinstance(each, Head)][:1]:
+            is_alone = all(
+                isinstance(each, np.ndarray) or each is head
+                for each in self._operands
+                if each is not None
+            )
+            if self._kind not in _AFTER_A_HEAD or not is_alone:
+                raise Unsupported(f"it follows {head.where}, which can only end a model")
+            return head
+        if not any(isinstance(each, Node) for each in self._operands):
+            return self._constant()
+        for name, value in _FIXED.get(self._kind, {}).items():
+            self._require(name, value)
+        result = self._layer() or self._elementwise() or self._other()
+        if result is not None:
+            return result
+        if "Conv" in self._kind:
+            raise Unsupported("it is a convolution, and a network's layers are fully connected")
+        if sum(isinstance(each, Node) for each in self._operands) > 1:
+            raise Unsupported("it joins two branches; a network is a chain")
+        raise Unsupported(
+            "with these operands it is not a fully connected layer, an activation, arithmetic "
+            "with a constant or a change of shape"
+        )
+
+    def _layer(self) -> Node | None:
+        where = self._where
+        match self._kind, self._operands:
+            case "Gemm", [Node() as x, np.ndarray() as weights, *bias] if len(bias) < 2:
+                weights = weights if self._number("transB", 0) else weights.T
+                return graph.linear(x, weights, self._array(bias[0]) if bias else None, where)
+            case "MatMul", [Node() as x, np.ndarray() as weights]:
+                return graph.affine(x, weights.T, where)
+            case "MatMul", [np.ndarray() as weights, Node() as x]:
+                return graph.affine(x, weights, where, axis=-2 if len(x.shape) > 1 else -1)
+            case "BatchNormalization", [Node() as x, *rest] if len(rest) == 4:
+                if any(self._node.output[1:]):
+                    raise Unsupported("it is in training mode")
+                scale, shift, mean, variance = map(self._array, rest)
+                epsilon = self._number("epsilon", 1e-5)
+                return graph.batch_norm(x, mean, variance, epsilon, scale, shift, where)
+            case "Scaler", [Node() as x]:
+                for name, kind in {"offset": "subtract", "scale": "multiply"}.items():
+                    values = self._attributes[name].floats if name in self._attributes else []
+                    x = graph.arithmetic(kind, x, np.array(values, np.float32), where)
+                return x
+        return None
+
+    def _elementwise(self) -> Node | None:
+        where = self._where
+        match self._kind, self._operands:
+            case kind, [Node() | np.ndarray() as a, Node() | np.ndarray() as b] if kind != "Pow":
+                if kind in ("Min", "Max"):
+                    return graph.function(f"{kind.lower()}({{}}, {{}})", a, b, where=where)
+                if kind in _ARITHMETIC and "axis" not in self._attributes:
+                    return graph.arithmetic(_ARITHMETIC[kind], a, b, where)
+        match self._kind, self._operands:
+            case "Neg", [Node() as x]:
+                return graph.negated(x, where)
+            case "Pow", [Node() as x, exponent]:
+                return graph.power(x, self._scalar(exponent), where)
+            case "Clip", [Node() as x, *ends] if len(ends) < 3:
+                low, high = (
+                    None if end is None else self._scalar(end, x) for end in [*ends, None, None][:2]
+                )
+                if self._opset < 11:
+                    low, high = self._number("min", -np.inf), self._number("max", np.inf)
+                return graph.clamped(x, low, high, where)
+            case "PRelu", [Node() as x, slope]:
+                return graph.call("leaky_relu", x, self._scalar(slope, x), where=where)
+            case "Gelu", [Node() as x]:
+                how = self._attributes.get("approximate")
+                name = "gelu_tanh" if how is not None and how.s == b"tanh" else "gelu"
+                return graph.call(name, x, where=where)
+            case "HardSigmoid", [Node() as x]:
+                alpha, beta = self._number("alpha", 0.2), self._number("beta", 0.5)
+                if (alpha, beta) == (float(np.float32(1 / 6)), 0.5):
+                    return graph.call("hardsigmoid", x, where=where)
+                line = f"{graph.decimal(alpha)} * {{}} + {graph.decimal(beta)}"
+                return graph.function(f"hardtanh({line}, 0, 1)", x, where=where)
+            case kind, [Node() as x] if kind in _WITH_ALPHA:
+                name, default = _WITH_ALPHA[kind]
+                return graph.call(name, x, self._number("alpha", default), where=where)
+            case kind, [Node() as x] if kind in _FUNCTIONS and kind != "Identity":
+                return graph.call(_FUNCTIONS[kind], x, where=where)
+        return None
+
+    def _other(self) -> Value | None:
+        match self._kind, self._operands:
+            case "Identity", [Node() as x]:
+                return x
+            case "Dropout", [Node() as x, *rest]:
+                if rest[1:] and self._scalar(rest[1]):
+                    raise Unsupported("it is in training mode")
+                return x
+            case "Cast", [Node() as x]:
+                return graph.cast(x, element_type(int(self._number("to", 0))), self._where)
+            case "Shape", [Node() as x]:
+                start, end = self._number("start", 0), self._number("end", len(x.shape))
+                return np.array(x.shape[int(start) : int(end)], np.int64)
+            case kind, [Node() as x, *rest] if kind in _RESHAPES:
+                arguments = [self._array(each) for each in rest]
+                return graph.rearranged(x, lambda at: self._evaluate([at, *arguments]), self._where)
+            case kind, [Node() as x] if kind in _HEADS:
+                return Head(x, self._where)
+            case "Concat", [Node(kind="subtract") as rest, Node(template="sigmoid({})") as share]:
+                # A classifier of two classes gives 1 - sigmoid(z) and sigmoid(z).
+                one, same = rest.operands
+                if same is share and isinstance(one, np.ndarray) and (one == 1).all():
+                    return Head(share.parents[0], share.where)
+        return None
+
+    def _constant(self) -> Array:
+        """Constants may be moved and cast. Arithmetic on them would round as some runtime does."""
+        arrays = [self._array(each) for each in self._operands]
+        if self._kind == "Cast" and len(arrays) == 1:
+            dtype = element_type(int(self._number("to", 0)))
+            if "float" in dtype.name and arrays[0].dtype.kind not in "OcS":
+                return np.asarray(Format(dtype).round(arrays[0]))
+        is_small = sum(each.size for each in arrays) <= _MOST_IN_A_SHAPE
+        is_move = self._kind in ("Constant", "Identity", *_RESHAPES)
+        if not (is_move or (self._kind in (*_ON_SHAPES, "Cast") and is_small)):
+            raise Unsupported("it computes with constants alone; fold them when exporting")
+        try:
+            return self._evaluate(arrays)
+        except ExactnetError:
+            raise
+        except Exception as error:  # onnx has many ways to say that a node is wrong.
+            raise Unsupported(f"it cannot be evaluated ({error})") from None
+
+    def _evaluate(self, arrays: list[Array]) -> Array:
+        """By ONNX's own reference implementation."""
+        onnx, names = require("onnx"), [f"input{index}" for index in range(len(arrays))]
+        if self._kind == "Constant" and "value" in self._attributes:
+            return np.asarray(onnx.numpy_helper.to_array(self._attributes["value"].t))
+        node = onnx.helper.make_node(self._kind, names, ["result"])
+        node.attribute.extend(self._node.attribute)
+        evaluator = require("onnx.reference").ReferenceEvaluator(node, opsets={"": self._opset})
+        return np.asarray(evaluator.run(None, dict(zip(names, arrays, strict=True)))[0])
+
+    def _number(self, name: str, default: float) -> float:
+        """An attribute. As in a file, a default that is not an integer is a float32."""
+        if (attribute := self._attributes.get(name)) is None:
+            return default if isinstance(default, int) else float(np.float32(default))
+        if attribute.type == attribute.INT:
+            return int(attribute.i)
+        if attribute.type != attribute.FLOAT or not np.isfinite(attribute.f):
+            raise Unsupported(f"its {name} is not a finite number")
+        return float(attribute.f)
+
+    def _require(self, name: str, value: float) -> None:
+        if (found := self._number(name, value)) != float(np.float32(value)):
+            raise Unsupported(f"its {name} is {found}, and must be {value}")
+
+    def _array(self, operand: Value | None) -> Array:
+        if not isinstance(operand, np.ndarray):
+            raise Unsupported("one of its operands must be a constant, and is not")
+        return operand
+
+    def _scalar(self, operand: Value | None, like: Node | None = None) -> float:
+        array = self._array(operand)
+        if like is not None and like.dtype != array.dtype:
+            raise Unsupported(f"its types disagree, being {like.dtype} and {array.dtype}")
+        if array.size != 1 or array.dtype.kind in "OcS":
+            raise Unsupported(f"it has a constant of shape {array.shape}, and needs one number")
+        return as_number(array, "its constant")

@@ -1,0 +1,208 @@
+"""From the graph of a model to the steps of a network."""
+
+import math
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from graphlib import TopologicalSorter
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._activation.activation import Activation
+from .._arithmetic.format import Format
+from .._base.arguments import expect
+from .._base.arrays import Array, as_doubles
+from .._base.errors import InputError
+from .._network.layer import Elementwise
+from .graph import SIGNS, Head, Node, Shape, Unsupported, blaming, columns
+from .spelled import formula, known_name
+
+Replacement: TypeAlias = Activation | Mapping[str, Activation] | None
+# An activation may still be its name or formula.
+Step: TypeAlias = tuple[Array, Array] | Elementwise | Activation | str
+
+
+class Parts(NamedTuple):
+    """The arguments of `Network.from_steps`."""
+
+    steps: list[Step]
+    fmt: Format
+    input_shape: Shape | None
+
+
+def parts_of(outputs: list[Node | Head], activation: Replacement) -> Parts:
+    """The network that gives the model's outputs, or the logits behind them."""
+    ends = {each.logits if isinstance(each, Head) else each for each in outputs}
+    if len(ends) != 1:
+        raise InputError(f"the model has {len(ends)} outputs; a network has one")
+    source, *nodes = _in_order(*ends)
+    layers = [node for node in nodes if node.kind == "affine"]
+    if not layers:
+        raise InputError("the model has no affine layer")
+    if len(types := sorted({node.dtype.name for node in layers})) > 1:
+        raise InputError(f"the model has weights in both {' and '.join(types)}")
+    dtype, inputs = _narrowest_type(source, nodes), layers[0].operands[1].shape[1]
+    steps = list(_steps(list(_groups(source, nodes, dtype)), inputs, Format(dtype)))
+    parts = Parts(*_replaced(steps, Format(dtype), activation), _point_shape(source.shape, inputs))
+    for head in [each for each in outputs if isinstance(each, Head)][:1]:
+        warnings.warn(
+            f"the head that begins at {head.where} is left off, so the outputs are the logits",
+            stacklevel=4,
+        )
+    return parts
+
+
+def _in_order(output: Node) -> list[Node]:
+    """The nodes that the output depends on, each after its parents."""
+    parents: dict[Node, list[Node]] = {}
+    waiting = [output]
+    while waiting:
+        if (node := waiting.pop()) not in parents:
+            parents[node] = node.parents
+            waiting += node.parents
+    return list(TopologicalSorter(parents).static_order())
+
+
+def _narrowest_type(source: Node, nodes: list[Node]) -> np.dtype[Any]:
+    """Of those that the model computes in or casts to."""
+    types = {
+        node.dtype for node in nodes if node.kind != "same" or node.dtype != node.parents[0].dtype
+    }
+    if {"float16", "bfloat16"} <= {each.name for each in types}:
+        raise InputError("through a Cast, the model uses both float16 and bfloat16")
+    return min(types, key=lambda each: (each.itemsize, each.name))
+
+
+def _groups(source: Node, nodes: list[Node], dtype: np.dtype[Any]) -> Iterator[list[Node]]:
+    """The nodes of each step. One ends at a value in `dtype` through which all paths lead."""
+    last_use = {parent: index for index, node in enumerate(nodes) for parent in node.parents}
+    group: list[Node] = []
+    reach, is_rounded = last_use[source], source.dtype == dtype
+    for index, node in enumerate(nodes):
+        if node.kind != "same" and not is_rounded:
+            raise _unrounded(node, dtype)
+        group.append(node)
+        if reach <= index and node.dtype == dtype:
+            if _operations(group):
+                yield group
+            group, is_rounded = [], True
+        reach = max(reach, last_use.get(node, 0))
+    if left := _operations(group):
+        raise _unrounded(left[-1], dtype)
+
+
+def _operations(group: list[Node]) -> list[Node]:
+    return [node for node in group if node.kind != "same"]
+
+
+def _unrounded(node: Node, dtype: np.dtype[Any]) -> InputError:
+    return InputError(
+        f"a Cast to {dtype} is not supported unless the input and every result have one; "
+        f"{node.where} works on wider values"
+    )
+
+
+def _steps(groups: list[list[Node]], width: int, fmt: Format) -> Iterator[Step]:
+    groups = groups[::-1]
+    while groups:
+        group = groups.pop()
+        *before, last = operations = _operations(group)
+        if layers := [node for node in operations if node.kind == "affine"]:
+            _require_alone(layers[0], operations, fmt)
+            with blaming(last.where):
+                layer = _layer(last, width)
+            width = len(layer[1])
+            yield layer
+        elif not before and (simple := _elementwise(last, width, fmt)):
+            yield from simple
+        elif groups and (name := _name_with_factor(group, groups[-1], fmt)):
+            groups.pop()
+            yield name
+        else:
+            text = formula(group)
+            yield known_name(text, fmt) or text
+
+
+def _require_alone(layer: Node, operations: list[Node], fmt: Format) -> None:
+    if joins := [node for node in operations if len(set(node.parents)) > 1]:
+        raise InputError(
+            f"{joins[-1].where} is not supported: it joins two branches, and one of them goes "
+            f"through {layer.where}; a network is a chain"
+        )
+    if len(operations) > 1:
+        raise _unrounded(operations[1], fmt.dtype)
+
+
+def _layer(node: Node, width: int) -> tuple[Array, Array]:
+    weights, *bias = (each for each in node.operands if not isinstance(each, Node))
+    if weights.shape[1] != width:
+        raise Unsupported(f"it takes {weights.shape[1]} values, but each point has {width}")
+    return weights, bias[0] if bias else np.zeros(len(weights))
+
+
+def _elementwise(node: Node, width: int, fmt: Format) -> list[Step]:
+    """The steps for arithmetic with a constant of the format. There are none for anything else."""
+    constants = [each for each in node.operands if not isinstance(each, Node)]
+    is_reversed = not isinstance(node.operands[0], Node)
+    if node.kind not in SIGNS or not constants or (node.kind, is_reversed) == ("divide", True):
+        return []
+    with blaming(node.where):
+        values = as_doubles(columns(constants[0], node.shape, width), "its constant")
+    if not np.array_equal(as_doubles(fmt.round(values), "values"), values, equal_nan=True):
+        return []
+    if node.kind == "subtract" and is_reversed:
+        # Negation is exact, so this rounds once, as the model does.
+        return [Elementwise("multiply", -1), Elementwise("add", values)]
+    return [Elementwise(node.kind, values)]
+
+
+def _name_with_factor(group: list[Node], following: list[Node], fmt: Format) -> str | None:
+    """GELU's factor of one half may come last, where it looks like a step of its own."""
+    factor, *more = following
+    constants = [each for each in factor.operands if not isinstance(each, Node)]
+    is_half = factor.kind == "multiply" and constants and (constants[0] == 0.5).all()
+    if more or not is_half or factor.parents != group[-1:]:
+        return None
+    return known_name(formula(group + following), fmt)
+
+
+def _replaced(steps: list[Step], fmt: Format, given: Replacement) -> tuple[list[Step], Format]:
+    """The steps with `given` in place of their activations, and the format that this has."""
+    if given is None:
+        return steps, fmt
+    texts = sorted({step for step in steps if isinstance(step, str)})
+    if not isinstance(given, Mapping):
+        expect(given, Activation, "activation", "an exactnet.Activation, or a mapping to them")
+        if len(texts) > 1:
+            raise InputError(
+                f"the model has the activations {texts}; give a mapping from these to replacements"
+            )
+        if not texts:
+            if any(isinstance(step, Elementwise) for step in steps):
+                raise InputError("the model has no activation to replace")
+            # A model that is only layers has the identity between them.
+            return between_layers(steps, given), given.format
+        given = {texts[0]: given}
+
+    chosen: dict[str, Activation] = {}
+    for key, activation in given.items():
+        matches = [text for text in texts if key in (text, text.partition("(")[0])]
+        if key not in texts and len(matches) != 1:
+            raise InputError(f"{key!r} does not name one of the model's activations, {texts}")
+        chosen[key if key in texts else matches[0]] = expect(
+            activation, Activation, f"activation[{key!r}]"
+        )
+    fmt = next((each.format for each in chosen.values()), fmt)
+    return [chosen.get(step, step) if isinstance(step, str) else step for step in steps], fmt
+
+
+def between_layers(layers: Iterable[Step], activation: Activation | str) -> list[Step]:
+    return [each for layer in layers for each in (layer, activation)][:-1]
+
+
+def _point_shape(shape: Shape, inputs: int) -> Shape | None:
+    """The input's shape without its batch, where that is more than a row."""
+    for each in (shape[1:], shape):
+        if math.prod(each) == inputs:
+            return each if len(each) > 1 else None
+    return None
