@@ -24,6 +24,8 @@ from ._audit import audit as audit
 from ._audit.measurements import Case as Case
 from ._audit.measurements import Defect as Defect
 from ._audit.measurements import Region as Region
+from ._base.backend import available_backends as available_backends
+from ._base.backend import get_backend as get_backend
 from ._base.backend import set_backend as set_backend
 from ._base.errors import ArgumentTypeError as ArgumentTypeError
 from ._base.errors import CaptureError as CaptureError
@@ -44,8 +46,6 @@ from ._interop.runtime import Runtime as Runtime
 from ._io.tables import Table as Table
 from ._io.tables import read_table as read_table
 from ._native import __version__ as __version__
-from ._native import available_backends as available_backends
-from ._native import get_backend as get_backend
 from ._network.domain import Interval as Interval
 from ._network.layer import Elementwise as Elementwise
 from ._network.layer import Layer as Layer

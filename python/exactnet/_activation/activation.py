@@ -19,7 +19,38 @@ from .capture import CapturedKernel, probe
 
 
 class Activation:
-    """An activation in one format. A name or a formula gives the correctly rounded function."""
+    """An activation function in one format, with a definite result at each input.
+
+    A name or a formula gives the real function, *correctly rounded*: each result is the value of
+    the format nearest to the true one. At an infinity it is the function's limit. It is NaN at NaN,
+    and where the function or its limit is undefined. But "log", "log1p", "rsqrt" and "reciprocal"
+    give an infinity at their pole, as IEEE 754 says.
+
+    Real kernels are seldom correctly rounded, so `capture`, `from_table`, `from_pairs` and `load`
+    record what one returns. A recording that lacks some inputs is called *sampled*. A *band* is
+    several implementations, its *members*, and a proof for it holds for any mixture of them.
+
+    Parameters
+    ----------
+    name : str
+        A name such as "relu", "gelu" or "softplus", or a formula as for `from_formula`.
+    fmt : Format
+        The format of inputs and results.
+
+    Raises
+    ------
+    InputError
+        If the text is neither a name nor a formula, or if the function is undefined at some value
+        and the format has no NaN.
+    LimitError
+        As for `from_formula`.
+
+    Examples
+    --------
+    >>> sigmoid = en.Activation("sigmoid", "float16")
+    >>> sigmoid([-np.inf, 0, 1, np.nan]).tolist()
+    [0.0, 0.5, 0.73095703125, nan]
+    """
 
     __module__ = "exactnet"
     _core: _native.Activation
@@ -38,12 +69,39 @@ class Activation:
 
     @classmethod
     def from_formula(cls, formula: str, fmt: FormatLike) -> Self:
-        """The real function of `x` that the text describes, correctly rounded.
+        """The real function that a formula describes, correctly rounded.
 
-        The text has Python's syntax, as in `"x * sigmoid(1.702 * x)"`, and is parsed, never run.
-        Decimals are exact. The result is NaN where the function is undefined, and at an infinity
-        unless its limit there can be derived. An input whose rounding cannot be settled raises
-        `LimitError`: up to 16 bits here, and in wider formats when that input is met.
+        The result is NaN where the function is undefined, as at `1 / 0`. At an infinity it is the
+        limit if that can be derived, and otherwise NaN, which `with_infinities` can replace.
+
+        Parameters
+        ----------
+        formula : str
+            An expression in `x` with Python's syntax, which is parsed and never run. It may have
+            decimals, which are exact, `pi`, `+ - * /`, `**` with an integer, `abs`, `min`, `max`,
+            `where(a < b, c, d)`, `erfc`, and calls of any named activation, as in `gelu(2 * x)`.
+        fmt : Format
+            The format of inputs and results.
+
+        Returns
+        -------
+        Activation
+            Its `name` is the formula.
+
+        Raises
+        ------
+        InputError
+            If the formula has a mistake, whose place the message marks, or if it is undefined at
+            some value and the format has no NaN.
+        LimitError
+            If it is too long or too deeply nested, or the rounding of some result cannot be
+            settled. Above 16 bits, the last is raised only when that result is needed.
+
+        Examples
+        --------
+        >>> act = en.Activation.from_formula("x / (1 + x)", "float16")
+        >>> act([3, -1, np.inf]).tolist()
+        [0.75, nan, 1.0]
         """
         expect(formula, str, "formula", "text, such as 'x * sigmoid(1.702 * x)'")
         return cls._wrap(_native.Activation.from_formula(formula, Format(fmt)._core))
@@ -56,10 +114,43 @@ class Activation:
         framework: str | None = None,
         device: Any = None,
     ) -> Self:
-        """What `fn` really returns, on arrays of several lengths, offsets and strides.
+        """Record what a real kernel returns, whatever that is, NaN and infinities included.
 
-        Where these differ, the result is a band. Up to 16 bits it is a table of every input.
-        In wider formats it keeps `fn`, and calls it for the inputs that a job needs.
+        A kernel's result can depend on an element's place in its array, so it is run on arrays of
+        several lengths, offsets and strides. Up to 16 bits it is run at every input. In wider
+        formats the activation is sampled: it keeps `fn`, and calls it for the inputs that a job
+        needs.
+
+        Parameters
+        ----------
+        fn : callable
+            Takes a one-dimensional array of the format's dtype, and returns one of the same shape
+            and dtype.
+        fmt : Format
+            The format of inputs and results.
+        framework : str, optional
+            The kind of array that `fn` gets: "numpy", "torch" or "jax". The functions of PyTorch
+            and JAX are recognised, and others get numpy's.
+        device : optional
+            The framework's device for those arrays, such as "cuda".
+
+        Returns
+        -------
+        Activation
+            A band, if the arrays gave different results.
+
+        Raises
+        ------
+        CaptureError
+            If `fn` raises, changes its input, or returns another shape or dtype.
+        InputError
+            If the framework is unknown, or a result is not a value of the format.
+
+        Examples
+        --------
+        >>> kernel = en.Activation.capture(lambda x: x * x, "float8_e5m2")
+        >>> kernel([3, 256]).tolist()
+        [8.0, inf]
         """
         fmt = Format(fmt)
         x, members = probe(fn, fmt, framework, device)
@@ -67,7 +158,36 @@ class Activation:
 
     @classmethod
     def from_table(cls, bits: ArrayLike, fmt: FormatLike) -> Self:
-        """`bits[i]` is the bit pattern of the result for the input with bit pattern `i`."""
+        """Make an activation from its result at every bit pattern.
+
+        The table also decides the results at NaN, at the infinities and at each zero. A call with
+        any NaN takes the entry of the pattern that `Format.to_bits` gives it.
+
+        Parameters
+        ----------
+        bits : array_like of int
+            `bits[i]` is the bit pattern of the result at the input with pattern `i`.
+        fmt : Format
+            A format of at most 16 bits.
+
+        Returns
+        -------
+        Activation
+            One that follows the table.
+
+        Raises
+        ------
+        InputError
+            If the format is wider, or the table does not have `2**fmt.bits` patterns of it.
+
+        Examples
+        --------
+        Clearing the sign bit gives the absolute value:
+
+        >>> act = en.Activation.from_table(np.arange(256) & 0x7F, "float8_e5m2")
+        >>> act([-2, -np.inf]).tolist()
+        [2.0, inf]
+        """
         fmt = Format(fmt)
         patterns = as_unsigned(bits, "bits", fmt.bits, signed_too=True)
         if patterns.ndim != 1:
@@ -76,9 +196,33 @@ class Activation:
 
     @classmethod
     def from_pairs(cls, x: ArrayLike, y: ArrayLike, fmt: FormatLike) -> Self:
-        """An implementation that gave `y` at `x`. It is known at these inputs only.
+        """Make an activation from inputs and the results that a kernel gave at them.
 
-        An input that has several results makes a band.
+        Both may hold NaN and infinities. Unless they are listed, `-0` acts as `+0` and NaN gives
+        NaN. Asking for the result at any other input raises `InputError`.
+
+        Parameters
+        ----------
+        x, y : array_like
+            The inputs and their results, one-dimensional and equally long.
+        fmt : Format
+            The format of both.
+
+        Returns
+        -------
+        Activation
+            Sampled, unless every input is there. A band, if an input has several results.
+
+        Raises
+        ------
+        InputError
+            If there is no pair, the lengths differ, or a number is not a value of the format.
+
+        Examples
+        --------
+        >>> act = en.Activation.from_pairs([0, 1], [0.5, 0.75], "float16")
+        >>> act([1, -0.0]).tolist()
+        [0.75, 0.5]
         """
         inputs, results = as_vector(x, "x"), as_vector(y, "y")
         if len(inputs) != len(results):
@@ -96,7 +240,32 @@ class Activation:
 
     @classmethod
     def any_of(cls, *activations: "Activation") -> Self:
-        """A band: each use may return what any of these returns. It evaluates as the first."""
+        """Make a band: each use of the activation may follow any of several implementations.
+
+        One proof then covers them all, such as a CPU's kernel and a GPU's.
+
+        Parameters
+        ----------
+        *activations : Activation
+            The members. A band among them brings all of its own.
+
+        Returns
+        -------
+        Activation
+            The band. Calling it gives the results of its first member.
+
+        Raises
+        ------
+        InputError
+            If there are none, or their formats differ.
+
+        Examples
+        --------
+        >>> exact = en.Activation("tanh", "float16")
+        >>> band = en.Activation.any_of(exact, exact.perturbed(1, "up"))
+        >>> [float(member(np.inf)) for member in band.members]
+        [1.0, 1.0009765625]
+        """
         cores = [expect(each, Activation, "a member of a band")._core for each in activations]
         kernels = [kernel for each in activations for kernel in each._kernels]
         return cls._wrap(_native.Activation.any_of(cores), kernels)
@@ -112,23 +281,97 @@ class Activation:
         header: bool | None = None,
         columns: Iterable[str | int] | None = None,
     ) -> Self:
-        """Read a saved activation, or that of a saved network.
+        """Read an activation from a file.
 
-        Given `fmt`, it also reads rows of input and result, and whole tables of bit patterns in
-        `.npy` and `.npz` files. `key` chooses among the arrays of a file. Unsigned integers of
-        the format's width are bit patterns, and with `bits` all integers are. `header` and
-        `columns` are as for `read_table`.
+        Parameters
+        ----------
+        path : str or path
+            A file from `Activation.save` or `Network.save`. Given `fmt`, it may also be a table
+            with an input and a result in each row, as for `from_pairs`, or a `.npy` or `.npz` file
+            with the array that `from_table` takes.
+        fmt : Format, optional
+            The format of inputs and results. A saved activation knows its own.
+        key : str, optional
+            The array to read, if the file has several.
+        bits : bool
+            Whether all integers are bit patterns. Arrays of unsigned integers of the format's width
+            always are.
+        header, columns : optional
+            As for `read_table`.
+
+        Returns
+        -------
+        Activation
+            What the file records.
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, is in another format than `fmt`, or needs `fmt` or `key`.
+        OSError
+            If it cannot be opened.
+
+        Examples
+        --------
+        >>> np.savez("kernels.npz", absolute=np.arange(256, dtype=np.uint8) & 0x7F)
+        >>> float(en.Activation.load("kernels.npz", "float8_e5m2", key="absolute")(-3))
+        3.0
         """
         from .._io.kernel_files import load_activation
 
         return load_activation(cls, as_path(path), fmt, key, bits, header, columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file. It holds results, and never a function."""
+        """Write the activation to a safetensors file.
+
+        The file never holds code. So a kernel that was captured above 16 bits is saved with only
+        the results that have been recorded.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+
+        Raises
+        ------
+        OSError
+            If it cannot be written.
+
+        Examples
+        --------
+        >>> en.Activation("gelu", "float16").save("gelu.safetensors")
+        >>> en.Activation.load("gelu.safetensors")
+        Activation('gelu', Format('float16'))
+        """
         _native.save(as_path(path), self._core.to_bytes())
 
     def with_infinities(self, at_negative: float, at_positive: float) -> Self:
-        """The same activation, but with these results at -inf and inf. They may be NaN."""
+        """Replace the results at the two infinities.
+
+        Kernels differ there, and it decides whether an overflow spoils a network's output.
+
+        Parameters
+        ----------
+        at_negative, at_positive : float
+            The results at minus and plus infinity: values of the format, infinities or NaN.
+
+        Returns
+        -------
+        Activation
+            A new one, with the same results at all other inputs.
+
+        Raises
+        ------
+        InputError
+            If the format has no infinities or lacks one of the results, or if this is a kernel that
+            was captured above 16 bits.
+
+        Examples
+        --------
+        >>> sin = en.Activation("sin", "float16")
+        >>> float(sin(np.inf)), float(sin.with_infinities(0, 0)(np.inf))
+        (nan, 0.0)
+        """
         if any(self._kernels):
             raise InputError("a captured function decides its own results at the infinities")
         ends = as_number(at_negative, "at_negative"), as_number(at_positive, "at_positive")
@@ -137,9 +380,37 @@ class Activation:
     def perturbed(
         self, ulps: int, how: str = "random", seed: int = 0, *, exact_zero: bool = True
     ) -> Self:
-        """An implementation within `ulps` steps of this one: "random", "up", "down" or "flatten".
+        """Make a less accurate implementation, to see what a bounded error can do.
 
-        Finite results stay finite, and with `exact_zero`, zeros stay zero.
+        A finite result stays finite, and NaN stays NaN. An infinity counts as one step beyond the
+        greatest finite value, so it may become finite. A band is taken as its first member.
+
+        Parameters
+        ----------
+        ulps : int
+            The most steps, from one value of the format to the next, by which a result moves.
+        how : str
+            "random", "up", "down", or "flatten", which repeats each result for as long as the bound
+            allows.
+        seed : int
+            The seed for "random".
+        exact_zero : bool
+            Whether a result of zero stays zero.
+
+        Returns
+        -------
+        Activation
+            A table of the new results.
+
+        Raises
+        ------
+        InputError
+            If the format has more than 16 bits, the activation is sampled, or `how` is unknown.
+
+        Examples
+        --------
+        >>> en.Activation("relu", "float16").perturbed(1, "up")([-1, 2048, np.inf]).tolist()
+        [0.0, 2050.0, inf]
         """
         tolerance = _native.Tolerance(self._core, as_count(ulps, "ulps"), bool(exact_zero), True)
         how, seed = expect(how, str, "how", "a name"), as_count(seed, "seed", most=2**64 - 1)
@@ -147,25 +418,69 @@ class Activation:
 
     @cached_property
     def format(self) -> Format:
+        """The format of inputs and results."""
         return Format._wrap(self._core.format())
 
     @property
     def name(self) -> str | None:
-        """The name or the formula that this rounds correctly; None for a table or a band."""
+        """The name or formula of the real function. None for a recorded kernel or a band."""
         return self._core.function()
 
     @cached_property
     def members(self) -> tuple["Activation", ...]:
-        """The implementations in the band, or just this one."""
+        """The implementations in a band. Any other activation is its own only member."""
         if len(self._kernels) == 1:
             return (self,)
         return tuple(self._wrap(self._core.only(i), [k]) for i, k in enumerate(self._kernels))
 
     def disagreements(self) -> Array:
-        """The inputs at which members differ, ascending. Above 16 bits, among those recorded."""
+        """List the inputs at which the members of a band give different results.
+
+        The two zeros count as one result, and so do all NaNs. For a sampled activation, only the
+        recorded inputs are compared.
+
+        Returns
+        -------
+        ndarray
+            The inputs, ascending, with NaN last. It is empty if there is only one member.
+
+        Raises
+        ------
+        InputError
+            If a band has more than 16 bits and no member is sampled. Use `audit` there.
+
+        Examples
+        --------
+        >>> band = en.Activation.from_pairs([1, 2, 2], [1, 2, 3], "float16")
+        >>> band.disagreements().tolist()
+        [2.0]
+        """
         return self.format._result(self._core.disagreements())
 
     def __call__(self, x: ArrayLike) -> Array:
+        """Apply the activation, or the first member of a band, to each element.
+
+        Parameters
+        ----------
+        x : array_like
+            Values of the format, which may be NaN, infinite or `-0`.
+
+        Returns
+        -------
+        ndarray
+            The results, shaped as `x`, in the format's dtype.
+
+        Raises
+        ------
+        InputError
+            If a number is not a value of the format, or a sampled activation has neither a result
+            for it nor a function to call.
+
+        Examples
+        --------
+        >>> en.Activation("relu", "float16")([-1, -0.0, 2, np.inf]).tolist()
+        [0.0, -0.0, 2.0, inf]
+        """
         fmt = self.format
         if fmt._is_scalar(x) and (scalar := self._core.on_scalar(x, fmt._as_scalar)) is not None:
             return scalar

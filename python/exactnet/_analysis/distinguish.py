@@ -20,9 +20,19 @@ from .._proof.verdict import Verdict, as_verdict
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Separation(Verdict):
-    """A verdict on distinguishability. If proved, `neuron(a, b)` tells any two points apart.
+    """The `Verdict` of `check_distinguishable`. A proof can show its neurons.
 
-    `layer` does so for all pairs at once. It is None for an interval of over 2**17 values.
+    Attributes
+    ----------
+    layer : Layer or None
+        Neurons that between them tell all points of the domain apart. None without a proof, and for
+        an interval of more than `2**17` values, where `neuron` still works.
+
+    Examples
+    --------
+    >>> proof = en.check_distinguishable(en.Activation("relu", "float16"), [1, 2, 3])
+    >>> proof.status, proof.layer.shape
+    ('proved', (1, 1))
     """
 
     __module__ = "exactnet"
@@ -32,14 +42,59 @@ class Separation(Verdict):
     _range: Interval | None = None
 
     def features(self, x: ArrayLike) -> Array:
-        """The layer and then the activation, as (n, neurons). No two points share a row."""
+        """Apply `layer` and then the activation.
+
+        Parameters
+        ----------
+        x : array_like
+            Points, shaped (n,) or (n, d). They may be infinite, but not NaN.
+
+        Returns
+        -------
+        ndarray
+            Shaped (n, neurons). Different points of the domain get different rows, without NaN.
+            Nothing is promised for other points.
+
+        Raises
+        ------
+        InputError
+            If there is no `layer`, or a number is NaN or not a value of the format.
+
+        Examples
+        --------
+        >>> proof = en.check_distinguishable(en.Activation("relu", "float16"), [1, 2, 3])
+        >>> len(np.unique(proof.features([1, 2, 3]), axis=0))
+        3
+        """
         layer, activation = self._evidence()
         if not layer.shape[0]:
             return np.empty((len(np.atleast_1d(x)), 0), activation.format.dtype)
         return activation(Network([layer], activation)(x))
 
     def lift(self, dimension: int) -> "Separation":
-        """The same proof for all tuples of `dimension` points of a one-dimensional domain."""
+        """Extend a proof for single numbers to points that have such a number in each coordinate.
+
+        Parameters
+        ----------
+        dimension : int
+            The number of coordinates.
+
+        Returns
+        -------
+        Separation
+            Its `layer` has a copy of this one's neurons for each coordinate.
+
+        Raises
+        ------
+        InputError
+            If this is not a proof for a one-dimensional domain.
+
+        Examples
+        --------
+        >>> proof = en.check_distinguishable(en.Activation("relu", "float16"), [1, 2, 3])
+        >>> proof.lift(2).layer.shape
+        (2, 2)
+        """
         dimension = as_count(dimension, "dimension", least=1)
         if self.status != "proved" or (self.layer and self.layer.shape[1] != 1):
             raise InputError("only a proof for a one-dimensional domain can be lifted")
@@ -52,7 +107,32 @@ class Separation(Verdict):
         return replace(self, reason=reason, layer=_layer(dimension, axes, weights, biases))
 
     def neuron(self, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
-        """The weights, shaped as `a`, and the bias of a neuron that tells two points apart."""
+        """Give a neuron whose results at two points differ.
+
+        Parameters
+        ----------
+        a, b : array_like
+            Two different points of the domain. `-0` and `+0` are the same.
+
+        Returns
+        -------
+        weights : ndarray
+            Shaped as `a`. Only one is not zero.
+        bias : scalar
+            The neuron's bias.
+
+        Raises
+        ------
+        InputError
+            If this is not a proof, or it has no neuron for the two points.
+
+        Examples
+        --------
+        >>> relu = en.Activation("relu", "float16")
+        >>> weight, bias = en.check_distinguishable(relu, [1, 2, 3]).neuron(1, 2)
+        >>> print(relu(weight * 1 + bias) != relu(weight * 2 + bias))
+        True
+        """
         if self.status != "proved" or self._activation is None:
             raise InputError(f"there is no neuron to give: {self}")
         fmt = self._activation.format
@@ -110,9 +190,41 @@ def _ask(
 def check_distinguishable(
     activation: Activation, domain: DomainLike = None, range: Interval | None = None
 ) -> Separation:
-    """Does each pair have a neuron that tells it apart, with results in `range` on all the domain?
+    """Decide whether every two points of a domain can be told apart by a neuron.
 
-    By default every result but NaN is in range. A refutation has a `.pair` that no neuron splits.
+    A neuron is `activation(w * x + b)`, with each operation rounded. It must give the two points
+    different results, and stay in `range` on the whole domain. A network cannot give different
+    targets to points that its first layer does not tell apart.
+
+    Parameters
+    ----------
+    activation : Activation
+        The activation to study.
+    domain : array_like, Interval or None
+        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, or by
+        default all those of the format.
+    range : Interval, optional
+        The results that a neuron may have. By default all but NaN are allowed, infinities too.
+
+    Returns
+    -------
+    Separation
+        A proof has the neurons. A refutation has a `pair` for which every weight and bias is ruled
+        out.
+
+    Raises
+    ------
+    InputError
+        If the activation is sampled, or the domain is empty or has a point that is not a finite
+        value of the format.
+
+    Examples
+    --------
+    >>> cos = en.Activation("cos", "float16")
+    >>> en.check_distinguishable(cos, [0, 2**-24, 1]).status
+    'proved'
+    >>> en.check_distinguishable(cos, [0, 2**-24, 65504]).pair == (0, 2**-24)
+    True
     """
     finding, separator, dimension = _ask(activation, domain, range)
     fmt, neurons = activation.format, separator and separator.layer()
@@ -132,9 +244,39 @@ def separating_neuron(
     domain: DomainLike = None,
     range: Interval | None = None,
 ) -> tuple[float, float] | None:
-    """A weight and bias that tell `a` from `b` within range, or None if every one is ruled out.
+    """Search all weights and biases for a neuron that tells two numbers apart.
 
-    If the search can do neither, it raises `LimitError`.
+    Parameters
+    ----------
+    activation : Activation
+        The activation to study.
+    a, b : float
+        Two points of the domain. `-0` and `+0` are the same, so nothing tells them apart.
+    domain : array_like, Interval or None
+        The finite inputs, in one dimension, on which the neuron must stay in `range`. By default
+        they are all those of the format.
+    range : Interval, optional
+        The results that the neuron may have. By default all but NaN are allowed.
+
+    Returns
+    -------
+    tuple of float, or None
+        The weight and the bias, or None if every one is ruled out.
+
+    Raises
+    ------
+    LimitError
+        If the search neither finds a neuron nor rules them all out, as with a sampled activation.
+    InputError
+        If `a` or `b` is not in the domain, or that has several dimensions.
+
+    Examples
+    --------
+    >>> cos = en.Activation("cos", "float16")
+    >>> en.separating_neuron(cos, 0, 2**-24, en.Interval(-512, 512)) is None
+    False
+    >>> en.separating_neuron(cos, 0, 2**-24, en.Interval(-1024, 1024)) is None
+    True
     """
     return _native.separating_step(
         activation_core(activation),

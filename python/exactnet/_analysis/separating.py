@@ -21,13 +21,28 @@ _MOST_LISTED = 2**28
 
 @dataclass(frozen=True)
 class SeparatingCount:
-    """`by_binade` ascends, and omits binades with none. Zero and the subnormals have their own."""
+    """The numbers of separating points, from `count_separating_points`.
+
+    Attributes
+    ----------
+    by_binade : dict of Interval to int
+        The count in each binade, which is the values with one sign and one exponent. They ascend,
+        and those with no point are left out. Zero has its own entry, and so have the subnormals of
+        each sign.
+
+    Examples
+    --------
+    >>> relu = en.Activation("relu", "float8_e5m2")
+    >>> en.count_separating_points(relu, en.Interval(1, 2)).by_binade
+    {Interval(low=1.0, high=1.75): 4, Interval(low=2.0, high=3.5): 1}
+    """
 
     __module__ = "exactnet"
     by_binade: dict[Interval, int]
 
     @property
     def count(self) -> int:
+        """The total over all binades."""
         return sum(self.by_binade.values())
 
     def __str__(self) -> str:
@@ -41,7 +56,38 @@ class SeparatingCount:
 def separating_points(
     activation: Activation, domain: Interval | None = None, *, executor: Executor | None = None
 ) -> Array:
-    """The separating points, ascending. More than 2**28 of them is a `LimitError`."""
+    """List the inputs whose two neighbours in the format have different results.
+
+    At such a *separating point* the activation notices the least change of its input, which is how
+    a neuron tells close inputs apart. The point and its neighbours are finite. NaN counts as a
+    result like any other, and the two zeros as one.
+
+    Parameters
+    ----------
+    activation : Activation
+        For a band, a point must separate whichever members are used.
+    domain : Interval, optional
+        Where to look, by default among all finite values.
+    executor : concurrent.futures.Executor, optional
+        Runs the parts of the work, on a cluster for example. The result is the same.
+
+    Returns
+    -------
+    ndarray
+        The points, ascending, in the format's dtype.
+
+    Raises
+    ------
+    LimitError
+        If the domain has more than `2**32` values, or there are more than `2**28` points.
+    InputError
+        If a sampled activation lacks a result that is needed.
+
+    Examples
+    --------
+    >>> en.separating_points(en.Activation("relu", "float4_e2m1fn")).tolist()
+    [0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0]
+    """
     fmt, ends = expect(activation, Activation, "activation").format, interval_ends(domain, "domain")
     parts, count = [np.empty(0, fmt.dtype)], 0
     for part in sweep(partial(_list, activation), fmt, ends, executor):
@@ -61,7 +107,34 @@ def _list(activation: Activation, part: Ends) -> Array:
 def count_separating_points(
     activation: Activation, domain: Interval | None = None, *, executor: Executor | None = None
 ) -> SeparatingCount:
-    """Sweep up to 2**32 inputs, without holding the points. `executor` runs parts elsewhere."""
+    """Count the points that `separating_points` would list, without holding them in memory.
+
+    Parameters
+    ----------
+    activation : Activation
+        The activation to study.
+    domain : Interval, optional
+        Where to look, by default among all finite values.
+    executor : concurrent.futures.Executor, optional
+        Runs the parts of the work, on a cluster for example. The result is the same.
+
+    Returns
+    -------
+    SeparatingCount
+        The total, and how it is spread over the number line.
+
+    Raises
+    ------
+    LimitError
+        If the domain has more than `2**32` values.
+    InputError
+        If a sampled activation lacks a result that is needed.
+
+    Examples
+    --------
+    >>> en.count_separating_points(en.Activation("relu", "float16")).count
+    31743
+    """
     expect(activation, Activation, "activation")
     ends, by_binade = interval_ends(domain, "domain"), Counter[Interval]()
     for binades in sweep(partial(_count, activation), activation.format, ends, executor):
@@ -74,6 +147,30 @@ def _count(activation: Activation, part: Ends) -> list[tuple[Ends, int]]:
 
 
 def find_separating_point(activation: Activation, domain: Interval | None = None) -> Any:
-    """The least separating point, or None if there is none. It bisects, so any format will do."""
+    """Find the least of the `separating_points`. It bisects, so even float64 is quick.
+
+    Parameters
+    ----------
+    activation : Activation
+        The activation to study.
+    domain : Interval, optional
+        Where to look, by default among all finite values.
+
+    Returns
+    -------
+    scalar or None
+        The point, in the format's dtype, or None if there is none.
+
+    Raises
+    ------
+    InputError
+        If the activation is sampled, and so is not known at every input.
+
+    Examples
+    --------
+    >>> relu = en.Activation("relu", "float64")
+    >>> print(en.find_separating_point(relu), en.find_separating_point(relu, en.Interval(-2, -1)))
+    0.0 None
+    """
     point = _native.find_separating(activation_core(activation), interval_ends(domain, "domain"))
     return None if point is None else activation.format._result(np.asarray(point))[()]

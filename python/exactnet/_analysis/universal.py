@@ -9,10 +9,40 @@ from .._proof.verdict import Verdict, as_verdict
 
 
 def check_universal(activation: Activation, domain: DomainLike = None) -> Verdict:
-    """Decide it for networks of two or more layers in the paper's arithmetic.
+    """Decide whether networks with an activation can represent every function on a domain.
 
-    `domain` is points, an `Interval`, or None for all finite values. `.method` is "construction"
-    or "theorem-5" for a proof, and "lemma-2" for a refutation, which has a `.pair`.
+    The networks have two or more layers, and round every operation to the format. The functions may
+    take infinite values, unless the format saturates, but not NaN. `-0` and `+0` are one input. The
+    answer can depend on the activation's results at the infinities.
+
+    Parameters
+    ----------
+    activation : Activation
+        For a band, one network must serve every mixture of its members.
+    domain : array_like, Interval or None
+        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, or by
+        default all those of the format.
+
+    Returns
+    -------
+    Verdict
+        A proof has the `method` "construction", which covers all orders at once, or "theorem-5",
+        which covers each fixed order and rests on the paper's theorem. A refutation has "lemma-2",
+        and a `pair` of inputs that no neuron tells apart. The verdict on a sampled activation is
+        unknown.
+
+    Raises
+    ------
+    InputError
+        If the domain is empty, or has a point that is not a finite value of the format.
+
+    Examples
+    --------
+    >>> en.check_universal(en.Activation("relu", "float8_e5m2")).status
+    'proved'
+    >>> verdict = en.check_universal(en.Activation("cos", "float8_e5m2"))
+    >>> verdict.status, verdict.pair == (0, 2**-16)
+    ('refuted', True)
     """
     return universality(activation, domain, briefly=False)
 
@@ -25,9 +55,22 @@ def universality(activation: Activation, domain: DomainLike, briefly: bool) -> V
 
 @dataclass(frozen=True)
 class WidestInterval:
-    """The verdicts on the widest `[-B, B]` that was proved and the narrowest that was refuted.
+    """How far from zero an activation is universal, from `widest_interval`.
 
-    Either may be None. `is_exact` says that no interval lies between them.
+    Attributes
+    ----------
+    proved : Verdict or None
+        The verdict on the widest interval `[-B, B]` that was proved, which is its `domain`.
+    refuted : Verdict or None
+        The verdict on the narrowest that was refuted.
+    is_exact : bool
+        Whether no interval lies between the two, so that `proved` cannot be improved.
+
+    Examples
+    --------
+    >>> widest = en.widest_interval(en.Activation("relu", "float8_e5m2"))
+    >>> widest.interval, widest.refuted, widest.is_exact
+    (Interval(low=-57344.0, high=57344.0), None, True)
     """
 
     __module__ = "exactnet"
@@ -37,7 +80,7 @@ class WidestInterval:
 
     @property
     def interval(self) -> Interval | None:
-        """The widest interval that is known to be universal."""
+        """The widest interval that was proved, or None if none was."""
         return None if self.proved is None else self.proved.domain
 
     def __str__(self) -> str:
@@ -48,7 +91,31 @@ class WidestInterval:
 
 
 def widest_interval(activation: Activation) -> WidestInterval:
-    """Find the greatest `B` for which the activation is universal on `[-B, B]`."""
+    """Search for the widest interval `[-B, B]` on which an activation is universal.
+
+    Above 4,096 values it uses only the quicker arguments, so `check_universal` may still decide an
+    interval that it leaves open.
+
+    Parameters
+    ----------
+    activation : Activation
+        The activation to study.
+
+    Returns
+    -------
+    WidestInterval
+        The widest interval that was proved, and the narrowest that was refuted.
+
+    Raises
+    ------
+    InputError
+        If the activation is sampled, and so is not known at every input.
+
+    Examples
+    --------
+    >>> print(en.widest_interval(en.Activation("relu", "float8_e5m2")))
+    universal on [-57344.0, 57344.0]
+    """
     findings, fmt = _native.widest_interval(activation_core(activation)), activation.format
     proved, refuted = (each and as_verdict(each) for each in findings)
     reached, limit = (each.radius if each else None for each in findings)

@@ -9,11 +9,36 @@ from .._base.arguments import as_count, expect
 
 @dataclass(frozen=True)
 class Engine:
-    """A tensor core of your own widths. NVIDIA's are named: "v100", "a100", "ada", "h100", "b200".
+    """A model of a tensor core, which adds several products in one step.
 
-    One step adds `block_size` exact products to the running sum. Each of these terms is first cut
-    toward zero, `kept_bits` below the greatest exponent among them. A float32 accumulator keeps
-    `result_bits` of the sum's fraction bits, and cuts off the rest.
+    A step adds `block_size` exact products to the running sum. Each of these terms is first cut
+    toward zero, `kept_bits` below the greatest exponent among them. An overflow gives infinity.
+
+    Use this class for widths of your own. For NVIDIA's, give `Execution` one of the names "v100",
+    "a100", "ada", "h100" and "b200".
+
+    Parameters
+    ----------
+    block_size : int
+        The products in one step, from 1 to 256.
+    kept_bits : int
+        The bits that each term keeps, from 1 to 40.
+    result_bits : int
+        The fraction bits of the sum that a float32 accumulator keeps, from 1 to 23. The rest are
+        cut off.
+
+    Raises
+    ------
+    InputError
+        If a width is outside its range.
+
+    Examples
+    --------
+    With 4 bits kept below 16, the fraction of 1.75 is lost:
+
+    >>> coarse = en.Execution(engine=en.Engine(block_size=2, kept_bits=4))
+    >>> float(en.matmul([16, 1.75], [1, 1], coarse, fmt="float16"))
+    17.0
     """
 
     __module__ = "exactnet"

@@ -16,18 +16,59 @@ SCOPES = ("portable", "hardware", "any-order")
 
 @dataclass(frozen=True, init=False, repr=False)
 class Execution:
-    """One way to compute a neuron. The default is the paper's arithmetic, left to right.
+    """One way to compute a neuron's sum of products, which fixes every bit of the result.
 
-    `accumulator` is the format of products and partial sums. `bias_position` is "first", "last",
-    "after-narrowing", or "leaf": the order then has one more term, and the last is the bias.
-    `rounding` is the mode of every rounding. Weights and inputs are first rounded to `operands`.
+    By default the products are added from left to right, the bias comes last, and every operation
+    is rounded to the format. That is the paper's arithmetic. NaN and infinity spread as in IEEE
+    754, so a weight of zero times an infinity is NaN.
 
-    With `narrow_every`, each run of that many terms is summed by itself, as split-K does, and these
-    sums are added from left to right. `narrowed` says what is rounded to the network's format on
-    the way: the "blocks", their running "total", or "both".
+    Each parameter is also an attribute, which cannot be changed.
 
-    An `engine` is "v100", "a100", "ada", "h100", "b200" or an `Engine`. It adds the products from
-    left to right, or within each of `Order.blocks`. Its accumulator is float32 unless given.
+    Parameters
+    ----------
+    order : Order
+        How the sum is bracketed. Whatever `Order` takes will do, such as "pairwise".
+    fma : bool
+        Whether a product joins the running sum without being rounded first.
+    accumulator : Format, optional
+        The format of products and partial sums, which must hold every value of the network's. The
+        result is then narrowed: rounded to the network's format. By default it is that format, or
+        float32 with an engine.
+    bias_position : str
+        "first": the sum starts from the bias. "last": it is added in the accumulator.
+        "after-narrowing": it is added to the narrowed sum. "leaf": the order has one more term, and
+        the last is the bias.
+    flush_subnormals : bool
+        Whether subnormal operands and results become zero. The activation is not affected.
+    rounding : str
+        The mode of every rounding, as for `Format.round`. The activation is not affected.
+    operands : Format, optional
+        A narrower format, such as "tf32", to which weights and inputs are rounded first.
+    narrow_every : int, optional
+        Sum each block of this many terms by itself, and add the blocks from left to right, as
+        split-K kernels do.
+    narrowed : str
+        What `narrow_every` narrows on the way: the sums of the "blocks", their running "total", or
+        "both".
+    engine : str or Engine, optional
+        A tensor core: "v100", "a100", "ada", "h100", "b200" or an `Engine`. It adds the products
+        from left to right, or within each block of `Order.blocks`.
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, or `narrowed` comes without `narrow_every`. Whether the rest suits a
+        network or a sum is checked when it is run.
+
+    Examples
+    --------
+    float16 has no 2049, so each 1 is lost unless the accumulator is wider:
+
+    >>> terms = [2048, 1, 1]
+    >>> float(en.ordered_sum(terms, "float16", under=en.Execution()))
+    2048.0
+    >>> float(en.ordered_sum(terms, "float16", under=en.Execution(accumulator="float32")))
+    2050.0
     """
 
     __module__ = "exactnet"
@@ -115,15 +156,39 @@ class Execution:
 
 @dataclass(frozen=True, init=False, repr=False)
 class Scope:
-    """Every summation order at once.
+    """A set of executions that a proof or a bound covers all at once.
 
-    "any-order" is the paper's arithmetic. With an `accumulator` it is what ordinary kernels do:
-    each product is exact or rounded to that format, each sum is rounded to it, and the bias joins
-    anywhere or after narrowing. "portable" lets the bias join anywhere, and each product and
-    partial sum stay exact or be rounded to the format, to float32 or to float64. "hardware"
-    adds that NVIDIA's tensor cores may sum any groups of the terms. With an `accumulator`, it adds
-    that to "any-order" instead. With `may_flush_subnormals`, any subnormal operand or result may
-    become zero.
+    Every scope has every order of summation, and each neuron may choose for itself. Wherever a
+    scope is taken, the name of its kind will do. Each parameter is also an attribute.
+
+    Parameters
+    ----------
+    kind : str
+        "any-order" rounds every operation to the format, and adds the bias last. "portable" covers
+        ordinary CPU libraries: the bias may join anywhere, and each product and partial sum may
+        stay exact or be rounded to the format, to float32 or to float64. "hardware" adds that
+        NVIDIA's tensor cores may sum any groups of the terms.
+    may_flush_subnormals : bool
+        Whether any subnormal operand or result may also become zero.
+    accumulator : Format, optional
+        With "any-order", this describes a kernel that accumulates in the given format: each product
+        is exact or rounded to it, each sum is rounded to it, and the bias joins anywhere, even
+        after the result is rounded to the network's format. With "hardware", the tensor cores are
+        added to that, in place of "portable".
+
+    Raises
+    ------
+    InputError
+        If the kind is unknown, or "portable" is given an accumulator.
+
+    Examples
+    --------
+    >>> terms = [2048, 1, 1]
+    >>> en.reachable_sums(terms, "float16", under="any-order").tolist()
+    [2048.0, 2050.0]
+    >>> wide = en.Scope("any-order", accumulator="float32")
+    >>> en.reachable_sums(terms, "float16", under=wide).tolist()
+    [2050.0]
     """
 
     __module__ = "exactnet"

@@ -22,14 +22,40 @@ FormatLike: TypeAlias = "Format | DTypeLike"
 
 
 class Format:
-    """A signed binary floating-point format with subnormals.
+    """A binary floating-point format, with a sign and subnormals, and its arithmetic.
 
-    Give a name, an alias, a dtype or gfloat's `FormatInfo`, or else the two field widths of an
-    IEEE-style format. `bias` replaces the exponent's usual bias. Any format takes
-    `overflow="saturate"`.
+    Give either a name or the two field widths. The methods take numbers or arrays, and return
+    arrays of `dtype`, without dimensions for single numbers. Only `round` takes numbers that are
+    not values of the format.
 
-    Operations round to nearest, ties to even. Their `rounding` may also be "nearest-away",
-    "toward-zero", "up", "down" or "odd".
+    Parameters
+    ----------
+    name : str, dtype or Format, optional
+        Such as "float16", "bf16", "float8_e4m3fn" or "binary8p4se". The dtypes of numpy, ml_dtypes
+        and PyTorch work too, and so does gfloat's `FormatInfo`.
+    exponent_bits : int, optional
+        From 2 to 11, for a format in the style of IEEE 754, with infinities and NaN.
+    fraction_bits : int, optional
+        From 1 to 52. The leading bit, which is not stored, does not count.
+    overflow : str, optional
+        "saturate" makes a result that is too large, or infinite, the greatest finite value of its
+        sign. By default the format keeps its usual rule.
+    bias : int, optional
+        Replaces the usual bias of the exponent. float64 must still hold every value.
+
+    Raises
+    ------
+    InputError
+        If the name is unknown or ambiguous, or the other arguments describe no such format.
+
+    Examples
+    --------
+    >>> en.Format("fp16")
+    Format('float16')
+    >>> en.Format(exponent_bits=4, fraction_bits=3, bias=9).greatest
+    60.0
+    >>> float(en.Format("float8_e4m3fn", overflow="saturate").round(1000))
+    448.0
     """
 
     __module__ = "exactnet"
@@ -68,23 +94,27 @@ class Format:
 
     @property
     def name(self) -> str:
+        """The usual name, such as "float16". Unlike `str(fmt)`, it does not mention saturation."""
         return self._core.name()
 
     @property
     def exponent_bits(self) -> int:
+        """The width of the exponent field."""
         return self._core.exponent_bits
 
     @property
     def fraction_bits(self) -> int:
+        """The width of the fraction field, which is one less than the precision."""
         return self._core.fraction_bits
 
     @property
     def bias(self) -> int:
-        """What the exponent field exceeds the exponent by."""
+        """What is subtracted from the exponent field to give the exponent."""
         return self._core.bias
 
     @property
     def bits(self) -> int:
+        """The width of a value, with its sign."""
         return 1 + self.exponent_bits + self.fraction_bits
 
     @property
@@ -94,10 +124,12 @@ class Format:
 
     @property
     def least_positive(self) -> float:
+        """The least value above zero, subnormals included."""
         return self._core.least_positive
 
     @property
     def least_normal(self) -> float:
+        """The least positive value that has the full precision."""
         return self._core.least_normal
 
     @property
@@ -113,13 +145,69 @@ class Format:
         return np.dtype(own or (np.float32 if single else np.float64))
 
     def values(self, low: float | None = None, high: float | None = None) -> Array:
-        """The finite values from `low` to `high`, both included, ascending, with one zero."""
+        """List the finite values in an interval.
+
+        Parameters
+        ----------
+        low, high : float, optional
+            The ends, both included. They may be any real numbers or infinite, and by default leave
+            nothing out.
+
+        Returns
+        -------
+        ndarray
+            The values, ascending. Zero is there once, as `+0`.
+
+        Raises
+        ------
+        InputError
+            If an end is NaN.
+        LimitError
+            If there are more than `2**28` values, as in all of float32.
+
+        Examples
+        --------
+        >>> en.Format("float8_e5m2").values(1, 2).tolist()
+        [1.0, 1.25, 1.5, 1.75, 2.0]
+        """
         first = -math.inf if low is None else interval_end(low, "low", is_low=True)
         last = math.inf if high is None else interval_end(high, "high", is_low=False)
         return self._result(self._core.values(first, last))
 
     def round(self, x: ArrayLike, rounding: str = "nearest-even") -> Array:
-        """Values of the format. Integers, fractions and decimals are rounded once, like floats."""
+        """Round numbers to the format.
+
+        NaN stays NaN, and zero keeps its sign if the format has `-0`. A number that is too large
+        becomes what `overflow` says, or the greatest finite value if the mode takes it toward zero
+        or is "odd". An infinity becomes what `overflow` says in every mode.
+
+        Parameters
+        ----------
+        x : array_like
+            Real numbers. Large integers, fractions and decimals are rounded once, from their exact
+            value.
+        rounding : str
+            "nearest-even", "nearest-away", "toward-zero", "up", "down" or "odd". The last gives an
+            inexact result an odd last bit.
+
+        Returns
+        -------
+        ndarray
+            Values of the format, shaped as `x`.
+
+        Raises
+        ------
+        InputError
+            If the mode is unknown, or `x` has a NaN and the format has none.
+
+        Examples
+        --------
+        >>> fmt = en.Format("float16")
+        >>> fmt.round([0.1, 2049, 1e6]).tolist()
+        [0.0999755859375, 2048.0, inf]
+        >>> fmt.round([2049, 1e6], rounding="toward-zero").tolist()
+        [2048.0, 65504.0]
+        """
         if (scalar := self._on_scalars("round", rounding, x)) is not None:
             return scalar
         limit_size(x, "x")
@@ -132,27 +220,180 @@ class Format:
         return self._result(self._core.compute("round", rounding, [numbers.ravel()]), numbers.shape)
 
     def add(self, a: ArrayLike, b: ArrayLike, rounding: str = "nearest-even") -> Array:
+        """Compute `a + b`, and round it as `round` does.
+
+        A NaN operand or opposite infinities give NaN. Operands that cancel give `+0`, or `-0` when
+        rounding down.
+
+        Parameters
+        ----------
+        a, b : array_like
+            Values of the format. They broadcast together.
+        rounding : str
+            The mode, as for `round`.
+
+        Returns
+        -------
+        ndarray
+            The sums.
+
+        Raises
+        ------
+        InputError
+            If an operand is not a value of the format, or the shapes do not broadcast.
+
+        Examples
+        --------
+        >>> en.Format("float16").add(2048, [1, 2, 3]).tolist()
+        [2048.0, 2050.0, 2052.0]
+        """
         return self._compute("add", rounding, a, b)
 
     def mul(self, a: ArrayLike, b: ArrayLike, rounding: str = "nearest-even") -> Array:
+        """Compute `a * b`, and round it as `round` does.
+
+        A NaN operand or zero times infinity gives NaN. A zero has the sign of the exact product, if
+        the format has `-0`.
+
+        Parameters
+        ----------
+        a, b : array_like
+            Values of the format. They broadcast together.
+        rounding : str
+            The mode, as for `round`.
+
+        Returns
+        -------
+        ndarray
+            The products.
+
+        Raises
+        ------
+        InputError
+            If an operand is not a value of the format, or the shapes do not broadcast.
+
+        Examples
+        --------
+        >>> en.Format("float16").mul([683, 0, 0], [3, -1, np.inf]).tolist()
+        [2048.0, -0.0, nan]
+        """
         return self._compute("mul", rounding, a, b)
 
     def fma(
         self, a: ArrayLike, b: ArrayLike, c: ArrayLike, rounding: str = "nearest-even"
     ) -> Array:
-        """`a * b + c`, rounded once."""
+        """Compute `a * b + c` exactly, and round it once: a fused multiply-add.
+
+        NaN, infinity and zero act as in `mul` and `add`, but the product alone cannot overflow.
+
+        Parameters
+        ----------
+        a, b, c : array_like
+            Values of the format. They broadcast together.
+        rounding : str
+            The mode, as for `round`.
+
+        Returns
+        -------
+        ndarray
+            The results.
+
+        Raises
+        ------
+        InputError
+            If an operand is not a value of the format, or the shapes do not broadcast.
+
+        Examples
+        --------
+        >>> fmt = en.Format("float16")
+        >>> float(fmt.fma(683, 3, -2048)), float(fmt.add(fmt.mul(683, 3), -2048))
+        (1.0, 0.0)
+        """
         return self._compute("fma", rounding, a, b, c)
 
     def next_up(self, x: ArrayLike) -> Array:
-        """The next greater values. The top of the format and NaN stay as they are."""
+        """The next greater value of the format.
+
+        Both zeros go to `least_positive`. `greatest` goes to infinity if the format has a bit
+        pattern for that, even if it saturates. The top of the format and NaN stay as they are. A
+        result of zero is `+0`.
+
+        Parameters
+        ----------
+        x : array_like
+            Values of the format.
+
+        Returns
+        -------
+        ndarray
+            Their upper neighbours.
+
+        Raises
+        ------
+        InputError
+            If a number is not a value of the format.
+
+        Examples
+        --------
+        >>> en.Format("float16").next_up([2048, 65504, np.inf]).tolist()
+        [2050.0, inf, inf]
+        """
         return self._neighbours("next_up", x)
 
     def next_down(self, x: ArrayLike) -> Array:
-        """The next lesser values. The bottom of the format and NaN stay as they are."""
+        """The next lesser value of the format.
+
+        Both zeros go to `-least_positive`. `-greatest` goes to minus infinity if the format has a
+        bit pattern for that. The bottom of the format and NaN stay as they are. A result of zero is
+        `+0`.
+
+        Parameters
+        ----------
+        x : array_like
+            Values of the format.
+
+        Returns
+        -------
+        ndarray
+            Their lower neighbours.
+
+        Raises
+        ------
+        InputError
+            If a number is not a value of the format.
+
+        Examples
+        --------
+        >>> en.Format("float16").next_down([2048, np.inf]).tolist()
+        [2047.0, 65504.0]
+        """
         return self._neighbours("next_down", x)
 
     def to_bits(self, x: ArrayLike) -> Array:
-        """Bit patterns, in the narrowest unsigned dtype. Every NaN gives the one quiet NaN."""
+        """Encode values as bit patterns.
+
+        Every NaN gives the same pattern. `-0` has its own, if the format has one for it.
+
+        Parameters
+        ----------
+        x : array_like
+            Values of the format.
+
+        Returns
+        -------
+        ndarray
+            The patterns, in the narrowest unsigned dtype that holds them.
+
+        Raises
+        ------
+        InputError
+            If a number is not a value of the format.
+
+        Examples
+        --------
+        >>> [hex(bits) for bits in en.Format("float16").to_bits([1, -0.0, np.inf, np.nan])]
+        ['0x3c00', '0x8000', '0x7c00', '0x7e00']
+        """
         scalar = self._core.encode_scalar(x, self._as_patterns) if self._is_scalar(x) else None
         if scalar is not None:
             return scalar
@@ -160,7 +401,28 @@ class Format:
         return self._as_patterns(self._core.encode(values.ravel())).reshape(values.shape)
 
     def from_bits(self, bits: ArrayLike) -> Array:
-        """The values of bit patterns, given as unsigned or signed integers."""
+        """Decode bit patterns. A NaN loses its sign and payload.
+
+        Parameters
+        ----------
+        bits : array_like of int
+            The patterns, unsigned or in two's complement.
+
+        Returns
+        -------
+        ndarray
+            Their values.
+
+        Raises
+        ------
+        InputError
+            If an integer does not fit the format's width.
+
+        Examples
+        --------
+        >>> en.Format("float16").from_bits([0x3C00, 0x8000, 0x7C01]).tolist()
+        [1.0, -0.0, nan]
+        """
         if type(bits) is int and 0 <= bits < 2**self.bits:
             return self._core.decode_scalar(bits, self._as_scalar)
         limit_size(bits, "bits")

@@ -26,14 +26,38 @@ _UNVERSIONED_NUMPY = re.compile(r"numpy(?![-_])", re.IGNORECASE)
 
 
 class Order:
-    """How a sum is bracketed.
+    """How a sum is bracketed, which matters because every addition rounds.
 
-    Give a family's name ("left-to-right", "right-to-left", "pairwise", "numpy", "lanes(4)"), a
-    tree as 0-based nested pairs such as `((0, 1), 2)`, or a function from n to either. Trees are
-    equal when they make the same sums, on whichever side each operand is written.
+    An order is either a single *tree*, for one number of terms, or a *family*, which has a tree for
+    every number. Trees are equal when they make the same sums, on whichever side each operand is
+    written. `str(order)` is text that `Order` takes back, unless the order is a function.
 
-    "numpy" is the installed NumPy's order. "numpy-2.2" (and earlier) and "numpy-2.3" (and later)
-    are the same on every machine.
+    FMA, and a bias that comes first, need to know which operand is the running sum. It is the left
+    one, except that a lone term always joins a longer sum.
+
+    Parameters
+    ----------
+    order : str, nested pairs or callable
+        A tree, with terms counted from 0, as `((0, 1), 2)` or "((0+1)+2)". Or a function from the
+        number of terms to an order. Or the name of a family:
+
+        - "left-to-right" and "right-to-left" add one term at a time.
+        - "pairwise" adds neighbours, and then neighbouring sums. An odd one out waits.
+        - "lanes(4)", "blocks(32)" and "random(7)" are as the methods of those names.
+        - "numpy" is the order of the installed `numpy.sum` on a contiguous array. "numpy-2.2" (and
+          earlier) and "numpy-2.3" (and later) are the same on every machine.
+
+    Raises
+    ------
+    InputError
+        If the name is unknown, or the tree does not have each term exactly once.
+
+    Examples
+    --------
+    >>> en.Order("pairwise").tree(4)
+    Order(((0, 1), (2, 3)))
+    >>> en.Order(((0, 1), 2)) == en.Order((2, (1, 0)))
+    True
     """
 
     __module__ = "exactnet"
@@ -57,22 +81,111 @@ class Order:
 
     @staticmethod
     def from_paper(steps: ArrayLike) -> "Order":
-        """Each step `(i, j)` adds the i-th and j-th values left, from 1. The sum goes in front."""
+        """Make a tree from the paper's notation.
+
+        Parameters
+        ----------
+        steps : sequence of pairs
+            Each step `(i, j)` adds the i-th and the j-th of the values that are left, counting from
+            1, and puts their sum in front. `i` is less than `j`.
+
+        Returns
+        -------
+        Order
+            A tree with one more term than there are steps.
+
+        Raises
+        ------
+        InputError
+            If a step is not such a pair.
+
+        Examples
+        --------
+        >>> en.Order.from_paper([(1, 3), (1, 2)])
+        Order(((0, 2), 1))
+        """
         return Order._wrap(_native.Order.from_paper(paper_steps(steps)))
 
     @staticmethod
     def lanes(count: int, combine: "Order | str" = "left-to-right") -> "Order":
-        """Term i goes to lane `i % count`. Lanes add from left to right, then as `combine` says."""
+        """The family of a vectorised loop, in which term `i` goes to lane `i % count`.
+
+        Parameters
+        ----------
+        count : int
+            The number of lanes. Each adds its terms from left to right.
+        combine : Order or str
+            The named family that adds up the lanes.
+
+        Returns
+        -------
+        Order
+            A family.
+
+        Raises
+        ------
+        InputError
+            If `count` is less than 1, or `combine` is a single tree or a function.
+
+        Examples
+        --------
+        >>> en.Order.lanes(2).tree(5)
+        Order((((0, 2), 4), (1, 3)))
+        """
         return Order(f"lanes({as_count(count, 'count', least=1)}, {_family_name(combine)})")
 
     @staticmethod
     def blocks(size: int, combine: "Order | str" = "left-to-right") -> "Order":
-        """Runs of `size` terms add from left to right, and then as `combine` says."""
+        """The family that first adds up each block of consecutive terms.
+
+        Parameters
+        ----------
+        size : int
+            The terms in a block, which are added from left to right.
+        combine : Order or str
+            The named family that adds up the blocks.
+
+        Returns
+        -------
+        Order
+            A family.
+
+        Raises
+        ------
+        InputError
+            If `size` is less than 1, or `combine` is a single tree or a function.
+
+        Examples
+        --------
+        >>> en.Order.blocks(3).tree(5)
+        Order((((0, 1), 2), (3, 4)))
+        """
         return Order(f"blocks({as_count(size, 'size', least=1)}, {_family_name(combine)})")
 
     @staticmethod
     def random(seed: int) -> "Order":
-        """Random trees, the same for a seed on every machine."""
+        """A family of random trees.
+
+        Parameters
+        ----------
+        seed : int
+            From 0 to `2**64 - 1`. A seed gives the same trees on every machine.
+
+        Returns
+        -------
+        Order
+            A family.
+
+        Raises
+        ------
+        InputError
+            If the seed is outside its range.
+
+        Examples
+        --------
+        >>> en.Order.random(7).tree(4)
+        Order(((2, 1), (3, 0)))
+        """
         return Order(f"random({as_count(seed, 'seed', most=2**64 - 1)})")
 
     @property
@@ -81,7 +194,28 @@ class Order:
         return None if callable(self._rule) else self._rule.term_count()
 
     def tree(self, n: int) -> "Order":
-        """The single tree for `n` terms."""
+        """Choose a family's tree for some number of terms.
+
+        Parameters
+        ----------
+        n : int
+            The number of terms, at least 1.
+
+        Returns
+        -------
+        Order
+            A single tree.
+
+        Raises
+        ------
+        InputError
+            If `n` is less than 1, or this is already a tree of another number of terms.
+
+        Examples
+        --------
+        >>> en.Order("right-to-left").tree(3) == en.Order((0, (1, 2)))
+        True
+        """
         n = as_count(n, "n", least=1, most=sys.maxsize)
         if not callable(self._rule):
             return Order._wrap(self._rule.tree(n))
@@ -92,7 +226,23 @@ class Order:
             raise InputError(f"the order's function is wrong for n = {n}: {error}") from None
 
     def nested(self) -> Any:
-        """The tree as 0-based nested tuples."""
+        """The tree as nested pairs.
+
+        Returns
+        -------
+        tuple or int
+            Terms count from 0. A tree of one term is just 0.
+
+        Raises
+        ------
+        InputError
+            If this is a family. Call `tree` first.
+
+        Examples
+        --------
+        >>> en.Order("left-to-right").tree(3).nested()
+        ((0, 1), 2)
+        """
         tree = self._single()
         nodes: list[Any] = list(range(tree.term_count() or 0))
         for left, right in tree.additions().reshape(-1, 2).tolist():
@@ -100,11 +250,50 @@ class Order:
         return nodes[-1]
 
     def to_paper(self) -> tuple[tuple[int, int], ...]:
-        """One of the paper's orders that has this tree."""
+        """The tree in the paper's notation.
+
+        Returns
+        -------
+        tuple of pairs
+            Steps as `from_paper` takes them. Several lists of steps may make one tree, and this is
+            one of them.
+
+        Raises
+        ------
+        InputError
+            If this is a family. Call `tree` first.
+
+        Examples
+        --------
+        >>> en.Order(((0, 1), (2, 3))).to_paper()
+        ((1, 2), (2, 3), (1, 2))
+        """
         return tuple((i, j) for i, j in self._single().to_paper().reshape(-1, 2).tolist())
 
     def draw(self) -> str:
-        """The tree as lines of text, the root first."""
+        """Draw the tree as text.
+
+        Returns
+        -------
+        str
+            A line for each addition and each term. The last addition is at the top.
+
+        Raises
+        ------
+        InputError
+            If this is a family. Call `tree` first.
+        LimitError
+            If the tree has more than 5,000 terms.
+
+        Examples
+        --------
+        >>> print(en.Order(((0, 1), 2)).draw())
+        +
+        ├─+
+        │ ├─0
+        │ └─1
+        └─2
+        """
         return self._single().draw()
 
     def _single(self) -> _native.Order:

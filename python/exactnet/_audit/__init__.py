@@ -29,16 +29,79 @@ _MOST_IN_SHORT_ARRAYS = 2**22
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit(Measurements):
-    """Errors over finite input patterns, taking a band's worst member. Printing it gives a report.
+    """The errors of a kernel at its finite inputs, from `audit`. Print it for a report.
 
-    `histogram` counts inputs by steps: 0, 1, 2, up to 4, up to 8 and so on. `at_infinity` gives the
-    results at each infinity, and then the reference's.
+    Errors are in *steps*, which count values of the format from the reference's result, and in
+    *ulps*, which are units of the last place from the real function's value. `-0` counts as `+0`.
+    For a band, each input takes its worst member.
+
+    Attributes
+    ----------
+    activation, reference : str
+        What was compared, in words.
+    format : Format
+        Their format.
+    histogram : dict
+        The number of inputs by their steps. The keys are 0, 1, 2, 4, 8 and so on, each for the
+        errors above the key before, and infinity for those in `non_finite`.
+    worst_by_steps, worst_by_ulps : tuple of Case
+        Up to five inputs, the worst first. The second is empty if the reference is another kernel.
+    non_finite : Defect
+        A NaN or an infinity that the reference does not give, or a number where it gives NaN.
+    out_of_range : Defect
+        Results outside the reference's range, such as a sigmoid above 1.
+    non_monotone : Defect
+        Results that move against the function, from the input before.
+    flushed : Defect
+        Zeros in place of another result, where that or the input is subnormal.
+    position_dependent : Defect
+        Inputs at which the members of a band differ, as when a kernel's result depends on an
+        element's place in its array.
+    at_infinity : dict
+        For each infinite input, a tuple of the kernel's results and one of the reference's. A tuple
+        is empty if no result was recorded, and the dict unless the format overflows to infinity.
+    notes : tuple of str
+        What the audit left out.
+    verdict : Verdict
+        That of `check_universal` on the domain. It gets a fixed amount of work, and is unknown if
+        it needs more.
+
+    Examples
+    --------
+    >>> kernel = en.Activation.from_pairs([1, 2, 2048], [1, np.nan, 2052], "float16")
+    >>> found = en.audit(kernel, "relu")
+    >>> found.histogram, found.notes
+    ({0: 1, 2: 1, inf: 1}, ('only the inputs that were recorded are covered',))
     """
 
     __module__ = "exactnet"
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """A matplotlib figure of the errors and separating points. It is saved if given a path."""
+        """Draw the errors and the separating points along the number line.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to save the picture in.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The picture.
+
+        Raises
+        ------
+        MissingExtraError
+            If matplotlib is not installed.
+        OSError
+            If the file cannot be written.
+
+        Examples
+        --------
+        >>> kernel = en.Activation("tanh", "float8_e5m2").perturbed(2)
+        >>> type(en.audit(kernel, "tanh").plot()).__name__
+        'Figure'
+        """
         return plot(self, path)
 
     def __str__(self) -> str:
@@ -52,11 +115,43 @@ def audit(
     *,
     executor: Executor | None = None,
 ) -> Audit:
-    """Measure the error at every finite input of `domain`, up to all 2**32 of float32.
+    """Measure a kernel's error at every finite input.
 
-    `reference` is a name, a formula or another implementation. An activation that is known
-    only at some inputs is audited at those. `executor` runs parts of a sweep elsewhere.
-    The `.verdict` on universality gets a fixed amount of work, and is unknown if it needs more.
+    A NaN or an infinity that the reference does not give is an infinite error. The results at
+    infinite inputs are reported, and not measured.
+
+    Parameters
+    ----------
+    activation : Activation
+        The kernel. One that is known at only some inputs is audited at those.
+    reference : str or Activation, optional
+        The name or formula of the real function, or another kernel. It may be left out only if the
+        activation has a `name`.
+    domain : array_like, Interval or None
+        The inputs: finite values shaped (n,), those of an `Interval`, or by default all those of
+        the format. All of float32 takes a few minutes.
+    executor : concurrent.futures.Executor, optional
+        Runs the parts of the work, on a cluster for example. The result is the same.
+
+    Returns
+    -------
+    Audit
+        The errors, where they are, and the faults of other kinds.
+
+    Raises
+    ------
+    InputError
+        If the formats differ, the domain has no input or one that is not finite, or a listed input
+        has no recorded result.
+    LimitError
+        If it has more than `2**32` inputs.
+
+    Examples
+    --------
+    >>> kernel = en.Activation("tanh", "float8_e5m2").perturbed(1, "up")
+    >>> found = en.audit(kernel, reference="tanh")
+    >>> found.inputs, found.misrounded, found.max_steps
+    (248, 246, 1)
     """
     fmt = expect(activation, Activation, "activation").format
     reference = activation.name if reference is None else reference

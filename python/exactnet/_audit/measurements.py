@@ -12,7 +12,27 @@ from .._proof.verdict import Verdict
 
 
 class Case(NamedTuple):
-    """`steps` counts values from the reference's result; `ulps` measures from the real value."""
+    """One input of an audit, with its result and its error. It is a named tuple.
+
+    Attributes
+    ----------
+    input : float
+        The input.
+    got, expected : float
+        The kernel's result and the reference's.
+    steps : float
+        How far apart the two are, in values of the format. It is infinite if only one is NaN, or
+        if the kernel gives an infinity that the reference does not.
+    ulps : float
+        The distance from the real function's value, in units of the last place. It measures nothing
+        if the reference is another kernel.
+
+    Examples
+    --------
+    >>> kernel = en.Activation.from_pairs([2048], [2052], "float16")
+    >>> en.audit(kernel, "relu").worst_by_steps[0]
+    Case(input=2048.0, got=2052.0, expected=2048.0, steps=2.0, ulps=2.0)
+    """
 
     input: float
     got: float
@@ -22,14 +42,49 @@ class Case(NamedTuple):
 
 
 class Defect(NamedTuple):
-    """How many inputs have it, and the least of them."""
+    """How often an audit met one kind of fault. It is a named tuple.
+
+    Attributes
+    ----------
+    count : int
+        The number of inputs that have it.
+    first : Case or None
+        The least of them, if there is any.
+
+    Examples
+    --------
+    >>> kernel = en.Activation.from_pairs([1, 2, 3], [1, np.inf, np.nan], "float16")
+    >>> defect = en.audit(kernel, "relu").non_finite
+    >>> defect.count, defect.first.input
+    (2, 2.0)
+    """
 
     count: int  # type: ignore[assignment]
     first: Case | None
 
 
 class Region(NamedTuple):
-    """The inputs from `low` to `high`."""
+    """The totals of an audit over one part of the number line. It is a named tuple.
+
+    Attributes
+    ----------
+    low, high : float
+        The least and the greatest input there.
+    inputs : int
+        The number of inputs.
+    misrounded : int
+        How many have another result than the reference's.
+    max_steps, max_ulps : float
+        The greatest errors, measured as in `Case`.
+    separating : int
+        How many are separating points: their two neighbours have different results.
+
+    Examples
+    --------
+    >>> kernel = en.Activation.from_pairs([2, 3, 2048], [2, 3, 2052], "float16")
+    >>> [(part.low, part.high, part.misrounded) for part in en.audit(kernel, "relu").regions]
+    [(2.0, 3.0, 0), (2048.0, 2048.0, 1)]
+    """
 
     low: float
     high: float
@@ -76,21 +131,33 @@ class Measurements:
 
     @property
     def inputs(self) -> int:
+        """The number of inputs that were audited.
+
+        `-0` and `+0` are two, but a sampled kernel's `-0` counts only if its result is its own.
+        """
         return sum(region.inputs for region in self._cells)
 
     @property
     def misrounded(self) -> int:
+        """The number of inputs whose result is not the reference's."""
         return sum(region.misrounded for region in self._cells)
 
     @property
     def max_steps(self) -> float:
-        """From the reference's result. An integer, or infinite for a spurious NaN or infinity."""
+        """The greatest error, in values of the format from the reference's result.
+
+        It is an integer, or infinite if `non_finite` counts any input.
+        """
         steps = self.worst_by_steps[0].steps
         return int(steps) if np.isfinite(steps) else steps
 
     @property
     def max_ulps(self) -> float | None:
-        """From the real value. None if the reference is not a name or a formula."""
+        """The greatest distance from the real function's value, in units of the last place.
+
+        Correct rounding gives at most 0.5. It is accurate to `2**-17`, and is None if the reference
+        is another kernel. Where the format saturates, so does the real value.
+        """
         return self.worst_by_ulps[0].ulps if self.worst_by_ulps else None
 
     @property
@@ -100,7 +167,10 @@ class Measurements:
 
     @cached_property
     def regions(self) -> tuple[Region, ...]:
-        """The number line, parted at zero and at the least normal value, 1/16, 1, 4 and 16."""
+        """A `Region` for each part of the number line that has inputs, ascending.
+
+        The parts end at zero and, on both sides, at the least normal value, 1/16, 1, 4 and 16.
+        """
         edges = np.unique([0, self.format.least_normal, 1 / 16, 1, 4, 16])
 
         def place(region: Region) -> float:

@@ -5,7 +5,16 @@ from typing import Any
 
 
 class ExactnetError(Exception):
-    """The base of all errors of this package."""
+    """The base of all errors of this package.
+
+    Examples
+    --------
+    >>> try:
+    ...     en.Format("float17")
+    ... except en.ExactnetError as error:
+    ...     print(type(error).__name__)
+    InputError
+    """
 
     def __str__(self) -> str:
         # Details follow the message in `args`, so that they survive pickling.
@@ -13,11 +22,32 @@ class ExactnetError(Exception):
 
 
 class InputError(ExactnetError, ValueError):
-    """A bad value or a damaged file."""
+    """A bad value or a damaged file. It is also a `ValueError`.
+
+    Examples
+    --------
+    >>> en.Format("float16").add(0.1, 1)
+    Traceback (most recent call last):
+    exactnet.InputError: a is 0.1, which is not a float16 value; ...
+    """
 
 
 class ConflictError(InputError):
-    """Two rows of a table give one input different targets."""
+    """Two rows of a table give one input different targets. It is an `InputError`.
+
+    Attributes
+    ----------
+    rows : tuple of int
+        The two rows, counted from 0.
+
+    Examples
+    --------
+    >>> try:
+    ...     en.construct([1, 2, 1], [5, 6, 7], en.Activation("relu", "float16"))
+    ... except en.ConflictError as error:
+    ...     print(error.rows)
+    (0, 2)
+    """
 
     def __init__(self, message: str, rows: tuple[int, int]) -> None:
         super().__init__(message, rows)
@@ -29,19 +59,57 @@ class NotANumberError(InputError):
 
 
 class CaptureError(InputError):
-    """A function that is being captured or revealed raised, or gave the wrong kind of result."""
+    """A function under study raised, or gave the wrong kind of result. It is an `InputError`.
+
+    It comes from `Activation.capture` and `reveal_matmul`.
+
+    Examples
+    --------
+    >>> en.Activation.capture(np.sum, "float16")
+    Traceback (most recent call last):
+    exactnet.CaptureError: ... an activation keeps both shape and dtype
+    """
 
 
 class MissingExtraError(ExactnetError, ImportError):
-    """An optional package is not installed. The message names the extra that brings it."""
+    """An optional package, such as PyTorch, is not installed. It is also an `ImportError`.
+
+    The message names the extra of exactnet that brings the package.
+
+    Examples
+    --------
+    >>> issubclass(en.MissingExtraError, ImportError)
+    True
+    """
 
 
 class ArgumentTypeError(ExactnetError, TypeError):
-    """An argument of the wrong type."""
+    """An argument of the wrong type. It is also a `TypeError`.
+
+    Examples
+    --------
+    >>> en.construct([1], [2], "relu")
+    Traceback (most recent call last):
+    exactnet.ArgumentTypeError: activation must be an exactnet.Activation, not 'relu'
+    """
 
 
 class ConstructionError(ExactnetError):
-    """The search for a network gave up at `stage`. This does not show that none exists."""
+    """The search for a network gave up. This does not show that none exists.
+
+    Attributes
+    ----------
+    stage : str
+        The stage of the construction that found nothing. The message says what it needed.
+
+    Examples
+    --------
+    >>> try:
+    ...     en.construct([0, 2**-24, 65504], [1, 1, 3], en.Activation("cos", "float16"))
+    ... except en.ConstructionError as error:
+    ...     print(error.stage)
+    compare
+    """
 
     def __init__(self, message: str, stage: str) -> None:
         super().__init__(message, stage)
@@ -49,7 +117,24 @@ class ConstructionError(ExactnetError):
 
 
 class NotRepresentable(ExactnetError):
-    """No network gives the table: `pair` is two inputs with different targets that none splits."""
+    """It is proved that no network with this activation gives the table in the whole scope.
+
+    Attributes
+    ----------
+    pair : tuple
+        Two inputs with different targets that no neuron can tell apart. Each is a float, or a tuple
+        in several dimensions.
+
+    Examples
+    --------
+    A weight that is large enough to tell 0 from `2**-24` overflows at 65504:
+
+    >>> try:
+    ...     en.construct([0, 2**-24, 65504], [1, 2, 3], en.Activation("cos", "float16"))
+    ... except en.NotRepresentable as error:
+    ...     print(error.pair == (0, 2**-24))
+    True
+    """
 
     def __init__(self, message: str, pair: Sequence[Sequence[float]]) -> None:
         super().__init__(message, pair)
@@ -62,31 +147,90 @@ def as_pair(pair: Sequence[Sequence[float]]) -> tuple[Any, ...]:
 
 
 class LimitError(ExactnetError, ValueError):
-    """An exact answer would take more than the stated budget. The message names what scales."""
+    """A job would pass a limit on size or work. It is also a `ValueError`.
+
+    The message names the limit, and often another call that can do the job.
+
+    Examples
+    --------
+    >>> en.AllTrees(1001)
+    Traceback (most recent call last):
+    exactnet.LimitError: orders are numbered for up to 1000 terms, not 1001; ...
+    """
 
 
 class UnexplainedError(ExactnetError):
-    """No model was found that reproduces a black box."""
+    """`reveal_order` or `reveal_matmul` found no model that reproduces the function.
+
+    Examples
+    --------
+    An exact sum rounds only once, so it shows no order:
+
+    >>> import math
+    >>> en.reveal_order(math.fsum, 8, "float32")
+    Traceback (most recent call last):
+    exactnet.UnexplainedError: no binary tree can be told from another: ...
+    """
 
 
 class ExportError(ExactnetError):
-    """An export was run in its runtime, and missed a target."""
+    """An exported network was run in its runtime, and missed a target of its table.
+
+    Examples
+    --------
+    >>> net = en.construct([1, 2, 3], [7, -0.5, 448], en.Activation("relu", "float32"))
+    >>> net.to_onnx(activation="tanh")
+    Traceback (most recent call last):
+    exactnet.ExportError: ... the export gives ...
+    """
 
 
 class ExportWarning(UserWarning):
-    """No proof covers an export in its runtime."""
+    """A network was exported, but no proof covers it in its runtime. It is a `UserWarning`.
+
+    `Runtime.construct` builds a network that is proved for the runtime.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> net = en.Network([([[2]], [1])], en.Activation("relu", "float32"))
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     model = net.to_onnx(plain=True)
+    >>> en.ExportWarning in [warning.category for warning in caught]
+    True
+    """
 
 
 class RankError(InputError, IndexError):
-    """There is no order of this rank."""
+    """An index is outside `AllTrees` or `AllOrders`. It is an `InputError` and an `IndexError`.
+
+    Examples
+    --------
+    >>> en.AllTrees(3)[3]
+    Traceback (most recent call last):
+    exactnet.RankError: the rank is outside AllTrees(3); ranks run from 0 to count - 1
+    """
 
 
 class UndecidedError(ExactnetError):
-    """An unknown verdict was used as true or false."""
+    """An unknown verdict was used as true or false. Read its `status` instead.
+
+    Examples
+    --------
+    >>> bool(en.paper.lemma_3(en.Activation("relu", "float16")))
+    Traceback (most recent call last):
+    exactnet.UndecidedError: this verdict is neither true nor false; ...
+    """
 
 
 class InternalError(ExactnetError):
-    """A bug in this package."""
+    """A bug in this package, which no input should be able to cause. Please report it.
+
+    Examples
+    --------
+    >>> issubclass(en.InternalError, en.ExactnetError)
+    True
+    """
 
 
 for _kind in list(globals().values()):

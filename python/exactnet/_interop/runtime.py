@@ -37,10 +37,28 @@ _MOST_CONFIRMED = 10**8
 
 @dataclass(frozen=True)
 class Runtime:
-    """PyTorch ("torch") or ONNX Runtime ("onnxruntime") on a device of this machine.
+    """PyTorch or ONNX Runtime on a device of this machine, as a target for proofs.
 
-    Each call measures afresh, because too many of a runtime's settings change its arithmetic for
-    a remembered result to be trusted.
+    Every call measures the runtime afresh, because many of its settings change its arithmetic. So
+    call it under the settings that the model will run under. The methods raise `MissingExtraError`
+    if the runtime is not installed, and `InputError` if it lacks the device or the format.
+
+    Parameters
+    ----------
+    name : str
+        "torch" or "onnxruntime". Both run float16, bfloat16 and float32, and PyTorch also float64.
+    device : str
+        A device of PyTorch, such as "cuda", or a provider of ONNX Runtime, such as "tensorrt".
+
+    Raises
+    ------
+    InputError
+        If the name is unknown.
+
+    Examples
+    --------
+    >>> en.Runtime("torch")
+    Runtime(name='torch', device='cpu')
     """
 
     __module__ = "exactnet"
@@ -56,14 +74,57 @@ class Runtime:
         return _LAUNCHERS[self.name.lower()](str(self.device))
 
     def activation(self, name: str, fmt: FormatLike) -> Activation:
-        """The runtime's own kernel for a named function."""
+        """Capture the runtime's own kernel for a function, as `Activation.capture` does.
+
+        Parameters
+        ----------
+        name : str
+            The name of an activation, with parameters if it has any: "celu(x, alpha=2)".
+        fmt : Format
+            The format of inputs and results.
+
+        Returns
+        -------
+        Activation
+            What the kernel returns.
+
+        Raises
+        ------
+        InputError
+            If the name is unknown, or is another formula, for which a runtime has no kernel.
+
+        Examples
+        --------
+        >>> en.Runtime("torch").activation("relu", "float16")([-1, 2]).tolist()
+        [0.0, 2.0]
+        """
         function, fmt = stock_name(name), self._format(fmt)
         return self._launcher.capture(function, fmt)
 
     def scope(self, fmt: FormatLike) -> Scope:
-        """The scope that it needs: "portable" on a CPU, and "hardware" on any other device.
+        """Find the scope that a proof needs in order to cover this runtime.
 
-        It allows flushing if a subnormal is lost at any of several shapes.
+        Parameters
+        ----------
+        fmt : Format
+            The format of the network.
+
+        Returns
+        -------
+        Scope
+            "portable" on a CPU, and "hardware" on any other device. It allows flushing if a
+            subnormal was lost in a layer of any of several shapes.
+
+        Raises
+        ------
+        InputError
+            If the runtime multiplies in less precision, under autocast or as in TF32, which no
+            scope covers.
+
+        Examples
+        --------
+        >>> en.Runtime("onnxruntime").scope("float32").kind
+        'portable'
         """
         fmt = self._format(fmt)
         if loses_precision(self._launcher, fmt):
@@ -82,11 +143,44 @@ class Runtime:
         fmt: FormatLike,
         layout: str | None = None,
     ) -> Network:
-        """A network that is proved for this runtime's kernel and scope, and has been run in it.
+        """Build a network that is proved for this runtime's kernel and scope, and run it there.
 
-        Unless a `layout` is given, it is sparse if that can be exported with dense layers, and
-        otherwise compact if that is found and is smaller. A large network is run at a sample of
-        its points. A miss there raises `ExportError`.
+        A large network is run at only a sample of its points. Otherwise this is
+        `exactnet.construct`, and raises the same errors.
+
+        Parameters
+        ----------
+        x : array_like, Interval or None
+            The inputs, which must be finite.
+        y : array_like, callable or Piecewise
+            The targets, which may be infinite but not NaN.
+        activation : str
+            The name of an activation, such as "gelu".
+        fmt : Format
+            The format of the network.
+        layout : str, optional
+            "sparse" or "compact". By default it is sparse if that can be exported with dense
+            layers, and otherwise compact, if one is found that is smaller.
+
+        Returns
+        -------
+        Network
+            Ready for `to_torch` or `to_onnx`.
+
+        Raises
+        ------
+        ExportError
+            If it misses a target when it is run.
+        InputError
+            If the table has a subnormal and the runtime may flush those, or no scope covers the
+            runtime.
+
+        Examples
+        --------
+        >>> import torch
+        >>> net = en.Runtime("torch").construct([1, 2, 3], [7, -0.5, 448], "relu", "float16")
+        >>> net.to_torch(check=False)(torch.tensor([[2]], dtype=torch.float16)).item()
+        -0.5
         """
         scope, kernel = self.scope(fmt), self.activation(activation, fmt)
         table = table_to_construct(x, y, kernel.format)
@@ -101,7 +195,35 @@ class Runtime:
         return net
 
     def run(self, net: Network, x: ArrayLike, batch_size: int | None = None) -> Array:
-        """What the export gives at `x` in this runtime, shaped as `net(x)`."""
+        """Export a network, and run it in this runtime with the runtime's own activation.
+
+        Parameters
+        ----------
+        net : Network
+            The network to run.
+        x : array_like
+            The inputs, as for `net(x)`. They may be infinite, but not NaN.
+        batch_size : int, optional
+            The rows in each call, on which a runtime's order of summation may depend. By default it
+            is as many as the limit on an array allows.
+
+        Returns
+        -------
+        ndarray
+            The runtime's outputs, shaped as `net(x)`. They may be NaN or infinite.
+
+        Raises
+        ------
+        InputError
+            If `x` does not fit the network, the runtime has nothing like its activation, or it has
+            other steps than layers with one activation between them.
+
+        Examples
+        --------
+        >>> net = en.construct([1, 2, 3], [7, -0.5, 448], en.Activation("relu", "float16"))
+        >>> en.Runtime("onnxruntime").run(net, [1, 2, 3]).tolist()
+        [7.0, -0.5, 448.0]
+        """
         name, x = exported_name(expect(net, Network, "net")), net._points(x)
         net._limit(x)
         rows, shape = as_rows(x, "x")

@@ -17,9 +17,33 @@ from .domain import DomainLike, Interval, interval_ends
 
 
 class Piecewise:
-    """`values[i]` from `breakpoints[i - 1]`, included, up to `breakpoints[i]`, excluded.
+    """A function of one number that is constant between breakpoints.
 
-    The first and last pieces have no outer end. `values` is (pieces,) or (pieces, m).
+    As the targets of `construct` or `verify` on an interval, each piece costs as much as one row of
+    a table, however many inputs it has. So it can cover all of float32. Both parameters are also
+    attributes, as float64 arrays.
+
+    Parameters
+    ----------
+    breakpoints : array_like
+        Where the second piece and each later one begins, strictly ascending. They need not be
+        values of a format, and may be infinite. The first and last pieces have no outer end.
+    values : array_like
+        The value on each piece, shaped (pieces,), or (pieces, m) for m outputs. They may be
+        infinite. `construct` and `verify` refuse NaN.
+
+    Raises
+    ------
+    InputError
+        If a breakpoint is NaN or out of order, or there is not one more value than there are
+        breakpoints.
+
+    Examples
+    --------
+    >>> steps = en.Piecewise([0, 1], [-1, 0, np.inf])
+    >>> net = en.construct(None, steps, en.Activation("relu", "float32"))
+    >>> net([-1e9, 0.5, 1]).tolist()
+    [-1.0, 0.0, inf]
     """
 
     __module__ = "exactnet"
@@ -39,6 +63,24 @@ class Piecewise:
             raise InputError(f"breakpoints[{index}] is {self.breakpoints[index]}; they must ascend")
 
     def __call__(self, x: ArrayLike) -> Doubles:
+        """Look up the value at each number.
+
+        Parameters
+        ----------
+        x : array_like
+            Any numbers. A breakpoint belongs to the piece above it, `-0` counts as `+0`, and NaN
+            falls in the last piece.
+
+        Returns
+        -------
+        ndarray
+            The values as float64, shaped as `x`, with one more axis if `values` has two.
+
+        Examples
+        --------
+        >>> en.Piecewise([0, 1], [10, 20, 30])([-np.inf, 0, 0.5, 1]).tolist()
+        [10.0, 20.0, 20.0, 30.0]
+        """
         limit_numbers(math.prod(shape_of(x) + self.values.shape[1:]), "the result would have")
         return self.values[np.searchsorted(self.breakpoints, as_doubles(x, "x"), side="right")]
 

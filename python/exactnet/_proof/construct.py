@@ -25,14 +25,53 @@ def construct(
     under: ScopeLike = "portable",
     layout: str = "sparse",
 ) -> Network:
-    """A network that is proved to give `y` at `x` in every execution that `under` covers.
+    """Build a network that gives a table's targets exactly, and prove that it does.
 
-    `x` is (n,) or (n, d) and finite, an `Interval`, or None for all finite values. `y` is (n,) or
-    (n, m) and may hold infinities; or a function of the whole array `x`; or a `Piecewise`.
-    The `layout` "sparse" has the fewest non-zero weights, in layers as wide as the table is long.
-    "compact" has layers about as wide as its square root, which a dense framework can hold.
-    Under a list of executions, the network is proved with any of their arithmetics in any layer.
-    Raises `NotRepresentable` if no network exists, and `ConstructionError` if its search gives up.
+    `-0` and `+0` count as equal, among inputs and among targets. Nothing is promised at inputs
+    outside the table.
+
+    Parameters
+    ----------
+    x : array_like, Interval or None
+        The inputs: finite values of the activation's format, shaped (n,) or (n, d), in any order.
+        An `Interval` stands for all its finite values, and None for all of the format's.
+    y : array_like, callable or Piecewise
+        The targets, shaped (n,) or (n, m): values of the format, which may be infinite but not NaN.
+        A function is called once, with the array of all inputs.
+    activation : Activation
+        The activation between the layers. Its format is the network's.
+    under : str, Scope, Execution or list of Execution
+        The executions that the proof covers. With a list, it covers any of their arithmetics in any
+        layer.
+    layout : str
+        "sparse" has the fewest weights that are not zero, in layers about twice as wide as the
+        table is long. "compact" has more layers, whose width goes with the square root of that
+        length, so a framework can hold them as dense matrices.
+
+    Returns
+    -------
+    Network
+        Its outputs are shaped as `y`.
+
+    Raises
+    ------
+    NotRepresentable
+        If it is proved that no such network exists.
+    ConstructionError
+        If the search gives up, though a network may still exist. Or if a target is infinite, and
+        the rounding mode or a saturating format keeps every sum finite.
+    ConflictError
+        If two rows give one input different targets.
+    InputError
+        If the table is empty, or has a number that is not allowed.
+    LimitError
+        If it has more than `2**22` rows, or 2,000 with a sampled activation.
+
+    Examples
+    --------
+    >>> net = en.construct([1, 2, 3], [7, -0.5, np.inf], en.Activation("gelu", "float16"))
+    >>> net([1, 2, 3]).tolist()
+    [7.0, -0.5, inf]
     """
     fmt = expect(activation, Activation, "activation").format
     return construct_table(table_to_construct(x, y, fmt), activation, under, layout)

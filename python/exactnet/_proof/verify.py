@@ -15,9 +15,46 @@ from .verdict import Verdict
 
 
 def verify(net: Network, x: DomainLike, y: TargetsLike, under: ScopeLike = "portable") -> Verdict:
-    """Decide whether `net` gives `y` at `x` in every execution that `under` covers.
+    """Decide whether a network gives a table's targets exactly, in every execution of a scope.
 
-    `x` and `y` are as for `construct`. It works on any network, and says nothing of other inputs.
+    It works on any network, however that was made. `-0` and `+0` count as equal, and an output of
+    NaN misses every target.
+
+    Parameters
+    ----------
+    net : Network
+        The network to check.
+    x : array_like, Interval or None
+        The inputs, as for `construct`. They must be finite.
+    y : array_like, callable or Piecewise
+        The targets, as for `construct`. They may be infinite, but not NaN.
+    under : str, Scope, Execution or list of Execution
+        The executions to cover. A list has one for each layer.
+
+    Returns
+    -------
+    Verdict
+        Proved if every execution gives every target. Refuted if its `execution` gives `got` in
+        place of `expected` at `input`. Unknown if neither could be shown, as is usual for long sums
+        of different terms.
+
+    Raises
+    ------
+    ConflictError
+        If two rows give one input different targets.
+    InputError
+        If the table is empty, has a number that is not allowed, or does not fit the network.
+
+    Examples
+    --------
+    In float16, 2048 + 1 is 2048. But "portable" also lets the bias be added first:
+
+    >>> net = en.Network([([[1, 1]], [-2048])], en.Activation("relu", "float16"))
+    >>> en.verify(net, [[2048, 1]], [0], under="any-order").status
+    'proved'
+    >>> verdict = en.verify(net, [[2048, 1]], [0])
+    >>> verdict.status, float(verdict.got)
+    ('refuted', 1.0)
     """
     expect(net, Network, "net")
     points = x if x is None or isinstance(x, Interval) else net._points(x)

@@ -47,7 +47,34 @@ class Enumeration(ABC, Generic[T]):
         return map(self.__getitem__, range(self.count))
 
     def tally(self, terms: ArrayLike, fmt: FormatLike) -> dict[float, int]:
-        """How many of these orders give each sum, ascending with NaN last."""
+        """Count how many of these orders give each result, with every addition rounded.
+
+        Parameters
+        ----------
+        terms : array_like
+            `n` values of the format. They may be NaN or infinite.
+        fmt : Format
+            The format of the terms and of every sum.
+
+        Returns
+        -------
+        dict
+            From each result to its count, ascending, with one zero at most and NaN last.
+
+        Raises
+        ------
+        InputError
+            If there are not `n` terms, or one is not a value of the format.
+        LimitError
+            If there are more than `10**8` orders.
+
+        Examples
+        --------
+        >>> en.AllTrees(4).tally([2048, 1, 1, 3], "float16")
+        {2052.0: 14, 2054.0: 1}
+        >>> en.AllOrders(4).tally([2048, 1, 1, 3], "float16")
+        {2052.0: 16, 2054.0: 2}
+        """
         return dict(self._core.tally(as_vector(terms, "terms"), Format(fmt)._core))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,7 +85,36 @@ class Enumeration(ABC, Generic[T]):
 
 
 class AllTrees(Enumeration[Order]):
-    """The (2n - 3)!! distinct trees of n terms, as `Order`s."""
+    """Every distinct way to bracket a sum, as a sequence of `Order` that is never held in memory.
+
+    There are `1 * 3 * 5 * ... * (2n - 3)` trees. An index outside them raises `RankError`.
+
+    Parameters
+    ----------
+    n : int
+        The number of terms.
+
+    Attributes
+    ----------
+    terms : int
+        The same as `n`.
+    count : int
+        The number of trees. Unlike `len`, it works for any size.
+
+    Raises
+    ------
+    InputError
+        If `n` is less than 1.
+    LimitError
+        If `n` is more than 1,000.
+
+    Examples
+    --------
+    >>> list(en.AllTrees(3))
+    [Order(((0, 2), 1)), Order(((0, 1), 2)), Order(((1, 2), 0))]
+    >>> en.AllTrees(10).count
+    34459425
+    """
 
     __module__ = "exactnet"
 
@@ -69,13 +125,62 @@ class AllTrees(Enumeration[Order]):
         return Order._wrap(self._core.tree_at(rank))
 
     def rank(self, order: OrderLike) -> int:
+        """Find the index of a tree in this sequence.
+
+        Parameters
+        ----------
+        order : Order
+            A tree of `n` terms, or a family. Whatever `Order` takes will do.
+
+        Returns
+        -------
+        int
+            The index, from 0.
+
+        Raises
+        ------
+        InputError
+            If the tree has another number of terms.
+
+        Examples
+        --------
+        >>> trees = en.AllTrees(3)
+        >>> trees[trees.rank("left-to-right")]
+        Order(((0, 1), 2))
+        """
         return self._core.rank_of_tree(Order(order).tree(self.terms)._single())
 
 
 class AllOrders(Enumeration[Steps]):
-    """The paper's n!(n - 1)!/2^(n - 1) orders, as its steps, in lexicographic order.
+    """Every order in the paper's notation, as a sequence that is never held in memory.
 
-    Orders that differ only in when independent sums are made have the same tree.
+    Each is a tuple of steps, as `Order.from_paper` takes them, and they are sorted. There are
+    `n! * (n - 1)! / 2**(n - 1)`. That is more than `AllTrees` has, because orders that differ only
+    in when independent sums are made have the same tree. An index outside them raises `RankError`.
+
+    Parameters
+    ----------
+    n : int
+        The number of terms.
+
+    Attributes
+    ----------
+    terms : int
+        The same as `n`.
+    count : int
+        The number of orders. Unlike `len`, it works for any size.
+
+    Raises
+    ------
+    InputError
+        If `n` is less than 1.
+    LimitError
+        If `n` is more than 1,000.
+
+    Examples
+    --------
+    >>> list(en.AllOrders(3))
+    [((1, 2), (1, 2)), ((1, 3), (1, 2)), ((2, 3), (1, 2))]
     """
 
     __module__ = "exactnet"
@@ -87,5 +192,27 @@ class AllOrders(Enumeration[Steps]):
         return tuple(self._core.steps_at(rank))
 
     def rank(self, order: Any) -> int:
+        """Find the index of an order in this sequence.
+
+        Parameters
+        ----------
+        order : sequence of pairs, or Order
+            The steps, or an `Order`, which stands for the steps of its `to_paper`.
+
+        Returns
+        -------
+        int
+            The index, from 0.
+
+        Raises
+        ------
+        InputError
+            If these are not the steps of a sum of `n` terms.
+
+        Examples
+        --------
+        >>> en.AllOrders(3).rank([(2, 3), (1, 2)])
+        2
+        """
         steps = order.tree(self.terms).to_paper() if isinstance(order, Order) else order
         return self._core.rank_of_steps(paper_steps(steps))

@@ -20,9 +20,21 @@ Under = str | Scope | Execution | None
 
 @dataclass(frozen=True, eq=False)
 class MatmulBounds:
-    """Arrays shaped as the product. They hold every result, but need not be reached.
+    """Bounds on each element of a matrix product, from `matmul_bounds`.
 
-    Where an element can only be NaN, both its ends are NaN.
+    Attributes
+    ----------
+    least, greatest : ndarray
+        float64 arrays, shaped as the product. Every result but NaN lies between them, though none
+        need reach them. They may be infinite. Where both are NaN, the element can only be NaN.
+    nan_possible : ndarray of bool
+        False where it is certain that the element is not NaN.
+
+    Examples
+    --------
+    >>> bounds = en.matmul_bounds([[2], [np.inf]], [0], fmt="float16")
+    >>> bounds.greatest.tolist(), bounds.nan_possible.tolist()
+    ([0.0, nan], [False, True])
     """
 
     __module__ = "exactnet"
@@ -39,10 +51,44 @@ def matmul(
     fmt: "FormatLike | None" = None,
     result: "FormatLike | None" = None,
 ) -> Array:
-    """`a @ b + bias` under one execution, to the bit. It shapes and broadcasts as `numpy.matmul`.
+    """Compute `a @ b + bias` under one execution, to the bit.
 
-    `fmt` is the operands' format, by default their dtype. The sums are rounded to `result`, by
-    default `fmt`. The bias may be any value of the accumulator.
+    Any operand may be NaN or infinite. These spread as in IEEE 754, so zero times infinity is NaN.
+    Without an engine, the sign of a zero follows IEEE 754 too, and a missing bias acts as `+0`.
+
+    Parameters
+    ----------
+    a, b : array_like
+        Values of `fmt`. They are shaped and broadcast as for `numpy.matmul`.
+    under : Execution, optional
+        The order and the arithmetic. By default the products are added from left to right, and
+        every operation is rounded to `fmt`.
+    bias : array_like, optional
+        Values of the accumulator's format, which broadcast to the result.
+    fmt : Format, optional
+        The format of the operands. By default it is their dtype, or float64 for lists.
+    result : Format, optional
+        The format that each finished sum is rounded to, by default `fmt`. It does not widen the
+        accumulator.
+
+    Returns
+    -------
+    ndarray
+        The product, in the dtype of `result`. Two vectors give a scalar.
+
+    Raises
+    ------
+    InputError
+        If the shapes do not fit, a number is not a value of its format, the dtypes name no one
+        format, or the execution does not suit the format.
+
+    Examples
+    --------
+    >>> a, b = np.float16([[2048, 1, 1]]), np.float16([[1], [1], [1]])
+    >>> en.matmul(a, b).tolist()
+    [[2048.0]]
+    >>> en.matmul(a, b, en.Execution(engine="h100")).tolist()
+    [[2050.0]]
     """
     execution = Execution() if under is None else expect(under, Execution, "under")
     product = Product.of(a, b, bias, fmt, result)
@@ -58,10 +104,37 @@ def matmul_bounds(
     fmt: "FormatLike | None" = None,
     result: "FormatLike | None" = None,
 ) -> MatmulBounds:
-    """Bounds on each element over a scope. The other arguments are as for `matmul`.
+    """Bound each element of `a @ b + bias` over every execution of a scope.
 
-    By default the scope is any order and any engine, with a float32 accumulator, or with float64
-    for operands that float32 does not hold.
+    Parameters
+    ----------
+    a, b : array_like
+        The operands, as for `matmul`. They may hold NaN and infinities.
+    under : str, Scope or Execution, optional
+        The executions to cover. By default that is any order, on tensor cores or not, with a
+        float32 accumulator, or with float64 for a format that float32 does not hold.
+    bias : array_like, optional
+        Added to the product, as in `matmul`.
+    fmt : Format, optional
+        The format of the operands, by default their dtype.
+    result : Format, optional
+        The format of the result, by default `fmt`.
+
+    Returns
+    -------
+    MatmulBounds
+        Bounds that are certain, but need not be reached.
+
+    Raises
+    ------
+    InputError
+        If the shapes or formats do not fit, as for `matmul`.
+
+    Examples
+    --------
+    >>> bounds = en.matmul_bounds([[2048, 1, 1]], [1, 1, 1], "any-order", fmt="float16")
+    >>> bounds.least.tolist(), bounds.greatest.tolist()
+    ([2048.0], [2050.0])
     """
     product = Product.of(a, b, bias, fmt, result)
     found = product.core.bounds(_scope(under, product))
@@ -78,10 +151,46 @@ def check_matmul(
     fmt: "FormatLike | None" = None,
     result: "FormatLike | None" = None,
 ) -> Verdict:
-    """Whether `c` can be `a @ b + bias`, by `matmul_bounds`. `result` defaults to `c`'s dtype.
+    """Decide whether rounding can explain `c` as the result of `a @ b + bias`.
 
-    Refuted: the element at `.input` is `.got`, and lies outside `.expected`, its bounds. Proved:
-    `.execution` gives all of `c`. Unknown: nothing shows it to be wrong.
+    Each element is held to its own bounds, those of `matmul_bounds`. A NaN or an infinity is legal
+    only where they allow it, and `-0` counts as `+0`.
+
+    Parameters
+    ----------
+    a, b : array_like
+        The operands, as for `matmul`.
+    c : array_like
+        The result to judge.
+    under : str, Scope or Execution, optional
+        What is legal, as for `matmul_bounds`.
+    bias : array_like, optional
+        Added to the product, as in `matmul`.
+    fmt : Format, optional
+        The format of the operands, by default their dtype.
+    result : Format, optional
+        The format of `c`. By default it is its dtype, or `fmt` for a list.
+
+    Returns
+    -------
+    Verdict
+        Refuted if an element is outside its bounds: `input` is the index of the worst, `got` its
+        value and `expected` its bounds. Proved if an `execution` was found that gives all of `c`.
+        Otherwise unknown, which means that nothing shows `c` to be wrong.
+
+    Raises
+    ------
+    InputError
+        If the shapes or formats do not fit, or `c` has a number that `result` lacks.
+
+    Examples
+    --------
+    >>> a, b = np.float16([[2048, 1, 1]]), np.float16([[1], [1], [1]])
+    >>> en.check_matmul(a, b, [[2050]]).status
+    'proved'
+    >>> verdict = en.check_matmul(a, b, [[2048]])
+    >>> verdict.status, verdict.input, "a 16-bit accumulator" in verdict.reason
+    ('refuted', (0, 0), True)
     """
     claim = Claim(a, b, c, under, bias, fmt, result)
     if (refutation := claim.refutation()) is not None:

@@ -19,10 +19,24 @@ _MOST_TERMS = 2**17
 
 
 class RevealedOrder(Order):
-    """A black box's tree, with the arithmetic under which it replayed on random data.
+    """The tree that `reveal_order` found, with its arithmetic. It has all that an `Order` has.
 
-    `accumulator` is None unless it is wider than the format. `fma` is None for a dot product that
-    rounds its products as no Execution does; `execution` then holds only where they are exact.
+    Attributes
+    ----------
+    execution : Execution
+        The tree and the arithmetic that reproduced the function on random data.
+    fma : bool or None
+        Whether products are added without being rounded first. None if they are rounded as in no
+        `Execution`; then `execution` holds only where the products are exact. False if the
+        accumulator holds every product, since FMA then shows only in overflow and underflow.
+    calls : int
+        How often the function was called.
+
+    Examples
+    --------
+    >>> order = en.reveal_order(sum, 3, "float32")
+    >>> order.nested(), order.fma, order.accumulator
+    (((0, 1), 2), False, None)
     """
 
     __module__ = "exactnet"
@@ -32,6 +46,7 @@ class RevealedOrder(Order):
 
     @property
     def accumulator(self) -> Format | None:
+        """The format of the partial sums if it is wider than that of the terms, and else None."""
         return self.execution.accumulator
 
     def __repr__(self) -> str:
@@ -54,10 +69,49 @@ def reveal_order(
     framework: str | None = None,
     device: Any = None,
 ) -> RevealedOrder:
-    """The tree that `fn(terms)` or `fn(terms, weights)` uses for `n` terms.
+    """Find out in which order a function adds, by calling it on chosen terms.
 
-    It is taken for a dot product if it refuses a single argument, unless `dot` says which it is.
-    Raises `UnexplainedError` if no binary tree with one accumulator format reproduces it.
+    The answer is then replayed on random sums, which is strong evidence and not a proof. What the
+    function does with NaN, infinity and overflow is not tried. An exception that it raises is
+    passed on.
+
+    Parameters
+    ----------
+    fn : callable
+        `fn(terms)` or `fn(terms, weights)`. It takes one-dimensional arrays of the format's dtype,
+        and returns one number.
+    n : int
+        The number of terms. Many libraries change their order with it.
+    fmt : Format
+        The format of the terms.
+    dot : bool, optional
+        Whether `fn` takes weights too. By default it does if it refuses a single argument.
+    framework : str, optional
+        The kind of array that `fn` gets: "numpy", "torch" or "jax". The functions of PyTorch and
+        JAX are recognised, and others get numpy's.
+    device : optional
+        The framework's device for those arrays, such as "cuda".
+
+    Returns
+    -------
+    RevealedOrder
+        The tree, with the accumulator and whether FMA is used.
+
+    Raises
+    ------
+    UnexplainedError
+        If no tree with one accumulator format fits: the function compensates, sorts, mixes
+        precisions, varies from call to call or never loses a bit.
+    InputError
+        If it does not return one number.
+    LimitError
+        If `n` is more than `2**17`.
+
+    Examples
+    --------
+    >>> order = en.reveal_order(np.sum, 200, "float16")
+    >>> order == en.Order("numpy").tree(200), order.accumulator
+    (True, Format('float32'))
     """
     if not callable(fn):
         raise wrong_type(fn, "fn", "a function")

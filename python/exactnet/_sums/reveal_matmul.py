@@ -30,9 +30,25 @@ _Operands = tuple[Doubles, Doubles, Doubles | None]
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """The elements where `mask` is true follow `execution`, with `padding` zero terms appended.
+    """The elements of a matrix product that a kernel computes in the same way.
 
-    The zeros stand for products that a kernel with FMA rounds by themselves.
+    Attributes
+    ----------
+    mask : ndarray of bool
+        Shaped (m, n), and true at those elements.
+    execution : Execution
+        How they are computed.
+    padding : int
+        The number of zero terms to append to each sum before `execution` is applied. They stand for
+        products that a kernel with FMA rounds by themselves.
+    description : str
+        The order and the arithmetic, in words.
+
+    Examples
+    --------
+    >>> (tile,) = en.reveal_matmul(en.matmul, (2, 8, 2), "float32").tiles
+    >>> tile.mask.tolist(), tile.execution.order, tile.padding
+    ([[True, True], [True, True]], Order('left-to-right'), 0)
     """
 
     __module__ = "exactnet"
@@ -52,7 +68,33 @@ class Tile:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RevealedMatmul:
-    """A model of a black box at one shape, `(m, k, n)`. Call it as you would the black box."""
+    """A model of a matrix kernel, from `reveal_matmul`. Call it as you would the kernel.
+
+    It holds for one shape, one layout in memory, one machine and one number of threads.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        (m, k, n): `a` is (m, k) and `b` is (k, n).
+    format : Format
+        The format of the operands.
+    result : Format
+        The format that the kernel rounds its results to.
+    dtype : numpy.dtype
+        The dtype in which it returns them, which may be wider.
+    has_bias : bool
+        Whether it takes a bias.
+    tiles : tuple of Tile
+        The groups of elements that are computed in the same way.
+    calls : int
+        How often the kernel was called.
+
+    Examples
+    --------
+    >>> model = en.reveal_matmul(en.matmul, (2, 8, 2), "float32")
+    >>> model.shape, model.result, model.execution.order
+    ((2, 8, 2), Format('float32'), Order('left-to-right'))
+    """
 
     __module__ = "exactnet"
     shape: tuple[int, int, int]
@@ -65,11 +107,39 @@ class RevealedMatmul:
 
     @property
     def execution(self) -> Execution | None:
-        """The one under which `matmul` gives every element, if there is such a one."""
+        """The `Execution` under which `matmul` gives every element, or None if there is none."""
         first, *others = self.tiles
         return None if others or first.padding else first.execution
 
     def __call__(self, a: ArrayLike, b: ArrayLike, bias: ArrayLike | None = None) -> Array:
+        """Compute what the kernel would, by the model.
+
+        NaN and infinity spread as in `matmul`. The kernel itself was not tried on them.
+
+        Parameters
+        ----------
+        a, b : array_like
+            Values of the format, shaped (m, k) and (k, n).
+        bias : array_like, optional
+            A value for each column, if the model has a bias. By default they are zero.
+
+        Returns
+        -------
+        ndarray
+            The product, shaped (m, n), in `dtype`.
+
+        Raises
+        ------
+        InputError
+            If a shape is not the model's, a number is not a value of the format, or a bias is given
+            to a model without one.
+
+        Examples
+        --------
+        >>> model = en.reveal_matmul(en.matmul, (1, 3, 1), "float32")
+        >>> model([[2**24, 1, 1]], [[1], [1], [1]]).tolist()
+        [[16777216.0]]
+        """
         m, k, n = self.shape
         left, right = self.format._held(a, "a"), self.format._held(b, "b")
         if (left.shape, right.shape) != ((m, k), (k, n)):
@@ -122,10 +192,49 @@ def reveal_matmul(
     framework: str | None = None,
     device: Any = None,
 ) -> RevealedMatmul:
-    """A model that gives what `fn(a, b)` gives, bit for bit, at the shape `(m, k, n)`.
+    """Find out what a matrix kernel computes, to the bit, by calling it on chosen operands.
 
-    `a` is (m, k) and `b` is (k, n). With `bias`, the call is `fn(a, b, bias)`, with one for each
-    column. Raises `UnexplainedError` unless the model replays `fn` on fresh random operands.
+    The model is then replayed on fresh random operands, which is strong evidence and not a proof.
+    Those operands are finite and not subnormal.
+
+    Parameters
+    ----------
+    fn : callable
+        `fn(a, b)`, which returns the product. It is called some hundreds of times or more.
+    shape : tuple of int
+        (m, k, n): `a` is (m, k) and `b` is (k, n). Kernels differ from shape to shape.
+    fmt : Format
+        The format of the operands.
+    bias : bool
+        Whether the call is `fn(a, b, bias)`, with a bias for each column.
+    framework : str, optional
+        The kind of array that `fn` gets: "numpy", "torch" or "jax". The functions of PyTorch and
+        JAX are recognised, and others get numpy's.
+    device : optional
+        The framework's device for those arrays, such as "cuda".
+
+    Returns
+    -------
+    RevealedMatmul
+        The model. Print it to see the order and the arithmetic of each part of the result.
+
+    Raises
+    ------
+    UnexplainedError
+        If no model fits: the function varies from call to call, compensates, mixes precisions or
+        never loses a bit.
+    CaptureError
+        If it raises, or returns the wrong shape.
+    LimitError
+        If `k` is more than `2**15`, or a matrix has more than `2**24` elements.
+
+    Examples
+    --------
+    >>> def kernel(a, b):
+    ...     return en.matmul(a, b, en.Execution("pairwise"))
+    >>> en.reveal_matmul(kernel, (2, 8, 2), "float32")
+    <RevealedMatmul: 2 x 8 x 2 in float32, from ... calls
+      every element: pairwise, float32>
     """
     if not callable(fn):
         raise wrong_type(fn, "fn", "a function")

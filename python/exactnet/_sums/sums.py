@@ -1,8 +1,4 @@
-"""One sum or dot product: its value in one order, and what it can be in all of them.
-
-`under` gives the arithmetic. By default every product and addition rounds to the format, and the
-bias comes last. Functions that range over every tree ignore an Execution's order.
-"""
+"""One sum or dot product: its value in one order, and what it can be in all of them."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +16,21 @@ from .._base.errors import InputError
 
 @dataclass(frozen=True)
 class SumBounds:
-    """The least and greatest result over every tree. They are NaN if every result is."""
+    """The least and the greatest result of a sum over every order, from `sum_bounds`.
+
+    Attributes
+    ----------
+    least, greatest : float
+        Among the results that are not NaN. Some order gives each, and they may be infinite. Both
+        are NaN if every result is.
+    nan_possible : bool
+        Whether some order gives NaN.
+
+    Examples
+    --------
+    >>> en.sum_bounds([65504, 65504, -65504, -65504], "float16")
+    SumBounds(least=-inf, greatest=inf, nan_possible=True)
+    """
 
     __module__ = "exactnet"
     least: np.float64
@@ -33,9 +43,29 @@ class SumBounds:
 
 @dataclass(frozen=True)
 class SumEstimate:
-    """Not exact. No result is outside `least` and `greatest`, but no order need reach them.
+    """What `estimate_sum_bounds` knows of the least and the greatest result of a sum.
 
-    `lowest_order` gives `lowest_found`, and `highest_order` gives `highest_found`.
+    The true least lies from `least` to `lowest_found`, and the true greatest from `highest_found`
+    to `greatest`. Any of these may be infinite. The bounds are NaN if they show that every result
+    is, and the results found are NaN if the search met no other.
+
+    Attributes
+    ----------
+    least, greatest : float
+        No result lies outside these, but no order need reach them.
+    nan_possible : bool
+        False if it is certain that no order gives NaN.
+    lowest_found, highest_found : float
+        The most extreme results that the search found.
+    lowest_order, highest_order : Order
+        The trees that give those two.
+
+    Examples
+    --------
+    >>> terms = [2048] + [1] * 100
+    >>> found = en.estimate_sum_bounds(terms, "float16")
+    >>> print(en.ordered_sum(terms, "float16", found.lowest_order) == found.lowest_found)
+    True
     """
 
     __module__ = "exactnet"
@@ -87,8 +117,46 @@ def ordered_sum(
     bias: float | None = None,
     under: ScopeLike = "any-order",
 ) -> Any:
-    """The sum in `order`, as a scalar of the format. The default is the Execution's order, if
-    `under` is one, and otherwise left to right."""
+    """Compute a sum or a dot product in one order, to the bit.
+
+    NaN, infinity and the sign of zero follow IEEE 754. So opposite infinities give NaN, as does an
+    infinite term with a weight of zero.
+
+    Parameters
+    ----------
+    terms : array_like
+        One or more values of the format. They may be NaN or infinite.
+    fmt : Format
+        The format of all the numbers.
+    order : Order, optional
+        How the sum is bracketed. By default it is that of `under` if that is an `Execution`, and
+        otherwise left to right.
+    weights : array_like, optional
+        A finite weight for each term, which makes the sum a dot product.
+    bias : float, optional
+        A finite value to add as well.
+    under : str, Scope or Execution
+        The arithmetic. By default every operation is rounded to the format, and the bias comes
+        last.
+
+    Returns
+    -------
+    scalar
+        The result, in the format's dtype.
+
+    Raises
+    ------
+    InputError
+        If a number is not allowed, the tree has another number of terms, or `under` is a scope in
+        which one order can give several results.
+
+    Examples
+    --------
+    >>> float(en.ordered_sum([2048, 1, 1], "float16", "left-to-right"))
+    2048.0
+    >>> float(en.ordered_sum([2048, 1, 1], "float16", "right-to-left"))
+    2050.0
+    """
     execution, values = _one_scope(under), as_vector(terms, "terms")
     core = native_sum(values, fmt, weights, bias)
     if isinstance(execution, Scope):
@@ -107,7 +175,41 @@ def sum_bounds(
     bias: float | None = None,
     under: ScopeLike = "any-order",
 ) -> SumBounds:
-    """The exact extremes over every tree. Raises `LimitError` past 22 distinct terms."""
+    """Find exactly the least and the greatest result of a sum over every order.
+
+    Parameters
+    ----------
+    terms : array_like
+        One or more values of the format. They may be NaN or infinite.
+    fmt : Format
+        The format of all the numbers.
+    weights : array_like, optional
+        A finite weight for each term, which makes the sum a dot product.
+    bias : float, optional
+        A finite value to add as well.
+    under : str, Scope or Execution
+        The arithmetic. By default every operation is rounded to the format, and the bias comes
+        last. The order of an `Execution` is ignored.
+
+    Returns
+    -------
+    SumBounds
+        The two results, and whether NaN is one too.
+
+    Raises
+    ------
+    LimitError
+        If there is too much work, as is usual past 22 distinct terms, or if the scope is
+        "hardware" and tensor cores take the format. `estimate_sum_bounds` covers both.
+    InputError
+        If a number is not allowed, or `under` has an engine or `narrow_every`, which fix part of
+        the order.
+
+    Examples
+    --------
+    >>> en.sum_bounds([2048, 1, 1, 3], "float16")
+    SumBounds(least=2052.0, greatest=2054.0, nan_possible=False)
+    """
     found = native_sum(terms, fmt, weights, bias).bounds(_every_tree(under))
     return SumBounds(np.float64(found.least), np.float64(found.greatest), found.nan_possible)
 
@@ -120,7 +222,41 @@ def reachable_sums(
     bias: float | None = None,
     under: ScopeLike = "any-order",
 ) -> Doubles:
-    """Every result of some tree, ascending, with NaN last. Raises `LimitError` past its budget."""
+    """List every result that a sum has in some order.
+
+    Parameters
+    ----------
+    terms : array_like
+        One or more values of the format. They may be NaN or infinite.
+    fmt : Format
+        The format of all the numbers.
+    weights : array_like, optional
+        A finite weight for each term, which makes the sum a dot product.
+    bias : float, optional
+        A finite value to add as well.
+    under : str, Scope or Execution
+        The arithmetic. By default every operation is rounded to the format, and the bias comes
+        last. The order of an `Execution` is ignored.
+
+    Returns
+    -------
+    ndarray
+        The results as float64, ascending, with one zero at most and NaN last.
+
+    Raises
+    ------
+    LimitError
+        If there is too much work, as is usual past 14 to 16 distinct terms, or if the scope is
+        "hardware" and tensor cores take the format.
+    InputError
+        If a number is not allowed, or `under` has an engine or `narrow_every`, which fix part of
+        the order.
+
+    Examples
+    --------
+    >>> en.reachable_sums([65504, 65504, -65504, -65504], "float16").tolist()
+    [-inf, 0.0, inf, nan]
+    """
     return native_sum(terms, fmt, weights, bias).reachable(_every_tree(under))
 
 
@@ -133,7 +269,44 @@ def find_order(
     bias: float | None = None,
     under: ScopeLike = "any-order",
 ) -> Order | None:
-    """A tree that gives `result`, or None if no tree does. If unsure, it raises `LimitError`."""
+    """Find an order in which a sum has a given result.
+
+    Parameters
+    ----------
+    terms : array_like
+        One or more values of the format. They may be NaN or infinite.
+    fmt : Format
+        The format of all the numbers.
+    result : float
+        The value to explain. It may be NaN or infinite, and `-0` counts as `+0`.
+    weights : array_like, optional
+        A finite weight for each term, which makes the sum a dot product.
+    bias : float, optional
+        A finite value to add as well.
+    under : str, Scope or Execution
+        The arithmetic. By default every operation is rounded to the format, and the bias comes
+        last. The order of an `Execution` is ignored.
+
+    Returns
+    -------
+    Order or None
+        A tree that gives the result, or None if it is certain that none does. Another arithmetic,
+        such as a wider accumulator, still might.
+
+    Raises
+    ------
+    LimitError
+        If there are too many orders to try, and none of the common ones gives the result.
+    InputError
+        If a number is not allowed, or the order alone does not fix the result in `under`.
+
+    Examples
+    --------
+    >>> en.find_order([2048, 1, 1, 3], "float16", 2054) == en.Order(((0, 3), (1, 2)))
+    True
+    >>> print(en.find_order([2048, 1, 1, 3], "float16", 2050))
+    None
+    """
     values = as_vector(terms, "terms")
     found = order_giving(native_sum(values, fmt, weights, bias), as_number(result, "result"), under)
     has_leaf = isinstance(under, Execution) and under.bias_position == "leaf"
@@ -154,7 +327,41 @@ def estimate_sum_bounds(
     bias: float | None = None,
     under: ScopeLike = "any-order",
 ) -> SumEstimate:
-    """Outer bounds for a sum of any length, and the most extreme orders that a search finds."""
+    """Bound a sum of any length over every order, and search for orders that come close.
+
+    Parameters
+    ----------
+    terms : array_like
+        One or more values of the format. They may be NaN or infinite.
+    fmt : Format
+        The format of all the numbers.
+    weights : array_like, optional
+        A finite weight for each term, which makes the sum a dot product.
+    bias : float, optional
+        A finite value to add as well.
+    under : str, Scope or Execution
+        The arithmetic. By default every operation is rounded to the format, and the bias comes
+        last. The order of an `Execution` is ignored.
+
+    Returns
+    -------
+    SumEstimate
+        Bounds that are certain but need not be reached, and the most extreme results found.
+
+    Raises
+    ------
+    InputError
+        If a number is not allowed, or `under` has an engine or `narrow_every`, which fix part of
+        the order.
+
+    Examples
+    --------
+    >>> terms = [1 + k % 32 / 32 for k in range(256)]
+    >>> wide = en.Scope("any-order", accumulator="float32")
+    >>> found = en.estimate_sum_bounds(terms, "bfloat16", under=wide)
+    >>> float(found.least), float(found.greatest)
+    (380.0, 380.0)
+    """
     found = native_sum(terms, fmt, weights, bias).estimate(_every_tree(under))
     least, greatest = np.float64(found.outer.least), np.float64(found.outer.greatest)
     results = np.float64(found.lowest), np.float64(found.highest)

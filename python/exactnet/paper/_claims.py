@@ -18,12 +18,35 @@ _THROUGH_THE_ORIGIN = ("identity", "relu", "elu", "selu", "gelu", "swish", "mish
 
 @dataclass(frozen=True)
 class Claim:
-    """The paper says that the activation is, or is not, `universal` on `domain`.
+    """One claim of the paper about one activation in one format, beside what is computed here.
 
-    `agrees` is None where the computation is undecided. `proved` is the widest interval that was
-    proved, and `refuted` the narrowest that was refuted. `evidence` is the verdict on `domain`.
-    A claim of bounded error is about every implementation within 1 ulp, and `greatest_ulps` is
-    the most for which `domain` is still certified.
+    Attributes
+    ----------
+    source : str
+        "Corollary 4", "Corollary 9", "Corollary 12" or "Bounded error". The last is about every
+        implementation within one step of the correctly rounded function.
+    activation : str
+        The activation, in words.
+    format : Format
+        Its format.
+    universal : bool
+        Whether the paper says that it is universal on `domain`, or that it is not.
+    domain : Interval
+        The inputs that the claim is about.
+    agrees : bool or None
+        Whether the computation confirms the claim. None if it is undecided.
+    proved, refuted : Interval or None
+        The widest interval that was proved, and the narrowest that was refuted.
+    evidence : str
+        The verdict on `domain`, in words.
+    greatest_ulps : int or None
+        For a claim of bounded error, the greatest error for which `domain` is still proved.
+
+    Examples
+    --------
+    >>> claim = next(en.paper.claims(["float8_e5m2"]))
+    >>> claim.activation, claim.universal, claim.domain
+    ('cos', False, Interval(low=-32.0, high=32.0))
     """
 
     __module__ = "exactnet.paper"
@@ -40,7 +63,29 @@ class Claim:
 
 
 def claims(formats: Iterable[FormatLike] = FORMATS) -> Iterator[Claim]:
-    """Compute Corollaries 4, 9 and 12 and the claims of bounded error, by format and activation."""
+    """Check the paper's Corollaries 4, 9 and 12, and its claims of bounded error.
+
+    Parameters
+    ----------
+    formats : iterable of Format
+        The formats in which to check them.
+
+    Yields
+    ------
+    Claim
+        One for each format, statement and activation. Each is computed when it is asked for.
+
+    Raises
+    ------
+    InputError
+        If a format is unknown. It is raised when the first claim is asked for.
+
+    Examples
+    --------
+    >>> claim = next(en.paper.claims(["float8_e5m2"]))
+    >>> claim.source, claim.activation, claim.agrees
+    ('Corollary 4', 'cos', True)
+    """
     for fmt in [Format(each) for each in formats]:
         flat = 2.0 ** (fmt.fraction_bits + 3)
         for name in _NOT_UNIVERSAL:

@@ -1,4 +1,4 @@
-"""Each gives `.witnesses`, and a lemma the `.domain` it speaks of. Unknown if it does not apply."""
+"""The paper's conditions and lemmas, each decided for one activation."""
 
 from .. import _native
 from .._activation.activation import Activation, activation_core
@@ -11,31 +11,172 @@ def _criterion(name: str, activation: Activation) -> Verdict:
 
 
 def condition_1(activation: Activation) -> Verdict:
-    """Proved with the inputs C0, C1 and C2, or refuted with the clause that fails."""
+    """Check Condition 1, which the paper's Theorem 5 asks of an activation.
+
+    It wants three inputs: C0, whose result is exactly zero; C1, whose result is normal and below
+    5/4 in magnitude; and C2, whose result is finite and not tiny.
+
+    Parameters
+    ----------
+    activation : Activation
+        The activation to study.
+
+    Returns
+    -------
+    Verdict
+        Proved, with "C0", "C1" and "C2" in `witnesses`, or refuted, with the clause that fails in
+        `reason`.
+
+    Raises
+    ------
+    InputError
+        If the activation is sampled, and so is not known at every input.
+
+    Examples
+    --------
+    >>> en.paper.condition_1(en.Activation("relu", "float16")).witnesses
+    {'C0': 0.0, 'C1': 1.0, 'C2': 1.0}
+    """
     return _criterion("condition_1", activation)
 
 
 def lemma_3(activation: Activation) -> Verdict:
-    """Refutes universality on `.domain` and all wider ones, by flatness around zero."""
+    """Apply Lemma 3: an activation that is too flat around zero is not universal.
+
+    Parameters
+    ----------
+    activation : Activation
+        The activation to study.
+
+    Returns
+    -------
+    Verdict
+        Refuted if the lemma applies: the activation is then not universal on `domain`, nor on any
+        wider one, and `witnesses` has "flat_up_to" and "greatest_weight". Otherwise unknown.
+
+    Raises
+    ------
+    InputError
+        If the activation is sampled, and so is not known at every input.
+
+    Examples
+    --------
+    >>> verdict = en.paper.lemma_3(en.Activation("cos", "float16"))
+    >>> verdict.status, verdict.domain
+    ('refuted', Interval(low=-514.0, high=514.0))
+    """
     return _criterion("lemma_3", activation)
 
 
 def lemma_7(activation: Activation) -> Verdict:
-    """Proves `.domain` distinguishable, from a small and a large separating point."""
+    """Apply Lemma 7: a tiny and a large separating point let neurons tell inputs apart.
+
+    It suits activations such as ReLU and GELU, which change right at zero.
+
+    Parameters
+    ----------
+    activation : Activation
+        The activation to study.
+
+    Returns
+    -------
+    Verdict
+        Proved if the lemma applies: `domain` is then distinguishable, and `witnesses` has the
+        points, "small" and "large". Otherwise unknown.
+
+    Raises
+    ------
+    InputError
+        If the activation is sampled, and so is not known at every input.
+
+    Examples
+    --------
+    >>> en.paper.lemma_7(en.Activation("relu", "float16")).domain
+    Interval(low=-32768.0, high=32768.0)
+    """
     return _criterion("lemma_7", activation)
 
 
 def lemma_8(activation: Activation) -> Verdict:
-    """Proves `.domain` distinguishable, for an activation that is bounded even at infinity."""
+    """Apply Lemma 8: a bounded activation needs only a separating point below 4.
+
+    The bound must hold at the infinities too, so that an overflow does no harm. It suits sigmoid
+    and tanh.
+
+    Parameters
+    ----------
+    activation : Activation
+        The activation to study.
+
+    Returns
+    -------
+    Verdict
+        Proved if the lemma applies: `domain` is then distinguishable, and `witnesses` has the
+        separating points. Otherwise unknown.
+
+    Raises
+    ------
+    InputError
+        If the activation is sampled, and so is not known at every input.
+
+    Examples
+    --------
+    >>> en.paper.lemma_8(en.Activation("sigmoid", "float16")).domain
+    Interval(low=-65504.0, high=65504.0)
+    """
     return _criterion("lemma_8", activation)
 
 
 def lemma_10(activation: Activation, interval: Interval) -> Verdict:
-    """Proves that `interval` holds a separating point, because the real function is steep on it."""
+    """Apply Lemma 10: where the real function is steep, its rounding has a separating point.
+
+    Parameters
+    ----------
+    activation : Activation
+        A correctly rounded function. For any other the verdict is unknown.
+    interval : Interval
+        Where to look. The function must rise, or fall, on all of it.
+
+    Returns
+    -------
+    Verdict
+        Proved if the lemma applies: `witnesses` then has such a "point", the "least_slope", and the
+        "gap" between neighbouring results. Otherwise unknown.
+
+    Examples
+    --------
+    >>> verdict = en.paper.lemma_10(en.Activation("sigmoid", "float16"), en.Interval(0, 1))
+    >>> verdict.status, verdict.witnesses["point"]
+    ('proved', 0.0009765625)
+    """
     core, ends = activation_core(activation), interval_ends(interval, "interval")
     return as_verdict(_native.lemma_10(core, ends))
 
 
 def lemma_11(activation: Activation) -> Verdict:
-    """Proves `.domain` distinguishable, from bounds on the slope of the real function."""
+    """Apply Lemma 11: a function that rises through the origin lets neurons tell inputs apart.
+
+    Parameters
+    ----------
+    activation : Activation
+        A correctly rounded function, in a format in the style of IEEE 754. For any other the
+        verdict is unknown.
+
+    Returns
+    -------
+    Verdict
+        Proved if the lemma applies: `domain` is then distinguishable. In `witnesses`, the slope is
+        at least "lower_slope" from 0 to "up_to", and the function is at most "upper_slope" times
+        its input in magnitude. Otherwise unknown.
+
+    Raises
+    ------
+    InputError
+        If the activation is sampled, and so is not known at every input.
+
+    Examples
+    --------
+    >>> en.paper.lemma_11(en.Activation("relu", "float16")).witnesses
+    {'lower_slope': 1.0, 'upper_slope': 1.0, 'up_to': 1.0}
+    """
     return _criterion("lemma_11", activation)

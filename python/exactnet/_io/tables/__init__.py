@@ -19,7 +19,22 @@ __all__ = ["Request", "Rows", "read_rows", "read_table"]
 
 
 class Table(NamedTuple):
-    """Each is (n,) if it has one column."""
+    """Inputs and their targets, from `read_table`. It is a named tuple.
+
+    Attributes
+    ----------
+    x : ndarray
+        The inputs, in the format's dtype, shaped (n, d), or (n,) for one column.
+    y : ndarray
+        The targets, shaped likewise.
+
+    Examples
+    --------
+    >>> np.save("table.npy", [[1, 2, 3], [4, 5, 6]])
+    >>> x, y = en.read_table("table.npy", "float16")
+    >>> x.shape, y.shape
+    ((2, 2), (2,))
+    """
 
     x: Array
     y: Array
@@ -38,11 +53,53 @@ def read_table(
     header: bool | None = None,
     columns: Iterable[str | int] | None = None,
 ) -> Table:
-    """Read CSV, TSV, `.npy`, `.npz` or safetensors. By default the last column is the target.
+    r"""Read inputs and targets from a file that has a row for each point.
 
-    `columns` chooses the inputs and then the targets, by heading or by position from 0. `header`
-    says whether a text has headings, where that is in doubt. With `round`, numbers are rounded to
-    the format, with a warning if that merges inputs. With `bits`, integers are bit patterns.
+    A number in a text must be a value of the format, or such a value printed to fewer digits:
+    float16 takes 0.1, but not 2049. Inputs must be finite. Targets may be infinite, but not NaN.
+
+    Parameters
+    ----------
+    path : str or path
+        CSV, TSV or similar text, or a `.npy`, `.npz` or safetensors file.
+    fmt : Format
+        The format of the numbers.
+    inputs : int, optional
+        How many of the columns are inputs. The rest are targets. By default only the last is.
+    round : bool
+        Whether to round any other number to the format, instead of refusing it. It is rounded
+        once, straight from its text.
+    bits : bool
+        Whether integers are bit patterns.
+    header : bool, optional
+        Whether a text has headings. By default that is judged from its first rows.
+    columns : iterable of str or int, optional
+        The columns to read, inputs first, by heading or by position from 0.
+
+    Returns
+    -------
+    Table
+        The pair `(x, y)`, as `construct` and `verify` take them.
+
+    Raises
+    ------
+    InputError
+        If the file is not such a table, or has a number that is not allowed.
+    OSError
+        If it cannot be opened.
+
+    Warns
+    -----
+    UserWarning
+        If headings or columns had to be guessed, rounding merges inputs, or an integer is read as
+        the value that prints so, as 65500 is 65504 in float16.
+
+    Examples
+    --------
+    >>> with open("table.csv", "w") as file:
+    ...     print("x,y", "1,0.1", "2,inf", sep="\n", file=file)
+    >>> en.read_table("table.csv", "float16").y.tolist()
+    [0.0999755859375, inf]
     """
     fmt = Format(fmt)
     inputs = None if inputs is None else as_count(inputs, "inputs")
