@@ -89,6 +89,11 @@ def test_the_assumptions_are_stated_and_matter():
     assert en.check_tolerance(sigmoid, 4, at_infinity=False).status == "refuted"
 
 
+@pytest.mark.parametrize("fmt", ["float8_e5m2", en.Format("e5m2"), np.dtype("float8_e5m2")])
+def test_the_claims_take_one_format_as_they_take_a_list(fmt):
+    assert next(en.paper.claims(fmt)) == next(en.paper.claims([fmt]))
+
+
 def test_the_papers_nine_activations():
     claims = [each for each in en.paper.claims(["float32"]) if each.source == "Bounded error"]
     assert [claim.agrees for claim in claims] == [True] * 9

@@ -62,12 +62,12 @@ class Claim:
     greatest_ulps: int | None = None
 
 
-def claims(formats: Iterable[FormatLike] = FORMATS) -> Iterator[Claim]:
+def claims(formats: "FormatLike | Iterable[FormatLike]" = FORMATS) -> Iterator[Claim]:
     """Check the paper's Corollaries 4, 9 and 12, and its claims of bounded error.
 
     Parameters
     ----------
-    formats : iterable of Format
+    formats : Format or iterable of Format
         The formats in which to check them.
 
     Yields
@@ -86,6 +86,8 @@ def claims(formats: Iterable[FormatLike] = FORMATS) -> Iterator[Claim]:
     >>> claim.source, claim.activation, claim.agrees
     ('Corollary 4', 'cos', True)
     """
+    if isinstance(formats, str) or not isinstance(formats, Iterable):
+        formats = [formats]
     for fmt in [Format(each) for each in formats]:
         flat = 2.0 ** (fmt.fraction_bits + 3)
         for name in _NOT_UNIVERSAL:
