@@ -208,6 +208,16 @@ def test_other_refutations_do_not_mention_saturation(fmt):
     assert not any("saturate" in reason for reason in refutations(constant))
 
 
+def test_a_layer_without_neurons_still_checks_its_inputs():
+    proof = en.check_distinguishable(en.Activation("relu", HALF), [1])
+    features = proof.features([1, 2, math.inf])
+    assert (features.shape, features.dtype) == ((3, 0), np.float16)
+    assert proof.lift(2).features([[1, 1]]).shape == (1, 0)
+    for x, message in [([math.nan], "is nan"), ([0.1], "not a float16"), ([[1, 2]], "input")]:
+        with pytest.raises(en.InputError, match=message):
+            proof.features(x)
+
+
 def test_a_yes_lifts_to_tuples():
     x = HALF.values(-4 * HALF.least_positive, 1e-6)
     proof = en.check_distinguishable(en.Activation("sigmoid", HALF), x).lift(2)

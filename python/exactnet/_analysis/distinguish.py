@@ -68,7 +68,8 @@ class Separation(Verdict):
         """
         layer, activation = self._evidence()
         if not layer.shape[0]:
-            return np.empty((len(np.atleast_1d(x)), 0), activation.format.dtype)
+            # A network needs a neuron. One that is then dropped lets it check `x` as usual.
+            return Network([(np.zeros((1, layer.shape[1])), [0])], activation)(x)[:, :0]
         return activation(Network([layer], activation)(x))
 
     def lift(self, dimension: int) -> "Separation":
@@ -112,7 +113,7 @@ class Separation(Verdict):
         Parameters
         ----------
         a, b : array_like
-            Two different points of the domain. `-0` and `+0` are the same.
+            Two different points of the domain, and so finite. `-0` and `+0` are the same.
 
         Returns
         -------
