@@ -93,8 +93,8 @@ class WidestInterval:
 def widest_interval(activation: Activation) -> WidestInterval:
     """Search for the widest interval `[-B, B]` on which an activation is universal.
 
-    Above 4,096 values it uses only the quicker arguments, so `check_universal` may still decide an
-    interval that it leaves open.
+    Above 4,096 values it uses only the arguments that take all values of one exponent at a time,
+    so `check_universal` may still decide an interval that it leaves open.
 
     Parameters
     ----------

@@ -22,14 +22,16 @@ class Execution:
     is rounded to the format. That is the paper's arithmetic. NaN and infinity spread as in IEEE
     754, so a weight of zero times an infinity is NaN.
 
-    Each parameter is also an attribute, which cannot be changed.
+    No parameter affects the activation. Each is also an attribute, which cannot be changed.
 
     Parameters
     ----------
     order : Order
-        How the sum is bracketed. Whatever `Order` takes will do, such as "pairwise".
+        How the sum is bracketed. Whatever `Order` takes will do, such as "pairwise". In a network,
+        a single tree must fit every layer that has more than one input.
     fma : bool
-        Whether a product joins the running sum without being rounded first.
+        Whether a product joins the running sum without being rounded first: a fused multiply-add.
+        Where two products meet, the second is the fused one.
     accumulator : Format, optional
         The format of products and partial sums, which must hold every value of the network's. The
         result is then narrowed: rounded to the network's format. By default it is that format, or
@@ -39,14 +41,15 @@ class Execution:
         "after-narrowing": it is added to the narrowed sum. "leaf": the order has one more term, and
         the last is the bias.
     flush_subnormals : bool
-        Whether subnormal operands and results become zero. The activation is not affected.
+        Whether operands and rounded results that are subnormal in their own format become zero.
     rounding : str
-        The mode of every rounding, as for `Format.round`. The activation is not affected.
+        The mode of every rounding, that to `operands` included, as for `Format.round`.
     operands : Format, optional
-        A narrower format, such as "tf32", to which weights and inputs are rounded first.
+        A narrower format, such as "tf32", to which weights and inputs, but not the bias, are
+        rounded first. A network's weight that overflows it is an error.
     narrow_every : int, optional
-        Sum each block of this many terms by itself, and add the blocks from left to right, as
-        split-K kernels do.
+        Sum each block of this many terms by itself, in `order`, and add the blocks from left to
+        right in the accumulator, as split-K kernels do.
     narrowed : str
         What `narrow_every` narrows on the way: the sums of the "blocks", their running "total", or
         "both".

@@ -30,7 +30,8 @@ class Order:
 
     An order is either a single *tree*, for one number of terms, or a *family*, which has a tree for
     every number. Trees are equal when they make the same sums, on whichever side each operand is
-    written. `str(order)` is text that `Order` takes back, unless the order is a function.
+    written. `str(order)` is text that `Order` takes back, unless the order is a function. `repr`
+    only summarises a tree of more than 64 terms.
 
     FMA, and a bias that comes first, need to know which operand is the running sum. It is the left
     one, except that a lone term always joins a longer sum.
