@@ -325,7 +325,7 @@ class Activation:
         """Write the activation to a safetensors file.
 
         The file never holds code. So a kernel that was captured above 16 bits is saved with only
-        the results that have been recorded.
+        its results at the inputs that `capture` tried, and not those of later calls.
 
         Parameters
         ----------
