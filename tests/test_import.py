@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import sys
 
@@ -9,19 +10,10 @@ import torch
 from torch import nn
 
 import exactnet as en
+from models import CHAINS, NNET, onnx_model
 from support import TEN, assert_same_bits
 
 X = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
-
-
-def model_of(text):
-    """`w`, `b` and `v` are there to be used."""
-    header = '<ir_version: 9, opset_import: ["" : 20]> mlp (float[n, 3] x) => (float[n, 1] y)'
-    model, rng = onnx.parser.parse_model(f"{header} {{ {text} }}"), np.random.default_rng(1)
-    for name, shape in {"w": (3, 4), "b": (4,), "v": (1, 4)}.items():
-        values = rng.normal(size=shape).astype(np.float32)
-        model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
-    return model
 
 
 @pytest.mark.parametrize(
@@ -54,7 +46,7 @@ def test_bounds_hold_what_pytorch_gives():
     ],
 )
 def test_an_onnx_model(text):
-    model = model_of(text)
+    model = onnx_model(text)
     expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": X})[0]
     np.testing.assert_allclose(en.Network.from_onnx(model)(X), expected, atol=1e-5)
 
@@ -102,12 +94,13 @@ def test_unsupported_modules_are_named(modules, message):
         ("a = Gemm(x, w) y = Concat<axis = 1>(a, x)", r"node 1 \(Concat\).*joins two branches"),
         ("a = Gemm(x, w) s = Softmax(a) y = Gemm<transB = 1>(s, v)", r"node 2.*only end a model"),
         ("a = Gemm(x, w) s = Mul(a, b) t = Tanh(s) y = Mul(a, t)", r"node 1.*same constant"),
+        ("a = Gemm(x, w) c = Div(a, zero) y = Mul(a, c)", r"node 1 \(Div\).*divides by zero"),
         ("a = Gemm(x, w) y = Gemm(a, w)", r"node 1 \(Gemm\).*takes 3 values"),
     ],
 )
 def test_unsupported_nodes_are_named(text, message):
     with pytest.raises(ValueError, match=message):
-        en.Network.from_onnx(model_of(text))
+        en.Network.from_onnx(onnx_model(text))
 
 
 def test_extras_are_imported_lazily_and_a_missing_one_is_named():
@@ -182,3 +175,140 @@ def test_a_cast_to_the_other_16_bit_format_is_refused():
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((1, 1), np.float16), "w"))
     with pytest.raises(ValueError, match="both float16 and bfloat16"):
         en.Network.from_onnx(model)
+
+
+def spelled(net):
+    def word(step):
+        if isinstance(step, en.Layer):
+            return "layer"
+        return step.operation if isinstance(step, en.Elementwise) else step.name
+
+    return " ".join(map(word, net.steps))
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [
+        ("layers in a row", "layer layer layer"),
+        ("a leading Sub and Flatten", "subtract layer relu"),
+        ("Scaler", "subtract multiply layer"),
+        ("BatchNormalization", "layer subtract divide multiply add layer"),
+        ("two activations", "layer tanh layer sigmoid"),
+        ("Max", "layer relu layer"),
+        ("GELU", "layer gelu layer"),
+        ("Mish", "layer mish layer"),
+    ],
+)
+def test_nothing_is_folded_and_spelled_out_activations_get_their_names(name, steps):
+    assert spelled(en.Network.from_onnx(onnx_model(CHAINS[name]))) == steps
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "y = Softmax(a)",
+        "y = ArgMax<axis = 1>(a)",
+        "s = LogSoftmax(a) y = ArgMax<axis = 1>(s)",
+        "s = Sigmoid(a) r = Sub(one, s) y = Concat<axis = 1>(r, s)",
+    ],
+)
+def test_the_head_of_an_onnx_model_is_left_off(head):
+    with pytest.warns(UserWarning, match="the head that begins at node 1 .* logits") as caught:
+        net = en.Network.from_onnx(onnx_model(f"a = Gemm(x, w, b) {head}"))
+    assert [each.filename for each in caught] == [__file__]
+    assert_same_bits(net(X), en.Network.from_onnx(onnx_model("y = Gemm(x, w, b)"))(X))
+
+
+def test_the_head_of_a_module_is_left_off():
+    layer = nn.Linear(3, 2)
+    with pytest.warns(UserWarning, match=r"model\[1\] is LogSoftmax.* logits"):
+        net = en.Network.from_torch(nn.Sequential(layer, nn.LogSoftmax(1)))
+    assert_same_bits(net(X), en.Network.from_torch(layer)(X))
+
+
+@pytest.mark.parametrize("name", ["x", "w", "b", "y"])
+def test_a_model_whose_types_disagree_is_refused(name):
+    model, wide = (onnx_model("y = Gemm(x, w, b)", dtype) for dtype in (np.float32, np.float64))
+    for field in ("input", "initializer", "output"):
+        for ours, other in zip(*(getattr(it.graph, field) for it in (model, wide)), strict=True):
+            if ours.name == name:
+                ours.CopyFrom(other)
+    with pytest.raises(en.InputError, match="types disagree"):
+        en.Network.from_onnx(model)
+
+
+def test_an_operator_whose_name_is_not_text_is_refused(tmp_path):
+    contents = onnx_model("y = Gemm(x, w)").SerializeToString()
+    (tmp_path / "net.onnx").write_bytes(contents.replace(b"Gemm", b"G\xffmm"))
+    with pytest.raises(en.InputError, match="node 0"):
+        en.Network.from_onnx(tmp_path / "net.onnx")
+
+
+def test_compressed_files_and_external_weights(tmp_path):
+    model, path = onnx_model(CHAINS["GELU"]), tmp_path / "net.onnx"
+    expected = en.Network.from_onnx(model)(X)
+    onnx.save(model, path, save_as_external_data=True, size_threshold=0)
+    (tmp_path / "net.onnx.gz").write_bytes(gzip.compress(path.read_bytes()))
+    for each in (path, tmp_path / "net.onnx.gz"):
+        assert_same_bits(en.Network.from_onnx(each)(X), expected)
+
+
+def test_several_activations_are_replaced_by_name():
+    model, relu = onnx_model(CHAINS["two activations"]), en.Activation("relu", "float32")
+    assert spelled(en.Network.from_onnx(model, {"tanh": relu})) == "layer relu layer sigmoid"
+    for replacement, message in (relu, "give a mapping"), ({"elu": relu}, "'elu' does not name"):
+        with pytest.raises(en.InputError, match=message):
+            en.Network.from_onnx(model, replacement)
+
+
+@pytest.mark.parametrize("name", ["layers in a row", "a final activation", "two activations"])
+def test_exports_refuse_steps_that_they_would_drop(name):
+    model = onnx_model(CHAINS[name].replace("c = MatMul(a, u)", "c = Mul(a, b)"))
+    net = en.Network.from_onnx(model)
+    runs = [lambda it=it: en.Runtime(it).run(net, X) for it in ("torch", "onnxruntime")]
+    for export in (net.to_torch, net.to_onnx, lambda: net.to_onnx(plain=True), *runs):
+        with pytest.raises(en.InputError, match="this one has other steps"):
+            export()
+
+
+def test_layers_in_a_row_export():
+    net = en.Network.from_onnx(onnx_model(CHAINS["layers in a row"]))
+    for runtime in ("torch", "onnxruntime"):
+        np.testing.assert_allclose(en.Runtime(runtime).run(net, X), net(X), atol=1e-5)
+
+
+def test_an_nnet_file(tmp_path):
+    (tmp_path / "net.nnet").write_text(NNET)
+    (tmp_path / "net.nnet.gz").write_bytes(gzip.compress(NNET.replace("\n", "\r\n").encode()))
+    for name in ("net.nnet", "net.nnet.gz"):
+        # The second point lies outside the file's limits, and is not clamped.
+        assert en.Network.from_nnet(tmp_path / name)([[1, 2], [17, -2]]).tolist() == [
+            [14.5],
+            [89.5],
+        ]
+    plain = en.Network.from_nnet(tmp_path / "net.nnet", "float16", normalize=False)
+    assert (plain.format.name, plain([[0, 1]]).item()) == ("float16", 0.75)
+
+
+def test_the_decimals_of_an_nnet_file_are_rounded_once(tmp_path):
+    """Through float64 this weight would become a tie, and then 1."""
+    (tmp_path / "net.nnet").write_text(NNET.replace("1.00000e+00,2", "1.00048828125000000001,2"))
+    assert en.Network.from_nnet(tmp_path / "net.nnet", "float16").layers[0].data[0] == 1 + 2**-10
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("2,2,1,\n0", "3,2,1,\n0", "line 3: the widths must begin with 2"),
+        ("-3.00000e+00", "-3,1", "line 13: it has 3 value.*weights of layer 1"),
+        ("5.00000e-01", "half", "line 12: .*half.*a bias of layer 0"),
+        ("5.00000e-01", "1e39", "line 12: .*not finite in float32"),
+        ("2.50000e-01,\n", "", "ends where an NNet file has a bias of layer 1"),
+        ("2.50000e-01,\n", "1\n1", "line 15: the file goes on"),
+        ("2.0,4.0", "2.0,0", "divi"),
+    ],
+)
+def test_a_damaged_nnet_file_is_refused_by_line(old, new, message, tmp_path):
+    (tmp_path / "net.nnet").write_text(NNET.replace(old, new))
+    with pytest.raises(en.InputError, match=message):
+        en.Network.from_nnet(tmp_path / "net.nnet")

@@ -51,7 +51,9 @@ class Operation:
     """One node of an ONNX graph, with the values of its inputs. An omitted one is None."""
 
     def __init__(self, node: Any, operands: list[Value | None], opset: int, where: str) -> None:
-        self._node, self._kind, self._opset, self._where = node, node.op_type, opset, where
+        self._node, self._opset, self._where = node, opset, where
+        # Protobuf gives bytes for a name that is not UTF-8.
+        self._kind = str(node.op_type)
         self._attributes = {each.name: each for each in node.attribute}
         self._operands = list(operands)
         while self._operands and self._operands[-1] is None:

@@ -22,6 +22,8 @@ _SPELLINGS = {
     "x * tanh(softplus(x))": "mish",
     "x * hardsigmoid(x)": "hardswish",
     "x - tanh(x)": "tanhshrink",
+    "max(x, 0)": "relu",
+    "max(0, x)": "relu",
     "elu(x, 1)": "elu",
     "celu(x, 1)": "celu",
     "softplus(x, 1)": "softplus",
@@ -37,6 +39,8 @@ def formula(nodes: list[Node]) -> str:
                 texts.get(each, "x") if isinstance(each, Node) else _number(each)
                 for each in node.operands
             ]
+            if node.kind == "divide" and parts[1] in ("0", "-0"):
+                raise Unsupported("it divides by zero")
             template = f"({{}} {SIGNS[node.kind]} {{}})" if node.kind in SIGNS else node.template
             texts[node] = (template or "{}").format(*parts)
             if len(texts[node]) > _MOST_CHARACTERS:

@@ -201,8 +201,7 @@ def between_layers(layers: Iterable[Step], activation: Activation | str) -> list
 
 
 def _point_shape(shape: Shape, inputs: int) -> Shape | None:
-    """The input's shape without its batch, where that is more than a row."""
-    for each in (shape[1:], shape):
-        if math.prod(each) == inputs:
-            return each if len(each) > 1 else None
-    return None
+    """The shape of one point in the model's input, unless that is a batch of rows."""
+    if math.prod(shape[1:]) == inputs:
+        return shape[1:] if len(shape) > 2 else None
+    return shape if math.prod(shape) == inputs else None

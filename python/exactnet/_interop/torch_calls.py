@@ -76,12 +76,18 @@ class Calls:
     def _cast(self, name: str, /, input: Node) -> Node:
         return graph.cast(input, Format(CASTS[name]).dtype, self._where)
 
-    def on_to(self, input: Node, dtype: Any) -> Node:
-        if not isinstance(dtype, require("torch").dtype):
-            raise Unsupported("it is given something other than a dtype")
-        return graph.cast(
-            input, as_array(require("torch").empty(0, dtype=dtype), "").dtype, self._where
-        )
+    def on_to(self, input: Node, *args: Any, **kwargs: Any) -> Node:
+        """Only a change of dtype counts. A change of device leaves the values as they are."""
+        torch, input = require("torch"), _node(input)
+        for each in (*args, *kwargs.values()):
+            if isinstance(each, torch.dtype):
+                each = torch.empty(0, dtype=each)
+            if isinstance(each, Node | torch.Tensor):
+                return graph.cast(input, _operand(each).dtype, self._where)
+        return input
+
+    def on_type_as(self, input: Node, other: Any) -> Node:
+        return self.on_to(input, other)
 
     def on_linear(self, input: Node, weight: Any, bias: Any = None) -> Node:
         bias = None if bias is None else _constant(bias)
@@ -164,6 +170,18 @@ class Calls:
         return graph.clamped(_node(input), low, high, self._where)
 
     on_clip = on_clamp
+
+    def on_clamp_min(self, input: Node, min: Any) -> Node:
+        return self.on_clamp(input, min=min)
+
+    def on_clamp_max(self, input: Node, max: Any) -> Node:
+        return self.on_clamp(input, max=max)
+
+    def on_maximum(self, input: Any, other: Any) -> Node:
+        return graph.function("max({}, {})", _operand(input), _operand(other), where=self._where)
+
+    def on_minimum(self, input: Any, other: Any) -> Node:
+        return graph.function("min({}, {})", _operand(input), _operand(other), where=self._where)
 
     def on_size(self, input: Node, dim: int | None = None) -> Any:
         return input.shape if dim is None else input.shape[dim]

@@ -16,7 +16,7 @@ from .torch_calls import CASTS, HEADS, RESHAPES, Calls, names_of_functions
 from .torch_tracer import trace
 
 # The result of these may share memory with their operand.
-_VIEWS = (*RESHAPES, *CASTS, "to", "dropout", "alpha_dropout", "contiguous", "detach")
+_VIEWS = (*RESHAPES, *CASTS, "to", "type_as", "dropout", "alpha_dropout", "contiguous", "detach")
 # A model computes the arguments of `view` with these.
 _ON_SIZES = (operator.getitem, operator.add, operator.sub, operator.mul, operator.floordiv)
 
@@ -24,6 +24,8 @@ _ON_SIZES = (operator.getitem, operator.add, operator.sub, operator.mul, operato
 def read(model: Any, activation: Replacement, input_shape: Iterable[int] | None) -> Parts:
     if not isinstance(model, require("torch").nn.Module):
         raise wrong_type(model, "model", "a torch.nn.Module")
+    if isinstance(model, require("torch").jit.ScriptModule):
+        raise InputError("a TorchScript module cannot be traced; pass the original, or use ONNX")
     if not isinstance(input_shape, Iterable | None):
         raise wrong_type(input_shape, "input_shape", "a tuple of sizes")
     placeholder, *calls, output = trace(model)

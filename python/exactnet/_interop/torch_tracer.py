@@ -5,6 +5,8 @@ import re
 from functools import partialmethod
 from typing import Any
 
+import numpy as np
+
 from .._base.errors import ExactnetError, InputError
 from .._base.extras import require
 
@@ -23,6 +25,9 @@ def trace(model: Any) -> list[Any]:
 
     class Proxy(fx.Proxy):  # type: ignore[name-defined, misc]
         """The stock one records `x += y` as `x = x + y`, and so misses who else sees the change."""
+
+        # Models move their constants to the input's device.
+        device = next(model.parameters(), torch.empty(0)).device
 
         def _in_place(self, target: Any, other: Any) -> Any:
             return self.tracer.create_proxy("call_function", target, (self, other), {})
@@ -44,7 +49,7 @@ def trace(model: Any) -> list[Any]:
             if isinstance(value, torch.Tensor):
                 # The model might change it later in the same call.
                 return value.detach().clone()
-            return super().create_arg(value)
+            return super().create_arg(value.item() if isinstance(value, np.generic) else value)
 
         def call_module(self, module: Any, forward: Any, args: Any, kwargs: Any) -> Any:
             running.append(module)

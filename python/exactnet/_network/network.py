@@ -524,10 +524,41 @@ class Network:
         dense_limit: int = DENSE_LIMIT,
         check: bool = True,
     ) -> Any:
-        """An `nn.Sequential` from (batch, d) to (batch, m), or past `dense_limit` a sparse module.
+        """Export it as a PyTorch module, which loads without this package.
 
-        It uses PyTorch's own `activation`, by default the nearest to the network's. With `check`,
-        it warns if no proof covers that, and raises `ExportError` if it is seen to miss a target.
+        Parameters
+        ----------
+        device : str or torch.device
+            Where the module will run.
+        activation : str, optional
+            The name of PyTorch's function between the layers. By default it is the nearest to the
+            network's activation.
+        dense_limit : int
+            With more entries than this in all its matrices, the module gathers from sparse weights.
+        check : bool
+            Whether to measure the runtime, and give an `ExportWarning` if no proof covers it.
+
+        Returns
+        -------
+        torch.nn.Module
+            From (batch, d) to (batch, m). A dense one is an `nn.Sequential`.
+
+        Raises
+        ------
+        InputError
+            If PyTorch lacks the format, the device or the activation, or the network has any step
+            but its layers and one activation between them.
+        ExportError
+            If the check sees a network that is fresh from `construct` miss a target.
+        LimitError
+            If the module would have more than 2**28 weights.
+
+        Examples
+        --------
+        >>> import torch
+        >>> net = en.Runtime("torch").construct([1, 2], [7, -0.5], "relu", "float32")
+        >>> net.to_torch()(torch.tensor([[2.0]])).item()
+        -0.5
         """
         from .._interop.export import to_torch
 
@@ -542,9 +573,46 @@ class Network:
         dense_limit: int = DENSE_LIMIT,
         check: bool = True,
     ) -> Any:
-        """The same as an ONNX model from "x" to "y", which is also written if given a path.
+        """Export it as an ONNX model.
 
-        `plain` leaves out the casts that make it exact in ONNX Runtime.
+        Parameters
+        ----------
+        path : str or path-like, optional
+            A file to write it to.
+        plain : bool
+            Leave out the casts that make it exact in ONNX Runtime, as network verifiers need. This
+            always gives an `ExportWarning`.
+        activation : str, optional
+            As for `to_torch`.
+        dense_limit : int
+            As for `to_torch`.
+        check : bool
+            As for `to_torch`, in ONNX Runtime on the CPU.
+
+        Returns
+        -------
+        onnx.ModelProto
+            From "x", shaped (batch, d), to "y", shaped (batch, m). For bfloat16 these two are
+            float32, unless the model is plain.
+
+        Raises
+        ------
+        InputError
+            If the format is not float16, bfloat16 or float32, or as for `to_torch`.
+        ExportError
+            As for `to_torch`.
+        LimitError
+            If the model would pass protobuf's 2 GiB, or a plain one `dense_limit`.
+        OSError
+            If the file cannot be written.
+
+        Examples
+        --------
+        >>> import onnxruntime
+        >>> net = en.Runtime("onnxruntime").construct([1, 2], [7, -0.5], "relu", "float32")
+        >>> session = onnxruntime.InferenceSession(net.to_onnx().SerializeToString())
+        >>> session.run(None, {"x": [[2.0]]})[0].item()
+        -0.5
         """
         from .._interop.export import to_onnx
 

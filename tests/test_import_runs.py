@@ -1,0 +1,189 @@
+"""Imported models beside the runtimes that they came from."""
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+
+import exactnet as en
+from models import CHAINS, constants, onnx_model
+from support import assert_holds, assert_same_values
+
+X = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
+# Any float32 kernel gives the correctly rounded result for these.
+EXACT = ("relu", "leaky_relu(x,", "hardtanh(x,")
+
+
+def onnx_run(model, x, options=None):
+    """One point at a time, in the model's own shape."""
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    shape = [size if isinstance(size, int) else 1 for size in session.get_inputs()[0].shape]
+    return np.array([session.run(None, {"x": row.reshape(shape)})[0].ravel() for row in x]), shape
+
+
+def torch_run(model, x):
+    with torch.no_grad():
+        return model(x).double().numpy()
+
+
+def activations(net):
+    return {step.name for step in net.steps if isinstance(step, en.Activation)}
+
+
+def is_exact(net):
+    return all(name.startswith(EXACT) for name in activations(net))
+
+
+def assert_within(net, x, y, widest):
+    """Bounds that are wide would hold anything."""
+    bounds = en.output_bounds(net, x, "portable")
+    assert_holds(bounds, y)
+    assert np.median(bounds.greatest - bounds.least) <= widest
+
+
+def share_outside(bounds, y):
+    return np.mean((y < bounds.least) | (y > bounds.greatest))
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_onnx_runtime_agrees(name):
+    model = onnx_model(CHAINS[name])
+    net, (y, shape) = en.Network.from_onnx(model), onnx_run(model, X)
+    np.testing.assert_allclose(net(X), y, atol=1e-5)
+    assert_same_values(net(X[0].reshape(shape)), net(X[:1]))
+    if is_exact(net) and name != "BatchNormalization":
+        assert_within(net, X, y, 1e-5)
+
+
+@pytest.mark.parametrize("name", ["sigmoid", "tanh", "gelu"])
+@pytest.mark.parametrize("fmt", ["float16", "bfloat16"])
+def test_onnx_runtime_is_within_the_bounds_for_its_own_kernel(fmt, name, long_arrays_only):
+    """In 16 bits the model needs the casts of an export, or ONNX Runtime drops its roundings."""
+    fmt, values = en.Format(fmt), constants()
+    layers = [(fmt.round(values[w]), fmt.round(values["b"])) for w in "uu"]
+    model = en.Network([(fmt.round(values["w"].T), [0] * 4), *layers], en.Activation(name, fmt))
+    model, x = model.to_onnx(check=False), fmt.round(X)
+    y, _ = onnx_run(model, x if fmt.name == "float16" else x.astype(np.float32))
+    net = en.Network.from_onnx(model, en.Runtime("onnxruntime").activation(name, fmt))
+    assert_within(net, x, y, 2.0 ** (5 - fmt.fraction_bits))
+
+
+def test_a_float32_kernel_must_be_captured_too(long_arrays_only):
+    """Each sum has one possible value, so the kernel is needed only where it can be run."""
+    model = onnx_model("a = Mul(x, mean) c = Sigmoid(a) y = MatMul(c, w)")
+    y, _ = onnx_run(model, X)
+    assert share_outside(en.output_bounds(en.Network.from_onnx(model), X, "portable"), y) > 0
+    kernel = en.Runtime("onnxruntime").activation("sigmoid", "float32")
+    assert_within(en.Network.from_onnx(model, kernel), X, y, 1e-6)
+
+
+def test_onnx_runtime_folds_the_constants_of_a_batch_normalisation():
+    """That leaves the bounds of the steps as written, and keeps to those of the folded steps."""
+    model = onnx_model("a = Gemm(x, w, b) y = BatchNormalization(a, scale, shift, b, variance)")
+    written, (y, _), values = en.Network.from_onnx(model), onnx_run(model, X), constants()
+    assert share_outside(en.output_bounds(written, X, "portable"), y) > 0
+
+    factor = 1 / np.sqrt(values["variance"] + np.float32(1e-5)) * values["scale"]
+    offset = values["shift"] - values["b"] * factor
+    steps = [*written.layers, en.Elementwise("multiply", factor), en.Elementwise("add", offset)]
+    assert_within(en.Network.from_steps(steps, "float32"), X, y, 1e-6)
+
+
+def test_onnx_runtime_folds_a_scale_into_a_product_unless_it_is_told_not_to():
+    model, options = onnx_model("a = Div(x, root) y = MatMul(a, w)"), onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    net = en.Network.from_onnx(model)
+    assert share_outside(en.output_bounds(net, X, "portable"), onnx_run(model, X)[0]) > 0
+    assert_within(net, X, onnx_run(model, X, options)[0], 1e-6)
+
+
+class Own(nn.Module):
+    """A module whose forward is `body`."""
+
+    def __init__(self, body):
+        super().__init__()
+        torch.manual_seed(0)
+        self.body, self.first, self.last = body, nn.Linear(3, 8), nn.Linear(8, 2)
+        self.hidden = nn.ModuleList([nn.Linear(8, 8), nn.Linear(8, 8)])
+        self.norm, self.matrix = nn.BatchNorm1d(8), nn.Parameter(torch.randn(3, 8))
+        self.norm.running_mean.normal_()
+        self.norm.running_var.uniform_(0.5, 2)
+        self.register_buffer("mean", torch.randn(3))
+        self.eval()
+
+    def forward(self, x):
+        return self.last(self.body(self, x))
+
+
+def in_a_loop(self, x):
+    x = self.first(x.view(x.size(0), -1))
+    for layer in self.hidden:
+        x = functional.relu(layer(x), inplace=True)
+    return x
+
+
+def in_place(self, x):
+    y = self.first(x)
+    y += 1
+    y.relu_()
+    y *= 3
+    return y
+
+
+def spelled_gelu(self, x):
+    y = self.first(x)
+    return 0.5 * y * (1 + torch.erf(y / 2**0.5))
+
+
+BODIES = {
+    "a loop": in_a_loop,
+    "in place": in_place,
+    "GELU": spelled_gelu,
+    "normalised": lambda self, x: self.first((x - self.mean) / 4).clamp_min(0),
+    "a numpy scalar": lambda self, x: 1 - self.first(x * np.float32(3)).clamp_max(1).relu(),
+    "a product": lambda self, x: torch.maximum(x @ self.matrix, self.mean.new_zeros(1)),
+    "a device": lambda self, x: self.first(x.to("cpu").type_as(self.mean) - self.mean.to(x.device)),
+    "batch norm": lambda self, x: self.norm(self.first(x)),
+    "two activations": lambda self, x: self.hidden[0](self.first(x).tanh()).sigmoid(),
+}
+
+
+@pytest.mark.parametrize("name", BODIES)
+def test_pytorch_agrees(name):
+    model = Own(BODIES[name])
+    net, y = en.Network.from_torch(model), torch_run(model, torch.tensor(X))
+    np.testing.assert_allclose(net(X), y, atol=1e-5)
+    if is_exact(net) and name != "batch norm":
+        assert_within(net, X, y, 1e-5)
+
+
+@pytest.mark.parametrize("name", ["a loop", "normalised", "a product", "two activations"])
+@pytest.mark.parametrize("fmt", ["float16", "bfloat16"])
+def test_pytorch_is_within_the_bounds_for_its_own_kernels(fmt, name, long_arrays_only):
+    model, x = Own(BODIES[name]).to(getattr(torch, fmt)), torch.tensor(X).to(getattr(torch, fmt))
+    names = activations(en.Network.from_torch(model))
+    net = en.Network.from_torch(
+        model, {it: en.Runtime("torch").activation(it, fmt) for it in names}
+    )
+    assert_within(net, x, torch_run(model, x), 2.0 ** (4 - net.format.fraction_bits))
+
+
+def test_a_module_takes_points_in_its_own_shape():
+    model = nn.Sequential(nn.Flatten(), nn.Linear(6, 2))
+    net, x = en.Network.from_torch(model, input_shape=(1, 2, 3)), X.reshape(-1, 1, 2, 3)
+    assert_within(net, x, torch_run(model, torch.tensor(x)), 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (lambda self, x: (y := self.first(x)) + self.hidden[1](y), r"add.*branches.*hidden\[1\]"),
+        (lambda self, x: self.first(x if x.sum() > 0 else -x), "cannot trace.*control flow"),
+        (lambda self, x: self.first(x.half().float() * 2), "Cast to float16"),
+    ],
+)
+def test_what_a_forward_may_not_do(body, message):
+    with pytest.raises(en.InputError, match=message):
+        en.Network.from_torch(Own(body))
