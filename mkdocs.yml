@@ -51,6 +51,7 @@ nav:
       - guide.md
       - tables.md
       - export.md
+      - import.md
       - formats.md
       - formulas.md
       - sums.md
