@@ -193,6 +193,9 @@ LATER_FIELDS = {
         "engine": None,
     },
     "Scope": {"accumulator": None},
+    "Difference": {"input": None},
+    "Verdict": {"executions": None},
+    "Separation": {"executions": None},
 }
 
 

@@ -46,6 +46,7 @@ from ._interop.runtime import Runtime as Runtime
 from ._io.tables import Table as Table
 from ._io.tables import read_table as read_table
 from ._native import __version__ as __version__
+from ._network.domain import Box as Box
 from ._network.domain import Interval as Interval
 from ._network.layer import Elementwise as Elementwise
 from ._network.layer import Layer as Layer
@@ -53,10 +54,12 @@ from ._network.layer import LayerValues as LayerValues
 from ._network.network import Network as Network
 from ._network.network import load as load
 from ._network.targets import Piecewise as Piecewise
+from ._proof.classes import verify_classes as verify_classes
 from ._proof.construct import construct as construct
 from ._proof.output_bounds import Difference as Difference
 from ._proof.output_bounds import OutputBounds as OutputBounds
 from ._proof.output_bounds import output_bounds as output_bounds
+from ._proof.property import verify_property as verify_property
 from ._proof.verdict import Verdict as Verdict
 from ._proof.verify import verify as verify
 from ._sums.enumeration import AllOrders as AllOrders

@@ -162,6 +162,7 @@ class Execution:
         narrowed: str,
         engine: Engine | None,
     ) -> Self: ...
+    def by_layer(self) -> list[Execution]: ...
     def followed_by(self, later_layers: Sequence[Execution]) -> Execution: ...
 
 @final
@@ -316,8 +317,26 @@ class Doubt:
     bounds: Final[Bounds]
 
 @final
+class ClassVerdict:
+    predicted: Final[int]
+    run: Final[Counterexample | None]
+    rivals: Final[list[int] | None]
+
+@final
+class PropertyProof:
+    boxes: Final[int]
+
+@final
+class PropertyDoubt:
+    stop: Final[Literal["timeout", "limit", "rounding"]]
+    boxes: Final[int]
+    left: Final[float]
+    input: Final[list[float]]
+
+@final
 class Difference:
     row: Final[int]
+    input: Final[list[float]]
     output: Final[int]
     executions: Final[tuple[Execution, Execution]]
     members: Final[tuple[int, int]]
@@ -393,6 +412,16 @@ def construct(
 def verify(
     network: Network, table: TargetTable, scope: Scope
 ) -> Proof | Counterexample | Doubt: ...
+def verify_classes(
+    network: Network, x: _Doubles, scope: Scope
+) -> tuple[Execution, list[ClassVerdict]]: ...
+def verify_property(
+    network: Network,
+    cases: list[tuple[list[_Ends], list[list[tuple[list[tuple[int, int]], int, bool]]]]],
+    scope: Scope,
+    seconds: float,
+) -> PropertyProof | Counterexample | PropertyDoubt: ...
+def box_bounds(network: Network, ranges: list[_Ends], scope: Scope) -> OutputBounds: ...
 def output_bounds(network: Network, x: _Doubles, scope: Scope) -> OutputBounds: ...
 def reveal_order(
     black_box: Callable[[_Doubles, _Doubles | None], float], n: int, format: Format, is_dot: bool

@@ -251,6 +251,15 @@ def as_scope(under: object) -> Scope | Executions:
     return as_executions(under, "'portable', 'hardware', 'any-order', a Scope or an Execution")
 
 
+def found_in(under: ScopeLike, core: _native.Execution) -> Executions:
+    """An execution that the core has picked from a scope, as it can be passed back in."""
+    scope = as_scope(under)
+    if not isinstance(scope, Scope):
+        return scope
+    layers = tuple(map(Execution._wrap, core.by_layer()))
+    return layers if len(layers) > 1 else layers[0]
+
+
 def native_execution(executions: Executions, widths: Sequence[int]) -> _native.Execution:
     """`widths` has each layer's number of inputs, if they are known."""
     if isinstance(executions, Execution):

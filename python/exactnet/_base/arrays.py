@@ -153,9 +153,16 @@ def as_unsigned(values: object, name: str, bits: int, signed_too: bool = False) 
     return np.asarray(array.astype(np.uint64) & np.uint64(2**bits - 1))
 
 
+def range_ends(numbers: object, name: str, is_low: bool) -> Doubles:
+    """Low or high ends of ranges, each moved inwards to the next float64 if it is not one."""
+    ends = as_doubles(numbers, name, lambda *ratio: _native.bracket_ratio(*ratio)[is_low])
+    if (faults := np.flatnonzero(np.isnan(ends))).size:
+        raise InputError(f"{place(name, ends.shape, faults[0])} is nan; it must be one real number")
+    return ends
+
+
 def interval_end(number: object, name: str, is_low: bool) -> float:
-    """The end of an interval, moved inwards to the next float64 if it is not one."""
-    end = as_doubles(number, name, if_inexact=lambda *ratio: _native.bracket_ratio(*ratio)[is_low])
-    if end.ndim or np.isnan(end):
+    end = range_ends(number, name, is_low)
+    if end.ndim:
         raise InputError(f"{name} is {number!r}; it must be one real number")
     return float(end)

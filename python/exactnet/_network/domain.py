@@ -1,21 +1,38 @@
-"""Sets of inputs: intervals, points, or a whole format."""
+"""Sets of inputs: intervals, boxes, points, or a whole format."""
 
 import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _native
 from .._arithmetic.format import Format
 from .._base.arguments import wrong_type
-from .._base.arrays import as_rows, interval_end
+from .._base.arrays import Doubles, as_rows, interval_end, place, range_ends
 from .._base.errors import InputError
 
 
 @dataclass(frozen=True)
 class Interval:
-    """The values from `low` to `high`, both included. The ends may be any real numbers."""
+    """The values of a format from `low` to `high`, both included.
+
+    Parameters
+    ----------
+    low, high : real number
+        They need not be values of any format, and may be infinite. Zero stands for both zeros.
+
+    Raises
+    ------
+    InputError
+        If an end is NaN, or `low` is above `high`.
+
+    Examples
+    --------
+    >>> print(en.Interval(-1, 0.1))
+    [-1, 0.1]
+    """
 
     __module__ = "exactnet"
     low: float
@@ -28,6 +45,52 @@ class Interval:
 
     def __str__(self) -> str:
         return f"[{self.low}, {self.high}]"
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Box:
+    """A range for each input of a network. It stands for the finite values of the format in it.
+
+    Parameters
+    ----------
+    low, high : array_like
+        The ends, both included, shaped as one point. One number serves for every input. They may
+        be any real numbers or infinite, and are moved inwards to float64. Zero stands for both
+        zeros.
+
+    Raises
+    ------
+    InputError
+        If an end is NaN, some `low` is above its `high`, or the shapes do not fit each other.
+
+    Examples
+    --------
+    >>> en.Box(0, [1, 0.5]).low
+    array([0., 0.])
+    """
+
+    __module__ = "exactnet"
+    low: Doubles
+    high: Doubles
+
+    def __init__(self, low: ArrayLike, high: ArrayLike) -> None:
+        inner = range_ends(low, "low", True), range_ends(high, "high", False)
+        outer = range_ends(low, "low", False), range_ends(high, "high", True)
+        try:
+            shape = np.broadcast_shapes(inner[0].shape, inner[1].shape)
+        except ValueError:
+            raise InputError(
+                f"low has shape {inner[0].shape}, but high has {inner[1].shape}"
+            ) from None
+        if (backwards := np.flatnonzero(outer[0] > outer[1])).size:
+            at = backwards[0]
+            raise InputError(f"{place('low', shape, at)} is above {place('high', shape, at)}")
+        least, greatest = (np.broadcast_to(ends.copy(), shape) for ends in inner)
+        vars(self).update(low=least, high=greatest)
+
+    def _ranges(self, inputs: int) -> list[tuple[float, float]]:
+        ranges = list(zip(self.low.ravel().tolist(), self.high.ravel().tolist(), strict=True))
+        return ranges if self.low.ndim else ranges * inputs
 
 
 DomainLike: TypeAlias = Interval | ArrayLike | None

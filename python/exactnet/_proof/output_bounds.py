@@ -1,4 +1,4 @@
-"""How far a network's outputs can move with the order of summation."""
+"""How far a network's outputs can move with the order of summation, and within a box."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,39 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
-from .._arithmetic.execution import Execution, Executions, Scope, ScopeLike, as_scope, native_scope
+from .._arithmetic.execution import Executions, ScopeLike, found_in, native_scope
 from .._base.arguments import expect
 from .._base.arrays import Doubles, as_rows
+from .._base.text import show
+from .._network.domain import Box
 from .._network.network import Network
 
 
 @dataclass(frozen=True)
 class Difference:
-    """At row `row` of x, output `output` is `values[i]` under `executions[i]` and `members[i]`."""
+    """Two executions that give different values for one output. NaN differs from any number.
+
+    Attributes
+    ----------
+    row : int
+        The row of `x`. For a box it is 0.
+    output : int
+        The output that differs.
+    executions : tuple
+        The two executions.
+    members : tuple of int
+        For each, the member of the activation's band.
+    values : tuple of float
+        What each gives.
+    input : tuple of float or None
+        For a box, the point in it at which they differ.
+
+    Examples
+    --------
+    >>> net = en.Network.from_steps([([[1, 1, 1]], [0])], "float16")
+    >>> en.output_bounds(net, [[2048, 1, 1]]).difference.values
+    (2048.0, 2050.0)
+    """
 
     __module__ = "exactnet"
     row: int
@@ -22,18 +46,34 @@ class Difference:
     executions: tuple[Executions, ...]
     members: tuple[int, ...]
     values: tuple[float, ...]
+    input: tuple[float, ...] | None = None
 
     def __str__(self) -> str:
         runs = zip(self.values, self.executions, strict=True)
         both = ", and ".join(f"{value!r} under {native_scope(under)}" for value, under in runs)
-        return f"at row {self.row}, output {self.output} is {both}"
+        place = f"row {self.row}" if self.input is None else f"the input {show(self.input)}"
+        return f"at {place}, output {self.output} is {both}"
 
 
 @dataclass(frozen=True, eq=False)
 class OutputBounds:
-    """Arrays shaped as the network's output. They hold every result, but need not be reached.
+    """What `output_bounds` returns. The bounds hold every result, but need not be reached.
 
-    `difference` is None if no two executions were found to differ, which proves nothing by itself.
+    Attributes
+    ----------
+    least, greatest : numpy.ndarray
+        Shaped as the network's output. They may be infinite, and a zero stands for both zeros.
+        Where the result is always NaN, `least` is above `greatest`.
+    nan_possible : numpy.ndarray
+        Where NaN is not ruled out.
+    difference : Difference or None
+        None if no two executions were found to differ, which proves nothing by itself.
+
+    Examples
+    --------
+    >>> net = en.Network.from_steps([([[1, 1, 1]], [0])], "float16")
+    >>> print(en.output_bounds(net, [[4, 1, 1]]))
+    1 of 1 outputs are proved not to vary
     """
 
     __module__ = "exactnet"
@@ -50,17 +90,55 @@ class OutputBounds:
         return f"{summary}; {self.difference or 'no two executions were found to differ'}"
 
 
-def output_bounds(net: Network, x: ArrayLike, under: ScopeLike = "any-order") -> OutputBounds:
-    """Bound each output at each point over the scope, and look for two executions that differ."""
+def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "any-order") -> OutputBounds:
+    """Bound each output in every execution, and look for two executions that differ.
+
+    Parameters
+    ----------
+    net : Network
+        Any network.
+    x : array_like or Box
+        Points, as for calling the network; they may be infinite, but not NaN. Or a box, which
+        stands for every finite value of the format in it.
+    under : str, Scope, Execution or list of Execution, default "any-order"
+        The executions to cover.
+
+    Returns
+    -------
+    OutputBounds
+        With a row for each point, or one row for the box.
+
+    Raises
+    ------
+    InputError
+        If `x` does not suit the network, or the box holds no value of its format.
+
+    Examples
+    --------
+    >>> net = en.Network.from_steps([([[1, 1, 1]], [0])], "float16")
+    >>> bounds = en.output_bounds(net, [[2048, 1, 1]])
+    >>> bounds.least, bounds.greatest
+    (array([[2048.]]), array([[2050.]]))
+    >>> bounds = en.output_bounds(net, en.Box([0, 0, 0], [1, 2, 3]))
+    >>> bounds.least, bounds.greatest
+    (array([[0.]]), array([[6.]]))
+    """
     core = expect(net, Network, "net")._core
-    x = net._points(x)
-    net._limit(x)
-    rows, shape = as_rows(x, "x")
-    bounds = _native.output_bounds(core, rows, native_scope(under, net.widths[:-1]))
-    difference, shape = None, shape[:1] + net._output_shape()
+    scope = native_scope(under, net.widths[:-1])
+    shape: tuple[int, ...] = (1,)
+    if isinstance(x, Box):
+        bounds = _native.box_bounds(core, x._ranges(net.widths[0]), scope)
+    else:
+        x = net._points(x)
+        net._limit(x)
+        rows, given = as_rows(x, "x")
+        bounds, shape = _native.output_bounds(core, rows, scope), given[:1]
+    difference, shape = None, shape + net._output_shape()
     if found := bounds.difference:
-        scope, wrapped = as_scope(under), map(Execution._wrap, found.executions)
-        executions = tuple(wrapped) if isinstance(scope, Scope) else (scope, scope)
-        difference = Difference(found.row, found.output, executions, found.members, found.values)
+        executions = tuple(found_in(under, each) for each in found.executions)
+        point = tuple(found.input) if isinstance(x, Box) else None
+        difference = Difference(
+            found.row, found.output, executions, found.members, found.values, point
+        )
     least, greatest = bounds.least.reshape(shape), bounds.greatest.reshape(shape)
     return OutputBounds(least, greatest, bounds.nan_possible.reshape(shape), difference)

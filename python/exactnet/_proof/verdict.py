@@ -1,24 +1,60 @@
 """The answer to a question of fact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from .. import _native
-from .._arithmetic.execution import Executions
+from .._arithmetic.execution import Executions, native_scope
 from .._base.errors import UndecidedError, as_pair
 from .._network.domain import Interval
+from .._network.network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """Proved, refuted or unknown, and why. True if proved; `bool()` of an unknown one raises.
+    """Proved, refuted or unknown, and why.
 
-    A refuted `verify` has an `input` at which `execution`, with that `member` of the activation's
-    band, gives `got` in place of `expected`. An unknown one has the `input` that is in doubt.
-    `row` is that input's index in the table. `check_matmul` says what it fills in.
+    It is true if proved and false if refuted. `bool()` of an unknown one raises `UndecidedError`.
+    Each function that returns one says which attributes it fills in. The others are None.
 
-    A verdict on an activation may have the `method` that settled it, a `pair` of inputs that cannot
-    be told apart, the `domain` that a criterion speaks of, and the `witnesses` that it rests on.
+    Attributes
+    ----------
+    status : {"proved", "refuted", "unknown"}
+        The answer.
+    reason : str
+        What was proved, how it fails, or what is in the way.
+    row : int or None
+        The index of `input` among the points that were given.
+    input : numpy.ndarray or None
+        The point that refutes the claim, or that is in doubt.
+    expected, got : numpy.ndarray or None
+        What was claimed there, and what `execution` gives. `got` may hold NaN or infinities.
+    execution : Execution, tuple of Execution or None
+        The execution that refutes the claim: one for all layers, or one for each.
+    member : int or None
+        The member of the activation's band in that run.
+    method : str or None
+        What settled a question about an activation, or why a search gave up.
+    pair : tuple or None
+        Two inputs that cannot be told apart.
+    domain : Interval or None
+        The inputs that a criterion speaks of.
+    witnesses : dict or None
+        The named values that a criterion rests on.
+    executions : tuple or None
+        Two executions that disagree about the class.
+
+    Examples
+    --------
+    >>> net = en.Network.from_steps([([[1, 1, 1]], [0])], "float16")
+    >>> verdict = en.verify(net, [[2048, 1, 1]], [[2050]])
+    >>> verdict.status, verdict.got.tolist()
+    ('refuted', [2048.0])
+    >>> net([verdict.input], verdict.execution).tolist()
+    [[2048.0]]
     """
 
     __module__ = "exactnet"
@@ -34,6 +70,8 @@ class Verdict:
     pair: tuple[Any, ...] | None = None
     domain: Interval | None = None
     witnesses: dict[str, float] | None = None
+    # By keyword only, so that the fields of a subclass keep their places.
+    executions: tuple[Executions, Executions] | None = field(default=None, kw_only=True)
 
     def __bool__(self) -> bool:
         if self.status == "unknown":
@@ -45,6 +83,18 @@ class Verdict:
 
     def __repr__(self) -> str:
         return f"<Verdict {self}>"
+
+
+def shaped(net: Network, values: ArrayLike, shape: tuple[int, ...] = (-1,)) -> Any:
+    """One point's inputs or outputs, in the network's dtype."""
+    return net.format._result(np.asarray(values), shape)[()]
+
+
+def with_member(net: Network, execution: Executions, member: int) -> str:
+    """A run in words. The member is named only if there are several."""
+    which = f", with member {member} of the activation" if net._core.members() > 1 else ""
+    lead = "these executions: " if isinstance(execution, tuple) else ""
+    return f"{lead}{native_scope(execution)}{which}"
 
 
 def as_verdict(found: _native.Finding) -> Verdict:

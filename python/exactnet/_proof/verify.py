@@ -1,17 +1,13 @@
 """Proving or refuting that a network reproduces a table."""
 
-from typing import Any
-
-import numpy as np
-
 from .. import _native
-from .._arithmetic.execution import Execution, Scope, ScopeLike, as_scope, native_scope
+from .._arithmetic.execution import ScopeLike, as_scope, found_in, native_scope
 from .._base.arguments import expect
 from .._base.text import show, show_miss
 from .._network.domain import DomainLike, Interval
 from .._network.network import Network
 from .._network.targets import TargetsLike, TargetTable, target_table
-from .verdict import Verdict
+from .verdict import Verdict, shaped, with_member
 
 
 def verify(net: Network, x: DomainLike, y: TargetsLike, under: ScopeLike = "portable") -> Verdict:
@@ -67,26 +63,21 @@ def verify_table(net: Network, table: TargetTable, under: ScopeLike) -> Verdict:
     if isinstance(found, _native.Proof):
         return proved(net, found.points, scope)
 
-    def shaped(values: list[float], shape: tuple[int, ...] = table.target_shape) -> Any:
-        return net.format._result(np.asarray(values), shape)[()]
-
     at, targets = f"at the input {show(found.input)}", table.core.targets(found.row)
-    row, point = found.row if table.rows else None, shaped(found.input, table.input_shape)
+    row, point = found.row if table.rows else None, shaped(net, found.input, table.input_shape)
+    expected = shaped(net, targets, table.target_shape)
     if isinstance(found, _native.Counterexample):
-        execution = Execution._wrap(found.execution) if isinstance(scope, Scope) else scope
-        miss = show_miss(found.got, targets)
-        reason = f"{at} the network gives {miss}, under {native_scope(execution)}"
-        if net._core.members() > 1:
-            reason += f", with member {found.member} of the activation"
-        got = shaped(found.got)
-        return Verdict("refuted", reason, row, point, shaped(targets), got, execution, found.member)
+        execution, miss = found_in(scope, found.execution), show_miss(found.got, targets)
+        reason = f"{at} the network gives {miss}, under {with_member(net, execution, found.member)}"
+        got = shaped(net, found.got, table.target_shape)
+        return Verdict("refuted", reason, row, point, expected, got, execution, found.member)
     bounds = found.bounds
     reason = (
         f"{at}, output {found.output} should be {show(targets[found.output])} and is bounded only "
         f"by [{bounds.least!r}, {bounds.greatest!r}]{' or NaN' if bounds.nan_possible else ''} "
         f"over {native_scope(scope)}; no execution was found that is sure to miss it"
     )
-    return Verdict("unknown", reason, row, point, shaped(targets))
+    return Verdict("unknown", reason, row, point, expected)
 
 
 def proved(net: Network, points: int, under: ScopeLike) -> Verdict:

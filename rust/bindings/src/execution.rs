@@ -78,6 +78,11 @@ impl Execution {
         Self(exactnet::Execution { later_layers, ..self.0.clone() })
     }
 
+    /// One for each layer, or just one if it serves them all.
+    fn by_layer(&self) -> Vec<Self> {
+        self.0.by_layer().into_iter().map(Self).collect()
+    }
+
     #[getter]
     fn order(&self) -> Order {
         Order(self.0.order.clone())

@@ -19,6 +19,7 @@ mod matmul;
 mod network;
 mod order;
 mod packed;
+mod property;
 mod separating;
 mod settings;
 mod sum;
@@ -48,13 +49,17 @@ mod _native {
         network::{LayerArrays, Network, construct},
         order::Order,
         packed::{activate_packed, evaluate_packed, round_packed},
+        property::{ClassVerdict, PropertyDoubt, PropertyProof, verify_classes, verify_property},
         separating::{count_separating, find_separating, list_separating},
         settings::{available_backends, get_backend, set_backend},
         sum::{Estimate, Revealed, Sum, reveal_order},
         table::Table,
         tolerance::Tolerance,
         universal::{check_universal, criterion, lemma_10, widest_interval},
-        verdict::{Counterexample, Difference, Doubt, OutputBounds, Proof, output_bounds, verify},
+        verdict::{
+            Counterexample, Difference, Doubt, OutputBounds, Proof, box_bounds, output_bounds,
+            verify,
+        },
     };
 
     #[pymodule_init]

@@ -17,12 +17,20 @@ pub struct Proof {
 }
 
 #[pyclass(frozen, get_all, module = "exactnet._native")]
+#[derive(Clone)]
 pub struct Counterexample {
     row: u32,
     input: Vec<f64>,
     got: Vec<f64>,
     execution: Execution,
     member: usize,
+}
+
+impl From<exactnet::Counterexample> for Counterexample {
+    fn from(found: exactnet::Counterexample) -> Self {
+        let exactnet::Counterexample { row, input, got, execution, member } = found;
+        Self { row, input, got, execution: Execution(execution), member }
+    }
 }
 
 #[pyclass(frozen, get_all, module = "exactnet._native")]
@@ -48,11 +56,7 @@ pub fn verify(py: Python, network: &Network, table: &Table, scope: &Scope) -> Py
             exactnet::Verdict::Proved => {
                 Verdict::Proved(Proof { points: table.0.point_count(network.0.format()) })
             }
-            exactnet::Verdict::Refuted(found) => {
-                let exactnet::Counterexample { row, input, got, execution, member } = found;
-                let execution = Execution(execution);
-                Verdict::Refuted(Counterexample { row, input, got, execution, member })
-            }
+            exactnet::Verdict::Refuted(found) => Verdict::Refuted(found.into()),
             exactnet::Verdict::Unknown(exactnet::Doubt { row, input, output, bound }) => {
                 Verdict::Unknown(Doubt { row, input, output, bounds: bound.into() })
             }
@@ -64,6 +68,7 @@ pub fn verify(py: Python, network: &Network, table: &Table, scope: &Scope) -> Py
 #[derive(Clone)]
 pub struct Difference {
     row: u32,
+    input: Vec<f64>,
     output: usize,
     executions: (Execution, Execution),
     members: (usize, usize),
@@ -91,16 +96,56 @@ pub fn output_bounds(
         let found = exactnet::find_difference(&network.0, &x.0, &bounds, &scope.0, progress)?;
         Ok((bounds, found))
     })?;
-    let bounds = bounds.into_iter().flatten().map(Bounds::from);
-    let (least, greatest, nan_possible): (Vec<_>, Vec<_>, Vec<_>) =
-        bounds.map(|each| (each.least, each.greatest, each.nan_possible)).collect();
-    Ok(OutputBounds {
-        least: least.into_pyarray(py).unbind(),
-        greatest: greatest.into_pyarray(py).unbind(),
-        nan_possible: nan_possible.into_pyarray(py).unbind(),
-        difference: difference.map(|exactnet::Difference { row, output, runs: [a, b] }| {
-            let executions = (Execution(a.0), Execution(b.0));
-            Difference { row, output, executions, members: (a.1, b.1), values: (a.2, b.2) }
-        }),
-    })
+    Ok(OutputBounds::new(py, bounds.concat(), difference))
+}
+
+#[pyfunction]
+pub fn box_bounds(
+    py: Python,
+    network: &Network,
+    ranges: Vec<(f64, f64)>,
+    scope: &Scope,
+) -> PyResult<OutputBounds> {
+    let inputs = as_box(ranges);
+    let (bounds, difference) = job::run(py, |progress| {
+        let bounds = exactnet::box_bounds(&network.0, &inputs, &scope.0, progress)?;
+        let found =
+            exactnet::find_difference_in_box(&network.0, &inputs, &bounds, &scope.0, progress)?;
+        Ok((bounds, found))
+    })?;
+    Ok(OutputBounds::new(py, bounds, difference))
+}
+
+pub fn as_box(ranges: Vec<(f64, f64)>) -> Vec<exactnet::Bound> {
+    ranges.into_iter().map(|(low, high)| exactnet::Bound::between(low, high)).collect()
+}
+
+impl OutputBounds {
+    fn new(
+        py: Python,
+        bounds: Vec<exactnet::Bound>,
+        difference: Option<exactnet::Difference>,
+    ) -> Self {
+        let bounds = bounds.into_iter().map(Bounds::from);
+        let (least, greatest, nan_possible): (Vec<_>, Vec<_>, Vec<_>) =
+            bounds.map(|each| (each.least, each.greatest, each.nan_possible)).collect();
+        Self {
+            least: least.into_pyarray(py).unbind(),
+            greatest: greatest.into_pyarray(py).unbind(),
+            nan_possible: nan_possible.into_pyarray(py).unbind(),
+            difference: difference.map(
+                |exactnet::Difference { row, input, output, runs: [a, b] }| {
+                    let executions = (Execution(a.0), Execution(b.0));
+                    Difference {
+                        row,
+                        input,
+                        output,
+                        executions,
+                        members: (a.1, b.1),
+                        values: (a.2, b.2),
+                    }
+                },
+            ),
+        }
+    }
 }

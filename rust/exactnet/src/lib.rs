@@ -56,7 +56,9 @@ pub use exactnet_network::{
 pub use exactnet_reduction::{BiasPosition, Execution, Narrowed, Order, Scope, Tree};
 pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
 pub use exactnet_verify::{
-    Counterexample, Difference, Doubt, Verdict, find_difference, output_bounds, verify,
+    Case, ClassVerdict, Counterexample, Difference, Doubt, Inequality, PropertyVerdict, Stop,
+    Verdict, box_bounds, find_difference, find_difference_in_box, output_bounds, verify,
+    verify_classes, verify_property,
 };
 pub use finding::{Finding, Status};
 pub use sweep::sweep_parts;

@@ -36,6 +36,14 @@ impl Bound {
         }
     }
 
+    /// The members of both.
+    #[inline(always)]
+    pub fn intersection(self, other: Self) -> Self {
+        let nan_possible = self.nan_possible & other.nan_possible;
+        let numbers = Self::between(self.least.max(other.least), self.greatest.min(other.greatest));
+        Self { nan_possible, ..if numbers.has_numbers() { numbers } else { Self::EMPTY } }
+    }
+
     /// Whether there is any member besides NaN.
     #[inline(always)]
     pub fn has_numbers(self) -> bool {

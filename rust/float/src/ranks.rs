@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Bound, Format, decompose, power_of_two};
+use crate::{Bound, Format, decompose, exponent_of, power_of_two};
 
 impl Format {
     /// How many steps `x` lies from zero, signed. `x` is a value of the format, and not NaN.
@@ -50,6 +50,18 @@ impl Format {
     /// The paper's `x⁻`. The bottom of the format and NaN stay where they are.
     pub fn next_down(&self, x: f64) -> f64 {
         if x.is_nan() { x } else { self.at_rank(self.rank(x) - 1) }
+    }
+
+    /// The widest gap between neighbouring values that lie around a number of at most this size.
+    /// Infinite past the greatest value.
+    #[inline]
+    pub fn gap_at(&self, size: f64) -> f64 {
+        match size <= self.greatest() {
+            true => power_of_two(
+                exponent_of(size.max(self.least_normal())) - self.fraction_bits() as i32,
+            ),
+            false => f64::INFINITY,
+        }
     }
 
     /// The ranks of the finite values in `[low, high]`, for any ends but NaN.

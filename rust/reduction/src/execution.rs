@@ -99,6 +99,13 @@ impl Execution {
         }
     }
 
+    /// One execution for each layer, of which there is at least one. If all are alike, that one.
+    pub fn of_layers(mut layers: Vec<Self>) -> Self {
+        let first = layers.remove(0);
+        let are_alike = layers.iter().all(|later| *later == first);
+        Self { later_layers: if are_alike { Vec::new() } else { layers }, ..first }
+    }
+
     /// This one as it holds for the first layer, and then those of the later layers.
     pub fn by_layer(&self) -> Vec<Self> {
         let first = Self { later_layers: Vec::new(), ..self.clone() };

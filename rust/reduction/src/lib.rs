@@ -4,6 +4,7 @@ mod all_orders;
 mod coverage;
 mod cut_affine;
 mod cutting;
+mod distance;
 mod execution;
 mod neuron;
 mod order;

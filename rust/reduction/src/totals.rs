@@ -35,9 +35,16 @@ impl Totals {
 impl Roundings {
     /// The sum under every tree, rounded to the format. `None` if a partial sum may overflow.
     #[inline]
-    pub fn bound_totals(&self, Totals { sum, magnitude, count, nominal }: Totals) -> Option<Bound> {
+    pub fn bound_totals(&self, totals: Totals) -> Option<Bound> {
+        self.unrounded_sum(totals).map(|(ends, _)| self.finish(self.round(ends)))
+    }
+
+    /// Ends between which the sum lies once they are rounded, and how far they are from the exact sum.
+    #[inline]
+    pub(crate) fn unrounded_sum(&self, totals: Totals) -> Option<(Bound, f64)> {
+        let Totals { sum, magnitude, count, nominal } = totals;
         if count == 0.0 {
-            return Some(Bound::ZERO);
+            return Some((Bound::ZERO, 0.0));
         }
         // The terms of the heavier sign. Any number of the terms may have it.
         let heavier = Mass { count, total: (magnitude + sum.magnitude()) * (0.5 * MARGIN) };
@@ -51,7 +58,7 @@ impl Roundings {
         };
         let ends =
             Bound::between((sum.least - error).next_down(), (sum.greatest + error).next_up());
-        Some(self.finish(self.round(ends)))
+        Some((ends, error))
     }
 
     /// How far the sum can be from the exact one, if cuts move the terms by `cuts` in all.

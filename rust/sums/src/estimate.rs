@@ -6,7 +6,7 @@ use exactnet_reduction::{Addition, Order, Scope, Tree};
 use rayon::prelude::*;
 
 use crate::Sum;
-use crate::random::Random;
+use exactnet_job::Random;
 
 /// The greedy search is run until it has made about this many additions, within these limits.
 const ADDITIONS: usize = 200_000;

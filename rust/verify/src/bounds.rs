@@ -1,4 +1,4 @@
-//! Bounds on a network's outputs at single inputs, over a scope and the activation's band.
+//! Intervals that hold a network's outputs, over a scope and the activation's band.
 
 use std::ops::Range;
 
@@ -17,6 +17,8 @@ const BATCH: usize = 4;
 pub enum Effort {
     /// Enough for sparse networks. Gives up where a hidden value may overflow.
     Quick,
+    /// As few splits as that, but it follows overflows, and the scope's one execution.
+    Brief,
     /// Tries every split of up to a dozen distinct terms, or follows the scope's one execution.
     Thorough,
     /// Thorough for a small job, and with fewer splits the larger it is.
@@ -25,10 +27,10 @@ pub enum Effort {
 
 impl Effort {
     /// Additions for each of this many neurons.
-    fn budget(self, neurons: usize) -> usize {
+    pub fn budget(self, neurons: usize) -> usize {
         const QUICK: usize = 1000;
         match self {
-            Self::Quick => QUICK,
+            Self::Quick | Self::Brief => QUICK,
             Self::Thorough => 300_000,
             Self::Proportionate => {
                 (100_000_000 / neurons.max(1)).clamp(QUICK, Self::Thorough.budget(neurons))
@@ -37,19 +39,17 @@ impl Effort {
     }
 }
 
-/// For each row of `inputs`, bounds that hold each output in every execution of the scope.
-pub fn output_bounds(
+/// For each row of `inputs`, intervals that hold each output in every execution of the scope.
+pub fn interval_bounds(
     network: &Network,
-    inputs: &Matrix,
+    inputs: Spans,
     scope: &Scope,
+    effort: Effort,
     progress: &Progress,
 ) -> Result<Vec<Vec<Bound>>> {
-    network.require_evaluable(inputs)?;
-    let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
-    progress.begin("bounding", rows.len());
+    let rows: Vec<u32> = (0..inputs.low.rows() as u32).collect();
     let found = network.drive(|network| {
-        let bounder = Bounder::new(network, Spans::of_points(inputs), scope, progress)?;
-        bounder.bound(&rows, Effort::Proportionate, |_, _| true)
+        Bounder::new(network, inputs, scope, progress)?.bound(&rows, effort, |_, _| true)
     })?;
     Ok(found.into_iter().map(|(_, bounds)| bounds).collect())
 }

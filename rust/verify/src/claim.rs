@@ -13,15 +13,7 @@ pub fn verify(
     progress: &Progress,
 ) -> Result<Verdict> {
     network.require_shape_of(table)?;
-    match scope.only_execution() {
-        Some(execution) => drop(Trees::new(network, &execution)?),
-        None => {
-            for execution in scope.arithmetics(network.format()) {
-                let precision = execution.precision(network.format())?;
-                network.layers().iter().try_for_each(|layer| layer.require_operands(&precision))?;
-            }
-        }
-    }
+    require_scope(network, scope)?;
     let claim = Claim { network, table, scope, progress };
     if network.is_sampled() {
         claim.decide_on_samples()
@@ -30,6 +22,18 @@ pub fn verify(
     } else {
         claim.decide_on_points()
     }
+}
+
+/// Fails unless every execution of the scope can run the network.
+pub fn require_scope(network: &Network, scope: &Scope) -> Result<()> {
+    if let Some(execution) = scope.only_execution() {
+        return Trees::new(network, &execution).map(drop);
+    }
+    for execution in scope.arithmetics(network.format()) {
+        let precision = execution.precision(network.format())?;
+        network.layers().iter().try_for_each(|layer| layer.require_operands(&precision))?;
+    }
+    Ok(())
 }
 
 /// What is to be decided, and the means.

@@ -6,6 +6,7 @@ use exactnet_reduction::NeuronBounder;
 
 use crate::bounds::{Bounder, Effort};
 use crate::claim::{Claim, first_open};
+use crate::outputs::tighten;
 use crate::search::refute::{Refuter, executions};
 use crate::{Doubt, Verdict, sets};
 
@@ -45,6 +46,8 @@ impl Claim<'_> {
         for batch in growing_batches(&doubtful) {
             progress.begin("proving the harder points", batch.len());
             let mut open = bounder.bound(batch, Effort::Thorough, is_open)?;
+            tighten(network, &table.inputs, &mut open, scope, progress)?;
+            open.retain(|(row, bounds)| is_open(*row, bounds));
             if network.format().width() <= SET_BITS {
                 let mut bounder =
                     NeuronBounder::new(scope.roundings(network.format())?, sets::BUDGET);

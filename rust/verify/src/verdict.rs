@@ -9,9 +9,10 @@ pub enum Verdict {
     Unknown(Doubt),
 }
 
-/// An execution of the scope that misses a target. It has been replayed on the softfloat.
+/// An execution of the scope that refutes a claim. It has been replayed on the softfloat.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Counterexample {
+    /// The row of the table or of the inputs, or the case of the property.
     pub row: u32,
     pub input: Vec<f64>,
     pub got: Vec<f64>,

@@ -7,7 +7,7 @@ use exactnet_reduction::{Execution, Tree};
 use super::probe::Probe;
 use super::{Shape, unexplained};
 use crate::Sum;
-use crate::random::Random;
+use exactnet_job::Random;
 
 const TRIALS: u64 = 96;
 

@@ -10,7 +10,7 @@ use exactnet_reduction::Addition;
 
 use super::probe::Probe;
 use super::unexplained;
-use crate::random::Random;
+use exactnet_job::Random;
 
 pub fn solve(probe: &mut Probe) -> Result<Vec<Addition>> {
     let terms: Vec<u32> = (0..probe.term_count() as u32).collect();

@@ -6,6 +6,7 @@ use exactnet_job::{Progress, Result};
 use exactnet_network::{Matrix, Network};
 use exactnet_reduction::{Execution, Scope};
 
+use crate::boxes::{middle, snapped};
 use crate::search::refute::executions;
 
 /// How many of the inputs whose bounds are open are tried.
@@ -14,6 +15,7 @@ const MOST_ROWS: usize = 256;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Difference {
     pub row: u32,
+    pub input: Vec<f64>,
     pub output: usize,
     /// Each execution, with its member of the activation's band and the value that it gives.
     pub runs: [(Execution, usize, f64); 2],
@@ -47,6 +49,7 @@ pub fn find_difference(
                 ];
                 return Ok(Some(Difference {
                     row: rows[index / network.outputs()],
+                    input: inputs.row((index / network.outputs()) as u32).to_vec(),
                     output: index % network.outputs(),
                     runs,
                 }));
@@ -54,4 +57,21 @@ pub fn find_difference(
         }
     }
     Ok(None)
+}
+
+/// The same at the middle of a box and at its least and greatest corners. The row is 0.
+/// `bounds` are those of [`crate::box_bounds`].
+pub fn find_difference_in_box(
+    network: &Network,
+    inputs: &[Bound],
+    bounds: &[Bound],
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<Option<Difference>> {
+    let Some(inputs) = snapped(inputs, network)? else { return Ok(None) };
+    let middles = inputs.iter().map(|&range| middle(range, network.format()));
+    let corners = inputs.iter().map(|range| range.least).chain(inputs.iter().map(|it| it.greatest));
+    let points = Matrix::new(middles.chain(corners).collect(), inputs.len())?;
+    let found = find_difference(network, &points, &vec![bounds.to_vec(); 3], scope, progress)?;
+    Ok(found.map(|found| Difference { row: 0, ..found }))
 }

@@ -2,13 +2,14 @@
 
 use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Format, same};
-use exactnet_job::Result;
+use exactnet_job::{Progress, Result};
+use exactnet_network::{Matrix, Network};
 use exactnet_reduction::{Execution, Order, Scope};
 
 use crate::claim::Claim;
 use crate::{Counterexample, output_bounds};
 
-const RANDOM_ORDERS: u64 = 24;
+pub const RANDOM_ORDERS: u64 = 24;
 
 /// Executions of the scope that are worth trying, the plainest first.
 pub fn executions(scope: &Scope, format: &Format) -> Vec<Execution> {
@@ -38,15 +39,12 @@ pub fn executions(scope: &Scope, format: &Format) -> Vec<Execution> {
 
 pub struct Refuter<'a> {
     claim: Claim<'a>,
-    /// Evaluation has one zero and one NaN. If the activation tells more apart, a run may not be
-    /// what hardware would give, and a miss counts only if bounds confirm it.
     pub is_literal: bool,
 }
 
 impl<'a> Refuter<'a> {
     pub fn new(claim: Claim<'a>) -> Self {
-        let mut activations = claim.network.activations().iter();
-        Self { claim, is_literal: activations.all(|it| it.ignores_signs_and_payloads()) }
+        Self { claim, is_literal: runs_literally(claim.network) }
     }
 
     /// The first of `rows` that the first failing execution misses, under any one member.
@@ -62,9 +60,8 @@ impl<'a> Refuter<'a> {
                 if let Some((place, row)) = self.first_certain(&misses, execution)? {
                     let (input, got) = (inputs.row(place).to_vec(), outputs.row(place).to_vec());
                     let execution = execution.clone();
-                    return self
-                        .replayed(Counterexample { row, input, got, execution, member })
-                        .map(Some);
+                    let found = Counterexample { row, input, got, execution, member };
+                    return replayed(network, found, progress).map(Some);
                 }
             }
         }
@@ -89,15 +86,24 @@ impl<'a> Refuter<'a> {
         let mut misses = misses.iter().zip(bounds);
         Ok(misses.find(|((_, row), bounds)| excludes_target(bounds, *row)).map(|(&miss, _)| miss))
     }
+}
 
-    /// One input alone runs on the whole network, so this rests on neither SIMD nor specialising.
-    fn replayed(&self, found: Counterexample) -> Result<Counterexample> {
-        let Claim { network, table, progress, .. } = self.claim;
-        let input = table.inputs.select(&[found.row]);
-        let again =
-            network.evaluate(&input, &found.execution, found.member, Backend::Soft, progress)?;
-        let replays = again.row(0).iter().zip(&found.got).all(|(&a, &b)| same(a, b));
-        assert!(replays, "{found:?} does not replay");
-        Ok(found)
-    }
+/// Evaluation has one zero and one NaN. If an activation tells more apart, a run may not be what
+/// hardware would give, and it refutes a claim only if bounds confirm that.
+pub fn runs_literally(network: &Network) -> bool {
+    network.activations().iter().all(|it| it.ignores_signs_and_payloads())
+}
+
+/// One input alone runs on the whole network, so this rests on neither SIMD nor specialising.
+pub fn replayed(
+    network: &Network,
+    found: Counterexample,
+    progress: &Progress,
+) -> Result<Counterexample> {
+    let input = Matrix::new(found.input.clone(), network.inputs())?;
+    let again =
+        network.evaluate(&input, &found.execution, found.member, Backend::Soft, progress)?;
+    let replays = again.row(0).iter().zip(&found.got).all(|(&a, &b)| same(a, b));
+    assert!(replays, "{found:?} does not replay");
+    Ok(found)
 }

@@ -13,6 +13,11 @@ impl Random {
         (self.0.next_u64() % bound as u64) as usize
     }
 
+    /// From 0 up to 1.
+    pub fn fraction(&mut self) -> f64 {
+        self.significand().abs() - 1.0
+    }
+
     /// From 1 up to 2, with either sign.
     pub fn significand(&mut self) -> f64 {
         f64::from_bits(self.0.next_u64() & !f64::INFINITY.to_bits() | 1f64.to_bits())

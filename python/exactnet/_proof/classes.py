@@ -1,0 +1,108 @@
+"""Whether a network predicts the same class in every execution."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _native
+from .._arithmetic.execution import Executions, ScopeLike, found_in, native_scope
+from .._base.arguments import expect
+from .._base.arrays import as_rows
+from .._base.text import show
+from .._network.network import Network
+from .verdict import Verdict, shaped, with_member
+
+
+def verify_classes(net: Network, x: ArrayLike, under: ScopeLike = "portable") -> list[Verdict]:
+    """Decide at each point whether every execution predicts the same class.
+
+    The class is the index of the greatest output. The search for two executions that disagree
+    picks an order for each layer whose rounding errors favour the runner-up.
+
+    Parameters
+    ----------
+    net : Network
+        A network with at least two outputs.
+    x : array_like
+        Points, as for calling the network. They may be infinite, but not NaN.
+    under : str, Scope, Execution or list of Execution, default "portable"
+        The executions to cover.
+
+    Returns
+    -------
+    list of Verdict
+        One for each row. Its `expected` is the class that the plainest execution predicts.
+        "Proved" means that in every execution this output is greater than all others, and that
+        none is NaN. "Refuted" has an `execution` whose outputs `got` have a NaN, or another that
+        is at least as great; the two zeros tie, and so do equal infinities. Its `executions` are
+        the plainest and that one, and are the same if the plainest itself gives a tie or NaN.
+
+    Raises
+    ------
+    InputError
+        If the network has one output, or `x` does not suit it.
+
+    Examples
+    --------
+    The first output is 2050 or 2048, depending on the order, and the second lies between.
+
+    >>> layers = [([[1, 1, 1], [1, 0, 0]], [0, 0]), ([[1, -1], [0, 0]], [0, 1])]
+    >>> net = en.Network.from_steps(layers, "float16")
+    >>> [verdict.status for verdict in en.verify_classes(net, [[2048, 1, 1], [2, 4, 4]])]
+    ['refuted', 'proved']
+    """
+    expect(net, Network, "net")
+    x = net._points(x)
+    net._limit(x)
+    rows, scope = as_rows(x, "x")[0], native_scope(under, net.widths[:-1])
+    plainest, found = _native.verify_classes(net._core, rows, scope)
+    first, covered = found_in(under, plainest), str(scope)
+    return [
+        _verdict(net, row, shaped(net, rows[row]), each, first, under, covered)
+        for row, each in enumerate(found)
+    ]
+
+
+def _verdict(
+    net: Network,
+    row: int,
+    point: object,
+    found: _native.ClassVerdict,
+    plainest: Executions,
+    under: ScopeLike,
+    covered: str,
+) -> Verdict:
+    predicted, run = found.predicted, found.run
+    if run is None:
+        if found.rivals is None:
+            reason = f"at row {row} the class is {predicted} under {covered}"
+            return Verdict("proved", reason, row, point, predicted)
+        doubt = f"that output {found.rivals[0]} is as great" if found.rivals else "NaN"
+        reason = (
+            f"at row {row} the class is {predicted} in every execution that was tried, but over "
+            f"{covered} the bounds do not rule out {doubt}"
+        )
+        return Verdict("unknown", reason, row, point, predicted)
+    execution = found_in(under, run.execution)
+    outcome = f"{_outcome(run.got)} under {with_member(net, execution, run.member)}"
+    if execution != plainest or run.member:
+        outcome = f"the class is {predicted} under {native_scope(plainest)}, but {outcome}"
+    return Verdict(
+        "refuted",
+        f"at row {row} {outcome}",
+        row,
+        point,
+        predicted,
+        shaped(net, run.got),
+        execution,
+        run.member,
+        executions=(plainest, execution),
+    )
+
+
+def _outcome(outputs: list[float]) -> str:
+    if np.isnan(outputs).any():
+        return f"output {np.isnan(outputs).argmax()} is NaN"
+    first, *others = np.flatnonzero(np.equal(outputs, max(outputs)))
+    if others:
+        return f"outputs {first} and {others[0]} tie at {show(outputs[first])}"
+    return f"the class is {first}"

@@ -1,0 +1,104 @@
+//! What `verify_classes` and `verify_property` answer. The types in [`exactnet`] describe the fields.
+
+use std::time::Duration;
+
+use exactnet::{Case, Inequality, Stop};
+use num_bigint::BigInt;
+use pyo3::prelude::*;
+
+use crate::arrays::Matrix;
+use crate::execution::{Execution, Scope};
+use crate::job;
+use crate::network::Network;
+use crate::verdict::{Counterexample, as_box};
+
+/// It is refuted if it has a `run`, unknown if it has `rivals`, and otherwise proved.
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct ClassVerdict {
+    predicted: usize,
+    run: Option<Counterexample>,
+    rivals: Option<Vec<usize>>,
+}
+
+/// The execution that predicts the classes, and a verdict for each row.
+#[pyfunction]
+pub fn verify_classes(
+    py: Python,
+    network: &Network,
+    x: Matrix,
+    scope: &Scope,
+) -> PyResult<(Execution, Vec<ClassVerdict>)> {
+    let verdicts =
+        job::run(py, |progress| exactnet::verify_classes(&network.0, &x.0, &scope.0, progress))?;
+    let wrap = |verdict| {
+        let (predicted, run, rivals) = match verdict {
+            exactnet::ClassVerdict::Proved { class } => (class, None, None),
+            exactnet::ClassVerdict::Refuted { class, run } => (class, Some(run.into()), None),
+            exactnet::ClassVerdict::Unknown { class, rivals } => (class, None, Some(rivals)),
+        };
+        ClassVerdict { predicted, run, rivals }
+    };
+    Ok((Execution(scope.0.plainest()), verdicts.into_iter().map(wrap).collect()))
+}
+
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct PropertyProof {
+    boxes: u64,
+}
+
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct PropertyDoubt {
+    stop: &'static str,
+    boxes: u64,
+    left: f64,
+    input: Vec<f64>,
+}
+
+#[derive(IntoPyObject)]
+pub enum PropertyVerdict {
+    Proved(PropertyProof),
+    Refuted(Counterexample),
+    Unknown(PropertyDoubt),
+}
+
+/// The terms, the limit, and whether it is strict.
+type GivenInequality = (Vec<(usize, BigInt)>, BigInt, bool);
+type GivenCase = (Vec<(f64, f64)>, Vec<Vec<GivenInequality>>);
+
+#[pyfunction]
+pub fn verify_property(
+    py: Python,
+    network: &Network,
+    cases: Vec<GivenCase>,
+    scope: &Scope,
+    seconds: f64,
+) -> PyResult<PropertyVerdict> {
+    let clause = |given: Vec<GivenInequality>| {
+        given
+            .into_iter()
+            .map(|(terms, limit, is_strict)| Inequality::new(terms, limit, is_strict))
+            .collect()
+    };
+    let case = |(ranges, clauses): GivenCase| Case {
+        inputs: as_box(ranges),
+        clauses: clauses.into_iter().map(clause).collect(),
+    };
+    job::run(py, |progress| {
+        let cases: Vec<Case> = cases.into_iter().map(case).collect();
+        let timeout = Duration::try_from_secs_f64(seconds.max(0.0)).ok();
+        Ok(match exactnet::verify_property(&network.0, &cases, &scope.0, timeout, progress)? {
+            exactnet::PropertyVerdict::Proved { boxes } => {
+                PropertyVerdict::Proved(PropertyProof { boxes })
+            }
+            exactnet::PropertyVerdict::Refuted(found) => PropertyVerdict::Refuted(found.into()),
+            exactnet::PropertyVerdict::Unknown { stop, boxes, left, input } => {
+                let stop = match stop {
+                    Stop::Timeout => "timeout",
+                    Stop::Limit => "limit",
+                    Stop::Rounding => "rounding",
+                };
+                PropertyVerdict::Unknown(PropertyDoubt { stop, boxes, left, input })
+            }
+        })
+    })
+}

@@ -1,0 +1,54 @@
+//! Boxes of inputs: a range of values of the format for each.
+
+use exactnet_float::{Bound, Format};
+use exactnet_job::{Result, reject};
+use exactnet_network::Network;
+
+/// The finite values of the format in a range whose ends are any numbers, unless there are none.
+pub fn values_within(range: Bound, format: &Format) -> Option<Bound> {
+    let (first, last) = format.ranks_between(range.least, range.greatest).into_inner();
+    (first <= last).then(|| format.span_of_ranks(first, last))
+}
+
+/// The same for each input of a network. Fails if the box does not suit it.
+pub fn snapped(inputs: &[Bound], network: &Network) -> Result<Option<Vec<Bound>>> {
+    if inputs.len() != network.inputs() {
+        reject!("the network has {} inputs, but the box has {}", network.inputs(), inputs.len());
+    }
+    if inputs.iter().any(|input| input.least.is_nan() || input.greatest.is_nan()) {
+        reject!("an end of the box is NaN");
+    }
+    Ok(inputs.iter().map(|&input| values_within(input, network.format())).collect())
+}
+
+/// The box that holds just this point.
+pub fn of_point(point: &[f64]) -> Vec<Bound> {
+    point.iter().copied().map(Bound::of).collect()
+}
+
+/// The value of the format in a range that is nearest to `x`.
+pub fn nearest_within(range: Bound, x: f64, format: &Format) -> f64 {
+    format.round(x.clamp(range.least, range.greatest)) + 0.0
+}
+
+/// The value of the format that is nearest to the middle of a range.
+pub fn middle(range: Bound, format: &Format) -> f64 {
+    nearest_within(range, range.least.midpoint(range.greatest), format)
+}
+
+/// Two boxes that make up this one, which has several values at that `input`.
+pub fn halves(inputs: &[Bound], input: usize, format: &Format) -> [Vec<Bound>; 2] {
+    let range = inputs[input];
+    let cut = middle(range, format).min(format.next_down(range.greatest));
+    let (mut lower, mut upper) = (inputs.to_vec(), inputs.to_vec());
+    (lower[input].greatest, upper[input].least) = (cut, format.next_up(cut));
+    [lower, upper]
+}
+
+/// The input with the most `blame`, or else the widest. `None` if the box is one point.
+pub fn input_to_split(inputs: &[Bound], blame: &[f64]) -> Option<usize> {
+    let open = (0..inputs.len()).filter(|&input| inputs[input].least < inputs[input].greatest);
+    open.max_by(|&a, &b| {
+        blame[a].total_cmp(&blame[b]).then(inputs[a].width().total_cmp(&inputs[b].width()))
+    })
+}

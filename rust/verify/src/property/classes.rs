@@ -1,0 +1,105 @@
+//! Whether a network predicts the same class in every execution.
+
+use std::collections::HashMap;
+
+use exactnet_float::simd::Backend;
+use exactnet_job::{Progress, Result, reject};
+use exactnet_network::{Matrix, Network};
+use exactnet_reduction::Scope;
+
+use super::examine::{Examiner, Finding, Until};
+use super::part::Part;
+use super::{Inequality, Violation};
+use crate::Counterexample;
+use crate::boxes::of_point;
+use crate::claim::require_scope;
+use crate::outputs::BoxBounder;
+use crate::search::walker::Walker;
+
+/// The rows of one batch hold about this many values, in all layers together.
+const VALUES_AT_ONCE: usize = 1 << 20;
+
+/// Each `class` is the first greatest output in the scope's plainest execution, with the first
+/// member of the activation's band.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ClassVerdict {
+    /// In every execution that output is greater than all others, and none is NaN.
+    Proved { class: usize },
+    /// In this run another output is at least as great, or one is NaN. It may be the plainest.
+    Refuted { class: usize, run: Counterexample },
+    /// The bounds do not keep these `rivals` below it, or else do not rule out NaN.
+    Unknown { class: usize, rivals: Vec<usize> },
+}
+
+/// A verdict for each row of `inputs`.
+pub fn verify_classes(
+    network: &Network,
+    inputs: &Matrix,
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<Vec<ClassVerdict>> {
+    if network.outputs() < 2 {
+        reject!(
+            "the network has one output, so it has no classes to tell apart; use output_bounds"
+        );
+    }
+    network.require_evaluable(inputs)?;
+    require_scope(network, scope)?;
+    let examiner = Examiner {
+        bounder: BoxBounder::new(network, scope, progress)?,
+        walker: Walker::new(network, progress)?,
+    };
+    let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
+    let mut verdicts = Vec::new();
+    for batch in rows.chunks(VALUES_AT_ONCE.div_ceil(network.widths().sum())) {
+        let outputs = network.evaluate(
+            &inputs.select(batch),
+            &scope.plainest(),
+            0,
+            Backend::current(),
+            progress,
+        )?;
+        let classes: Vec<usize> =
+            outputs.values().chunks(network.outputs()).map(first_greatest).collect();
+        let mut upsets = HashMap::new();
+        for &class in &classes {
+            upsets.entry(class).or_insert_with(|| upsets_of(class, network));
+        }
+        let part = |(&row, class)| Part {
+            origin: row,
+            inputs: of_point(inputs.row(row)),
+            violation: Violation::new(&upsets[class]),
+        };
+        let mut parts: Vec<Part> = batch.iter().zip(&classes).map(part).collect();
+        progress.begin("comparing classes", inputs.rows());
+        progress.advance(verdicts.len())?;
+        let findings = examiner.examine(&mut parts, Until::Done)?;
+        verdicts.extend(findings.into_iter().zip(parts).zip(classes).map(
+            |((finding, part), class)| match finding {
+                Finding::Safe => ClassVerdict::Proved { class },
+                Finding::Violated(run) => ClassVerdict::Refuted { class, run: *run },
+                Finding::Open => {
+                    let terms =
+                        part.violation.clauses.iter().flat_map(|clause| clause[0].rough_terms());
+                    let outputs = terms.map(|(variable, _)| variable - network.inputs());
+                    ClassVerdict::Unknown {
+                        class,
+                        rivals: outputs.filter(|&it| it != class).collect(),
+                    }
+                }
+            },
+        ));
+    }
+    Ok(verdicts)
+}
+
+fn first_greatest(outputs: &[f64]) -> usize {
+    (1..outputs.len()).fold(0, |best, next| if outputs[next] > outputs[best] { next } else { best })
+}
+
+/// A clause for each other output, which holds if that is at least as great as the class's.
+fn upsets_of(class: usize, network: &Network) -> Vec<Vec<Inequality>> {
+    let (first, rivals) =
+        (network.inputs(), (0..network.outputs()).filter(|&rival| rival != class));
+    rivals.map(|rival| vec![Inequality::at_most(first + class, first + rival)]).collect()
+}

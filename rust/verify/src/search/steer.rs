@@ -1,0 +1,86 @@
+//! Choosing an execution for each layer, so that its rounding errors push toward a violation.
+
+use exactnet_job::Result;
+use exactnet_network::Matrix;
+use exactnet_reduction::{Execution, Order, Scope};
+use rayon::prelude::*;
+
+use super::refute::{RANDOM_ORDERS, executions};
+use super::walker::Walker;
+use crate::property::Violation;
+
+/// Random orders that each layer tries, those of [`executions`] included.
+const ORDERS: u64 = 128;
+
+/// For each point, an execution that comes near to its violation. The scope allows every tree.
+///
+/// Layer by layer, the choice is the one whose results lower the distance most, going by the
+/// network's slope. The gains of the layers add up, where random errors would mostly cancel.
+pub fn steer(
+    walker: &Walker,
+    points: &Matrix,
+    violations: &[&Violation],
+    scope: &Scope,
+    member: usize,
+) -> Result<Vec<Execution>> {
+    if violations.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut choices = executions(scope, walker.network.format());
+    let plainest = choices[0].clone();
+    if plainest.engine.is_none() {
+        choices.extend(
+            (RANDOM_ORDERS..ORDERS).map(|seed| plainest.with_order(Order::Random { seed })),
+        );
+    }
+    let slopes = walker.slopes(points, violations, &plainest, member)?;
+    let mut values = walker.steps(0, points, &plainest, member)?;
+    let mut chosen = vec![Vec::new(); points.rows()];
+    for (layer, slopes) in slopes.in_layers.iter().enumerate() {
+        let try_out = |(choice, execution)| -> Result<Vec<Trial>> {
+            let results = walker.steps(
+                layer + 1,
+                &walker.sums(layer, &values, execution)?,
+                execution,
+                member,
+            )?;
+            Ok((0..points.rows() as u32)
+                .map(|row| Trial::new(choice, results.row(row), slopes.row(row)))
+                .collect())
+        };
+        let better = |a: Vec<Trial>, b: Vec<Trial>| {
+            Ok(a.into_iter().zip(b).map(|(a, b)| if b.score < a.score { b } else { a }).collect())
+        };
+        let best = choices
+            .par_iter()
+            .enumerate()
+            .map(try_out)
+            .try_reduce_with(better)
+            .expect("there is a choice")?;
+        chosen
+            .iter_mut()
+            .zip(&best)
+            .for_each(|(chosen, trial)| chosen.push(choices[trial.choice].clone()));
+        values = Matrix::new(
+            best.into_iter().flat_map(|trial| trial.results).collect(),
+            slopes.columns(),
+        )?;
+    }
+    Ok(chosen.into_iter().map(Execution::of_layers).collect())
+}
+
+/// What one choice of execution makes of one layer at one point.
+struct Trial {
+    choice: usize,
+    results: Vec<f64>,
+    score: f64,
+}
+
+impl Trial {
+    fn new(choice: usize, results: &[f64], slopes: &[f64]) -> Self {
+        let score: f64 = results.iter().zip(slopes).map(|(result, slope)| result * slope).sum();
+        // A value that is not finite often ends in NaN, which is a violation.
+        let score = if score.is_nan() { f64::NEG_INFINITY } else { score };
+        Self { choice, results: results.to_vec(), score }
+    }
+}

@@ -1,0 +1,239 @@
+"""VNN-LIB properties, against a brute force in exact fractions."""
+
+import math
+import operator
+from collections import Counter
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import exactnet as en
+from support import assert_same_values, doubles, grid
+from trained import (
+    EIGHT_BITS,
+    SCOPES,
+    drawn_box,
+    drawn_network,
+    drawn_runs,
+    every_point,
+    perceptron,
+    some_points,
+)
+
+RELATIONS = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt}
+ONE = en.Network.from_steps([([[1]], [0])], "float16")
+
+
+def decimal(number):
+    return f"{Decimal(float(number)):f}"
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Verifies assertions on the box from `low` to `high`, and replays a refutation."""
+
+    def run(net, low, high, *assertions, **options):
+        lines = [f"(declare-const X_{i} Real)" for i in range(net.widths[0])]
+        lines += [f"(declare-const Y_{i} Real)" for i in range(net.widths[-1])]
+        for relation, ends in [(">=", low), ("<=", high)]:
+            lines += [f"(assert ({relation} X_{i} {decimal(end)}))" for i, end in enumerate(ends)]
+        path = tmp_path / "property.vnnlib"
+        path.write_text("\n".join([*lines, *(f"(assert {each})" for each in assertions)]))
+        verdict = en.verify_property(net, path, **options)
+        if verdict.status == "refuted":
+            assert ((low <= doubles(verdict.input)) & (doubles(verdict.input) <= high)).all()
+            again = net([verdict.input], verdict.execution, member=verdict.member)
+            assert_same_values(again.ravel(), verdict.got)
+        return verdict
+
+    return run
+
+
+def drawn_clauses(rng, values):
+    """Inequalities (coefficients, relation, limit), with limits near the extremes of `values`."""
+
+    def inequality():
+        coefficients = rng.integers(-2, 3, values.shape[1]) * (rng.random(values.shape[1]) < 0.5)
+        coefficients[rng.integers(-2, 0)] = rng.choice([-1, 1, 3])
+        sums, relation = values @ coefficients, str(rng.choice(list(RELATIONS)))
+        extreme, outwards = (sums.min(), -1) if "<" in relation else (sums.max(), 1)
+        return (
+            coefficients,
+            relation,
+            extreme + outwards * np.ptp(sums) * rng.choice([-0.1, 0, 0.1, 1]),
+        )
+
+    return [[inequality() for _ in range(rng.integers(1, 3))] for _ in range(rng.integers(1, 3))]
+
+
+def as_text(clauses, inputs):
+    def inequality(coefficients, relation, limit):
+        names = [f"X_{i}" if i < inputs else f"Y_{i - inputs}" for i in range(len(coefficients))]
+        terms = " ".join(f"(* {c} {name})" for c, name in zip(coefficients, names, strict=True))
+        return f"({relation} (+ {terms}) {decimal(limit)})"
+
+    conjunctions = (" ".join(inequality(*each) for each in clause) for clause in clauses)
+    return f"(or {' '.join(f'(and {each})' for each in conjunctions)})"
+
+
+def violates(clauses, values):
+    def holds(coefficients, relation, limit):
+        terms = [(int(c), value) for c, value in zip(coefficients, values, strict=True) if c]
+        if infinities := [c * value for c, value in terms if math.isinf(value)]:
+            return RELATIONS[relation](np.nan_to_num(sum(infinities), nan=limit), limit)
+        return RELATIONS[relation](sum(c * Fraction(value) for c, value in terms), Fraction(limit))
+
+    return np.isnan(values).any() or any(all(holds(*it) for it in clause) for clause in clauses)
+
+
+def check_drawn(check, rng, net, scope, low, high, x):
+    runs = [np.hstack([x, doubles(net(x, run))]) for run in drawn_runs(rng, net, scope, 10)]
+    values = np.unique(np.vstack(runs), axis=0)
+    clauses = drawn_clauses(rng, np.nan_to_num(values, posinf=0, neginf=0))
+    verdict = check(net, low, high, as_text(clauses, len(low)), under=scope, timeout=20)
+    if verdict.status == "proved":
+        assert not any(violates(clauses, row) for row in values.tolist())
+    if verdict.status == "refuted":
+        assert violates(clauses, [*doubles(verdict.input).tolist(), *doubles(verdict.got).tolist()])
+    return verdict.status
+
+
+@pytest.mark.parametrize(("fmt", "batch"), grid(EIGHT_BITS, range(8), usual=lambda _, n: n == 0))
+def test_no_input_of_an_8_bit_format_contradicts_a_verdict(fmt, batch, check):
+    counts = Counter()
+    for seed in range(30):
+        rng = np.random.default_rng([batch, seed])
+        net, scope = drawn_network(rng, fmt, 2, 2), [*SCOPES, en.Execution("pairwise")][seed % 5]
+        low, high = drawn_box(rng, net)
+        counts[
+            check_drawn(check, rng, net, scope, low, high, every_point(net.format, low, high))
+        ] += 1
+    assert counts["unknown"] <= 6
+    assert min(counts["proved"], counts["refuted"]) >= 5
+
+
+@pytest.mark.parametrize(
+    ("fmt", "batch"), grid(["float16", "bfloat16", "float32"], range(4), usual=lambda _, n: n == 0)
+)
+def test_no_sample_of_a_wider_format_contradicts_a_verdict(fmt, batch, check):
+    counts = Counter()
+    for seed in range(16):
+        rng = np.random.default_rng([batch, seed])
+        net = drawn_network(rng, fmt, 2, 2, widest=12, scale=0.5)
+        low, high = drawn_box(rng, net)
+        x = some_points(rng, net.format, low, high)
+        counts[check_drawn(check, rng, net, SCOPES[seed % 4], low, high, x)] += 1
+    assert counts["unknown"] <= 5
+    assert min(counts["proved"], counts["refuted"]) >= 2
+
+
+def test_a_box_in_which_both_relus_are_active_cannot_be_left(check):
+    layers = [([[1, 1], [1, -1]], [2, 0]), ([[1, -1]], [-2])]
+    net = en.Network(layers, en.Activation("relu", "float32"))
+    box = [-33 / 64, -65 / 64], [-31 / 64, -63 / 64]
+    assert check(net, *box, "(or (<= Y_0 -2.125) (>= Y_0 -1.875))")
+    assert not check(net, *box, "(or (<= Y_0 -2.125) (>= Y_0 -1.97))")
+
+
+@pytest.mark.parametrize(
+    ("assertion", "violated_at"),
+    [
+        ("(>= Y_0 1)", 1),
+        ("(> Y_0 1)", None),
+        ("(>= Y_0 1.0000000000000000000000001)", None),
+        ("(> Y_0 0.9999999999999999999999999)", 1),
+        ("(and (< X_0 1) (> Y_0 0.9995))", 2047 / 2048),
+        ("(and (< X_0 1) (> Y_0 0.99952))", None),
+        ("(and (> X_0 0) (< Y_0 0.0000001))", 2**-24),
+        ("(and (>= Y_0 0.1) (<= Y_0 0.1))", None),
+        ("(and (>= (* 3 Y_0) 1.5) (<= (* 0.1 Y_0) 0.05))", 0.5),
+        ("(> Y_0 X_0)", None),
+        ("(>= Y_0 1e400)", None),
+        ("(and (>= X_0 1) (<= (* 1e-400 Y_0) 1e-400))", 1),
+    ],
+)
+def test_decimals_are_exact(assertion, violated_at, check):
+    verdict = check(ONE, [0], [1], assertion)
+    assert (None if verdict else verdict.input.item()) == violated_at
+
+
+def test_an_order_that_alone_violates_is_found(check):
+    net = en.Network.from_steps([([[1, 1, 1]], [0])], "float16")
+    box = [2040, 0, 0], [2048, 1, 1]
+    assert check(net, *box, "(> Y_0 2048)", under=en.Execution())
+    assert check(net, *box, "(> Y_0 2048)", under="any-order").got == 2050
+    assert check(net, *box, "(> Y_0 2050)")
+
+
+def test_nan_is_a_violation_and_infinities_compare(check):
+    double = ([[2], [2]], [0, 0])
+    net = en.Network.from_steps([double, ([[1, -1]], [0])], "float16")
+    assert check(net, [0], [32752], "(> Y_0 0)")
+    assert np.isnan(check(net, [0], [32768], "(> Y_0 0)").got)
+    net = en.Network.from_steps([double], "float16")
+    assert check(net, [32768], [33000], "(or (> Y_0 Y_1) (<= Y_0 1e300))")
+    assert not check(net, [32768], [33000], "(>= Y_0 Y_1)")
+
+
+def test_a_needle_in_a_wide_box_is_found(check):
+    """The output passes 0.99 only within a millionth of one point in four dimensions."""
+    centre = np.float32([0.3, -0.6, 0.11, 0.9])
+    distances = np.vstack([np.eye(4), -np.eye(4)]), np.hstack([-centre, centre])
+    layers = [distances, (np.full((1, 8), -1e4), [1]), ([[1]], [0])]
+    net = en.Network(layers, en.Activation("relu", "float32"))
+    verdict = check(net, [-1] * 4, [1] * 4, "(> Y_0 0.99)", timeout=60)
+    assert np.abs(verdict.input - centre).sum() < 1e-6
+
+
+def test_each_box_of_a_disjunction_has_its_own_clauses(check):
+    either = "(or (and (<= X_0 0.25) (>= Y_0 0.5)) (and (>= X_0 0.75) (<= Y_0 {})))"
+    assert check(ONE, [0], [1], either.format(0.7))
+    assert check(ONE, [0], [1], either.format(0.75)).input == 0.75
+
+
+def test_a_box_without_values_is_proved_and_says_so(check):
+    for low, high in [(0.1, 0.10001), (1, 0), (1e6, 1e7)]:
+        verdict = check(ONE, [low], [high], "(>= Y_0 0)")
+        assert str(verdict) == "proved: the property allows no input that is a value of float16"
+
+
+def test_time_running_out_says_how_much_is_left(check):
+    net = perceptron(np.random.default_rng(0), [30, 64, 64, 64, 1], "float32")
+    verdict = check(net, [-1] * 30, [1] * 30, "(> Y_0 12)", timeout=0)
+    assert (verdict.status, verdict.method) == ("unknown", "timeout")
+    assert "after 0 boxes, 100% of the box is left" in verdict.reason
+    assert check(net, [-1] * 30, [1] * 30, "(> Y_0 12)", timeout=0.2).method == "timeout"
+
+
+def test_rounding_too_close_to_call_is_unknown(check):
+    """Both outputs are one sum, so only trees that differ by neuron set them apart."""
+    net = en.Network.from_steps([([[1, 1, 1]] * 2, [0, 0])], "float16")
+    verdict = check(net, [2048, 1, 1], [2048, 1, 1], "(> Y_0 Y_1)")
+    assert (verdict.status, verdict.method) == ("unknown", "rounding")
+    assert verdict.input.tolist() == [2048, 1, 1]
+
+
+def test_the_counterexample_does_not_depend_on_the_threads(check, monkeypatch):
+    net = perceptron(np.random.default_rng(3), [4, 24, 24, 24, 1], "float32")
+    x = some_points(np.random.default_rng(0), net.format, -np.ones(4), np.ones(4), 2000)
+    found = set()
+    for threads in "135":
+        monkeypatch.setenv("RAYON_NUM_THREADS", threads)
+        found.add(
+            check(net, [-1] * 4, [1] * 4, f"(>= Y_0 {decimal(net(x).max())})").input.tobytes()
+        )
+    assert len(found) == 1
+
+
+@pytest.mark.usefixtures("long_arrays_only")
+def test_bad_arguments_are_named(check):
+    for timeout in (-1, math.nan):
+        with pytest.raises(en.InputError, match="timeout is"):
+            check(ONE, [0], [1], "(> Y_0 1)", timeout=timeout)
+    with pytest.raises(en.InputError, match="Y_1"):
+        check(ONE, [0], [1], "(> Y_1 1)")
+    sampled = en.Network([([[1]], [0])] * 2, en.Activation.capture(np.tanh, "float32"))
+    with pytest.raises(en.InputError, match="needs the activation's range"):
+        check(sampled, [0], [1], "(> Y_0 1)")
