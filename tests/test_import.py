@@ -1,4 +1,5 @@
 import gzip
+import json
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ import torch
 from torch import nn
 
 import exactnet as en
+from exactnet._cli import main
 from models import CHAINS, NNET, onnx_model
 from support import TEN, assert_same_bits
 
@@ -312,3 +314,25 @@ def test_a_damaged_nnet_file_is_refused_by_line(old, new, message, tmp_path):
     (tmp_path / "net.nnet").write_text(NNET.replace(old, new))
     with pytest.raises(en.InputError, match=message):
         en.Network.from_nnet(tmp_path / "net.nnet")
+
+
+def test_the_commands_follow_every_step(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text = "a = Div(x, two) c = Gemm(a, w, b) d = Relu(c) e = Gemm(d, u) y = Tanh(e)"
+    onnx.save(onnx_model(text), "net.onnx")
+    np.save("x.npy", X)
+    assert main(["eval", "net.onnx", "x.npy", "--bounds", "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    expected = onnxruntime.InferenceSession("net.onnx").run(None, {"x": X})[0]
+    for name in ("y", "least", "greatest"):
+        np.testing.assert_allclose(facts[name], expected, atol=1e-5)
+    assert "relu, correctly rounded, and tanh" in facts["assumptions"][0]
+    assert "each shift and scale is a step of its own" in facts["assumptions"][2]
+
+    np.save("table.npy", np.c_[X, np.float32(facts["y"])])
+    assert main(["verify", "net.onnx", "table.npy", "--under", "left-to-right"]) == 0
+    assert main(["verify", "net.onnx", "table.npy"]) == 1
+    assert main(["export", "net.onnx", "-o", "net.safetensors"]) == 0
+    assert_same_bits(en.load("net.safetensors")(X), facts["y"])
+    assert main(["export", "net.onnx", "-o", "net.pt2"]) == 2
+    assert main(["eval", "net.onnx", "x.npy", "--activation", "gelu"]) == 2

@@ -1,5 +1,7 @@
 """Imported models beside the runtimes that they came from."""
 
+from itertools import product
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -9,7 +11,7 @@ from torch.nn import functional
 
 import exactnet as en
 from models import CHAINS, constants, onnx_model
-from support import assert_holds, assert_same_values
+from support import assert_holds, assert_same_values, doubles
 
 X = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
 # Any float32 kernel gives the correctly rounded result for these.
@@ -43,8 +45,10 @@ def assert_within(net, x, y, widest):
     assert np.median(bounds.greatest - bounds.least) <= widest
 
 
-def share_outside(bounds, y):
-    return np.mean((y < bounds.least) | (y > bounds.greatest))
+def assert_leaves(bounds, y):
+    share = np.mean((y < bounds.least) | (y > bounds.greatest))
+    print(f"{share:.0%} of the outputs lie outside the bounds")
+    assert share > 0
 
 
 @pytest.mark.parametrize("name", CHAINS)
@@ -71,19 +75,18 @@ def test_onnx_runtime_is_within_the_bounds_for_its_own_kernel(fmt, name, long_ar
 
 
 def test_a_float32_kernel_must_be_captured_too(long_arrays_only):
-    """Each sum has one possible value, so the kernel is needed only where it can be run."""
-    model = onnx_model("a = Mul(x, mean) c = Sigmoid(a) y = MatMul(c, w)")
-    y, _ = onnx_run(model, X)
-    assert share_outside(en.output_bounds(en.Network.from_onnx(model), X, "portable"), y) > 0
-    kernel = en.Runtime("onnxruntime").activation("sigmoid", "float32")
-    assert_within(en.Network.from_onnx(model, kernel), X, y, 1e-6)
+    model = onnx_model(CHAINS["two activations"])
+    (y, _), runtime = onnx_run(model, X), en.Runtime("onnxruntime")
+    assert_leaves(en.output_bounds(en.Network.from_onnx(model), X, "portable"), y)
+    kernels = {name: runtime.activation(name, "float32") for name in ("tanh", "sigmoid")}
+    assert_within(en.Network.from_onnx(model, kernels), X, y, 1e-6)
 
 
 def test_onnx_runtime_folds_the_constants_of_a_batch_normalisation():
     """That leaves the bounds of the steps as written, and keeps to those of the folded steps."""
     model = onnx_model("a = Gemm(x, w, b) y = BatchNormalization(a, scale, shift, b, variance)")
     written, (y, _), values = en.Network.from_onnx(model), onnx_run(model, X), constants()
-    assert share_outside(en.output_bounds(written, X, "portable"), y) > 0
+    assert_leaves(en.output_bounds(written, X, "portable"), y)
 
     factor = 1 / np.sqrt(values["variance"] + np.float32(1e-5)) * values["scale"]
     offset = values["shift"] - values["b"] * factor
@@ -95,7 +98,7 @@ def test_onnx_runtime_folds_a_scale_into_a_product_unless_it_is_told_not_to():
     model, options = onnx_model("a = Div(x, root) y = MatMul(a, w)"), onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     net = en.Network.from_onnx(model)
-    assert share_outside(en.output_bounds(net, X, "portable"), onnx_run(model, X)[0]) > 0
+    assert_leaves(en.output_bounds(net, X, "portable"), onnx_run(model, X)[0])
     assert_within(net, X, onnx_run(model, X, options)[0], 1e-6)
 
 
@@ -159,14 +162,30 @@ def test_pytorch_agrees(name):
         assert_within(net, X, y, 1e-5)
 
 
-@pytest.mark.parametrize("name", ["a loop", "normalised", "a product", "two activations"])
-@pytest.mark.parametrize("fmt", ["float16", "bfloat16"])
+@pytest.mark.parametrize(
+    ("fmt", "name"),
+    [
+        *product(["float16", "bfloat16"], ["a loop", "normalised", "a product", "two activations"]),
+        ("float32", "two activations"),
+    ],
+)
 def test_pytorch_is_within_the_bounds_for_its_own_kernels(fmt, name, long_arrays_only):
     model, x = Own(BODIES[name]).to(getattr(torch, fmt)), torch.tensor(X).to(getattr(torch, fmt))
     names = activations(en.Network.from_torch(model))
     net = en.Network.from_torch(
         model, {it: en.Runtime("torch").activation(it, fmt) for it in names}
     )
+    assert_within(net, x, torch_run(model, x), 2.0 ** (4 - net.format.fraction_bits))
+
+
+@pytest.mark.parametrize("fmt", ["float16", "float32"])
+def test_a_spelled_out_activation_is_captured_as_it_is_spelled(fmt, long_arrays_only):
+    def swish(x):
+        return x * torch.sigmoid(x)
+
+    dtype = getattr(torch, fmt)
+    model, x = Own(lambda self, x: swish(self.first(x))).to(dtype), torch.tensor(X[:40]).to(dtype)
+    net = en.Network.from_torch(model, {"swish": en.Activation.capture(swish, fmt, "torch")})
     assert_within(net, x, torch_run(model, x), 2.0 ** (4 - net.format.fraction_bits))
 
 
@@ -187,3 +206,40 @@ def test_a_module_takes_points_in_its_own_shape():
 def test_what_a_forward_may_not_do(body, message):
     with pytest.raises(en.InputError, match=message):
         en.Network.from_torch(Own(body))
+
+
+class Wide(nn.Module):
+    def __init__(self):
+        super().__init__()
+        i, j = np.indices((256, 256))
+        self.layers = nn.ModuleList(nn.Linear(256, 256, bias=False) for _ in range(3))
+        for index, layer in enumerate(self.layers):
+            weights = ((7 * i**2 + 13 * j**2 + 5 * i * j + 29 * index) % 251 - 125) / 2003
+            layer.weight.data = torch.tensor(weights).float()
+
+    def forward(self, x):
+        for layer in self.layers[:-1]:
+            x = layer(x).relu()
+        return self.layers[-1](x)
+
+
+def test_runtimes_differ_within_the_float32_bounds_and_tf32_leaves_them():
+    model, x = Wide(), np.float32([(37 * np.arange(256) % 101 - 50) / 29])
+    net = en.Network.from_torch(model)
+    bounds = en.output_bounds(net, x, "portable")
+    assert_holds(bounds, torch_run(model, torch.tensor(x)))
+    assert_holds(bounds, onnx_run(net.to_onnx(check=False), x)[0])
+    # Its real value, and what PyTorch and ONNX Runtime were seen to give.
+    for seen in ("0x1.036b72161f51bp-3", "0x1.036b74p-3", "0x1.036b62p-3"):
+        assert bounds.least[0, 127] <= float.fromhex(seen) <= bounds.greatest[0, 127]
+
+    def tf32(values):
+        significands, exponents = np.frexp(doubles(values))
+        return np.ldexp(np.rint(significands * 2**11), exponents - 11).astype(np.float32)
+
+    y = x
+    for index, layer in enumerate(model.layers):
+        y = tf32(np.maximum(y, 0) if index else y) @ tf32(layer.weight.detach()).T
+    modelled = net(x, en.Execution(operands="tf32", accumulator="float32"))
+    assert_leaves(bounds, y)
+    assert_leaves(bounds, modelled)
