@@ -54,16 +54,18 @@ class Report:
         return not text or write_output(text)
 
 
-def describe(net: Network, points: int) -> tuple[str, dict[str, Any]]:
-    """A network's size, as a line and as facts."""
+def describe(net: Network, points: int | None = None) -> tuple[str, dict[str, Any]]:
+    """A network's size, as a line and as facts. `points` counts those of its table."""
     line = (
         f"{net.depth} layers, {sum(net.widths[1:]):,} neurons, "
-        f"{net.weight_count:,} non-zero weights ({net.weight_count / points:.1f} a point)"
+        f"{net.weight_count:,} non-zero weights"
     )
+    if points:
+        line += f" ({net.weight_count / points:.1f} a point)"
     facts = {
         "format": str(net.format),
         "activation": " and ".join(each.name or str(each) for each in net._activations),
-        "points": points,
+        **({"points": points} if points else {}),
         "layers": net.depth,
         "widths": net.widths,
         "weights": net.weight_count,

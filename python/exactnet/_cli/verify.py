@@ -1,20 +1,23 @@
-"""Prove or refute that a saved network reproduces a table."""
+"""Prove or refute that a network reproduces a table, or has a VNN-LIB property."""
 
 import argparse
 
 from .._base.errors import InputError
 from .._proof.verify import verify
-from . import options
+from . import options, vnnlib
 from .report import Report, describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
-    options.add_table(parser)
+    options.add_table(parser, "inputs, then targets; or a .vnnlib property")
     options.add_scope(parser)
+    vnnlib.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    if vnnlib.is_asked(arguments):
+        return vnnlib.run(arguments)
     under = options.scope(arguments)
     net = options.network(arguments)
     inputs, outputs = net.widths[0], net.widths[-1]
