@@ -101,7 +101,8 @@ def verify_property(
         return Verdict(
             "proved",
             f"no input in the box gives a violation or NaN, in {net.format} with "
-            f"{net._activation_names()} as the activation, under {scope}",
+            f"{net._activation_names()} as the activation, under {scope} "
+            f"({found.boxes:,} box(es) bounded)",
         )
     point = shaped(net, found.input)
     if isinstance(found, _native.PropertyDoubt):

@@ -31,15 +31,27 @@ pub fn nearest_within(range: Bound, x: f64, format: &Format) -> f64 {
     format.round(x.clamp(range.least, range.greatest)) + 0.0
 }
 
-/// The value of the format that is nearest to the middle of a range.
-pub fn middle(range: Bound, format: &Format) -> f64 {
-    nearest_within(range, range.least.midpoint(range.greatest), format)
+/// The point of the format that is nearest to the middle of a box.
+pub fn middle(inputs: &[Bound], format: &Format) -> Vec<f64> {
+    let of_range =
+        |&range: &Bound| nearest_within(range, range.least.midpoint(range.greatest), format);
+    inputs.iter().map(of_range).collect()
+}
+
+/// About how much of the `whole` box a `part` is. Each value counts with the gap around it.
+pub fn share_of_volume(part: &[Bound], whole: &[Bound], format: &Format) -> f64 {
+    // In quarters, so that nothing overflows.
+    let length = |range: &Bound| {
+        let gap = (0.25 * format.gap_at(range.magnitude())).max(f64::MIN_POSITIVE);
+        0.25 * range.greatest - 0.25 * range.least + gap
+    };
+    part.iter().zip(whole).map(|(own, all)| length(own) / length(all)).product()
 }
 
 /// Two boxes that make up this one, which has several values at that `input`.
 pub fn halves(inputs: &[Bound], input: usize, format: &Format) -> [Vec<Bound>; 2] {
     let range = inputs[input];
-    let cut = middle(range, format).min(format.next_down(range.greatest));
+    let cut = middle(&[range], format)[0].min(format.next_down(range.greatest));
     let (mut lower, mut upper) = (inputs.to_vec(), inputs.to_vec());
     (lower[input].greatest, upper[input].least) = (cut, format.next_up(cut));
     [lower, upper]

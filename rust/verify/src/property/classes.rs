@@ -12,9 +12,6 @@ use super::part::Part;
 use super::{Inequality, Violation};
 use crate::Counterexample;
 use crate::boxes::of_point;
-use crate::claim::require_scope;
-use crate::outputs::BoxBounder;
-use crate::search::walker::Walker;
 
 /// The rows of one batch hold about this many values, in all layers together.
 const VALUES_AT_ONCE: usize = 1 << 20;
@@ -44,11 +41,7 @@ pub fn verify_classes(
         );
     }
     network.require_evaluable(inputs)?;
-    require_scope(network, scope)?;
-    let examiner = Examiner {
-        bounder: BoxBounder::new(network, scope, progress)?,
-        walker: Walker::new(network, progress)?,
-    };
+    let examiner = Examiner::new(network, scope, progress)?;
     let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
     let mut verdicts = Vec::new();
     for batch in rows.chunks(VALUES_AT_ONCE.div_ceil(network.widths().sum())) {

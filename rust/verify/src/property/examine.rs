@@ -1,14 +1,15 @@
 //! Deciding whether single inputs give a violation: by running, by bounds, and then by steering.
 
 use exactnet_float::simd::Backend;
-use exactnet_job::Result;
-use exactnet_network::{Matrix, Spans};
+use exactnet_job::{Progress, Result};
+use exactnet_network::{Matrix, Network, Spans};
 use exactnet_reduction::{Execution, Scope};
 use rayon::prelude::*;
 
 use super::part::Part;
 use crate::bounds::{Effort, interval_bounds};
 use crate::boxes::of_point;
+use crate::claim::require_scope;
 use crate::outputs::BoxBounder;
 use crate::search::refute::{replayed, runs_literally};
 use crate::search::steer::steer;
@@ -34,7 +35,15 @@ pub enum Until {
     Violated,
 }
 
-impl Examiner<'_> {
+impl<'a> Examiner<'a> {
+    pub fn new(network: &'a Network, scope: &'a Scope, progress: &'a Progress) -> Result<Self> {
+        require_scope(network, scope)?;
+        Ok(Self {
+            bounder: BoxBounder::new(network, scope, progress)?,
+            walker: Walker::new(network, progress)?,
+        })
+    }
+
     /// A finding for each part, all of which are single points. The parts are narrowed.
     pub fn examine(&self, parts: &mut [Part], until: Until) -> Result<Vec<Finding>> {
         let BoxBounder { network, scope, progress, .. } = self.bounder;

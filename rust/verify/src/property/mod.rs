@@ -7,7 +7,89 @@ mod inequality;
 mod part;
 mod violation;
 
-pub use branch::{Case, PropertyVerdict, Stop, verify_property};
-pub use classes::{ClassVerdict, verify_classes};
-pub use inequality::Inequality;
-pub(crate) use violation::Violation;
+use std::time::{Duration, Instant};
+
+use exactnet_float::Bound;
+use exactnet_job::{Progress, Result, reject};
+use exactnet_network::Network;
+use exactnet_reduction::Scope;
+
+pub(crate) use self::branch::Leftover;
+use self::branch::Search;
+pub use self::classes::{ClassVerdict, verify_classes};
+use self::examine::Examiner;
+pub use self::inequality::Inequality;
+pub(crate) use self::part::Part;
+pub(crate) use self::violation::Violation;
+use crate::Counterexample;
+use crate::boxes::snapped;
+
+/// A violation is an input in the box at which all inequalities of some clause hold, or at which an
+/// output is NaN.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The box stands for the finite values of the format in it. Its ends may be any numbers.
+    pub inputs: Vec<Bound>,
+    pub clauses: Vec<Vec<Inequality>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PropertyVerdict {
+    /// No execution gives a violation. So many `boxes` were bounded: none if the cases hold no value.
+    Proved {
+        boxes: u64,
+    },
+    Refuted(Counterexample),
+    /// `left` is the share of the cases' volume that is still open, and `input` is a point in it.
+    Unknown {
+        stop: Stop,
+        boxes: u64,
+        left: f64,
+        input: Vec<f64>,
+    },
+}
+
+/// Why a search ended without a verdict.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stop {
+    Timeout,
+    /// It bounded, or had to hold, as many boxes as it may.
+    Limit,
+    /// At single inputs the bounds allow a violation, and no execution that was tried gives one.
+    Rounding,
+}
+
+/// Decides whether some case has a violation in some execution of the scope.
+pub fn verify_property(
+    network: &Network,
+    cases: &[Case],
+    scope: &Scope,
+    timeout: Option<Duration>,
+    progress: &Progress,
+) -> Result<PropertyVerdict> {
+    let deadline = Deadline(timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
+    if let Some(sampled) = network.activations().iter().find(|it| it.is_sampled()) {
+        reject!("a property needs the activation's range over intervals, and it is {sampled}");
+    }
+    let count = network.inputs() + network.outputs();
+    let terms =
+        cases.iter().flat_map(|case| &case.clauses).flatten().flat_map(Inequality::rough_terms);
+    if let Some(variable) = terms.map(|&(variable, _)| variable).find(|&it| it >= count) {
+        reject!("there is no variable {variable}; the network has {count} inputs and outputs");
+    }
+    let mut wholes = Vec::new();
+    for (origin, case) in (0..).zip(cases) {
+        let whole = |inputs| Part { origin, inputs, violation: Violation::new(&case.clauses) };
+        wholes.extend(snapped(&case.inputs, network)?.map(whole));
+    }
+    Search::new(&Examiner::new(network, scope, progress)?, &wholes, deadline).run()
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Deadline(Option<Instant>);
+
+impl Deadline {
+    pub fn has_passed(self) -> bool {
+        self.0.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}

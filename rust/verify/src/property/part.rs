@@ -23,16 +23,37 @@ pub struct Part<'a> {
 }
 
 /// What bounding an open part has taught about it. No verdict rests on the guesses.
+#[derive(Default)]
 pub struct Hints {
     /// It holds on the part, and so on its halves.
     pub relaxation: Option<Relaxation>,
     /// A guess at how much halving each input would help.
     pub blame: Vec<f64>,
     /// A guess at the direction in which each input moves away from a violation.
-    pub slopes: Vec<f64>,
+    slopes: Vec<f64>,
+}
+
+impl Hints {
+    /// The corner of a box within the part that is most likely to be a violation.
+    pub fn corner(&self, inputs: &[Bound]) -> Vec<f64> {
+        let falls = |input: usize| self.slopes.get(input).is_some_and(|&slope| slope < 0.0);
+        let end = |(input, range): (usize, &Bound)| {
+            if falls(input) { range.greatest } else { range.least }
+        };
+        inputs.iter().enumerate().map(end).collect()
+    }
 }
 
 impl Part<'_> {
+    pub fn with_inputs(&self, inputs: Vec<Bound>) -> Self {
+        Self { origin: self.origin, inputs, violation: self.violation.clone() }
+    }
+
+    /// A measure of the memory that it takes.
+    pub fn size(&self) -> usize {
+        self.inputs.len() + self.violation.clauses.len()
+    }
+
     pub fn point(&self) -> Option<Vec<f64>> {
         self.inputs.iter().map(|input| input.point()).collect()
     }

@@ -69,7 +69,7 @@ pub fn find_difference_in_box(
     progress: &Progress,
 ) -> Result<Option<Difference>> {
     let Some(inputs) = snapped(inputs, network)? else { return Ok(None) };
-    let middles = inputs.iter().map(|&range| middle(range, network.format()));
+    let middles = middle(&inputs, network.format()).into_iter();
     let corners = inputs.iter().map(|range| range.least).chain(inputs.iter().map(|it| it.greatest));
     let points = Matrix::new(middles.chain(corners).collect(), inputs.len())?;
     let found = find_difference(network, &points, &vec![bounds.to_vec(); 3], scope, progress)?;
