@@ -154,6 +154,14 @@ def test_a_box_is_near_the_real_range_of_a_relu_network():
     assert bounds.greatest - bounds.least < 1.05 * np.ptp(real)
 
 
+@pytest.mark.parametrize("weight", [2.0**499, 2.0**1000])
+def test_underflow_in_the_bounds_is_covered_under_a_huge_weight(weight):
+    net = en.Network.from_steps([([[0.5, 1]], [0]), ([[weight]], [0])], "float64")
+    x = [[5e-324, 5e-324]]
+    assert_holds(en.output_bounds(net, x, "portable"), net(x))
+    assert_holds(en.output_bounds(net, en.Box(0, 5e-324), "portable"), net(x))
+
+
 def test_a_box_means_the_values_of_the_format_in_it():
     bounds = en.output_bounds(SUM, en.Box([Fraction(1, 3), 0, 0], [0.7, 0, 0]))
     assert (bounds.least.item(), bounds.greatest.item()) == (683 / 2048, 1433 / 2048)

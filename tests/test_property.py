@@ -177,6 +177,37 @@ def test_nan_is_a_violation_and_infinities_compare(check):
     assert not check(net, [32768], [33000], "(>= Y_0 Y_1)")
 
 
+def test_nan_counts_only_at_inputs_that_the_file_allows(check):
+    net = en.Network.from_steps([([[1, 1]], [0]), ([[0]], [0])], "float16")
+    box = [0, 0], [60000, 60000]
+    assert check(net, *box, "(<= (+ X_0 X_1) 60000)", "(>= Y_0 1)")
+    verdict = check(net, *box, "(<= (+ X_0 X_1) 66000)", "(>= Y_0 1)")
+    assert np.isnan(verdict.got)
+    assert 65520 <= doubles(verdict.input).sum() <= 66000
+
+
+def test_a_huge_weight_on_a_subnormal_is_not_lost(check):
+    net = en.Network.from_steps([([[2.0**1000]], [0])], "float64")
+    assert check(net, [0], [5e-324], "(>= Y_0 1e-23)").got == 2.0**-74
+
+
+def test_an_engine_aligns_by_its_own_operands_and_not_those_of_another_layer(check):
+    operands = en.Format(exponent_bits=5, fraction_bits=2, bias=22)
+    runs = [
+        en.Execution(operands=operands, accumulator="float32"),
+        en.Execution(engine=en.Engine(2, 4)),
+    ]
+    net = en.Network.from_steps([([[1]], [0]), ([[2.0**-20]], [0])], "float16")
+    assert check(net, [256], [320], "(<= Y_0 0)", under=runs).got == 0
+
+
+def test_a_violation_on_an_edge_of_a_plateau_is_found(check):
+    """The output is zero unless ten inputs are all within a hundredth of their ends."""
+    signs = np.resize([1, -1], 10)
+    net = en.Network([([signs], [-9.99]), ([[1]], [0])], en.Activation("relu", "float64"))
+    assert check(net, [-1] * 10, [1] * 10, "(> Y_0 0)").got > 0
+
+
 def test_a_needle_in_a_wide_box_is_found(check):
     """The output passes 0.99 only within a millionth of one point in four dimensions."""
     centre = np.float32([0.3, -0.6, 0.11, 0.9])
@@ -196,7 +227,7 @@ def test_each_box_of_a_disjunction_has_its_own_clauses(check):
 def test_a_box_without_values_is_proved_and_says_so(check):
     for low, high in [(0.1, 0.10001), (1, 0), (1e6, 1e7)]:
         verdict = check(ONE, [low], [high], "(>= Y_0 0)")
-        assert str(verdict) == "proved: the property allows no input that is a value of float16"
+        assert str(verdict) == "proved: the property's assertions rule out every input in float16"
 
 
 def test_time_running_out_says_how_much_is_left(check):

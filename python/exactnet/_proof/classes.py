@@ -43,7 +43,7 @@ def verify_classes(net: Network, x: ArrayLike, under: ScopeLike = "portable") ->
 
     Examples
     --------
-    The first output is 2050 or 2048, depending on the order, and the second lies between.
+    At the first point, output 0 is 0 or 2, depending on the order, and output 1 is always 1.
 
     >>> layers = [([[1, 1, 1], [1, 0, 0]], [0, 0]), ([[1, -1], [0, 0]], [0, 1])]
     >>> net = en.Network.from_steps(layers, "float16")

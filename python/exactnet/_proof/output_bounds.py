@@ -63,7 +63,7 @@ class OutputBounds:
     ----------
     least, greatest : numpy.ndarray
         Shaped as the network's output. They may be infinite, and a zero stands for both zeros.
-        Where the result is always NaN, `least` is above `greatest`.
+        Where both are NaN, the result is always NaN.
     nan_possible : numpy.ndarray
         Where NaN is not ruled out.
     difference : Difference or None

@@ -95,9 +95,8 @@ def verify_property(
     found = _native.verify_property(net._core, cases, scope, deadline - time.monotonic())
     if isinstance(found, _native.PropertyProof):
         if not found.boxes:
-            return Verdict(
-                "proved", f"the property allows no input that is a value of {net.format}"
-            )
+            reason = f"the property's assertions rule out every input in {net.format}"
+            return Verdict("proved", reason)
         return Verdict(
             "proved",
             f"no input in the box gives a violation or NaN, in {net.format} with "

@@ -18,7 +18,7 @@ pub fn require_reachable_targets(table: &Table, format: &Format, scope: &Scope) 
             None => continue,
         };
         let reason = format!(
-            "the target {} is out of reach: {cause}, a sum that overflows gives {}",
+            "finds that the target {} is out of reach: {cause}, a sum that overflows gives {}",
             print(target),
             print(format.greatest().copysign(target)),
         );

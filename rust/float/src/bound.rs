@@ -36,9 +36,13 @@ impl Bound {
         }
     }
 
-    /// The members of both.
+    /// What is known of a value that both bounds hold.
+    ///
+    /// # Panics
+    /// If they share no member. One of them is then wrong, and nothing may be concluded.
     #[inline(always)]
-    pub fn intersection(self, other: Self) -> Self {
+    pub fn refined(self, other: Self) -> Self {
+        assert!(!self.is_disjoint_from(other), "{self:?} and {other:?} bound one value");
         let nan_possible = self.nan_possible & other.nan_possible;
         let numbers = Self::between(self.least.max(other.least), self.greatest.min(other.greatest));
         Self { nan_possible, ..if numbers.has_numbers() { numbers } else { Self::EMPTY } }

@@ -3,6 +3,7 @@
 use exactnet_float::{Bound, Rounding};
 
 use crate::Roundings;
+use crate::cutting::Cutting;
 use crate::outer::{Errors, MARGIN, Mass};
 use crate::roundings::Accumulation;
 
@@ -15,7 +16,8 @@ pub struct Totals {
     pub magnitude: f64,
     /// At or above the number that are not zero.
     pub count: f64,
-    /// At or above each product's size, if a subnormal operand counts as the least normal.
+    /// At or above the size of each product with a subnormal operand, if that counts as the least
+    /// normal. It is what an engine aligns such a product by.
     pub nominal: f64,
 }
 
@@ -33,6 +35,12 @@ impl Totals {
 }
 
 impl Roundings {
+    /// A [`Totals::nominal`] for products in which no operand passes `largest`.
+    pub fn nominal_of_subnormals(&self, largest: f64) -> f64 {
+        let of_engine = |cutting: &Cutting| 2.0 * cutting.least_operand * cutting.counted(largest);
+        self.cutting.as_ref().map_or(0.0, of_engine)
+    }
+
     /// The sum under every tree, rounded to the format. `None` if a partial sum may overflow.
     #[inline]
     pub fn bound_totals(&self, totals: Totals) -> Option<Bound> {

@@ -57,7 +57,7 @@ pub(crate) fn tighten(
 }
 
 fn intersect(bounds: &mut [Bound], others: &[Bound]) {
-    bounds.iter_mut().zip(others).for_each(|(bound, &other)| *bound = bound.intersection(other));
+    bounds.iter_mut().zip(others).for_each(|(bound, &other)| *bound = bound.refined(other));
 }
 
 /// Bounds that hold each output at every finite value of the format in a box, in every execution

@@ -4,7 +4,7 @@ use exactnet_float::{Bound, power_of_two};
 
 /// Covers the relative error of a few `f64` operations.
 pub const FEW_ROUNDINGS: f64 = power_of_two(-50);
-/// No value in a relaxation is larger.
+/// No value or weight in a relaxation is larger.
 pub const LARGEST: f64 = power_of_two(500);
 /// Covers every underflow in `f64`, even if a value of the largest size multiplies it.
 pub const UNDERFLOWS: f64 = power_of_two(-500);

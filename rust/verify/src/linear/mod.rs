@@ -122,7 +122,7 @@ impl<'a> Relaxer<'a> {
             let (mut range, error) = self.roundings.bound_neuron(sum.totals(), bias)?;
             if let Some(bounder) = &mut bounder {
                 let terms = layer.row(neuron).map(|(column, w)| (w, inputs[column as usize]));
-                range = range.intersection(bounder.bound(terms, bias));
+                range = range.refined(bounder.bound(terms, bias));
             }
             let own = Enclosure::along(1.0, bias, range).widened(error + sum.drift);
             self.after_steps(index + 1, neuron, own.or_flat(sum.range), sum.range)
@@ -132,7 +132,7 @@ impl<'a> Relaxer<'a> {
         if let Some(around) = around {
             for (neuron, (sum, value)) in sums.iter_mut().zip(&mut values).enumerate() {
                 let (known_sum, known_value) = around.neuron(index, neuron);
-                sum.range = sum.range.intersection(known_sum);
+                sum.range = sum.range.refined(known_sum);
                 *value = match known_value.point() {
                     Some(_) => {
                         Some(Value { enclosure: Enclosure::flat(known_value), is_straight: true })

@@ -5,7 +5,7 @@ use ndarray::Array2;
 
 use super::backward::{Forms, Stage};
 use super::line::{FEW_ROUNDINGS, UNDERFLOWS};
-use super::weights::Sum;
+use super::weights::{Sum, row};
 
 pub struct Relaxation {
     inputs: Vec<Bound>,
@@ -97,8 +97,8 @@ impl Relaxation {
         let columns = &self.last().columns;
         let mut selected = Vec::with_capacity(columns.len() * neurons.len());
         for &column in columns {
-            let row = by_input.row(column).to_slice().expect("the rows are contiguous");
-            selected.extend(neurons.iter().map(|&neuron| row[neuron]));
+            let weights = row(by_input, column);
+            selected.extend(neurons.iter().map(|&neuron| weights[neuron]));
         }
         Array2::from_shape_vec((columns.len(), neurons.len()), selected).expect("the shape fits")
     }
@@ -124,7 +124,7 @@ impl Relaxation {
             let (room, [below, above]) =
                 (2.0 * self.share * *magnitude, [2 * place, 2 * place + 1]);
             let (low, high) = (*fixed - room + least[below], *fixed + room - least[above]);
-            *range = range.intersection(Bound::between(low.next_down(), high.next_up()));
+            *range = range.refined(Bound::between(low.next_down(), high.next_up()));
             let pull = |(input, x): (usize, &Bound)| {
                 (forms.slopes[[input, below]] - forms.slopes[[input, above]]).abs() * x.width()
             };

@@ -3,9 +3,9 @@
 use exactnet_float::Bound;
 use exactnet_network::Layer;
 use exactnet_reduction::{Roundings, Totals};
-use ndarray::{Array2, Zip};
+use ndarray::Array2;
 
-use super::line::UNDERFLOWS;
+use super::line::{LARGEST, UNDERFLOWS};
 
 pub struct Weights {
     /// A row for each input. If every product rounds a weight alike, this is the rounded one.
@@ -42,7 +42,7 @@ impl Sum {
 }
 
 impl Weights {
-    /// `None` if a weight may overflow as an operand.
+    /// `None` if a weight may overflow as an operand, or is too large for [`UNDERFLOWS`] to cover.
     pub fn new(layer: &Layer, roundings: &Roundings) -> Option<Self> {
         let mut by_input = Array2::zeros((layer.inputs(), layer.outputs()));
         let (mut drift, mut largest) = (by_input.clone(), 0.0);
@@ -57,38 +57,36 @@ impl Weights {
         }
         let counts = (0..layer.outputs()).map(|neuron| layer.row(neuron).count() as f64).collect();
         let drift = drift.iter().any(|&it| it != 0.0).then_some(drift);
-        Some(Self { by_input, drift, counts, largest })
+        (largest <= LARGEST).then_some(Self { by_input, drift, counts, largest })
     }
 
     /// Each neuron's sum. A dot product in `f64` errs by less than `share` of its terms' sizes.
     pub fn sums(&self, inputs: &[Bound], roundings: &Roundings, share: f64) -> Vec<Sum> {
-        let zeros = || ndarray::Array1::<f64>::zeros(self.counts.len());
+        let zeros = || vec![0.0; self.counts.len()];
         let [mut fixed, mut centre, mut radius, mut magnitude, mut drift] =
             [(); 5].map(|()| zeros());
         let (mut count, mut largest) = (0.0, self.largest);
         for (index, &input) in inputs.iter().enumerate().filter(|(_, it)| **it != Bound::ZERO) {
-            let (weights, size) = (self.by_input.row(index), input.magnitude());
-            let middle = input.least.midpoint(input.greatest);
-            Zip::from(&mut magnitude).and(weights).for_each(|sum, w| *sum += w.abs() * size);
+            let (weights, size) = (row(&self.by_input, index), input.magnitude());
+            add(&mut magnitude, weights, |weight| weight.abs() * size);
             if input.least == input.greatest {
-                fixed.scaled_add(input.least, &weights);
+                add(&mut fixed, weights, |weight| weight * input.least);
             } else {
-                centre.scaled_add(middle, &weights);
-                let half = 0.5 * input.width();
-                Zip::from(&mut radius).and(weights).for_each(|sum, w| *sum += w.abs() * half);
+                let middle = input.least.midpoint(input.greatest);
+                let half = f64::max(middle - input.least, input.greatest - middle);
+                add(&mut centre, weights, |weight| weight * middle);
+                add(&mut radius, weights, |weight| weight.abs() * half);
             }
             let moves = own_drift(input, roundings);
             if moves > 0.0 {
-                Zip::from(&mut drift).and(weights).for_each(|sum, w| *sum += w.abs() * moves);
+                add(&mut drift, weights, |weight| weight.abs() * moves);
             }
             if let Some(of_weights) = &self.drift {
-                drift.scaled_add(size + moves, &of_weights.row(index));
+                add(&mut drift, row(of_weights, index), |distance| distance * (size + moves));
             }
             (count, largest) = (count + 1.0, largest.max(size + moves));
         }
-        // An engine counts a subnormal operand as the least normal. Other products count as they are.
-        let normal = roundings.operand_format().unwrap_or(roundings.format()).least_normal();
-        let nominal = 2.0 * normal * largest.max(normal);
+        let nominal = roundings.nominal_of_subnormals(largest);
         let sum = |neuron: usize| {
             let error = share * magnitude[neuron] + UNDERFLOWS;
             let (middle, spread) = (fixed[neuron] + centre[neuron], radius[neuron] + 2.0 * error);
@@ -103,6 +101,15 @@ impl Weights {
         };
         (0..self.counts.len()).map(sum).collect()
     }
+}
+
+pub fn row(matrix: &Array2<f64>, index: usize) -> &[f64] {
+    matrix.row(index).to_slice().expect("the rows are contiguous")
+}
+
+#[inline]
+fn add(sums: &mut [f64], weights: &[f64], term: impl Fn(f64) -> f64) {
+    sums.iter_mut().zip(weights).for_each(|(sum, &weight)| *sum += term(weight));
 }
 
 /// How far one product may find an input from the value that all of them share.

@@ -43,7 +43,7 @@ pub fn verify_classes(
     network.require_evaluable(inputs)?;
     let examiner = Examiner::new(network, scope, progress)?;
     let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
-    let mut verdicts = Vec::new();
+    let (mut verdicts, everywhere) = (Vec::new(), [Vec::new()]);
     for batch in rows.chunks(VALUES_AT_ONCE.div_ceil(network.widths().sum())) {
         let outputs = network.evaluate(
             &inputs.select(batch),
@@ -61,7 +61,7 @@ pub fn verify_classes(
         let part = |(&row, class)| Part {
             origin: row,
             inputs: of_point(inputs.row(row)),
-            violation: Violation::new(&upsets[class]),
+            violation: Violation::new(&upsets[class], &everywhere),
         };
         let mut parts: Vec<Part> = batch.iter().zip(&classes).map(part).collect();
         progress.begin("comparing classes", inputs.rows());

@@ -21,11 +21,12 @@ use self::examine::Examiner;
 pub use self::inequality::Inequality;
 pub(crate) use self::part::Part;
 pub(crate) use self::violation::Violation;
+use self::violation::on_inputs;
 use crate::Counterexample;
 use crate::boxes::snapped;
 
-/// A violation is an input in the box at which all inequalities of some clause hold, or at which an
-/// output is NaN.
+/// A violation is an input in the box at which all inequalities of some clause hold. An output that
+/// is NaN is one too, where the inequalities of some clause that name only inputs hold.
 #[derive(Clone, Debug)]
 pub struct Case {
     /// The box stands for the finite values of the format in it. Its ends may be any numbers.
@@ -77,9 +78,11 @@ pub fn verify_property(
     if let Some(variable) = terms.map(|&(variable, _)| variable).find(|&it| it >= count) {
         reject!("there is no variable {variable}; the network has {count} inputs and outputs");
     }
+    let allowed: Vec<_> = cases.iter().map(|it| on_inputs(&it.clauses, network.inputs())).collect();
     let mut wholes = Vec::new();
-    for (origin, case) in (0..).zip(cases) {
-        let whole = |inputs| Part { origin, inputs, violation: Violation::new(&case.clauses) };
+    for ((origin, case), allowed) in (0..).zip(cases).zip(&allowed) {
+        let whole =
+            |inputs| Part { origin, inputs, violation: Violation::new(&case.clauses, allowed) };
         wholes.extend(snapped(&case.inputs, network)?.map(whole));
     }
     Search::new(&Examiner::new(network, scope, progress)?, &wholes, deadline).run()

@@ -139,7 +139,7 @@ fn where_at_most_zero(plane: &Plane, inputs: &[Bound], format: &Format) -> Optio
             true => Bound::between(range.least, (range.least + reach).next_up()),
             false => Bound::between((range.greatest - reach).next_down(), range.greatest),
         };
-        values_within(allowed.intersection(range), format)
+        values_within(allowed.refined(range), format)
     };
     plane.slopes.iter().zip(inputs).map(clip).collect()
 }
