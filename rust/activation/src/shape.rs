@@ -22,7 +22,7 @@ impl Function {
         let ends = at(low).hull(at(high));
         // Where overflow is NaN, an end that overflows hides how far the numbers go.
         if ends.nan_possible && !format.has_infinity() {
-            return Bound::between(-format.greatest(), format.greatest()).hull(ends);
+            return format.finite().hull(ends);
         }
         if is_wave {
             return ends.hull(self.crest(low, high, format));

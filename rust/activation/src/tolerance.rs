@@ -3,9 +3,7 @@
 use std::fmt::{self, Display};
 
 use exactnet_float::Bound;
-use exactnet_job::{Result, reject};
-use rand_core::{RngCore, SeedableRng};
-use rand_pcg::Pcg64;
+use exactnet_job::{Random, Result, reject};
 
 use crate::Activation;
 
@@ -65,7 +63,7 @@ impl Tolerance {
         let Some(mut outputs) = self.reference.members()[0].table().map(<[f64]>::to_vec) else {
             reject!("only a whole table can be perturbed, which needs a format of up to 16 bits");
         };
-        let (mut random, exact) = (Pcg64::seed_from_u64(seed), outputs.clone());
+        let (mut random, exact) = (Random::scrambled(seed), outputs.clone());
         let allowed =
             |rank| self.around(Bound::of(exact[format.to_bits(format.at_rank(rank)) as usize]));
         let mut choose = |rank, before: f64| {
@@ -73,9 +71,7 @@ impl Tolerance {
             let (first, count) =
                 (format.rank(least), format.rank(greatest) - format.rank(least) + 1);
             Some(match how {
-                Perturbation::Random => {
-                    format.at_rank(first + (random.next_u64() % count as u64) as i64)
-                }
+                Perturbation::Random => format.at_rank(first + random.below(count as usize) as i64),
                 Perturbation::Flatten if (least..=greatest).contains(&before) => before,
                 Perturbation::Flatten if before > greatest => least,
                 Perturbation::Down => least,

@@ -29,7 +29,7 @@ impl Line {
     }
 
     /// The first and last index.
-    pub fn ends(&self) -> (i64, i64) {
+    fn ends(&self) -> (i64, i64) {
         match self {
             Self::Interval { first, last, .. } => (*first, *last),
             Self::Points(points) => (0, points.len() as i64 - 1),
@@ -41,7 +41,7 @@ impl Line {
         last.abs_diff(first) + 1
     }
 
-    pub fn at(&self, index: i64) -> f64 {
+    fn at(&self, index: i64) -> f64 {
         match self {
             Self::Interval { format, .. } => format.at_rank(index),
             Self::Points(points) => points[index as usize],
@@ -77,7 +77,7 @@ impl Line {
     }
 
     /// The first point at which `holds` is false. It is asked about whole runs first.
-    pub fn first_failing(&self, mut holds: impl FnMut(Bound) -> bool) -> Option<f64> {
+    pub(crate) fn first_failing(&self, mut holds: impl FnMut(Bound) -> bool) -> Option<f64> {
         let (first, last) = self.ends();
         let fails = |a, b| !holds(Bound::between(self.at(a), self.at(b)));
         first_index(first, last, fails).map(|index| self.at(index))

@@ -5,6 +5,7 @@ use exactnet_network::{Layer, LayerBuilder};
 
 use crate::compare::Comparators;
 use crate::context::Step;
+use crate::distinct;
 use crate::partition::{Condition, Leaf};
 use crate::separate::Feature;
 
@@ -82,9 +83,7 @@ impl Assembly {
 
         let violations_of =
             |leaf: &Leaf| leaf.conditions.clone().into_iter().map(Condition::opposite);
-        let mut violations: Vec<Condition> = leaves.iter().flat_map(violations_of).collect();
-        violations.sort_unstable();
-        violations.dedup();
+        let violations = distinct(leaves.iter().flat_map(violations_of));
         for violation in &violations {
             let source = cuts.partition_point(|&cut| cut < violation.cut);
             let chain = &chains[source];

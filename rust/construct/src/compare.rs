@@ -9,10 +9,10 @@ use exactnet_job::{ConstructionStage, Result};
 
 use crate::candidates::{Gap, magnitude};
 use crate::context::{Context, State, Step};
-use crate::failure;
 use crate::landmarks::Plateau;
 use crate::partition::{Cut, Leaf};
 use crate::separate::Feature;
+use crate::{distinct, failure};
 
 /// The last step of a chain in both polarities: `fork[i]` gives the level on side `i`, and zero on
 /// the other.
@@ -79,10 +79,7 @@ pub fn compare(
     features: &[Feature],
     leaves: &[Leaf],
 ) -> Result<Comparators> {
-    let mut cuts: Vec<Cut> =
-        leaves.iter().flat_map(|leaf| &leaf.conditions).map(|condition| condition.cut).collect();
-    cuts.sort_unstable();
-    cuts.dedup();
+    let cuts = distinct(leaves.iter().flat_map(|leaf| &leaf.conditions).map(|it| it.cut));
     let state_of = |cut: &Cut| {
         let (below, above) = features[cut.feature as usize].cells.split_at(cut.cell as usize + 1);
         State::new([below, above].map(|cells| cells[0].hull(cells[cells.len() - 1])))

@@ -51,3 +51,11 @@ impl UnseparatedPair {
 fn failure(stage: ConstructionStage, reason: impl Into<String>) -> Error {
     Error::Construction { stage, reason: reason.into() }
 }
+
+/// The items in ascending order, each once.
+fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items: Vec<T> = items.into_iter().collect();
+    items.sort_unstable();
+    items.dedup();
+    items
+}

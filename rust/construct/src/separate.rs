@@ -6,10 +6,10 @@ use exactnet_job::Result;
 use exactnet_reduction::Execution;
 use rayon::prelude::*;
 
-use crate::UnseparatedPair;
 use crate::candidates::Gap;
 use crate::context::{Context, Step};
 use crate::points::Points;
+use crate::{Built, UnseparatedPair};
 
 /// Weights that are not powers of two are tried too. With SELU, a weight of 1 overflows at the
 /// greatest input, and a weight of 1/2 rounds the least input to zero.
@@ -69,10 +69,7 @@ impl Feature {
 
 /// Refines a partition: takes the first pair that is still together and adds the feature that
 /// splits it and about the most others.
-pub fn separate(
-    context: &Context,
-    points: &Points,
-) -> Result<std::result::Result<Vec<Feature>, UnseparatedPair>> {
+pub fn separate(context: &Context, points: &Points) -> Result<Built<Vec<Feature>>> {
     let mut features = Vec::new();
     let mut groups: Vec<Vec<u32>> = vec![points.all().collect()];
     let mut left = points.all().len();

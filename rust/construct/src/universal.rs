@@ -5,19 +5,19 @@
 
 use exactnet_activation::Activation;
 use exactnet_analysis::Step;
-use exactnet_float::{Bound, Overflow, exponent_of, lowest_bit};
+use exactnet_float::{Bound, Overflow};
 use exactnet_job::{ConstructionStage, Progress, Result};
 use exactnet_network::Table;
 use exactnet_reduction::Scope;
 
 use crate::compare::{Signal, chains, compare};
 use crate::context::{Context, State};
-use crate::emit::suitable_levels;
+use crate::emit::{is_power_of_two, suitable_levels};
 use crate::partition::{fan_in, partition};
 use crate::points::Points;
 use crate::select::select;
 use crate::separate::separate;
-use crate::{UnseparatedPair, failure};
+use crate::{Built, failure};
 
 /// First-layer neurons, each with the input that it reads.
 pub type Features = Vec<(usize, Step)>;
@@ -33,7 +33,7 @@ pub fn features(
     activation: &Activation,
     allowed: Bound,
     progress: &Progress,
-) -> Result<std::result::Result<Features, UnseparatedPair>> {
+) -> Result<Built<Features>> {
     let context = Context { allowed, ..context(activation, progress)? };
     let features = separate(&context, &Points { table, any_targets: true })?;
     Ok(features.map(|features| features.iter().map(|each| (each.axis, each.step)).collect()))
@@ -75,9 +75,8 @@ fn needs_of_all_targets(context: &Context) -> Result<Vec<u64>> {
     // targets, and one of 1 or more the greater.
     let powers_within = |least: f64, most: f64| {
         let levels = context.landmarks.levels.iter().map(|level| level.value.abs()).enumerate();
-        let is_power = |level| lowest_bit(level) == exponent_of(level);
         let powers =
-            levels.filter(|&(_, level)| is_power(level) && least <= level && level <= most);
+            levels.filter(|&(_, level)| is_power_of_two(level) && least <= level && level <= most);
         match powers.map(|(index, _)| 1 << index).sum() {
             0 => Err(failure(
                 ConstructionStage::Emit,

@@ -110,7 +110,7 @@ impl Distinguishability<'_> {
 
     /// The pair nearest to zero, if it is ruled out. Most domains that fail do so there, and that
     /// pair is also the quickest to decide.
-    pub fn refute_innermost(&self) -> Result<Option<Pair>> {
+    pub(crate) fn refute_innermost(&self) -> Result<Option<Pair>> {
         let pair =
             (self.domain.dimension() == 1).then(|| self.domain.projection(0).innermost_pair());
         let Some(pair) = pair.flatten().map(|pair| pair.map(|x| vec![x])) else { return Ok(None) };
@@ -119,7 +119,7 @@ impl Distinguishability<'_> {
 
     /// Whether no neuron tells the pair apart. This is shown only for a pair on one axis through
     /// the origin, because elsewhere a neuron can mix coordinates.
-    pub fn rules_out(&self, [a, b]: &Pair) -> Result<bool> {
+    pub(crate) fn rules_out(&self, [a, b]: &Pair) -> Result<bool> {
         let Some(axis) = common_axis([a, b]) else { return Ok(false) };
         let line = match self.domain {
             Domain::Interval(line) => line.clone(),
@@ -132,18 +132,18 @@ impl Distinguishability<'_> {
     }
 
     /// The finding for a pair that has been ruled out.
-    pub fn refutation(&self, pair: Pair, reason: String) -> Result<Finding> {
+    pub(crate) fn refutation(&self, pair: Pair, reason: String) -> Result<Finding> {
         let stands =
             |activation: &Activation| Distinguishability { activation, ..*self }.rules_out(&pair);
         let reason = reason + &overflow_remark(self.activation, self.progress, stands)?;
         Ok(Finding { pair: Some(pair), ..Finding::new(Status::Refuted, reason) })
     }
 
-    pub fn no_neuron(&self, pair: &Pair) -> String {
+    pub(crate) fn no_neuron(&self, pair: &Pair) -> String {
         format!("no neuron tells {}", self.show_task(pair))
     }
 
-    pub fn none_found(&self, pair: &Pair) -> String {
+    pub(crate) fn none_found(&self, pair: &Pair) -> String {
         let task = self.show_task(pair);
         format!("no neuron was found that tells {task}, and not all could be ruled out")
     }

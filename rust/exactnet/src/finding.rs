@@ -26,11 +26,11 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn proved(reason: impl Into<String>) -> Self {
+    pub(crate) fn proved(reason: impl Into<String>) -> Self {
         Self::new(Status::Proved, reason)
     }
 
-    pub fn unknown(reason: impl Into<String>) -> Self {
+    pub(crate) fn unknown(reason: impl Into<String>) -> Self {
         Self::new(Status::Unknown, reason)
     }
 

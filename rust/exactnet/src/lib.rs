@@ -50,7 +50,7 @@ pub use exactnet_float::{
 pub use exactnet_job::{ConstructionStage, Error, Progress, Result, exceed};
 pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, reveal_matmul};
 pub use exactnet_network::{
-    Layer, Matrix, Network, Step as NetworkStep, Table, Tensor, Trees, activation_from_bytes,
+    Layer, Matrix, Network, NetworkStep, Table, Tensor, Trees, activation_from_bytes,
     activation_to_bytes, load_activation, read_file, read_tensors, save_bytes,
 };
 pub use exactnet_reduction::{BiasPosition, Execution, Narrowed, Order, Scope, Tree};

@@ -1,3 +1,5 @@
+use crate::bracket_sum;
+
 /// A set of floats: those from `least` to `greatest`, and perhaps NaN. The zeros count as one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bound {
@@ -104,6 +106,24 @@ impl Bound {
         let opposed =
             |a: Self, b: Self| (a.greatest == f64::INFINITY) & (b.least == f64::NEG_INFINITY);
         opposed(self, other) | opposed(other, self)
+    }
+
+    /// Holds the exact sum of any two members.
+    #[inline(always)]
+    pub fn plus(self, other: Self) -> Self {
+        let least = bracket_sum(self.least, other.least).0;
+        self.sum_with_ends(other, least, bracket_sum(self.greatest, other.greatest).1)
+    }
+
+    /// The sums of two members, given the sum of the least two and that of the greatest two.
+    #[inline(always)]
+    pub fn sum_with_ends(self, other: Self, least: f64, greatest: f64) -> Self {
+        let nan_possible = self.nan_possible | other.nan_possible | self.may_oppose(other);
+        // An end is `∞ − ∞` only if one operand is always that infinity. Every sum that is not NaN
+        // is then that infinity too.
+        let least = if least.is_nan() { f64::INFINITY } else { least };
+        let greatest = if greatest.is_nan() { f64::NEG_INFINITY } else { greatest };
+        Self { least, greatest, nan_possible }
     }
 
     pub fn magnitude(self) -> f64 {

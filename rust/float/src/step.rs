@@ -119,7 +119,7 @@ impl Stepper {
     }
 
     /// Adds up to a block of products to `sum`. Those that are left out are zero.
-    pub fn step(&self, sum: f64, products: impl Products<f64>) -> f64 {
+    pub(crate) fn step(&self, sum: f64, products: impl Products<f64>) -> f64 {
         let block = products.map(|(a, b)| (self.factors([a]), self.factors([b])));
         self.step_lanes(Scalar, [sum], block)[0]
     }
@@ -165,7 +165,7 @@ impl Stepper {
     ///
     /// Cutting is not monotone: a greater term can coarsen the grid, and so lower the result. But
     /// every grid divides the coarsest, so no cut takes a term past a multiple of that one.
-    pub fn enclose(&self, sum: [f64; 2], products: impl Products<[f64; 2]>) -> [f64; 2] {
+    pub(crate) fn enclose(&self, sum: [f64; 2], products: impl Products<[f64; 2]>) -> [f64; 2] {
         if sum[0] == sum[1] && products.clone().all(|(_, b)| b[0] == b[1]) {
             return [self.step(sum[0], products.map(|(a, b)| (a, b[0]))); 2];
         }

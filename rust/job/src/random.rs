@@ -1,4 +1,4 @@
-use rand_core::RngCore;
+use rand_core::{RngCore, SeedableRng};
 use rand_pcg::Pcg64;
 
 /// Seeded draws that are the same on every machine and in every release.
@@ -6,7 +6,17 @@ pub struct Random(Pcg64);
 
 impl Random {
     pub fn new(seed: u64) -> Self {
-        Self(Pcg64::new(seed.into(), 0))
+        Self::on_stream(seed, 0)
+    }
+
+    /// One seed gives different draws on each stream.
+    pub fn on_stream(seed: u64, stream: u64) -> Self {
+        Self(Pcg64::new(seed.into(), stream.into()))
+    }
+
+    /// The seed is scrambled first, and chooses the stream as well.
+    pub fn scrambled(seed: u64) -> Self {
+        Self(Pcg64::seed_from_u64(seed))
     }
 
     pub fn below(&mut self, bound: usize) -> usize {

@@ -1,6 +1,6 @@
 //! Bounds on one element of a product, over a scope.
 
-use exactnet_float::{Bound, Format, Overflow, bracket_sum};
+use exactnet_float::{Bound, Format, Overflow};
 use exactnet_job::{Result, reject};
 use exactnet_reduction::{Accumulator, BiasPosition, NeuronBounder, Roundings, Scope, Totals};
 
@@ -103,7 +103,7 @@ impl Rule {
         if !self.bias_may_follow || bias == Bound::ZERO {
             return Some(joined);
         }
-        Some(joined.hull(self.result.finish(exact_sum(self.narrow(sum(0.0)?), bias))))
+        Some(joined.hull(self.result.finish(loose_sum(self.narrow(sum(0.0)?), bias))))
     }
 
     #[inline]
@@ -124,14 +124,8 @@ fn unrounded(x: Bound, format: &Format) -> Bound {
     Bound { least: beside(x.least, -1), greatest: beside(x.greatest, 1), ..x }
 }
 
-/// Holds the sums of their members.
-pub(crate) fn exact_sum(a: Bound, b: Bound) -> Bound {
-    if a.may_oppose(b) || !(a.has_numbers() && b.has_numbers()) {
-        return Bound::ANYTHING;
-    }
-    Bound {
-        least: bracket_sum(a.least, b.least).0,
-        greatest: bracket_sum(a.greatest, b.greatest).1,
-        nan_possible: a.nan_possible || b.nan_possible,
-    }
+/// Holds the sums of their members. It gives up where `∞ − ∞` is possible, or one has no numbers.
+pub(crate) fn loose_sum(a: Bound, b: Bound) -> Bound {
+    let is_plain = a.has_numbers() && b.has_numbers() && !a.may_oppose(b);
+    if is_plain { a.plus(b) } else { Bound::ANYTHING }
 }

@@ -6,9 +6,10 @@
 use exactnet_float::{Bound, Format, Rounding};
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::{Narrowed, Scope};
+use exactnet_sums::split_sizes;
 
 use crate::Product;
-use crate::element::{Rule, exact_sum};
+use crate::element::{Rule, loose_sum};
 
 /// Elements on which an explanation is tried before it is tried on all of them.
 const SAMPLE: usize = 24;
@@ -65,7 +66,7 @@ impl Product {
         let (wide, result) = (rounding_to(self.usual_accumulator())?, rounding_to(self.result)?);
         let biases: Vec<Bound> =
             (0..self.elements()).map(|it| Bound::of(self.operands(it).1)).collect();
-        let add = |a, b| wide.finish(exact_sum(a, b));
+        let add = |a, b| wide.finish(loose_sum(a, b));
         let mut totals =
             vec![biases.iter().map(|&bias| [bias, Bound::ZERO]).collect::<Vec<_>>(); ways.len()];
         for start in (0..self.terms()).step_by(size) {
@@ -133,12 +134,7 @@ impl Case<'_> {
 
     fn narrowed_sums(&self) -> Result<Option<String>> {
         let k = self.product.terms();
-        let powers = (0..usize::BITS).map(|power| 1 << power);
-        let shares = (1..=16).chain([32, 64]).map(|parts| k.div_ceil(parts));
-        let mut sizes: Vec<usize> = powers.chain(shares).chain((32..=1024).step_by(32)).collect();
-        sizes.retain(|&size| size <= k && k.div_ceil(size) <= MOST_BLOCKS);
-        sizes.sort_unstable_by(|a, b| b.cmp(a));
-        sizes.dedup();
+        let sizes = split_sizes(k).into_iter().filter(|&size| k.div_ceil(size) <= MOST_BLOCKS);
         let ways =
             SIXTEEN_BITS.map(|format| Narrowed::ALL.map(|narrowed| (format, narrowed))).concat();
         for size in sizes {

@@ -1,12 +1,10 @@
 //! The search for an execution that gives a whole result.
 
-use std::num::NonZeroUsize;
-
 use exactnet_float::same;
 use exactnet_float::simd::Backend;
 use exactnet_job::{Progress, Result};
 use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
-use exactnet_sums::grouped_orders;
+use exactnet_sums::{cache_block_orders, grouped_orders};
 
 use crate::Product;
 use crate::evaluate::Plan;
@@ -79,10 +77,7 @@ impl Product {
             // With FMA, a sum that starts from zero rounds its first product, as any other does.
             arithmetics.retain(|it| it.bias_position == BiasPosition::Last);
         }
-        // Libraries choose the length of a block to suit a cache.
-        let sizes = (32..self.terms().min(1025)).step_by(32).filter_map(NonZeroUsize::new);
-        let cached =
-            sizes.map(|size| Order::Blocks { size, combine: Box::new(Order::LeftToRight) });
+        let cached = cache_block_orders(self.terms());
         let orders = Order::FAMILIAR.into_iter().chain(grouped_orders(self.terms())).chain(cached);
         orders
             .flat_map(|order| arithmetics.iter().map(move |it| it.with_order(order.clone())))

@@ -155,10 +155,6 @@ impl LayerBuilder {
         layer.bias.len() as u32 - 1
     }
 
-    pub fn outputs(&self) -> usize {
-        self.0.outputs()
-    }
-
     pub fn finish(self, inputs: usize) -> Layer {
         assert!(self.0.indices.iter().all(|&column| (column as usize) < inputs), "columns exist");
         Layer { inputs, ..self.0 }

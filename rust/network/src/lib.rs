@@ -26,5 +26,5 @@ pub use network::Network;
 pub use plan::{LayerPlan, Trees};
 pub use residual::{Residual, Stage, Term};
 pub use split::Splitter;
-pub use step::{Step, StepRounding};
+pub use step::{NetworkStep, StepRounding};
 pub use table::Table;

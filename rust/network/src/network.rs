@@ -4,16 +4,16 @@ use exactnet_job::{Result, reject};
 
 use crate::evaluate::DenseCache;
 use crate::matrix::Rule;
-use crate::{Layer, Matrix, Step, Table};
+use crate::{Layer, Matrix, NetworkStep, Table};
 
-/// Affine layers, with [`Step`]s before, between and after them.
+/// Affine layers, with [`NetworkStep`]s before, between and after them.
 #[derive(Clone, Debug)]
 pub struct Network {
     layers: Vec<Layer>,
     /// There is at least one, which gives the format, even if no step uses it.
     activations: Vec<Activation>,
     /// Those before the first layer, and then those after each.
-    steps: Vec<Vec<Step>>,
+    steps: Vec<Vec<NetworkStep>>,
     input_shape: Option<Vec<usize>>,
     flat_output: bool,
     built_for: Option<String>,
@@ -21,8 +21,9 @@ pub struct Network {
 }
 
 /// The first activation between the layers, and nothing else.
-pub(crate) fn uniform_steps(depth: usize) -> Vec<Vec<Step>> {
-    let after = |layers| Vec::from_iter((1..depth).contains(&layers).then_some(Step::Activate(0)));
+pub(crate) fn uniform_steps(depth: usize) -> Vec<Vec<NetworkStep>> {
+    let after =
+        |layers| Vec::from_iter((1..depth).contains(&layers).then_some(NetworkStep::Activate(0)));
     (0..=depth).map(after).collect()
 }
 
@@ -37,7 +38,7 @@ impl Network {
     pub fn with_steps(
         layers: Vec<Layer>,
         activations: Vec<Activation>,
-        steps: Vec<Vec<Step>>,
+        steps: Vec<Vec<NetworkStep>>,
     ) -> Result<Self> {
         if layers.is_empty() {
             reject!("a network needs at least one layer");
@@ -82,7 +83,8 @@ impl Network {
                 0 => "before layer 0, ".to_owned(),
                 _ => format!("after layer {}, ", index - 1),
             };
-            let require = |step: &Step| step.require(width, &format, network.activations.len());
+            let require =
+                |step: &NetworkStep| step.require(width, &format, network.activations.len());
             steps.iter().try_for_each(require).map_err(|error| error.within(place))?;
         }
         Ok(network)
@@ -165,7 +167,7 @@ impl Network {
 
     /// The steps that follow so many layers.
     #[inline]
-    pub fn steps_after(&self, layers: usize) -> &[Step] {
+    pub fn steps_after(&self, layers: usize) -> &[NetworkStep] {
         &self.steps[layers]
     }
 

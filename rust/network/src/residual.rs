@@ -37,11 +37,7 @@ impl Stage {
         &self.terms[start as usize..self.ends[row] as usize]
     }
 
-    pub fn terms(&self) -> &[Term] {
-        &self.terms
-    }
-
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.rows() + self.terms.len()
     }
 
@@ -109,7 +105,7 @@ impl Residual {
         Self { stages: stages.collect(), is_whole: true, first_layer }
     }
 
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.stages.iter().map(Stage::size).sum()
     }
 }

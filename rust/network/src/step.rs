@@ -7,7 +7,7 @@ use exactnet_reduction::Roundings;
 use crate::Network;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum NetworkStep {
     /// Applies the activation at this index of [`Network::activations`].
     Activate(usize),
     /// Combines each value with the constant of its column, and rounds to the format.
@@ -23,7 +23,7 @@ pub enum StepRounding<'a> {
     AnyOf(&'a Roundings),
 }
 
-impl Step {
+impl NetworkStep {
     /// Fails unless it suits `width` values of the format, and a network with so many activations.
     pub(crate) fn require(&self, width: usize, format: &Format, activations: usize) -> Result<()> {
         let (operator, constants) = match self {
@@ -89,7 +89,7 @@ impl Network {
                 values.iter_mut().for_each(|x| *x += 0.0);
             }
             match step {
-                Step::Activate(index) => {
+                NetworkStep::Activate(index) => {
                     let members = self.activations()[*index].members();
                     let member = &members[member.min(members.len() - 1)];
                     match member.samples() {
@@ -97,7 +97,7 @@ impl Network {
                         None => values = member.results(&values, format)?,
                     }
                 }
-                Step::Elementwise(operator, constants) => {
+                NetworkStep::Elementwise(operator, constants) => {
                     for (x, &constant) in values.iter_mut().zip(constants.iter().cycle()) {
                         *x = combine(*operator, *x, constant, precision);
                     }
@@ -120,8 +120,8 @@ impl Network {
         rounding: StepRounding,
     ) -> Bound {
         self.steps_after(layers).iter().fold(x, |x, step| match step {
-            Step::Activate(index) => self.activations()[*index].range(x),
-            Step::Elementwise(operator, constants) => {
+            NetworkStep::Activate(index) => self.activations()[*index].range(x),
+            NetworkStep::Elementwise(operator, constants) => {
                 rounding.bound(*operator, x, constants[column])
             }
         })

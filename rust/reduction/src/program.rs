@@ -29,7 +29,7 @@ pub enum Instruction {
     /// The same in one FMA.
     Fuse(u32),
     /// Adds some consecutive terms, perhaps none, in one step of an engine.
-    Step { first: u32, count: u16 },
+    EngineStep { first: u32, count: u16 },
     /// Adds the sum set aside last.
     Resume,
     /// Rounds the running sum to the format.
@@ -45,7 +45,7 @@ impl Instruction {
     pub fn term(self) -> Option<u32> {
         match self {
             Self::Start(term) | Self::Add(term) | Self::Fuse(term) => Some(term),
-            Self::Step { .. } | Self::Resume | Self::Narrow => None,
+            Self::EngineStep { .. } | Self::Resume | Self::Narrow => None,
         }
     }
 }
@@ -146,7 +146,7 @@ impl Program {
                     summands.add(sum, term)
                 }
                 Instruction::Fuse(index) => summands.fuse(sum, index),
-                Instruction::Step { first, count } => {
+                Instruction::EngineStep { first, count } => {
                     summands.step(sum, first..first + u32::from(count))
                 }
                 Instruction::Resume => summands.add(stack.pop().expect("a sum was set aside"), sum),

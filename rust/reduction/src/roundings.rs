@@ -4,7 +4,7 @@
 //! the result. The exceptions make NaN: `∞ − ∞`, `0 · ∞`, and overflow in some formats.
 //! Such an overflow is carried as an infinity with NaN possible, until the sum is finished.
 
-use exactnet_float::{Bound, Format, Operator, Overflow, Rounding, bracket_product, bracket_sum};
+use exactnet_float::{Bound, Format, Operator, Overflow, Rounding, bracket_product};
 
 use crate::cut_affine::CutAffine;
 use crate::cutting::Cutting;
@@ -225,20 +225,16 @@ impl Roundings {
     /// Ends that hold the exact sum or, without `bracket`, that round to the format as it does.
     #[inline(always)]
     fn sum(&self, a: Bound, b: Bound, bracket: bool) -> Bound {
-        let nan_possible = a.nan_possible | b.nan_possible | a.may_oppose(b);
-        let (least, greatest) = if bracket {
-            (bracket_sum(a.least, b.least).0, bracket_sum(a.greatest, b.greatest).1)
-        } else if self.holds_products && self.modes == [Rounding::NearestEven; 2] {
+        if bracket {
+            return a.plus(b);
+        }
+        let (least, greatest) = if self.holds_products && self.modes == [Rounding::NearestEven; 2] {
             (a.least + b.least, a.greatest + b.greatest)
         } else {
             let end = |a, b, mode| signed_overflow(self.format.add_by(a, b, mode), a + b);
             (end(a.least, b.least, self.modes[0]), end(a.greatest, b.greatest, self.modes[1]))
         };
-        // An end is `∞ − ∞` only if one operand is always that infinity. Every sum that is not NaN
-        // is then that infinity too.
-        let least = if least.is_nan() { f64::INFINITY } else { least };
-        let greatest = if greatest.is_nan() { f64::NEG_INFINITY } else { greatest };
-        Bound { least, greatest, nan_possible }
+        a.sum_with_ends(b, least, greatest)
     }
 
     /// One operation in the format on `x` and a finite constant, which is no subnormal divisor.

@@ -54,7 +54,7 @@ impl Subsets {
     }
 
     /// The sums of every subset, where `combine` finds those of one from its splits.
-    pub fn solve<T: Clone>(&self, nothing: T, combine: impl Fn(Splits<T>) -> T) -> Vec<T> {
+    pub(crate) fn solve<T: Clone>(&self, nothing: T, combine: impl Fn(Splits<T>) -> T) -> Vec<T> {
         let (mut sums, mut parts) = (vec![nothing; self.total], Vec::new());
         for subset in 0..self.total {
             sums[subset] = combine(self.splits(subset, &sums, &mut parts));

@@ -87,14 +87,14 @@ impl Span {
 impl Chains {
     /// A step without terms can still cut the running sum. A second one in a row cannot.
     fn push_steps(self, program: &mut Program, terms: &[(u32, u32)], start: u32, end: u32) {
-        const EMPTY: Instruction = Instruction::Step { first: 0, count: 0 };
+        const EMPTY: Instruction = Instruction::EngineStep { first: 0, count: 0 };
         let (step_of, mut next) = (|column: u32| (column - start) / self.step, 0);
         for terms in terms.chunk_by(|a, b| step_of(a.0) == step_of(b.0)) {
             let (column, first) = terms[0];
             if step_of(column) > next {
                 program.push(EMPTY);
             }
-            program.push(Instruction::Step { first, count: terms.len() as u16 });
+            program.push(Instruction::EngineStep { first, count: terms.len() as u16 });
             next = step_of(column) + 1;
         }
         if next <= step_of(end - 1) {

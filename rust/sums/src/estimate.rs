@@ -1,12 +1,11 @@
 //! Sums of any length: outer bounds, and a search for orders that come close to them.
 
 use exactnet_float::{Bound, Format};
-use exactnet_job::{Progress, Result};
+use exactnet_job::{Progress, Random, Result};
 use exactnet_reduction::{Addition, Order, Scope, Tree};
 use rayon::prelude::*;
 
 use crate::Sum;
-use exactnet_job::Random;
 
 /// The greedy search is run until it has made about this many additions, within these limits.
 const ADDITIONS: usize = 200_000;

@@ -1,10 +1,37 @@
-//! The orders that kernels commonly use.
+//! The orders, and the sizes of block, that kernels commonly use.
 
 use std::num::NonZeroUsize;
 
 use exactnet_reduction::Order;
 
-/// Those of lanes and of blocks for `n` terms, the simplest first.
+/// The numbers of threads among which a sum is commonly shared out.
+fn thread_counts() -> impl Iterator<Item = usize> {
+    (2..=16).chain([32, 64])
+}
+
+/// The sizes of block that libraries choose to suit a cache.
+fn cache_sizes() -> impl Iterator<Item = usize> {
+    (32..=1024).step_by(32)
+}
+
+/// Likely sizes for the blocks of a split-K sum of `n` terms, descending from `n` itself.
+pub fn split_sizes(n: usize) -> Vec<usize> {
+    let powers = (0..usize::BITS).map(|power| 1 << power);
+    let shares = thread_counts().map(|threads| n.div_ceil(threads));
+    let mut sizes: Vec<usize> = powers.chain(shares).chain(cache_sizes()).chain([n]).collect();
+    sizes.retain(|&size| size <= n);
+    sizes.sort_unstable_by(|a, b| b.cmp(a));
+    sizes.dedup();
+    sizes
+}
+
+/// The orders that add `n` terms in blocks that suit a cache, from left to right.
+pub fn cache_block_orders(n: usize) -> impl Iterator<Item = Order> {
+    let sizes = cache_sizes().filter(move |&size| size < n).filter_map(NonZeroUsize::new);
+    sizes.map(|size| Order::Blocks { size, combine: Box::new(Order::LeftToRight) })
+}
+
+/// The common orders that add `n` terms in lanes or in blocks, the simplest first.
 pub fn grouped_orders(n: usize) -> Vec<Order> {
     let powers = || (1..=12).map(|power| 1 << power);
     let fitting = |mut sizes: Vec<usize>| {
@@ -21,7 +48,7 @@ pub fn grouped_orders(n: usize) -> Vec<Order> {
         orders.extend(combines.into_iter().take(distinct).map(lanes));
     }
     // Threads take equal shares.
-    let shares = (2..=16).chain([32, 64]).flat_map(|threads| [n / threads, n.div_ceil(threads)]);
+    let shares = thread_counts().flat_map(|threads| [n / threads, n.div_ceil(threads)]);
     for size in fitting(powers().chain(shares).collect()) {
         let blocks = |combine| Order::Blocks { size, combine: Box::new(combine) };
         orders.extend([Order::LeftToRight, Order::Pairwise].map(blocks));

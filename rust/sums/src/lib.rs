@@ -16,6 +16,6 @@ mod unordered;
 
 pub use enumerate::Enumeration;
 pub use estimate::{Estimate, Found};
-pub use families::grouped_orders;
-pub use reveal::{Revealed, Shape, find_shape, reveal_order};
+pub use families::{cache_block_orders, grouped_orders, split_sizes};
+pub use reveal::{Revealed, Shape, find_shape, operands, reveal_order};
 pub use sum::Sum;

@@ -1,7 +1,7 @@
 //! Bounds by exact sets of values, for activations whose range over an interval says too little.
 
 use exactnet_float::{Bound, Format};
-use exactnet_network::{Layer, Network, Step, Table};
+use exactnet_network::{Layer, Network, NetworkStep, Table};
 use exactnet_reduction::{NeuronBounder, Roundings};
 
 use crate::Doubt;
@@ -78,14 +78,14 @@ fn outputs(network: &Network, input: &[f64], bounder: &mut NeuronBounder) -> Opt
 /// Replaces the values with all that the step can make of them. False if that is not known.
 fn take_step(
     network: &Network,
-    step: &Step,
+    step: &NetworkStep,
     column: usize,
     roundings: &Roundings,
     values: &mut Vec<f64>,
 ) -> bool {
     let (format, mut inputs, mut is_known) = (network.format(), std::mem::take(values), true);
     match step {
-        Step::Activate(index) => {
+        NetworkStep::Activate(index) => {
             // Hardware may give either zero.
             if inputs.contains(&0.0) {
                 inputs.retain(|&x| x != 0.0);
@@ -98,7 +98,7 @@ fn take_step(
                 values.extend(known.inspect(|result| is_known &= result.is_some()).flatten());
             }
         }
-        Step::Elementwise(operator, constants) => {
+        NetworkStep::Elementwise(operator, constants) => {
             for x in inputs {
                 let results = roundings.elementwise(*operator, Bound::of(x), constants[column]);
                 is_known &= list(results, format, values);

@@ -40,7 +40,7 @@ fn input(key: u64) -> f64 {
 }
 
 impl Samples {
-    pub fn new(pairs: impl IntoIterator<Item = (f64, f64)>, kernel: Option<Kernel>) -> Self {
+    pub(crate) fn new(pairs: impl IntoIterator<Item = (f64, f64)>, kernel: Option<Kernel>) -> Self {
         let known = pairs.into_iter().map(|(x, y)| (key(x), y)).collect();
         Self { known: RwLock::new(known), kernel, ..Self::default() }
     }
@@ -63,7 +63,7 @@ impl Samples {
         pairs
     }
 
-    pub fn recorded(&self, x: f64) -> Option<f64> {
+    pub(crate) fn recorded(&self, x: f64) -> Option<f64> {
         self.known.read().expect(UNPOISONED).get(&key(x)).copied()
     }
 

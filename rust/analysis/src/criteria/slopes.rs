@@ -36,8 +36,7 @@ pub fn lemma_10(
     if size > format.greatest() {
         return None;
     }
-    let binade = exponent_of(size.max(format.least_normal()));
-    let gap = power_of_two(binade - format.fraction_bits() as i32);
+    let gap = format.gap_at(size);
     let rise = bracket_product(least_slope, bracket_sum(high, -low).0).0;
     (rise > gap).then_some(Steepness { least_slope, gap })
 }

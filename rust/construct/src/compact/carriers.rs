@@ -6,10 +6,10 @@ use exactnet_float::Bound;
 use exactnet_job::{ConstructionStage, Result};
 
 use super::carry::PLAIN;
-use super::circuit::{Node, distinct};
+use super::circuit::Node;
 use super::logic::Logic;
 use crate::context::Context;
-use crate::failure;
+use crate::{distinct, failure};
 
 /// For each value of the input, the one neuron that may be non-zero there, and what it holds.
 pub struct Carriers {

@@ -8,10 +8,10 @@ use exactnet_reduction::NeuronBounder;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::carriers::after_plain_steps;
-use super::circuit::distinct;
 use super::gate::Gate;
 use crate::candidates::{Gap, magnitude};
 use crate::context::{BUDGET, Context, Step};
+use crate::distinct;
 use crate::search::rough_log2;
 
 /// A promising step is tried on about this many pairs of values before it is tried on all.

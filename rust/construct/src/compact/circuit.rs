@@ -3,6 +3,7 @@
 use exactnet_network::{Layer, LayerBuilder};
 
 use crate::context::Step;
+use crate::distinct;
 
 /// A neuron or, in layer 0, an input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -86,12 +87,4 @@ impl Circuit {
         let layers = self.layers.iter().enumerate().map(write).collect();
         (layers, last.iter().map(|node| place(node.layer, node.index)).collect())
     }
-}
-
-/// The items in ascending order, each once.
-pub fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut items: Vec<T> = items.into_iter().collect();
-    items.sort_unstable();
-    items.dedup();
-    items
 }

@@ -7,10 +7,10 @@
 use exactnet_job::{ConstructionStage, Result};
 
 use super::address::Address;
-use super::circuit::{Node, distinct};
+use super::circuit::Node;
 use super::gate::Gate;
 use super::logic::{Logic, Test, mismatches};
-use crate::failure;
+use crate::{distinct, failure};
 
 /// Rows and columns together may be this many times the square root of the points. Points that are
 /// scattered over several inputs need about a row each, which is no longer compact.

@@ -10,12 +10,13 @@ use exactnet_job::Result;
 use exactnet_network::Layer;
 
 use super::address::Address;
-use super::circuit::{Node, distinct};
+use super::circuit::Node;
 use super::digits::look_up;
 use super::gate::Gate;
 use super::logic::{Logic, bits_for, mismatches};
 use crate::assemble::Assembly;
 use crate::context::Context;
+use crate::distinct;
 use crate::emit::Emitter;
 use crate::points::Points;
 use crate::select::select;

@@ -25,6 +25,10 @@ type Landings = [(f64, Step)];
 /// For each output, its sources and weights.
 type Outputs = Vec<Vec<(u32, f64)>>;
 
+pub fn is_power_of_two(level: f64) -> bool {
+    exponent_of(level) == lowest_bit(level)
+}
+
 impl Emitter {
     pub fn new(
         context: &Context,
@@ -44,7 +48,6 @@ impl Emitter {
     /// For targets that are added to one another. A product that only rounds to its target would
     /// bring its error into a fused or wide sum, so only levels that are powers of two serve.
     pub fn without_rounding(context: &Context, targets: impl Iterator<Item = f64>) -> Result<Self> {
-        let is_power_of_two = |level: f64| exponent_of(level) == lowest_bit(level);
         Ok(Self {
             needs: single::levels_among(context, targets, is_power_of_two)?,
             fitted_to: None,

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{Landings, Outputs};
 use crate::assemble::Assembly;
 use crate::context::{Context, Step};
-use crate::failure;
+use crate::{distinct, failure};
 
 /// A target that is finer than the operands is a sum of up to this many pieces.
 const MOST_PIECES: usize = 6;
@@ -93,10 +93,7 @@ pub fn levels_among(
     };
     // Collected in order, so that the error is the same in every run.
     let masks: Vec<Result<u64>> = targets.par_iter().map(mask).collect();
-    let mut masks = masks.into_iter().collect::<Result<Vec<_>>>()?;
-    masks.sort_unstable();
-    masks.dedup();
-    Ok(masks)
+    masks.into_iter().collect::<Result<Vec<_>>>().map(distinct)
 }
 
 pub fn write(

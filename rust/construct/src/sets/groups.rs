@@ -4,8 +4,8 @@ use exactnet_job::Result;
 
 use super::isolate::Split;
 use super::step_table::{Code, Image, StepTable, UNUSABLE};
-use crate::UnseparatedPair;
 use crate::points::Points;
+use crate::{UnseparatedPair, distinct};
 
 /// A feature is chosen by how many of this many pairs it splits.
 const PAIRS: usize = 255;
@@ -55,9 +55,7 @@ pub struct Group {
 pub fn groups(table: &StepTable, points: &Points) -> Result<(Vec<Feature>, Vec<Group>)> {
     let code = |point, axis| table.code(points.at(point, axis).least);
     let usable_on = |axis| {
-        let mut inputs: Vec<Code> = points.all().map(|point| code(point, axis)).collect();
-        inputs.sort_unstable();
-        inputs.dedup();
+        let inputs = distinct(points.all().map(|point| code(point, axis)));
         let is_usable = |&step: &usize| inputs.iter().all(|&x| table.images(x)[step] != UNUSABLE);
         table.all().filter(is_usable).collect::<Vec<_>>()
     };

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 use self::step_table::{Code, Codes, StepTable, UNUSABLE};
 use crate::assemble::Assembly;
+use crate::distinct;
 use crate::emit::Emitter;
 
 use crate::context::Context;
@@ -29,9 +30,7 @@ pub fn build(context: &Context, points: &Points, emitter: &Emitter) -> Result<Ve
     let table = StepTable::new(context)?;
     let (features, mut leaves) = groups::groups(&table, points)?;
     leaves.retain(|group| !points.has_zero_target(group.points[0]));
-    let mut tests: Vec<_> = leaves.iter().flat_map(|leaf| &leaf.conditions).copied().collect();
-    tests.sort_unstable();
-    tests.dedup();
+    let tests = distinct(leaves.iter().flat_map(|leaf| &leaf.conditions).copied());
     let split = |&(feature, class): &(usize, Code)| features[feature].split(class);
     let (level, chains) = signals::signals(&table, &tests.iter().map(split).collect::<Vec<_>>())?;
     let fan_in = leaves.iter().map(|leaf| leaf.conditions.len()).fold(1, usize::max);

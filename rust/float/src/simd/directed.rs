@@ -12,7 +12,7 @@ use super::Backend;
 
 /// The modes, as AVX-512 spells them with exceptions suppressed.
 pub const DOWN: i32 = 9;
-pub const UP: i32 = 10;
+const UP: i32 = 10;
 pub const TOWARD_ZERO: i32 = 11;
 
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,9 @@
 //! A tile that adds two values at a time: its tree, and the arithmetic along it.
 
-use exactnet_float::{Format, power_of_two};
+use exactnet_float::Format;
 use exactnet_job::{Error, Result};
 use exactnet_reduction::{Addition, BiasPosition, Execution, Order, Tree};
+use exactnet_sums::operands::inexact_product;
 use exactnet_sums::{Shape, find_shape, grouped_orders};
 
 use super::{Site, Tile, splits};
@@ -84,9 +85,7 @@ impl Site<'_, '_, '_> {
     /// if it is fused.
     fn with_fused_products(&mut self, shape: &Shape, format: &Format) -> Result<(Tree, usize)> {
         let (k, leaves) = (self.black_box.shape[1] as u32, shape.tree.term_count() as u32);
-        let p = format.fraction_bits() as i32;
-        let weight = 1.0 + power_of_two(-p);
-        let term = format.round(weight * power_of_two((2 * p).min(format.max_exponent() - 2)));
+        let (weight, term) = inexact_product(format);
         let additions = shape.tree.additions();
         let mut witness: Vec<u32> = (0..leaves).collect();
         let mut pairs = Vec::new();

@@ -1,8 +1,8 @@
 //! Random operands on which two ways of summing are likely to differ, even after narrowing.
 
 use exactnet_float::{Format, Rounding, power_of_two, print, same};
-use exactnet_job::Random;
-use exactnet_job::{Error, Result};
+use exactnet_job::{Error, Random, Result};
+use exactnet_sums::operands::{cancelling_products, roomy_exponent};
 use ndarray::Array3;
 
 use super::black_box::{BlackBox, Question};
@@ -106,7 +106,7 @@ fn draw(black_box: &BlackBox, seed: u64, terms: usize, has_bias: bool) -> Trial 
     let (BlackBox { format, result, .. }, mut random) = (black_box, Random::new(seed));
     let (least, greatest) = (format.min_exponent().max(-40), format.max_exponent().min(20) - 1);
     // Half of the trials may overflow a narrowed partial sum, which shows that there is one.
-    let safe = (result.max_exponent() - 4 - terms.ilog2() as i32 / 2).min(2 * greatest);
+    let safe = roomy_exponent(result, terms).min(2 * greatest);
     let large = if seed.is_multiple_of(2) {
         safe
     } else {
@@ -114,20 +114,16 @@ fn draw(black_box: &BlackBox, seed: u64, terms: usize, has_bias: bool) -> Trial 
     };
     let depth = random.below(format.fraction_bits().max(26) as usize + 4) as i32;
     let small = (large - depth).max(result.min_exponent());
-    let pairs = [0, 1, 2, terms / 16, terms / 3][random.below(5)].min((terms - 1) / 2);
-    let mut value = |exponent: i32| {
+    let value = |random: &mut Random, exponent: i32| {
         let exponent = (exponent - random.below(3) as i32).clamp(least, greatest.max(least));
         format.round_by(random.significand() * power_of_two(exponent), Rounding::TowardZero)
     };
-    let mut products = Vec::with_capacity(terms);
-    while products.len() < terms {
-        let is_large = products.len() < 2 * pairs;
-        let exponent = if is_large { large } else { small };
-        let (weight, term) = (value(exponent / 2), value(exponent - exponent / 2));
-        products.push((weight, term));
-        products.extend(is_large.then_some((weight, -term)));
-    }
-    let bias = if has_bias { value(small + (seed % 3) as i32 * 2) } else { 0.0 };
+    let mut products =
+        cancelling_products(&mut random, terms, (terms - 1) / 2, |random, is_large| {
+            let exponent = if is_large { large } else { small };
+            (value(random, exponent / 2), value(random, exponent - exponent / 2))
+        });
+    let bias = if has_bias { value(&mut random, small + (seed % 3) as i32 * 2) } else { 0.0 };
     random.shuffle(&mut products);
     products.resize(black_box.shape[1], (0.0, 0.0));
     let (weights, terms) = products.into_iter().unzip();

@@ -8,7 +8,7 @@ use safetensors::{Dtype, SafeTensors};
 use super::description::{Description, MemberFields, StepFields};
 use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
 use crate::network::uniform_steps;
-use crate::{Layer, Network, Step};
+use crate::{Layer, Network, NetworkStep};
 
 impl Network {
     pub fn from_bytes(bytes: &[u8], progress: &Progress) -> Result<Self> {
@@ -27,7 +27,7 @@ impl Network {
 struct Parts {
     activations: Vec<Activation>,
     layers: Vec<Layer>,
-    steps: Vec<Vec<Step>>,
+    steps: Vec<Vec<NetworkStep>>,
     description: Description,
 }
 
@@ -89,7 +89,8 @@ fn read(bytes: &[u8], progress: &Progress) -> Result<Parts> {
         Some(fields) => file.steps(fields)?,
         None => uniform_steps(layers.len()),
     };
-    let constants = steps.iter().flatten().filter(|it| matches!(it, Step::Elementwise(..))).count();
+    let constants =
+        steps.iter().flatten().filter(|it| matches!(it, NetworkStep::Elementwise(..))).count();
     let results: usize = bands().flatten().map(tensors_of).sum();
     let used = 1 + results + constants + 4 * layers.len();
     if file.tensors.len() > used {
@@ -132,12 +133,13 @@ impl Reader<'_> {
             .collect()
     }
 
-    fn steps(&self, fields: &[Vec<StepFields>]) -> Result<Vec<Vec<Step>>> {
+    fn steps(&self, fields: &[Vec<StepFields>]) -> Result<Vec<Vec<NetworkStep>>> {
         let step = |layers, place, fields: &StepFields| match fields {
-            StepFields::Activation(index) => Ok(Step::Activate(*index)),
-            StepFields::Elementwise(operator) => {
-                Ok(Step::Elementwise(operator.parse()?, self.values(&step_name(layers, place))?))
-            }
+            StepFields::Activation(index) => Ok(NetworkStep::Activate(*index)),
+            StepFields::Elementwise(operator) => Ok(NetworkStep::Elementwise(
+                operator.parse()?,
+                self.values(&step_name(layers, place))?,
+            )),
         };
         let after = |(layers, fields): (usize, &Vec<_>)| {
             fields.iter().enumerate().map(|(place, it)| step(layers, place, it)).collect()

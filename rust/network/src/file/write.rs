@@ -4,7 +4,7 @@ use safetensors::tensor::TensorView;
 
 use super::description::{Description, FormatFields, MemberFields, StepFields};
 use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
-use crate::{Network, Step};
+use crate::{Network, NetworkStep};
 
 impl Network {
     /// The contents of the network's file. Equal networks give equal bytes.
@@ -23,9 +23,9 @@ struct Contents<'a> {
 }
 
 fn step_fields(network: &Network) -> Vec<Vec<StepFields>> {
-    let fields = |step: &Step| match step {
-        Step::Activate(index) => StepFields::Activation(*index),
-        Step::Elementwise(operator, _) => StepFields::Elementwise(operator.to_string()),
+    let fields = |step: &NetworkStep| match step {
+        NetworkStep::Activate(index) => StepFields::Activation(*index),
+        NetworkStep::Elementwise(operator, _) => StepFields::Elementwise(operator.to_string()),
     };
     let after = |layers| network.steps_after(layers).iter().map(fields).collect();
     (0..=network.layers().len()).map(after).collect()
@@ -112,7 +112,7 @@ impl Contents<'_> {
         let Some(network) = self.network else { return tensors };
         for layers in 0..=network.layers().len() {
             for (place, step) in network.steps_after(layers).iter().enumerate() {
-                if let Step::Elementwise(_, constants) = step {
+                if let NetworkStep::Elementwise(_, constants) = step {
                     tensors.push(patterns(step_name(layers, place), constants));
                 }
             }

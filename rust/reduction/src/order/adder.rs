@@ -1,8 +1,6 @@
 //! The additions that each family of orders makes.
 
-use exactnet_job::{Result, reject};
-use rand_core::RngCore;
-use rand_pcg::Pcg64;
+use exactnet_job::{Random, Result, reject};
 
 use crate::{Addition, Order};
 
@@ -106,11 +104,10 @@ impl Adder {
     }
 
     fn random(&mut self, nodes: &[u32], seed: u64) -> u32 {
-        let mut random = Pcg64::new(seed.into(), nodes.len() as u128);
+        let mut random = Random::on_stream(seed, nodes.len() as u64);
         let mut in_hand = nodes.to_vec();
         while in_hand.len() > 1 {
-            let mut draw =
-                || in_hand.swap_remove((random.next_u64() % in_hand.len() as u64) as usize);
+            let mut draw = || in_hand.swap_remove(random.below(in_hand.len()));
             let (a, b) = (draw(), draw());
             in_hand.push(self.add(a, b));
         }

@@ -44,7 +44,7 @@ pub(crate) struct Join {
 
 impl Join {
     /// Before all joins of the tree: where a bias that comes first meets the first term.
-    pub const FIRST: Self = Self { rank: 0, position: 0 };
+    const FIRST: Self = Self { rank: 0, position: 0 };
 }
 
 impl Tree {

@@ -5,6 +5,7 @@
 //! holds both. That idea is FPRev's; here the markers are rationed so that the count is exact in
 //! any format, and pivots are random so that no order is slow.
 
+pub mod operands;
 mod probe;
 mod replay;
 mod shape;

@@ -1,13 +1,13 @@
 //! Checking a revealed tree on random data, which also settles the arithmetic.
 
 use exactnet_float::{power_of_two, print, same};
-use exactnet_job::Result;
+use exactnet_job::{Random, Result};
 use exactnet_reduction::{Execution, Tree};
 
+use super::operands::{cancelling_products, inexact_product, roomy_exponent};
 use super::probe::Probe;
 use super::{Shape, unexplained};
 use crate::Sum;
-use exactnet_job::Random;
 
 const TRIALS: u64 = 96;
 
@@ -59,32 +59,24 @@ fn first_miss(trials: &[Trial], execution: &Execution) -> Option<(f64, f64)> {
     results.into_iter().find(|(ours, theirs)| !same(*ours, *theirs))
 }
 
-/// Small terms among large ones that cancel in pairs, so that what the accumulator loses is
-/// still seen after narrowing.
+/// Runs the black box on random operands with this kind of weights.
 fn trials(probe: &mut Probe, kind: Weights) -> Result<Vec<Trial>> {
     let (format, n) = (probe.format, probe.term_count());
-    let large = (format.max_exponent() - 4 - n.ilog2() as i32 / 2).clamp(format.min_exponent(), 40);
+    let large = roomy_exponent(&format, n).clamp(format.min_exponent(), 40);
     let mut trials = Vec::new();
     for seed in 1..=TRIALS {
         let mut random = Random::new(seed);
         let small = (large - random.below(probe.fraction_bits as usize + 3) as i32)
             .max(format.min_exponent());
-        let pairs = [0, 1, 2, n / 16, n / 3][random.below(5)].min(n / 2);
-        let mut draw = |exponent| format.round(random.significand() * power_of_two(exponent));
-        let mut products = Vec::with_capacity(n);
-        while products.len() < n {
+        let mut products = cancelling_products(&mut random, n, n / 2, |random, is_large| {
+            let mut draw = |exponent| format.round(random.significand() * power_of_two(exponent));
             let weight = match (kind, draw(0)) {
                 (Weights::Ones, _) => 1.0,
                 (Weights::PowersOfTwo, weight) => weight.round(),
                 (Weights::Any, weight) => weight,
             };
-            if products.len() < 2 * pairs {
-                let term = draw(large);
-                products.extend([(weight, term), (weight, -term)]);
-            } else {
-                products.push((weight, draw(small)));
-            }
-        }
+            (weight, draw(if is_large { large } else { small }))
+        });
         random.shuffle(&mut products);
         let (weights, terms): (Vec<f64>, Vec<f64>) = products.into_iter().unzip();
         let result = probe.call(&terms, Some(&weights))?;
@@ -93,18 +85,17 @@ fn trials(probe: &mut Probe, kind: Weights) -> Result<Vec<Trial>> {
     Ok(trials)
 }
 
-/// Where two products meet, finds which is fused: `a² − a⊗a` is zero only if `a²` was rounded.
+/// Where two products meet, puts the one that the black box fuses on the right.
 fn orient_for_fma(probe: &mut Probe, tree: &Tree) -> Result<Tree> {
     let (format, n) = (probe.format, probe.term_count());
-    let p = format.fraction_bits() as i32;
-    let (a, scale) = (1.0 + power_of_two(-p), power_of_two((2 * p).min(format.max_exponent() - 2)));
+    let (weight, term) = inexact_product(&format);
     let mut additions = tree.additions();
     for (left, right) in
         additions.iter_mut().filter(|&&mut (left, right)| (left.max(right) as usize) < n)
     {
         let (mut terms, mut weights) = (vec![0.0; n], vec![1.0; n]);
-        (terms[*left as usize], weights[*left as usize]) = (format.round(a * scale), a);
-        terms[*right as usize] = -format.mul(terms[*left as usize], a);
+        (terms[*left as usize], weights[*left as usize]) = (term, weight);
+        terms[*right as usize] = -format.mul(term, weight);
         if probe.call(&terms, Some(&weights))? != 0.0 {
             std::mem::swap(left, right);
         }

@@ -5,12 +5,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use exactnet_job::Result;
+use exactnet_job::{Random, Result};
 use exactnet_reduction::Addition;
 
 use super::probe::Probe;
 use super::unexplained;
-use exactnet_job::Random;
 
 pub fn solve(probe: &mut Probe) -> Result<Vec<Addition>> {
     let terms: Vec<u32> = (0..probe.term_count() as u32).collect();

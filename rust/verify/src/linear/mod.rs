@@ -13,7 +13,7 @@ mod weights;
 
 use exactnet_float::{Bound, Operator, power_of_two};
 use exactnet_job::{Progress, Result};
-use exactnet_network::{Network, Step};
+use exactnet_network::{Network, NetworkStep};
 use exactnet_reduction::{NeuronBounder, Roundings, Scope};
 
 use self::backward::Stage;
@@ -183,11 +183,11 @@ impl<'a> Relaxer<'a> {
         for step in self.network.steps_after(layers) {
             let x = enclosure.range;
             let next = match step {
-                Step::Activate(index) => {
+                NetworkStep::Activate(index) => {
                     is_straight &= self.curves[*index].is_straight(x);
                     self.curves[*index].enclose(x)?
                 }
-                Step::Elementwise(operator, constants) => {
+                NetworkStep::Elementwise(operator, constants) => {
                     self.elementwise(*operator, x, constants[column])
                 }
             };

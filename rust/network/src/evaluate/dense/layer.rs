@@ -84,7 +84,7 @@ impl<T: Lane> DenseLayer<T> {
                 (Instruction::Fuse(_), _) => runs.push(Run::Fuse(1)),
                 // The sum is a value of the format already.
                 (Instruction::Narrow, _) => {}
-                (Instruction::Step { .. }, _) => return None,
+                (Instruction::EngineStep { .. }, _) => return None,
             }
             columns.extend(instruction.term().map(|term| (term as usize).min(inputs)));
         }
