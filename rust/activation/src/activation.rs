@@ -7,8 +7,24 @@ use exactnet_job::{Progress, Result, reject};
 use crate::table::RangeIndex;
 use crate::{Member, RealFunction, RoundedFunction};
 
-/// A band of implementations: at each use, the activation may return what any member returns.
-/// It evaluates as its first member. Clones share their tables.
+/// An activation function in one format, as one or more implementations compute it.
+///
+/// The implementations are the *members* of a *band*. A proof allows each use of the activation to
+/// return what any member returns. Evaluation takes the first, unless it is told otherwise. Clones
+/// share their tables.
+///
+/// ```
+/// # use exactnet_activation::{Activation, Function};
+/// # use exactnet_float::{Bound, Format};
+/// # use exactnet_job::Progress;
+/// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
+/// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
+/// let identity = Activation::correctly_rounded(Function::Identity, format, &progress)?;
+/// let band = Activation::any_of(&[relu, identity])?;
+/// assert_eq!(band.map(&[-2.0], &progress)?, [0.0]);
+/// assert_eq!(band.range(Bound::of(-2.0)), Bound::between(-2.0, 0.0));
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Activation {
     format: Format,
@@ -18,6 +34,7 @@ pub struct Activation {
 }
 
 impl Activation {
+    /// The activation whose every result is the real function's value, rounded once to the format.
     pub fn correctly_rounded(
         function: impl Into<RealFunction>,
         format: Format,
@@ -68,6 +85,7 @@ impl Activation {
         }
     }
 
+    /// The band of all members of these activations, which must have one format.
     pub fn any_of(activations: &[Self]) -> Result<Self> {
         let Some(first) = activations.first() else {
             reject!("a band needs at least one activation")
@@ -99,10 +117,12 @@ impl Activation {
         only.rounded().map(|source| &source.function)
     }
 
+    /// Whether some result may be missing, so that jobs must run under [`Self::drive`].
     pub fn needs_driver(&self) -> bool {
         self.members.iter().any(Member::needs_driver)
     }
 
+    /// Whether every member is a table of its result at each input.
     pub fn is_tabulated(&self) -> bool {
         self.index.is_some()
     }

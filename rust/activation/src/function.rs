@@ -1,4 +1,13 @@
 /// A named real function that has code of its own. The other names are formulas.
+///
+/// ```
+/// # use exactnet_activation::Function;
+/// # use exactnet_float::Format;
+/// let sigmoid: Function = "sigmoid".parse()?;
+/// assert_eq!(sigmoid.round(1.0, &Format::BFLOAT16), 187.0 / 256.0);
+/// assert_eq!(sigmoid.round(f64::NEG_INFINITY, &Format::BFLOAT16), 0.0);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Function {
     Identity,

@@ -9,15 +9,14 @@ use rayon::prelude::*;
 
 use crate::{RealFunction, RoundedFunction, Samples, TABLE_WIDTH};
 
+/// One of the implementations in an [`Activation`](crate::Activation).
 #[derive(Clone, Debug)]
 pub enum Member {
     /// Results by the input's bit pattern, and what they were computed from, if that is known.
-    Table {
-        outputs: Arc<[f64]>,
-        source: Option<RoundedFunction>,
-    },
+    Table { outputs: Arc<[f64]>, source: Option<RoundedFunction> },
     /// Computed on demand, in a format too wide for a table.
     Computed(RoundedFunction),
+    /// Known only at the inputs where it has been run.
     Sampled(Arc<Samples>),
 }
 

@@ -9,6 +9,16 @@ use exactnet_job::{Error, Result, reject};
 
 use crate::{Formula, Function};
 
+/// A real function of one variable. It parses from a name or from a formula.
+///
+/// ```
+/// # use exactnet_activation::{Function, RealFunction};
+/// # use exactnet_float::Format;
+/// assert!(matches!("gelu".parse()?, RealFunction::BuiltIn(Function::Gelu)));
+/// let leaky: RealFunction = "leaky_relu(x, 0.25)".parse()?;
+/// assert_eq!(leaky.round_each(&[-2.0, 3.0], &Format::FLOAT32)?, [-0.5, 3.0]);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub enum RealFunction {
     /// It has code of its own, which is quicker than its formula and never fails.

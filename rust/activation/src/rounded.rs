@@ -34,7 +34,8 @@ impl Function {
         self.round_undecided(inputs, results, format);
     }
 
-    /// Replaces each NaN among the `results`.
+    /// Rounds the slow way wherever `results` has a NaN, which marks an input that the estimate
+    /// left open.
     pub(crate) fn round_undecided(self, inputs: &[f64], results: &mut [f64], format: &Format) {
         // Counting is vectorised, and usually finds none.
         if results.iter().filter(|result| result.is_nan()).count() == 0 {

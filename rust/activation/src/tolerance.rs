@@ -7,7 +7,22 @@ use exactnet_job::{Random, Result, reject};
 
 use crate::Activation;
 
-/// At each input, any result up to `steps` values from the reference's. A finite one stays finite.
+/// All implementations whose result, at each input, is up to `steps` values of the format away from
+/// the reference's. A finite result stays finite.
+///
+/// ```
+/// # use exactnet_activation::{Activation, Function, Perturbation, Tolerance};
+/// # use exactnet_float::{Bound, Format};
+/// # use exactnet_job::Progress;
+/// let progress = Progress::default();
+/// let reference = Activation::correctly_rounded(Function::Relu, Format::FLOAT8_E5M2, &progress)?;
+/// let tolerance = Tolerance { reference, steps: 1, exact_zero: true, at_infinity: true };
+/// assert_eq!(tolerance.range(Bound::of(6.0)), Bound::between(5.0, 7.0));
+///
+/// let too_high = tolerance.perturbed(Perturbation::Up, 0)?;
+/// assert_eq!(too_high.map(&[-6.0, 6.0], &progress)?, [0.0, 7.0]);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Tolerance {
     pub reference: Activation,
@@ -18,6 +33,7 @@ pub struct Tolerance {
     pub at_infinity: bool,
 }
 
+/// How [`Tolerance::perturbed`] chooses among the results that are allowed at each input.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Perturbation {
     Random,
@@ -37,6 +53,7 @@ const PERTURBATIONS: [(&str, Perturbation); 4] = [
 exactnet_job::spelled!(Perturbation, "perturbation", PERTURBATIONS);
 
 impl Tolerance {
+    /// Holds all that any of the implementations returns for any of the `inputs`.
     pub fn range(&self, inputs: Bound) -> Bound {
         if !self.at_infinity && inputs.has_numbers() && inputs.magnitude().is_infinite() {
             return Bound::ANYTHING;

@@ -25,7 +25,8 @@ struct PairClass {
     distances: Bound,
 }
 
-/// With `orientation = 1`, `a` goes to `anchor` and the other input below it. With `−1`, all is negated.
+/// How to choose the neuron for a pair. With `orientation = 1`, `a` goes to `anchor` and the other
+/// input below it. With `−1`, all is negated.
 #[derive(Clone, Copy, Debug)]
 struct Recipe {
     scale: Scale,

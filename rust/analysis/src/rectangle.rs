@@ -7,7 +7,7 @@ use exactnet_reduction::{Execution, Neuron, Order, Program, Summation};
 /// The most rectangles that one search looks at. An 8-bit format has fewer, so it is always decided.
 const MOST_RECTANGLES: usize = 1 << 20;
 
-/// The neuron `σ(weight ⊗ x ⊕ bias)`.
+/// A neuron with one weight: `σ(weight ⊗ x ⊕ bias)`, where `σ` is the activation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Step {
     pub weight: f64,

@@ -45,6 +45,19 @@ pub fn count_separating(
     Ok(binades)
 }
 
+/// All separating points among these ranks, ascending: the inputs whose two neighbours in the
+/// format get different results.
+///
+/// ```
+/// # use exactnet_activation::{Activation, Function};
+/// # use exactnet_analysis::list_separating;
+/// # use exactnet_float::Format;
+/// # use exactnet_job::Progress;
+/// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
+/// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
+/// assert_eq!(list_separating(&relu, format.ranks_between(-1.0, 0.0), &progress)?, [0.0]);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 pub fn list_separating(
     activation: &Activation,
     ranks: RangeInclusive<i64>,
@@ -87,12 +100,13 @@ fn bisect(activation: &Activation, ranks: RangeInclusive<i64>) -> Result<Option<
     }
 }
 
-/// Without the two ends of the format, which lack a finite neighbour.
+/// The ranks without the two ends of the format, which lack a finite neighbour.
 fn interior(format: &Format, ranks: RangeInclusive<i64>) -> RangeInclusive<i64> {
     let last = format.greatest_rank() - 1;
     (-last).max(*ranks.start())..=last.min(*ranks.end())
 }
 
+/// The ranks as they are, unless they are too many to go through one by one.
 pub fn sweepable(ranks: RangeInclusive<i64>) -> Result<RangeInclusive<i64>> {
     if !ranks.is_empty() && ranks.end().abs_diff(*ranks.start()) >= MOST_SWEPT {
         exceed!(

@@ -23,7 +23,8 @@ const NAMES: [(&str, Layout); 2] = [("sparse", Layout::Sparse), ("compact", Layo
 
 exactnet_job::spelled!(Layout, "layout", NAMES);
 
-/// The network is not yet proved: that is the verifier's job.
+/// A network for the table, or two of its rows that no neuron was found to tell apart. The network
+/// is not yet proved: that is the verifier's job.
 pub fn build(
     table: &Table,
     activation: &Activation,

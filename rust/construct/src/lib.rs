@@ -1,8 +1,29 @@
-//! Builds a network that reproduces a table in every execution of a scope.
+//! Searches for a network that gives a table's targets in every execution of a scope.
 //!
-//! Two facts make the order of summation irrelevant. Zeros add exactly, so a neuron with one
-//! non-zero product has no order. And a sum of terms of one sign is zero only if all of them are.
-//! `docs/construction.md` describes the stages.
+//! Nothing is trained. Two facts make the order of summation irrelevant. Zeros add exactly, so a
+//! neuron with one non-zero product has no order. And a sum of terms of one sign is zero only if
+//! all of them are. `docs/construction.md` describes the stages.
+//!
+//! [`build`] returns a candidate. `exactnet::construct` also has it proved, by a crate that knows
+//! nothing of this search.
+//!
+//! ```
+//! use exactnet_activation::{Activation, Function};
+//! use exactnet_construct::{Layout, build};
+//! use exactnet_float::Format;
+//! use exactnet_job::Progress;
+//! use exactnet_network::{Matrix, Table};
+//! use exactnet_reduction::Scope;
+//!
+//! let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
+//! let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
+//! let (x, y) = (Matrix::new(vec![1.0, 2.0], 1)?, Matrix::new(vec![7.0, -3.0], 1)?);
+//! let table = Table::new(x, y, &format)?;
+//! let built = build(&table, &relu, &Scope::ANY_ORDER, Layout::Sparse, &progress)?;
+//! let network = built.map_err(|pair| pair.failure(&table))?;
+//! assert_eq!((network.inputs(), network.outputs()), (1, 1));
+//! # Ok::<(), exactnet_job::Error>(())
+//! ```
 
 mod assemble;
 mod candidates;

@@ -29,7 +29,8 @@ pub struct Feature {
 }
 
 impl Feature {
-    /// `None` if the step leaves the range at some point.
+    /// The feature that the step makes of one input, or `None` if it leaves the allowed range at
+    /// some point.
     fn new(context: &Context, points: &Points, axis: usize, step: Step) -> Option<Self> {
         context.progress.spend(2 * points.all().len());
         let mut values: Vec<(Bound, u32)> =
@@ -93,7 +94,8 @@ pub fn separate(context: &Context, points: &Points) -> Result<Built<Vec<Feature>
     }
 }
 
-/// Guesses come first, and then a search of every weight and bias.
+/// A feature that splits the first of the `pairs`. Guesses come first, and then a search of every
+/// weight and bias.
 fn splitting_feature(
     context: &Context,
     points: &Points,

@@ -13,7 +13,25 @@ use crate::{
 const MOST_SAMPLED_POINTS: usize = 2000;
 const GUESSES: usize = 6;
 
-/// A network that is proved to reproduce the table in every execution of the scope.
+/// A network that is proved to give the table's targets in every execution of the scope.
+///
+/// Fails with [`Error::NotRepresentable`] if no such network exists, and with
+/// [`Error::Construction`] if the search gives up, which does not show that.
+///
+/// ```
+/// # use exactnet::{
+/// #     Activation, Format, Function, Layout, Matrix, Progress, Scope, Table, Verdict, construct,
+/// #     verify,
+/// # };
+/// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
+/// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
+/// let x = Matrix::new(vec![0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0], 2)?;
+/// let xor = Table::new(x, Matrix::new(vec![0.0, 1.0, 1.0, 0.0], 1)?, &format)?;
+///
+/// let network = construct(&xor, &relu, &Scope::PORTABLE, Layout::Sparse, &progress)?;
+/// assert_eq!(verify(&network, &xor, &Scope::PORTABLE, &progress)?, Verdict::Proved);
+/// # Ok::<(), exactnet::Error>(())
+/// ```
 pub fn construct(
     table: &Table,
     activation: &Activation,

@@ -20,6 +20,7 @@ pub enum Separator {
     Cover(Cover),
 }
 
+/// Whether a domain is distinguishable.
 #[derive(Clone, Debug)]
 pub enum Separation {
     Yes(Separator),
@@ -29,6 +30,7 @@ pub enum Separation {
     Unknown(Pair),
 }
 
+/// Fails if the activation is known only at samples, and so has no range over an interval.
 pub fn require_ranges(activation: &Activation) -> Result<()> {
     if activation.is_sampled() {
         reject!("this needs the activation's range over intervals, and it is {activation}");
@@ -36,7 +38,20 @@ pub fn require_ranges(activation: &Activation) -> Result<()> {
     Ok(())
 }
 
-/// The question whether neurons with results in `allowed` tell the points of `domain` apart.
+/// The question whether each two points of `domain` have a neuron that tells them apart, and whose
+/// results stay in `allowed` on the whole domain.
+///
+/// ```
+/// # use exactnet::{
+/// #     Activation, Distinguishability, Domain, Format, Function, Progress, Separation,
+/// # };
+/// let (format, progress) = (Format::FLOAT8_E5M2, &Progress::default());
+/// let activation = &Activation::correctly_rounded(Function::Relu, format, progress)?;
+/// let domain = &Domain::interval(-1.0, 1.0, &format)?;
+/// let question = Distinguishability { activation, domain, allowed: format.finite(), progress };
+/// assert!(matches!(question.decide()?, Separation::Yes(_)));
+/// # Ok::<(), exactnet::Error>(())
+/// ```
 pub struct Distinguishability<'a> {
     pub activation: &'a Activation,
     pub domain: &'a Domain,

@@ -10,6 +10,14 @@ use crate::{Bound, Format, Matrix, Result, Table, print};
 const MOST_LISTED: u64 = 1 << 17;
 
 /// A non-empty set of finite inputs.
+///
+/// ```
+/// # use exactnet::{Domain, Format, Matrix};
+/// let line = Domain::interval(-1.0, 1.0, &Format::FLOAT16)?;
+/// let corners = Domain::points(Matrix::new(vec![0.0, 0.0, 1.0, 1.0], 2)?, &Format::FLOAT16)?;
+/// assert_eq!((line.dimension(), corners.dimension()), (1, 2));
+/// # Ok::<(), exactnet::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub enum Domain {
     Interval(Line),
@@ -18,6 +26,7 @@ pub enum Domain {
 }
 
 impl Domain {
+    /// All finite values of the format from `low` to `high`.
     pub fn interval(low: f64, high: f64, format: &Format) -> Result<Self> {
         match Line::between(*format, low, high) {
             Some(line) => Ok(Self::Interval(line)),
@@ -25,6 +34,7 @@ impl Domain {
         }
     }
 
+    /// The rows of `points`, which must be finite values of the format.
     pub fn points(points: Matrix, format: &Format) -> Result<Self> {
         if points.rows() == 0 {
             reject!("the domain is empty; it needs at least one point");

@@ -1,4 +1,5 @@
-/// "Proved" and "refuted" are claims of fact.
+/// Whether a claim holds. `Proved` and `Refuted` are certain, and `Unknown` says nothing either
+/// way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Proved,
@@ -22,6 +23,7 @@ pub struct Finding {
     pub pair: Option<[Vec<f64>; 2]>,
     /// The `B` of the domain `[−B, B]` that a criterion speaks of.
     pub radius: Option<f64>,
+    /// The values that the argument rests on, by name.
     pub witnesses: Vec<(&'static str, f64)>,
 }
 

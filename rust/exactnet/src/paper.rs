@@ -1,10 +1,25 @@
 //! The paper's quick criteria, as findings. One that does not apply shows nothing.
+//!
+//! The paper is *Expressive Power of Floating-Point Neural Networks with Arbitrary Reduction Orders
+//! and Inexact Activation Implementations* (arXiv 2605.28704). `docs/criteria.md` states each
+//! criterion as it is reconstructed here.
+//!
+//! ```
+//! use exactnet::{Activation, Format, Function, Progress, Status};
+//!
+//! let progress = Progress::default();
+//! let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT32, &progress)?;
+//! assert_eq!(exactnet::paper::condition_1(&relu).status, Status::Proved);
+//! # Ok::<(), exactnet::Error>(())
+//! ```
 
 use exactnet_analysis::criteria::{self, Condition1, Guarantee, Steepness};
 
 use crate::overflow::overflow_remark;
 use crate::{Activation, Finding, Progress, Result, Status, print};
 
+/// Whether the activation gives the three results that Theorem 5 builds on: zero, one below 5/4,
+/// and one that is not too small.
 pub fn condition_1(activation: &Activation) -> Finding {
     match criteria::condition_1(activation) {
         Condition1::Holds(inputs) => {
@@ -22,6 +37,7 @@ pub fn condition_1(activation: &Activation) -> Finding {
     }
 }
 
+/// Refutes universality on wide domains for an activation that is constant around zero.
 pub fn lemma_3(activation: &Activation) -> Result<Finding> {
     let Some(Guarantee { radius, witnesses }) = criteria::lemma_3(activation) else {
         let reason = "Lemma 3 needs an activation that is flatter around 0";
@@ -41,11 +57,13 @@ pub fn lemma_3(activation: &Activation) -> Result<Finding> {
     Ok(Finding { pair, radius, witnesses, ..Finding::new(Status::Refuted, reason) }.by("lemma-3"))
 }
 
+/// Proves an interval distinguishable from a small separating point, and perhaps a large one.
 pub fn lemma_7(activation: &Activation) -> Finding {
     let need = "a separating point below 2^(emin+1), and results up to 2^emax around it";
     distinguishable("Lemma 7", criteria::lemma_7(activation), need)
 }
 
+/// Proves an interval distinguishable for an activation that stays in range at every input.
 pub fn lemma_8(activation: &Activation) -> Finding {
     let need = "results up to 2^emax at every input, and a separating point below 4";
     distinguishable("Lemma 8", criteria::lemma_8(activation), need)
@@ -76,6 +94,7 @@ pub fn lemma_10(activation: &Activation, low: f64, high: f64) -> Result<Finding>
     Ok(Finding { witnesses, ..Finding::proved(reason) })
 }
 
+/// Proves an interval distinguishable from the slopes of a correctly rounded function.
 pub fn lemma_11(activation: &Activation) -> Finding {
     let function = activation.function();
     let guarantee = function.and_then(|it| criteria::lemma_11(&it.formula(), activation.format()));

@@ -9,7 +9,22 @@ use exactnet_float::furthest;
 use crate::distinguish::{Distinguishability, require_ranges};
 use crate::{Domain, Finding, Perturbation, Progress, Result, Tolerance, print};
 
-/// Each implementation may use neurons of its own. The range is `[−2^emax, 2^emax]`.
+/// Decides whether the domain is distinguishable for every implementation within the tolerance.
+///
+/// Each implementation may use neurons of its own. Their results must stay within `±2^emax`, where
+/// `emax` is the format's greatest exponent.
+///
+/// ```
+/// # use exactnet::{
+/// #     Activation, Domain, Format, Function, Progress, Status, Tolerance, check_tolerance,
+/// # };
+/// let (format, progress) = (Format::FLOAT32, Progress::default());
+/// let reference = Activation::correctly_rounded(Function::Tanh, format, &progress)?;
+/// let tolerance = Tolerance { reference, steps: 2, exact_zero: true, at_infinity: true };
+/// let domain = Domain::interval(-1.0, 1.0, &format)?;
+/// assert_eq!(check_tolerance(&tolerance, &domain, &progress)?.status, Status::Proved);
+/// # Ok::<(), exactnet::Error>(())
+/// ```
 pub fn check_tolerance(
     tolerance: &Tolerance,
     domain: &Domain,

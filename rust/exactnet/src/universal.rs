@@ -16,6 +16,21 @@ const FEW_POINTS: u64 = 4096;
 /// The budget of a brief check, in the units of [`Progress::spend`].
 const BRIEF_WORK: usize = 9_000_000;
 
+/// Decides whether networks with this activation can give any table on the domain.
+///
+/// ```
+/// # use exactnet::{Activation, Domain, Format, Function, Progress, Status, check_universal};
+/// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
+/// let domain = Domain::interval(-format.greatest(), format.greatest(), &format)?;
+/// let check = |function| {
+///     let activation = Activation::correctly_rounded(function, format, &progress)?;
+///     check_universal(&activation, &domain, &progress)
+/// };
+/// assert_eq!(check(Function::Relu)?.status, Status::Proved);
+/// // No neuron with cos tells 0 from the least positive value without overflowing elsewhere.
+/// assert_eq!(check(Function::Cos)?.status, Status::Refuted);
+/// # Ok::<(), exactnet::Error>(())
+/// ```
 pub fn check_universal(
     activation: &Activation,
     domain: &Domain,

@@ -12,7 +12,18 @@ pub struct WidestInterval {
     pub refuted: Option<Finding>,
 }
 
+/// Finds how wide an interval around zero can be for the activation to be universal on it.
+///
 /// A part of a universal domain is universal, so both ends are found by bisection.
+///
+/// ```
+/// # use exactnet::{Activation, Format, Function, Progress, widest_interval};
+/// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
+/// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
+/// let widest = widest_interval(&relu, &progress)?;
+/// assert_eq!(widest.proved.unwrap().radius, Some(format.greatest()));
+/// # Ok::<(), exactnet::Error>(())
+/// ```
 pub fn widest_interval(activation: &Activation, progress: &Progress) -> Result<WidestInterval> {
     require_ranges(activation)?;
     let format = activation.format();

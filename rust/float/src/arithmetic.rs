@@ -62,7 +62,7 @@ impl Precision {
         self.operands.is_some() || self.flush_subnormals
     }
 
-    /// Panics without an engine, under which no program has a step.
+    /// The engine. It panics if there is none, but then no program has a step that would ask.
     #[inline]
     pub fn stepper(&self) -> &Stepper {
         self.engine.as_ref().expect("a step needs an engine")

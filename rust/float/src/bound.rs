@@ -1,6 +1,14 @@
 use crate::bracket_sum;
 
 /// A set of floats: those from `least` to `greatest`, and perhaps NaN. The zeros count as one.
+///
+/// ```
+/// # use exactnet_float::Bound;
+/// let bound = Bound::of(1.0).hull(Bound::of(3.0));
+/// assert_eq!(bound, Bound::between(1.0, 3.0));
+/// assert!(bound.includes(2.0) && !bound.includes(f64::NAN));
+/// assert_eq!((bound.point(), Bound::of(2.0).point()), (None, Some(2.0)));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bound {
     pub least: f64,
@@ -20,15 +28,18 @@ impl Bound {
         Self { least, greatest, nan_possible: false }
     }
 
+    /// The numbers from `−radius` to `radius`.
     pub const fn within(radius: f64) -> Self {
         Self::between(-radius, radius)
     }
 
+    /// The set that holds just `x`, which may be NaN.
     #[inline(always)]
     pub fn of(x: f64) -> Self {
         if x.is_nan() { Self::NAN } else { Self::between(x, x) }
     }
 
+    /// The narrowest bound that holds the members of both.
     #[inline(always)]
     pub fn hull(self, other: Self) -> Self {
         Self {

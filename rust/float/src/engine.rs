@@ -8,6 +8,17 @@ use exactnet_job::{Error, Result, reject};
 use crate::Format;
 
 /// The tensor cores of a generation of NVIDIA GPUs, or a unit of the same kind.
+///
+/// An engine adds several products in one *step*. It lines them up with the largest, and cuts off
+/// the bits that lie too far below that. Its [`Datapath`] says how many products, and how many
+/// bits.
+///
+/// ```
+/// # use exactnet_float::{Engine, Format};
+/// let datapath = Engine::H100.datapath(&Format::FLOAT16).unwrap();
+/// assert_eq!((datapath.block_size, datapath.kept_bits), (16, 25));
+/// assert_eq!(Engine::V100.datapath(&Format::BFLOAT16), None);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Engine {
     V100,
@@ -52,7 +63,7 @@ const NAMES: [&str; 5] = ["v100", "a100", "ada", "h100", "b200"];
 impl Engine {
     pub const NAMED: [Self; 5] = [Self::V100, Self::A100, Self::Ada, Self::H100, Self::B200];
 
-    /// `None` if the engine has no such operands.
+    /// The widths for operands of this format, or `None` if the engine does not take them.
     pub fn datapath(self, operands: &Format) -> Option<Datapath> {
         let is = |format: Format| format.contains(operands) && operands.contains(&format);
         let is_16_bit = is(Format::FLOAT16) || is(Format::BFLOAT16);

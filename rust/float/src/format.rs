@@ -2,7 +2,22 @@ use exactnet_job::Result;
 
 use crate::{Bound, Encoding, FormatLayout, Overflow, Rounding, power_of_two};
 
-/// A signed binary format with subnormals.
+/// A floating-point type, such as float16: the values that it holds, and what overflow gives.
+///
+/// Every format is binary, and has a sign and subnormals. Take a constant, parse a name, or
+/// describe one with a [`FormatLayout`]. Its methods round, compute, and convert values to and from
+/// bits and text.
+///
+/// ```
+/// # use exactnet_float::Format;
+/// let format: Format = "float8_e4m3fn".parse()?;
+/// assert_eq!((format.width(), format.greatest()), (8, 448.0));
+/// assert_eq!(format.round(0.3), 0.3125);
+/// assert_eq!(format.to_bits(1.0), 0x38);
+/// // It has no infinity, so it overflows to NaN.
+/// assert!(format.round(1000.0).is_nan());
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Format {
     layout: FormatLayout,
@@ -20,11 +35,12 @@ impl Format {
     pub const FLOAT8_E5M2: Self = Self::known(5, 2, Encoding::Ieee);
     pub const FLOAT8_E4M3FN: Self = Self::known(4, 3, Encoding::TopNan);
 
+    /// The format that IEEE 754 would define for these widths.
     pub fn ieee(exponent_bits: u32, fraction_bits: u32) -> Result<Self> {
         FormatLayout::usual(exponent_bits, fraction_bits, Encoding::Ieee).format()
     }
 
-    /// With the encoding's usual bias.
+    /// A format with the exponent bias that is usual for its encoding.
     pub fn new(
         exponent_bits: u32,
         fraction_bits: u32,
@@ -59,12 +75,13 @@ impl Format {
         self.layout.exponent_bits
     }
 
-    /// The paper's `p`.
+    /// The stored bits of the significand, without the leading one. The paper calls it `p`.
     #[inline]
     pub fn fraction_bits(&self) -> u32 {
         self.layout.fraction_bits
     }
 
+    /// The bits of a value, its sign included.
     #[inline]
     pub fn width(&self) -> u32 {
         1 + self.exponent_bits() + self.fraction_bits()
@@ -111,7 +128,7 @@ impl Format {
         self.min_exponent() - self.fraction_bits() as i32
     }
 
-    /// The paper's `ω`.
+    /// The least value above zero. The paper calls it `ω`.
     pub fn least_positive(&self) -> f64 {
         power_of_two(self.least_exponent())
     }
@@ -121,12 +138,13 @@ impl Format {
         self.least_normal
     }
 
-    /// The paper's `Ω`.
+    /// The greatest finite value. The paper calls it `Ω`.
     #[inline]
     pub fn greatest(&self) -> f64 {
         self.greatest
     }
 
+    /// The bound that holds just the finite values.
     pub fn finite(&self) -> Bound {
         Bound::within(self.greatest)
     }

@@ -29,6 +29,14 @@ pub enum Overflow {
 }
 
 /// The choices that make a format. [`FormatLayout::format`] checks them.
+///
+/// ```
+/// # use exactnet_float::{Format, FormatLayout, Overflow};
+/// let usual = Format::FLOAT8_E4M3FN.layout();
+/// let saturating = FormatLayout { overflow: Overflow::Saturate, ..usual }.format()?;
+/// assert_eq!(saturating.round(1000.0), 448.0);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FormatLayout {
     pub exponent_bits: u32,
@@ -59,6 +67,7 @@ impl FormatLayout {
         Self::usual(self.exponent_bits, self.fraction_bits, self.encoding)
     }
 
+    /// The format with this layout. Fails if the choices conflict, or `f64` cannot hold its values.
     pub fn format(self) -> Result<Format> {
         let Self { exponent_bits, fraction_bits, encoding, overflow, bias } = self;
         // The top exponent of IEEE's encoding needs room for NaN, and leaves one exponent fewer.

@@ -1,8 +1,19 @@
-//! Floating-point formats and their arithmetic.
+//! Floating-point formats of up to 64 bits, and arithmetic in them that is right to the bit.
 //!
-//! Every format is a subset of `f64`, so values travel as `f64` and bit patterns appear only at
-//! the edges. The softfloat (the methods of [`Format`]) defines each result; the back ends in
-//! [`simd`] must give the same bits. NaNs have no sign and no payload.
+//! Every format is a subset of `f64`, so values travel as `f64`, and bit patterns appear only at
+//! the edges. The methods of [`Format`] compute in plain software. This *softfloat* defines each
+//! result, and the faster back ends in [`simd`] must give the same bits. NaNs have no sign and no
+//! payload.
+//!
+//! ```
+//! use exactnet_float::{Format, Rounding};
+//!
+//! let half = Format::FLOAT16;
+//! // From 2048 on, float16 holds only even numbers.
+//! assert_eq!(half.add(2048.0, 1.0), 2048.0);
+//! assert_eq!(half.add_by(2048.0, 1.0, Rounding::Up), 2050.0);
+//! assert_eq!(half.mul(256.0, 256.0), f64::INFINITY);
+//! ```
 
 mod arithmetic;
 mod bits;

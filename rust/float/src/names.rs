@@ -42,7 +42,8 @@ const NAMED: [(&[&str], Format); 15] = [
     (&["float4_e2m1fn", "e2m1fn", "float4e2m1", "float4"], finite(2, 1)),
 ];
 
-/// Layouts that mostly stand for the formats without infinities, so that bare they are refused.
+/// These names usually mean the formats without infinities, and not the IEEE-style ones. So they
+/// are refused unless they say which.
 const ALSO_FINITE: [&str; 3] = ["e2m1", "e2m3", "e3m2"];
 
 const ENCODINGS: [(&str, Encoding); 5] = [
@@ -190,7 +191,7 @@ fn p3109(name: &str) -> Option<Result<Format>> {
 
 const MODULES: [&str; 7] = ["np", "numpy", "torch", "jnp", "jax.numpy", "ml_dtypes", "tl"];
 
-/// Without separators, and with `float` in place of `f` or `fp`.
+/// The name without separators, and with `float` in place of `f` or `fp`.
 fn spelled_out(name: &str) -> String {
     let name = name.replace(['_', '-'], "");
     let width = name.strip_prefix("fp").or(name.strip_prefix('f'));

@@ -5,7 +5,15 @@ use std::ops::RangeInclusive;
 use crate::{Bound, Format, decompose, exponent_of, power_of_two};
 
 impl Format {
-    /// How many steps `x` lies from zero, signed. `x` is a value of the format, and not NaN.
+    /// The place of `x` among the format's values: 0 for zero, 1 for the least positive value, −1
+    /// for its negative, and so on. `x` is a value of the format, and not NaN.
+    ///
+    /// ```
+    /// # use exactnet_float::Format;
+    /// let half = Format::FLOAT16;
+    /// assert_eq!(half.rank(-half.least_positive()), -1);
+    /// assert_eq!(half.at_rank(half.rank(2048.0) + 1), 2050.0);
+    /// ```
     #[inline]
     pub fn rank(&self, x: f64) -> i64 {
         let p = self.fraction_bits();
@@ -36,18 +44,20 @@ impl Format {
         if rank < 0 { -magnitude } else { magnitude }
     }
 
-    /// The rank of `Ω`.
+    /// The rank of the greatest finite value.
     #[inline]
     pub fn greatest_rank(&self) -> i64 {
         self.rank(self.greatest())
     }
 
-    /// The paper's `x⁺`. The top of the format and NaN stay where they are.
+    /// The next value above `x`, the paper's `x⁺`. The top of the format and NaN stay where they
+    /// are.
     pub fn next_up(&self, x: f64) -> f64 {
         if x.is_nan() { x } else { self.at_rank(self.rank(x) + 1) }
     }
 
-    /// The paper's `x⁻`. The bottom of the format and NaN stay where they are.
+    /// The next value below `x`, the paper's `x⁻`. The bottom of the format and NaN stay where they
+    /// are.
     pub fn next_down(&self, x: f64) -> f64 {
         if x.is_nan() { x } else { self.at_rank(self.rank(x) - 1) }
     }

@@ -1,6 +1,16 @@
-//! Which of its two neighbours in a format a number becomes.
+//! The rounding modes.
 
-/// Each mode is monotone, and leaves a value of the format as it is.
+/// Which of its two neighbours in a format a number becomes. Each mode is monotone, and leaves a
+/// value of the format as it is.
+///
+/// ```
+/// # use exactnet_float::{Format, Rounding};
+/// let round = |mode| Format::FLOAT16.round_by(-2049.0, mode);
+/// assert_eq!(round(Rounding::NearestEven), -2048.0);
+/// assert_eq!(round(Rounding::NearestAway), -2050.0);
+/// assert_eq!(round("toward-zero".parse()?), -2048.0);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Rounding {
     #[default]

@@ -96,7 +96,7 @@ impl Format {
         self.with_sign(rounded, x.is_sign_negative())
     }
 
-    /// The same in any mode. A short cut for `mul_by(x, 1.0, rounding)`.
+    /// The value of the format that `x` becomes in this mode.
     #[inline(always)]
     pub fn round_by(&self, x: f64, rounding: Rounding) -> f64 {
         if rounding == Rounding::NearestEven || !x.is_finite() {

@@ -18,8 +18,9 @@ pub struct Stepper {
     pub accumulator: Format,
     /// The binade that a term counts as if it is zero.
     pub zero_binade: f64,
-    /// The last place that a term keeps, and that a result has, beside a binade of 1.
+    /// The last place that a term keeps, as a share of the step's greatest binade.
     pub kept: f64,
+    /// The last place of a step's result, as a share of its own binade.
     pub last_place: f64,
     /// Whether a step's result is rounded to nearest, and not cut.
     pub rounds_to_nearest: bool,
@@ -61,14 +62,15 @@ fn binades<S: Simd>(simd: S, x: S::f64s, format: &Format) -> S::f64s {
     simd.min_f64s(normal, top)
 }
 
-/// Of a power of two, by negating its exponent. A division takes far longer.
+/// The reciprocal of a power of two, by negating its exponent. A division takes far longer.
 #[inline(always)]
 fn reciprocal<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
     let mirror = simd.splat_u64s(2 * 1f64.to_bits());
     simd.transmute_f64s_u64s(simd.sub_u64s(mirror, simd.transmute_u64s_f64s(x)))
 }
 
-/// pulp cannot round. The compiler makes one instruction of this.
+/// Applies `round` to each lane. pulp has no rounding, and the compiler makes one instruction of
+/// this.
 #[inline(always)]
 fn rounded<S: Simd>(mut x: S::f64s, round: impl Fn(f64) -> f64) -> S::f64s {
     for lane in bytemuck::cast_slice_mut::<_, f64>(std::slice::from_mut(&mut x)) {

@@ -77,8 +77,17 @@ fn power_of_five(exponent: i64) -> BigUint {
 impl Format {
     /// Reads a decimal, a hex float, `inf` or `nan`.
     ///
-    /// The text must be a value of the format, or that value printed to some number of digits
-    /// that still identify it: `0.1` and `0.09998` are the same float16, and `2049` is none.
+    /// The text must be a value of the format, or that value printed to some number of digits that
+    /// still identify it.
+    ///
+    /// ```
+    /// # use exactnet_float::Format;
+    /// let half = Format::FLOAT16;
+    /// assert_eq!(half.parse("0.1")?, half.parse("0.09998")?);
+    /// assert!(half.parse("2049").is_err());
+    /// assert_eq!(half.parse_rounding("2049")?, 2048.0);
+    /// # Ok::<(), exactnet_job::Error>(())
+    /// ```
     pub fn parse(&self, text: &str) -> Result<f64> {
         self.read(text, false)
     }

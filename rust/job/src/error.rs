@@ -2,8 +2,10 @@ use std::path::PathBuf;
 
 use crate::ConstructionStage;
 
+/// The result of anything in exactnet that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Why a call failed. Each prints as a message for the user.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A bad argument or a damaged file. The message names the value and the cause.

@@ -1,5 +1,18 @@
-//! What every job shares: how it fails, how it reports progress, how it is stopped, and its
-//! seeded draws.
+//! What every long computation in exactnet needs: one [`Error`] type, a [`Progress`] through which
+//! another thread can watch or stop it, and [`Random`] draws that are the same on every machine.
+//!
+//! ```
+//! use exactnet_job::{Error, Progress};
+//!
+//! let progress = Progress::default();
+//! progress.begin("counting", 10);
+//! progress.advance(3)?;
+//! assert_eq!(progress.snapshot(), ("counting", 3, 10));
+//!
+//! progress.cancel();
+//! assert!(matches!(progress.advance(1), Err(Error::Cancelled)));
+//! # Ok::<(), exactnet_job::Error>(())
+//! ```
 
 mod error;
 mod progress;

@@ -3,7 +3,19 @@ use std::sync::{Mutex, OnceLock};
 
 use crate::{Error, Result};
 
-/// Shared between a job's workers and the thread that watches it.
+/// How far a job has got. Its workers write to it, and another thread may read it or cancel the
+/// job. A caller that needs neither passes `&Progress::default()`.
+///
+/// ```
+/// # use exactnet_job::{Error, Progress};
+/// let progress = Progress::default();
+/// std::thread::scope(|threads| {
+///     let job = threads.spawn(|| while progress.check().is_ok() {});
+///     progress.cancel();
+///     job.join().expect("the job stops at its next check");
+/// });
+/// assert!(matches!(progress.check(), Err(Error::Cancelled)));
+/// ```
 #[derive(Debug, Default)]
 pub struct Progress {
     stage: Mutex<(&'static str, usize)>,
@@ -51,6 +63,7 @@ impl Progress {
         }
     }
 
+    /// Makes the job fail with [`Error::Cancelled`] at its next check.
     pub fn cancel(&self) {
         self.cancelled.store(true, Relaxed);
     }

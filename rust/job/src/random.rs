@@ -19,16 +19,17 @@ impl Random {
         Self(Pcg64::seed_from_u64(seed))
     }
 
+    /// A whole number from 0 to `bound − 1`.
     pub fn below(&mut self, bound: usize) -> usize {
         (self.0.next_u64() % bound as u64) as usize
     }
 
-    /// From 0 up to 1.
+    /// A number that is at least 0 and below 1.
     pub fn fraction(&mut self) -> f64 {
         self.significand().abs() - 1.0
     }
 
-    /// From 1 up to 2, with either sign.
+    /// A number of either sign whose magnitude is at least 1 and below 2.
     pub fn significand(&mut self) -> f64 {
         f64::from_bits(self.0.next_u64() & !f64::INFINITY.to_bits() | 1f64.to_bits())
     }

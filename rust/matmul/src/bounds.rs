@@ -10,11 +10,13 @@ use rayon::prelude::*;
 use crate::Product;
 use crate::element::Rule;
 
-/// Up to this many terms in all, each is bounded by itself. That is tighter, and far slower.
+/// A product with up to this many terms in all is bounded term by term. That is tighter than
+/// bounding from totals, and far slower.
 const MOST_SINGLE_TERMS: usize = 1 << 16;
-/// With 8-bit operands it is several times tighter, since many products lie on an engine's grid.
+/// The same limit for 8-bit operands. There, bounding term by term is several times tighter, since
+/// many products lie on an engine's grid.
 const MOST_SINGLE_8_BIT_TERMS: usize = 1 << 24;
-/// Rows to a task.
+/// The rows that a thread takes at a time.
 const ROWS: usize = 256;
 
 /// What matters of a row of `a` or a column of `b`.
@@ -134,7 +136,7 @@ fn line(sizes: ArrayView1<f64>, least_normal: f64) -> Line {
     line
 }
 
-/// One for each column. Going row by row follows the memory.
+/// A [`Line`] for each column. It goes row by row, since that is how they lie in memory.
 fn lines(sizes: ArrayView2<f64>, least_normal: f64) -> Vec<Line> {
     let mut lines = vec![Line::default(); sizes.ncols()];
     for row in sizes.rows() {

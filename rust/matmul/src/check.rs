@@ -18,7 +18,20 @@ pub struct Violation {
 }
 
 impl Product {
-    /// `None` if every element of `c` lies within its bounds.
+    /// Checks a kernel's result `c`. `None` if every element lies within its bounds.
+    ///
+    /// ```
+    /// # use exactnet_float::{Bound, Format};
+    /// # use exactnet_job::Progress;
+    /// # use exactnet_matmul::Product;
+    /// # use exactnet_reduction::Scope;
+    /// let (a, b) = (ndarray::array![[[1.0, 2.0]]], ndarray::array![[[3.0], [4.0]]]);
+    /// let product = Product::new([a, b], None, Format::FLOAT32, Format::FLOAT32)?;
+    /// let check = |c| product.find_violation(&[c], &Scope::PORTABLE, &Progress::default());
+    /// assert!(check(11.0)?.is_none());
+    /// assert_eq!(check(12.0)?.unwrap().bound, Bound::of(11.0));
+    /// # Ok::<(), exactnet_job::Error>(())
+    /// ```
     pub fn find_violation(
         &self,
         c: &[f64],

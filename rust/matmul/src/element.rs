@@ -51,7 +51,7 @@ impl Rule {
         NeuronBounder::new(self.sums, BUDGET)
     }
 
-    /// From each of its terms.
+    /// Bounds an element from each of its terms.
     pub fn by_terms(
         &self,
         product: &Product,
@@ -86,7 +86,7 @@ impl Rule {
         Bound { nan_possible, ..Bound::of(infinite) }
     }
 
-    /// From the totals of its finite products. `None` if a sum may overflow.
+    /// Bounds an element from the totals of its finite products. `None` if a sum may overflow.
     #[inline]
     pub fn by_totals(&self, totals: Totals, bias: f64) -> Option<Bound> {
         let with = |bias: f64| {

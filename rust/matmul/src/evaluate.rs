@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::Product;
 
-/// Rows to a task.
+/// The rows that a thread takes at a time.
 const ROWS: usize = 64;
 /// For fewer rows, compiling a dense kernel takes longer than it saves.
 const LEAST_DENSE_ROWS: usize = 3;
@@ -133,7 +133,8 @@ impl<'a> Dense<'a> {
         Ok(Self { plan, layer: LayerPlan { precision, summation }, adds_bias, backend, progress })
     }
 
-    /// False if there is no kernel in this type. Where a kernel cannot vouch, it leaves NaN.
+    /// Fills in one matrix of the result, or returns false if no kernel computes in `T`. An element
+    /// that the kernel cannot be sure of is left as NaN.
     fn run<T: Lane>(&self, matrix: usize, results: &mut [f64]) -> Result<bool> {
         let (Plan { product, precision, program }, k) = (self.plan, self.plan.product.terms());
         let n = product.shape().2;

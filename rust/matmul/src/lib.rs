@@ -1,4 +1,22 @@
-//! Matrix products: what one execution gives, what a scope allows, and what a black box does.
+//! Matrix products to the bit, for testing the kernels that compute them.
+//!
+//! A [`Product`] tells what one execution gives, what all executions of a scope can give, and
+//! whether a kernel's result is among those. [`reveal_matmul`] finds out how a kernel adds, just by
+//! calling it.
+//!
+//! ```
+//! use exactnet_float::{Bound, Format};
+//! use exactnet_job::Progress;
+//! use exactnet_matmul::Product;
+//! use exactnet_reduction::Scope;
+//! use ndarray::array;
+//!
+//! let (a, b) = (array![[[2048.0, 1.0, 1.0]]], array![[[1.0], [1.0], [1.0]]]);
+//! let product = Product::new([a, b], None, Format::FLOAT16, Format::FLOAT16)?;
+//! let bounds = product.bounds(&Scope::PORTABLE, &Progress::default())?;
+//! assert_eq!(bounds, [Bound::between(2048.0, 2050.0)]);
+//! # Ok::<(), exactnet_job::Error>(())
+//! ```
 
 mod bounds;
 mod check;

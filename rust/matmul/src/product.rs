@@ -10,19 +10,36 @@ type Stack = ArcArray<f64, Ix3>;
 /// `a · b + bias`, for each of a stack of matrices. Any of the values may be infinite or NaN.
 ///
 /// The elements of the result are numbered matrix by matrix, and row by row.
+///
+/// ```
+/// # use exactnet_float::{Engine, Format};
+/// # use exactnet_float::simd::Backend;
+/// # use exactnet_job::Progress;
+/// # use exactnet_matmul::Product;
+/// # use exactnet_reduction::Execution;
+/// let a = ndarray::array![[[2048.0, 1.0, 1.0]]];
+/// let b = ndarray::array![[[1.0], [1.0], [1.0]]];
+/// let product = Product::new([a, b], None, Format::FLOAT16, Format::FLOAT16)?;
+///
+/// let (backend, progress) = (Backend::fastest(), Progress::default());
+/// let h100 = Execution { engine: Some(Engine::H100), ..Execution::default() };
+/// assert_eq!(product.evaluate(&h100, backend, &progress)?, [2050.0]);
+/// assert_eq!(product.evaluate(&Execution::default(), backend, &progress)?, [2048.0]);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Product {
     pub(crate) a: Stack,
     pub(crate) b: Stack,
     /// For each matrix, one row that serves all rows, or as many as the result has.
     pub(crate) bias: Option<Stack>,
-    /// That of the operands.
+    /// The format of the operands.
     pub(crate) format: Format,
     pub(crate) result: Format,
 }
 
 impl Product {
-    /// The operands must be values of `format`.
+    /// The operands must be values of `format`. Each element is rounded to `result` in the end.
     pub fn new(
         [a, b]: [Array3<f64>; 2],
         bias: Option<Array3<f64>>,
@@ -50,7 +67,7 @@ impl Product {
         count * m * n
     }
 
-    /// The products in one element.
+    /// The number of products that are added up for one element.
     pub fn terms(&self) -> usize {
         self.a.dim().2
     }
@@ -63,7 +80,7 @@ impl Product {
         (vectors, self.bias_at(matrix, row, column))
     }
 
-    /// Zero if there is none.
+    /// The bias of one element, or zero if there is none.
     #[inline]
     pub(crate) fn bias_at(&self, matrix: usize, row: usize, column: usize) -> f64 {
         self.bias.as_ref().map_or(0.0, |bias| bias[[matrix, row.min(bias.dim().1 - 1), column]])

@@ -1,7 +1,17 @@
 use exactnet_float::Format;
 use exactnet_job::{Result, exceed, reject};
 
-/// An affine map in compressed sparse rows: columns ascend within a row, and no weight is zero.
+/// The weights and biases of one layer, with a row for each neuron.
+///
+/// It stores them as compressed sparse rows: columns ascend within a row, and no weight is zero.
+///
+/// ```
+/// # use exactnet_network::Layer;
+/// let layer = Layer::dense(3, &[0.0, 2.0, 0.0, 1.0, 0.0, -1.0], &[0.5, 0.0])?;
+/// assert_eq!((layer.inputs(), layer.outputs()), (3, 2));
+/// assert_eq!(Vec::from_iter(layer.row(1)), [(0, 1.0), (2, -1.0)]);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layer {
     inputs: usize,
@@ -11,7 +21,7 @@ pub struct Layer {
     bias: Vec<f64>,
 }
 
-/// As many as an order has terms.
+/// The most inputs, outputs and weights of a layer. An order has the same limit on its terms.
 const SIZE_LIMIT: usize = 1 << 28;
 
 impl Layer {
@@ -29,7 +39,8 @@ impl Layer {
         Ok(layer.finish(inputs))
     }
 
-    /// Columns may come in any order within a row, and weights may be zero.
+    /// From compressed sparse rows, as SciPy has them. Columns may come in any order within a row,
+    /// and weights may be zero.
     pub fn sparse(
         inputs: usize,
         indptr: &[u32],

@@ -1,6 +1,29 @@
-//! Floating-point networks: layers, evaluation and files.
+//! Fully connected networks in a floating-point format: what they are made of, running them to the
+//! bit, and saving them.
 //!
-//! Storage is sparse and meaning is dense: an absent weight is a zero, and `0 ⊗ ∞` is NaN.
+//! A [`Network`] is a list of [`Layer`]s with an activation between them, and a [`Table`] is what
+//! it should compute. Layers store only their non-zero weights, but mean what a dense layer does:
+//! an absent weight is a zero, and `0 ⊗ ∞` is NaN.
+//!
+//! ```
+//! use exactnet_activation::{Activation, Function};
+//! use exactnet_float::Format;
+//! use exactnet_float::simd::Backend;
+//! use exactnet_job::Progress;
+//! use exactnet_network::{Layer, Matrix, Network};
+//! use exactnet_reduction::Execution;
+//!
+//! let progress = Progress::default();
+//! let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT32, &progress)?;
+//! // |x| = relu(x) + relu(−x)
+//! let hidden = Layer::dense(1, &[1.0, -1.0], &[0.0, 0.0])?;
+//! let network = Network::new(vec![hidden, Layer::dense(2, &[1.0, 1.0], &[0.0])?], relu)?;
+//!
+//! let x = Matrix::new(vec![-3.0, 0.5], 1)?;
+//! let y = network.evaluate(&x, &Execution::default(), 0, Backend::fastest(), &progress)?;
+//! assert_eq!(y.values(), [3.0, 0.5]);
+//! # Ok::<(), exactnet_job::Error>(())
+//! ```
 
 mod evaluate;
 mod file;

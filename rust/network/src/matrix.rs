@@ -1,7 +1,14 @@
 use exactnet_float::{Bound, Format, print};
 use exactnet_job::{Result, reject};
 
-/// Rows of equal, non-zero length.
+/// Rows of equal, non-zero length, such as a network's inputs with one point to a row.
+///
+/// ```
+/// # use exactnet_network::Matrix;
+/// let points = Matrix::new(vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0], 2)?;
+/// assert_eq!((points.rows(), points.row(1)), (3, &[3.0, 4.0][..]));
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Matrix {
     values: Vec<f64>,

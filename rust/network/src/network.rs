@@ -6,13 +6,34 @@ use crate::evaluate::DenseCache;
 use crate::matrix::Rule;
 use crate::{Layer, Matrix, NetworkStep, Table};
 
-/// Affine layers, with [`NetworkStep`]s before, between and after them.
+/// A fully connected network: affine layers, with [`NetworkStep`]s before, between and after them.
+/// Usually the only step is one activation between each two layers.
+///
+/// A network does not say in which order it adds. Each run names an execution.
+///
+/// ```
+/// # use exactnet_activation::{Activation, Function};
+/// # use exactnet_float::Format;
+/// # use exactnet_float::simd::Backend;
+/// # use exactnet_job::Progress;
+/// # use exactnet_network::{Layer, Matrix, Network};
+/// # use exactnet_reduction::{Execution, Order};
+/// let progress = Progress::default();
+/// let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT16, &progress)?;
+/// let network = Network::new(vec![Layer::dense(3, &[1.0; 3], &[0.0])?], relu)?;
+///
+/// let x = Matrix::new(vec![2048.0, 1.0, 1.0], 3)?;
+/// let run = |order| network.evaluate(&x, &Execution::paper(order), 0, Backend::Soft, &progress);
+/// assert_eq!(run(Order::LeftToRight)?.values(), [2048.0]);
+/// assert_eq!(run(Order::RightToLeft)?.values(), [2050.0]);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Network {
     layers: Vec<Layer>,
     /// There is at least one, which gives the format, even if no step uses it.
     activations: Vec<Activation>,
-    /// Those before the first layer, and then those after each.
+    /// The steps before the first layer, and then those after each.
     steps: Vec<Vec<NetworkStep>>,
     input_shape: Option<Vec<usize>>,
     flat_output: bool,

@@ -53,12 +53,13 @@ impl Trees {
         Ok(Self { layers })
     }
 
-    /// That of the steps which follow so many layers. The inputs' steps go with the first layer.
+    /// The precision of the steps that follow so many layers. The inputs' steps take the first
+    /// layer's.
     pub fn precision_after(&self, layers: usize) -> &Precision {
         &self.layers[layers.saturating_sub(1)].precision
     }
 
-    /// Those of the residual's stages, and of any later layers.
+    /// The plans of the layers from the residual's first stage on.
     pub fn of(&self, residual: &Residual) -> &[LayerPlan] {
         &self.layers[residual.first_layer..]
     }

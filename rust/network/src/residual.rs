@@ -77,6 +77,8 @@ impl Stage {
     }
 }
 
+/// What is left of a network on a set of inputs, once the neurons that cannot matter there are
+/// dropped.
 #[derive(Debug)]
 pub struct Residual {
     pub stages: Vec<Stage>,

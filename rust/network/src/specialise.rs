@@ -63,7 +63,7 @@ impl Fact {
 }
 
 impl Known {
-    /// For any stage but the first.
+    /// The facts about what a stage reads, for any stage but the first.
     #[inline(always)]
     fn sources(&self, stage: usize) -> Sources<'_> {
         Sources { facts: &self.facts, fact_of: &self.fact_of[self.starts[stage - 1]..] }
@@ -75,7 +75,8 @@ impl Known {
         self.starts.get(stage).is_none_or(|start| self.keep[start + row])
     }
 
-    /// Two back as well, since neurons often come in pairs.
+    /// Adds the next value. It shares the fact of either of the last two if that is equal, since
+    /// neurons often come in pairs.
     #[inline(always)]
     fn push(&mut self, fact: Fact) {
         let mut recent = self.fact_of.iter().rev().take(2).copied();

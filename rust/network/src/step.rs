@@ -6,6 +6,26 @@ use exactnet_reduction::Roundings;
 
 use crate::Network;
 
+/// Something that a network does to each value by itself, before or after a layer.
+///
+/// ```
+/// # use exactnet_activation::{Activation, Function};
+/// # use exactnet_float::{Format, Operator};
+/// # use exactnet_float::simd::Backend;
+/// # use exactnet_job::Progress;
+/// # use exactnet_network::{Layer, Matrix, Network, NetworkStep};
+/// let progress = Progress::default();
+/// let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT32, &progress)?;
+/// let before = vec![NetworkStep::Elementwise(Operator::Divide, vec![255.0])];
+/// let after = vec![NetworkStep::Activate(0)];
+/// let layers = vec![Layer::dense(1, &[2.0], &[-1.0])?];
+/// let network = Network::with_steps(layers, vec![relu], vec![before, after])?;
+///
+/// let x = Matrix::new(vec![0.0, 255.0], 1)?;
+/// let y = network.evaluate(&x, &Default::default(), 0, Backend::fastest(), &progress)?;
+/// assert_eq!(y.values(), [0.0, 1.0]);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum NetworkStep {
     /// Applies the activation at this index of [`Network::activations`].

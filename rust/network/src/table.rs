@@ -10,7 +10,22 @@ use rayon::prelude::*;
 use crate::matrix::Rule;
 use crate::{Matrix, Spans};
 
-/// A function from finite inputs to targets that may be infinite. Rows may repeat.
+/// Finite inputs, each with the outputs that a network must give there: its *targets*.
+///
+/// A target may be infinite, but not NaN. Rows may repeat, if they agree.
+///
+/// ```
+/// # use exactnet_float::Format;
+/// # use exactnet_job::Error;
+/// # use exactnet_network::{Matrix, Table};
+/// let column = |values: [f64; 3]| Matrix::new(values.to_vec(), 1);
+/// let table = Table::new(column([2.0, 1.0, 2.0])?, column([5.0, 6.0, 5.0])?, &Format::FLOAT16)?;
+/// assert_eq!(table.point_count(&Format::FLOAT16), 2);
+///
+/// let clash = Table::new(table.inputs, column([5.0, 6.0, 7.0])?, &Format::FLOAT16);
+/// assert!(matches!(clash, Err(Error::Conflict { rows: [0, 2], .. })));
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Table {
     pub inputs: Matrix,
@@ -50,8 +65,9 @@ impl Table {
         Ok(Self { inputs, targets, distinct, last_inputs: None })
     }
 
-    /// Row `i` of `targets` is for the finite values from `breakpoints[i − 1]` to just below
-    /// `breakpoints[i]`, as far as they lie from `low` to `high`.
+    /// A step function of one input. Row `i` of `targets` is for the finite values from
+    /// `breakpoints[i − 1]` to just below `breakpoints[i]`, as far as they lie from `low` to
+    /// `high`.
     pub fn of_pieces(
         breakpoints: &[f64],
         targets: Matrix,

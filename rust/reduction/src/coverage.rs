@@ -69,7 +69,8 @@ fn either(a: Option<Cutting>, b: Option<Cutting>) -> Option<Cutting> {
     a.into_iter().chain(b).reduce(Cutting::or)
 }
 
-/// Mixed roundings always include these. The ends of an exact value are float64 already.
+/// Whether mixed roundings cover this accumulator without naming it. They always allow rounding to
+/// the format, and the ends of an exact value are float64 already.
 fn is_implied(accumulator: &Format, format: &Format) -> bool {
     [Format::FLOAT64, *format].contains(accumulator)
 }

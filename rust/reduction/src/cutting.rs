@@ -41,7 +41,7 @@ impl Cutting {
         }
     }
 
-    /// One that includes both.
+    /// One that is as coarse as either.
     pub fn or(self, other: Self) -> Self {
         Self {
             ratio: self.ratio.max(other.ratio),
@@ -103,8 +103,8 @@ impl Roundings {
         self.grid_for(cutting, heavier, nominal)
     }
 
-    /// From the exact terms of the heavier sign, and the greatest size that a product counts as.
-    /// `None` if a sum may overflow in a way that moving the terms would not show.
+    /// The grid, from the exact terms of the heavier sign and the greatest size that a product
+    /// counts as. `None` if a sum may overflow in a way that moving the terms would not show.
     #[inline]
     pub(crate) fn grid_for(&self, cutting: &Cutting, heavier: Mass, nominal: f64) -> Option<Grid> {
         let is_fixed = self.accumulation == Accumulation::Fixed;

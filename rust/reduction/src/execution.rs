@@ -6,6 +6,7 @@ use exactnet_job::{Result, reject};
 
 use crate::{Order, Scope};
 
+/// When the bias is added to a neuron's sum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BiasPosition {
     /// The accumulator starts from the bias, which meets the term that the order starts with.
@@ -52,7 +53,23 @@ const NARROWED: [(&str, Narrowed); 3] =
 
 exactnet_job::spelled!(Narrowed, "value for narrowed", NARROWED);
 
-/// One way to compute a neuron. The default is the paper's arithmetic, left to right.
+/// One exact way to compute a neuron, which gives one result.
+///
+/// The default is the paper's arithmetic, from left to right: every operation rounds to the
+/// network's format, and the bias comes last.
+///
+/// ```
+/// # use exactnet_float::Format;
+/// # use exactnet_reduction::Execution;
+/// let kernel = Execution {
+///     order: "lanes(8)".parse()?,
+///     fma: true,
+///     accumulator: Some(Format::FLOAT32),
+///     ..Execution::default()
+/// };
+/// assert_eq!(kernel.to_string(), "the order lanes(8), FMA, a float32 accumulator");
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Execution {
     pub order: Order,
@@ -117,6 +134,8 @@ impl Execution {
         Self { order, ..self.clone() }
     }
 
+    /// Where and how it rounds in a network of this format. Fails if the two do not suit each
+    /// other.
     pub fn precision(&self, format: &Format) -> Result<Precision> {
         let accumulator =
             self.accumulator.or(self.engine.map(|_| Format::FLOAT32)).unwrap_or(*format);

@@ -1,4 +1,21 @@
-//! How a neuron's sum is carried out, and what it can be when that is not known.
+//! The ways to add up a neuron's terms, and bounds on the result when the way is not known.
+//!
+//! Rounding makes a sum depend on where its brackets go. A [`Tree`] brackets a fixed number of
+//! terms, and an [`Order`] gives a tree for every number. An [`Execution`] adds the rest of the
+//! arithmetic, such as the accumulator and the use of FMA, and so fixes one result. A [`Scope`] is
+//! a set of executions, and a [`NeuronBounder`] bounds a neuron over all of them.
+//!
+//! ```
+//! use exactnet_float::{Bound, Format};
+//! use exactnet_reduction::{NeuronBounder, Scope};
+//!
+//! // In float16, (2048 + 1) + 1 is 2048, and 2048 + (1 + 1) is 2050.
+//! let terms = [2048.0, 1.0, 1.0].map(|input| (1.0, Bound::of(input)));
+//! let roundings = Scope::ANY_ORDER.roundings(&Format::FLOAT16)?;
+//! let mut bounder = NeuronBounder::new(roundings, 100);
+//! assert_eq!(bounder.bound(terms, 0.0), Bound::between(2048.0, 2050.0));
+//! # Ok::<(), exactnet_job::Error>(())
+//! ```
 
 mod all_orders;
 mod coverage;

@@ -147,7 +147,7 @@ impl Errors {
         Mass { total: (mass.total + self.of_terms(mass)) * MARGIN, ..mass }
     }
 
-    /// At or above every partial sum of positive terms.
+    /// A number at or above every partial sum of positive terms with this mass.
     pub fn peak(&self, Mass { count, total }: Mass, mode: Rounding) -> f64 {
         let Self { unit, finer, underflow, .. } = *self;
         if count == 0.0 || matches!(mode, Rounding::Down | Rounding::TowardZero) {

@@ -7,8 +7,20 @@ use exactnet_float::{Engine, Format, Rounding};
 
 use crate::{BiasPosition, Execution, Narrowed, Order};
 
-/// The executions that a proof covers: the trees and the arithmetics that it allows.
+/// A set of executions, which a proof or a bound covers: the trees and the arithmetics that it
+/// allows.
+///
 /// Where a field leaves a choice, each neuron and each operation makes its own.
+///
+/// ```
+/// # use exactnet_reduction::{Execution, Scope};
+/// // Any order, FMA or not, any usual accumulator, and tensor cores too.
+/// let hardware = Scope::PORTABLE.with_engines();
+/// assert_eq!(hardware.only_execution(), None);
+///
+/// let just_one = Scope::from(Execution::default());
+/// assert_eq!(just_one.under_every_tree(), Scope::ANY_ORDER);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scope {
     /// `None` allows every tree.

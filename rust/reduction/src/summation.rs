@@ -104,7 +104,7 @@ impl Chains {
 }
 
 impl Summation {
-    /// For `width` products. `precision` is the execution's.
+    /// The trees for neurons of `width` products. `precision` is the execution's.
     pub fn new(execution: &Execution, precision: &Precision, width: usize) -> Result<Self> {
         let Execution { ref order, fma, bias_position, narrow_every, narrowed, .. } = *execution;
         let is_leaf = bias_position == BiasPosition::Leaf;

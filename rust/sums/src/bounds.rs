@@ -13,7 +13,7 @@ use crate::Sum;
 use crate::intervals::{Aligned, Interval, LANES, PackedEnds};
 use crate::unordered::UnorderedSum;
 
-/// Just over the splits of 22 distinct terms.
+/// The most work to take on, counted in splits. It is just enough for 22 distinct terms.
 const MOST_WORK: f64 = 1.6e10;
 /// What a softfloat addition costs, and what starting on a block costs, in splits.
 const SOFT_COST: f64 = 30.0;
@@ -21,7 +21,8 @@ const BLOCK_COST: f64 = 8.0;
 const LARGEST_BLOCK: usize = 256;
 
 impl Sum {
-    /// Exact: both ends, and NaN, are results of some execution of the scope.
+    /// The least and the greatest result in the scope. They are exact: both ends, and NaN if it is
+    /// possible, are results of some execution.
     pub fn bounds(&self, scope: &Scope, progress: &Progress) -> Result<Bound> {
         self.cases(scope)?.iter().map(|(sum, scope)| sum.bounds_of_case(scope, progress)).collect()
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 #[derive(Default)]
 pub struct Distinct {
     bits: FxHashSet<u64>,
-    /// Results come in runs, which this spares the hashing.
+    /// The value that was inserted last. Equal results come in runs, so most need no hashing.
     last: Option<f64>,
 }
 

@@ -13,12 +13,14 @@ const RUNS: std::ops::RangeInclusive<usize> = 4..=2000;
 /// Pairs looked at for each addition.
 const TRIES: usize = 24;
 
+/// An order that a search tried, and its result.
 pub struct Found {
     pub result: f64,
     pub order: Order,
 }
 
-/// Not exact: the true extremes lie between the outer bounds and the results that were found.
+/// What is known of a long sum's extremes. They lie between the `outer` bounds and the results that
+/// were found.
 pub struct Estimate {
     pub outer: Bound,
     /// NaN only if every order that was tried gives NaN.
@@ -27,6 +29,20 @@ pub struct Estimate {
 }
 
 impl Sum {
+    /// Bounds on a sum of any length, and orders that come close to them.
+    ///
+    /// ```
+    /// # use exactnet_float::Format;
+    /// # use exactnet_job::Progress;
+    /// # use exactnet_reduction::Scope;
+    /// # use exactnet_sums::Sum;
+    /// let sum = Sum::new(&[1.0; 300], None, None, Format::BFLOAT16)?;
+    /// let estimate = sum.estimate(&Scope::ANY_ORDER, &Progress::default())?;
+    /// // From left to right, the sum stops growing at 256.
+    /// assert!(estimate.lowest.result <= 256.0 && estimate.highest.result >= 300.0);
+    /// assert!(estimate.outer.includes(estimate.lowest.result));
+    /// # Ok::<(), exactnet_job::Error>(())
+    /// ```
     pub fn estimate(&self, scope: &Scope, progress: &Progress) -> Result<Estimate> {
         let (sum, scope) = self.restated(scope)?;
         let (outer, execution) = (sum.outer_bound(&scope)?, scope.plainest());

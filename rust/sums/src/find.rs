@@ -94,7 +94,7 @@ impl Sum {
 type Origin = [(usize, f64); 2];
 
 impl Sets<'_> {
-    /// `None` for a single term.
+    /// The last addition that leads to this sum of the subset, or `None` if it has just one term.
     fn origin(&self, subset: usize, sum: f64) -> Option<Origin> {
         let (unordered, subsets) = (self.sum, &self.sum.subsets);
         let by_join = unordered.joining_groups(subset).find_map(|group| {

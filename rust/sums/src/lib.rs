@@ -1,4 +1,20 @@
-//! What a sum or a neuron can be over all orders, and which order a black box uses.
+//! Questions about one sum, or one neuron: what can it be in all orders, and which order gives
+//! what?
+//!
+//! A [`Sum`] has exact bounds, and an exact set of results, while it is short, and an estimate at
+//! any length. An [`Enumeration`] numbers all orders. [`reveal_order`] finds the order of a
+//! function that it can only call.
+//!
+//! ```
+//! use exactnet_float::Format;
+//! use exactnet_job::Progress;
+//! use exactnet_reduction::Scope;
+//! use exactnet_sums::Sum;
+//!
+//! let sum = Sum::new(&[2048.0, 1.0, 1.0], None, None, Format::FLOAT16)?;
+//! assert_eq!(sum.reachable(&Scope::ANY_ORDER, &Progress::default())?, [2048.0, 2050.0]);
+//! # Ok::<(), exactnet_job::Error>(())
+//! ```
 
 mod bounds;
 mod distinct;

@@ -10,7 +10,7 @@ use crate::Sum;
 use crate::distinct::Distinct;
 use crate::unordered::UnorderedSum;
 
-/// Just over the splits of 16 distinct terms.
+/// The most splits to take on. It is just enough for 16 distinct terms.
 const MOST_SPLITS: f64 = 2.2e7;
 const MOST_ADDITIONS: usize = 10_000_000_000;
 const MOST_VALUES: usize = 100_000_000;
@@ -35,7 +35,8 @@ impl Sum {
 /// What each subset of the terms can sum to.
 pub struct Sets<'a> {
     pub sum: &'a UnorderedSum,
-    /// By subset. It is empty for those that are not operands.
+    /// The sums of each subset. There are none for a subset that cannot be one part of an ordinary
+    /// split.
     pub operands: Vec<Vec<f64>>,
 }
 

@@ -3,6 +3,20 @@ use exactnet_job::{Result, reject};
 use exactnet_reduction::{BiasPosition, Execution, Neuron, NeuronBounder, Scope, Summation};
 
 /// A sum of terms, or with weights and a bias, a neuron. Terms may be infinite or NaN.
+///
+/// ```
+/// # use exactnet_float::{Bound, Format};
+/// # use exactnet_job::Progress;
+/// # use exactnet_reduction::{Execution, Order, Scope};
+/// # use exactnet_sums::Sum;
+/// let (scope, progress) = (Scope::ANY_ORDER, Progress::default());
+/// let sum = Sum::new(&[2048.0, 1.0, 1.0], None, None, Format::FLOAT16)?;
+/// assert_eq!(sum.exact_decimal(), "2050.0");
+/// assert_eq!(sum.evaluate(&Execution::default())?, 2048.0);
+/// assert_eq!(sum.bounds(&scope, &progress)?, Bound::between(2048.0, 2050.0));
+/// assert_eq!(sum.find_order(2050.0, &scope, &progress)?, Some(Order::RightToLeft));
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Sum {
     pub(crate) format: Format,
@@ -12,6 +26,7 @@ pub struct Sum {
 }
 
 impl Sum {
+    /// Fails unless all are values of the format, and the weights and the bias are finite.
     pub fn new(
         terms: &[f64],
         weights: Option<&[f64]>,
@@ -36,7 +51,7 @@ impl Sum {
         Ok(Self { format, products, bias })
     }
 
-    /// Zero if there is none.
+    /// The bias, or zero if there is none.
     pub(crate) fn bias(&self) -> f64 {
         self.bias.unwrap_or(0.0)
     }
@@ -53,6 +68,7 @@ impl Sum {
         Ok(precision)
     }
 
+    /// The result under one execution.
     pub fn evaluate(&self, execution: &Execution) -> Result<f64> {
         let arithmetic = &self.precision(execution)?;
         let program = Summation::new(execution, arithmetic, self.products.len())?.full_program();

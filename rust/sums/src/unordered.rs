@@ -25,7 +25,7 @@ pub struct UnorderedSum {
     /// Whether each product may also stay exact.
     may_fuse: bool,
     bias: f64,
-    /// `None` if it may join anywhere.
+    /// `None` if the bias may join anywhere.
     bias_position: Option<BiasPosition>,
     /// The formats that a value may be rounded to in turn, if it may also stay exact.
     optional_roundings: Option<Vec<Format>>,

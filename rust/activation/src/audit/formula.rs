@@ -11,7 +11,7 @@ use crate::interval::{Defined, Interval};
 /// A real value that exceeds a format's greatest by this factor is taken as infinite.
 const VAST: f64 = power_of_two(700);
 
-/// In last places, of the slowly computed values.
+/// How close a slowly computed value must be, in last places.
 const ACCURACY: f64 = power_of_two(-18);
 
 impl Formula {
@@ -49,7 +49,7 @@ impl Formula {
         })
     }
 
-    /// `None` where it is undefined.
+    /// The real value at `x`, or `None` where the formula is undefined.
     #[cold]
     fn real_value(&self, x: f64, format: &Format) -> Option<Real> {
         let mut real = None;

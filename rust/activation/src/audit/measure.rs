@@ -30,7 +30,8 @@ pub struct Errors {
     pub separating: u64,
 }
 
-/// Infinite for a NaN on one side only, and for an infinity in place of a number.
+/// How many values of the format `got` is from `expected`. It is infinite for a NaN on one side
+/// only, and for an infinity in place of a number.
 #[inline(always)]
 fn steps(got: f64, expected: f64, format: &Format) -> f64 {
     let distance = format.rank(got).abs_diff(format.rank(expected)) as f64;

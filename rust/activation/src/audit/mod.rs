@@ -24,6 +24,22 @@ pub const BLOCK: i64 = 1 << 16;
 /// This many inputs are measured together, so that their columns stay in the cache.
 const RUN: usize = 1022;
 
+/// Measures an activation's errors against a reference.
+///
+/// ```
+/// # use exactnet_activation::{Activation, Function};
+/// # use exactnet_activation::audit::Auditor;
+/// # use exactnet_float::Format;
+/// # use exactnet_job::Progress;
+/// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
+/// let kernel = Activation::from_pairs(vec![(1.0, 1.0), (2.0, 2.5)], format, None)?;
+/// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
+///
+/// let tally = Auditor::new(&kernel, &relu, &progress)?.compare(&[1.0, 2.0], 0..=1)?;
+/// let worst = tally.worst[0][0];
+/// assert_eq!((worst.input, worst.got, worst.expected, worst.steps), (2.0, 2.5, 2.0, 1.0));
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 pub struct Auditor<'a> {
     activation: &'a Activation,
     reference: &'a Activation,

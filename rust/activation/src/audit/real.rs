@@ -15,7 +15,7 @@ pub struct Real {
     pub rest: f64,
 }
 
-/// Many of them, laid out for SIMD.
+/// Many [`Real`]s, laid out for SIMD.
 pub struct Reals {
     near: Vec<f64>,
     rest: Vec<f64>,
@@ -35,7 +35,7 @@ impl Reals {
         self.near[index..].iter().zip(&self.rest[index..]).map(|(&near, &rest)| Real { near, rest })
     }
 
-    /// Computes those again that are NaN, at inputs that are not.
+    /// Computes again, `slowly`, each value that is NaN although its input is not.
     pub fn fill_gaps(mut self, inputs: &[f64], slowly: impl Fn(usize) -> Real) -> Self {
         if self.near.iter().map(|near| u64::from(near.is_nan())).sum::<u64>() > 0 {
             for (index, (near, rest)) in self.near.iter_mut().zip(&mut self.rest).enumerate() {

@@ -9,6 +9,7 @@ const WORST: usize = 5;
 /// A format has at most `2^REGION_BITS` regions.
 const REGION_BITS: u32 = 12;
 
+/// The result at one input, beside the reference's.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Case {
     pub input: f64,
@@ -27,6 +28,7 @@ impl Case {
     }
 }
 
+/// A kind of fault that the size of an error does not show.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Defect {
     /// NaN or an infinity that the reference does not give, or a number where it gives NaN.
@@ -64,6 +66,7 @@ pub struct Region {
     pub separating: u64,
 }
 
+/// What an audit found on some inputs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tally {
     shift: u32,
@@ -189,7 +192,8 @@ fn count_of(values: &[f64], wanted: f64) -> u64 {
     count
 }
 
-/// Of numbers that are not negative. Their bits are in the same order, and compare on lanes.
+/// The greatest of some numbers that are not negative. Their bits are in the same order as they
+/// are, and integers compare well on lanes.
 #[inline(always)]
 fn greatest(values: &[f64]) -> f64 {
     let mut most = 0;

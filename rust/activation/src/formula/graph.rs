@@ -41,7 +41,7 @@ impl Node {
 #[derive(Debug, Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
-    /// Each exactly, and between two `f64`.
+    /// Each number of the formula: exactly, and as an interval between two `f64`.
     pub numbers: Vec<(Ratio, Interval<f64>)>,
 }
 

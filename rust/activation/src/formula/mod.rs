@@ -29,6 +29,19 @@ use self::syntax::{Kind, Syntax};
 use self::translate::Translator;
 use crate::interval::{Interval, Ratio};
 
+/// A real function of `x`, read from text in Python's syntax. `docs/formulas.md` describes the
+/// language.
+///
+/// Only the final result is rounded, so the way in which a function is written makes no difference.
+///
+/// ```
+/// # use exactnet_activation::Formula;
+/// # use exactnet_float::Format;
+/// let formula: Formula = "(x + 1) - x".parse()?;
+/// assert_eq!(formula.round(2048.0, &Format::FLOAT16)?, 1.0);
+/// assert!("sqrt(x)".parse::<Formula>()?.round(-1.0, &Format::FLOAT16)?.is_nan());
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Formula {
     /// As it was given, but with single spaces.

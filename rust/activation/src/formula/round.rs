@@ -10,7 +10,8 @@ use crate::interval::{Defined, End, Interval, Ratio};
 use crate::quick;
 use crate::real::BALL_PRECISION;
 
-/// In bits. It is enough for a term in `x³` to decide a tie at the least float64.
+/// The greatest precision, in bits. It is enough for a term in `x³` to decide a tie at the least
+/// float64.
 pub const MOST_PRECISION: u64 = 4096;
 
 const PRECISIONS: [u64; 5] = [BALL_PRECISION, 192, 448, 1280, MOST_PRECISION];

@@ -2,7 +2,8 @@
 
 use exactnet_job::{Error, Result};
 
-/// In characters. Together with the nesting, it bounds the depth of every recursion over a tree.
+/// The longest formula, in characters. Together with the limit on nesting, it bounds the depth of
+/// every recursion over a tree.
 const LONGEST: usize = 1000;
 const DEEPEST: usize = 32;
 

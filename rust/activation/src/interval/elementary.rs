@@ -2,8 +2,8 @@
 
 use super::{End, Interval, greater, lesser};
 
-/// The last three can be written with the others, but would then overflow, cancel or hide that
-/// they rise.
+/// The functions that are computed directly. The last three can be written with the others, but
+/// would then overflow, cancel or hide that they rise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Elementary {
     Exp,

@@ -78,7 +78,7 @@ fn size(x: &Ratio) -> i64 {
     x.size().clamp(i32::MIN.into(), i32::MAX.into()).to_i64().expect("it was clamped")
 }
 
-/// If so, it is below 1/2 in magnitude, and otherwise above 1/4.
+/// Whether `x` is small. A small number is below 1/2 in magnitude, and any other is above 1/4.
 fn is_small(x: &Ratio) -> bool {
     size(x) < -1
 }

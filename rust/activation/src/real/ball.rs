@@ -37,7 +37,7 @@ impl Ball {
         Self { high: x, low: 0.0, radius: 0.0 }
     }
 
-    /// The least normal number covers whatever underflowed.
+    /// Widens the radius by the least normal number, which covers whatever underflowed.
     fn new(high: f64, low: f64, radius: f64) -> Self {
         let (high, low) = two_sum(high, low);
         Self { high, low, radius: radius * MARGIN + f64::MIN_POSITIVE + 0.0 * low }

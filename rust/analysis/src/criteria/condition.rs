@@ -9,7 +9,7 @@ use super::theorem_5_range;
 use crate::Band;
 use crate::line::first_index;
 
-/// More than a search of a whole table takes.
+/// The most range queries to make. It is more than a search of a whole table takes.
 const MOST_QUERIES: usize = 2_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -41,7 +41,7 @@ use crate::context::Context;
 use crate::failure;
 use crate::points::Points;
 
-/// The table's rows must not all have the same target.
+/// Builds the compact network. The table's rows must not all have the same target.
 pub fn build(
     table: &Table,
     activation: &Activation,

@@ -20,7 +20,8 @@ use crate::{failure, sets};
 
 const MOST_COPIES: usize = 512;
 
-/// Every partial sum must be a value of a format that is small enough to list.
+/// Whether this stage can serve. Every partial sum must be a value of a format that is small enough
+/// to list.
 pub fn applies(context: &Context, execution: &Execution) -> bool {
     let format = context.format;
     let is_plain = !execution.fma
@@ -111,9 +112,10 @@ enum Shape {
 struct Sums {
     precision: Precision,
     levels: usize,
-    /// Those of each level's term come first.
+    /// The ways to reach each set of sums. Those of each level's single term come first.
     ways: Vec<Ways>,
-    /// Trees repeat their shapes, and the sets soon stop growing.
+    /// The index in `ways` for each two sets that have been added. Trees repeat their shapes, and
+    /// the sets soon stop growing.
     known: FxHashMap<[Vec<i64>; 2], usize>,
 }
 

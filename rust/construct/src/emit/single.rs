@@ -13,7 +13,7 @@ use crate::{distinct, failure};
 /// A target that is finer than the operands is a sum of up to this many pieces.
 const MOST_PIECES: usize = 6;
 
-/// `copies` neurons at the level, each with one of the weights.
+/// How a target is made: from `copies` neurons at the level, each read with one of the weights.
 struct Emission {
     weights: [f64; MOST_PIECES],
     copies: usize,

@@ -5,7 +5,19 @@ use exactnet_job::{Result, reject};
 use pulp::x86::{V3, V4};
 use pulp::{Simd, WithSimd};
 
-/// How arithmetic is carried out. Every back end gives the same bits.
+/// The instructions that carry out arithmetic. Every back end gives the same bits.
+///
+/// ```
+/// # use exactnet_float::{Format, Rounding};
+/// # use exactnet_float::simd::{Backend, Operation};
+/// # use exactnet_job::Progress;
+/// let sum = Operation::Add(&[2048.0, 0.5], &[1.0, 0.25]);
+/// let (mode, progress) = (Rounding::NearestEven, Progress::default());
+/// for backend in Backend::available() {
+///     assert_eq!(Format::FLOAT16.map(sum, mode, backend, &progress)?, [2048.0, 0.75]);
+/// }
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
     Soft,
@@ -43,7 +55,7 @@ impl Backend {
         BACKENDS.get(CURRENT.load(Relaxed)).map_or_else(Self::fastest, |&(_, backend)| backend)
     }
 
-    /// This holds for the whole process.
+    /// Makes it the [current](Self::current) one, for the whole process.
     pub fn make_current(self) {
         CURRENT.store(self as usize, Relaxed);
     }

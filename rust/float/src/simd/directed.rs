@@ -40,7 +40,8 @@ impl Directed {
         }
     }
 
-    /// Whether the limits on products apply on this back end.
+    /// Whether this back end corrects a nearest result, so that products must keep to the limits
+    /// above.
     pub fn is_emulated(backend: Backend) -> bool {
         backend != Backend::Avx512
     }
@@ -49,7 +50,8 @@ impl Directed {
     pub fn add<S: Simd, const MODE: i32>(self, simd: S, a: S::f32s, b: S::f32s) -> S::f32s {
         by_instruction!(self, _mm512_add_round_ps(a, b));
         let sum = simd.add_f32s(a, b);
-        // One of these is exact, and the other does not contradict it.
+        // Subtracting the larger operand is exact, and shows on which side the sum erred.
+        // Subtracting the smaller one never shows the opposite side.
         let (without_a, without_b) = (simd.sub_f32s(sum, a), simd.sub_f32s(sum, b));
         let too_high = simd
             .or_m32s(simd.greater_than_f32s(without_a, b), simd.greater_than_f32s(without_b, a));
@@ -89,7 +91,8 @@ impl Directed {
     }
 }
 
-/// Zero is never on the wrong side, since nothing underflows.
+/// Moves `nearest` to its neighbour where it lies on the wrong side for the mode. Zero never does,
+/// since nothing underflows.
 #[inline(always)]
 fn corrected<S: Simd, const MODE: i32>(
     simd: S,

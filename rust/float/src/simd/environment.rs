@@ -51,7 +51,8 @@ pub fn with_default_environment<T>(work: impl FnOnce() -> T) -> T {
     with_flushing(false, work)
 }
 
-/// With `flushes`, `work` must only call foreign code.
+/// Runs `work` with the CPU flushing subnormals or not, and then gives the caller's setting back.
+/// Rust assumes that they are kept, so with `flushes`, `work` must only call foreign code.
 pub fn with_flushing<T>(flushes: bool, work: impl FnOnce() -> T) -> T {
     struct Restore<F: Fn()>(F);
 

@@ -49,7 +49,8 @@ pattern_element!(u8, u16);
 pub struct F32Subset {
     /// How many fraction bits of `f32` the format lacks.
     dropped: u32,
-    /// Zero will do where the subnormals are those of `f32`, since they round like the rest.
+    /// The least normal value. Zero will do where the subnormals are those of `f32`, since they
+    /// then round like the other values.
     least_normal: u32,
     greatest: u32,
     /// Adding this rounds a subnormal, because its last place is the format's least value.
@@ -120,7 +121,7 @@ impl F32Subset {
         E::of(value | sign, pattern | sign >> self.sign_shift)
     }
 
-    /// NaN for every pattern that is not a finite value.
+    /// The value of a bit pattern, or NaN if that is not a finite value.
     #[inline(always)]
     fn decode(&self, pattern: u32) -> f32 {
         let (sign, steps) =
@@ -185,7 +186,7 @@ impl F32Subset {
         )
     }
 
-    /// `None` unless all are finite values of the format.
+    /// The elements as `f32`, or `None` unless all are finite values of the format.
     pub fn finite_values<E: Element>(&self, elements: &[E], backend: Backend) -> Option<Vec<f32>> {
         let mut values = vec![0.0; elements.len()];
         let all_hold = self.specialised(

@@ -49,3 +49,21 @@ fn two_bounds() {
     }
     assert_eq!(Bound::NUMBERS.hull(Bound::NAN).hull(Bound::NAN), Bound::ANYTHING);
 }
+
+#[test]
+fn a_sum_holds_the_exact_sums_of_the_members() {
+    const INFINITY: f64 = f64::INFINITY;
+    assert_eq!(Bound::between(1.0, 2.0).plus(Bound::between(-8.0, 4.0)), Bound::between(-7.0, 6.0));
+    let around_one = Bound::between(1f64.next_down(), 1f64.next_up());
+    assert_eq!(Bound::of(1.0).plus(Bound::within(1e-30)), around_one);
+
+    let or_nan = |bound: Bound| bound.hull(Bound::NAN);
+    for a in [Bound::ZERO, or_nan(Bound::ZERO)] {
+        assert_eq!([a.plus(Bound::ZERO), Bound::ZERO.plus(a), a.plus(a)], [a; 3]);
+    }
+    for infinity in [INFINITY, -INFINITY].map(Bound::of) {
+        assert_eq!(infinity.plus(Bound::NUMBERS), or_nan(infinity));
+        assert_eq!(or_nan(infinity).plus(Bound::NUMBERS), or_nan(infinity));
+        assert_eq!(infinity.plus(-infinity), Bound::NAN);
+    }
+}

@@ -79,7 +79,8 @@ impl Site<'_, '_, '_> {
         Execution { engine: Some(engine), accumulator: Some(accumulator), ..base }
     }
 
-    /// With each accumulator. The named ones come first, and then those most like them.
+    /// Every engine with each of its accumulators. The named ones come first, and then those most
+    /// like them.
     fn every_engine(&self) -> Vec<(Engine, Format)> {
         let all_bits = Format::FLOAT32.fraction_bits();
         let mut datapaths = Vec::new();

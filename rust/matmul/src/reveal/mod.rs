@@ -29,14 +29,31 @@ pub struct Tile {
     pub description: String,
 }
 
+/// What [`reveal_matmul`] found out, and how many calls that took.
 pub struct RevealedMatmul {
     pub tiles: Vec<Tile>,
-    /// For each element, row by row.
+    /// The index of each element's tile, row by row.
     pub tile_of: Vec<u8>,
     pub calls: usize,
 }
 
-/// The function multiplies matrices of `[m, k, n]`. It takes and gives values of the two formats.
+/// Finds how a function computes each element of a matrix product, just by calling it.
+///
+/// The function multiplies an `m × k` by a `k × n` matrix, and `shape` is `[m, k, n]`. It takes
+/// values of `format`, and gives values of `result`.
+///
+/// ```
+/// # use exactnet_float::Format;
+/// # use exactnet_matmul::reveal_matmul;
+/// # use ndarray::Array2;
+/// let mut kernel = |a: Array2<f64>, b: Array2<f64>, _bias| {
+///     let products = a.iter().zip(&b).map(|(&a, &b)| a as f32 * b as f32);
+///     Ok(vec![products.sum::<f32>().into()])
+/// };
+/// let revealed = reveal_matmul(&mut kernel, [1, 8, 1], false, [Format::FLOAT32; 2])?;
+/// assert_eq!(revealed.tiles[0].description, "left to right, float32");
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 pub fn reveal_matmul(
     function: &mut MatmulBox,
     shape: [usize; 3],
@@ -96,7 +113,7 @@ struct Site<'a, 'b, 'c> {
     row: usize,
     columns: Vec<usize>,
     trials: &'a Trials,
-    /// Has what is known of the operands.
+    /// An execution that rounds the operands as the black box was found to.
     base: &'a Execution,
 }
 
@@ -119,7 +136,8 @@ impl Site<'_, '_, '_> {
         }
     }
 
-    /// The probes for a tree need terms that swallow others, which a narrow format may lack.
+    /// Tries the orders that kernels commonly use. That is the last resort, since the probes for a
+    /// tree need terms that swallow others, which a narrow format may lack.
     fn by_common_order(&self) -> Result<Option<Execution>> {
         let scope =
             Scope { operands: self.base.operands, ..Scope::with_accumulator(Format::FLOAT32) };

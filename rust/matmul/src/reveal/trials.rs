@@ -28,7 +28,8 @@ impl Trials {
         for (index, (weights, question)) in trials.iter().enumerate() {
             let mut call = || black_box.call(weights, std::slice::from_ref(question), None);
             let results = call()?;
-            // Each old tile with a result that it has now. A new tile for each.
+            // The distinct pairs of an element's tile so far and its result now. Each becomes a
+            // new tile.
             let mut seen: Vec<(u8, f64)> = Vec::new();
             for (tile, &result) in tile_of.iter_mut().zip(&results) {
                 let place =
@@ -61,7 +62,7 @@ impl Trials {
         ))
     }
 
-    /// At one element, with no bias and only the first `terms` not zero.
+    /// Trials at one element, with no bias, in which only the first `terms` products are not zero.
     pub fn of_first_terms(
         black_box: &mut BlackBox,
         element: usize,

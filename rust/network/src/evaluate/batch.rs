@@ -9,7 +9,7 @@ use exactnet_reduction::Neuron;
 use crate::plan::Plan;
 use crate::{Matrix, Residual, Term};
 
-/// Inputs to a task: a whole number of blocks of lanes.
+/// The inputs that a thread takes at a time: a whole number of blocks of lanes.
 pub const BATCH: usize = 64;
 
 /// The outputs at some rows of the input.

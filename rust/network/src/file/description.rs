@@ -4,7 +4,7 @@ use exactnet_float::{Encoding, Format, FormatLayout, Overflow};
 use exactnet_job::{Error, Result, reject};
 use serde::{Deserialize, Serialize};
 
-/// The latest. A file is written in the earliest version that can describe it.
+/// The latest version of the file format. A file is written in the earliest that can describe it.
 const VERSION: u64 = 2;
 
 #[derive(Deserialize, Serialize)]
@@ -22,7 +22,7 @@ pub struct Description {
     /// The bands of the activations after the first. This field and the next two need version 2.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_activations: Vec<Vec<MemberFields>>,
-    /// Those before the first layer and after each, unless the network is uniform.
+    /// The steps before the first layer and after each, unless the network is uniform.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<Vec<StepFields>>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -13,13 +13,14 @@ pub fn save_bytes(path: &Path, bytes: &[u8], progress: &Progress) -> Result<()> 
     replace(path, bytes).map_err(|source| Error::Io { path: path.into(), source })
 }
 
+/// The bytes of a file of up to 4 GiB.
 pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     let failed = |source| Error::Io { path: path.into(), source };
     check_size(path, fs::metadata(path).map_err(failed)?.len())?;
     fs::read(path).map_err(failed)
 }
 
-/// What is saved can be loaded.
+/// Saving and loading have the same limit, so that what is saved can be loaded.
 fn check_size(path: &Path, bytes: u64) -> Result<()> {
     if bytes > 1 << 32 {
         exceed!("{} is {bytes} bytes long; the limit is 4 GiB", path.display());
@@ -28,7 +29,7 @@ fn check_size(path: &Path, bytes: u64) -> Result<()> {
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // Through a link, not over it.
+    // If the path is a symbolic link, its target is replaced and the link stays.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let old = fs::metadata(&path).ok();
     if let Some(old) = old.as_ref().filter(|old| !old.is_file()) {

@@ -24,15 +24,18 @@ const KEY: &str = "exactnet";
 const CHECKSUM: &str = "checksum";
 
 impl Network {
+    /// Writes the network as a safetensors file. A failure leaves any old file as it was.
     pub fn save(&self, path: &Path, progress: &Progress) -> Result<()> {
         save_bytes(path, &self.to_bytes(), progress)
     }
 
+    /// Reads a file that [`Self::save`] wrote.
     pub fn load(path: &Path, progress: &Progress) -> Result<Self> {
         load(path, |bytes| Self::from_bytes(bytes, progress))
     }
 }
 
+/// Reads an activation's file. A network's file gives its first activation.
 pub fn load_activation(path: &Path, progress: &Progress) -> Result<Activation> {
     load(path, |bytes| activation_from_bytes(bytes, progress))
 }

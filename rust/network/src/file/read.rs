@@ -11,6 +11,7 @@ use crate::network::uniform_steps;
 use crate::{Layer, Network, NetworkStep};
 
 impl Network {
+    /// Reads the contents of a network's file, and fails if they are damaged.
     pub fn from_bytes(bytes: &[u8], progress: &Progress) -> Result<Self> {
         let Parts { activations, layers, steps, description } = read(bytes, progress)?;
         if layers.is_empty() {
@@ -47,7 +48,7 @@ pub fn read_tensors(bytes: &[u8]) -> Result<Vec<Tensor>> {
     Ok(tensors)
 }
 
-/// A network's file gives its first activation.
+/// Reads the contents of an activation's file. A network's file gives its first activation.
 pub fn activation_from_bytes(bytes: &[u8], progress: &Progress) -> Result<Activation> {
     Ok(read(bytes, progress)?.activations.swap_remove(0))
 }

@@ -8,11 +8,25 @@ use crate::{Network, NetworkStep};
 
 impl Network {
     /// The contents of the network's file. Equal networks give equal bytes.
+    ///
+    /// ```
+    /// # use exactnet_activation::{Activation, Function};
+    /// # use exactnet_float::Format;
+    /// # use exactnet_job::Progress;
+    /// # use exactnet_network::{Layer, Network};
+    /// let progress = Progress::default();
+    /// let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT32, &progress)?;
+    /// let network = Network::new(vec![Layer::dense(2, &[1.0, -1.0], &[0.5])?], relu)?;
+    /// let copy = Network::from_bytes(&network.to_bytes(), &progress)?;
+    /// assert_eq!(copy.layers(), network.layers());
+    /// # Ok::<(), exactnet_job::Error>(())
+    /// ```
     pub fn to_bytes(&self) -> Vec<u8> {
         Contents { activations: self.activations(), network: Some(self) }.to_bytes()
     }
 }
 
+/// The contents of a file that holds just an activation.
 pub fn activation_to_bytes(activation: &Activation) -> Vec<u8> {
     Contents { activations: std::slice::from_ref(activation), network: None }.to_bytes()
 }

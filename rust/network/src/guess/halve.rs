@@ -99,7 +99,8 @@ impl Splitter<'_> {
         keys.into_iter().map(|key| key < threshold).collect()
     }
 
-    /// For when no single value splits evenly, as in a one-hot code.
+    /// Halves the rows in the order of their inputs. This serves when no single value splits them
+    /// evenly, as in a one-hot code.
     fn first_half_by_input(&self, rows: &[u32]) -> Vec<bool> {
         let input = |&place: &usize| self.inputs.low.row(rows[place]);
         let mut places: Vec<usize> = (0..rows.len()).collect();

@@ -13,6 +13,15 @@ use crate::Tree;
 
 const MOST_TERMS: usize = 1 << 28;
 
+/// Where the brackets go in a sum. Most orders give a [`Tree`] for every number of terms.
+///
+/// ```
+/// # use exactnet_reduction::Order;
+/// assert_eq!(Order::Pairwise.tree(4)?.to_string(), "((0+1)+(2+3))");
+/// let lanes: Order = "lanes(2)".parse()?;
+/// assert_eq!(lanes.tree(4)?.to_string(), "((0+2)+(1+3))");
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Order {
     LeftToRight,
@@ -64,6 +73,7 @@ impl Order {
         }
     }
 
+    /// The tree for a sum of `n` terms.
     pub fn tree(&self, n: usize) -> Result<Arc<Tree>> {
         if n == 0 {
             reject!("a sum needs at least one term");

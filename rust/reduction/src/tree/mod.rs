@@ -14,14 +14,23 @@ use exactnet_job::{Result, reject};
 /// `n + k` is the result of addition `k`.
 pub type Addition = (u32, u32);
 
-/// A binary tree over the terms `0..n`, written like a formula: the terms in a row, and between
-/// each two a `⊕` with a rank. Lower ranks are carried out first.
+/// The brackets of a sum of the terms `0..n`.
 ///
 /// The left operand is the running sum. A lone term joins a longer sum from the right, which is
 /// where an FMA takes it.
+///
+/// ```
+/// # use exactnet_reduction::Tree;
+/// let tree: Tree = "(2+(0+1))".parse()?;
+/// assert_eq!(tree.to_string(), "((0+1)+2)");
+/// assert_eq!(tree.in_words(), "left to right");
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Tree {
+    /// The terms in a row, as a formula has them.
     terms: Vec<u32>,
+    /// The rank of the `⊕` before each of them. Lower ranks are carried out first.
     ranks: Vec<u32>,
     positions: OnceLock<Vec<u32>>,
     last_joins: OnceLock<RangeTable<Join>>,

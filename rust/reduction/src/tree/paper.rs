@@ -19,7 +19,7 @@ impl Hand {
         hand
     }
 
-    /// Counting from 1.
+    /// The slot of a node, counting from 1.
     fn slot(&self, node: u32) -> usize {
         (if node < self.terms { self.terms + node } else { 2 * self.terms - 1 - node }) as usize
     }

@@ -13,7 +13,7 @@ pub(super) struct Span {
 }
 
 impl Tree {
-    /// For each node: the terms, and then the additions.
+    /// The span of each node: first those of the terms, and then those of the additions.
     pub(super) fn spans(&self) -> Vec<Span> {
         let lone = |term| Span { least: term, greatest: term, count: 1 };
         let mut spans: Vec<Span> = (0..self.term_count()).map(lone).collect();

@@ -10,12 +10,12 @@ const MOST_PARTS: usize = 8;
 const MOST_LANES: usize = 256;
 
 impl Tree {
-    /// Such as "16 lanes, in blocks of 256".
+    /// A short description, such as "16 lanes, in blocks of 256".
     pub fn in_words(&self) -> String {
         self.canonical().words(1, DEPTH)
     }
 
-    /// For a canonical tree. Each of its terms stands for `unit` terms.
+    /// Describes a canonical tree, each of whose terms stands for `unit` terms.
     fn words(&self, unit: usize, depth: usize) -> String {
         let named = [
             (Order::LeftToRight, CHAIN),

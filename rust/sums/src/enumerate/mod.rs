@@ -14,6 +14,18 @@ use num_traits::{ToPrimitive, Zero};
 use self::insertion::{inserted, insertions};
 
 const MOST_TERMS: usize = 1000;
+/// All orders of a number of terms. Each has a number, its *rank*.
+///
+/// ```
+/// # use exactnet_float::Format;
+/// # use exactnet_job::Progress;
+/// # use exactnet_sums::Enumeration;
+/// let trees = Enumeration::trees(3)?;
+/// assert_eq!(trees.count(), 3u32.into());
+/// let tally = trees.tally(&[2048.0, 1.0, 1.0], Format::FLOAT16, &Progress::default())?;
+/// assert_eq!(tally, [(2048.0, 2), (2050.0, 1)]);
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Enumeration {
     terms: u32,

@@ -16,6 +16,7 @@ use exactnet_reduction::{Execution, Tree};
 
 use self::probe::{BlackBox, Probe};
 
+/// What [`reveal_order`] found out, and how many calls that took.
 pub struct Revealed {
     /// Reproduces the black box. Its order is a tree.
     pub execution: Execution,
@@ -24,7 +25,21 @@ pub struct Revealed {
     pub calls: usize,
 }
 
-/// `black_box(terms, weights)` must be deterministic. Unless `is_dot`, the weights are all 1.
+/// Finds the order and the arithmetic of a sum or dot product of `n` terms, just by calling it.
+///
+/// `black_box(terms, weights)` must be deterministic. Unless `is_dot`, the weights are all 1. Fails
+/// with [`Error::Unexplained`] if no tree is found that reproduces it.
+///
+/// ```
+/// # use exactnet_float::Format;
+/// # use exactnet_sums::reveal_order;
+/// let backwards = |terms: &[f64], _: &[f64]| {
+///     Ok(terms.iter().rev().map(|&term| term as f32).sum::<f32>().into())
+/// };
+/// let revealed = reveal_order(backwards, 8, Format::FLOAT32, false)?;
+/// assert_eq!(revealed.execution.order.tree(8)?.in_words(), "right to left");
+/// # Ok::<(), exactnet_job::Error>(())
+/// ```
 pub fn reveal_order(
     mut black_box: impl FnMut(&[f64], &[f64]) -> Result<f64>,
     n: usize,
@@ -42,15 +57,15 @@ pub fn reveal_order(
     Ok(Revealed { execution, explains_products, calls: probe.calls })
 }
 
-/// What the probes suggest. It has yet to be replayed.
+/// The tree and the arithmetic that the probes suggest. They have yet to be checked on random data.
 pub struct Shape {
     pub tree: Tree,
-    /// Those of the accumulator that adds the first terms.
+    /// The fraction bits of the accumulator that adds the first terms.
     pub fraction_bits: u32,
     pub flushes: bool,
 }
 
-/// For a black box that takes up to `lanes` sums of `n` terms at once. Its weights are all 1.
+/// Probes a black box that takes up to `lanes` sums of `n` terms at once. Its weights are all 1.
 pub fn find_shape<'a>(
     black_box: &'a mut BlackBox<'a>,
     lanes: usize,

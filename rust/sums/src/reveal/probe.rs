@@ -102,7 +102,7 @@ impl<'a> Probe<'a> {
         self.ones.len()
     }
 
-    /// The results, in the format. No weights means ones.
+    /// Calls the black box, and rounds its results to the format. Without `weights`, each is 1.
     fn call_on(&mut self, sums: &[Vec<f64>], weights: Option<&[f64]>) -> Result<Vec<f64>> {
         self.calls += 1;
         let results = (self.black_box)(sums, weights.unwrap_or(&self.ones))?;

@@ -19,7 +19,8 @@ pub fn solve(probe: &mut Probe) -> Result<Vec<Addition>> {
 struct Solver<'a, 'b> {
     probe: &'a mut Probe<'b>,
     random: Random,
-    /// Trees by the spacing of their terms. Kernels repeat themselves, and checking is cheap.
+    /// The trees found so far, by the distances between their terms. A kernel repeats its patterns,
+    /// and checking a known tree is cheaper than finding it.
     solved: HashMap<Vec<u32>, Vec<Addition>>,
 }
 

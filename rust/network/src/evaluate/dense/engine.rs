@@ -47,7 +47,7 @@ impl EngineLayer {
         Self { inputs, outputs, precision, program: plan.summation.full_program(), weights, biases }
     }
 
-    /// For some rows of inputs, with one zero.
+    /// The pre-activations for some rows of inputs. A zero is always +0.
     pub fn pre_activations<T: Lane>(&self, x: &[T], backend: Backend) -> Vec<T> {
         let Self { inputs, outputs, ref precision, .. } = *self;
         let lanes =

@@ -41,7 +41,8 @@ impl<T: Lane> DenseKernel<T> {
         }
     }
 
-    /// With one zero. A sum is NaN if the kernel cannot vouch for it.
+    /// The pre-activations for some rows of inputs. A zero is always +0, and a sum that the kernel
+    /// cannot be sure of is NaN.
     pub fn pre_activations(&self, x: &[T], backend: Backend) -> Vec<T> {
         match self {
             Self::Tree(layer) => T::pre_activations(layer, x, backend),

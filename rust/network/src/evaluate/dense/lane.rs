@@ -31,7 +31,8 @@ pub trait Lane: Copy + Debug + Default + Into<f64> + Send + Sync + 'static {
 
     /// What the kernels need the weights multiplied by, or `None` if they lack this precision.
     fn factor(precision: &Precision) -> Option<f64>;
-    /// The layer's pre-activations, with one zero. A sum is NaN if the kernels cannot vouch for it.
+    /// The layer's pre-activations. A zero is always +0, and a sum that the kernels cannot be sure
+    /// of is NaN.
     fn pre_activations(layer: &DenseLayer<Self>, x: &[Self], backend: Backend) -> Vec<Self>;
 }
 

@@ -20,7 +20,8 @@ type Weights<T> = Aligned<<T as Lane>::Panel>;
 /// The running sums of some points, each a few vectors wide.
 type Tile<V, const ACROSS: usize, const POINTS: usize> = [[V; ACROSS]; POINTS];
 
-/// These take the terms one after another, and the bias is a term too.
+/// A piece of a neuron's program. Runs take the terms one after another, and the bias is a term
+/// too.
 #[derive(Clone, Copy, Debug)]
 enum Run {
     /// Sets the running sum aside and starts another.

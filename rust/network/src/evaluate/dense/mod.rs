@@ -23,7 +23,7 @@ use crate::{Matrix, Network, Trees};
 
 /// A dense run does up to this many times the products that a sparse one would.
 const MOST_WASTE: usize = 12;
-/// Rows to a task.
+/// The rows that a thread takes at a time.
 const ROWS: usize = 128;
 
 /// A network, compiled for one execution.
@@ -31,15 +31,16 @@ const ROWS: usize = 128;
 pub struct Dense<T: Lane> {
     execution: Execution,
     layers: Vec<DenseKernel<T>>,
-    /// Of the steps before the first layer, and after each.
+    /// The precision of the steps before the first layer, and of those after each.
     precisions: Vec<Precision>,
 }
 
-/// The last that was compiled, since a network is mostly run again in the same way.
+/// Keeps the last [`Dense`] that was compiled, since a network is mostly run again in the same way.
 pub type DenseCache = Arc<Mutex<Option<Arc<dyn Any + Send + Sync>>>>;
 
 impl Network {
-    /// `None` if this network, execution or back end does not suit it.
+    /// The network compiled for the dense kernels, or `None` if they do not suit it, the execution
+    /// or the back end.
     pub fn dense<T: Lane>(
         &self,
         execution: &Execution,

@@ -42,7 +42,7 @@ pub struct Scaling {
     pub factor: f32,
     /// `2ˢ`.
     split: f32,
-    /// The format's, times `factor`.
+    /// The format's least normal value, times `factor`.
     pub least_normal: f32,
 }
 
@@ -58,14 +58,14 @@ impl Scaling {
         })
     }
 
-    /// For a value that is normal in the format, or is held by it.
+    /// Rounds a value that is in the format's normal range, or that the format holds.
     #[inline(always)]
     fn round<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
         let rest = simd.mul_f32s(x, simd.splat_f32s(1.0 - self.split));
         exact_mul_add(simd, x, simd.splat_f32s(self.split), rest)
     }
 
-    /// For any value.
+    /// Rounds any value, subnormals included.
     #[inline(always)]
     fn round_gradually<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
         let (binade, factor) = (self.binade(simd, x), 1.5 * self.split);

@@ -12,7 +12,8 @@ use super::rounding::{Narrowed, NarrowedToward, Scaling};
 /// If no product is smaller, all its bits are those of normal `f32`, and so are those of each sum.
 const CLEAR_OF_UNDERFLOW: f64 = power_of_two(-78);
 
-/// Rounding up is rounding down with the weights negated.
+/// What the weights are multiplied by, or `None` if no kernel has this mode. It is negative for
+/// rounding up, which is rounding down with the weights negated.
 pub fn factor(precision: &Precision) -> Option<f64> {
     let sign = match precision.rounding {
         Rounding::NearestEven | Rounding::TowardZero | Rounding::Down => 1.0,
@@ -109,7 +110,7 @@ fn run(
     Some(backend.run(Sums { layer, operations, x }))
 }
 
-/// Makes sums values of the format, with one zero. One that is not finite becomes NaN.
+/// Makes sums values of the format. A zero becomes +0, and a sum that is not finite becomes NaN.
 #[inline(always)]
 fn narrow(layer: &DenseLayer<f32>, sums: &mut [f32]) {
     let (precision, inverse) = (&layer.precision, (1.0 / layer.factor) as f32);
@@ -139,7 +140,7 @@ fn flush(x: f32, least_kept: f32) -> f32 {
     if x.abs() < least_kept { 0.0 } else { x }
 }
 
-/// Of the values that are not zero. Infinite if there are none.
+/// The least magnitude among the values that are not zero. It is infinite if there are none.
 #[inline(always)]
 fn least_magnitude(values: &[f32]) -> f32 {
     // Subtracting one wraps zero around to the greatest integer, so it is never the least.
