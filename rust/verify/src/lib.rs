@@ -13,6 +13,9 @@ mod property;
 mod sampled;
 mod search;
 mod sets;
+#[cfg(test)]
+#[path = "../tests/unit/mod.rs"]
+mod tests;
 mod verdict;
 
 pub use claim::verify;

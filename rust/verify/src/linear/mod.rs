@@ -9,6 +9,9 @@ mod backward;
 mod curve;
 mod line;
 mod relaxation;
+#[cfg(test)]
+#[path = "../../tests/unit/linear.rs"]
+mod tests;
 mod weights;
 
 use exactnet_float::{Bound, Operator, power_of_two};

@@ -5,6 +5,9 @@ mod classes;
 mod examine;
 mod inequality;
 mod part;
+#[cfg(test)]
+#[path = "../../tests/unit/property.rs"]
+mod tests;
 mod violation;
 
 use std::time::{Duration, Instant};

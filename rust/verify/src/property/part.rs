@@ -128,7 +128,11 @@ impl Part<'_> {
 
 /// A box of values of the format that holds all those of `inputs` at which the plane is at most
 /// zero. `None` if there are none.
-fn where_at_most_zero(plane: &Plane, inputs: &[Bound], format: &Format) -> Option<Vec<Bound>> {
+pub(super) fn where_at_most_zero(
+    plane: &Plane,
+    inputs: &[Bound],
+    format: &Format,
+) -> Option<Vec<Bound>> {
     let room = -plane.least(inputs);
     (room >= 0.0).then_some(())?;
     // From the corner where the plane is least, one input can move only until the room is used up.

@@ -1,14 +1,15 @@
 //! Small networks whose truth can be worked out by hand.
 
+use std::sync::Arc;
+
 use exactnet_activation::{Activation, Function, Kernel};
 use exactnet_float::{Bound, Encoding, Format, Overflow};
 use exactnet_job::{Error, Progress};
 use exactnet_network::{Layer, Matrix, Network, Table};
 use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
-use exactnet_verify::{Verdict, find_difference, output_bounds, record_proof, verify};
-use std::sync::Arc;
 
-const INF: f64 = f64::INFINITY;
+use super::draws::{INF, network, tabulated};
+use crate::{Verdict, find_difference, output_bounds, record_proof, verify};
 
 /// Two bits of precision: from 8 on, values are 2 apart.
 fn format() -> Format {
@@ -21,15 +22,7 @@ fn band(functions: &[Function], format: Format) -> Activation {
 }
 
 fn by_rule(rule: impl Fn(f64) -> f64) -> Activation {
-    let bits: Vec<u64> =
-        (0..256).map(|it| format().to_bits(rule(format().from_bits(it)))).collect();
-    Activation::from_table(&bits, format()).unwrap()
-}
-
-/// Each layer is its weights, row after row, and its biases.
-fn network(activation: &Activation, layers: &[(&[f64], &[f64])]) -> Network {
-    let layer = |(w, b): &(&[f64], &[f64])| Layer::dense(w.len() / b.len(), w, b).unwrap();
-    Network::new(layers.iter().map(layer).collect(), activation.clone()).unwrap()
+    tabulated(format(), rule)
 }
 
 fn sum(weights: &[f64], bias: f64) -> Network {
