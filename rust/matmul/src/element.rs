@@ -43,7 +43,7 @@ impl Rule {
             may_be_finer: is_mixed && result != format,
             bias_may_follow: product.bias.is_some()
                 && scope.bias_position.is_none_or(|it| it == BiasPosition::AfterNarrowing)
-                && (is_mixed || !result.contains(&holder)),
+                && (is_mixed || result != holder),
         })
     }
 

@@ -70,13 +70,11 @@ impl Interval for Bound {
     #[inline(always)]
     fn include(self, a: Self, b: Self, sum: &UnorderedSum) -> Self {
         let exists = |x: Self| x.has_numbers() | x.nan_possible;
-        let nan_possible =
-            exists(a) & exists(b) & (a.nan_possible | b.nan_possible | a.may_oppose(b));
-        // `hull` passes over an end that is NaN, where an operand has just one infinity.
-        self.hull(Self {
-            least: sum.plus(a.least, b.least),
-            greatest: sum.plus(a.greatest, b.greatest),
-            nan_possible,
-        })
+        let (least, greatest) = (sum.plus(a.least, b.least), sum.plus(a.greatest, b.greatest));
+        // In a format without infinities, a sum of two numbers may overflow to NaN.
+        let overflows = a.has_numbers() & b.has_numbers() & (least.is_nan() | greatest.is_nan());
+        let inherits = exists(a) & exists(b) & (a.nan_possible | b.nan_possible | a.may_oppose(b));
+        // `hull` passes over an end that is NaN.
+        self.hull(Self { least, greatest, nan_possible: overflows | inherits })
     }
 }

@@ -40,7 +40,8 @@ impl Sum {
             let is_exact = |&(weight, term): &(f64, f64)| {
                 let rounded = |mode| precision.accumulator.mul_by(weight, term, mode);
                 let held = rounded(Rounding::Down);
-                !term.is_finite()
+                // A saturating accumulator changes even an infinite product.
+                !(term.is_finite() || held.is_finite())
                     || (held == rounded(Rounding::Up) && weight.mul_add(term, -held) == 0.0)
             };
             if scope.fma == Choice::Either && sum.products.iter().all(is_exact) {

@@ -190,9 +190,14 @@ impl UnorderedSum {
     #[inline(always)]
     pub fn plus(&self, a: f64, b: f64) -> f64 {
         if self.adds_in_f64() {
-            a + b
-        } else {
-            self.precision.accumulator.add_by(a, b, self.precision.rounding)
+            return a + b;
+        }
+        let Precision { accumulator, rounding, .. } = &self.precision;
+        let sum = accumulator.add_by(a, b, *rounding);
+        // A sum that only rounding makes normal may be flushed too, so `round` must see it as it was.
+        match self.may_flush && sum.abs() == accumulator.least_normal() {
+            true => Format::FLOAT64.add_by(a, b, Rounding::Odd).clamp(-sum.abs(), sum.abs()),
+            false => sum,
         }
     }
 
@@ -232,8 +237,13 @@ impl UnorderedSum {
         // In the portable scope the bias is zero, or is in the sum as one that comes first is.
         let position = self.bias_position.filter(|_| self.optional_roundings.is_none());
         let position = position.unwrap_or(BiasPosition::First);
-        let with_bias = move |bias| position.finish(&self.precision, sum, bias);
-        let results = self.perhaps_flushed(self.precision.bias(self.bias)).map(with_bias);
+        // What is narrowed may be flushed on the way. That is the sum, unless a bias joins it first.
+        let is_narrowed = position != BiasPosition::Last || self.bias == 0.0;
+        let sums = self.perhaps_flushed(sum).take(if is_narrowed { 2 } else { 1 });
+        let results = sums.flat_map(move |sum| {
+            let with_bias = move |bias| position.finish(&self.precision, sum, bias);
+            self.perhaps_flushed(self.precision.bias(self.bias)).map(with_bias)
+        });
         results.flat_map(|result| self.perhaps_flushed(result)).map(|result| result + 0.0)
     }
 }
