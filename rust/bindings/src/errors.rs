@@ -20,7 +20,7 @@ fn exception(error: Error) -> PyErr {
     match error {
         Error::Input(_) | Error::Unrecorded { .. } => InputError::new_err(message),
         Error::NotANumber { .. } => NotANumberError::new_err(message),
-        Error::Limit(_) | Error::OverBudget => LimitError::new_err(message),
+        Error::Limit(_) | Error::OverBudget | Error::Timeout => LimitError::new_err(message),
         Error::Unexplained(_) => UnexplainedError::new_err(message),
         Error::Conflict { rows: [first, second], .. } => {
             ConflictError::new_err((message, (first, second)))

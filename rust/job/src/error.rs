@@ -43,6 +43,9 @@ pub enum Error {
     /// The job has spent the budget of work that its [`crate::Progress`] was given.
     #[error("the job needs more work than its budget allows")]
     OverBudget,
+    /// The deadline that its [`crate::Progress`] was given has passed.
+    #[error("the job's time ran out")]
+    Timeout,
     #[error("the job was cancelled")]
     Cancelled,
 }

@@ -1,5 +1,6 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
+use std::time::Instant;
 
 use crate::{Error, Result};
 
@@ -24,6 +25,7 @@ pub struct Progress {
     /// The work that the searches have reported, in units of about a tenth of a microsecond.
     spent: AtomicUsize,
     budget: OnceLock<usize>,
+    deadline: OnceLock<Instant>,
 }
 
 impl Progress {
@@ -39,10 +41,13 @@ impl Progress {
         self.check()
     }
 
-    /// Fails if the job was cancelled, or has spent more than its budget.
+    /// Fails if the job was cancelled, is past its deadline, or has spent more than its budget.
     pub fn check(&self) -> Result<()> {
         if self.cancelled.load(Relaxed) {
             return Err(Error::Cancelled);
+        }
+        if self.deadline.get().is_some_and(|&deadline| Instant::now() >= deadline) {
+            return Err(Error::Timeout);
         }
         match self.budget.get() {
             Some(&budget) if self.spent.load(Relaxed) > budget => Err(Error::OverBudget),
@@ -53,6 +58,11 @@ impl Progress {
     /// Limits the work of the whole job. A job has one budget, so only the first call counts.
     pub fn set_budget(&self, work: usize) {
         self.budget.get_or_init(|| work);
+    }
+
+    /// Limits the time of the whole job. As with the budget, only the first call counts.
+    pub fn set_deadline(&self, deadline: Instant) {
+        self.deadline.get_or_init(|| deadline);
     }
 
     /// Counts work against the budget, if there is one. The total must not depend on how threads

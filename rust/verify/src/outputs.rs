@@ -161,9 +161,9 @@ impl<'a> BoxBounder<'a> {
             }
         }
         let split = input_to_split(&inputs, &blame);
-        if known.is_none() || split.is_none() {
+        if known.is_none() {
             intersect(&mut outputs, &self.intervals(&inputs, Effort::Proportionate)?);
-        } else if relaxation.is_none() || self.is_small() {
+        } else if relaxation.is_none() || split.is_none() || self.is_small() {
             intersect(&mut outputs, &self.intervals(&inputs, Effort::Brief)?);
         }
         Ok(BoundedPart { inputs, outputs, split })

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use exactnet_float::Format;
-use exactnet_job::Result;
+use exactnet_job::{Error, Result};
 use rayon::prelude::*;
 
 use super::examine::{Examiner, Finding, Until};
 use super::part::{Hints, Part};
-use super::{Deadline, PropertyVerdict, Stop};
+use super::{PropertyVerdict, Stop};
 use crate::Counterexample;
 use crate::boxes::{halves, input_to_split, middle, share_of_volume};
 use crate::search::scout::Scout;
@@ -36,7 +36,6 @@ pub struct Search<'a> {
     examiner: &'a Examiner<'a>,
     /// The cases' boxes, in their order.
     wholes: &'a [Part<'a>],
-    deadline: Deadline,
     open: Queue<'a>,
     /// Single inputs that neither bounds nor runs have settled.
     stubborn: Vec<Part<'a>>,
@@ -64,18 +63,19 @@ impl<'a> Queue<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(examiner: &'a Examiner<'a>, wholes: &'a [Part<'a>], deadline: Deadline) -> Self {
+    pub fn new(examiner: &'a Examiner<'a>, wholes: &'a [Part<'a>]) -> Self {
         let mut open = Queue::default();
         wholes.iter().for_each(|whole| open.push(whole.clone(), f64::NEG_INFINITY));
-        Self { examiner, wholes, deadline, open, stubborn: Vec::new(), boxes: 0 }
+        Self { examiner, wholes, open, stubborn: Vec::new(), boxes: 0 }
     }
 
     pub fn run(mut self) -> Result<PropertyVerdict> {
         let Examiner { bounder, walker } = self.examiner;
-        let mut scout = Scout::new(walker, bounder.scope.plainest(), self.deadline);
+        let mut scout = Scout::new(walker, bounder.scope.plainest());
         let mut rounds: usize = 0;
         while !self.open.parts.is_empty() && self.stubborn.len() < MOST_STUBBORN_POINTS {
-            if self.deadline.has_passed() {
+            bounder.progress.begin("splitting boxes", self.boxes as usize + self.open.parts.len());
+            if in_time(bounder.progress.advance(self.boxes as usize))?.is_none() {
                 return Ok(self.unknown(Stop::Timeout));
             }
             if self.boxes >= MOST_BOXES || self.open.held > MOST_HELD {
@@ -90,8 +90,6 @@ impl<'a> Search<'a> {
                 assert!(ranges.all(|(range, &x)| range.includes(x)), "{found:?} is not in its box");
                 return Ok(PropertyVerdict::Refuted(found));
             }
-            bounder.progress.begin("splitting boxes", self.boxes as usize + self.open.parts.len());
-            bounder.progress.advance(self.boxes as usize)?;
         }
         Ok(match self.stubborn.is_empty() {
             true => PropertyVerdict::Proved { boxes: self.boxes },
@@ -125,16 +123,13 @@ impl<'a> Search<'a> {
         let (counts, left): (Vec<usize>, Vec<Vec<Leftover>>) =
             parts.into_par_iter().with_max_len(1).map(explore).collect::<Result<_>>()?;
         self.boxes += counts.iter().sum::<usize>() as u64;
-        if self.deadline.has_passed() {
-            left.into_iter().flatten().for_each(|it| self.open.push(it.part, f64::NEG_INFINITY));
-            return Ok(None);
-        }
 
         // Examining a point is slow, so any beyond the first few wait with the boxes.
         let mut left: Vec<Leftover> = left.into_iter().flatten().collect();
         let points = left.extract_if(.., |it| it.part.point().is_some()).take(MOST_STUBBORN_POINTS);
         let mut points: Vec<Part> = points.map(|it| it.part).collect();
-        let (distances, mut suspects) = scout.look(self.wholes, &left)?;
+        let looked = in_time(scout.look(self.wholes, &left))?;
+        let (distances, mut suspects) = looked.unwrap_or((vec![0.0; left.len()], Vec::new()));
         assert_eq!(distances.len(), left.len(), "no part may be lost");
         left.into_iter()
             .zip(distances)
@@ -143,7 +138,10 @@ impl<'a> Search<'a> {
         // A suspect lies in a part that is open or ruled out already, so it need not be settled.
         let to_settle = points.len();
         points.append(&mut suspects);
-        let findings = self.examiner.examine(&mut points, Until::Violated)?;
+        let Some(findings) = in_time(self.examiner.examine(&mut points, Until::Violated))? else {
+            points.into_iter().take(to_settle).for_each(|point| self.open.push(point, 0.0));
+            return Ok(None);
+        };
         for (index, (finding, point)) in findings.into_iter().zip(points).enumerate() {
             match finding {
                 Finding::Violated(found) => return Ok(Some(*found)),
@@ -161,13 +159,17 @@ impl<'a> Search<'a> {
         let (mut count, mut left) = (0, Vec::new());
         let mut stack = vec![(part, Rc::new(Hints::default()))];
         while let Some((mut part, outer)) = stack.pop() {
-            bounder.progress.check()?;
-            if count >= most || self.deadline.has_passed() {
+            let narrowed = if count < most {
+                in_time(part.narrow(bounder, outer.relaxation.as_ref()))?
+            } else {
+                None
+            };
+            let Some(narrowed) = narrowed else {
                 left.push(Leftover { corner: outer.corner(&part.inputs), part });
                 continue;
-            }
+            };
             count += 1;
-            let Some(hints) = part.narrow(bounder, outer.relaxation.as_ref())? else { continue };
+            let Some(hints) = narrowed else { continue };
             match input_to_split(&part.inputs, &hints.blame) {
                 None => left.push(Leftover { corner: hints.corner(&part.inputs), part }),
                 Some(input) => {
@@ -178,5 +180,13 @@ impl<'a> Search<'a> {
             }
         }
         Ok((count, left))
+    }
+}
+
+/// `None` if time ran out. The caller then keeps what it was working on, so that no part is lost.
+fn in_time<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Timeout) => Ok(None),
+        result => result.map(Some),
     }
 }

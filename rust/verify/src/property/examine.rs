@@ -12,7 +12,7 @@ use crate::boxes::of_point;
 use crate::claim::require_scope;
 use crate::outputs::BoxBounder;
 use crate::search::refute::{replayed, runs_literally};
-use crate::search::steer::steer;
+use crate::search::steer::{choices, steer};
 use crate::search::walker::Walker;
 use crate::{Counterexample, output_bounds};
 
@@ -35,6 +35,24 @@ pub enum Until {
     Violated,
 }
 
+/// The points under examination, a row for each.
+struct Batch<'p, 'a> {
+    parts: &'p mut [Part<'a>],
+    points: Matrix,
+    findings: Vec<Finding>,
+    until: Until,
+}
+
+impl Batch<'_, '_> {
+    /// The rows that still need work, ascending.
+    fn open(&self) -> Vec<u32> {
+        let is_violated = |finding| matches!(finding, &Finding::Violated(_));
+        let is_over = self.until == Until::Violated && self.findings.iter().any(is_violated);
+        let is_open = |&row: &u32| !is_over && matches!(self.findings[row as usize], Finding::Open);
+        (0..self.findings.len() as u32).filter(is_open).collect()
+    }
+}
+
 impl<'a> Examiner<'a> {
     pub fn new(network: &'a Network, scope: &'a Scope, progress: &'a Progress) -> Result<Self> {
         require_scope(network, scope)?;
@@ -46,89 +64,93 @@ impl<'a> Examiner<'a> {
 
     /// A finding for each part, all of which are single points. The parts are narrowed.
     pub fn examine(&self, parts: &mut [Part], until: Until) -> Result<Vec<Finding>> {
-        let BoxBounder { network, scope, progress, .. } = self.bounder;
-        let mut findings: Vec<Finding> = parts.iter().map(|_| Finding::Open).collect();
+        let BoxBounder { network, scope, .. } = self.bounder;
         let points = parts.iter().flat_map(|part| part.point().expect("each part is one point"));
         let points = Matrix::new(points.collect(), network.inputs())?;
-        let open = |findings: &[Finding]| -> Vec<u32> {
-            let is_violated = |finding| matches!(finding, &Finding::Violated(_));
-            let is_over = until == Until::Violated && findings.iter().any(is_violated);
-            let is_open = |&row: &u32| !is_over && matches!(findings[row as usize], Finding::Open);
-            (0..findings.len() as u32).filter(is_open).collect()
-        };
+        let findings = parts.iter().map(|_| Finding::Open).collect();
+        let mut batch = Batch { parts, points, findings, until };
 
-        let plainest = scope.plainest();
-        let runs_decide =
-            scope.only_execution().is_some() && runs_literally(network) && network.members() == 1;
+        self.run(&mut batch, &scope.plainest())?;
+        if scope.only_execution().is_some() && runs_literally(network) && network.members() == 1 {
+            batch.open().into_iter().for_each(|row| batch.findings[row as usize] = Finding::Safe);
+        }
+        self.bound(&mut batch)?;
+        if scope.order.is_none() && !batch.open().is_empty() {
+            let choices = choices(scope, network.format());
+            (0..network.members())
+                .try_for_each(|member| self.steer(&mut batch, &choices, member))?;
+            // Where rounding errors are too large to go by slopes, chance may still find one.
+            choices.iter().try_for_each(|execution| self.run(&mut batch, execution))?;
+        }
+        Ok(batch.findings)
+    }
+
+    /// Runs the open points under one execution, with each member of the activation's band.
+    fn run(&self, batch: &mut Batch, execution: &Execution) -> Result<()> {
+        let BoxBounder { network, progress, .. } = self.bounder;
         for member in 0..network.members() {
-            let rows = open(&findings);
-            let outputs = network.evaluate(
-                &points.select(&rows),
-                &plainest,
-                member,
-                Backend::current(),
-                progress,
-            )?;
-            for (place, &row) in (0..).zip(&rows) {
-                match self.witness(&parts[row as usize], outputs.row(place), &plainest, member)? {
-                    Some(found) if until == Until::Violated => {
-                        findings[row as usize] = Finding::Violated(found);
+            let rows = batch.open();
+            if rows.is_empty() {
+                break;
+            }
+            let points = batch.points.select(&rows);
+            let outputs =
+                network.evaluate(&points, execution, member, Backend::current(), progress)?;
+            for (place, row) in (0..).zip(rows) {
+                let part = &batch.parts[row as usize];
+                if let Some(found) = self.witness(part, outputs.row(place), execution, member)? {
+                    batch.findings[row as usize] = Finding::Violated(found);
+                    if batch.until == Until::Violated {
                         break;
                     }
-                    Some(found) => findings[row as usize] = Finding::Violated(found),
-                    None if runs_decide => findings[row as usize] = Finding::Safe,
-                    None => {}
                 }
             }
         }
+        Ok(())
+    }
 
-        let rows = open(&findings);
-        let both = parts.par_iter_mut().zip(&mut findings).enumerate();
-        both.filter(|(row, _)| rows.binary_search(&(*row as u32)).is_ok()).try_for_each(
-            |(_, (part, finding))| {
-                if part.narrow(&self.bounder, None)?.is_none() {
-                    *finding = Finding::Safe;
-                }
-                progress.check()
-            },
-        )?;
+    /// Linear bounds first, and then the slower intervals at the points that those leave open.
+    fn bound(&self, batch: &mut Batch) -> Result<()> {
+        let BoxBounder { network, scope, progress, .. } = self.bounder;
+        let rows = batch.open();
+        let all = batch.parts.par_iter_mut().zip(&mut batch.findings).enumerate();
+        let open = all.filter(|(row, _)| rows.binary_search(&(*row as u32)).is_ok());
+        open.try_for_each(|(_, (part, finding))| {
+            if part.narrow(&self.bounder, None)?.is_none() {
+                *finding = Finding::Safe;
+            }
+            progress.check()
+        })?;
 
-        let rows = open(&findings);
-        let bounds = interval_bounds(
-            network,
-            Spans::of_points(&points.select(&rows)),
-            scope,
-            Effort::Proportionate,
-            progress,
-        )?;
-        for (&row, outputs) in rows.iter().zip(bounds) {
-            let Part { inputs, violation, .. } = &mut parts[row as usize];
+        let rows = batch.open();
+        let points = batch.points.select(&rows);
+        let spans = Spans::of_points(&points);
+        let bounds = interval_bounds(network, spans, scope, Effort::Proportionate, progress)?;
+        for (row, outputs) in rows.into_iter().zip(bounds) {
+            let Part { inputs, violation, .. } = &mut batch.parts[row as usize];
             if !violation.remains_possible(inputs, &outputs) {
-                findings[row as usize] = Finding::Safe;
+                batch.findings[row as usize] = Finding::Safe;
             }
         }
+        Ok(())
+    }
 
-        for member in (0..network.members()).filter(|_| scope.order.is_none()) {
-            let rows = open(&findings);
-            let violations: Vec<_> =
-                rows.iter().map(|&row| &parts[row as usize].violation).collect();
-            let steered = steer(&self.walker, &points.select(&rows), &violations, scope, member)?;
-            let run = |(&row, execution): (&u32, Execution)| {
-                let got = network.evaluate(
-                    &points.select(&[row]),
-                    &execution,
-                    member,
-                    Backend::current(),
-                    progress,
-                )?;
-                self.witness(&parts[row as usize], got.row(0), &execution, member)
-            };
-            let found: Vec<_> = rows.par_iter().zip(steered).map(run).collect::<Result<_>>()?;
-            for (&row, found) in rows.iter().zip(found) {
-                findings[row as usize] = found.map_or(Finding::Open, Finding::Violated);
-            }
+    /// Runs each open point under an execution that is steered toward its violation.
+    fn steer(&self, batch: &mut Batch, choices: &[Execution], member: usize) -> Result<()> {
+        let BoxBounder { network, progress, .. } = self.bounder;
+        let (rows, Batch { parts, points, .. }) = (batch.open(), &*batch);
+        let violations: Vec<_> = rows.iter().map(|&row| &parts[row as usize].violation).collect();
+        let steered = steer(&self.walker, &points.select(&rows), &violations, choices, member)?;
+        let run = |(&row, execution): (&u32, Execution)| {
+            let point = points.select(&[row]);
+            let got = network.evaluate(&point, &execution, member, Backend::current(), progress)?;
+            self.witness(&parts[row as usize], got.row(0), &execution, member)
+        };
+        let found: Vec<_> = rows.par_iter().zip(steered).map(run).collect::<Result<_>>()?;
+        for (row, found) in rows.into_iter().zip(found) {
+            batch.findings[row as usize] = found.map_or(Finding::Open, Finding::Violated);
         }
-        Ok(findings)
+        Ok(())
     }
 
     /// The run that `got` these outputs at the part's point, if it is sure to be a violation.

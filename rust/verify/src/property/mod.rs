@@ -63,7 +63,8 @@ pub enum Stop {
     Rounding,
 }
 
-/// Decides whether some case has a violation in some execution of the scope.
+/// Decides whether some case has a violation in some execution of the scope. A `timeout` sets the
+/// deadline of `progress`.
 pub fn verify_property(
     network: &Network,
     cases: &[Case],
@@ -71,7 +72,9 @@ pub fn verify_property(
     timeout: Option<Duration>,
     progress: &Progress,
 ) -> Result<PropertyVerdict> {
-    let deadline = Deadline(timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
+    if let Some(deadline) = timeout.and_then(|timeout| Instant::now().checked_add(timeout)) {
+        progress.set_deadline(deadline);
+    }
     if let Some(sampled) = network.activations().iter().find(|it| it.is_sampled()) {
         reject!("a property needs the activation's range over intervals, and it is {sampled}");
     }
@@ -88,14 +91,5 @@ pub fn verify_property(
             |inputs| Part { origin, inputs, violation: Violation::new(&case.clauses, allowed) };
         wholes.extend(snapped(&case.inputs, network)?.map(whole));
     }
-    Search::new(&Examiner::new(network, scope, progress)?, &wholes, deadline).run()
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Deadline(Option<Instant>);
-
-impl Deadline {
-    pub fn has_passed(self) -> bool {
-        self.0.is_some_and(|deadline| Instant::now() >= deadline)
-    }
+    Search::new(&Examiner::new(network, scope, progress)?, &wholes).run()
 }

@@ -64,6 +64,7 @@ impl Part<'_> {
         bounder: &BoxBounder,
         around: Option<&Relaxation>,
     ) -> Result<Option<Hints>> {
+        bounder.progress.check()?;
         let zeros = || vec![0.0; self.inputs.len()];
         let mut hints = Hints { relaxation: None, blame: zeros(), slopes: zeros() };
         if let Some(relaxation) = bounder.relax(&self.inputs, around) {

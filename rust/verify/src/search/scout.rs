@@ -8,7 +8,7 @@ use exactnet_reduction::Execution;
 
 use super::walker::Walker;
 use crate::boxes::{middle, nearest_within, of_point};
-use crate::property::{Deadline, Leftover, Part};
+use crate::property::{Leftover, Part};
 
 /// Each round draws this many points from the whole boxes.
 const DRAWS: usize = 1024;
@@ -25,7 +25,6 @@ const SUSPECTS: usize = 4;
 pub struct Scout<'a> {
     walker: &'a Walker<'a>,
     execution: Execution,
-    deadline: Deadline,
     random: Random,
     rounds: usize,
     /// The least distance from a violation that a sample has had.
@@ -39,15 +38,8 @@ struct Sample<'p, 'a> {
 }
 
 impl<'a> Scout<'a> {
-    pub fn new(walker: &'a Walker<'a>, execution: Execution, deadline: Deadline) -> Self {
-        Self {
-            walker,
-            execution,
-            deadline,
-            random: Random::new(0),
-            rounds: 0,
-            nearest: f64::INFINITY,
-        }
+    pub fn new(walker: &'a Walker<'a>, execution: Execution) -> Self {
+        Self { walker, execution, random: Random::new(0), rounds: 0, nearest: f64::INFINITY }
     }
 
     /// One round. Returns each open part's distance from a violation, going by its middle and its
@@ -126,7 +118,7 @@ impl<'a> Scout<'a> {
         let starts = samples.iter().flat_map(|it| &it.point).copied().collect();
         let mut points = Matrix::new(starts, network.inputs())?;
         for count in 0..MOVES {
-            if self.deadline.has_passed() || samples.iter().any(|it| it.distance < 0.0) {
+            if samples.iter().any(|it| it.distance < 0.0) {
                 break;
             }
             let slopes = self.walker.slopes(&points, &violations, &self.execution, 0)?;

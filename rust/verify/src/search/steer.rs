@@ -1,5 +1,6 @@
 //! Choosing an execution for each layer, so that its rounding errors push toward a violation.
 
+use exactnet_float::Format;
 use exactnet_job::Result;
 use exactnet_network::Matrix;
 use exactnet_reduction::{Execution, Order, Scope};
@@ -12,7 +13,19 @@ use crate::property::Violation;
 /// Random orders that each layer tries, those of [`executions`] included.
 const ORDERS: u64 = 128;
 
-/// For each point, an execution that comes near to its violation. The scope allows every tree.
+/// Executions for a layer to choose from, the plainest first. The scope allows every tree.
+pub fn choices(scope: &Scope, format: &Format) -> Vec<Execution> {
+    let mut choices = executions(scope, format);
+    let plainest = choices[0].clone();
+    if plainest.engine.is_none() {
+        choices.extend(
+            (RANDOM_ORDERS..ORDERS).map(|seed| plainest.with_order(Order::Random { seed })),
+        );
+    }
+    choices
+}
+
+/// For each point, an execution that comes near to its violation.
 ///
 /// Layer by layer, the choice is the one whose results lower the distance most, going by the
 /// network's slope. The gains of the layers add up, where random errors would mostly cancel.
@@ -20,21 +33,14 @@ pub fn steer(
     walker: &Walker,
     points: &Matrix,
     violations: &[&Violation],
-    scope: &Scope,
+    choices: &[Execution],
     member: usize,
 ) -> Result<Vec<Execution>> {
     if violations.is_empty() {
         return Ok(Vec::new());
     }
-    let mut choices = executions(scope, walker.network.format());
-    let plainest = choices[0].clone();
-    if plainest.engine.is_none() {
-        choices.extend(
-            (RANDOM_ORDERS..ORDERS).map(|seed| plainest.with_order(Order::Random { seed })),
-        );
-    }
-    let slopes = walker.slopes(points, violations, &plainest, member)?;
-    let mut values = walker.steps(0, points, &plainest, member)?;
+    let slopes = walker.slopes(points, violations, &choices[0], member)?;
+    let mut values = walker.steps(0, points, &choices[0], member)?;
     let mut chosen = vec![Vec::new(); points.rows()];
     for (layer, slopes) in slopes.in_layers.iter().enumerate() {
         let try_out = |(choice, execution)| -> Result<Vec<Trial>> {
@@ -44,9 +50,18 @@ pub fn steer(
                 execution,
                 member,
             )?;
-            Ok((0..points.rows() as u32)
-                .map(|row| Trial::new(choice, results.row(row), slopes.row(row)))
-                .collect())
+            let trial = |row: u32| {
+                let results = results.row(row);
+                // After the last layer the distance itself is known.
+                let score: f64 = match layer + 1 == walker.network.layers().len() {
+                    true => violations[row as usize].distance(points.row(row), results).0,
+                    false => results.iter().zip(slopes.row(row)).map(|(x, slope)| x * slope).sum(),
+                };
+                // A value that is not finite often ends in NaN, which is a violation.
+                let score = if score.is_nan() { f64::NEG_INFINITY } else { score };
+                Trial { choice, results: results.to_vec(), score }
+            };
+            Ok((0..points.rows() as u32).map(trial).collect())
         };
         let better = |a: Vec<Trial>, b: Vec<Trial>| {
             Ok(a.into_iter().zip(b).map(|(a, b)| if b.score < a.score { b } else { a }).collect())
@@ -74,13 +89,4 @@ struct Trial {
     choice: usize,
     results: Vec<f64>,
     score: f64,
-}
-
-impl Trial {
-    fn new(choice: usize, results: &[f64], slopes: &[f64]) -> Self {
-        let score: f64 = results.iter().zip(slopes).map(|(result, slope)| result * slope).sum();
-        // A value that is not finite often ends in NaN, which is a violation.
-        let score = if score.is_nan() { f64::NEG_INFINITY } else { score };
-        Self { choice, results: results.to_vec(), score }
-    }
 }
