@@ -192,7 +192,7 @@ LATER_FIELDS = {
         "narrowed": "blocks",
         "engine": None,
     },
-    "Scope": {"accumulator": None},
+    "Scope": {"accumulator": None, "bias_in_sum": False},
     "Difference": {"input": None},
     "Verdict": {"executions": None},
     "Separation": {"executions": None},

@@ -174,18 +174,48 @@ def test_sums_over_every_tree_in_one_arithmetic(family, data):
     assert_same_values(got, dense.neuron(order=tree, **given, **arithmetic))
 
 
+@pytest.mark.parametrize("bias_in_sum", [False, True])
 @settings(max_examples=400)
 @given(FAMILY, st.booleans(), st.data())
-def test_the_scope_of_an_accumulator(family, may_flush, data):
+def test_the_scope_of_an_accumulator(bias_in_sum, family, may_flush, data):
     neuron = draw_neuron(data.draw, family, most=4)
     wide = data.draw(st.sampled_from([None, *family.accumulators]))
-    under = en.Scope("any-order", may_flush, accumulator=wide or family.fmt)
+    under = en.Scope("any-order", may_flush, wide or family.fmt, bias_in_sum)
     exact = Moded.of(wide) if wide else family.exact
     operands = neuron["weights"], neuron["terms"], neuron["bias"]
-    truth = distinct(dense.accumulated_outcomes(family.exact, exact, *operands, may_flush))
+    truth = distinct(
+        dense.accumulated_outcomes(family.exact, exact, *operands, may_flush, bias_in_sum)
+    )
     assert_exact(truth, family.fmt, under, neuron)
     net = en.Network([([neuron["weights"]], [neuron["bias"]])], en.Activation("relu", family.fmt))
     assert_holds(en.output_bounds(net, [neuron["terms"]], under), truth)
+
+
+TINY = 2.0**-14
+EDGES = {
+    "overflow to NaN": (formats.format_info_ocp_e4m3, None, [1.125, 1, 1], [-384, -30, 60], 0),
+    "saturated infinity": (ieee(5, 2), None, [1], [math.inf], -57344),
+    "flush before the bias": (HALF, SINGLE, [1, 1], [1.5 * TINY, -TINY], TINY),
+    "flush before narrowing": (HALF, SINGLE, [1 - 2.0**-11], [TINY], 0),
+    "flush before rounding": (HALF, None, [-1, 1 + 2.0**-10], [TINY, (2 - 2.0**-9) * TINY], 0),
+}
+
+
+@pytest.mark.parametrize("label", EDGES)
+def test_an_accumulator_at_the_ends_of_a_format(label):
+    info, wide, weights, terms, bias = EDGES[label]
+    family, may_flush = Family(info, "saturated" in label, [], []), "flush" in label
+    within = Moded.of(wide) if wide else family.exact
+    truth = dense.accumulated_outcomes(family.exact, within, weights, terms, bias, may_flush)
+    assert len(truth) > 1
+    neuron = {"weights": weights, "terms": terms, "bias": bias}
+    under = en.Scope("any-order", may_flush, wide or family.fmt)
+    assert_exact(distinct(truth), family.fmt, under, neuron)
+
+
+def test_a_sum_that_overflows_to_nan_in_another_mode():
+    bounds = en.sum_bounds([256, 256, -256], "e4m3fn", under=en.Execution(rounding="nearest-away"))
+    assert (bounds.least, bounds.greatest, bounds.nan_possible) == (256, 256, True)
 
 
 def test_bounds_hold_where_inputs_are_intervals():
@@ -299,6 +329,7 @@ def test_specialising_keeps_the_nan_of_an_operand_that_overflows():
 
 SCOPES = {
     "accumulator": en.Scope("any-order", accumulator="float32"),
+    "bias in the sum": en.Scope("any-order", accumulator="float32", bias_in_sum=True),
     **{mode: en.Execution("pairwise", accumulator="float32", rounding=mode) for mode in MODES[1:]},
     "split-K": en.Execution(accumulator="float32", narrow_every=8),
     "leaf": en.Execution("random(3)", fma=True, bias_position="leaf"),
@@ -399,6 +430,9 @@ def test_new_fields_show_only_where_they_are_used():
     ]
     with pytest.raises(en.InputError, match="give one to 'any-order'"):
         en.Scope("portable", accumulator="float32")
+    for kind, accumulator in [("any-order", None), ("hardware", "float32")]:
+        with pytest.raises(en.InputError, match="bias_in_sum needs"):
+            en.Scope(kind, accumulator=accumulator, bias_in_sum=True)
 
 
 @pytest.fixture

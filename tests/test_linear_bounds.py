@@ -11,6 +11,7 @@ import exactnet as en
 from support import assert_holds, doubles, grid
 from trained import (
     EIGHT_BITS,
+    FUSED,
     SCOPES,
     drawn_box,
     drawn_network,
@@ -77,7 +78,7 @@ def test_a_box_holds_every_input_of_an_8_bit_format(fmt, batch):
 
 @pytest.mark.parametrize(("fmt", "batch"), grid(WIDE, range(8), usual=lambda _, n: n == 0))
 def test_wider_networks_stay_within_their_bounds_in_every_scope(fmt, batch):
-    scopes, finite = [*SCOPES, *HARDWARE, *odd_executions(fmt)], 0
+    scopes, finite = [*SCOPES, FUSED, *HARDWARE, *odd_executions(fmt)], 0
     for seed in range(2 * len(scopes)):
         rng = np.random.default_rng([batch, seed])
         net, scope = drawn_network(rng, fmt, 3, 3, widest=24, scale=0.5), scopes[seed // 2]
@@ -108,6 +109,16 @@ def test_errors_grow_by_the_slope_of_a_deep_network(fmt):
     radii = np.array([first_order_errors(net, point) for point in doubles(x)])
     assert np.median((bounds.greatest - bounds.least) / (2 * radii)) < 1
     for run in drawn_runs(rng, net, scope, 4):
+        assert_holds(bounds, net(x, run))
+
+
+def test_with_the_bias_in_the_sum_most_bounds_of_a_16_bit_network_close():
+    rng = np.random.default_rng(0)
+    net = perceptron(rng, [5, 24, 24, 24, 5], "bfloat16")
+    x = net.format.round(rng.normal(size=(40, 5)))
+    bounds = en.output_bounds(net, x, FUSED)
+    assert np.mean(bounds.least == bounds.greatest) > 0.75
+    for run in drawn_runs(rng, net, FUSED, 8):
         assert_holds(bounds, net(x, run))
 
 

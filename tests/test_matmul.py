@@ -190,6 +190,21 @@ def test_flushing_is_allowed_only_where_the_scope_says_so():
     assert en.check_matmul(a, b, zeros, flushing, fmt="float16").execution.flush_subnormals
 
 
+def test_a_bias_may_follow_in_a_result_that_is_wider_than_the_accumulator():
+    one, bias = np.float32([[1]]), np.float32([2**-30])
+    assert en.check_matmul(one, one, np.float64([[1 + 2**-30]]), bias=bias).status == "proved"
+
+
+def test_a_bias_in_the_sum_rules_out_narrowing_before_it():
+    a, b, bias = np.float16([[2048, 1]]), np.float16([[1], [1]]), np.float16([1])
+    either, in_sum = (en.Scope("any-order", False, "float32", flag) for flag in (False, True))
+    for result, statuses in [(2048, ["proved", "refuted"]), (2050, ["proved", "proved"])]:
+        c = np.float16([[result]])
+        assert [
+            en.check_matmul(a, b, c, it, bias=bias).status for it in (either, in_sum)
+        ] == statuses
+
+
 def test_nan_and_infinity_are_data():
     a, b = operands("float16", (4, 8, 4))
     a[0, 0], a[1, 0], b[0] = np.nan, np.inf, [1, -1, 0, 2]

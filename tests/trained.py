@@ -8,13 +8,14 @@ import exactnet as en
 from support import ACTIVATIONS, ORDERS, doubles, drawn_steps, network_of
 
 EIGHT_BITS = ["float8_e4m3", "float8_e5m2", "float8_e3m4", "float8_e4m3fn"]
-BIAS_POSITIONS = ["first", "last", "after-narrowing", "leaf"]
+BIAS_POSITIONS = ["first", "last", "leaf", "after-narrowing"]
 SCOPES = [
     en.Scope("any-order"),
     en.Scope("portable"),
     en.Scope("portable", may_flush_subnormals=True),
     en.Scope("any-order", accumulator="float32"),
 ]
+FUSED = en.Scope("any-order", accumulator="float32", bias_in_sum=True)
 
 
 def drawn_execution(rng, scope, fmt):
@@ -26,7 +27,7 @@ def drawn_execution(rng, scope, fmt):
     if scope.kind == "hardware" and fmt.name in ("float16", "bfloat16") and rng.random() < 0.5:
         return en.Execution(engine=str(rng.choice(["a100", "h100"])), flush_subnormals=flush)
     accumulator = scope.accumulator or [None, None, "float32", "float64"][rng.integers(4)]
-    position = str(rng.choice(BIAS_POSITIONS))
+    position = str(rng.choice(BIAS_POSITIONS[: -1 if scope.bias_in_sum else None]))
     return en.Execution(order, rng.random() < 0.5, accumulator, position, flush)
 
 

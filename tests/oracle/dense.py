@@ -138,7 +138,7 @@ def _over_trees(terms, add):
     return sums(tuple(range(len(terms))))
 
 
-def accumulated_outcomes(fmt, wide, weights, inputs, bias, may_flush=False):
+def accumulated_outcomes(fmt, wide, weights, inputs, bias, may_flush=False, bias_in_sum=False):
     """Every result of the neuron in the scope of an accumulator."""
 
     def flushed(values, within):
@@ -157,6 +157,8 @@ def accumulated_outcomes(fmt, wide, weights, inputs, bias, may_flush=False):
 
     terms, biases = list(map(term, weights, inputs)), flushed({bias}, fmt)
     joined = rounded(_over_trees([*terms, biases], add), fmt)
+    if bias_in_sum:
+        return joined
     return joined | add(rounded(_over_trees(terms, add), fmt), biases, fmt)
 
 

@@ -178,11 +178,14 @@ class Scope:
         is exact or rounded to it, each sum is rounded to it, and the bias joins anywhere, even
         after the result is rounded to the network's format. With "hardware", the tensor cores are
         added to that, in place of "portable".
+    bias_in_sum : bool
+        With "any-order" and an accumulator, whether the bias always joins in the accumulator, as
+        in a fused linear layer. Each neuron then narrows once, and bounds are much closer.
 
     Raises
     ------
     InputError
-        If the kind is unknown, or "portable" is given an accumulator.
+        If the kind is unknown, "portable" is given an accumulator, or `bias_in_sum` does not apply.
 
     Examples
     --------
@@ -198,14 +201,17 @@ class Scope:
     kind: str = "portable"
     may_flush_subnormals: bool = False
     accumulator: Format | None = None
+    bias_in_sum: bool = False
 
     def __init__(
         self,
         kind: str = "portable",
         may_flush_subnormals: bool = False,
         accumulator: "FormatLike | None" = None,
+        bias_in_sum: bool = False,
     ) -> None:
         vars(self).update(
+            bias_in_sum=as_flag(bias_in_sum, "bias_in_sum"),
             kind=expect(kind, str, "kind", "a string"),
             may_flush_subnormals=as_flag(may_flush_subnormals, "may_flush_subnormals"),
             accumulator=None if accumulator is None else Format(accumulator),
@@ -217,6 +223,8 @@ class Scope:
             )
         if self.accumulator and kind == "portable":
             raise InputError("'portable' has its own accumulators; give one to 'any-order'")
+        if self.bias_in_sum and not (self.accumulator and kind == "any-order"):
+            raise InputError("bias_in_sum needs the scope 'any-order' with an accumulator")
 
     def __str__(self) -> str:
         return str(native_scope(self))
@@ -278,4 +286,4 @@ def native_scope(under: ScopeLike, widths: Sequence[int] = ()) -> _native.Scope:
         return _native.Scope.one(native_execution(scope, widths))
     wider = scope.accumulator._core if scope.accumulator else None
     may_flush = bool(scope.may_flush_subnormals)
-    return _native.Scope.every_order(scope.kind, may_flush, wider)
+    return _native.Scope.every_order(scope.kind, may_flush, wider, scope.bias_in_sum)

@@ -77,13 +77,16 @@ def scope(arguments: argparse.Namespace) -> Scope | Execution:
 
 
 def named_scope(kind: str, arguments: argparse.Namespace) -> Scope:
-    """Of the flags for arithmetic, a scope takes the accumulator and flushing."""
+    """Of the flags for arithmetic, a scope takes the accumulator, flushing and a leaf bias."""
     rest = replace(execution(arguments), accumulator=None, flush_subnormals=False)
-    plain = Execution()
+    bias_in_sum = (
+        rest.bias_position == "leaf" and kind == "any-order" and bool(arguments.accumulator)
+    )
+    plain = Execution(bias_position="leaf" if bias_in_sum else "last")
     if flags := [name for name in _ARITHMETIC if getattr(rest, name) != getattr(plain, name)]:
         flag = "--" + flags[0].replace("_", "-")
         raise InputError(f"{flag} belongs to one execution, and not to the scope {kind}")
-    return Scope(kind, arguments.flush_subnormals, arguments.accumulator)
+    return Scope(kind, arguments.flush_subnormals, arguments.accumulator, bias_in_sum)
 
 
 def add_arithmetic(parser: argparse.ArgumentParser) -> None:

@@ -30,8 +30,8 @@ def verify_property(
     """Decide whether any input and execution give the violation that a VNN-LIB file describes.
 
     The inputs are the finite values of the network's format that the file allows. Its decimals
-    are exact real numbers. An output that is NaN is a violation. The two zeros are equal, and so
-    are two infinities of one sign.
+    are exact real numbers. An output that is NaN at such an input is a violation. The two zeros
+    are equal, and so are two infinities of one sign.
 
     Parameters
     ----------

@@ -145,12 +145,18 @@ impl Scope {
     }
 
     #[staticmethod]
-    fn every_order(kind: &str, may_flush: bool, accumulator: Option<&Format>) -> Self {
+    fn every_order(
+        kind: &str,
+        may_flush: bool,
+        accumulator: Option<&Format>,
+        bias_in_sum: bool,
+    ) -> Self {
         let scope = match accumulator {
             Some(accumulator) => exactnet::Scope::with_accumulator(accumulator.0),
             None if kind == "any-order" => exactnet::Scope::ANY_ORDER,
             None => exactnet::Scope::PORTABLE,
         };
+        let scope = if bias_in_sum { scope.with_bias_in_the_sum() } else { scope };
         let scope = if kind == "hardware" { scope.with_engines() } else { scope };
         Self(if may_flush { scope.with_optional_flushing() } else { scope })
     }

@@ -21,6 +21,10 @@ impl Roundings {
             let (ends, error) = self.unrounded_sum(totals)?;
             Some((self.finish(self.round(ends)), error + self.narrowing_distance(ends.magnitude())))
         };
+        if bias == Bound::ZERO {
+            return narrowed(products)
+                .filter(|(results, error)| results.is_finite() && error.is_finite());
+        }
         let (mut results, mut error) = (Bound::EMPTY, 0.0);
         if self.bias_joins {
             (results, error) = narrowed(products.with(bias))?;

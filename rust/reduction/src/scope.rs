@@ -103,6 +103,11 @@ impl Scope {
         Self { accumulator: Accumulator::Fixed(Some(accumulator)), ..Self::PORTABLE }
     }
 
+    /// The same, where the bias is one more term of the sum, and so never follows the narrowing.
+    pub fn with_bias_in_the_sum(self) -> Self {
+        Self { bias_position: Some(BiasPosition::Leaf), ..self }
+    }
+
     /// The same, where tensor cores may also add any groups of terms.
     pub fn with_engines(self) -> Self {
         Self { engines: Engines::Named, ..self }
@@ -311,6 +316,7 @@ impl Display for Scope {
         f.write_str(match self.bias_position {
             Some(BiasPosition::First) => ", the bias first",
             Some(BiasPosition::AfterNarrowing) => ", the bias after narrowing",
+            Some(BiasPosition::Leaf) if self.order.is_none() => ", the bias as one of the terms",
             Some(BiasPosition::Leaf) => ", the bias as the last term of the tree",
             Some(BiasPosition::Last) | None => "",
         })?;
