@@ -24,7 +24,8 @@ def decide(network, path, options):
     """The verdict and the seconds that it took, reading the files included."""
     start = time.perf_counter()
     net = en.Network.from_onnx(network).astype(options.format)
-    verdict = en.verify_property(net, path, options.under, TIMEOUT)
+    under = en.Scope(options.under, accumulator=options.accumulator)
+    verdict = en.verify_property(net, path, under, options.timeout)
     seconds = time.perf_counter() - start
     if verdict.status == "refuted":
         np.testing.assert_array_equal(net([verdict.input], verdict.execution)[0], verdict.got)
@@ -52,9 +53,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--under", default="portable")
+    parser.add_argument("--accumulator")
+    parser.add_argument("--timeout", type=float, default=TIMEOUT)
     parser.add_argument("--format", default="float32")
     parser.add_argument("--marabou", metavar="PROGRAM", help="also run it on a sample")
-    parser.add_argument("--every", type=int, default=16, help="the sample's step")
+    parser.add_argument("--every", type=int, default=24, help="the sample's step")
     options = parser.parse_args()
     with (options.folder / "instances.csv").open(encoding="utf-8") as file:
         instances = list(csv.DictReader(file))
@@ -74,7 +77,7 @@ def main():
     groups = {**by_property, "all": [each for group in by_property.values() for each in group]}
     headings = ["property", "proved", "refuted", "unknown", "slowest", "total"]
     print_table(headings, (summary(*group) for group in groups.items()))
-    print(f"\n{len(findings)} answers differ from those in real arithmetic.\n")
+    print(f"\n{len(findings)} answers are unknown, or differ from those in real arithmetic.\n")
     if findings:
         print_table(["network", "property", "in real arithmetic", "here"], findings)
     if beside:

@@ -1,9 +1,10 @@
-//! `cargo bench`: each back end beside the softfloat, activation tables, and the main job.
+//! `cargo bench`: each back end beside the softfloat, the kernels of other arithmetics, activation
+//! tables, the main job, and linear bounds.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use exactnet::{
-    Activation, Backend, Execution, Format, Function, Layer, Matrix, Network, Order, Progress,
-    Scope, Table,
+    Activation, Backend, Bound, Execution, Format, Function, Layer, Matrix, Network, Order,
+    Progress, Rounding, Scope, Table,
 };
 use rand_core::RngCore;
 use rand_pcg::Pcg64;
@@ -16,27 +17,77 @@ fn random_values(format: &Format, count: usize) -> Vec<f64> {
         .collect()
 }
 
-fn dense_layer(criterion: &mut Criterion) {
-    const SIDE: usize = 256;
+const SIDE: usize = 256;
+
+/// A ReLU network with layers of these widths, whose values stay near 1.
+fn perceptron(format: Format, widths: &[usize]) -> Network {
+    let layer = |(index, sides): (usize, &[usize])| {
+        let (inputs, outputs) = (sides[0], sides[1]);
+        let values = random_values(&format, (inputs + 1) * outputs + index);
+        let scaled: Vec<f64> =
+            values.iter().map(|x| format.round(x * (6.0 / inputs as f64).sqrt())).collect();
+        Layer::dense(inputs, &scaled[..inputs * outputs], &scaled[inputs * outputs..][..outputs])
+            .unwrap()
+    };
+    let relu = Activation::correctly_rounded(Function::Relu, format, &Progress::default()).unwrap();
+    Network::new(widths.windows(2).enumerate().map(layer).collect(), relu).unwrap()
+}
+
+fn layers(criterion: &mut Criterion, title: &str, runs: Vec<(Format, Backend, String, Execution)>) {
     let progress = Progress::default();
-    let mut group = criterion.benchmark_group("layer");
+    let mut group = criterion.benchmark_group(title);
     group.sample_size(10).throughput(Throughput::Elements(SIDE.pow(3) as u64));
-    for name in ["float16", "bfloat16", "float32", "float8_e4m3"] {
-        let format: Format = name.parse().unwrap();
-        let layer =
-            Layer::dense(SIDE, &random_values(&format, SIDE * SIDE), &random_values(&format, SIDE));
-        let relu = Activation::correctly_rounded(Function::Relu, format, &progress).unwrap();
-        let network = Network::new(vec![layer.unwrap()], relu).unwrap();
+    for (format, backend, label, execution) in runs {
+        let network = perceptron(format, &[SIDE, SIDE]);
         let inputs = Matrix::new(random_values(&format, SIDE * SIDE), SIDE).unwrap();
-        let runs = Backend::available().into_iter().map(|backend| (backend, Order::LeftToRight));
-        for (backend, order) in runs.chain([(Backend::fastest(), Order::Pairwise)]) {
-            let id = format!("{name}/{backend}/{order}");
-            let execution = Execution::paper(order);
-            group.bench_function(id, |bench| {
-                bench.iter(|| network.evaluate(&inputs, &execution, 0, backend, &progress).unwrap())
-            });
+        group.bench_function(format!("{format}/{backend}/{label}"), |bench| {
+            bench.iter(|| network.evaluate(&inputs, &execution, 0, backend, &progress).unwrap())
+        });
+    }
+}
+
+fn back_ends(criterion: &mut Criterion) {
+    let mut runs = Vec::new();
+    for name in ["float16", "bfloat16", "float32", "float8_e4m3"] {
+        let each = Backend::available().into_iter().map(|backend| (backend, Order::LeftToRight));
+        for (backend, order) in each.chain([(Backend::fastest(), Order::Pairwise)]) {
+            runs.push((name.parse().unwrap(), backend, order.to_string(), Execution::paper(order)));
         }
     }
+    layers(criterion, "layer", runs);
+}
+
+fn arithmetics(criterion: &mut Criterion) {
+    let plain = Execution::default;
+    let executions = [
+        ("plain", plain()),
+        ("fma", Execution { fma: true, ..plain() }),
+        ("flushing", Execution { flush_subnormals: true, ..plain() }),
+        ("up", Execution { rounding: Rounding::Up, ..plain() }),
+        ("in-float32", Execution { accumulator: Some(Format::FLOAT32), ..plain() }),
+        ("in-float64", Execution { accumulator: Some(Format::FLOAT64), ..plain() }),
+        ("h100", Execution { engine: Some("h100".parse().unwrap()), ..plain() }),
+    ];
+    let run = |(label, execution): (&str, _)| {
+        (Format::FLOAT16, Backend::fastest(), label.to_owned(), execution)
+    };
+    layers(criterion, "arithmetic", executions.map(run).into());
+}
+
+fn linear_bounds(criterion: &mut Criterion) {
+    let (format, progress, scope) = (Format::FLOAT32, Progress::default(), Scope::PORTABLE);
+    let network = perceptron(format, &[5, 50, 50, 50, 50, 50, 50, 5]);
+    let points = Matrix::new(random_values(&format, 5 * 64), 5).unwrap();
+    let mut group = criterion.benchmark_group("trained");
+    group.sample_size(10);
+    group.bench_function("classes", |bench| {
+        bench.iter(|| exactnet::verify_classes(&network, &points, &scope, &progress).unwrap())
+    });
+    group.bench_function("box", |bench| {
+        bench.iter(|| {
+            exactnet::box_bounds(&network, &[Bound::within(0.1); 5], &scope, &progress).unwrap()
+        })
+    });
 }
 
 fn tables(criterion: &mut Criterion) {
@@ -75,5 +126,5 @@ fn whole_float16(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, dense_layer, tables, whole_float16);
+criterion_group!(benches, back_ends, arithmetics, tables, whole_float16, linear_bounds);
 criterion_main!(benches);

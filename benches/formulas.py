@@ -44,9 +44,9 @@ def audits():
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import torch
 
-    for name, function, reference, goal in [
-        ("torch.tanh", torch.tanh, "tanh", 120),
-        ("softplus", torch.nn.functional.softplus, "log1p(exp(x))", 300),
+    for name, function, reference in [
+        ("torch.tanh", torch.tanh, "tanh"),
+        ("softplus", torch.nn.functional.softplus, "log1p(exp(x))"),
     ]:
         kernel = en.Activation.capture(function, "float32")
         wall, processor = seconds(partial(en.audit, kernel, reference))
@@ -56,7 +56,6 @@ def audits():
             f"`{reference}`",
             f"{wall:.0f}",
             f"{processor:.0f}",
-            goal,
         )
 
 
@@ -65,4 +64,4 @@ if __name__ == "__main__":
         ["formula", "float16, CPU s", "bfloat16, CPU s", "times built-in `gelu_tanh`"], tables()
     )
     if "--audits" in sys.argv:
-        print_table(["kernel", "members", "reference", "s", "CPU s", "goal, s"], audits())
+        print_table(["kernel", "members", "reference", "s", "CPU s"], audits())

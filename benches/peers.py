@@ -23,9 +23,9 @@ if __name__ == "__main__":
     en.set_backend(arguments.backend)
     results = (row for name in arguments.rows or ROWS for row in ROWS[name]())
     print_table(
-        ["work", f"exactnet ({en.get_backend()})", "peer", "its rate", "ratio", "goal"],
+        ["work", f"exactnet ({en.get_backend()})", "peer", "its rate", "ratio"],
         (
-            [work, f"{ours:.3g} {unit}", peer, f"{theirs:.3g}", f"{ours / theirs:.3g}", goal]
-            for work, unit, ours, peer, theirs, goal in results
+            [work, f"{ours:.3g} {unit}", peer, f"{theirs:.3g}", f"{ours / theirs:.3g}"]
+            for work, unit, ours, peer, theirs in results
         ),
     )

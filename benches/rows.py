@@ -1,4 +1,4 @@
-"""The rows of `peers.py`: the work, a unit, our rate, the peer, its rate, and the goal."""
+"""The rows of `peers.py`: the work, a unit, our rate, the peer and its rate."""
 
 import apytypes
 import gmpy2
@@ -37,17 +37,17 @@ def torch_loop(x, w, fmt):
             sums.add_(torch.mul(column, row, out=product))
         return sums
 
-    return "PyTorch loop", run, run().float(), 3
+    return "PyTorch loop", run, run().float()
 
 
 def apy_product(x, w, fmt):
     x, w = apy(x.astype(float), fmt), apy(w.T.astype(float), fmt)
-    return "apytypes", lambda: x @ w, (x @ w).to_numpy(), 150
+    return "apytypes", lambda: x @ w, (x @ w).to_numpy()
 
 
 def sgemm(x, w, fmt):
     """It fuses, so the expected result comes from the loop."""
-    return "sgemm", lambda: x @ w.T, torch_loop(x, w, fmt)[2], 0.7
+    return "sgemm", lambda: x @ w.T, torch_loop(x, w, fmt)[2]
 
 
 def random_layer(name):
@@ -60,15 +60,15 @@ def layer():
     peers = {"float16": torch_loop, "bfloat16": torch_loop, "float8_e4m3": apy_product}
     for name, peer in (peers | {"e6m5": apy_product, "float32": sgemm}).items():
         (net, x, w), fmt = random_layer(name), en.Format(name)
-        label, run, expected, goal = peer(x, w, fmt)
+        label, run, expected = peer(x, w, fmt)
         agree(net(x), expected)
         rate = GIGA_PRODUCTS / best_time(net, x)
-        yield f"layer, {name}", "GMAC/s", rate, label, GIGA_PRODUCTS / best_time(run), goal
+        yield f"layer, {name}", "GMAC/s", rate, label, GIGA_PRODUCTS / best_time(run)
         for order in ("pairwise", "random(1)") if name in ("float16", "float32") else ():
             under = en.Execution(order)
             agree(net(x, under)[0, 0], en.ordered_sum(x[0], fmt, order, weights=w[0]))
             ours = GIGA_PRODUCTS / best_time(net, x, under)
-            yield f"layer, {name}, {order}", "GMAC/s", ours, "left to right", rate, 0.7
+            yield f"layer, {name}, {order}", "GMAC/s", ours, "left to right", rate
 
 
 def layer_rate(net, x, under):
@@ -83,41 +83,41 @@ def layer_rate(net, x, under):
 def arithmetic():
     variants = {"FMA": {"fma": True}, "flushing": {"flush_subnormals": True}}
     directed = {mode: {"rounding": mode} for mode in ("toward-zero", "up")}
-    cases = [(name, None, variants | directed, 0.4) for name in ("float16", "bfloat16", "float32")]
-    cases += [(name, "float32", variants, 0.5) for name in ("float16", "bfloat16")]
-    for name, accumulator, options, goal in cases:
+    cases = [(name, None, variants | directed) for name in ("float16", "bfloat16", "float32")]
+    cases += [(name, "float32", variants) for name in ("float16", "bfloat16")]
+    for name, accumulator, options in cases:
         net, x, _ = random_layer(name)
         plain = layer_rate(net, x, en.Execution(accumulator=accumulator))
         work = f"layer, {name} in {accumulator}" if accumulator else f"layer, {name}"
         for label, option in options.items():
             ours = layer_rate(net, x, en.Execution(accumulator=accumulator, **option))
-            yield f"{work}, {label}", "GMAC/s", ours, "without", plain, goal
+            yield f"{work}, {label}", "GMAC/s", ours, "without", plain
 
 
 def gemm():
-    for name, fma, peer, goal in [
-        ("float32", True, "sgemm", 0.7),
-        ("float64", False, "dgemm", 0.3),
-        ("float64", True, "dgemm", 0.3),
+    for name, fma, peer in [
+        ("float32", True, "sgemm"),
+        ("float64", False, "dgemm"),
+        ("float64", True, "dgemm"),
     ]:
         net, x, w = random_layer(name)
         ours, theirs = layer_rate(net, x, en.Execution(fma=fma)), best_time(np.matmul, x, w.T)
-        yield f"layer, {name}{', FMA' * fma}", "GMAC/s", ours, peer, GIGA_PRODUCTS / theirs, goal
+        yield f"layer, {name}{', FMA' * fma}", "GMAC/s", ours, peer, GIGA_PRODUCTS / theirs
 
 
 def products():
     (net, x, w), h100 = random_layer("float16"), en.Execution(engine="h100")
     plain, ours = layer_rate(net, x, en.Execution()), layer_rate(net, x, h100)
-    yield "layer, float16, h100", "GMAC/s", ours, "without", plain, 0.25
+    yield "layer, float16, h100", "GMAC/s", ours, "without", plain
     ours = GIGA_PRODUCTS / best_time(en.matmul, x, w.T, h100)
-    yield "`matmul`, float16, h100", "GMAC/s", ours, "the plain layer", plain, 0.25
+    yield "`matmul`, float16, h100", "GMAC/s", ours, "the plain layer", plain
 
     # One instruction: 16 x 16 x 8, with a float32 accumulator.
     instruction, a, b = MMA("Hopper", "m16n8k16.f32.f16.f16.f32"), x[:16, :16], w[:16, :8]
     operands = tensor(a), tensor(b), torch.zeros(16, 8)
     agree(en.matmul(a, b, h100, result="float32"), instruction(*operands))
     theirs = a.size * 8 / 1e9 / best_time(instruction, *operands)
-    yield "`matmul`, float16, h100", "GMAC/s", ours, "mmasim", theirs, 500
+    yield "`matmul`, float16, h100", "GMAC/s", ours, "mmasim", theirs
 
     a, b = RNG.normal(size=(2, 1024, 1024))
     for name in ("float16", "float32"):
@@ -125,7 +125,7 @@ def products():
             best_time(en.matmul_bounds, a.astype(name), b.astype(name)),
             best_time(np.matmul, a, b),
         )
-        yield f"`matmul_bounds`, {name}, 1,024³", "a second", 1 / ours, "dgemm", 1 / theirs, 0.1
+        yield f"`matmul_bounds`, {name}, 1,024³", "a second", 1 / ours, "dgemm", 1 / theirs
 
 
 def scalars():
@@ -143,7 +143,7 @@ def scalars():
         ("`fmt.from_bits(1)`", half.from_bits, 1),
         ("`activation(1.0)`", gelu, 1.0),
     ]:
-        yield work, "M/s", rate(*call), "`np.add`", theirs, 0.1
+        yield work, "M/s", rate(*call), "`np.add`", theirs
 
 
 def rounding():
@@ -151,13 +151,13 @@ def rounding():
     for name in ("float16", "bfloat16", "float8_e5m2", "float8_e4m3fn", "float8_e4m3", "e6m5"):
         fmt, dtype = en.Format(name), getattr(torch, name, None)
         if dtype:
-            label, run, arguments, goal = "PyTorch", torch.from_numpy(x).to, [dtype], 1
+            label, run, arguments = "PyTorch", torch.from_numpy(x).to, [dtype]
             agree(fmt.round(x), run(dtype).float())
         else:
-            label, run, arguments, goal = "apytypes", apy, [x, fmt], 15
+            label, run, arguments = "apytypes", apy, [x, fmt]
             agree(fmt.round(x), apy(x, fmt).to_numpy())
         ours, theirs = 0.01 / best_time(fmt.round, x), 0.01 / best_time(run, *arguments)
-        yield f"rounding to {name}", "G/s", ours, label, theirs, goal
+        yield f"rounding to {name}", "G/s", ours, label, theirs
 
 
 def by_mpfr(name, x):
@@ -178,13 +178,13 @@ def activations():
         x, few, function = half.values(), spread[:20_000], en.Activation(name, single)
         agree(en.Activation(name, half)(x), half.round(by_mpfr(name, x)))
         ours, theirs = 1 / best_time(en.Activation, name, half), 1 / best_time(by_mpfr, name, x)
-        yield f"float16 table, {name}", "a second", ours, "gmpy2", theirs, 50
+        yield f"float16 table, {name}", "a second", ours, "gmpy2", theirs
         agree(function(few), single.round(by_mpfr(name, few)))
         ours, theirs = (
             len(spread) / best_time(function, spread),
             len(few) / best_time(by_mpfr, name, few),
         )
-        yield f"float32 {name}, all binades", "M/s", ours / 1e6, "gmpy2", theirs / 1e6, 400
+        yield f"float32 {name}, all binades", "M/s", ours / 1e6, "gmpy2", theirs / 1e6
 
 
 @numba.njit
@@ -213,7 +213,7 @@ def bounds():
         1 / best_time(en.sum_bounds, terms, "float32"),
         1 / best_time(subset_bounds, terms),
     )
-    yield "bounds over all trees, 20 terms", "a second", ours, "scalar numba", theirs, 5
+    yield "bounds over all trees, 20 terms", "a second", ours, "scalar numba", theirs
 
 
 ROWS = {
