@@ -52,6 +52,7 @@ nav:
       - tables.md
       - export.md
       - import.md
+      - trained.md
       - formats.md
       - formulas.md
       - sums.md

@@ -1,6 +1,22 @@
 //! Proves or refutes claims about a network: that it reproduces a table, that its predicted class
 //! is the same in every execution, or that it has a property on a box. It also bounds the outputs.
 //! It knows nothing of how networks are built.
+//!
+//! ```
+//! use exactnet_activation::{Activation, Function};
+//! use exactnet_float::{Bound, Format};
+//! use exactnet_job::Progress;
+//! use exactnet_network::{Layer, Matrix, Network};
+//! use exactnet_reduction::Scope;
+//!
+//! let progress = Progress::default();
+//! let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT32, &progress)?;
+//! let sum = Network::new(vec![Layer::dense(3, &[1.0; 3], &[0.0])?], relu)?;
+//! let x = Matrix::new(vec![16777216.0, 1.0, 1.0], 3)?;
+//! let bounds = exactnet_verify::output_bounds(&sum, &x, &Scope::ANY_ORDER, &progress)?;
+//! assert_eq!(bounds, [[Bound::between(16777216.0, 16777218.0)]]);
+//! # Ok::<(), exactnet_job::Error>(())
+//! ```
 
 mod bounds;
 mod boxes;
