@@ -127,7 +127,10 @@ fn compare(
     let (range, allowed) = roundings.bound_neuron(totals, bias)?;
     let error = (run(bias) - (totals.sum.least + bias)).abs();
     assert!(range.includes(run(bias)) && error <= allowed, "{execution}: {products:?} + {bias}");
-    assert!(roundings.bound_totals(totals).is_none_or(|range| range.includes(run(0.0))));
+    match roundings.bound_totals(totals) {
+        Some(range) => assert!(range.includes(run(0.0))),
+        None => assert!(roundings.bound_neuron(totals, 0.0).is_none()),
+    }
     Some([error, allowed])
 }
 
@@ -200,4 +203,23 @@ fn an_engine_errs_by_no_more_than_the_totals_allow() {
         });
         assert!(share > floor, "{is_mixed}: {share}");
     }
+}
+
+#[test]
+fn an_engine_cuts_a_product_with_a_subnormal_operand_as_if_that_were_normal() {
+    let format = Format::FLOAT16;
+    let datapath = Datapath { block_size: 4, kept_bits: 3, result_bits: 23 };
+    let execution = Execution { engine: Some(Engine::Custom(datapath)), ..Execution::default() };
+    let (scope, products) = (execution.clone().into(), [(1024.0, format.least_positive())]);
+    let [error, _] = compare((&scope, &execution), &format, &products, 0.0).unwrap();
+    assert_eq!(error, 1024.0 * format.least_positive(), "the whole product is lost");
+}
+
+#[test]
+fn a_sum_that_stops_at_the_greatest_value_has_no_bound_on_its_error() {
+    let (format, accumulator) = (ieee(4, 5), Some(Format::FLOAT32));
+    let execution =
+        Execution { accumulator, rounding: Rounding::TowardZero, ..Execution::default() };
+    let scope = execution.clone().into();
+    assert_eq!(compare((&scope, &execution), &format, &[(2.0, format.greatest())], 0.0), None);
 }

@@ -51,6 +51,7 @@ fn a_box_is_measured_and_split_evenly() {
     let all = [Format::FLOAT64.finite()];
     assert_eq!(share_of_volume(&all, &all, &Format::FLOAT64), 1.0);
     assert_eq!(middle(&whole[1..], &format), [11.0]);
+    assert!(middle(&[Bound::of(-0.0)], &format)[0].is_sign_positive());
     assert_eq!(halves(&whole, 1, &format)[0][1], Bound::between(9.0, 11.0));
     assert_eq!([[0.0, 0.0], [0.0, 1.0]].map(|it| input_to_split(&whole, &it)), [Some(0), Some(1)]);
     assert_eq!(input_to_split(&part, &[0.0, 1.0]), Some(0));
@@ -74,9 +75,9 @@ fn a_box_that_does_not_suit_the_network_is_rejected() {
 fn splitting_a_small_box_finds_the_extremes_of_one_execution() {
     let (mut draws, format) = (Draws::new(), ieee(4, 3));
     let kinds = ["relu", "sin"].map(|name| activation(name, format));
-    for activation in kinds.iter().cycle().take(12) {
-        let net = draws.network(activation, &[2, 3, 2]);
-        let inputs = [(); 2].map(|()| draws.span(&format, 1.0, 8));
+    for (activation, outputs) in kinds.iter().cycle().zip([1, 1, 2].repeat(4)) {
+        let net = draws.network(activation, &[2, 4, outputs]);
+        let inputs = [(); 2].map(|()| draws.span(&format, 1.0, 22));
         let execution = draws.execution(&format);
         let truth = hulls(&net, &inputs, &execution);
         assert_eq!(on_box(&net, &inputs, &execution.into()), truth);
@@ -111,8 +112,22 @@ fn linear_bounds_see_what_cancels() {
     let rows = Matrix::new(vec![1.0, 2.0, 3.0, 16777216.0, 1.0, -16777216.0], 3).unwrap();
     let found = output_bounds(&net, &rows, &Scope::ANY_ORDER, &Progress::default()).unwrap();
     assert_eq!(found[0], [Bound::ZERO]);
-    assert!(found[1][0].includes(0.0) && found[1][0].width() <= 2.0);
+    assert!(found[1][0].includes(0.0) && found[1][0].width() < 1e-5);
+}
 
+#[test]
+fn a_box_with_too_many_values_is_split_where_that_helps() {
+    // Two copies of a neuron cancel, and the second input is wide but unused.
+    let relu = activation("relu", Format::FLOAT32);
+    let net = network(&relu, &[(&[1.0, 0.0, 1.0, 0.0], &[0.0; 2]), (&[1.0, -1.0], &[0.0])]);
+    let inputs = [Bound::between(-1.0, 2.0), Bound::within(1e30)];
+    let found = on_box(&net, &inputs, &Scope::ANY_ORDER)[0];
+    assert!(found.includes(0.0) && found.width() < 1e-5, "{found:?}");
+}
+
+#[test]
+fn an_endless_box_holds_the_finite_values() {
+    let format = Format::FLOAT32;
     let net = network(&activation("identity", format), &[(&[1.0], &[0.0])]);
     assert_eq!(on_box(&net, &[Bound::NUMBERS], &Scope::ANY_ORDER), [format.finite()]);
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use exactnet_activation::{Activation, Kernel};
 use exactnet_float::{
-    Arithmetic, Bound, Encoding, Engine, Format, Operator, Overflow, power_of_two,
+    Arithmetic, Bound, Encoding, Engine, Format, Operator, Overflow, Rounding, power_of_two,
 };
 use exactnet_job::Progress;
 use exactnet_network::{Layer, LayerBuilder, Network, NetworkStep};
@@ -139,8 +139,9 @@ fn a_layers_exact_sums_are_bounded_closely() {
     let (mut draws, progress) = (Draws::new(), Progress::default());
     let identity = activation("identity", Format::FLOAT64);
     for scale in [1.0, 1e-6, 1e6, TINY].repeat(30) {
-        let count = draws.among(&[1, 2, 6]);
-        let inputs: Vec<Bound> = (0..count).map(|_| draws.range(scale)).collect();
+        let (count, fixed) = (draws.among(&[1, 2, 6]), draws.among(&[0, 0, 6]));
+        let mut inputs: Vec<Bound> = (0..count).map(|_| draws.range(scale)).collect();
+        inputs.iter_mut().take(fixed).for_each(|input| input.least = input.greatest);
         let weights: Vec<f64> = (0..count).map(|_| draws.up_to(scale)).collect();
         let net = network(&identity, &[(&weights, &[0.0])]);
         let relaxer = Relaxer::new(&net, &Scope::ANY_ORDER, &progress).unwrap().unwrap();
@@ -213,7 +214,7 @@ fn an_engine_counts_a_subnormal_operand_as_the_least_normal() {
 #[test]
 fn substituting_backwards_rounds_down() {
     let mut draws = Draws::new();
-    for scale in [1.0, 1e-6, 1e6].repeat(50) {
+    for scale in [1.0, 1e-6, 1e6, TINY].repeat(50) {
         let inputs = [draws.range(scale), draws.range(scale)];
         let lines = [(); 2].map(|()| Line { slope: draws.up_to(1.0), offset: draws.up_to(scale) });
         let enclose = |i: usize| {
@@ -222,19 +223,23 @@ fn substituting_backwards_rounds_down() {
         };
         let enclosures = vec![enclose(0), enclose(1)];
         let stage = Stage { columns: vec![0, 1], enclosures, weights: Default::default() };
-        let constant = draws.up_to(scale);
-        let values = vec![Bound::NUMBERS, Bound::NUMBERS, Bound::of(constant)];
+        // Two more outputs are constant, and nearly cancel.
+        let constant = draws.up_to(100.0 * scale);
+        let constants = [constant, draws.up_to(scale) - constant];
+        let values = [[Bound::NUMBERS; 2], constants.map(Bound::of)].concat();
         let relaxation = Relaxation::new(&inputs, stage, values, SHARE);
 
-        let slopes = [(); 5].map(|()| draws.up_to(1.0));
+        let mut slopes = [(); 6].map(|()| draws.up_to(1.0));
+        slopes[5] = slopes[4];
         let terms: Vec<_> = slopes.into_iter().enumerate().collect();
         let (plane, _) = &relaxation.planes_below(&[&terms])[0];
         for x in grid(inputs.map(|it| vec![it.least, it.greatest])) {
-            let outputs = [at(lines[0], x[0]), at(lines[1], x[1]), exact(constant)];
+            let outputs =
+                [at(lines[0], x[0]), at(lines[1], x[1]), exact(constants[0]), exact(constants[1])];
             let of_outputs: Exact =
                 outputs.into_iter().zip(&slopes[2..]).map(|(y, &c)| y * c).sum();
             let below = dot(&plane.slopes, &x) + plane.offset;
-            assert!((dot(&slopes, &x) + of_outputs).is_just_above(below, slack(scale)));
+            assert!((dot(&slopes, &x) + of_outputs).is_just_above(below, slack(30.0 * scale)));
         }
     }
 }
@@ -307,9 +312,21 @@ fn a_chord_is_the_slope_and_relu_gets_the_better_lower_line() {
         assert!(!is_straight(Bound::within(1.0)));
     }
     for format in [tiny, Format::FLOAT32] {
+        let identity = activation("identity", format);
+        assert_eq!(gaps(&identity, Bound::between(-1.0, 3.0)), [0.0; 2]);
+        assert!(Curve::new(&identity).is_straight(Bound::within(1.0)));
         let square = activation("one_plus_square", format);
         assert_eq!(lines(&square, 0.5, 3.0), [3.5; 2]);
         assert!(!Curve::new(&square).is_straight(Bound::between(1.0, 2.0)));
+    }
+}
+
+#[test]
+fn lines_through_a_few_results_are_rounded_outwards() {
+    let (mut draws, format) = (Draws::new(), ieee(6, 3));
+    let nearly_straight = tabulated(format, |x| format.round(0.7 * x));
+    for scale in [1e-6, 1e6].repeat(40) {
+        gaps(&nearly_straight, draws.span(&format, scale, 5));
     }
 }
 
@@ -330,6 +347,31 @@ fn lines_hold_at_the_edges_of_a_format() {
     let sign: Kernel = Arc::new(|x| Ok(x.iter().map(|x| x.signum()).collect()));
     let sign = Activation::from_pairs(vec![(1.0, 1.0)], tiny, Some(sign)).unwrap();
     assert!(encloses(&Curve::new(&sign).enclose(Bound::between(0.0, 1.0)).unwrap(), 0.0, -1.0));
+}
+
+#[test]
+fn lines_hold_each_operator_from_zero_to_large_values() {
+    let (mut draws, progress) = (Draws::new(), Progress::default());
+    for format in [ieee(5, 3), Format::FLOAT64] {
+        let net = network(&activation("identity", format), &[(&[1.0], &[0.0])]);
+        let operators = [Operator::Add, Operator::Subtract, Operator::Multiply, Operator::Divide];
+        for operator in operators.repeat(30) {
+            let flush_subnormals = draws.below(2) == 0;
+            let scope = Execution { flush_subnormals, ..Execution::default() }.into();
+            let relaxer = Relaxer::new(&net, &scope, &progress).unwrap().unwrap();
+            let small =
+                if operator == Operator::Divide { 0.5 } else { 0.2 * format.least_normal() };
+            let size = draws.among(&[8.0, small]);
+            let (constant, end) = (format.round(draws.near(size)), format.round(draws.near(64.0)));
+            let enclosure =
+                relaxer.elementwise(operator, Bound::ZERO.hull(Bound::of(end)), constant);
+            let flush = |x| if flush_subnormals { format.flush(x) } else { x };
+            for x in [0.0, 0.01, 0.7, 0.8, 0.9, 1.0].map(|share| format.round(share * end)) {
+                let y = operator.apply(flush(x), flush(constant), &format, Rounding::NearestEven);
+                assert!(encloses(&enclosure, x, flush(y)), "{x} {operator} {constant}");
+            }
+        }
+    }
 }
 
 #[test]

@@ -103,6 +103,25 @@ fn the_rough_form_of_an_inequality_holds_wherever_it_does() {
         let rough: Exact = own.rough_terms().iter().map(|&(it, times)| exact(times) * x[it]).sum();
         assert!(exact(own.rough_limit(|it| Bound::of(x[it]))).is_just_above(rough, 1e-13 * size));
     }
+    assert!(at_least(0, 0.0).rough_limit(|_| Bound::ZERO) >= 0.0);
+}
+
+#[test]
+fn ranges_rule_out_clauses_and_nan_counts_whatever_the_outputs() {
+    let clauses =
+        [vec![at_least(0, 1.0), at_least(1, 5.0)], vec![at_least(0, 2.0), at_least(2, 5.0)]];
+    let allowed = on_inputs(&clauses, 1);
+    let violation = || Violation::new(&clauses, &allowed);
+    // Whether a violation is possible, and whether it is certain.
+    let at = |x: f64, outputs: [Bound; 2]| {
+        let x = [Bound::of(x)];
+        [violation().remains_possible(&x, &outputs), violation().is_certain(&x, &outputs)]
+    };
+    let (low, high) = (Bound::between(0.0, 4.0), Bound::between(5.0, 6.0));
+    assert_eq!([at(1.0, [low, high]), at(0.0, [low, Bound::NAN])], [[false; 2]; 2]);
+    assert_eq!([at(2.0, [low, high]), at(1.0, [low, Bound::NAN])], [[true; 2]; 2]);
+    assert_eq!(at(1.0, [low.hull(high), low]), [true, false]);
+    assert_eq!(at(1.0, [low, low.hull(Bound::NAN)]), [true, false]);
 }
 
 #[test]
@@ -316,6 +335,9 @@ fn a_class_is_proved_only_if_it_wins_in_every_execution() {
         classes(&net, &x.concat(), &Scope::ANY_ORDER).unwrap(),
         [tie, "0, but row 1 gives [10.0, 2.0, 10.0]", "0", "1", "2"]
     );
+
+    let ties = classes(&net, &x[0].repeat(2), &plain()).unwrap();
+    assert_eq!(ties, [tie, &tie.replace("row 0", "row 1")]);
 
     let net = mixture(&[0.0, 0.0, 0.0, 0.0, 1.0, -1.0], &[0.0, 4.0, 0.0]);
     assert_eq!(classes(&net, &[-2.0, -4.0], &plain()).unwrap(), ["1", "1 or [2]"]);
