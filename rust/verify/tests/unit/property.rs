@@ -226,6 +226,11 @@ fn a_single_violation_among_millions_of_inputs_is_found() {
     assert_eq!(summary(&net, &cases, &plain()), "case 2: [0.375, -5.0, 96.0] gives [3.0]");
     assert_eq!(summary(&net, &cases[..2], &plain()), "proved");
     assert_eq!(decide(&net, &cases[..1], &plain()).unwrap(), PropertyVerdict::Proved { boxes: 0 });
+    // Wherever time runs out, the part with the violation is not lost.
+    for timeout in (5..14).map(|power| Some(Duration::from_micros(1 << power))) {
+        let verdict = verify_property(&net, &cases[2..], &plain(), timeout, &Progress::default());
+        assert!(!matches!(verdict.unwrap(), PropertyVerdict::Proved { .. }));
+    }
 }
 
 #[test]
