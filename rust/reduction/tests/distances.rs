@@ -221,5 +221,7 @@ fn a_sum_that_stops_at_the_greatest_value_has_no_bound_on_its_error() {
     let execution =
         Execution { accumulator, rounding: Rounding::TowardZero, ..Execution::default() };
     let scope = execution.clone().into();
-    assert_eq!(compare((&scope, &execution), &format, &[(2.0, format.greatest())], 0.0), None);
+    for bias in [0.0, 1.0] {
+        assert_eq!(compare((&scope, &execution), &format, &[(2.0, format.greatest())], bias), None);
+    }
 }

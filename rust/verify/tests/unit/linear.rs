@@ -163,6 +163,19 @@ fn a_layers_exact_sums_are_bounded_closely() {
 }
 
 #[test]
+fn a_sum_of_constants_that_cancel_keeps_room_for_their_rounding() {
+    let (mut draws, progress) = (Draws::new(), Progress::default());
+    let weights = [0.1, -0.1];
+    let net = network(&activation("identity", Format::FLOAT64), &[(&weights, &[0.0])]);
+    let relaxer = Relaxer::new(&net, &Scope::ANY_ORDER, &progress).unwrap().unwrap();
+    for _ in 0..10 {
+        let x = [draws.near(1.0), draws.near(1.0)].map(|x| 1e9 + x);
+        let (sum, _) = relaxer.relax(&x.map(Bound::of), None, None).unwrap().neuron(0, 0);
+        assert!(dot(&weights, &x).is_within(sum));
+    }
+}
+
+#[test]
 fn drift_covers_how_executions_round_and_flush_the_operands() {
     let (mut draws, format) = (Draws::new(), ieee(4, 3));
     let (mut seen, mut allowed) = (0.0, 0.0);
@@ -360,7 +373,7 @@ fn lines_hold_each_operator_from_zero_to_large_values() {
             let scope = Execution { flush_subnormals, ..Execution::default() }.into();
             let relaxer = Relaxer::new(&net, &scope, &progress).unwrap().unwrap();
             let small =
-                if operator == Operator::Divide { 0.5 } else { 0.2 * format.least_normal() };
+                if operator == Operator::Divide { 0.02 } else { 0.2 * format.least_normal() };
             let size = draws.among(&[8.0, small]);
             let (constant, end) = (format.round(draws.near(size)), format.round(draws.near(64.0)));
             let enclosure =
@@ -476,13 +489,13 @@ fn a_relaxation_holds_every_run_on_its_box() {
 #[test]
 fn blame_goes_to_the_inputs_that_bend_a_line() {
     let relu = activation("relu", Format::FLOAT64);
-    // The first neuron spans −2 to 6, so in the middle its lines are 2 and 3.
-    let first = [3.0, 0.5, 0.0, 0.0, 0.0, 1.0];
-    let net = network(&relu, &[(&first, &[2.0, 9.0]), (&[-4.0, 1.0], &[0.0])]);
+    // The first neuron spans −4 to 12, so in the middle its lines are 4 and 6.
+    let first = [6.0, 1.0, 0.0, 0.0, 0.0, 1.0];
+    let net = network(&relu, &[(&first, &[4.0, 9.0]), (&[-4.0, 1.0], &[0.0])]);
     let (inputs, progress) = ([1.0, 2.0, 3.0].map(Bound::within), Progress::default());
     let relaxer = Relaxer::new(&net, &Scope::ANY_ORDER, &progress).unwrap().unwrap();
     let (_, blame) = &relaxer.relax(&inputs, None, None).unwrap().planes_below(&[&[(3, 1.0)]])[0];
-    assert_eq!(Vec::from_iter(blame.iter().map(|&it| it as f32)), [3.0, 1.0, 0.0]);
+    assert_eq!(Vec::from_iter(blame.iter().map(|&it| it as f32)), [6.0, 2.0, 0.0]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use exactnet_activation::Activation;
 use exactnet_float::{Bound, Format, power_of_two};
 use exactnet_job::{Progress, Result};
 use exactnet_network::{Matrix, Network};
-use exactnet_reduction::{Execution, Scope};
+use exactnet_reduction::{Choice, Execution, Scope};
 use num_bigint::BigInt;
 
 use super::part::where_at_most_zero;
@@ -244,6 +244,9 @@ fn a_violation_in_another_order_is_found() {
         "case 0: [8.0, 1.0, 1.0] gives [10.0]"
     );
     assert_eq!(summary(&net, &cases(10.5), &Scope::ANY_ORDER), "proved");
+    // Its bounds cover every order, but no other order may refute this scope.
+    let one_order = Scope { fma: Choice::Either, ..plain() };
+    assert!(summary(&net, &cases(10.0), &one_order).starts_with("Rounding"));
 }
 
 #[test]
