@@ -131,3 +131,17 @@ fn an_endless_box_holds_the_finite_values() {
     let net = network(&activation("identity", format), &[(&[1.0], &[0.0])]);
     assert_eq!(on_box(&net, &[Bound::NUMBERS], &Scope::ANY_ORDER), [format.finite()]);
 }
+
+#[test]
+fn an_operand_that_overflows_spoils_a_neuron_that_does_not_read_it() {
+    let identity = activation("identity", ieee(4, 3));
+    let scope = Execution { operands: Some(ieee(3, 2)), ..Execution::default() }.into();
+    let net = network(&identity, &[(&[1.0, 0.0], &[0.0])]);
+    for (unread, is_spoiled) in [(-16.0, true), (16.0, true), (14.0, false)] {
+        let inputs = [Bound::of(1.0), Bound::ZERO.hull(Bound::of(unread))];
+        assert_eq!(on_box(&net, &inputs, &scope)[0].nan_possible, is_spoiled);
+    }
+    let too_large = network(&identity, &[(&[16.0], &[0.0])]);
+    let any_order = scope.under_every_tree();
+    assert!(box_bounds(&too_large, &[Bound::ZERO], &any_order, &Progress::default()).is_err());
+}

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use exactnet_activation::{Activation, Function, Kernel};
-use exactnet_float::{Bound, Encoding, Format, Overflow};
+use exactnet_float::{Bound, Encoding, Format, Operator, Overflow};
 use exactnet_job::{Error, Progress};
-use exactnet_network::{Layer, Matrix, Network, Table};
+use exactnet_network::{Layer, Matrix, Network, NetworkStep, Table};
 use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
 
 use super::draws::{INF, network, tabulated};
@@ -374,4 +374,21 @@ fn a_sum_with_too_many_values_to_list_is_not_proved_by_the_first_few() {
     let net = network(&step, &[(&[1.0, 1.0, -1.0], &[0.0]), (&[1.0], &[0.0])]);
     let large = 2f64.powi(24);
     assert!(at(&net, &[large, 1.0, large], &[0.0], &Scope::ANY_ORDER).ends_with("gives [1.0]"));
+}
+
+#[test]
+fn exact_sets_lose_no_value_no_nan_and_no_missing_result() {
+    let sampled =
+        |pairs: &[(f64, f64)]| Activation::from_pairs(pairs.to_vec(), format(), None).unwrap();
+    let known = sampled(&[(0.0, 0.0), (-0.0, 0.0), (1.0, 1.0)]);
+    let net = network(&known, &[(&[1.0, 1.0, -1.0], &[0.0]), (&[1.0], &[0.0])]);
+    assert!(at(&net, &[8.0, 1.0, 8.0], &[0.0], &Scope::ANY_ORDER).ends_with("gives [1.0]"));
+
+    let partly = Activation::any_of(&[known.clone(), sampled(&[(0.0, 0.0)])]).unwrap();
+    assert_eq!(at(&passing_through(&partly), &[1.0], &[1.0], &plain()), "row 0: [1.0], output 0?");
+
+    let steps = [4.0, 0.0].map(|it| NetworkStep::Elementwise(Operator::Multiply, vec![it]));
+    let layers = vec![Layer::dense(1, &[1.0], &[0.0]).unwrap()];
+    let net = Network::with_steps(layers, vec![known], vec![steps.to_vec(), vec![]]).unwrap();
+    assert!(at(&net, &[32768.0], &[0.0], &plain()).ends_with("gives [NaN]"));
 }
