@@ -7,12 +7,37 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import exactnet
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="uses bin/")]
 ROOT = Path(__file__).parent.parent
+# Each with some words that it must print. None needs an optional package.
+COMMANDS = {
+    "demo": "63,487 of 63,487",
+    "construct table.csv --format float16 --activation gelu -o net.safetensors": "proved",
+    "verify net.safetensors table.csv": "proved",
+    "verify net.safetensors property.vnnlib --vnncomp": "unsat",
+    "eval net.safetensors table.csv": "-0.5",
+    "export net.safetensors -o copy.safetensors": "copy.safetensors",
+    "check --format float16 --activation relu": "proved",
+    "audit numpy:tanh --format float16 --reference tanh": "tanh",
+    "sums 2048 1 1 --format float16": "2050",
+    "matmul run.npz:a run.npz:a run.npz:c": "proved",
+    "reveal numpy:matmul --format float16 --shape 2 8 2": "bit for bit",
+    "paper": "0 are undecided",
+}
+
+
+def write_inputs(folder):
+    (folder / "table.csv").write_text("1,7\n2,-0.5\n")
+    (folder / "property.vnnlib").write_text(
+        "(declare-const X_0 Real) (declare-const Y_0 Real)"
+        "(assert (>= X_0 1)) (assert (<= X_0 1)) (assert (< Y_0 7))"
+    )
+    np.savez(folder / "run.npz", a=np.float32([[1, 2], [3, 4]]), c=np.float32([[7, 10], [15, 22]]))
 
 
 def built(folder, *command):
@@ -23,7 +48,7 @@ def built(folder, *command):
 
 
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
-def test_it_installs_and_runs_the_demo(kind, tmp_path):
+def test_it_installs_and_runs_each_command(kind, tmp_path):
     sources = {
         "wheel": lambda: built(tmp_path / "dist", "build", "--release", "--locked"),
         "sdist": lambda: built(tmp_path / "dist", "sdist"),
@@ -32,9 +57,10 @@ def test_it_installs_and_runs_the_demo(kind, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     programs = tmp_path / "venv" / "bin"
     subprocess.run([programs / "pip", "install", sources[kind]()], cwd=tmp_path, check=True)
-    assert b"63,487 of 63,487" in subprocess.check_output(
-        [programs / "exactnet", "demo"], cwd=tmp_path
-    )
+    write_inputs(tmp_path)
+    for command, words in COMMANDS.items():
+        line = [programs / "exactnet", *command.split()]
+        assert words in subprocess.check_output(line, cwd=tmp_path, text=True), command
 
 
 def lowest_versions():
