@@ -96,7 +96,7 @@ pub fn output_bounds(
         let found = exactnet::find_difference(&network.0, &x.0, &bounds, &scope.0, progress)?;
         Ok((bounds, found))
     })?;
-    Ok(OutputBounds::new(py, bounds.concat(), difference))
+    Ok(OutputBounds::new(py, bounds.into_iter().flatten(), difference))
 }
 
 #[pyfunction]
@@ -123,7 +123,7 @@ pub fn as_box(ranges: Vec<(f64, f64)>) -> Vec<exactnet::Bound> {
 impl OutputBounds {
     fn new(
         py: Python,
-        bounds: Vec<exactnet::Bound>,
+        bounds: impl IntoIterator<Item = exactnet::Bound>,
         difference: Option<exactnet::Difference>,
     ) -> Self {
         let bounds = bounds.into_iter().map(Bounds::from);

@@ -36,6 +36,17 @@ pub fn require_scope(network: &Network, scope: &Scope) -> Result<()> {
     Ok(())
 }
 
+/// Evaluation has one zero and one NaN. If an activation tells more apart, a run may not be what
+/// hardware would give, and it refutes a claim only if bounds confirm that. This reads whole tables.
+pub fn runs_literally(network: &Network) -> bool {
+    network.activations().iter().all(|it| it.ignores_signs_and_payloads())
+}
+
+/// Whether there is one execution of one implementation, so that running an input decides it.
+pub fn one_run_decides(network: &Network, scope: &Scope) -> bool {
+    scope.only_execution().is_some() && network.members() == 1 && runs_literally(network)
+}
+
 /// What is to be decided, and the means.
 #[derive(Clone, Copy)]
 pub struct Claim<'a> {

@@ -5,7 +5,7 @@ use exactnet_job::Result;
 use exactnet_reduction::NeuronBounder;
 
 use crate::bounds::{Bounder, Effort};
-use crate::claim::{Claim, first_open};
+use crate::claim::{Claim, first_open, one_run_decides};
 use crate::outputs::tighten;
 use crate::search::refute::{Refuter, executions};
 use crate::{Doubt, Verdict, sets};
@@ -22,8 +22,7 @@ impl Claim<'_> {
         let executions = executions(scope, network.format());
         let mut rows = table.distinct_rows().to_vec();
         rows.sort_unstable();
-        // One execution of one implementation is decided by running it at every input.
-        if scope.only_execution().is_some() && refuter.is_literal && network.members() == 1 {
+        if one_run_decides(network, scope) {
             return Ok(refuter
                 .refute(&rows, &executions)?
                 .map_or(Verdict::Proved, Verdict::Refuted));

@@ -70,7 +70,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn run(mut self) -> Result<PropertyVerdict> {
-        let Examiner { bounder, walker } = self.examiner;
+        let Examiner { bounder, walker, .. } = self.examiner;
         let mut scout = Scout::new(walker, bounder.scope.plainest());
         let mut rounds: usize = 0;
         while !self.open.parts.is_empty() && self.stubborn.len() < MOST_STUBBORN_POINTS {

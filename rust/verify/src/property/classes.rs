@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use exactnet_float::simd::Backend;
 use exactnet_job::{Progress, Result, reject};
 use exactnet_network::{Matrix, Network};
 use exactnet_reduction::Scope;
@@ -45,13 +44,7 @@ pub fn verify_classes(
     let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
     let (mut verdicts, everywhere) = (Vec::new(), [Vec::new()]);
     for batch in rows.chunks(VALUES_AT_ONCE.div_ceil(network.widths().sum())) {
-        let outputs = network.evaluate(
-            &inputs.select(batch),
-            &scope.plainest(),
-            0,
-            Backend::current(),
-            progress,
-        )?;
+        let outputs = examiner.walker.outputs(&inputs.select(batch), &scope.plainest(), 0)?;
         let classes: Vec<usize> =
             outputs.values().chunks(network.outputs()).map(first_greatest).collect();
         let mut upsets = HashMap::new();

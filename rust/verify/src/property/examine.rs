@@ -1,6 +1,5 @@
 //! Deciding whether single inputs give a violation: by running, by bounds, and then by steering.
 
-use exactnet_float::simd::Backend;
 use exactnet_job::{Progress, Result};
 use exactnet_network::{Matrix, Network, Spans};
 use exactnet_reduction::{Execution, Scope};
@@ -9,9 +8,9 @@ use rayon::prelude::*;
 use super::part::Part;
 use crate::bounds::{Effort, interval_bounds};
 use crate::boxes::of_point;
-use crate::claim::require_scope;
+use crate::claim::{one_run_decides, require_scope, runs_literally};
 use crate::outputs::BoxBounder;
-use crate::search::refute::{replayed, runs_literally};
+use crate::search::refute::replayed;
 use crate::search::steer::{choices, steer};
 use crate::search::walker::Walker;
 use crate::{Counterexample, output_bounds};
@@ -26,6 +25,8 @@ pub enum Finding {
 pub struct Examiner<'a> {
     pub bounder: BoxBounder<'a>,
     pub walker: Walker<'a>,
+    is_literal: bool,
+    one_run_decides: bool,
 }
 
 /// Whether to examine every point, or to leave the rest open after the first violation.
@@ -59,6 +60,8 @@ impl<'a> Examiner<'a> {
         Ok(Self {
             bounder: BoxBounder::new(network, scope, progress)?,
             walker: Walker::new(network, progress)?,
+            is_literal: runs_literally(network),
+            one_run_decides: one_run_decides(network, scope),
         })
     }
 
@@ -71,7 +74,7 @@ impl<'a> Examiner<'a> {
         let mut batch = Batch { parts, points, findings, until };
 
         self.run(&mut batch, &scope.plainest())?;
-        if scope.only_execution().is_some() && runs_literally(network) && network.members() == 1 {
+        if self.one_run_decides {
             batch.open().into_iter().for_each(|row| batch.findings[row as usize] = Finding::Safe);
         }
         self.bound(&mut batch)?;
@@ -87,15 +90,12 @@ impl<'a> Examiner<'a> {
 
     /// Runs the open points under one execution, with each member of the activation's band.
     fn run(&self, batch: &mut Batch, execution: &Execution) -> Result<()> {
-        let BoxBounder { network, progress, .. } = self.bounder;
-        for member in 0..network.members() {
+        for member in 0..self.walker.network.members() {
             let rows = batch.open();
             if rows.is_empty() {
                 break;
             }
-            let points = batch.points.select(&rows);
-            let outputs =
-                network.evaluate(&points, execution, member, Backend::current(), progress)?;
+            let outputs = self.walker.outputs(&batch.points.select(&rows), execution, member)?;
             for (place, row) in (0..).zip(rows) {
                 let part = &batch.parts[row as usize];
                 if let Some(found) = self.witness(part, outputs.row(place), execution, member)? {
@@ -137,13 +137,11 @@ impl<'a> Examiner<'a> {
 
     /// Runs each open point under an execution that is steered toward its violation.
     fn steer(&self, batch: &mut Batch, choices: &[Execution], member: usize) -> Result<()> {
-        let BoxBounder { network, progress, .. } = self.bounder;
         let (rows, Batch { parts, points, .. }) = (batch.open(), &*batch);
         let violations: Vec<_> = rows.iter().map(|&row| &parts[row as usize].violation).collect();
         let steered = steer(&self.walker, &points.select(&rows), &violations, choices, member)?;
         let run = |(&row, execution): (&u32, Execution)| {
-            let point = points.select(&[row]);
-            let got = network.evaluate(&point, &execution, member, Backend::current(), progress)?;
+            let got = self.walker.outputs(&points.select(&[row]), &execution, member)?;
             self.witness(&parts[row as usize], got.row(0), &execution, member)
         };
         let found: Vec<_> = rows.par_iter().zip(steered).map(run).collect::<Result<_>>()?;
@@ -166,7 +164,7 @@ impl<'a> Examiner<'a> {
             return Ok(None);
         }
         let input = part.point().expect("the part is one point");
-        if !runs_literally(network) {
+        if !self.is_literal {
             let (point, scope) =
                 (Matrix::new(input.clone(), input.len())?, Scope::from(execution.clone()));
             let bounds = output_bounds(network, &point, &scope, progress)?;

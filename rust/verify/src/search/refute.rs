@@ -6,7 +6,7 @@ use exactnet_job::{Progress, Result};
 use exactnet_network::{Matrix, Network};
 use exactnet_reduction::{Execution, Order, Scope};
 
-use crate::claim::Claim;
+use crate::claim::{Claim, runs_literally};
 use crate::{Counterexample, output_bounds};
 
 pub const RANDOM_ORDERS: u64 = 24;
@@ -39,7 +39,7 @@ pub fn executions(scope: &Scope, format: &Format) -> Vec<Execution> {
 
 pub struct Refuter<'a> {
     claim: Claim<'a>,
-    pub is_literal: bool,
+    is_literal: bool,
 }
 
 impl<'a> Refuter<'a> {
@@ -86,12 +86,6 @@ impl<'a> Refuter<'a> {
         let mut misses = misses.iter().zip(bounds);
         Ok(misses.find(|((_, row), bounds)| excludes_target(bounds, *row)).map(|(&miss, _)| miss))
     }
-}
-
-/// Evaluation has one zero and one NaN. If an activation tells more apart, a run may not be what
-/// hardware would give, and it refutes a claim only if bounds confirm that.
-pub fn runs_literally(network: &Network) -> bool {
-    network.activations().iter().all(|it| it.ignores_signs_and_payloads())
 }
 
 /// One input alone runs on the whole network, so this rests on neither SIMD nor specialising.

@@ -1,7 +1,6 @@
 //! Looking for inputs that come near to a violation: by sampling, and by walking against the slope.
 
 use exactnet_float::Bound;
-use exactnet_float::simd::Backend;
 use exactnet_job::{Random, Result};
 use exactnet_network::Matrix;
 use exactnet_reduction::Execution;
@@ -97,11 +96,9 @@ impl<'a> Scout<'a> {
         &self,
         places: Vec<(&'p Part<'c>, Vec<f64>)>,
     ) -> Result<Vec<Sample<'p, 'c>>> {
-        let Walker { network, progress, .. } = *self.walker;
         let points = places.iter().flat_map(|(_, point)| point).copied().collect();
-        let points = Matrix::new(points, network.inputs())?;
-        let outputs =
-            network.evaluate(&points, &self.execution, 0, Backend::current(), progress)?;
+        let points = Matrix::new(points, self.walker.network.inputs())?;
+        let outputs = self.walker.outputs(&points, &self.execution, 0)?;
         let sample = |(row, (part, point)): (u32, (&'p Part<'c>, Vec<f64>))| Sample {
             distance: part.violation.distance(&point, outputs.row(row)).0,
             part,

@@ -1,4 +1,4 @@
-//! Running a network one layer at a time, and finding its slopes.
+//! Running a network, whole or one layer at a time, and finding its slopes.
 
 use exactnet_float::power_of_two;
 use exactnet_float::simd::Backend;
@@ -32,6 +32,11 @@ impl<'a> Walker<'a> {
             progress,
             layers: network.layers().iter().map(alone).collect::<Result<_>>()?,
         })
+    }
+
+    /// The whole network's outputs.
+    pub fn outputs(&self, points: &Matrix, execution: &Execution, member: usize) -> Result<Matrix> {
+        self.network.evaluate(points, execution, member, Backend::current(), self.progress)
     }
 
     /// A layer's pre-activations. An input that is NaN counts as zero, since this is only a search.
@@ -106,7 +111,8 @@ impl<'a> Walker<'a> {
         Ok(Slopes { distances, in_inputs: Matrix::new(slopes, inputs)?, in_layers })
     }
 
-    /// The steps' slope is measured across several gaps of the format, where their rounding matters little.
+    /// The steps' slope is measured across several gaps of the format, where their rounding
+    /// matters little.
     fn back_through_steps(
         &self,
         layers: usize,
