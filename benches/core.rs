@@ -6,15 +6,12 @@ use exactnet::{
     Activation, Backend, Bound, Execution, Format, Function, Layer, Matrix, Network, Order,
     Progress, Rounding, Scope, Table,
 };
-use rand_core::RngCore;
-use rand_pcg::Pcg64;
+use exactnet_job::Random;
 
 /// Values of the format between −1 and 1.
 fn random_values(format: &Format, count: usize) -> Vec<f64> {
-    let mut random = Pcg64::new(count as u128, 0);
-    (0..count)
-        .map(|_| format.round(f64::from(random.next_u32() as i32) / f64::from(i32::MAX)))
-        .collect()
+    let mut random = Random::new(count as u64);
+    (0..count).map(|_| format.round(2.0 * random.fraction() - 1.0)).collect()
 }
 
 const SIDE: usize = 256;

@@ -44,7 +44,7 @@ _LAYOUTS = (
 )
 
 
-def thread_flushes() -> bool:
+def _thread_flushes() -> bool:
     return sys.float_info.min / 2 == 0
 
 
@@ -57,7 +57,7 @@ class CapturedKernel:
     adapter: Adapter
     layout: ArrayLayout
     # Whether the capturing thread flushed subnormals. Calls from other threads do the same.
-    flushes: bool = field(default_factory=thread_flushes)
+    flushes: bool = field(default_factory=_thread_flushes)
 
     def __call__(self, x: Doubles) -> Doubles:
         adapter, layout = self.adapter, self.layout

@@ -22,6 +22,14 @@ SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 # In one tensor, with its batch.
 _MOST_NUMBERS = 2**26
 
+# What both readers say of an operation that no network has.
+A_CONVOLUTION = "it is a convolution, and a network's layers are fully connected"
+A_JOIN = "it joins two branches; a network is a chain"
+OF_NO_KNOWN_KIND = (
+    "it is not a fully connected layer, an activation, arithmetic with a constant or a change of "
+    "shape"
+)
+
 Shape = tuple[int, ...]
 
 
@@ -148,9 +156,14 @@ def function(template: str, *operands: Node | Array, where: str) -> Node:
     return replace(_combined("function", operands, where), template=template)
 
 
+def parameter_format(x: Node) -> Format:
+    """A kernel holds plain numbers in float32, even beside 16 bits, unless it works in float64."""
+    return Format("float64" if x.dtype == np.float64 else "float32")
+
+
 def call(name: str, x: Node, *parameters: float, where: str) -> Node:
-    """A named function. A kernel holds its parameters in float32, unless it works in float64."""
-    held = Format("float64" if x.dtype == np.float64 else "float32").round(parameters)
+    """A named function."""
+    held = parameter_format(x).round(parameters)
     return function(f"{name}({', '.join(['{}', *map(decimal, held)])})", x, where=where)
 
 

@@ -17,11 +17,9 @@ from .steps import Parts, between_layers
 _MOST_BYTES = 2**28
 
 
-class NNet(NamedTuple):
+class _NNet(NamedTuple):
     """A file's numbers. `means` and `ranges` have one for each input, then one for all outputs."""
 
-    least: Doubles
-    greatest: Doubles
     means: Doubles
     ranges: Doubles
     layers: list[tuple[Doubles, Doubles]]
@@ -29,7 +27,7 @@ class NNet(NamedTuple):
 
 def read(path: object, fmt: FormatLike, normalize: bool) -> Parts:
     fmt, normalize = Format(fmt), as_flag(normalize, "normalize")
-    file = parse(as_path(path), fmt, normalize)
+    file = _parse(as_path(path), fmt, normalize)
     steps = between_layers(file.layers, "relu")
     if normalize:
         steps[:0] = (
@@ -40,7 +38,7 @@ def read(path: object, fmt: FormatLike, normalize: bool) -> Parts:
     return Parts(steps, fmt, None)
 
 
-def parse(path: str, fmt: Format, normalize: bool) -> NNet:
+def _parse(path: str, fmt: Format, normalize: bool) -> _NNet:
     """The decimals that the network uses are rounded to `fmt`, and the others to float64."""
     lines, wide = _Lines(path), Format("float64")
     depth, inputs, outputs, _ = lines.sizes(
@@ -50,9 +48,9 @@ def parse(path: str, fmt: Format, normalize: bool) -> NNet:
     if (widths[0], widths[-1]) != (inputs, outputs):
         raise lines.error(f"the widths must begin with {inputs} and end with {outputs}")
     lines.cells(None, "an unused flag")
-    least, greatest = (
-        lines.numbers(inputs, f"the {end} inputs", wide) for end in ("least", "greatest")
-    )
+    # The network does not clamp its inputs, so these two lines are only checked.
+    for end in ("least", "greatest"):
+        lines.numbers(inputs, f"the {end} inputs", wide)
     means, ranges = (
         lines.numbers(inputs + 1, f"the {what}", fmt if normalize else wide, normalize)
         for what in ("means", "ranges")
@@ -63,7 +61,7 @@ def parse(path: str, fmt: Format, normalize: bool) -> NNet:
         bias = [lines.numbers(1, f"a bias of layer {index}", fmt, True) for _ in range(after)]
         layers.append((np.array(rows), np.concatenate(bias)))
     lines.require_end()
-    return NNet(least, greatest, means, ranges, layers)
+    return _NNet(means, ranges, layers)
 
 
 class _Lines:

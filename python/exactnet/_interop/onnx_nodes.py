@@ -80,13 +80,10 @@ class Operation:
         if result is not None:
             return result
         if "Conv" in self._kind:
-            raise Unsupported("it is a convolution, and a network's layers are fully connected")
+            raise Unsupported(graph.A_CONVOLUTION)
         if sum(isinstance(each, Node) for each in self._operands) > 1:
-            raise Unsupported("it joins two branches; a network is a chain")
-        raise Unsupported(
-            "with these operands it is not a fully connected layer, an activation, arithmetic "
-            "with a constant or a change of shape"
-        )
+            raise Unsupported(graph.A_JOIN)
+        raise Unsupported(f"with these operands {graph.OF_NO_KNOWN_KIND}")
 
     def _layer(self) -> Node | None:
         where = self._where

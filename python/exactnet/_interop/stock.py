@@ -14,7 +14,10 @@ def stock_name(activation: Activation | str) -> str:
         return activation.name
     if not activation.name and (name := activation._core.nearest_function()):
         return name
-    raise InputError(f"{activation} is like no stock activation; name one with activation=")
+    raise InputError(
+        f"{activation} is like no stock activation; to_torch and to_onnx take the name of one as "
+        "activation="
+    )
 
 
 def exported_name(net: Network, activation: str | None = None) -> str:

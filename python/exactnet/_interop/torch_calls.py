@@ -62,8 +62,7 @@ class Calls:
         kind, is_first = _ARITHMETIC[name], not isinstance(input, Node)
         x, operand = (other, input) if is_first else (input, other)
         if isinstance(operand, int | float):
-            # PyTorch holds a Python number in float32, also beside a tensor of 16 bits.
-            scalar = Format("float64" if x.dtype == np.float64 else "float32").round(operand)
+            scalar = graph.parameter_format(x).round(operand)
             return graph.with_scalar(kind, x, np.asarray(scalar), is_first, self._where)
         return graph.arithmetic(kind, _operand(input), _operand(other), self._where)
 
@@ -228,7 +227,7 @@ def _operand(value: Any) -> Node | Array:
 
 def _constant(value: Any) -> Array:
     if isinstance(value, Node):
-        raise Unsupported("it joins two branches; a network is a chain")
+        raise Unsupported(graph.A_JOIN)
     return as_array(value, "a constant")
 
 

@@ -63,12 +63,8 @@ def _first_weights(calls: list[Any]) -> Any:
 
 
 def _unknown(call: Any) -> str:
-    if "conv" in getattr(call.target, "__name__", ""):
-        return "it is a convolution, and a network's layers are fully connected"
-    return (
-        "it is not a fully connected layer, an activation, arithmetic with a constant or a "
-        "change of shape"
-    )
+    is_convolution = "conv" in getattr(call.target, "__name__", "")
+    return graph.A_CONVOLUTION if is_convolution else graph.OF_NO_KNOWN_KIND
 
 
 class _Walk:

@@ -14,7 +14,7 @@ from .smtlib import All, Formula, Inequality, Some, parse
 
 __all__ = ["Case", "End", "Inequality", "read_property"]
 
-MOST_CLAUSES = 100_000
+_MOST_CLAUSES = 100_000
 # In all clauses together, and likewise the ends of all boxes.
 _MOST_INEQUALITIES = 10_000_000
 _MOST_BYTES = 2**26
@@ -57,9 +57,9 @@ def read_property(path: str | os.PathLike[str], inputs: int, outputs: int) -> li
     common = _tightened({}, (part for part in parts if _is_bound(part, inputs)))
     rest = All(tuple(part for part in parts if not _is_bound(part, inputs)))
     count, length = _size(rest)
-    if count > MOST_CLAUSES or length > _MOST_INEQUALITIES:
+    if count > _MOST_CLAUSES or length > _MOST_INEQUALITIES:
         raise LimitError(
-            f"{name} expands past the limit of {MOST_CLAUSES:,} clauses, or of "
+            f"{name} expands past the limit of {_MOST_CLAUSES:,} clauses, or of "
             f"{_MOST_INEQUALITIES:,} inequalities in them"
         )
     if _is_empty(common, {}):
@@ -106,7 +106,7 @@ def _size(formula: Formula) -> tuple[int, int]:
             count, length = count * more, length * more + longer * count
         else:
             count, length = count + more, length + longer
-        count, length = min(count, MOST_CLAUSES + 1), min(length, _MOST_INEQUALITIES + 1)
+        count, length = min(count, _MOST_CLAUSES + 1), min(length, _MOST_INEQUALITIES + 1)
     return count, length
 
 

@@ -98,9 +98,9 @@ def claims(formats: "FormatLike | Iterable[FormatLike]" = FORMATS) -> Iterator[C
         for name in _BOUNDED:
             yield _claim("Corollary 9", name, Activation(name, fmt), True, fmt.greatest)
         for name in _THROUGH_THE_ORIGIN:
-            yield _claim("Corollary 12", name, Activation(name, fmt), True, usual_radius(fmt))
+            yield _claim("Corollary 12", name, Activation(name, fmt), True, _usual_radius(fmt))
         for name in (*_BOUNDED, *_THROUGH_THE_ORIGIN[1:]):
-            radius = fmt.greatest if name in _BOUNDED else usual_radius(fmt)
+            radius = fmt.greatest if name in _BOUNDED else _usual_radius(fmt)
             yield _bounded_error(name, fmt, Interval(-radius, radius))
 
 
@@ -116,7 +116,7 @@ def _bounded_error(name: str, fmt: Format, domain: Interval) -> Claim:
     return Claim("Bounded error", f"{name} within 1 ulp", fmt, True, domain, *computed, greatest)
 
 
-def usual_radius(fmt: Format) -> float:
+def _usual_radius(fmt: Format) -> float:
     """The greatest value below `2^(emax - 2)`."""
     return float(fmt.next_down(2.0 ** (math.frexp(fmt.greatest)[1] - 3)))
 

@@ -16,11 +16,11 @@ _INTEGER = re.compile(r"[-+]?\d+")
 _PATTERN = re.compile(r"0x[\da-f]+|0b[01]+", re.I)
 
 # Names the cell at an index, by its file, line and column.
-Place = Callable[[int], str]
+_Place = Callable[[int], str]
 
 
 def parse(
-    cells: list[str], place: Place, hints: list[str], fmt: Format, request: Request, to: Format
+    cells: list[str], place: _Place, hints: list[str], fmt: Format, request: Request, to: Format
 ) -> list[float]:
     """Numbers are read as values of `to`. Bit patterns are always those of `fmt`.
 
@@ -92,7 +92,7 @@ class DecimalMarks:
     # The marks that some cell shows to be decimal, since they cannot be grouping its digits.
     decimal: set[str] = field(default_factory=set)
 
-    def with_points(self, cells: list[str], place: Place) -> list[str]:
+    def with_points(self, cells: list[str], place: _Place) -> list[str]:
         text = "".join(cells)
         for mark in {".", ","} - self.decimal:
             for index, cell in enumerate(cells if mark in text else ()):
