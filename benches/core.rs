@@ -106,17 +106,15 @@ fn whole_float16(criterion: &mut Criterion) {
         Table::new(Matrix::new(x, 1).unwrap(), Matrix::new(y, 1).unwrap(), &format).unwrap();
     let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress).unwrap();
     let backend = Backend::fastest();
-    let construct = || {
-        exactnet::construct(&table, &gelu, &Scope::PORTABLE, exactnet::Layout::Sparse, &progress)
-            .unwrap()
-    };
+    let construct =
+        || exactnet::construct(&table, &gelu, &Scope::PORTABLE, backend, &progress).unwrap();
     let network = construct();
 
     let mut group = criterion.benchmark_group("whole-float16");
     group.sample_size(10);
     group.bench_function("construct", |bench| bench.iter(construct));
     group.bench_function("verify", |bench| {
-        bench.iter(|| exactnet::verify(&network, &table, &Scope::PORTABLE, &progress))
+        bench.iter(|| exactnet::verify(&network, &table, &Scope::PORTABLE, backend, &progress))
     });
     group.bench_function("evaluate", |bench| {
         bench.iter(|| network.evaluate(&table.inputs, &Execution::default(), 0, backend, &progress))

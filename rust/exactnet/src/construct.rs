@@ -1,13 +1,12 @@
 use exactnet_construct::UnseparatedPair;
 use exactnet_job::ConstructionStage;
 use exactnet_network::show_point;
-use exactnet_verify::record_proof;
+use exactnet_verify::{record_proof, verify};
 
 use crate::reach::{require_distinct_operands, require_reachable_targets};
 use crate::refusal::Diagnosis;
 use crate::{
     Activation, Error, Execution, Layout, Network, Progress, Result, Scope, Table, Verdict, exceed,
-    verify,
 };
 
 const MOST_SAMPLED_POINTS: usize = 2000;
@@ -20,19 +19,20 @@ const GUESSES: usize = 6;
 ///
 /// ```
 /// # use exactnet::{
-/// #     Activation, Format, Function, Layout, Matrix, Progress, Scope, Table, Verdict, construct,
-/// #     verify,
+/// #     Activation, Backend, Format, Function, Layout, Matrix, Progress, Scope, Table, Verdict,
+/// #     construct_in_layout, verify,
 /// # };
 /// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
 /// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
 /// let x = Matrix::new(vec![0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0], 2)?;
 /// let xor = Table::new(x, Matrix::new(vec![0.0, 1.0, 1.0, 0.0], 1)?, &format)?;
 ///
-/// let network = construct(&xor, &relu, &Scope::PORTABLE, Layout::Sparse, &progress)?;
-/// assert_eq!(verify(&network, &xor, &Scope::PORTABLE, &progress)?, Verdict::Proved);
+/// let scope = Scope::PORTABLE;
+/// let network = construct_in_layout(&xor, &relu, &scope, Layout::Compact, &progress)?;
+/// assert_eq!(verify(&network, &xor, &scope, Backend::fastest(), &progress)?, Verdict::Proved);
 /// # Ok::<(), exactnet::Error>(())
 /// ```
-pub fn construct(
+pub fn construct_in_layout(
     table: &Table,
     activation: &Activation,
     scope: &Scope,

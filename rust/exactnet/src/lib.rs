@@ -6,7 +6,7 @@
 //!
 //! | to | start from |
 //! |---|---|
-//! | construct an exact network | [`construct()`], [`Table`], [`Activation`] |
+//! | construct an exact network | [`construct()`], [`construct_in_layout`], [`Table`] |
 //! | run or verify a network | [`Network`], [`verify`], [`output_bounds`], [`verify_property`] |
 //! | test a kernel | [`Product`], [`Sum`], [`reveal_matmul`], [`reveal_order`], [`audit`] |
 //! | ask what an activation can represent | [`check_universal`], [`check_tolerance`], [`paper`] |
@@ -18,18 +18,16 @@
 //! # Construct a network
 //!
 //! ```
-//! use exactnet::{
-//!     Activation, Backend, Format, Function, Layout, Matrix, Progress, Scope, Table, construct,
-//! };
+//! use exactnet::{Activation, Backend, Format, Function, Matrix, Progress, Scope, Table};
 //!
 //! let (format, progress) = (Format::FLOAT16, Progress::default());
 //! let x = Matrix::new(vec![-1.0, 0.0, 65504.0], 1)?;
 //! let y = Matrix::new(vec![3.0, f64::INFINITY, -0.5], 1)?;
 //! let table = Table::new(x, y, &format)?;
 //! let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress)?;
-//! let network = construct(&table, &gelu, &Scope::PORTABLE, Layout::Sparse, &progress)?;
-//!
 //! let backend = Backend::fastest();
+//! let network = exactnet::construct(&table, &gelu, &Scope::PORTABLE, backend, &progress)?;
+//!
 //! let outputs = network.evaluate(&table.inputs, &Default::default(), 0, backend, &progress)?;
 //! assert_eq!(outputs.into_values(), [3.0, f64::INFINITY, -0.5]);
 //! # Ok::<(), exactnet::Error>(())
@@ -41,8 +39,8 @@
 //!
 //! ```
 //! use exactnet::{
-//!     Activation, Bound, Format, Function, Layer, Matrix, Network, Progress, Scope, Table,
-//!     Verdict, output_bounds, verify,
+//!     Activation, Backend, Bound, Format, Function, Layer, Matrix, Network, Progress, Scope,
+//!     Table, Verdict, output_bounds, verify,
 //! };
 //!
 //! let (format, scope, progress) = (Format::FLOAT16, Scope::PORTABLE, Progress::default());
@@ -53,7 +51,8 @@
 //! assert_eq!(bounds, [[Bound::between(2048.0, 2050.0)]]);
 //!
 //! let table = Table::new(x, Matrix::new(vec![2050.0], 1)?, &format)?;
-//! let Verdict::Refuted(run) = verify(&network, &table, &scope, &progress)? else { panic!() };
+//! let verdict = verify(&network, &table, &scope, Backend::fastest(), &progress)?;
+//! let Verdict::Refuted(run) = verdict else { panic!() };
 //! assert_eq!(run.got, [2048.0]);
 //! # Ok::<(), exactnet::Error>(())
 //! ```
@@ -94,12 +93,13 @@ mod overflow;
 pub mod paper;
 mod reach;
 mod refusal;
+mod released;
 mod sweep;
 mod tolerance;
 mod universal;
 mod widest;
 
-pub use construct::construct;
+pub use construct::construct_in_layout;
 pub use distinguish::{Distinguishability, Separation, Separator, require_ranges};
 pub use domain::Domain;
 pub use exactnet_activation::{
@@ -126,10 +126,10 @@ pub use exactnet_reduction::{BiasPosition, Execution, Narrowed, Order, Scope, Tr
 pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
 pub use exactnet_verify::{
     Case, ClassVerdict, Counterexample, Difference, Doubt, Inequality, PropertyVerdict, Stop,
-    Verdict, box_bounds, find_difference, find_difference_in_box, output_bounds, verify,
-    verify_classes, verify_property,
+    Verdict, box_bounds, find_difference_in_box, output_bounds, verify_classes, verify_property,
 };
 pub use finding::{Finding, Status};
+pub use released::{Widest, construct, distinguish, find_difference, separating_step, verify};
 pub use sweep::sweep_parts;
 pub use tolerance::{check_tolerance, greatest_tolerance};
 pub use universal::{check_universal, check_universal_briefly};
