@@ -154,6 +154,22 @@ def test_drawn_formulas_in_wide_formats(text, exact, data):
             assert_same_values([activation(x), *activation([x, x])], [y] * 3)
 
 
+# Each is rewritten into a form that does not cancel if `{c}` is 1 and `{u}` is `x`.
+REWRITTEN = [
+    *("{c} + erf(x)", "tanh(x) + {c}", "{c} - exp(x)", "{c} - erf(x)", "{c} - tanh(x)"),
+    *("exp(x) - {c}", "{u} - tanh(x)", "{u} / ({c} + abs(x))", "exp({u}) / ({c} + exp(x))"),
+    *("log({c} + x)", "log({c} / x)", "log({c} * exp(x))", "log1p(exp(x) / {c})", "{u} - x"),
+]
+
+
+@pytest.mark.parametrize("template", REWRITTEN)
+def test_a_rewritten_form_and_those_that_only_look_like_it(template):
+    x = [each for each in E5M2.finite()[::3] if abs(each) < 40]
+    for text in {template.format(c=c, u=u) + " + 0" for c in "12" for u in ("x", "(x / 3)")}:
+        expected = [formulas.correctly_rounded(text, each, FLOAT32) for each in x]
+        assert_same_values(en.Activation.from_formula(text, "float32")(x), expected)
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -250,7 +266,12 @@ def test_exact_values_and_the_grammar(text, x, expected):
         ("log(sigmoid(x))", (-INF, 0)),
         ("sqrt(x**2 + 1) - 2 * x", (INF, -INF)),
         ("where(exp(x) < x**2, 1, 2)", (1, 2)),
+        ("log(1 / (x * x))", (-INF, -INF)),
+        ("tanhshrink(x) / x", (1, 1)),
+        ("where(tanh(x) < 1, 1, 2) + where(erf(x) > -1, 4, 8)", (5, 5)),
+        ("where(2 < 2, 1, 2) + where(2 <= 2, 4, 8)", (6, 6)),
         # These have no limit.
+        ("x + 2 * x * sin(x)", (NAN, NAN)),
         ("1 + 1e-30 * sin(x)", (NAN, NAN)),
         ("x * cos(x)", (NAN, NAN)),
         ("sqrt(1 / x)", (NAN, 0)),

@@ -33,6 +33,9 @@ mod rounded_function;
 mod sampled;
 mod shape;
 mod table;
+#[cfg(test)]
+#[path = "../tests/unit/mod.rs"]
+mod tests;
 mod tolerance;
 
 pub use activation::Activation;

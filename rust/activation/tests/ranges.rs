@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use exactnet_activation::{Activation, Function, RealFunction};
-use exactnet_float::{Bound, Format};
+use exactnet_activation::{Activation, Formula, Function, RealFunction, Tolerance};
+use exactnet_float::{Bound, Encoding, Format, Overflow};
 use exactnet_job::Progress;
 
 /// Calls `check` with the query's answer and the true range, for intervals between the ranks.
@@ -91,6 +91,7 @@ fn formulas_give_ranges_that_hold_and_are_nearly_all_exact() {
         "abs(abs(x) - 2) * cos(x / 9)",
         "sqrt(4 - x * x) + erfc(x)",
         "x**3 - 30 * x",
+        "sqrt(x**3) / (x + 40) - sqrt(abs(-x))",
         "x * (27 + x**2) / (27 + 9 * x**2) - tanh(x / (x**2 + 1))",
     ];
     for text in names.chain(others.map(String::from)) {
@@ -110,6 +111,69 @@ fn formulas_give_ranges_that_hold_where_their_shape_is_not_known() {
             ["x * sin(x)", "cos(x) / 3 - abs(sin(x))", "x / (3 + abs(x))", "x / sqrt(1 + x * x)"]
         {
             assert!(scan_formula(text, format, &ranks) > 0.1);
+        }
+    }
+}
+
+#[test]
+fn a_range_finds_the_value_beside_a_turning_point() {
+    let format = Format::ieee(9, 8).unwrap();
+    for function in [Function::Gelu, Function::GeluTanh, Function::Swish, Function::Mish] {
+        let ranks: Vec<i64> = format.ranks_between(-1.35, -0.7).step_by(3).collect();
+        scan(function, format, &ranks, |answer, truth| answer == truth);
+    }
+}
+
+#[test]
+fn ranges_hold_where_overflow_is_nan() {
+    let format = Format::new(5, 12, Encoding::TopNan, Overflow::Nan).unwrap();
+    let ranks: Vec<i64> = format.ranks_between(-2000.0, 2000.0).step_by(9001).collect();
+    for function in [Function::Cosh, Function::OnePlusSquare] {
+        scan(function, format, &ranks, |answer, truth| answer.encloses(truth));
+    }
+}
+
+fn in_float32(function: Function) -> Activation {
+    Activation::correctly_rounded(function, Format::FLOAT32, &Progress::default()).unwrap()
+}
+
+#[test]
+fn a_range_has_both_the_chosen_results_at_infinity_and_the_finite_ones() {
+    let tanh = in_float32(Function::Tanh).with_infinities([0.25, 0.5]).unwrap();
+    assert_eq!(tanh.range(Bound::NUMBERS), Bound::within(1.0));
+    assert_eq!(tanh.range(Bound::between(-f64::INFINITY, -50.0)), Bound::between(-1.0, 0.25));
+    assert_eq!(tanh.range(Bound::of(f64::INFINITY)), Bound::of(0.5));
+}
+
+#[test]
+fn a_tolerance_widens_a_range_at_both_ends() {
+    let reference = in_float32(Function::Identity);
+    let tolerance = Tolerance { reference, steps: 3, exact_zero: true, at_infinity: true };
+    let step = f64::from(f32::EPSILON);
+    let wider = Bound::between(1.25 - 3.0 * step, 1.5 + 3.0 * step);
+    assert_eq!(tolerance.range(Bound::between(1.25, 1.5)), wider);
+}
+
+#[test]
+fn a_formula_bounds_its_values_and_slopes_on_every_part() {
+    let formula: Formula = "x**3 - x".parse().unwrap();
+    let [values, slopes] = formula.values_and_slopes(1.0, 2.0, 64);
+    assert!(values.encloses(Bound::between(0.0, 6.0)) && values.width() < 6.1);
+    assert!(slopes.encloses(Bound::between(2.0, 11.0)) && slopes.width() < 9.1);
+    // Its slope would be zero wherever it is defined.
+    let partly_defined: Formula = "where(log(x) < 1e9, 1, 1)".parse().unwrap();
+    assert_eq!(partly_defined.values_and_slopes(-1.0, 1.0, 1), [Bound::NUMBERS; 2]);
+}
+
+#[test]
+fn results_that_tell_the_zeros_apart_are_noticed() {
+    for format in [Format::FLOAT8_E5M2, Format::FLOAT32] {
+        let others = Format::FLOAT8_E5M2.values_by_pattern().filter(|&x| x != 0.0 && !x.is_nan());
+        let others: Vec<_> = others.map(|x| (x, 1.0)).collect();
+        for (at_negative_zero, is_ignored) in [(2.0, true), (3.0, false)] {
+            let pairs = [&others[..], &[(0.0, 2.0), (-0.0, at_negative_zero)]].concat();
+            let activation = Activation::from_pairs(pairs, format, None).unwrap();
+            assert_eq!(activation.ignores_signs_and_payloads(), is_ignored, "{format}");
         }
     }
 }

@@ -43,6 +43,9 @@ fn two_bounds() {
         assert_eq!(a.is_disjoint_from(b), first & second == 0, "{a:?} {b:?}");
         let opposes = |x: f64| values_in(second & !NAN).any(|y| (x + y).is_nan());
         assert_eq!(a.may_oppose(b), values_in(first & !NAN).any(opposes), "{a:?} {b:?}");
+        if first & second != 0 {
+            assert_eq!(a.refined(b), values_in(first & second).map(Bound::of).collect());
+        }
         if first != 0 && second != 0 {
             assert_eq!(a.is_apart_from(b), first & second == 0 && (first | second) & NAN == 0);
         }

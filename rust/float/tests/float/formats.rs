@@ -2,7 +2,8 @@
 
 use exactnet_float::simd::{Backend, F32Subset};
 use exactnet_float::{
-    Bound, Encoding, Format, Overflow, RangeTable, exponent_of, furthest, lowest_bit, power_of_two,
+    Bound, Encoding, Engine, Format, Overflow, RangeTable, Rounding, exponent_of, furthest,
+    lowest_bit, power_of_two,
 };
 use num_bigint::BigInt;
 
@@ -235,5 +236,37 @@ fn searches() {
     for (first, last) in (0..16).flat_map(|first| (first..16).map(move |last| (first, last))) {
         let (left, right) = table.cover(first, last);
         assert_eq!(left | right, (2 << last) - (1 << first));
+    }
+}
+
+#[test]
+fn rounding_outwards_in_a_common_part_encloses_any_rounding_to_either_format() {
+    let formats = small_formats();
+    for (a, b) in formats.iter().flat_map(|a| formats.iter().map(move |b| (a, b))) {
+        let common = a.common_part(b);
+        let limit = common.greatest();
+        assert!(2.0 * limit > a.greatest().min(b.greatest()));
+        assert!(common.round_by(limit.next_up(), Rounding::Up).is_nan());
+        for x in magnitudes(&Format::ieee(6, 5).unwrap()).into_iter().filter(|&x| x <= limit) {
+            for end in [Rounding::Down, Rounding::Up].map(|mode| common.round_by(x, mode)) {
+                assert!(a.round(end) == end && b.round(end) == end, "{a} and {b} at {x}");
+            }
+        }
+    }
+}
+
+/// The table of `docs/matmul.md`, as the products in a step and the bits that are kept.
+#[test]
+fn each_engine_has_its_widths_for_each_format() {
+    let expected = [
+        ("float16", [(4, 23), (8, 24), (8, 24), (16, 25), (16, 25)]),
+        ("bfloat16", [(0, 0), (8, 24), (8, 24), (16, 25), (16, 25)]),
+        ("tf32", [(0, 0), (4, 24), (4, 24), (8, 25), (8, 25)]),
+        ("e5m2", [(0, 0), (0, 0), (16, 13), (32, 13), (32, 25)]),
+        ("e3m2fn", [(0, 0); 5]),
+    ];
+    for (name, widths) in expected {
+        let found = Engine::NAMED.map(|engine| engine.datapath(&named(name)));
+        assert_eq!(found.map(|it| it.map_or((0, 0), |it| (it.block_size, it.kept_bits))), widths);
     }
 }

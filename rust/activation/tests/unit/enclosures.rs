@@ -1,0 +1,98 @@
+//! Enclosures hold what far longer arithmetic gives. A result in a format hardly ever shows a radius
+//! that is too small, so these tests look at the ends themselves.
+
+use exactnet_float::{Format, power_of_two};
+use exactnet_job::Random;
+
+use super::among;
+use crate::Function;
+use crate::real::formulas::enclose;
+use crate::real::{Ball, Constant, Enclosure, Wide};
+
+const LONG: u64 = 600;
+
+/// The ends of `wide − exact`.
+fn offsets(wide: Wide, exact: &Wide) -> (f64, f64) {
+    (wide.with_precision(LONG) - exact.clone()).round_ends(&Format::FLOAT64)
+}
+
+fn holds(wide: Wide, exact: &Wide) -> bool {
+    let (below, above) = offsets(wide, exact);
+    below <= 0.0 && 0.0 <= above
+}
+
+/// A ball, and two numbers in it that are as far apart as it was asked to be wide.
+fn ball(random: &mut Random) -> (Ball, [Wide; 2]) {
+    let high = random.significand() * power_of_two(among(random, &[-30, 0, 0, 5]));
+    let spread = power_of_two(among(random, &[-2, -20, -55, -80, -200]));
+    let lows = [(); 2].map(|()| high * spread * random.significand());
+    let [a, b] = lows.map(|low| Ball::of(high) + Ball::of(low));
+    (a.hull(b), lows.map(|low| Wide::of(high, LONG).plus(low)))
+}
+
+fn operate<E: Enclosure>(operation: usize, a: E, b: E) -> E {
+    match operation {
+        0 => a + b,
+        1 => a - b,
+        2 => a * b,
+        _ => a / b.squared(),
+    }
+}
+
+#[test]
+fn an_operation_on_balls_holds_its_result_for_any_members() {
+    let mut random = Random::new(0);
+    for operation in (0..4).cycle().take(4000) {
+        let ((a, in_a), (b, in_b)) = (ball(&mut random), ball(&mut random));
+        let result = operate(operation, a, b);
+        let (least, greatest) = result.round_ends(&Format::FLOAT64);
+        for (x, y) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            let exact = operate(operation, in_a[x].clone(), in_b[y].clone());
+            let nearest = exact.round_ends(&Format::FLOAT64).0;
+            assert!(least <= nearest && nearest <= greatest, "{operation}: {a:?} {b:?}");
+            if greatest.is_finite() {
+                assert!(holds(result.to_wide(), &exact), "{operation}: {a:?} {b:?}");
+                assert!(nearest.abs() <= power_of_two(result.size() as i32));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_ball_holds_the_interval_that_it_is_made_from() {
+    let mut random = Random::new(0);
+    for _ in 0..500 {
+        let (_, ends) = ball(&mut random);
+        let around = Ball::around(ends[0].clone().hull(ends[1].clone()));
+        assert!(ends.iter().all(|end| holds(around.to_wide(), end)), "{around:?}");
+    }
+}
+
+#[test]
+fn each_function_is_enclosed_and_to_nearly_the_whole_precision() {
+    let mut random = Random::new(0);
+    for function in Function::all().into_iter().cycle().take(900) {
+        let reach = if matches!(function, Function::Sin | Function::Cos) { 40 } else { 2 };
+        let x =
+            random.significand() * power_of_two(among(&mut random, &[-40, -3, -1, 0, 1, reach]));
+        let exact = enclose(function, x, Wide::of(x, 256));
+        let size = exact.round_ends(&Format::FLOAT64).0.abs();
+        let ball = enclose(function, x, Ball::of(x)).to_wide();
+        for (wide, bits) in [(ball, 60), (enclose(function, x, Wide::of(x, 64)), 36)] {
+            let (below, above) = offsets(wide, &exact);
+            assert!(below <= 0.0 && 0.0 <= above, "{function}({x:e}): {below:e} to {above:e}");
+            assert!(above - below <= size * power_of_two(-bits), "{function}({x:e})");
+        }
+    }
+}
+
+#[test]
+fn a_square_root_and_a_constant_are_enclosed_at_a_low_precision() {
+    for n in 2..200 {
+        let root = Wide::of(n.into(), 12).sqrt().with_precision(LONG);
+        assert!(holds(root.squared(), &Wide::of(n.into(), LONG)), "{n}");
+    }
+    for constant in Constant::ALL {
+        assert!(holds(constant.at(16), &constant.at(LONG)));
+    }
+}

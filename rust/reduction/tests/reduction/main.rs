@@ -1,0 +1,5 @@
+mod bounds;
+mod distances;
+mod draws;
+mod engines;
+mod executions;
