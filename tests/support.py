@@ -266,3 +266,15 @@ def _matmul_session(dtype):
 
 def onnx_matmul(a, b):
     return _matmul_session(a.dtype).run(None, {"a": a, "b": b})[0]
+
+
+def on_every_back_end(call):
+    """The result, on whose every bit they must agree."""
+    try:
+        results = [en.set_backend(name) or call() for name in en.available_backends()]
+    finally:
+        en.set_backend(None)
+    for result in results[1:]:
+        assert_same_bits(result, results[0])
+        assert doubles(result).tobytes() == doubles(results[0]).tobytes()
+    return results[0]

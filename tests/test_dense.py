@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import exactnet as en
-from support import assert_same_bits, doubles
+from support import assert_same_bits, doubles, on_every_back_end
 
 FORMATS = [
     *map(
@@ -16,16 +16,6 @@ FORMATS = [
     *map(en.Format, ["e4m3fn", "e5m2fnuz", "e4m3b11fnuz", "e3m2fn"]),
     en.Format("e4m3fn", overflow="saturate"),
 ]
-
-
-def on_every_back_end(call):
-    try:
-        results = [en.set_backend(name) or call() for name in en.available_backends()]
-    finally:
-        en.set_backend(None)
-    for result in results[1:]:
-        assert_same_bits(result, results[0])
-    return results[0]
 
 
 def finite(fmt, values):

@@ -5,6 +5,7 @@ import json
 import math
 import pickle
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from support import (
     assert_replays,
     assert_same_values,
     doubles,
+    on_every_back_end,
     random_targets,
     trees,
 )
@@ -124,12 +126,7 @@ def test_networks_under_an_execution_for_each_layer(family, data):
     under, arithmetics = zip(*drawn, strict=True)
     x = [vector(data.draw, st.sampled_from(family.finite), net.widths[0]) for _ in range(3)]
     expected = np.array([by_oracle(family, layers, row, orders, arithmetics) for row in x])
-    try:
-        for backend in en.available_backends():
-            en.set_backend(backend)
-            assert_same_values(net(x, under), expected)
-    finally:
-        en.set_backend(None)
+    assert_same_values(on_every_back_end(partial(net, x, under)), expected)
     bounds = en.output_bounds(net, x, under)
     is_within = (bounds.least <= expected) & (expected <= bounds.greatest)
     assert np.where(np.isnan(expected), bounds.nan_possible, is_within).all()
@@ -306,12 +303,20 @@ def test_the_dense_kernels_give_the_softfloats_bits(name, accumulator, scale):
         if name == "binary8p4se" and "operands" in options:
             continue
         under = en.Execution(order, accumulator=accumulator, **options)
-        try:
-            results = [en.set_backend(each) or net(x, under) for each in en.available_backends()]
-        finally:
-            en.set_backend(None)
-        for result in results[1:]:
-            assert doubles(result).tobytes() == doubles(results[0]).tobytes(), under
+        on_every_back_end(partial(net, x, under))
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "float32"])
+@pytest.mark.parametrize("accumulator", [None, "float32"])
+def test_the_dense_kernels_notice_small_inputs_under_ordinary_weights(name, accumulator):
+    """They choose a quicker kernel if no product can come near the subnormals."""
+    fmt, rng = en.Format(name), np.random.default_rng(0)
+    weights = fmt.round(rng.choice([-1, 1], (33, 5)) * rng.uniform(0.25, 1, (33, 5)))
+    net = en.Network([(weights, np.zeros(33))], en.Activation("identity", fmt))
+    x = fmt.round(fmt.least_normal * rng.choice([-1, 1], (64, 5)) * rng.uniform(1, 4, (64, 5)))
+    for options in KERNELS:
+        under = en.Execution(accumulator=accumulator, **options)
+        on_every_back_end(partial(net, x, under))
 
 
 def test_specialising_keeps_the_nan_of_an_operand_that_overflows():

@@ -118,6 +118,7 @@ impl CutAffine<'_> {
             let lowered = |x: f64| x * (1.0 - of_product.copysign(x)) - error;
             Bound { least: lowered(x.least), greatest: -lowered(-x.greatest), ..x }
         };
+        // Nothing here rules out an overflow, and mixed roundings allow for one.
         let mixed = roundings.for_overflow();
         let mixed = mixed.as_ref().unwrap_or(roundings);
         let mut alone = mixed.product(weight, input);

@@ -50,6 +50,7 @@ impl Sum {
         let values: Vec<f64> = sum.products.iter().map(|&(w, x)| accumulator.mul(w, x)).collect();
         let keys: [fn(f64) -> f64; 4] = [|x| x, |x| -x, |x| x.abs(), |x| -x.abs()];
 
+        // The fifth familiar order is only an older version of the fourth.
         let candidate = |index: usize| match index {
             ..4 => Order::FAMILIAR[index].clone(),
             4..8 => sorted(&values, keys[index - 4]).into(),

@@ -5,6 +5,7 @@ use exactnet_job::Random;
 
 use super::among;
 use crate::interval::{Defined, Elementary, End, Interval, Ratio};
+use crate::real::Wide;
 
 /// Enough for a sum of any two `f64` to be exact.
 const EXACT: u64 = 4096;
@@ -118,4 +119,10 @@ fn a_function_holds_its_value_for_any_member() {
         narrow += usize::from(single(low) == single(high));
     }
     assert!(narrow > 1250, "only {narrow} results decide a float32 value");
+}
+
+#[test]
+fn the_open_interval_around_an_enclosure_has_its_ends_inside() {
+    let around = Interval::around(Wide::of(1.5, 64), 64);
+    assert!(around.low < exact(1.5) && exact(1.5) < around.high);
 }

@@ -1,8 +1,8 @@
 //! The bounds on a range of inputs hold what each engine gives at every input in it.
 
-use exactnet_float::{Bound, Engine, Format, Rounding};
+use exactnet_float::{Bound, Datapath, Engine, Format, Rounding};
 use exactnet_job::Random;
-use exactnet_reduction::{NeuronBounder, Scope, Summation};
+use exactnet_reduction::{BiasPosition, Execution, NeuronBounder, Scope, Summation};
 
 use crate::draws::{Draws, run};
 
@@ -85,4 +85,36 @@ fn some_neurons() {
 #[ignore = "slow"]
 fn many_neurons() {
     compare(4_000_000);
+}
+
+/// The engines keep just enough bits for a lone product, so that a cut often changes a result.
+#[test]
+fn a_neuron_with_one_input_is_bounded_at_every_input_of_a_range() {
+    let (mut draws, mut reached) = (Draws(Random::new(0)), 0);
+    for _ in 0..40_000 {
+        let format = &Format::ieee(draws.among(&[4, 5]), draws.among(&[1, 2, 3])).unwrap();
+        let kept_bits = 2 * format.fraction_bits() + draws.among(&[1, 2, 3, 4, 6]);
+        let execution = Execution {
+            engine: Some(Engine::Custom(Datapath { block_size: 4, kept_bits, result_bits: 23 })),
+            accumulator: Some(draws.among(&[Format::FLOAT16, Format::FLOAT32])),
+            bias_position: BiasPosition::First,
+            ..Execution::default()
+        };
+        // Another arithmetic in a second layer lets each operation choose.
+        let later_layers = Vec::from_iter((draws.below(4) > 0).then(Execution::default));
+        let scope = Scope::from(Execution { later_layers, ..execution.clone() });
+        let (weight, first) = (draws.value(format), format.rank(draws.value(format)));
+        let last = (first + draws.among(&[0, 2, 3, 5, 12, 60])).min(format.greatest_rank());
+        let inputs = Bound::between(format.at_rank(first), format.at_rank(last));
+        let shift = 2f64.powi(draws.below(25) as i32 - 12) * draws.0.significand();
+        let bias = format.round_by(weight * inputs.least * shift, Rounding::TowardZero);
+        let bias = draws.among(&[bias, bias, bias, 0.0]);
+
+        let bound = scope.roundings(format).unwrap().affine(weight, inputs, bias);
+        let at = |x| Bound::of(run(&execution, format, &[(weight, x)], bias));
+        let seen: Bound = (first..=last).map(|rank| at(format.at_rank(rank))).collect();
+        assert!(bound.encloses(seen), "{format}, {scope}: {weight:e} · {inputs:?} + {bias:e}");
+        reached += usize::from(bound == seen);
+    }
+    assert!(reached > 30_680, "only {reached} bounds are reached");
 }

@@ -225,3 +225,22 @@ fn leaving_out_the_terms_that_are_zero_changes_no_result() {
         }
     }
 }
+
+#[test]
+fn a_neighbour_with_the_same_terms_and_another_bias_gets_its_own_bound() {
+    let mut bounder = NeuronBounder::new(Scope::PORTABLE.roundings(&Format::FLOAT16).unwrap(), 100);
+    for bias in [1.0, 2.0, 2.0, 1.0] {
+        assert_eq!(bounder.bound([(1.0, Bound::of(4.0)); 3], bias), Bound::of(12.0 + bias));
+    }
+}
+
+#[test]
+fn negating_a_neuron_negates_its_result_just_where_the_roundings_are_symmetric() {
+    let format = &Format::FLOAT16;
+    for rounding in Rounding::ALL {
+        let execution = Execution { rounding, ..Execution::default() };
+        let at = |sign: f64| sign * run(&execution, format, &[(sign, 2048.0)], sign);
+        let roundings = Scope::from(execution.clone()).roundings(format).unwrap();
+        assert_eq!(roundings.is_symmetric(), at(1.0) == at(-1.0), "{rounding}");
+    }
+}

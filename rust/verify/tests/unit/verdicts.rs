@@ -324,6 +324,18 @@ fn nan_at_one_extreme_or_hidden_by_saturation() {
     assert_eq!(bounds(&net, &[-448.0], &scope), [Bound::ANYTHING]);
 }
 
+/// The first block is `∞ − ∞` if one neuron follows each member, and the second lifts the least sum.
+#[test]
+fn nan_in_a_saturating_block_is_not_hidden_by_the_next_block() {
+    let saturating = Format::new(4, 3, Encoding::TopNan, Overflow::Saturate).unwrap();
+    let both = band(&[Function::Relu, Function::Identity], saturating);
+    let hidden: (&[f64], &[f64]) = (&[1.0, 1.0, -1.0], &[0.0; 3]);
+    let net = network(&both, &[hidden, (&[448.0, -448.0, 1.0], &[0.0])]);
+    let (accumulator, narrow_every) = (Format::ieee(5, 4).ok(), 2.try_into().ok());
+    let scope = Scope::from(Execution { accumulator, narrow_every, ..Execution::default() });
+    assert!(bounds(&net, &[-448.0], &scope)[0].nan_possible);
+}
+
 #[test]
 fn an_overflow_counts_even_if_all_that_follows_is_dropped() {
     let relu = band(&[Function::Relu], format());
