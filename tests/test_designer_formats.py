@@ -13,7 +13,7 @@ import exactnet as en
 from oracle import dense
 from oracle.modes import Moded, ieee, p3109, patterns
 from oracle.mpfr import LIMITS, Intervals
-from support import TEN, assert_same_values, doubles
+from support import TEN, assert_same_values, doubles, grid
 
 # Each with whether it saturates.
 FORMATS = {
@@ -80,7 +80,7 @@ def test_activations_are_correctly_rounded(label):
         assert_same_values(en.Activation(name, fmt)(finite), expected)
 
 
-@pytest.mark.parametrize("label", FORMATS)
+@pytest.mark.parametrize("label", grid(FORMATS, usual=lambda label: label != "binary6p5se"))
 def test_verdicts_and_networks_agree_with_brute_force(label):
     (fmt, exact, x), rng, outcomes = made(label), np.random.default_rng(0), Counter()
     for name in TEN:

@@ -8,7 +8,7 @@ import pytest
 
 import exactnet as en
 from oracle.modes import MODES
-from support import doubles
+from support import doubles, grid
 
 SINGLE = en.Scope("any-order", accumulator="float32")
 
@@ -72,8 +72,14 @@ def test_portable_bounds_hold_a_sum_that_every_narrowing_raises(name):
     assert total <= bounds.greatest
 
 
-@pytest.mark.parametrize("name", ["float8_e5m2", "float8_e4m3fn", "bfloat16", "float16", "float32"])
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    grid(
+        ["float8_e5m2", "float8_e4m3fn", "bfloat16", "float16", "float32"],
+        MODES,
+        usual=lambda name, mode: mode == "nearest-even" or name in ("float8_e4m3fn", "float16"),
+    ),
+)
 def test_bounds_hold_what_a_greedy_search_finds(name, mode):
     fmt, rng = en.Format(name), np.random.default_rng(7)
     sizes = [fmt.least_normal, 1.0, fmt.greatest / 256]

@@ -57,9 +57,9 @@ def thousand_points(fmt, name, normal):
 
 
 def in_usual_tier(runtime, fmt, name):
-    """Each activation meets both runtimes there, one in each format."""
-    half_runtime = "torch" if name in ("identity", "tanh", "gelu", "sin") else "onnxruntime"
-    return runtime == half_runtime if fmt == HALF else runtime != half_runtime
+    """Each activation is run once there, and each runtime in both formats."""
+    turn = TEN.index(name)
+    return runtime == RUNTIMES[turn % 2] and (fmt == HALF) == (turn % 4 < 2)
 
 
 @pytest.mark.parametrize(
@@ -85,8 +85,10 @@ def test_bfloat16_networks_that_allow_for_flushing(name):
     assert_same_values(net(x, under=en.Execution(flush_subnormals=True)), y)
 
 
-@pytest.mark.parametrize("run_length", [64, pytest.param(1, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize(
+    ("runtime", "run_length"),
+    grid(RUNTIMES, [64, 1], usual=lambda *case: case == ("onnxruntime", 64)),
+)
 def test_a_sparse_network_over_the_whole_of_float16(runtime, run_length, device):
     runtime, x = en.Runtime(runtime, device), HALF.values()
     y = np.repeat(random_targets(HALF, len(x)), run_length)[: len(x)]

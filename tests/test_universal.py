@@ -15,6 +15,7 @@ from support import (
     assert_same_values,
     doubles,
     finite_values,
+    grid,
     random_targets,
     table_activation,
     tables,
@@ -96,9 +97,12 @@ def test_drawn_tables_and_domains_agree_with_brute_force():
     assert min(statuses["proved"], statuses["refuted"], statuses["universal", "proved"]) > 10
 
 
-@pytest.mark.parametrize("name", NAMES)
+def is_quick(fmt, name):
+    return fmt == "float32" or (fmt == "float16" and name not in ("gaussian", "sigmoid"))
+
+
 @pytest.mark.parametrize(
-    "fmt", ["float16", pytest.param("bfloat16", marks=pytest.mark.slow), "float32"]
+    ("fmt", "name"), grid(["float16", "bfloat16", "float32"], NAMES, usual=is_quick)
 )
 def test_wide_formats_always_get_an_answer(fmt, name):
     fmt = en.Format(fmt)
