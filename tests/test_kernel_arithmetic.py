@@ -319,6 +319,36 @@ def test_the_dense_kernels_notice_small_inputs_under_ordinary_weights(name, accu
         on_every_back_end(partial(net, x, under))
 
 
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "e6m12", "e8m20", "float32", "float64"])
+@pytest.mark.parametrize("width", [6, 40], ids=["dense", "sparse"])
+def test_drawn_networks_with_subnormals_give_the_softfloats_bits(name, width):
+    fmt, rng = en.Format(name), np.random.default_rng(0)
+
+    def draw(sizes, *shape):
+        return fmt.round(rng.choice(sizes, shape) * rng.uniform(-2, 2, shape))
+
+    for _ in range(60):
+        weights = np.zeros((2, width, width), fmt.dtype)
+        weights[:, :6, :6] = draw([1, 1, 64], 2, 6, 6)
+        sizes = [0, *rng.choice([1, fmt.least_normal, fmt.least_normal / 8], 2)]
+        layers = [(each, draw(sizes, width)) for each in weights]
+        net = en.Network(layers, en.Activation("identity", fmt))
+        under = [en.Execution(**rng.choice([{}, *KERNELS])) for _ in layers]
+        on_every_back_end(partial(net, draw(sizes, 16, width), under))
+
+
+def test_specialising_keeps_the_nan_of_a_neuron_that_nothing_reads():
+    x = doubles(en.Format("float16").values(1, 2048))
+    net = en.construct(x[::16], x[::16] // 16 % 7, en.Activation("relu", "float16"))
+    (first, bias), (second, next_bias) = ((it.to_dense(), it.bias) for it in net.layers[:2])
+    unread = [
+        (np.r_[first, [[64]]], np.r_[bias, 0]),
+        (np.c_[second, np.zeros(len(second))], next_bias),
+    ]
+    outputs = en.Network([*unread, *net.layers[2:]], net.activation)(x)
+    assert_same_values(outputs.ravel(), np.where(x < 1024, doubles(net(x)), math.nan))
+
+
 def test_specialising_keeps_the_nan_of_an_operand_that_overflows():
     x = doubles(en.Format("float16").values(1, 2048))[::16]
     net = en.construct(x, np.round(x) % 7, en.Activation("relu", "float16"))

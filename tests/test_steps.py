@@ -210,3 +210,25 @@ def test_astype_needs_an_activation_in_place_of_a_captured_one():
 def test_bad_steps_are_named(make, message):
     with pytest.raises(en.InputError, match=message):
         make()
+
+
+def test_an_activation_never_sees_a_negative_zero(backend):
+    fmt = en.Format("float16")
+    results = fmt.from_bits(np.arange(2**16))
+    results[2**15] = 7
+    marked = en.Activation.from_table(fmt.to_bits(results), fmt)
+    negate, layer = en.Elementwise("multiply", -1), ([[-fmt.least_positive]], [-0.0])
+    for chain in [[marked, ([[1]], [0])], [layer, marked], [layer, negate, marked, ([[1]], [0])]]:
+        for accumulator in (None, "float32", "float64"):
+            under = en.Execution(accumulator=accumulator)
+            assert not en.Network.from_steps(chain, fmt)([-0.0, 0.0], under).any()
+    hidden = en.Network([layer, ([[1]], [0])], marked)
+    assert not hidden([0.25] * 40, en.Execution(accumulator="float32")).any()
+
+
+def test_a_step_that_overflows_to_nan_at_one_end_keeps_the_numbers_between():
+    fmt = en.Format("float8_e4m3fn")
+    net = en.Network.from_steps([([[1]], [0]), en.Elementwise("multiply", 4)], fmt)
+    bounds = en.output_bounds(net, en.Box([1], [448]), en.Execution())
+    assert bounds.nan_possible.all()
+    assert bounds.least <= 4 < 448 <= bounds.greatest

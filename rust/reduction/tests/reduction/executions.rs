@@ -244,3 +244,24 @@ fn negating_a_neuron_negates_its_result_just_where_the_roundings_are_symmetric()
         assert_eq!(roundings.is_symmetric(), at(1.0) == at(-1.0), "{rounding}");
     }
 }
+
+#[test]
+fn a_few_terms_of_a_long_sum_keep_their_places_in_its_tree() {
+    let (mut draws, format) = (Draws(Random::new(0)), &Format::ieee(5, 2).unwrap());
+    for seed in 0..300 {
+        let execution = Execution::paper(Order::Random { seed });
+        let columns = Vec::from_iter((0..1500).filter(|_| draws.below(150) == 0));
+        let mut products = vec![(0.0, 1.0); 1500];
+        for &column in &columns {
+            products[column as usize].0 = format.round(draws.0.significand());
+        }
+        let sparse = run_columns(&execution, format, &products, 0.0, &columns);
+        assert_eq!(sparse, run(&execution, format, &products, 0.0), "{execution}");
+    }
+}
+
+#[test]
+fn a_scope_that_may_flush_has_executions_that_do_and_that_do_not() {
+    let executions = Scope::ANY_ORDER.with_optional_flushing().arithmetics(&Format::FLOAT16);
+    assert_eq!(Vec::from_iter(executions.iter().map(|it| it.flush_subnormals)), [false, true]);
+}
