@@ -239,6 +239,7 @@ def test_ties_in_wide_formats(exact):
             7,
             6,
         ),
+        ("3e2 * x + 2e-1 * 5", 1, 301),
         ("sin(pi * x)", 3, 0.0),
         ("sin(pi * x)", 1.5, -1),
         ("-x ** 2", 3, -9),

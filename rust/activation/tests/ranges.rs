@@ -177,3 +177,11 @@ fn results_that_tell_the_zeros_apart_are_noticed() {
         }
     }
 }
+
+#[test]
+fn a_recorded_range_covers_both_zeros_and_says_nothing_of_nan() {
+    let pairs = vec![(0.0, 2.0), (-0.0, 3.0)];
+    let recorded = Activation::from_pairs(pairs, Format::FLOAT32, None).unwrap();
+    assert_eq!(recorded.range(Bound::ZERO), Bound::between(2.0, 3.0));
+    assert!(recorded.range(Bound::ZERO.hull(Bound::NAN)).nan_possible);
+}
