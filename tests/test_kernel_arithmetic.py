@@ -338,15 +338,17 @@ def test_drawn_networks_with_subnormals_give_the_softfloats_bits(name, width):
 
 
 def test_specialising_keeps_the_nan_of_a_neuron_that_nothing_reads():
+    """Above 256 the target is constant, so every later neuron can be dropped there."""
     x = doubles(en.Format("float16").values(1, 2048))
-    net = en.construct(x[::16], x[::16] // 16 % 7, en.Activation("relu", "float16"))
+    rule = en.Piecewise(np.arange(2, 257), np.arange(256) % 7)
+    net = en.construct(en.Interval(1, 2048), rule, en.Activation("relu", "float16"))
     (first, bias), (second, next_bias) = ((it.to_dense(), it.bias) for it in net.layers[:2])
     unread = [
         (np.r_[first, [[64]]], np.r_[bias, 0]),
         (np.c_[second, np.zeros(len(second))], next_bias),
     ]
     outputs = en.Network([*unread, *net.layers[2:]], net.activation)(x)
-    assert_same_values(outputs.ravel(), np.where(x < 1024, doubles(net(x)), math.nan))
+    assert_same_values(outputs.ravel(), np.where(x < 1024, rule(x), math.nan))
 
 
 def test_specialising_keeps_the_nan_of_an_operand_that_overflows():
