@@ -274,7 +274,7 @@ def on_every_back_end(call):
         results = [en.set_backend(name) or call() for name in en.available_backends()]
     finally:
         en.set_backend(None)
-    for result in results[1:]:
-        assert_same_bits(result, results[0])
-        assert doubles(result).tobytes() == doubles(results[0]).tobytes()
+    first, *others = (doubles(result).view(np.uint64) for result in results)
+    for bits in others:
+        np.testing.assert_array_equal(bits, first, strict=True)
     return results[0]

@@ -1,11 +1,13 @@
 """The dense kernels and the direct array paths give the softfloat's bits."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
 
 import exactnet as en
+from oracle.modes import MODES
 from support import assert_same_bits, doubles, on_every_back_end
 
 FORMATS = [
@@ -77,3 +79,73 @@ def test_an_array_of_the_right_dtype_is_still_checked():
         net(np.float32([[1], [0.1]]))
     with pytest.raises(ValueError, match=r"x\[0\] is nan"):
         net(np.float32([[np.nan]]))
+
+
+KERNELS = [
+    {"fma": True},
+    {"flush_subnormals": True},
+    {"fma": True, "flush_subnormals": True, "bias_position": "first"},
+    *({"rounding": mode} for mode in MODES[2:5]),
+    *({"rounding": mode, "fma": True, "bias_position": "leaf"} for mode in MODES[2:5]),
+    {"rounding": "up", "flush_subnormals": True},
+    {"operands": "float8_e5m2", "narrow_every": 16},
+]
+
+
+@pytest.mark.parametrize("scale", ["middle", "least", "greatest"])
+@pytest.mark.parametrize(
+    ("name", "accumulator"),
+    [
+        *((name, None) for name in ("float16", "bfloat16", "float32", "float64", "binary8p4se")),
+        *((name, "float32") for name in ("float16", "bfloat16", "tf32", "e8m20")),
+        ("float32", "float64"),
+    ],
+)
+def test_the_dense_kernels_give_the_softfloats_bits(name, accumulator, scale):
+    fmt, rng = en.Format(name), np.random.default_rng(3)
+    size = {"middle": 1, "least": fmt.least_normal, "greatest": fmt.greatest / 64}[scale]
+
+    def draw(size, *shape):
+        spread = rng.normal(size=shape) * 2.0 ** rng.integers(-8, 3, shape)
+        values = np.clip(size * spread, -fmt.greatest, fmt.greatest)
+        # Short significands make ties.
+        return fmt.round(np.where(rng.random(shape) < 0.2, np.round(4 * spread) / 4 * size, values))
+
+    layers = [(draw(1, 35, 37), draw(size, 35)), (draw(1, 33, 35), draw(size, 33))]
+    net, x = en.Network(layers, en.Activation("identity", fmt)), draw(size, 19, 37)
+    for order, options in itertools.product(["left-to-right", "random(1)"], KERNELS):
+        if name == "binary8p4se" and "operands" in options:
+            continue
+        under = en.Execution(order, accumulator=accumulator, **options)
+        on_every_back_end(partial(net, x, under))
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "float32"])
+@pytest.mark.parametrize("accumulator", [None, "float32"])
+def test_the_dense_kernels_notice_small_inputs_under_ordinary_weights(name, accumulator):
+    """They choose a quicker kernel if no product can come near the subnormals."""
+    fmt, rng = en.Format(name), np.random.default_rng(0)
+    weights = fmt.round(rng.choice([-1, 1], (33, 5)) * rng.uniform(0.25, 1, (33, 5)))
+    net = en.Network([(weights, np.zeros(33))], en.Activation("identity", fmt))
+    x = fmt.round(fmt.least_normal * rng.choice([-1, 1], (64, 5)) * rng.uniform(1, 4, (64, 5)))
+    for options in KERNELS:
+        under = en.Execution(accumulator=accumulator, **options)
+        on_every_back_end(partial(net, x, under))
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "e6m12", "e8m20", "float32", "float64"])
+@pytest.mark.parametrize("width", [6, 40], ids=["dense", "sparse"])
+def test_drawn_networks_with_subnormals_give_the_softfloats_bits(name, width):
+    fmt, rng = en.Format(name), np.random.default_rng(0)
+
+    def draw(sizes, *shape):
+        return fmt.round(rng.choice(sizes, shape) * rng.uniform(-2, 2, shape))
+
+    for _ in range(60):
+        weights = np.zeros((2, width, width), fmt.dtype)
+        weights[:, :6, :6] = draw([1, 1, 64], 2, 6, 6)
+        sizes = [0, *rng.choice([1, fmt.least_normal, fmt.least_normal / 8], 2)]
+        layers = [(each, draw(sizes, width)) for each in weights]
+        net = en.Network(layers, en.Activation("identity", fmt))
+        under = [en.Execution(**rng.choice([{}, *KERNELS])) for _ in layers]
+        on_every_back_end(partial(net, draw(sizes, 16, width), under))

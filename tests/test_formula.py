@@ -301,6 +301,7 @@ def test_limits(text, limits):
         ("x * (x / (1 + x) - 1)", -1),
         ("exp(x + 1) / exp(x) * 0 + exp(x) / exp(2 * x)", 0),
         ("x * (cos(1 / x) - 1) * x", -0.5),
+        ("tanhshrink(x) - x", -1),
     ],
 )
 def test_a_limit_that_is_hard_to_derive_is_never_guessed(text, limit):

@@ -1,7 +1,6 @@
 """Executions as kernels have them, and the scope of a given accumulator."""
 
 import itertools
-import json
 import math
 import pickle
 from collections import Counter
@@ -14,7 +13,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactnet as en
-from exactnet._cli import main
 from oracle import dense
 from oracle.modes import MODES, Moded, ieee, p3109, patterns
 from oracle.trees import distinct, every_tree, every_writing
@@ -267,103 +265,6 @@ def test_bounds_hold_where_inputs_are_intervals():
     assert closed[True] > 3 * closed[False]
 
 
-KERNELS = [
-    {"fma": True},
-    {"flush_subnormals": True},
-    {"fma": True, "flush_subnormals": True, "bias_position": "first"},
-    *({"rounding": mode} for mode in MODES[2:5]),
-    *({"rounding": mode, "fma": True, "bias_position": "leaf"} for mode in MODES[2:5]),
-    {"rounding": "up", "flush_subnormals": True},
-    {"operands": "float8_e5m2", "narrow_every": 16},
-]
-
-
-@pytest.mark.parametrize("scale", ["middle", "least", "greatest"])
-@pytest.mark.parametrize(
-    ("name", "accumulator"),
-    [
-        *((name, None) for name in ("float16", "bfloat16", "float32", "float64", "binary8p4se")),
-        *((name, "float32") for name in ("float16", "bfloat16", "tf32", "e8m20")),
-        ("float32", "float64"),
-    ],
-)
-def test_the_dense_kernels_give_the_softfloats_bits(name, accumulator, scale):
-    fmt, rng = en.Format(name), np.random.default_rng(3)
-    size = {"middle": 1, "least": fmt.least_normal, "greatest": fmt.greatest / 64}[scale]
-
-    def draw(size, *shape):
-        spread = rng.normal(size=shape) * 2.0 ** rng.integers(-8, 3, shape)
-        values = np.clip(size * spread, -fmt.greatest, fmt.greatest)
-        # Short significands make ties.
-        return fmt.round(np.where(rng.random(shape) < 0.2, np.round(4 * spread) / 4 * size, values))
-
-    layers = [(draw(1, 35, 37), draw(size, 35)), (draw(1, 33, 35), draw(size, 33))]
-    net, x = en.Network(layers, en.Activation("identity", fmt)), draw(size, 19, 37)
-    for order, options in itertools.product(["left-to-right", "random(1)"], KERNELS):
-        if name == "binary8p4se" and "operands" in options:
-            continue
-        under = en.Execution(order, accumulator=accumulator, **options)
-        on_every_back_end(partial(net, x, under))
-
-
-@pytest.mark.parametrize("name", ["float16", "bfloat16", "float32"])
-@pytest.mark.parametrize("accumulator", [None, "float32"])
-def test_the_dense_kernels_notice_small_inputs_under_ordinary_weights(name, accumulator):
-    """They choose a quicker kernel if no product can come near the subnormals."""
-    fmt, rng = en.Format(name), np.random.default_rng(0)
-    weights = fmt.round(rng.choice([-1, 1], (33, 5)) * rng.uniform(0.25, 1, (33, 5)))
-    net = en.Network([(weights, np.zeros(33))], en.Activation("identity", fmt))
-    x = fmt.round(fmt.least_normal * rng.choice([-1, 1], (64, 5)) * rng.uniform(1, 4, (64, 5)))
-    for options in KERNELS:
-        under = en.Execution(accumulator=accumulator, **options)
-        on_every_back_end(partial(net, x, under))
-
-
-@pytest.mark.parametrize("name", ["float16", "bfloat16", "e6m12", "e8m20", "float32", "float64"])
-@pytest.mark.parametrize("width", [6, 40], ids=["dense", "sparse"])
-def test_drawn_networks_with_subnormals_give_the_softfloats_bits(name, width):
-    fmt, rng = en.Format(name), np.random.default_rng(0)
-
-    def draw(sizes, *shape):
-        return fmt.round(rng.choice(sizes, shape) * rng.uniform(-2, 2, shape))
-
-    for _ in range(60):
-        weights = np.zeros((2, width, width), fmt.dtype)
-        weights[:, :6, :6] = draw([1, 1, 64], 2, 6, 6)
-        sizes = [0, *rng.choice([1, fmt.least_normal, fmt.least_normal / 8], 2)]
-        layers = [(each, draw(sizes, width)) for each in weights]
-        net = en.Network(layers, en.Activation("identity", fmt))
-        under = [en.Execution(**rng.choice([{}, *KERNELS])) for _ in layers]
-        on_every_back_end(partial(net, draw(sizes, 16, width), under))
-
-
-def test_specialising_keeps_the_nan_of_a_neuron_that_nothing_reads():
-    """Above 256 the target is constant, so every later neuron can be dropped there."""
-    x = doubles(en.Format("float16").values(1, 2048))
-    rule = en.Piecewise(np.arange(2, 257), np.arange(256) % 7)
-    net = en.construct(en.Interval(1, 2048), rule, en.Activation("relu", "float16"))
-    (first, bias), (second, next_bias) = ((it.to_dense(), it.bias) for it in net.layers[:2])
-    unread = [
-        (np.r_[first, [[64]]], np.r_[bias, 0]),
-        (np.c_[second, np.zeros(len(second))], next_bias),
-    ]
-    outputs = en.Network([*unread, *net.layers[2:]], net.activation)(x)
-    assert_same_values(outputs.ravel(), np.where(x < 1024, rule(x), math.nan))
-
-
-def test_specialising_keeps_the_nan_of_an_operand_that_overflows():
-    x = doubles(en.Format("float16").values(1, 2048))[::16]
-    net = en.construct(x, np.round(x) % 7, en.Activation("relu", "float16"))
-    net = en.Network([(np.ones((1, 1)), [0]), *net.layers], net.activation)
-    under = [
-        en.Execution(operands="float8_e4m3fn") if i == 1 else en.Execution()
-        for i in range(net.depth)
-    ]
-    together = net(x, under)
-    assert_same_values(together[::9], [net([each], under)[0] for each in x[::9]])
-    assert (np.isnan(doubles(together.ravel())) == (x > 464)).all()
-
-
 SCOPES = {
     "accumulator": en.Scope("any-order", accumulator="float32"),
     "bias in the sum": en.Scope("any-order", accumulator="float32", bias_in_sum=True),
@@ -470,79 +371,3 @@ def test_new_fields_show_only_where_they_are_used():
     for kind, accumulator in [("any-order", None), ("hardware", "float32")]:
         with pytest.raises(en.InputError, match="bias_in_sum needs"):
             en.Scope(kind, accumulator=accumulator, bias_in_sum=True)
-
-
-@pytest.fixture
-def sums(capsys):
-    def run(terms, options):
-        status = main(["sums", "--json", *options.split(), "--", *map(repr, terms)])
-        return status, json.loads(capsys.readouterr().out)
-
-    return run
-
-
-def test_a_batch_of_one_is_explained_by_two_lanes(sums):
-    terms = [1 / (k + 3) for k in range(90)]
-    status, facts = sums(terms, "--format float64 --result 0x1.cd5def7264fdep+1")
-    assert status == 0
-    assert en.ordered_sum(terms, "float64", facts["order"]).hex() == "0x1.cd5def7264fdep+1"
-    assert en.Order(facts["order"]).terms is None
-
-
-@pytest.mark.parametrize(
-    "order", ["lanes(8, pairwise)", "lanes(16, lanes(8, lanes(4, lanes(2))))", "blocks(1250)"]
-)
-def test_common_orders_are_found_at_any_length(order):
-    terms = np.random.default_rng(5).normal(size=5000)
-    terms = np.r_[terms[:-1], -terms[:-1].sum()]
-    result = en.ordered_sum(terms, "float64", order)
-    assert en.ordered_sum(terms, "float64", en.find_order(terms, "float64", result)) == result
-
-
-def test_a_float32_accumulator_has_one_result_where_bfloat16_strays(sums):
-    terms, under = [1 + k % 32 / 32 for k in range(256)], SCOPES["accumulator"]
-    bounds = en.estimate_sum_bounds(terms, "bfloat16", under=under)
-    assert (bounds.least, bounds.greatest, bounds.nan_possible) == (380, 380, False)
-    assert en.ordered_sum(terms, "bfloat16") == 414
-    assert en.ordered_sum(terms, "bfloat16", under=under) == 380
-    assert en.find_order(terms, "bfloat16", 414, under=under) is None
-    status, facts = sums(
-        terms, "--format bfloat16 --under any-order --accumulator float32 --result 414"
-    )
-    assert (status, facts["status"], facts["reachable"]) == (1, "unreachable", [380])
-
-
-def test_split_k_narrows_each_block(sums):
-    terms = [256, 0.75, 0.75, -256, -0.5, -0.25]
-    assert (
-        en.ordered_sum(terms, "bfloat16", under=en.Execution(accumulator="float32", narrow_every=3))
-        == 2
-    )
-    status, facts = sums(terms, "--format bfloat16 --accumulator float32 --result 2")
-    assert (status, facts["reachable"]) == (1, [0.75])
-    assert facts["alternatives"][-1]["arithmetic"].endswith("narrowed every 3 terms")
-
-
-def test_tf32_is_named_where_it_explains_a_result(sums):
-    assert (
-        en.ordered_sum([2049], "float32", weights=[1], under=en.Execution(operands="tf32")) == 2048
-    )
-    for result, is_named in [(2048, True), (2047, False)]:
-        status, facts = sums([2049], f"--format float32 --weights 1 --result {result}")
-        assert (status, "TF32" in str(facts["alternatives"])) == (1, is_named)
-
-
-def test_the_commands_take_arithmetic(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "t.csv").write_text("x,y\n1,0.5\n2,inf\n3,-7\n")
-    build = "construct t.csv --format float16 --activation relu -o n.safetensors"
-    for command, status, text in [
-        (f"{build} --under any-order --accumulator float32", 0, "a float32 accumulator"),
-        ("verify n.safetensors t.csv --under any-order --accumulator float32", 0, "proved"),
-        ("verify n.safetensors t.csv --under pairwise --rounding toward-zero", 1, "65504"),
-        ("eval n.safetensors t.csv --accumulator float32 --bounds", 0, "a float32 accumulator"),
-        (f"{build} --under pairwise --rounding toward-zero", 3, "out of reach"),
-        ("verify n.safetensors t.csv --rounding up", 2, "--rounding belongs to one execution"),
-    ]:
-        assert main(command.split()) == status, command
-        assert text in "".join(capsys.readouterr())

@@ -247,3 +247,30 @@ def test_binary_features_are_proved_and_one_wrong_target_is_found():
     y[123] = 1 if y[123] != 1 else 2
     verdict = en.verify(net, x, y)
     assert (verdict.status, doubles(verdict.input).tolist()) == ("refuted", x[123].tolist())
+
+
+def test_specialising_keeps_the_nan_of_a_neuron_that_nothing_reads():
+    """Above 256 the target is constant, so every later neuron can be dropped there."""
+    x = doubles(en.Format("float16").values(1, 2048))
+    rule = en.Piecewise(np.arange(2, 257), np.arange(256) % 7)
+    net = en.construct(en.Interval(1, 2048), rule, en.Activation("relu", "float16"))
+    (first, bias), (second, next_bias) = ((it.to_dense(), it.bias) for it in net.layers[:2])
+    unread = [
+        (np.r_[first, [[64]]], np.r_[bias, 0]),
+        (np.c_[second, np.zeros(len(second))], next_bias),
+    ]
+    outputs = en.Network([*unread, *net.layers[2:]], net.activation)(x)
+    assert_same_values(outputs.ravel(), np.where(x < 1024, rule(x), math.nan))
+
+
+def test_specialising_keeps_the_nan_of_an_operand_that_overflows():
+    x = doubles(en.Format("float16").values(1, 2048))[::16]
+    net = en.construct(x, np.round(x) % 7, en.Activation("relu", "float16"))
+    net = en.Network([(np.ones((1, 1)), [0]), *net.layers], net.activation)
+    under = [
+        en.Execution(operands="float8_e4m3fn") if i == 1 else en.Execution()
+        for i in range(net.depth)
+    ]
+    together = net(x, under)
+    assert_same_values(together[::9], [net([each], under)[0] for each in x[::9]])
+    assert (np.isnan(doubles(together.ravel())) == (x > 464)).all()
