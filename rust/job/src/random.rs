@@ -24,6 +24,11 @@ impl Random {
         (self.0.next_u64() % bound as u64) as usize
     }
 
+    /// One of the choices, of which there is at least one.
+    pub fn among<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())].clone()
+    }
+
     /// A number that is at least 0 and below 1.
     pub fn fraction(&mut self) -> f64 {
         self.significand().abs() - 1.0

@@ -78,7 +78,7 @@ impl CutAffine<'_> {
 
     /// A short cut: whether both terms lie on their grid at every input.
     #[inline(always)]
-    fn is_never_cut(self, input: Bound) -> bool {
+    pub fn is_never_cut(self, input: Bound) -> bool {
         let Self { roundings, cutting, weight, bias } = self;
         if !(input.is_finite() && self.keeps_lone_terms() && roundings.shows_overflow(cutting)) {
             return false;
@@ -101,31 +101,36 @@ impl CutAffine<'_> {
         finest.min(last_bit(bias)) >= (2.0 * size * cutting.ratio).max(cutting.least_grid)
     }
 
+    /// A function that widens a product by all that the cuts can take from it and from a bias.
+    ///
     /// The cuts err by less than a share of the terms. If that is small, the product less its error
     /// still rises with the product, and so the ends of the input give the ends of the result.
-    #[inline]
-    fn by_shares(self, input: Bound) -> Option<Bound> {
-        let Self { roundings, cutting, weight, bias } = self;
+    #[inline(always)]
+    pub fn loosening(self) -> Option<impl Fn(Bound, f64) -> Bound> {
+        let Self { cutting, weight, .. } = self;
         let counted = cutting.counted(weight.abs());
         // Two terms err by a grid each, and rounding may carry their sum into the next binade.
         let share = 4.0 * cutting.ratio * MARGIN;
         let of_product = share * counted / weight.abs();
-        if !(self.keeps_lone_terms() && of_product < 0.5) {
-            return None;
-        }
         let near_zero = share * counted * cutting.least_operand + 2.0 * cutting.least_grid;
-        let loosened = |x: Bound, error: f64| {
+        (self.keeps_lone_terms() && of_product < 0.5).then_some(move |x: Bound, bias: f64| {
+            let error = near_zero + share * bias.abs();
             let lowered = |x: f64| x * (1.0 - of_product.copysign(x)) - error;
             Bound { least: lowered(x.least), greatest: -lowered(-x.greatest), ..x }
-        };
+        })
+    }
+
+    #[inline]
+    pub fn by_shares(self, input: Bound) -> Option<Bound> {
+        let Self { roundings, weight, bias, .. } = self;
+        let loosened = self.loosening()?;
         // Nothing here rules out an overflow, and mixed roundings allow for one.
         let mixed = roundings.for_overflow();
         let mixed = mixed.as_ref().unwrap_or(roundings);
         let mut alone = mixed.product(weight, input);
         if !(CutAffine { bias: 0.0, ..self }).is_never_cut(input) {
-            alone = mixed.round(loosened(alone, near_zero));
+            alone = mixed.round(loosened(alone, 0.0));
         }
-        let product = loosened(alone, near_zero + share * bias.abs());
-        Some(mixed.last_add(product, mixed.flushable(Bound::of(bias))))
+        Some(mixed.last_add(loosened(alone, bias), mixed.flushable(Bound::of(bias))))
     }
 }

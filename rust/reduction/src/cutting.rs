@@ -64,7 +64,7 @@ impl Cutting {
 pub(crate) struct Grid {
     pub step: f64,
     /// At or above the size of every partial sum, unless one overflows.
-    peak: f64,
+    pub peak: f64,
 }
 
 impl Grid {

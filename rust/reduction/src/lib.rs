@@ -31,6 +31,9 @@ mod roundings;
 mod scope;
 mod subsets;
 mod summation;
+#[cfg(test)]
+#[path = "../tests/unit/mod.rs"]
+mod tests;
 mod totals;
 mod tree;
 mod words;

@@ -12,6 +12,9 @@ mod pieces;
 mod round;
 mod slope;
 mod syntax;
+#[cfg(test)]
+#[path = "../../tests/unit/formulas.rs"]
+mod tests;
 mod translate;
 
 use std::fmt::{self, Display};

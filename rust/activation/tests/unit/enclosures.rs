@@ -4,7 +4,6 @@
 use exactnet_float::{Format, power_of_two};
 use exactnet_job::Random;
 
-use super::among;
 use crate::Function;
 use crate::real::formulas::enclose;
 use crate::real::{Ball, Constant, Enclosure, Wide};
@@ -23,8 +22,8 @@ fn holds(wide: Wide, exact: &Wide) -> bool {
 
 /// A ball, and two numbers in it that are as far apart as it was asked to be wide.
 fn ball(random: &mut Random) -> (Ball, [Wide; 2]) {
-    let high = random.significand() * power_of_two(among(random, &[-30, 0, 0, 5]));
-    let spread = power_of_two(among(random, &[-2, -20, -55, -80, -200]));
+    let high = random.significand() * power_of_two(random.among(&[-30, 0, 0, 5]));
+    let spread = power_of_two(random.among(&[-2, -20, -55, -80, -200]));
     let lows = [(); 2].map(|()| high * spread * random.significand());
     let [a, b] = lows.map(|low| Ball::of(high) + Ball::of(low));
     (a.hull(b), lows.map(|low| Wide::of(high, LONG).plus(low)))
@@ -58,6 +57,26 @@ fn an_operation_on_balls_holds_its_result_for_any_members() {
     }
 }
 
+/// Once the leading part is taken away, the roundings of the earlier operations are all that is left.
+#[test]
+fn a_ball_holds_what_remains_after_cancellation() {
+    let mut random = Random::new(0);
+    for operation in (0..4).cycle().take(2000) {
+        let mut number =
+            || random.significand() * power_of_two(random.among(&[-110, -60, -50, -1, 0]));
+        let (first, others) = (number(), [(); 4].map(|()| number()));
+        let ball = others.iter().fold(Ball::of(first), |a, &b| operate(operation, a, Ball::of(b)));
+        let exact = others
+            .iter()
+            .fold(Wide::of(first, LONG), |a, &b| operate(operation, a, Wide::of(b, LONG)));
+        let leading = exact.round_ends(&Format::FLOAT64).0;
+        assert!(
+            holds(ball.plus(-leading).to_wide(), &exact.plus(-leading)),
+            "{operation}: {ball:?}"
+        );
+    }
+}
+
 #[test]
 fn a_ball_holds_the_interval_that_it_is_made_from() {
     let mut random = Random::new(0);
@@ -73,8 +92,7 @@ fn each_function_is_enclosed_and_to_nearly_the_whole_precision() {
     let mut random = Random::new(0);
     for function in Function::all().into_iter().cycle().take(900) {
         let reach = if matches!(function, Function::Sin | Function::Cos) { 40 } else { 2 };
-        let x =
-            random.significand() * power_of_two(among(&mut random, &[-40, -3, -1, 0, 1, reach]));
+        let x = random.significand() * power_of_two(random.among(&[-40, -3, -1, 0, 1, reach]));
         let exact = enclose(function, x, Wide::of(x, 256));
         let size = exact.round_ends(&Format::FLOAT64).0.abs();
         let ball = enclose(function, x, Ball::of(x)).to_wide();
@@ -88,7 +106,7 @@ fn each_function_is_enclosed_and_to_nearly_the_whole_precision() {
 
 #[test]
 fn a_square_root_and_a_constant_are_enclosed_at_a_low_precision() {
-    for n in 2..200 {
+    for n in 2..4000 {
         let root = Wide::of(n.into(), 12).sqrt().with_precision(LONG);
         assert!(holds(root.squared(), &Wide::of(n.into(), LONG)), "{n}");
     }

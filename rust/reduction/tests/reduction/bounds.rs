@@ -1,9 +1,11 @@
 //! Bounds over all orders hold what single executions give, however little effort is spent.
 
 use exactnet_float::{Bound, Encoding, Format, Overflow};
-use exactnet_reduction::{NeuronBounder, Scope};
+use exactnet_reduction::{Execution, NeuronBounder, Scope};
 use rand_core::RngCore;
 use rand_pcg::Pcg64;
+
+use crate::draws::run;
 
 /// The neuron under a random tree. If `mixed`, with random roundings and the bias anywhere.
 fn random_run(
@@ -66,4 +68,22 @@ fn random_executions_lie_within_the_bounds() {
         }
     }
     assert!(closed > 5000, "only {closed} bounds were single values");
+}
+
+/// Each sum lies just above a tie. Only a run that first rounds it to the accumulator goes down.
+#[test]
+fn bounds_hold_a_sum_that_is_rounded_twice() {
+    let (half, short) = (Format::FLOAT16, Format::ieee(6, 15).unwrap());
+    let wide = |accumulator| Execution { accumulator: Some(accumulator), ..Execution::default() };
+    let split_k = Execution { narrow_every: std::num::NonZero::new(4), ..wide(short) };
+    for (scope, execution, weight, x, bias) in [
+        (Scope::PORTABLE, wide(Format::FLOAT32), 1.0 + 23.0 / 1024.0, 2004.0, -191.0 / 16384.0),
+        (Scope::with_accumulator(short), wide(short), 1.0, 2048.0, 1.0 + 1.0 / 1024.0),
+        (split_k.into(), wide(short), 1.0, 2048.0, 1.0 + 1.0 / 1024.0),
+    ] {
+        assert_eq!(half.fma(weight, x, bias), 2050.0);
+        assert_eq!(run(&execution, &half, &[(weight, x)], bias), 2048.0);
+        let bound = scope.roundings(&half).unwrap().affine(weight, Bound::of(x), bias);
+        assert!(bound.includes(2048.0), "{scope}: {bound:?}");
+    }
 }
