@@ -3,7 +3,7 @@
 use exactnet_float::{Format, same};
 use exactnet_job::{Error, Progress, Result, reject};
 
-use crate::{Activation, Member, RealFunction, Samples, TABLE_WIDTH};
+use crate::{Activation, Function, Member, RealFunction, Samples, TABLE_WIDTH};
 
 /// Inputs at which to compare an activation with the named functions.
 const RECOGNISING_INPUTS: usize = 500;
@@ -68,8 +68,16 @@ impl Activation {
         Ok((0..inputs.len()).filter(departs).count())
     }
 
-    /// The named function that is nearest, by relative error where they all differ.
-    pub fn nearest_function(&self) -> Option<RealFunction> {
+    /// The built-in function that is nearest, if any is near.
+    pub fn nearest_function(&self) -> Option<Function> {
+        self.nearest_of(Function::all().into_iter().map(RealFunction::from))?.built_in()
+    }
+
+    /// The one of these that is nearest, by relative error where the named functions all differ.
+    pub fn nearest_of(
+        &self,
+        functions: impl IntoIterator<Item = RealFunction>,
+    ) -> Option<RealFunction> {
         let mut inputs = self.known_inputs();
         // Far out on the left, real kernels lose all their digits. On the right, ReLU6 turns at 6.
         inputs.retain(|x| (-4.0..=8.0).contains(x) && x.abs() >= 0.125);
@@ -85,7 +93,7 @@ impl Activation {
             });
             errors.sum::<f64>() / pairs.len() as f64
         };
-        let scored = RealFunction::all_named().into_iter().map(|it| (unlikeness(&it), it));
+        let scored = functions.into_iter().map(|it| (unlikeness(&it), it));
         let alike = scored.filter(|(score, _)| *score <= MOST_UNLIKE);
         alike.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, function)| function)
     }

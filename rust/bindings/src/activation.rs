@@ -117,16 +117,17 @@ impl Activation {
     }
 
     fn function(&self) -> Option<String> {
-        self.0.function().map(|function| function.to_string())
+        self.0.real_function().map(|function| function.to_string())
     }
 
     /// The name and the parameters, if this rounds a named function of `x` itself.
     fn named_call(&self) -> Option<(&'static str, Vec<(&'static str, f64)>)> {
-        self.0.function()?.formula().call().map(|call| (call.name, call.parameters.clone()))
+        self.0.real_function()?.formula().call().map(|call| (call.name, call.parameters.clone()))
     }
 
     fn nearest_function(&self, py: Python) -> PyResult<Option<String>> {
-        job::run_alone(py, |_| Ok(self.0.nearest_function().map(|function| function.to_string())))
+        let nearest = job::run_alone(py, |_| Ok(self.0.nearest_of(RealFunction::all_named())))?;
+        Ok(nearest.map(|function| function.to_string()))
     }
 
     fn disagreements<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, f64>> {

@@ -39,7 +39,7 @@ pub fn criterion(py: Python, name: &str, activation: &Activation) -> PyResult<Fi
         exactnet::require_ranges(activation)?;
         Ok(Finding::from(match name {
             "condition_1" => activation.drive(paper::condition_1)?,
-            "lemma_3" => paper::lemma_3(activation)?,
+            "lemma_3" => paper::lemma_3(activation),
             "lemma_7" => paper::lemma_7(activation),
             "lemma_8" => paper::lemma_8(activation),
             "lemma_11" => paper::lemma_11(activation),

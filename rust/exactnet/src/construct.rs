@@ -85,7 +85,7 @@ fn construct_on_samples(
         let (network, doubts) =
             record_proof(&network.with_activations(vec![record]), table, scope, progress)?;
         let Some(doubt) = doubts.into_iter().next() else { return Ok(network) };
-        (record, input) = (network.activations()[0].clone(), doubt.input);
+        (record, input) = (network.activation().clone(), doubt.input);
     }
     Err(unproved("could not prove", &input))
 }

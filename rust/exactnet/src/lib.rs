@@ -109,8 +109,8 @@ pub use exactnet_activation::{
 pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, list_separating};
 pub use exactnet_construct::Layout;
 pub use exactnet_float::simd::{
-    Backend, Element, F32Subset, Operation, reset_environment, with_default_environment,
-    with_flushing,
+    Backend, Element, Element as Cell, F32Subset, Operation, reset_environment,
+    with_default_environment, with_flushing,
 };
 pub use exactnet_float::{
     Bound, Datapath, Encoding, Engine, Format, FormatLayout, Operator, Overflow, Rounding,
@@ -129,7 +129,9 @@ pub use exactnet_verify::{
     Verdict, box_bounds, find_difference_in_box, output_bounds, verify_classes, verify_property,
 };
 pub use finding::{Finding, Status};
-pub use released::{Widest, construct, distinguish, find_difference, separating_step, verify};
+pub use released::{
+    Singles, Widest, construct, distinguish, find_difference, separating_step, verify,
+};
 pub use sweep::sweep_parts;
 pub use tolerance::{check_tolerance, greatest_tolerance};
 pub use universal::{check_universal, check_universal_briefly};

@@ -28,7 +28,7 @@ pub fn overflow_remark(
 /// If the activation is a formula that lacks a limit, the same with its last finite result there.
 fn continued_to_infinity(activation: &Activation) -> Option<Activation> {
     let (format, member) = (activation.format(), &activation.members()[0]);
-    let RealFunction::Formula(_) = activation.function()? else { return None };
+    let RealFunction::Formula(_) = activation.real_function()? else { return None };
     let limits = member
         .at_infinity(format)
         .filter(|_| member.rounded().is_some_and(|it| it.at_infinity.is_none()))?;

@@ -38,15 +38,18 @@ pub fn condition_1(activation: &Activation) -> Finding {
 }
 
 /// Refutes universality on wide domains for an activation that is constant around zero.
-pub fn lemma_3(activation: &Activation) -> Result<Finding> {
+pub fn lemma_3(activation: &Activation) -> Finding {
     let Some(Guarantee { radius, witnesses }) = criteria::lemma_3(activation) else {
         let reason = "Lemma 3 needs an activation that is flatter around 0";
-        return Ok(Finding::unknown(reason));
+        return Finding::unknown(reason);
     };
     let stands = |other: &Activation| {
         Ok(criteria::lemma_3(other).is_some_and(|found| found.radius <= radius))
     };
-    let remark = overflow_remark(activation, &Progress::default(), stands)?;
+    let remark = match overflow_remark(activation, &Progress::default(), stands) {
+        Ok(remark) => remark,
+        Err(error) => return Finding::unknown(error.to_string()),
+    };
     let tiny = activation.format().least_positive();
     let reason = format!(
         "by Lemma 3, no domain that holds 0, {} and {} is universal{remark}",
@@ -54,7 +57,7 @@ pub fn lemma_3(activation: &Activation) -> Result<Finding> {
         print(radius)
     );
     let (pair, radius) = (Some([vec![0.0], vec![tiny]]), Some(radius));
-    Ok(Finding { pair, radius, witnesses, ..Finding::new(Status::Refuted, reason) }.by("lemma-3"))
+    Finding { pair, radius, witnesses, ..Finding::new(Status::Refuted, reason) }.by("lemma-3")
 }
 
 /// Proves an interval distinguishable from a small separating point, and perhaps a large one.
@@ -71,7 +74,7 @@ pub fn lemma_8(activation: &Activation) -> Finding {
 
 /// A separating point among the format's values from `low` to `high`.
 pub fn lemma_10(activation: &Activation, low: f64, high: f64) -> Result<Finding> {
-    let (format, function) = (activation.format(), activation.function());
+    let (format, function) = (activation.format(), activation.real_function());
     let (first, last) = format.ranks_between(low, high).into_inner();
     let found = function.and_then(|it| criteria::lemma_10(&it.formula(), format, first..=last));
     let Some((Steepness { least_slope, gap }, function)) = found.zip(function) else {
@@ -96,7 +99,7 @@ pub fn lemma_10(activation: &Activation, low: f64, high: f64) -> Result<Finding>
 
 /// Proves an interval distinguishable from the slopes of a correctly rounded function.
 pub fn lemma_11(activation: &Activation) -> Finding {
-    let function = activation.function();
+    let function = activation.real_function();
     let guarantee = function.and_then(|it| criteria::lemma_11(&it.formula(), activation.format()));
     let need = "a correctly rounded function that rises through the origin and has bounded \
                 slopes, in an IEEE-style format";

@@ -1,15 +1,19 @@
-//! Functions that keep the form in which they were released, so that programs go on compiling.
+//! Names that keep the form in which they were released, so that programs go on compiling.
 //!
-//! Each passes its arguments on. A `backend` is made [current](Backend::make_current), which
+//! Each function passes its arguments on. A `backend` is made [current](Backend::make_current), which
 //! changes the speed and no result.
 
 use crate::{
-    Activation, Backend, Bound, Difference, Distinguishability, Domain, Layout, Matrix, Network,
-    Progress, Result, Scope, Separation, Step, Table, Verdict, WidestInterval, construct_in_layout,
+    Activation, Backend, Bound, Difference, Distinguishability, Domain, F32Subset, Finding, Layout,
+    Matrix, Network, Progress, Result, Scope, Separation, Step, Table, Verdict, WidestInterval,
+    construct_in_layout,
 };
 
 /// Another name for [`WidestInterval`].
 pub type Widest = WidestInterval;
+
+/// Another name for [`F32Subset`].
+pub type Singles = F32Subset;
 
 /// [`construct_in_layout`] for [`Layout::Sparse`], with `backend` made current.
 pub fn construct(
@@ -69,4 +73,13 @@ pub fn separating_step(
     progress: &Progress,
 ) -> Result<Option<Step>> {
     Distinguishability { activation, domain, allowed, progress }.separating_step(pair)
+}
+
+impl Separation {
+    /// [`Distinguishability::finding`], with an error as the reason for "unknown".
+    pub fn finding(&self, activation: &Activation, domain: &Domain, allowed: Bound) -> Finding {
+        let question =
+            Distinguishability { activation, domain, allowed, progress: &Progress::default() };
+        question.finding(self).unwrap_or_else(|error| Finding::unknown(error.to_string()))
+    }
 }

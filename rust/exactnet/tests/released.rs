@@ -1,8 +1,9 @@
 //! A program that uses the functions as they were first released.
 
 use exactnet::{
-    Activation, Backend, Domain, Format, Function, Layer, Matrix, Network, Progress, Result, Scope,
-    Separation, Table, Verdict, Widest,
+    Activation, Backend, Cell, Domain, Execution, Format, Function, Layer, Matrix, Network,
+    Operation, Order, Progress, Result, Scope, Separation, Singles, Status, Sum, Table, Tree,
+    Verdict, Widest,
 };
 
 #[test]
@@ -30,5 +31,40 @@ fn the_released_functions_still_answer() -> Result<()> {
     assert!(exactnet::separating_step(&relu, [-1.0, -0.5], domain, allowed, progress)?.is_some());
     let widest: Widest = exactnet::widest_interval(&relu, progress)?;
     assert_eq!(widest.proved.and_then(|finding| finding.radius), Some(format.greatest()));
+    Ok(())
+}
+
+#[test]
+fn the_released_methods_still_answer() -> Result<()> {
+    let (format, progress) = (Format::FLOAT8_E5M2, &Progress::default());
+    assert_eq!(format.round_ratio(&1.into(), &3u8.into(), 0), 0.3125);
+    assert_eq!(
+        format.map(Operation::Round(&[9.0, 11.0]), Backend::fastest(), progress)?,
+        [8.0, 12.0]
+    );
+    fn one<C: Cell>(format: &Singles) -> C {
+        format.round(1.0)
+    }
+    assert_eq!(one::<u8>(&Singles::new(&format).unwrap()), 0b0011_1100);
+
+    let [relu, cosh] = [Function::Relu, Function::Cosh]
+        .map(|it| Activation::correctly_rounded(it, format, progress).unwrap());
+    assert_eq!([relu.function(), relu.nearest_function()], [Some(Function::Relu); 2]);
+    let network = Network::new(vec![Layer::dense(1, &[1.0], &[0.0])?], relu.clone())?;
+    assert_eq!(
+        network.with_activation(cosh.clone())?.activation().function(),
+        Some(Function::Cosh)
+    );
+    assert_eq!(exactnet::paper::lemma_3(&relu).status, Status::Unknown);
+
+    let (domain, allowed) = (&Domain::interval(-1.0, 1.0, &format)?, format.finite());
+    let separation = exactnet::distinguish(&relu, domain, allowed, progress)?;
+    assert_eq!(separation.finding(&relu, domain, allowed).status, Status::Proved);
+
+    let (sum, scope) =
+        (Sum::new(&[8.0, 1.0, 1.0], None, None, format)?, Scope::One(Execution::default()));
+    assert_eq!(sum.bounds(&scope, progress)?.greatest, 10.0);
+    let tree: Tree = sum.find_order(10.0, &scope, progress)?.unwrap();
+    assert_eq!(sum.evaluate(&Execution::paper(Order::from(tree)))?, 10.0);
     Ok(())
 }

@@ -34,7 +34,7 @@ pub fn bracket_product(a: f64, b: f64) -> (f64, f64) {
 
 /// The `f64` values next below and next above a ratio, whose denominator is not zero.
 pub fn bracket_ratio(numerator: &BigInt, denominator: &BigUint) -> (f64, f64) {
-    let round = |rounding| Format::FLOAT64.round_ratio(numerator, denominator, 0, rounding);
+    let round = |rounding| Format::FLOAT64.round_ratio_by(numerator, denominator, 0, rounding);
     (round(Rounding::Down), round(Rounding::Up))
 }
 

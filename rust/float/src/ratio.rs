@@ -11,8 +11,13 @@ use crate::{Format, Rounding};
 const KEPT_BITS: i64 = 100;
 
 impl Format {
-    /// `numerator / denominator · 2^exponent`, rounded once. The denominator is not zero.
-    pub fn round_ratio(
+    /// `numerator / denominator · 2^exponent`, rounded once to nearest. The denominator is not zero.
+    pub fn round_ratio(&self, numerator: &BigInt, denominator: &BigUint, exponent: i64) -> f64 {
+        self.round_ratio_by(numerator, denominator, exponent, Rounding::NearestEven)
+    }
+
+    /// The same in any rounding mode.
+    pub fn round_ratio_by(
         &self,
         numerator: &BigInt,
         denominator: &BigUint,

@@ -4,7 +4,7 @@ use exactnet_job::{Error, Result, reject};
 use num_bigint::{BigInt, BigUint};
 use num_traits::{One, Pow, Signed, Zero};
 
-use crate::{Format, Rounding, decompose};
+use crate::{Format, decompose};
 
 /// Limits that keep the exact arithmetic small. Any `f64` can be written well within them.
 const LONGEST_TEXT: usize = 2000;
@@ -49,12 +49,7 @@ impl Literal {
 
     fn round(&self, format: &Format) -> f64 {
         let numerator = &self.digits * BigInt::from(power_of_five(self.fives));
-        format.round_ratio(
-            &numerator,
-            &power_of_five(-self.fives),
-            self.twos,
-            Rounding::NearestEven,
-        )
+        format.round_ratio(&numerator, &power_of_five(-self.fives), self.twos)
     }
 
     /// Whether the finite `value` is this number or, for a decimal, prints as it to as many digits.

@@ -98,6 +98,12 @@ impl Scope {
         }
     }
 
+    /// Another spelling of `Scope::from(execution)`.
+    #[expect(non_snake_case, reason = "programs for the first release build a scope by this name")]
+    pub fn One(execution: Execution) -> Self {
+        execution.into()
+    }
+
     /// What ordinary kernels do: every tree, with each product exact or rounded to the accumulator.
     pub fn with_accumulator(accumulator: Format) -> Self {
         Self { accumulator: Accumulator::Fixed(Some(accumulator)), ..Self::PORTABLE }

@@ -10,9 +10,6 @@ impl Sum {
     /// The same results under each tree, with the operands rounded, a bias that is a leaf as the
     /// last term, and no choice left that cannot matter for these terms.
     pub(crate) fn restated(&self, scope: &Scope) -> Result<(Self, Scope)> {
-        if scope.order.is_some() {
-            reject!("this ranges over every tree, but the scope is {scope}");
-        }
         if scope.narrow_every.is_some() {
             reject!("this ranges over every tree, and narrow_every fixes part of the tree");
         }
@@ -22,7 +19,7 @@ impl Sum {
             );
         }
         let precision = self.precision(&scope.plainest())?;
-        let (mut sum, mut scope) = (self.clone(), scope.clone());
+        let (mut sum, mut scope) = (self.clone(), scope.under_every_tree());
         if let Some(operands) = scope.operands.take() {
             for (weight, term) in &mut sum.products {
                 if !precision.operand(*weight).is_finite() {

@@ -4,6 +4,9 @@ use exactnet_reduction::{BiasPosition, Execution, Neuron, NeuronBounder, Scope, 
 
 /// A sum of terms, or with weights and a bias, a neuron. Terms may be infinite or NaN.
 ///
+/// A method that takes a scope ranges over [every tree](Scope::under_every_tree), and uses only the
+/// scope's arithmetic.
+///
 /// ```
 /// # use exactnet_float::{Bound, Format};
 /// # use exactnet_job::Progress;
@@ -14,7 +17,7 @@ use exactnet_reduction::{BiasPosition, Execution, Neuron, NeuronBounder, Scope, 
 /// assert_eq!(sum.exact_decimal(), "2050.0");
 /// assert_eq!(sum.evaluate(&Execution::default())?, 2048.0);
 /// assert_eq!(sum.bounds(&scope, &progress)?, Bound::between(2048.0, 2050.0));
-/// assert_eq!(sum.find_order(2050.0, &scope, &progress)?, Some(Order::RightToLeft));
+/// assert_eq!(sum.order_that_gives(2050.0, &scope, &progress)?, Some(Order::RightToLeft));
 /// # Ok::<(), exactnet_job::Error>(())
 /// ```
 #[derive(Clone, Debug)]

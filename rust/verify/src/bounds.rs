@@ -138,7 +138,7 @@ impl<'a> Bounder<'a> {
         let mut low = vec![0.0; self.inputs.low.rows() * width];
         let (mut high, mut finite, mut spoiled) = (low.clone(), Vec::new(), Vec::new());
         for (row, sums) in self.specialised(layers, inputs, rows, method, &|_, _| true)? {
-            let activate = |sum| self.network.activations()[0].range(sum);
+            let activate = |sum| self.network.activation().range(sum);
             let hidden: Option<Vec<Bound>> = sums.map(|it| it.into_iter().map(activate).collect());
             let Some(hidden) = hidden.filter(|it| it.iter().all(|value| value.is_finite())) else {
                 spoiled.push((row, None));
@@ -158,7 +158,7 @@ impl<'a> Bounder<'a> {
     fn splitter<'b>(&'b self, inputs: Spans<'b>) -> Splitter<'b> {
         let Self { roundings, progress, .. } = *self;
         Splitter {
-            activation: &self.network.activations()[0],
+            activation: self.network.activation(),
             inputs,
             roundings,
             batch: BATCH,

@@ -42,9 +42,10 @@ pub fn runs_literally(network: &Network) -> bool {
     network.activations().iter().all(|it| it.ignores_signs_and_payloads())
 }
 
-/// Whether there is one execution of one implementation, so that running an input decides it.
-pub fn one_run_decides(network: &Network, scope: &Scope) -> bool {
-    scope.only_execution().is_some() && network.members() == 1 && runs_literally(network)
+/// Whether there is one execution of one implementation. If the network also [`runs_literally`],
+/// running an input decides it.
+pub fn has_one_run(network: &Network, scope: &Scope) -> bool {
+    scope.only_execution().is_some() && network.members() == 1
 }
 
 /// What is to be decided, and the means.

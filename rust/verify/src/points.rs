@@ -5,7 +5,7 @@ use exactnet_job::Result;
 use exactnet_reduction::NeuronBounder;
 
 use crate::bounds::{Bounder, Effort};
-use crate::claim::{Claim, first_open, one_run_decides};
+use crate::claim::{Claim, first_open, has_one_run, runs_literally};
 use crate::outputs::tighten;
 use crate::search::refute::{Refuter, executions};
 use crate::{Doubt, Verdict, sets};
@@ -18,11 +18,12 @@ const STUBBORN_ROWS: usize = 256;
 impl Claim<'_> {
     pub fn decide_on_points(self) -> Result<Verdict> {
         let Self { network, table, scope, progress, .. } = self;
-        let refuter = Refuter::new(self);
+        let is_literal = runs_literally(network);
+        let refuter = Refuter { claim: self, is_literal };
         let executions = executions(scope, network.format());
         let mut rows = table.distinct_rows().to_vec();
         rows.sort_unstable();
-        if one_run_decides(network, scope) {
+        if is_literal && has_one_run(network, scope) {
             return Ok(refuter
                 .refute(&rows, &executions)?
                 .map_or(Verdict::Proved, Verdict::Refuted));

@@ -7,7 +7,7 @@ use exactnet_network::{Network, Table};
 use exactnet_reduction::{NeuronBounder, Scope};
 use rayon::prelude::*;
 
-use crate::claim::Claim;
+use crate::claim::{Claim, runs_literally};
 use crate::search::refute::{Refuter, executions};
 use crate::{Doubt, Verdict, sets};
 
@@ -19,7 +19,8 @@ impl Claim<'_> {
         let Self { network, table, scope, progress, .. } = self;
         let (network, doubts) = record_proof(network, table, scope, progress)?;
         let Some(doubt) = doubts.first() else { return Ok(Verdict::Proved) };
-        let refuter = Refuter::new(Claim { network: &network, ..self });
+        let claim = Claim { network: &network, ..self };
+        let refuter = Refuter { claim, is_literal: runs_literally(&network) };
         let rows: Vec<u32> = doubts.iter().take(TRIED_ROWS).map(|doubt| doubt.row).collect();
         match refuter.refute(&rows, &executions(scope, network.format())) {
             Ok(Some(found)) => Ok(Verdict::Refuted(found)),

@@ -61,7 +61,7 @@ impl<'a> Auditor<'a> {
             let other = reference.format();
             reject!("the activation has the format {format}, but the reference {other}");
         }
-        let source = reference.function().and(reference.members()[0].rounded());
+        let source = reference.real_function().and(reference.members()[0].rounded());
         let reach = reference.range(Bound::within(format.top()));
         Ok(Self { activation, reference, source, reach, progress })
     }

@@ -68,7 +68,7 @@ impl Ratio {
         // Far beyond every format, only the sign of the exponent matters.
         let far = if self.exponent.is_negative() { i32::MIN } else { i32::MAX };
         let exponent = self.exponent.to_i32().unwrap_or(far).into();
-        format.round_ratio(&self.numerator, self.denominator.magnitude(), exponent, rounding)
+        format.round_ratio_by(&self.numerator, self.denominator.magnitude(), exponent, rounding)
     }
 
     /// What the numbers just above this one round to. No other tie lies as near to a fraction as

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use exactnet_float::{Format, Rounding, decompose};
+use exactnet_float::{Format, decompose};
 use num_bigint::{BigInt, BigUint};
 use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
@@ -177,8 +177,7 @@ impl Enclosure for Wide {
     }
 
     fn round_ends(&self, format: &Format) -> (f64, f64) {
-        let round =
-            |end| format.round_ratio(end, &BigUint::one(), self.exponent, Rounding::NearestEven);
+        let round = |end| format.round_ratio(end, &BigUint::one(), self.exponent);
         (round(&self.low), round(&self.high))
     }
 }

@@ -3,7 +3,6 @@
 use exactnet_float::{Format, Rounding};
 use exactnet_job::Random;
 
-use super::among;
 use crate::interval::{Defined, Elementary, End, Interval, Ratio};
 use crate::real::Wide;
 
@@ -18,7 +17,7 @@ fn exact(x: f64) -> Ratio {
 fn draw(random: &mut Random, scales: &[f64]) -> ([f64; 2], f64) {
     let mut number = || {
         let significands = [0.0, 1.0, -1.0, random.significand(), random.significand()];
-        among(random, &significands) * among(random, scales)
+        random.among(&significands) * random.among(scales)
     };
     let mut three = [number(), number(), number()];
     three.sort_by(f64::total_cmp);
@@ -27,7 +26,7 @@ fn draw(random: &mut Random, scales: &[f64]) -> ([f64; 2], f64) {
         ([low, _, high], 1) if low.next_up() < high => ([low, high], low.next_up()),
         ([low, _, high], 2) if low.next_up() < high => ([low, high], high.next_down()),
         _ => {
-            let x = among(random, &three);
+            let x = random.among(&three);
             ([x; 2], x)
         }
     }

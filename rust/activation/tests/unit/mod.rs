@@ -3,9 +3,3 @@
 mod enclosures;
 mod intervals;
 mod rounding;
-
-use exactnet_job::Random;
-
-fn among<T: Copy>(random: &mut Random, choices: &[T]) -> T {
-    choices[random.below(choices.len())]
-}

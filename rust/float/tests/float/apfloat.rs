@@ -70,6 +70,11 @@ fn compare<F: Float + FloatConvert<Double> + Send + Sync>(
                 same(format.mul_by(a, b, ours), value(product)),
                 "{format} {ours}: {a:e} * {b:e}"
             );
+            let quotient = reference(x, x, theirs, |x, _, mode| x.div_r(y, mode).value);
+            assert!(
+                same(format.div_by(a, b, ours), value(quotient)),
+                "{format} {ours}: {a:e} / {b:e}"
+            );
             let others =
                 (0..addends).map(|index| operand(pair * 31 + index * patterns.len() / addends));
             for (c, z) in others.chain([(-value(product), -product)]) {
@@ -119,9 +124,8 @@ fn every_float16_pair_on_every_back_end() {
             for (operation, expected) in
                 [(Operation::Add(&a, &b), &sums), (Operation::Mul(&a, &b), &products)]
             {
-                let results = Format::FLOAT16
-                    .map(operation, Rounding::NearestEven, backend, &Progress::default())
-                    .unwrap();
+                let results =
+                    Format::FLOAT16.map(operation, backend, &Progress::default()).unwrap();
                 assert!(
                     results.iter().zip(expected).all(|(&a, &b)| same(a, b)),
                     "{x} on {backend}"

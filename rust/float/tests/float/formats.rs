@@ -201,10 +201,7 @@ fn anything_beyond_a_tie_rounds_up() {
     let (half, one) = (Format::FLOAT16, BigInt::from(1));
     for places in 85..110 {
         let numerator = (((BigInt::from(2049) << places) + &one) << 20) + &one;
-        assert_eq!(
-            half.round_ratio(&numerator, &1u8.into(), -places - 20, Default::default()),
-            2050.0
-        );
+        assert_eq!(half.round_ratio(&numerator, &1u8.into(), -places - 20), 2050.0);
     }
     for places in 100..130 {
         let tiny = power_of_two(-places) * (1.0 + f64::EPSILON);

@@ -75,7 +75,7 @@ impl Network {
         progress: &'a Progress,
     ) -> Result<Splitter<'a>> {
         let roundings = Scope::from(execution.clone()).roundings(self.format())?;
-        let (activation, inputs) = (&self.activations()[0], Spans::of_points(inputs));
+        let (activation, inputs) = (self.activation(), Spans::of_points(inputs));
         Ok(Splitter { activation, inputs, roundings, batch: BATCH, progress })
     }
 

@@ -3,14 +3,12 @@
 
 use exactnet_float::{Arithmetic, Bound, Datapath, Engine, Format, Rounding};
 use exactnet_job::Random;
-use exactnet_reduction::{BiasPosition, Execution, Neuron, Order, Scope, Summation, Totals};
+use exactnet_reduction::{BiasPosition, Execution, Order, Scope, Totals};
+
+use crate::draws::run;
 
 fn ieee(exponent_bits: u32, fraction_bits: u32) -> Format {
     Format::ieee(exponent_bits, fraction_bits).unwrap()
-}
-
-fn among<T: Clone>(random: &mut Random, choices: &[T]) -> T {
-    choices[random.below(choices.len())].clone()
 }
 
 /// Each rounding mode, with flushing and without.
@@ -89,14 +87,14 @@ fn one_more_term_rounds_the_totals_outwards() {
 
 /// Terms of which each rounding loses nearly as much as it can, or that cancel, or that underflow.
 fn products(random: &mut Random, format: &Format, half_gap: f64) -> Vec<(f64, f64)> {
-    let scale = among(random, &[1.0, -1.0, 64.0, format.least_normal(), format.greatest() / 4.0]);
-    let (count, kind) = (among(random, &[1, 2, 3, 12, 40]), random.below(5));
-    let small = half_gap * among(random, &[0.01, 0.9, 1.0, 1.2, 1.9]);
+    let scale = random.among(&[1.0, -1.0, 64.0, format.least_normal(), format.greatest() / 4.0]);
+    let (count, kind) = (random.among(&[1, 2, 3, 12, 40]), random.below(5));
+    let small = half_gap * random.among(&[0.01, 0.9, 1.0, 1.2, 1.9]);
     let term = |index| match (kind, index) {
         (0 | 1, 0) => (1.0, 1.0),
         (0 | 1, _) => (small.sqrt(), small.sqrt()),
         (2, _) => (random.significand().abs(), 0.25 * random.significand().abs()),
-        _ => (random.significand(), random.significand() * among(random, &[1.0, 0.1])),
+        _ => (random.significand(), random.significand() * random.among(&[1.0, 0.1])),
     };
     (0..count).map(term).map(|(w, x)| (format.round(w), format.round(scale * x))).collect()
 }
@@ -119,11 +117,7 @@ fn compare(
         count: terms.filter(|&term| term != 0.0).count() as f64,
         nominal: roundings.nominal_of_subnormals(largest),
     };
-    let program = Summation::new(execution, arithmetic, products.len()).unwrap().full_program();
-    let run = |bias| {
-        let term = |index: usize| (products[index].0, seen(products[index].1));
-        program.run(Neuron { arithmetic, bias: arithmetic.bias(bias), term }, &mut Vec::new())
-    };
+    let run = |bias| run(execution, format, products, bias);
     let (range, allowed) = roundings.bound_neuron(totals, bias)?;
     let error = (run(bias) - (totals.sum.least + bias)).abs();
     assert!(range.includes(run(bias)) && error <= allowed, "{execution}: {products:?} + {bias}");
@@ -145,7 +139,7 @@ fn reached(format: Format, mut draw: impl FnMut(&mut Random) -> (Scope, Executio
             None => execution.accumulator.unwrap_or(format).fraction_bits() + 1,
         };
         let products = products(&mut random, &format, 0.5f64.powi(bits as i32));
-        let size = among(&mut random, &[0.0, 0.0, 0.02, 1.0, 3.0]) * products[0].1;
+        let size = random.among(&[0.0, 0.0, 0.02, 1.0, 3.0]) * products[0].1;
         let bias = format.round_by(size * random.significand(), Rounding::TowardZero);
         if let Some([error, allowed]) = compare((&scope, &execution), &format, &products, bias) {
             total += error / allowed.max(f64::MIN_POSITIVE);
@@ -155,14 +149,14 @@ fn reached(format: Format, mut draw: impl FnMut(&mut Random) -> (Scope, Executio
 }
 
 fn execution(random: &mut Random, accumulators: &[Option<Format>]) -> Execution {
-    let mode = among(random, &Rounding::ALL);
+    let mode = random.among(&Rounding::ALL);
     Execution {
         fma: random.below(2) == 0,
-        accumulator: among(random, accumulators),
-        bias_position: among(random, &BiasPosition::BESIDE_THE_TREE),
+        accumulator: random.among(accumulators),
+        bias_position: random.among(&BiasPosition::BESIDE_THE_TREE),
         flush_subnormals: random.below(4) == 0,
-        rounding: among(random, &[mode, Rounding::NearestEven]),
-        ..Execution::paper(among(random, &[Order::LeftToRight, Order::Pairwise]))
+        rounding: random.among(&[mode, Rounding::NearestEven]),
+        ..Execution::paper(random.among(&[Order::LeftToRight, Order::Pairwise]))
     }
 }
 
@@ -180,7 +174,7 @@ fn a_neuron_errs_by_no_more_than_its_totals_allow() {
     }
     let scope = Scope::PORTABLE.with_optional_flushing();
     let executions = scope.arithmetics(&format);
-    let share = reached(format, |random| (scope.clone(), among(random, &executions)));
+    let share = reached(format, |random| (scope.clone(), random.among(&executions)));
     assert!(share > 0.03, "{share}");
 }
 
@@ -188,13 +182,13 @@ fn a_neuron_errs_by_no_more_than_its_totals_allow() {
 fn an_engine_errs_by_no_more_than_the_totals_allow() {
     for (is_mixed, floor) in [(false, 0.154), (true, 0.094)] {
         let share = reached(Format::FLOAT16, |random| {
-            let kept_bits = among(random, &[3, 6, 12]);
+            let kept_bits = random.among(&[3, 6, 12]);
             let datapath =
-                Datapath { block_size: among(random, &[2, 16]), kept_bits, result_bits: 23 };
+                Datapath { block_size: random.among(&[2, 16]), kept_bits, result_bits: 23 };
             let execution = Execution {
                 engine: Some(Engine::Custom(datapath)),
-                accumulator: Some(among(random, &[Format::FLOAT16, Format::FLOAT32])),
-                bias_position: among(random, &BiasPosition::BESIDE_THE_TREE),
+                accumulator: Some(random.among(&[Format::FLOAT16, Format::FLOAT32])),
+                bias_position: random.among(&BiasPosition::BESIDE_THE_TREE),
                 ..Execution::default()
             };
             // Another arithmetic in a second layer lets each operation choose.

@@ -1,8 +1,8 @@
 //! Seeded values and executions, and running a neuron in one.
 
-use exactnet_float::{Arithmetic, Datapath, Engine, Format, Rounding};
+use exactnet_float::{Arithmetic, Datapath, Engine, Format, Precision, Rounding};
 use exactnet_job::Random;
-use exactnet_reduction::{BiasPosition, Execution, Narrowed, Neuron, Order, Summation};
+use exactnet_reduction::{BiasPosition, Execution, Narrowed, Neuron, Order, Program, Summation};
 
 pub struct Draws(pub Random);
 
@@ -12,7 +12,7 @@ impl Draws {
     }
 
     pub fn among<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.0.below(choices.len())].clone()
+        self.0.among(choices)
     }
 
     /// Any finite value, often a small one or one with few bits.
@@ -117,6 +117,22 @@ impl Draws {
     }
 }
 
+/// A neuron's program, built once for any number of runs.
+pub struct Compiled(pub Precision, pub Program);
+
+impl Compiled {
+    pub fn new(execution: &Execution, format: &Format, terms: usize) -> Self {
+        let arithmetic = execution.precision(format).unwrap();
+        Self(arithmetic, Summation::new(execution, &arithmetic, terms).unwrap().full_program())
+    }
+
+    pub fn run(&self, products: &[(f64, f64)], bias: f64) -> f64 {
+        let Self(arithmetic, program) = self;
+        let term = |index: usize| (products[index].0, arithmetic.operand(products[index].1));
+        program.run(Neuron { arithmetic, bias: arithmetic.bias(bias), term }, &mut Vec::new())
+    }
+}
+
 /// The neuron's result, from a program that has only the terms in these columns.
 pub fn run_columns(
     execution: &Execution,
@@ -125,16 +141,12 @@ pub fn run_columns(
     bias: f64,
     columns: &[u32],
 ) -> f64 {
-    let arithmetic = &execution.precision(format).unwrap();
-    let summation = Summation::new(execution, arithmetic, products.len()).unwrap();
-    let term = |index: usize| {
-        let (weight, input) = products[columns[index] as usize];
-        (weight, arithmetic.operand(input))
-    };
-    let neuron = Neuron { arithmetic, bias: arithmetic.bias(bias), term };
-    summation.program(columns.iter().copied()).run(neuron, &mut Vec::new())
+    let arithmetic = execution.precision(format).unwrap();
+    let summation = Summation::new(execution, &arithmetic, products.len()).unwrap();
+    let kept = Vec::from_iter(columns.iter().map(|&column| products[column as usize]));
+    Compiled(arithmetic, summation.program(columns.iter().copied())).run(&kept, bias)
 }
 
 pub fn run(execution: &Execution, format: &Format, products: &[(f64, f64)], bias: f64) -> f64 {
-    run_columns(execution, format, products, bias, &Vec::from_iter(0..products.len() as u32))
+    Compiled::new(execution, format, products.len()).run(products, bias)
 }

@@ -2,9 +2,9 @@
 
 use exactnet_float::{Bound, Datapath, Engine, Format, Rounding};
 use exactnet_job::Random;
-use exactnet_reduction::{BiasPosition, Execution, NeuronBounder, Scope, Summation};
+use exactnet_reduction::{BiasPosition, Execution, NeuronBounder, Scope};
 
-use crate::draws::{Draws, run};
+use crate::draws::{Compiled, Draws};
 
 fn compare(cases: u64) {
     let (mut draws, mut single) = (Draws(Random::new(0)), 0);
@@ -33,8 +33,8 @@ fn compare(cases: u64) {
         let end = draws.among(&[inputs[0].least, inputs[0].greatest]);
         let bias = draws.beside(&format, weights[0] * end);
 
-        let arithmetic = &execution.precision(&format).unwrap();
-        let program = Summation::new(&execution, arithmetic, terms).unwrap().full_program();
+        let neuron = Compiled::new(&execution, &format, terms);
+        let Compiled(arithmetic, program) = &neuron;
         let mut scopes = vec![Scope::from(execution.clone())];
         if !matches!(execution.engine, Some(Engine::Custom(_)))
             && execution.rounding == Rounding::NearestEven
@@ -64,7 +64,7 @@ fn compare(cases: u64) {
             };
             let x: Vec<f64> = ranks.iter().map(&mut draw).collect();
             let products: Vec<_> = weights.iter().copied().zip(x.iter().copied()).collect();
-            let got = run(&execution, &format, &products, bias);
+            let got = neuron.run(&products, bias);
             let holds =
                 bounds.iter().all(|bound| bound.includes(got)) && !(got < least || got > greatest);
             assert!(
@@ -111,7 +111,8 @@ fn a_neuron_with_one_input_is_bounded_at_every_input_of_a_range() {
         let bias = draws.among(&[bias, bias, bias, 0.0]);
 
         let bound = scope.roundings(format).unwrap().affine(weight, inputs, bias);
-        let at = |x| Bound::of(run(&execution, format, &[(weight, x)], bias));
+        let neuron = Compiled::new(&execution, format, 1);
+        let at = |x| Bound::of(neuron.run(&[(weight, x)], bias));
         let seen: Bound = (first..=last).map(|rank| at(format.at_rank(rank))).collect();
         assert!(bound.encloses(seen), "{format}, {scope}: {weight:e} · {inputs:?} + {bias:e}");
         reached += usize::from(bound == seen);

@@ -35,7 +35,7 @@ impl<'a> Curve<'a> {
         let format = activation.format();
         let is_relu_at = |x: f64| activation.range(Bound::of(x)) == Bound::of(x.max(0.0));
         let finite = || format.values_by_pattern().filter(|x| x.is_finite());
-        let shape = match activation.function() {
+        let shape = match activation.real_function() {
             Some(RealFunction::BuiltIn(Function::Identity)) => Shape::Identity,
             Some(RealFunction::BuiltIn(Function::Relu)) => Shape::Relu,
             Some(function) => Shape::Rounded(function.formula()),

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::part::Part;
 use crate::bounds::{Effort, interval_bounds};
 use crate::boxes::of_point;
-use crate::claim::{one_run_decides, require_scope, runs_literally};
+use crate::claim::{has_one_run, require_scope, runs_literally};
 use crate::outputs::BoxBounder;
 use crate::search::refute::replayed;
 use crate::search::steer::{choices, steer};
@@ -57,11 +57,12 @@ impl Batch<'_, '_> {
 impl<'a> Examiner<'a> {
     pub fn new(network: &'a Network, scope: &'a Scope, progress: &'a Progress) -> Result<Self> {
         require_scope(network, scope)?;
+        let is_literal = runs_literally(network);
         Ok(Self {
             bounder: BoxBounder::new(network, scope, progress)?,
             walker: Walker::new(network, progress)?,
-            is_literal: runs_literally(network),
-            one_run_decides: one_run_decides(network, scope),
+            is_literal,
+            one_run_decides: is_literal && has_one_run(network, scope),
         })
     }
 

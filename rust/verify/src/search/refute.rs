@@ -6,7 +6,7 @@ use exactnet_job::{Progress, Result};
 use exactnet_network::{Matrix, Network};
 use exactnet_reduction::{Execution, Order, Scope};
 
-use crate::claim::{Claim, runs_literally};
+use crate::claim::Claim;
 use crate::{Counterexample, output_bounds};
 
 pub const RANDOM_ORDERS: u64 = 24;
@@ -38,15 +38,12 @@ pub fn executions(scope: &Scope, format: &Format) -> Vec<Execution> {
 }
 
 pub struct Refuter<'a> {
-    claim: Claim<'a>,
-    is_literal: bool,
+    pub claim: Claim<'a>,
+    /// Whether the network [runs literally](crate::claim::runs_literally).
+    pub is_literal: bool,
 }
 
-impl<'a> Refuter<'a> {
-    pub fn new(claim: Claim<'a>) -> Self {
-        Self { claim, is_literal: runs_literally(claim.network) }
-    }
-
+impl Refuter<'_> {
     /// The first of `rows` that the first failing execution misses, under any one member.
     pub fn refute(&self, rows: &[u32], executions: &[Execution]) -> Result<Option<Counterexample>> {
         let Claim { network, table, progress, .. } = self.claim;

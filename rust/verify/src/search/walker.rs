@@ -25,8 +25,7 @@ pub struct Slopes {
 
 impl<'a> Walker<'a> {
     pub fn new(network: &'a Network, progress: &'a Progress) -> Result<Self> {
-        let alone =
-            |layer: &Layer| Network::new(vec![layer.clone()], network.activations()[0].clone());
+        let alone = |layer: &Layer| Network::new(vec![layer.clone()], network.activation().clone());
         Ok(Self {
             network,
             progress,

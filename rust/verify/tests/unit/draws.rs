@@ -63,7 +63,7 @@ impl Draws {
     }
 
     pub fn among<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())].clone()
+        self.0.among(choices)
     }
 
     /// Of either sign, and within a factor of four of `scale`.
