@@ -1,12 +1,13 @@
 //! `cargo bench`: each back end beside the softfloat, the kernels of other arithmetics, activation
-//! tables, the main job, and linear bounds.
+//! tables, the main job, linear bounds and matrix products.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use exactnet::{
-    Activation, Backend, Bound, Execution, Format, Function, Layer, Matrix, Network, Order,
-    Progress, Rounding, Scope, Table,
+    Activation, Backend, Bound, Execution, Format, Function, Layer, Layout, Matrix, Network, Order,
+    Product, Progress, RealFunction, Rounding, Scope, Table,
 };
 use exactnet_job::Random;
+use ndarray::Array3;
 
 /// Values of the format between −1 and 1.
 fn random_values(format: &Format, count: usize) -> Vec<f64> {
@@ -87,13 +88,33 @@ fn linear_bounds(criterion: &mut Criterion) {
     });
 }
 
+fn matrix_products(criterion: &mut Criterion) {
+    let (format, progress) = (Format::FLOAT16, Progress::default());
+    let square =
+        Array3::from_shape_vec((1, SIDE, SIDE), random_values(&format, SIDE * SIDE)).unwrap();
+    let product = Product::new([square.clone(), square], None, format, format).unwrap();
+    let h100 = Execution { engine: Some("h100".parse().unwrap()), ..Execution::default() };
+    let scope = Scope::with_accumulator(Format::FLOAT32).with_engines();
+    let mut group = criterion.benchmark_group("matmul");
+    group.sample_size(10).throughput(Throughput::Elements(SIDE.pow(3) as u64));
+    group.bench_function("h100", |bench| {
+        bench.iter(|| product.evaluate(&h100, Backend::fastest(), &progress).unwrap())
+    });
+    group.bench_function("bounds", |bench| {
+        bench.iter(|| product.bounds(&scope, &progress).unwrap())
+    });
+}
+
 fn tables(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("table");
     group.sample_size(10);
-    for function in [Function::Sigmoid, Function::Gelu, Function::Sin] {
-        let tabulate =
-            || Activation::correctly_rounded(function, Format::FLOAT16, &Progress::default());
-        group.bench_function(function.to_string(), |bench| bench.iter(tabulate));
+    for name in ["sigmoid", "gelu", "sin", "softplus", "x * sigmoid(1.702 * x)"] {
+        let function: RealFunction = name.parse().unwrap();
+        let tabulate = || {
+            Activation::correctly_rounded(function.clone(), Format::FLOAT16, &Progress::default())
+                .unwrap()
+        };
+        group.bench_function(name, |bench| bench.iter(tabulate));
     }
 }
 
@@ -113,6 +134,18 @@ fn whole_float16(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("whole-float16");
     group.sample_size(10);
     group.bench_function("construct", |bench| bench.iter(construct));
+    group.bench_function("construct-compact", |bench| {
+        bench.iter(|| {
+            exactnet::construct_in_layout(
+                &table,
+                &gelu,
+                &Scope::PORTABLE,
+                Layout::Compact,
+                &progress,
+            )
+            .unwrap()
+        })
+    });
     group.bench_function("verify", |bench| {
         bench.iter(|| exactnet::verify(&network, &table, &Scope::PORTABLE, backend, &progress))
     });
@@ -121,5 +154,13 @@ fn whole_float16(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, back_ends, arithmetics, tables, whole_float16, linear_bounds);
+criterion_group!(
+    benches,
+    back_ends,
+    arithmetics,
+    tables,
+    whole_float16,
+    linear_bounds,
+    matrix_products
+);
 criterion_main!(benches);
