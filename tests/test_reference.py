@@ -90,7 +90,7 @@ def test_a_result_describes_its_attributes(name):
     assert sorted(described(name, "attributes")) == sorted(fields)
 
 
-@for_each(DOCUMENTED.keys() - PROPERTIES)
+@for_each(DOCUMENTED)
 def test_it_has_an_example(name):
     assert ">>>" in str(section(name, "examples"))
 

@@ -418,17 +418,36 @@ class Activation:
 
     @cached_property
     def format(self) -> Format:
-        """The format of inputs and results."""
+        """The format of inputs and results.
+
+        Examples
+        --------
+        >>> en.Activation("relu", np.float16).format
+        Format('float16')
+        """
         return Format._wrap(self._core.format())
 
     @property
     def name(self) -> str | None:
-        """The name or formula of the real function. None for a recorded kernel or a band."""
+        """The name or formula of the real function. None for a recorded kernel or a band.
+
+        Examples
+        --------
+        >>> en.Activation("gelu", "float16").name
+        'gelu'
+        """
         return self._core.function()
 
     @cached_property
     def members(self) -> tuple["Activation", ...]:
-        """The implementations in a band. Any other activation is its own only member."""
+        """The implementations in a band. Any other activation is its own only member.
+
+        Examples
+        --------
+        >>> relu = en.Activation("relu", "float16")
+        >>> [member.name for member in relu.members]
+        ['relu']
+        """
         if len(self._kernels) == 1:
             return (self,)
         return tuple(self._wrap(self._core.only(i), [k]) for i, k in enumerate(self._kernels))

@@ -42,7 +42,14 @@ class SeparatingCount:
 
     @property
     def count(self) -> int:
-        """The total over all binades."""
+        """The total over all binades.
+
+        Examples
+        --------
+        >>> relu = en.Activation("relu", "float8_e5m2")
+        >>> en.count_separating_points(relu, en.Interval(1, 2)).count
+        5
+        """
         return sum(self.by_binade.values())
 
     def __str__(self) -> str:

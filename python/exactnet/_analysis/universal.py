@@ -80,7 +80,13 @@ class WidestInterval:
 
     @property
     def interval(self) -> Interval | None:
-        """The widest interval that was proved, or None if none was."""
+        """The widest interval that was proved, or None if none was.
+
+        Examples
+        --------
+        >>> en.widest_interval(en.Activation("relu", "float8_e5m2")).interval
+        Interval(low=-57344.0, high=57344.0)
+        """
         return None if self.proved is None else self.proved.domain
 
     def __str__(self) -> str:

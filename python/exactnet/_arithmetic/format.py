@@ -94,52 +94,112 @@ class Format:
 
     @property
     def name(self) -> str:
-        """The usual name, such as "float16". Unlike `str(fmt)`, it does not mention saturation."""
+        """The usual name, such as "float16". Unlike `str(fmt)`, it does not mention saturation.
+
+        Examples
+        --------
+        >>> en.Format(np.float16).name
+        'float16'
+        """
         return self._core.name()
 
     @property
     def exponent_bits(self) -> int:
-        """The width of the exponent field."""
+        """The width of the exponent field.
+
+        Examples
+        --------
+        >>> en.Format("float16").exponent_bits
+        5
+        """
         return self._core.exponent_bits
 
     @property
     def fraction_bits(self) -> int:
-        """The width of the fraction field, which is one less than the precision."""
+        """The width of the fraction field, which is one less than the precision.
+
+        Examples
+        --------
+        >>> en.Format("float16").fraction_bits
+        10
+        """
         return self._core.fraction_bits
 
     @property
     def bias(self) -> int:
-        """What is subtracted from the exponent field to give the exponent."""
+        """What is subtracted from the exponent field to give the exponent.
+
+        Examples
+        --------
+        >>> en.Format("float16").bias
+        15
+        """
         return self._core.bias
 
     @property
     def bits(self) -> int:
-        """The width of a value, with its sign."""
+        """The width of a value, with its sign.
+
+        Examples
+        --------
+        >>> en.Format("float16").bits
+        16
+        """
         return 1 + self.exponent_bits + self.fraction_bits
 
     @property
     def overflow(self) -> str:
-        """What a result that is too large becomes: "infinity", "nan" or "saturate"."""
+        """What a result that is too large becomes: "infinity", "nan" or "saturate".
+
+        Examples
+        --------
+        >>> en.Format("float16").overflow, en.Format("float8_e4m3fn").overflow
+        ('infinity', 'nan')
+        """
         return self._core.overflow
 
     @property
     def least_positive(self) -> float:
-        """The least value above zero, subnormals included."""
+        """The least value above zero, subnormals included.
+
+        Examples
+        --------
+        >>> en.Format("float16").least_positive == 2**-24
+        True
+        """
         return self._core.least_positive
 
     @property
     def least_normal(self) -> float:
-        """The least positive value that has the full precision."""
+        """The least positive value that has the full precision.
+
+        Examples
+        --------
+        >>> en.Format("float16").least_normal == 2**-14
+        True
+        """
         return self._core.least_normal
 
     @property
     def greatest(self) -> float:
-        """The greatest finite value."""
+        """The greatest finite value.
+
+        Examples
+        --------
+        >>> en.Format("float16").greatest
+        65504.0
+        """
         return self._core.greatest
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        """The dtype of results: the format's own, else float32 or float64."""
+        """The dtype of results: the format's own, else float32 or float64.
+
+        Examples
+        --------
+        >>> en.Format("float16").dtype, en.Format("tf32").dtype
+        (dtype('float16'), dtype('float32'))
+        """
         own = getattr(ml_dtypes, self.name, None) or getattr(np, self.name, None)
         single = _native.Format.named("float32").contains(self._core)
         return np.dtype(own or (np.float32 if single else np.float64))

@@ -191,7 +191,13 @@ class Order:
 
     @property
     def terms(self) -> int | None:
-        """The number of terms of a single tree; None for a family."""
+        """The number of terms of a single tree; None for a family.
+
+        Examples
+        --------
+        >>> en.Order(((0, 1), 2)).terms, en.Order("pairwise").terms
+        (3, None)
+        """
         return None if callable(self._rule) else self._rule.term_count()
 
     def tree(self, n: int) -> "Order":

@@ -134,12 +134,25 @@ class Measurements:
         """The number of inputs that were audited.
 
         `-0` and `+0` are two, but a sampled kernel's `-0` counts only if its result is its own.
+
+        Examples
+        --------
+        >>> kernel = en.Activation.from_pairs([1, 2, 2048], [1, 2, 2052], "float16")
+        >>> en.audit(kernel, "relu").inputs
+        3
         """
         return sum(region.inputs for region in self._cells)
 
     @property
     def misrounded(self) -> int:
-        """The number of inputs whose result is not the reference's."""
+        """The number of inputs whose result is not the reference's.
+
+        Examples
+        --------
+        >>> kernel = en.Activation.from_pairs([1, 2, 2048], [1, 2, 2052], "float16")
+        >>> en.audit(kernel, "relu").misrounded
+        1
+        """
         return sum(region.misrounded for region in self._cells)
 
     @property
@@ -147,6 +160,12 @@ class Measurements:
         """The greatest error, in values of the format from the reference's result.
 
         It is an integer, or infinite if `non_finite` counts any input.
+
+        Examples
+        --------
+        >>> kernel = en.Activation.from_pairs([1, 2, 2048], [1, 2, 2052], "float16")
+        >>> en.audit(kernel, "relu").max_steps
+        2
         """
         steps = self.worst_by_steps[0].steps
         return int(steps) if np.isfinite(steps) else steps
@@ -157,12 +176,25 @@ class Measurements:
 
         Correct rounding gives at most 0.5. It is accurate to `2**-17`, and is None if the reference
         is another kernel. Where the format saturates, so does the real value.
+
+        Examples
+        --------
+        >>> kernel = en.Activation.from_pairs([1, 2, 2048], [1, 2, 2052], "float16")
+        >>> en.audit(kernel, "relu").max_ulps
+        2.0
         """
         return self.worst_by_ulps[0].ulps if self.worst_by_ulps else None
 
     @property
     def worst_input(self) -> Any:
-        """The input with the most steps, and of those the most ulps."""
+        """The input with the most steps, and of those the most ulps.
+
+        Examples
+        --------
+        >>> kernel = en.Activation.from_pairs([1, 2, 2048], [1, 2, 2052], "float16")
+        >>> float(en.audit(kernel, "relu").worst_input)
+        2048.0
+        """
         return self.format._result(np.asarray(self.worst_by_steps[0].input))[()]
 
     @cached_property
@@ -170,6 +202,13 @@ class Measurements:
         """A `Region` for each part of the number line that has inputs, ascending.
 
         The parts end at zero and, on both sides, at the least normal value, 1/16, 1, 4 and 16.
+
+        Examples
+        --------
+        >>> kernel = en.Activation.from_pairs([1, 2, 2048], [1, 2, 2052], "float16")
+        >>> last = en.audit(kernel, "relu").regions[-1]
+        >>> last.high, last.misrounded
+        (2048.0, 1)
         """
         edges = np.unique([0, self.format.least_normal, 1 / 16, 1, 4, 16])
 

@@ -251,12 +251,28 @@ class Network:
 
     @property
     def activation(self) -> Activation:
-        """The first activation. `steps` has them all."""
+        """The first activation. `steps` has them all.
+
+        Examples
+        --------
+        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
+        >>> net = en.Network(layers, en.Activation("relu", "float16"))
+        >>> net.activation.name
+        'relu'
+        """
         return self._activations[0]
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
-        """Its layers, activations and `Elementwise` steps in order, as `from_steps` takes them."""
+        """Its layers, activations and `Elementwise` steps in order, as `from_steps` takes them.
+
+        Examples
+        --------
+        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
+        >>> net = en.Network(layers, en.Activation("relu", "float16"))
+        >>> [type(step).__name__ for step in net.steps]
+        ['Layer', 'Activation', 'Layer']
+        """
 
         def wrapped(step: int | tuple[str, list[float]]) -> Step:
             if isinstance(step, int):
@@ -278,32 +294,80 @@ class Network:
 
     @property
     def format(self) -> Format:
-        """The format of its parameters, inputs and outputs."""
+        """The format of its parameters, inputs and outputs.
+
+        Examples
+        --------
+        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
+        >>> net = en.Network(layers, en.Activation("relu", "float16"))
+        >>> net.format
+        Format('float16')
+        """
         return self.activation.format
 
     @cached_property
     def widths(self) -> tuple[int, ...]:
-        """The number of inputs, and then each layer's number of outputs."""
+        """The number of inputs, and then each layer's number of outputs.
+
+        Examples
+        --------
+        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
+        >>> net = en.Network(layers, en.Activation("relu", "float16"))
+        >>> net.widths
+        (1, 2, 1)
+        """
         return tuple(self._core.widths())
 
     @property
     def depth(self) -> int:
-        """The number of layers."""
+        """The number of layers.
+
+        Examples
+        --------
+        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
+        >>> net = en.Network(layers, en.Activation("relu", "float16"))
+        >>> net.depth
+        2
+        """
         return len(self.widths) - 1
 
     @property
     def parameter_count(self) -> int:
-        """The number of weights and biases, zeros included: what dense layers would hold."""
+        """The number of weights and biases, zeros included: what dense layers would hold.
+
+        Examples
+        --------
+        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
+        >>> net = en.Network(layers, en.Activation("relu", "float16"))
+        >>> net.parameter_count
+        7
+        """
         return self._core.parameter_count()
 
     @property
     def weight_count(self) -> int:
-        """The number of weights that are not zero."""
+        """The number of weights that are not zero.
+
+        Examples
+        --------
+        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
+        >>> net = en.Network(layers, en.Activation("relu", "float16"))
+        >>> net.weight_count
+        3
+        """
         return self._core.weight_count()
 
     @cached_property
     def layers(self) -> tuple[Layer, ...]:
-        """Read-only copies. To change a network, make a new one from changed layers."""
+        """Read-only copies. To change a network, make a new one from changed layers.
+
+        Examples
+        --------
+        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
+        >>> net = en.Network(layers, en.Activation("relu", "float16"))
+        >>> [layer.bias.tolist() for layer in net.layers]
+        [[0.0, 1.0], [0.0]]
+        """
         layers = []
         for inputs, layer in zip(self.widths, self._core.layers(), strict=False):
             positions = layer.indptr.astype(np.int64), layer.indices.astype(np.int64)

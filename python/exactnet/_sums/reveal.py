@@ -46,7 +46,13 @@ class RevealedOrder(Order):
 
     @property
     def accumulator(self) -> Format | None:
-        """The format of the partial sums if it is wider than that of the terms, and else None."""
+        """The format of the partial sums if it is wider than that of the terms, and else None.
+
+        Examples
+        --------
+        >>> en.reveal_order(lambda terms: sum(terms.astype("float32")), 3, "float16").accumulator
+        Format('float32')
+        """
         return self.execution.accumulator
 
     def __repr__(self) -> str:

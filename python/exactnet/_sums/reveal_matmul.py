@@ -107,7 +107,13 @@ class RevealedMatmul:
 
     @property
     def execution(self) -> Execution | None:
-        """The `Execution` under which `matmul` gives every element, or None if there is none."""
+        """The `Execution` under which `matmul` gives every element, or None if there is none.
+
+        Examples
+        --------
+        >>> en.reveal_matmul(en.matmul, (2, 8, 2), "float32").execution.order
+        Order('left-to-right')
+        """
         first, *others = self.tiles
         return None if others or first.padding else first.execution
 
