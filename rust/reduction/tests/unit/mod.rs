@@ -5,7 +5,7 @@ use exactnet_float::{Arithmetic, Bound, Datapath, Engine, Format, Rounding, powe
 
 use crate::cut_affine::CutAffine;
 use crate::outer::{Errors, Mass};
-use crate::{BiasPosition, Execution, Neuron, Scope, Summation};
+use crate::{BiasPosition, Execution, Neuron, Scope, Summation, Totals};
 
 fn ieee(exponent_bits: u32, fraction_bits: u32) -> Format {
     Format::ieee(exponent_bits, fraction_bits).unwrap()
@@ -36,6 +36,7 @@ fn a_step_with_one_product_loses_no_more_than_is_charged() {
         (ieee(3, 2), 6, single),
         (ieee(5, 1), 9, single),
         (ieee(5, 1), 9, half),
+        (ieee(5, 1), 14, half),
     ] {
         let execution = on_engine(kept_bits, accumulator);
         let precision = execution.precision(&format).unwrap();
@@ -131,5 +132,42 @@ fn the_grid_of_two_engines_is_as_coarse_as_that_of_either() {
     let both = grid(&engines);
     for one in engines.chunks(1).map(grid) {
         assert!(both.step >= one.step && both.peak >= one.peak);
+    }
+}
+
+/// Every two products of a small format, so that some sums overflow only because both round up.
+#[test]
+fn totals_hold_every_sum_of_two_products() {
+    let format = ieee(3, 3);
+    let values = Vec::from_iter(format.values_by_pattern().filter(|x| x.is_finite() && *x > 0.0));
+    let mut products =
+        Vec::from_iter(values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b))));
+    products.sort_by(|a, b| (a.0 * a.1).total_cmp(&(b.0 * b.1)));
+    products.dedup_by_key(|(a, b)| *a * *b);
+    for rounding in Rounding::ALL {
+        let plain = Execution { rounding, ..Execution::default() };
+        let engine = Execution { rounding, ..on_engine(4, Format::FLOAT32) };
+        let either = Scope::from(Execution::of_layers(vec![engine.clone(), plain.clone()]));
+        for (scope, execution) in
+            [(&plain.clone().into(), &plain), (&either, &plain), (&either, &engine)]
+        {
+            let roundings = scope.roundings(&format).unwrap();
+            let arithmetic = &execution.precision(&format).unwrap();
+            let program = Summation::new(execution, arithmetic, 2).unwrap().full_program();
+            let (mut bounded, mut stack) = (0, Vec::new());
+            for pair in products.iter().flat_map(|&a| products.iter().map(move |&b| [a, b])) {
+                let exact = pair.iter().map(|(a, b)| a * b).sum();
+                let nominal = roundings.nominal_of_subnormals(format.greatest());
+                let totals =
+                    Totals { sum: Bound::of(exact), magnitude: exact, count: 2.0, nominal };
+                let Some((ends, _)) = roundings.unrounded_sum(totals) else { continue };
+                let term = |index| pair[index as usize];
+                let sum = program.run(Neuron { arithmetic, bias: 0.0, term }, &mut stack);
+                assert!(sum.is_finite(), "{execution}: {pair:?}");
+                assert!(roundings.round(ends).includes(sum), "{execution}: {pair:?}");
+                bounded += 1;
+            }
+            assert!(bounded > 60_000, "{execution}: {bounded}");
+        }
     }
 }
