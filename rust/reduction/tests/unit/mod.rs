@@ -161,7 +161,7 @@ fn totals_hold_every_sum_of_two_products() {
                 let totals =
                     Totals { sum: Bound::of(exact), magnitude: exact, count: 2.0, nominal };
                 let Some((ends, _)) = roundings.unrounded_sum(totals) else { continue };
-                let term = |index| pair[index as usize];
+                let term = |index: usize| pair[index];
                 let sum = program.run(Neuron { arithmetic, bias: 0.0, term }, &mut stack);
                 assert!(sum.is_finite(), "{execution}: {pair:?}");
                 assert!(roundings.round(ends).includes(sum), "{execution}: {pair:?}");
