@@ -11,12 +11,12 @@ from .._interop.runtime import Runtime
 from .._interop.stock import stock_name
 from .._proof.construct import MOST_ROWS, construct
 from .._proof.verify import proved
-from . import kernels, options
+from . import kernels, options, tables
 from .report import Report, describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_table(parser)
+    tables.add_table(parser)
     kernels.add_activation(parser, beside_table=True)
     parser.add_argument("-o", "--output", type=Path, required=True, help="the network's file")
     parser.add_argument(
@@ -50,12 +50,12 @@ def run(arguments: argparse.Namespace) -> Report:
         activation = kernels.activation(arguments)
         fmt = activation.format
     expected = () if arguments.inputs is None else (arguments.inputs + 1,)
-    table = options.table(arguments, fmt, expected, MOST_ROWS)
+    table = tables.read(arguments, fmt, expected, MOST_ROWS)
     options.check_output(output, table.path, *kernels.sources(arguments.activation))
     x, y = table.split(arguments.inputs)
 
     start = time.perf_counter()
-    with options.naming_lines(table, x.shape[1]):
+    with tables.naming_lines(table, x.shape[1]):
         targets = y[:, 0] if y.shape[1] == 1 else y
         if runtime:
             net = runtime.construct(x, targets, arguments.activation, fmt, arguments.layout)
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> Report:
     seconds = time.perf_counter() - start
     net.save(output)
 
-    points = options.count_points(x)
+    points = tables.count_points(x)
     size, facts = describe(net, points)
     lines = {
         "table": f"{points:,} points, {x.shape[1]} input and {y.shape[1]} target column(s)",

@@ -13,13 +13,13 @@ from .._base.limits import MOST_NUMBERS
 from .._network.layer import Elementwise, Layer
 from .._network.network import Network
 from .._proof.output_bounds import output_bounds
-from . import kernels, options
+from . import kernels, options, tables
 from .report import Exit, Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
-    options.add_table(parser, "inputs, with or without targets")
+    tables.add_table(parser, "inputs, with or without targets")
     parser.add_argument("--order", default="left-to-right", help="such as pairwise")
     options.add_arithmetic(parser)
     parser.add_argument(
@@ -40,14 +40,14 @@ def run(arguments: argparse.Namespace) -> Report:
         net = _replaced(net, kernels.implementation(arguments.activation, net.format, arguments))
     execution = options.execution(arguments, arguments.order)
     expected = inputs, inputs + outputs
-    table = options.table(arguments, net.format, expected, most_rows=MOST_NUMBERS // outputs)
+    table = tables.read(arguments, net.format, expected, most_rows=MOST_NUMBERS // outputs)
     if table.values.shape[1] not in expected or table.inputs not in (None, inputs):
         raise InputError(
             f"{table.path} has {table.inputs or table.values.shape[1]} column(s), "
             f"but the network {inputs} input(s); --columns chooses among them"
         )
     x = table.values[:, :inputs]
-    with options.naming_lines(table, inputs):
+    with tables.naming_lines(table, inputs):
         results = {"y": as_doubles(net(x, execution), "y")}
     facts: dict[str, Any] = {"status": "done", "execution": execution}
     remarks = []

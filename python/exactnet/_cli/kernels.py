@@ -11,7 +11,7 @@ from typing import Any
 from .._activation.activation import Activation
 from .._arithmetic.format import Format
 from .._base.errors import InputError
-from . import options
+from . import tables
 
 HELP = (
     "a name such as gelu, a formula such as 'x * sigmoid(1.702 * x)', a function such as "
@@ -33,9 +33,7 @@ def add_call_flags(parser: argparse.ArgumentParser) -> None:
 def add_kernel_flags(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
     """How a kernel's function is called, and how its file is read."""
     add_call_flags(parser)
-    options.add_column_flags(
-        parser, "a kernel's file", "kernel-" if beside_table else "", "kernel_"
-    )
+    tables.add_column_flags(parser, "a kernel's file", "kernel-" if beside_table else "", "kernel_")
 
 
 def activation(arguments: argparse.Namespace) -> Activation:

@@ -4,13 +4,13 @@ import argparse
 
 from .._base.errors import InputError
 from .._proof.verify import verify
-from . import options, vnnlib
+from . import options, tables, vnnlib
 from .report import Report, describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
-    options.add_table(parser, "inputs, then targets; or a .vnnlib property")
+    tables.add_table(parser, "inputs, then targets; or a .vnnlib property")
     options.add_scope(parser)
     vnnlib.add_arguments(parser)
 
@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> Report:
     under = options.scope(arguments)
     net = options.network(arguments)
     inputs, outputs = net.widths[0], net.widths[-1]
-    table = options.table(arguments, net.format, expected=(inputs + outputs,))
+    table = tables.read(arguments, net.format, expected=(inputs + outputs,))
     if (columns := table.values.shape[1]) != inputs + outputs:
         raise InputError(
             f"{table.path} has {columns} column(s), "
@@ -29,10 +29,10 @@ def run(arguments: argparse.Namespace) -> Report:
             "--columns chooses among them"
         )
     x, y = table.split(inputs)
-    with options.naming_lines(table, x.shape[1]):
+    with tables.naming_lines(table, x.shape[1]):
         verdict = verify(net, x[:, 0] if inputs == 1 else x, y[:, 0] if outputs == 1 else y, under)
 
-    size, facts = describe(net, options.count_points(x))
+    size, facts = describe(net, tables.count_points(x))
     lines = {"network": size}
     if verdict.row is not None:
         facts["line"] = table.lines[verdict.row]

@@ -1,0 +1,74 @@
+"""The options for a table file, and reading it as they say."""
+
+import argparse
+import csv
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from .._arithmetic.format import Format
+from .._base.arrays import Doubles
+from .._base.errors import ConflictError, InputError
+from .._io.tables import Request, Rows, read_rows
+
+
+def add_table(parser: argparse.ArgumentParser, columns: str = "inputs, then targets") -> None:
+    parser.add_argument("table", type=Path, help=f"CSV, TSV, .npy, .npz or safetensors: {columns}")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--round", action="store_true", help="round its numbers to the format")
+    how.add_argument("--bits", action="store_true", help="read its integers as bit patterns")
+    add_column_flags(parser, "the table", "", "")
+
+
+def add_column_flags(parser: argparse.ArgumentParser, what: str, flag: str, dest: str) -> None:
+    """The options that settle headings and choose columns, with prefixes for their names."""
+    parser.add_argument(
+        f"--{flag}header",
+        dest=f"{dest}header",
+        action=argparse.BooleanOptionalAction,
+        help=f"whether {what} has headings, where that is in doubt",
+    )
+    parser.add_argument(
+        f"--{flag}columns",
+        dest=f"{dest}columns",
+        type=_columns,
+        metavar="A,B",
+        help=f"the columns of {what} to read, inputs first, by heading or by number from 1",
+    )
+
+
+def _columns(text: str) -> list[str]:
+    return [name.strip() for name in next(csv.reader([" ".join(text.splitlines())]))] or [""]
+
+
+def read(
+    arguments: argparse.Namespace,
+    fmt: Format,
+    expected: tuple[int, ...],
+    most_rows: int | None = None,
+) -> Rows:
+    """`expected` has the numbers of columns that suit the command, if it knows them."""
+    said = arguments.round, arguments.bits, arguments.header, arguments.columns
+    rows = read_rows(arguments.table, fmt, Request(*said, expected, most_rows))
+    for note in rows.notes:
+        warnings.warn(note, stacklevel=1)
+    return rows
+
+
+def count_points(x: Doubles) -> int:
+    # Adding zero makes -0 the same point as +0.
+    return len(np.unique(x + 0.0, axis=0))
+
+
+@contextmanager
+def naming_lines(table: Rows, inputs: int) -> Iterator[None]:
+    """Tell which inputs rounding has merged, and where in the file two conflicting rows stand."""
+    if merged := table.merged(inputs):
+        warnings.warn(merged, stacklevel=1)
+    try:
+        yield
+    except ConflictError as error:
+        raise InputError(f"{table.where(*error.rows)}: {error}") from None
