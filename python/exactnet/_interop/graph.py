@@ -76,10 +76,17 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """Anything that a classifier derives from its `logits`, beginning at `where`."""
+    """What a classifier derives from its `logits`, beginning at `where`.
 
+    `kind` is "softmax", "log-softmax" or, for an index or a label, "argmax".
+    """
+
+    kind: str
     logits: Node
     where: str
+
+    def then(self, kind: str | None) -> "Head":
+        return replace(self, kind=kind or self.kind)
 
 
 def source(shape: Shape, dtype: np.dtype[Any]) -> Node:

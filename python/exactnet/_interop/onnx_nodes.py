@@ -31,7 +31,7 @@ _RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose")
 # A model computes the arguments of Reshape with these.
 _ON_SHAPES = ("Gather", "Slice", "Concat")
 _MOST_IN_A_SHAPE = 64
-_HEADS = ("Softmax", "LogSoftmax", "ArgMax")
+_HEADS = {"Softmax": "softmax", "LogSoftmax": "log-softmax", "ArgMax": "argmax"}
 # These turn a classifier's scores into its labels and tables.
 _AFTER_A_HEAD = (
     *(*_HEADS, *_RESHAPES, *_ON_SHAPES, "Identity", "Cast", "Log"),
@@ -71,7 +71,7 @@ class Operation:
             )
             if self._kind not in _AFTER_A_HEAD or not is_alone:
                 raise Unsupported(f"it follows {head.where}, which can only end a model")
-            return head
+            return head.then("log-softmax" if self._kind == "Log" else _HEADS.get(self._kind))
         if not any(isinstance(each, Node) for each in self._operands):
             return self._constant()
         for name, value in _FIXED.get(self._kind, {}).items():
@@ -164,12 +164,12 @@ class Operation:
                 arguments = [self._array(each) for each in rest]
                 return graph.rearranged(x, lambda at: self._evaluate([at, *arguments]), self._where)
             case kind, [Node() as x] if kind in _HEADS:
-                return Head(x, self._where)
+                return Head(_HEADS[kind], x, self._where)
             case "Concat", [Node(kind="subtract") as rest, Node(template="sigmoid({})") as share]:
                 # A classifier of two classes gives 1 - sigmoid(z) and sigmoid(z).
                 one, same = rest.operands
                 if same is share and isinstance(one, np.ndarray) and (one == 1).all():
-                    return Head(share.parents[0], share.where)
+                    return Head("softmax", share.parents[0], share.where)
         return None
 
     def _constant(self) -> Array:

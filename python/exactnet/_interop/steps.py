@@ -23,11 +23,12 @@ Step: TypeAlias = tuple[Array, Array] | Elementwise | Activation | str
 
 
 class Parts(NamedTuple):
-    """The arguments of `Network.from_steps`."""
+    """The arguments of `Network.from_steps`, and the kind of `Head` that was left off."""
 
     steps: list[Step]
     fmt: Format
     input_shape: Shape | None
+    head: str | None = None
 
 
 def parts_of(outputs: list[Node | Head], activation: Replacement) -> Parts:
@@ -43,13 +44,16 @@ def parts_of(outputs: list[Node | Head], activation: Replacement) -> Parts:
         raise InputError(f"the model has weights in both {' and '.join(types)}")
     dtype, inputs = _narrowest_type(source, nodes), layers[0].operands[1].shape[1]
     steps = list(_steps(list(_groups(source, nodes, dtype)), inputs, Format(dtype)))
-    parts = Parts(*_replaced(steps, Format(dtype), activation), _point_shape(source.shape, inputs))
-    for head in [each for each in outputs if isinstance(each, Head)][:1]:
+    steps, fmt = _replaced(steps, Format(dtype), activation)
+    heads = [each for each in outputs if isinstance(each, Head)]
+    for head in heads[:1]:
         warnings.warn(
             f"the head that begins at {head.where} is left off, so the outputs are the logits",
             stacklevel=4,
         )
-    return parts
+    # Beside scores, a label adds nothing.
+    kind = max((head.kind for head in heads), key=lambda each: each != "argmax", default=None)
+    return Parts(steps, fmt, _point_shape(source.shape, inputs), kind)
 
 
 def _in_order(output: Node) -> list[Node]:

@@ -33,7 +33,7 @@ _ARITHMETIC = {
 }
 RESHAPES = ("view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze")
 CASTS = {"half": "float16", "bfloat16": "bfloat16", "float": "float32", "double": "float64"}
-HEADS = ("softmax", "log_softmax", "argmax")
+HEADS = {"softmax": "softmax", "log_softmax": "log-softmax", "argmax": "argmax"}
 # Above this, PyTorch's softplus is `x`. By default that is within 2.1e-9 of the function.
 _LEAST_THRESHOLD = 20
 
@@ -191,9 +191,13 @@ class Calls:
         return input.shape
 
     def on_softmax(self, input: Node, *args: Any, **kwargs: Any) -> Head:
-        return Head(input, self._where)
+        return Head("softmax", input, self._where)
 
-    on_log_softmax = on_argmax = on_softmax
+    def on_log_softmax(self, input: Node, *args: Any, **kwargs: Any) -> Head:
+        return Head("log-softmax", input, self._where)
+
+    def on_argmax(self, input: Node, *args: Any, **kwargs: Any) -> Head:
+        return Head("argmax", input, self._where)
 
 
 @cache

@@ -98,7 +98,7 @@ class _Walk:
         for head in [each for each in operands if isinstance(each, Head)][:1]:
             if name not in (*HEADS, *RESHAPES, "log"):
                 raise Unsupported(f"it follows {head.where}, which can only end a model")
-            return head
+            return head.then("log-softmax" if name == "log" else HEADS.get(name))
         if call.target in _ON_SIZES and all(isinstance(each, int | tuple | slice) for each in args):
             try:
                 return call.target(*args)

@@ -155,7 +155,7 @@ class Network:
         """
         from .._interop.torch_reader import read
 
-        return cls.from_steps(*read(model, activation, input_shape))
+        return cls.from_steps(*read(model, activation, input_shape)[:3])
 
     @classmethod
     def from_onnx(
@@ -199,7 +199,7 @@ class Network:
         """
         from .._interop.onnx_reader import read
 
-        return cls.from_steps(*read(model, activation))
+        return cls.from_steps(*read(model, activation)[:3])
 
     @classmethod
     def from_nnet(
@@ -243,7 +243,7 @@ class Network:
         """
         from .._interop.nnet_reader import read
 
-        return cls.from_steps(*read(path, fmt, normalize))
+        return cls.from_steps(*read(path, fmt, normalize)[:3])
 
     @cached_property
     def _activations(self) -> tuple[Activation, ...]:
