@@ -104,25 +104,39 @@ def test_every_command_reads_a_table_alike(run, table, flags):
 
 
 @pytest.mark.parametrize(
-    ("table", "flags", "y", "warning"),
+    ("table", "flags", "result"),
     [
-        ("value\n0,5\n3,25\n", "", [0.5, 3.25], "read as decimal marks"),
-        ("value\n0,5\n3,25\n", "--header", [0.5, 3.25], ""),
-        ("value\n0,5\n3,25\n", "--no-header", [0, 3], ""),
-        ("Test points\n0,5\n3,25\n", "", [0, 3], "read as a title"),
-        ("0,5\n3\n", "", [0.5, 3], ""),
-        ("x,y\n0,5\n3,25\n", "", [0, 3], ""),
-        (",0\n0,5\n1,6\n", "", [5, 6], ""),
-        ("index,x\n0,5\n1,6\n", "", [0, 1], "may be row numbers"),
-        ("0\n2.5\n", "", [0, 2.5], "may be the headings"),
-        ("0,1\n5,6\n", "--header --columns 1", [6], "heading of column 2"),
+        ("0,5\n1,25\n", "", "--decimal"),
+        ("0,5\n1,25\n", "--no-header", "--decimal"),
+        ("0,5\n1,25\n", "--decimal comma", [0.5, 1.25]),
+        ("0,5\n1,25\n", "--decimal point", [0, 1]),
+        ("0,5\n3\n", "", "--decimal"),
+        ("1.024,5\n", "", "--decimal"),
+        ("1.024,5\n", "--decimal comma", "without grouping"),
+        ("value\n0,5\n3,25\n", "", "--decimal"),
+        ("value\n0,5\n3,25\n", "--header", [0.5, 3.25]),
+        ("value\n0,5\n3\n", "", [0.5, 3]),
+        ("x,y\n0,5\n3,25\n", "", [0, 3]),
+        ("# x,y\n0,5\n3,25\n", "", [0, 3]),
+        ("0,5\n3,2.5\n", "", [0, 3]),
+        ("y,a\n0,5\n", "", "--columns"),
+        ("y\n5\n", "", [5]),
+        (",0\n0,5\n1,6\n", "", [5, 6]),
+        ("index,x\n0,5\n1,6\n", "", "--columns"),
+        ("0\n2.5\n", "", "--header"),
+        ("0,1\n5,6.0\n", "--header --columns 1", "write @1 for the first or @2"),
+        ("0,1\n5,6.0\n", "--header --columns @1", [5]),
+        ("0,1\n5,6.0\n", "--header --columns @2", [6]),
     ],
 )
-def test_one_column_of_inputs(run, table, flags, y, warning):
+def test_one_column_of_inputs(run, table, flags, result):
+    """The result is the outputs, or a part of the refusal."""
     en.Network([([[1]], [0])], en.Activation("relu", HALF)).save("net.safetensors")
     status, out, err = run(f"eval net.safetensors table.csv {flags}", table)
-    assert (status, list(map(float, out.split()[1:]))) == (0, y)
-    assert warning in err if warning else not err
+    if isinstance(result, str):
+        assert (status, out, result in err) == (2, "", True)
+    else:
+        assert (status, list(map(float, out.split()[1:])), err) == (0, result, "")
 
 
 def test_the_file_of_a_kernel_takes_the_same_options(run, tmp_path):
@@ -132,6 +146,7 @@ def test_the_file_of_a_kernel_takes_the_same_options(run, tmp_path):
     assert run(f"{audit} --columns 1,0")[0] == 0
     assert run(f"{audit} --columns 0,1")[0] != 0
     construct = "construct table.csv --format e5m2 --activation relu.csv -o net.safetensors"
+    assert "--no-kernel-header or --kernel-header" in run(construct, "1,2\n2,1\n")[2]
     assert run(f"{construct} --kernel-header --kernel-columns 1,0", "1,2\n2,1\n")[0] == 0
     assert en.load("net.safetensors").activation([-1, 1]).tolist() == [0, 1]
 
@@ -149,7 +164,7 @@ def test_check(run):
     status, out, _ = run("check --format float16 --activation cos --json")
     assert (status, json.loads(out)["pair"]) == (1, [0, 2.0**-24])
     assert run("check --format e5m2 --activation gaussian --at-infinity nan nan")[0] == 1
-    table = "0,1\n0x1p-24,2\n65504,3\n"
+    table = "x,y\n0,1\n0x1p-24,2\n65504,3\n"
     assert run(CONSTRUCT.replace("gelu", "cos"), table)[0] == 1
 
 
@@ -298,10 +313,11 @@ def test_a_slip_is_named_and_writes_nothing(run, module, command, message, tmp_p
     assert (tmp_path / "mine.py").read_text() == source
 
 
-def test_an_integer_that_only_prints_like_a_value_is_pointed_out(run):
+def test_an_integer_that_only_prints_like_a_value_is_refused(run):
     status, _, err = run(CONSTRUCT, "1,65500\n2,2048\n")
-    assert (status, "65500 as 65504.0" in err, "2048" in err) == (0, True, False)
-    assert "1000 as 1024.0" in run("sums 1000 1 --format e5m2")[2]
+    assert (status, "the nearest is 65504.0; to read it so, pass --round" in err) == (2, True)
+    status, _, err = run("sums 1000.0 1 --format e5m2")
+    assert (status, "the nearest is 1024.0" in err) == (2, True)
 
 
 def test_rounding_to_nan_is_reported_as_an_overflow(run):

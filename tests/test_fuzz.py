@@ -103,7 +103,14 @@ CELLS = texts("0 1 25 . , ; - e inf nan 0x p 0b x y index ``` # 3c00 99999999999
     text=CELLS,
     fmt=st.sampled_from(["f16", "e2m1fn", "f64"]),
     option=st.sampled_from(
-        [{}, {"round": True}, {"bits": True}, {"header": True}, {"columns": [1, "x"]}]
+        [
+            {},
+            {"round": True},
+            {"bits": True},
+            {"header": True},
+            {"columns": [1, "x"]},
+            {"decimal": ","},
+        ]
     ),
 )
 def test_text_tables(text, fmt, option, path):

@@ -12,7 +12,7 @@ from exactnet._cli import _COMMANDS, main
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
 
-SUMS = "sums 65500 1 --format float16"
+WARNS = "eval net close.csv --round"
 COMMANDS = {
     "construct": "construct table.csv --format e5m2 --activation relu -o new",
     "verify": "verify net table.csv",
@@ -27,7 +27,8 @@ COMMANDS = {
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "table.csv").write_text("1,1\n2,2\n")
+    (tmp_path / "table.csv").write_text("x,y\n1,1\n2,2\n")
+    (tmp_path / "close.csv").write_text("1\n1.01\n")
     en.Network([([[1]], [0])], en.Activation("relu", "e5m2")).save("net")
 
 
@@ -55,7 +56,7 @@ def test_every_command_notices_a_full_output(command, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    "line", ["--help > /dev/full", "--version >&-", f"{SUMS} --json > /dev/full 2>&1"]
+    "line", ["--help > /dev/full", "--version >&-", f"{WARNS} --json > /dev/full 2>&1"]
 )
 def test_the_process_ends_quietly(line):
     assert shell(f"exactnet {line}") == (5, "", "")
@@ -69,7 +70,7 @@ def test_a_reader_that_stops_early(unbuffered, tmp_path):
 
 @pytest.mark.parametrize("redirection", ["2> /dev/full", "2>&-"])
 def test_lost_messages_change_neither_the_status_nor_the_output(redirection):
-    status, out, _ = shell(f"exactnet {SUMS} --json {redirection}")
+    status, out, _ = shell(f"exactnet {WARNS} --json {redirection}")
     assert (status, len(json.loads(out)["warnings"])) == (0, 1)
     assert shell(f"exactnet verify net missing.csv {redirection}") == (2, "", "")
 

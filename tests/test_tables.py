@@ -96,6 +96,17 @@ def test_row_numbers_need_not_be_values_of_the_format(read):
         ("index,t,y\n1.5,7,5\n2,8,6\n", {}, [[1.5, 7], [2, 8]]),
         ("index,t,y\n0,7,5\n1,8,6\n", {"inputs": 2}, [[0, 7], [1, 8]]),
         ("X,Y,Z\n1,7,5\n2,8,6\n", {}, [[1, 7], [2, 8]]),
+        ("x,y,z\n1,7,5\n", {}, [[1, 7]]),
+        ("x,y,label\n1,7,5\n", {}, [[1, 7]]),
+        ("x,y,height\n1,7,5\n", {"inputs": 2}, [[1, 7]]),
+        ("year,xp,yield\n1,7,5\n", {}, [[1, 7]]),
+        ('"","x","y"\n"Fiat",1,2\n', {}, [1]),
+        (",x,y\n9,1,2\n4,3,4\n", {"inputs": 1}, [1, 3]),
+        ("0,5\n1,25\n", {}, [0, 1]),
+        ("1,125;0,5\n", {}, [1.125]),
+        ("0,5 1,25\n", {"decimal": ","}, [0.5]),
+        ('"1,125",2\n', {"decimal": ","}, [1.125]),
+        (saved(np.savez, a=[1], b=[2], c=[[3, 4]]), {"columns": ["a", "b", "c"]}, [[1, 2]]),
         ("x,y\n0,1\n2,3\n", {}, [0, 2]),
         ("# x,y\n0,1\n2,3\n", {}, [0, 2]),
         ("0,1\n2.0,0.5\n3.0,7.0\n", {"header": True}, [2, 3]),
@@ -120,21 +131,85 @@ def test_headings_and_columns_that_are_not_in_doubt(read, text, options, x):
 
 
 @pytest.mark.parametrize(
-    ("text", "warning", "x"),
+    ("text", "option", "readings"),
     [
-        ("0,1\n2.0,0.5\n3.0,7.0\n", "line 1 is read as numbers, .* --header", [0, 2, 3]),
-        ("# my data\n0,1\n2,3\n", "line 2 is read as numbers", [0, 2]),
-        (",x,y\n9,1,2\n4,3,4\n", "column 1, headed '', is left out", [1, 3]),
-        ('"","x","y"\n"Fiat",1,2\n', "is left out", [1]),
-        ("index,x,y\n9,1,2\n4,3,4\n", "may be row numbers, but is read", [[9, 1], [4, 3]]),
-        ("id,x,y\n1,1,2\n2,3,4\n", "may be row numbers, but is read", [[1, 1], [2, 3]]),
-        ("label,a,b\n1,2,3\n", "label before b", [[1, 2]]),
-        ("value\n0,5\n3,25\n", "may be the heading of one with decimal commas", [0, 3]),
+        ("0,1\n2,5\n3,7\n", "header", [(True, [2, 3]), (False, [0, 2, 3])]),
+        ("# my data\n0,1\n2,3\n", "header", [(True, [2]), (False, [0, 2])]),
+        (",x,y\n9,1,2\n4,3,4\n", "columns", [(["x", "y"], [1, 3]), ([0, 2], [9, 4])]),
+        (",x,y\n0,1,2\nTotal,1,2\n", "columns", [(["x", "y"], [1, 1])]),
+        ("index,x,y\n9,1,2\n", "columns", [(["x", "y"], [1]), ([0, 1, 2], [[9, 1]])]),
+        ("id,x,y\n1,1,2\n2,3,4\n", "columns", [(["x", "y"], [1, 3])]),
+        ("ID,x,y\n17,1,2\n5,3,4\n", "columns", [(["x", "y"], [1, 3])]),
+        ("X,a,b\n1,5,2\n2,3,4\n", "columns", [(["a", "b"], [5, 3])]),
+        ("y,a,b\n1,2,3\n", "columns", [(["a", "b", "y"], [[2, 3]]), ([0, 1, 2], [[1, 2]])]),
+        ("a,Label,b\n1,2,3\n", "columns", [([0, 2, 1], [[1, 3]])]),
+        ("x,y,weight\n1,2,3\n", "columns", [(["x", "y"], [1])]),
+        ("y [V],time\n1,2\n", "columns", [([1, 0], [2])]),
+        ("gelu(x),t\n1,2\n", "columns", [([1, 0], [2])]),
+        ("price,x1,x2\n1,2,3\n", "columns", [([1, 2, 0], [[2, 3]])]),
+        ("x,y1,y2\n1,2,3\n", "inputs", [(1, [1]), (2, [[1, 2]])]),
+        ("value\n0,5\n3,25\n", "decimal", [(".", [0, 3])]),
+        ("1,125;2\n", "decimal", [(",", [1.125])]),
+        ("1,125\t2\n", "decimal", [(",", [1.125])]),
+        ("1.125;2\n", "decimal", [(".", [1.125])]),
+        ("65500,1\n", "round", [(True, [65504])]),
+        (saved(np.savez, x=[1], X=[2], y=[3]), "columns", [(["x", "y"], [1]), (["X", "y"], [2])]),
+    ],
+    ids=count(),
+)
+def test_a_file_with_two_readings_is_refused_until_the_option_is_given(
+    read, text, option, readings
+):
+    with pytest.raises(en.InputError, match=rf"--{option}.* \({option}="):
+        read(text)
+    for value, x in readings:
+        assert read(text, **{option: value}).x.tolist() == x
+
+
+@pytest.mark.parametrize(
+    ("fmt", "texts", "value"),
+    [
+        ("e4m3fn", "450 450. 450.0 4.5e2 4.5E+02 +450", 448),
+        ("e5m2", "-1000 -1e3 -1e+03 \u22121000.0", -1024),
+        ("float16", "50000 5e4", 49984),
+        ("bfloat16", "100000 1e+05", 99840),
+        ("float32", "123456790 123456790.0", 123456792),
     ],
 )
-def test_a_doubt_is_told(read, text, warning, x):
-    with pytest.warns(UserWarning, match=warning):
-        assert read(text).x.tolist() == x
+def test_a_whole_number_is_not_taken_for_another_value(read, fmt, texts, value):
+    for text in texts.split():
+        with pytest.raises(en.InputError, match=r"line 1, column 2: .* the nearest is"):
+            read(f"1,{text}", fmt)
+        assert read(f"1,{text}", fmt, round=True).y == value
+
+
+@pytest.mark.parametrize(
+    ("fmt", "last_inside", "beyond"),
+    [
+        (HALF, 65519, [65520, 70000, -70000]),
+        (en.Format("float16", overflow="saturate"), 65519, [65520, -1e9]),
+        (en.Format("e4m3fn"), 464, [465]),
+        (en.Format("e2m1fn"), 6.9, [7, -100]),
+    ],
+    ids=str,
+)
+def test_rounding_stays_inside_the_range(read, fmt, last_inside, beyond):
+    for write in (lambda row: "{},{}".format(*row), lambda row: saved(np.save, [row])):
+        assert read(write([1, last_inside]), fmt, round=True).y == fmt.greatest
+        for row in (row for number in beyond for row in ([1, number], [number, 1])):
+            with pytest.raises(en.InputError, match=r"outside the range|beyond the greatest"):
+                read(write(row), fmt, round=True)
+
+
+def test_rounding_makes_no_infinity_and_loses_none(read):
+    assert read("1,-inf\n2,0x7c00", round=True).y.tolist() == [-math.inf, math.inf]
+    for contents, fmt in [
+        ("1,1e400", "float64"),
+        ("1,0x1p2000", "float16"),
+        (saved(np.save, [[1, math.inf]]), "e2m1fn"),
+    ]:
+        with pytest.raises(en.InputError, match="outside the range"):
+            read(contents, fmt, round=True)
 
 
 @pytest.mark.parametrize(
@@ -167,9 +242,12 @@ def test_a_kernel_file_is_read_as_a_table_is(tmp_path):
     with pytest.raises(ValueError, match="y before x"):
         en.Activation.load(path, HALF)
     path.write_text("0,1\n1,2\n")
-    with pytest.warns(UserWarning, match="may be the headings"):
-        assert en.Activation.load(path, HALF)(0) == 1
+    with pytest.raises(ValueError, match="--no-header"):
+        en.Activation.load(path, HALF)
+    assert en.Activation.load(path, HALF, header=False)(0) == 1
     assert en.Activation.load(path, HALF, header=True, columns=[1, 0])(2) == 1
+    path.write_text("1,125;65500\n")
+    assert en.Activation.load(path, HALF, round=True, decimal=",")(1.125) == 65504
 
 
 def test_text_takes_the_memory_of_its_numbers_and_not_of_its_characters(tmp_path):
@@ -203,7 +281,7 @@ def test_rounding_is_correct_from_the_text(read):
     """Through float64, this would become a tie and round down."""
     assert read("1,2049.000000000000000000001", round=True).y == 2050
     with pytest.warns(UserWarning, match="rows 0 and 1: 1.0 and 1.0001 both become 1.0"):
-        assert read(saved(np.save, [[1, 0.1], [1.0001, 1e9]]), round=True).y[1] == math.inf
+        assert read(saved(np.save, [[1, 0.1], [1.0001, 2049]]), round=True).y[1] == 2048
 
 
 def test_several_columns(read):
@@ -218,7 +296,7 @@ def test_several_columns(read):
         ("1;2,5\n1.024;3\n", 'line 2, column 1: the point in "1.024" may be'),
         ("1;2.048\n", 'the point in "2.048" may be'),
         ("x,y\n\u20131,\u20132\n3,4\n", "line 2, column 1"),
-        ("x\n0,5\n1,5\n", "names one column"),
+        ("x\n0,5\n1,5\n", "may be two columns, or one number"),
         ("x;y\n0,5;1\n1;-2.500\n", 'line 3, column 2: the point in "-2.500" may be'),
         ("1;2,5\n1.25;3\n", 'line 2, column 1: "1.25" has another decimal mark than "2,5"'),
         ("x,y\n1,2\n3,4\nthe end\n", "line 4 has 1 column"),
@@ -282,13 +360,13 @@ def test_public_objects_pickle_and_have_useful_reprs(read):
 
 
 @pytest.mark.parametrize("name", ["float16", "bfloat16"])
-def test_every_printed_value_reads_back(name):
+def test_every_printed_value_reads_back(read, name):
     fmt = en.Format(name)
     values = fmt.values()
     for show in (
-        str,
+        np.format_float_scientific if name == "float16" else str,
         lambda x: repr(float(x)),
         lambda x: float(x).hex(),
         lambda x: f"{float(x):.18e}",
     ):
-        assert_same_bits([fmt._core.parse(show(x)) for x in values], values)
+        assert_same_bits(read("".join(f"1,{show(x)}\n" for x in values), fmt).y, values)

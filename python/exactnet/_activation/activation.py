@@ -277,9 +277,11 @@ class Activation:
         fmt: "FormatLike | None" = None,
         key: str | None = None,
         *,
+        round: bool = False,
         bits: bool = False,
         header: bool | None = None,
         columns: Iterable[str | int] | None = None,
+        decimal: str | None = None,
     ) -> Self:
         """Read an activation from a file.
 
@@ -296,7 +298,7 @@ class Activation:
         bits : bool
             Whether all integers are bit patterns. Arrays of unsigned integers of the format's width
             always are.
-        header, columns : optional
+        round, header, columns, decimal : optional
             As for `read_table`.
 
         Returns
@@ -319,7 +321,7 @@ class Activation:
         """
         from .._io.kernel_files import load_activation
 
-        return load_activation(cls, as_path(path), fmt, key, bits, header, columns)
+        return load_activation(cls, as_path(path), fmt, key, round, bits, header, columns, decimal)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the activation to a safetensors file.

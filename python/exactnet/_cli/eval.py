@@ -46,6 +46,7 @@ def run(arguments: argparse.Namespace) -> Report:
             f"{table.path} has {table.inputs or table.values.shape[1]} column(s), "
             f"but the network {inputs} input(s); --columns chooses among them"
         )
+    table.check_roles(inputs)
     x = table.values[:, :inputs]
     with tables.naming_lines(table, inputs):
         results = {"y": as_doubles(net(x, execution), "y")}

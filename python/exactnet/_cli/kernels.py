@@ -33,7 +33,15 @@ def add_call_flags(parser: argparse.ArgumentParser) -> None:
 def add_kernel_flags(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
     """How a kernel's function is called, and how its file is read."""
     add_call_flags(parser)
-    tables.add_column_flags(parser, "a kernel's file", "kernel-" if beside_table else "", "kernel_")
+    prefix = "kernel-" if beside_table else ""
+    parser.add_argument(
+        f"--{prefix}round",
+        dest="kernel_round",
+        action="store_true",
+        help="round the numbers of a kernel's file to the format",
+    )
+    tables.add_column_flags(parser, "a kernel's file", prefix, "kernel_")
+    parser.set_defaults(kernel_prefix=prefix)
 
 
 def activation(arguments: argparse.Namespace) -> Activation:
@@ -44,20 +52,39 @@ def implementation(
     spec: str, fmt: Format | str | None, arguments: argparse.Namespace, bits: bool = False
 ) -> Activation:
     """What `HELP` describes."""
-    choices = {"header": arguments.kernel_header, "columns": arguments.kernel_columns}
     file, colon, key = spec.rpartition(":")
     is_word = spec.replace("-", "_").isidentifier()
     if not is_word and (os.path.exists(spec) or not (colon or _is_formula(spec))):
-        return Activation.load(spec, fmt, bits=bits, **choices)
+        return _load(spec, fmt, None, arguments, bits)
     if file.endswith(".py"):
         raise InputError(f"a function is named by its module, as in {Path(file).stem}:{key}")
     if colon and Path(file).is_file():
-        return Activation.load(file, fmt, key, bits=bits, **choices)
+        return _load(file, fmt, key, arguments, bits)
     if fmt is None:
         raise InputError(f"--format is needed for {spec}")
     if not colon:
         return Activation(spec, fmt)
     return Activation.capture(imported(spec), fmt, arguments.framework, arguments.device)
+
+
+def _load(
+    file: str, fmt: Format | str | None, key: str | None, arguments: argparse.Namespace, bits: bool
+) -> Activation:
+    try:
+        return Activation.load(
+            file,
+            fmt,
+            key,
+            round=arguments.kernel_round,
+            bits=bits,
+            header=arguments.kernel_header,
+            columns=arguments.kernel_columns,
+            decimal=tables.DECIMAL_MARKS.get(arguments.kernel_decimal),
+        )
+    except InputError as error:
+        # The reader names a table's options, and beside a table the kernel's have a prefix.
+        flags = r"(?<= --)(no-)?(round|header|columns|decimal)\b"
+        raise InputError(re.sub(flags, rf"\1{arguments.kernel_prefix}\2", str(error))) from None
 
 
 def _is_formula(spec: str) -> bool:

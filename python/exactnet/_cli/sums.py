@@ -1,14 +1,13 @@
 """Show what a sum or dot product can be over all orders, or which order gives a result."""
 
 import argparse
-import warnings
 from typing import Any
 
 from .._arithmetic.execution import SCOPES, Execution, Scope
 from .._arithmetic.format import Format
 from .._base.errors import InputError, LimitError
 from .._base.text import labelled
-from .._io.tables.cells import InexactIntegers
+from .._io.tables.cells import whole_number_doubt
 from .._sums.sums import estimate_sum_bounds, native_sum, ordered_sum, reachable_sums, sum_bounds
 from . import options
 from .explain import explain
@@ -33,14 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     fmt = Format(arguments.format)
-    integers = InexactIntegers(fmt)
 
     def number(text: str, name: str) -> float:
         try:
             value = fmt._core.parse(text)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        integers.see([text], [value])
+        if doubt := whole_number_doubt(text, value, fmt):
+            raise InputError(f"{name}: {doubt}")
         return value
 
     def numbers(texts: list[str], name: str) -> list[float]:
@@ -53,8 +52,6 @@ def run(arguments: argparse.Namespace) -> Report:
         "bias": None if arguments.bias is None else number(arguments.bias, "--bias"),
     }
     result = None if arguments.result is None else number(arguments.result, "--result")
-    for note in integers.notes():
-        warnings.warn(note, stacklevel=1)
     kind = arguments.under
     under = options.named_scope(kind, arguments) if kind else options.execution(arguments)
     exact = native_sum(**problem).exact_decimal()

@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,9 @@ import numpy as np
 from .._arithmetic.format import Format
 from .._base.arrays import Doubles
 from .._base.errors import ConflictError, InputError
-from .._io.tables import Request, Rows, read_rows
+from .._io.tables import Numeral, Request, Rows, read_rows
+
+DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
 def add_table(parser: argparse.ArgumentParser, columns: str = "inputs, then targets") -> None:
@@ -24,7 +27,7 @@ def add_table(parser: argparse.ArgumentParser, columns: str = "inputs, then targ
 
 
 def add_column_flags(parser: argparse.ArgumentParser, what: str, flag: str, dest: str) -> None:
-    """The options that settle headings and choose columns, with prefixes for their names."""
+    """The options that settle how a file is laid out, with prefixes for their names."""
     parser.add_argument(
         f"--{flag}header",
         dest=f"{dest}header",
@@ -38,10 +41,17 @@ def add_column_flags(parser: argparse.ArgumentParser, what: str, flag: str, dest
         metavar="A,B",
         help=f"the columns of {what} to read, inputs first, by heading or by number from 1",
     )
+    parser.add_argument(
+        f"--{flag}decimal",
+        dest=f"{dest}decimal",
+        choices=DECIMAL_MARKS,
+        help=f"the decimal mark of {what}, where that is in doubt",
+    )
 
 
 def _columns(text: str) -> list[str]:
-    return [name.strip() for name in next(csv.reader([" ".join(text.splitlines())]))] or [""]
+    names = [name.strip() for name in next(csv.reader([" ".join(text.splitlines())]))] or [""]
+    return [Numeral(name) if re.fullmatch(r"@?\d{1,9}", name) else name for name in names]
 
 
 def read(
@@ -52,10 +62,8 @@ def read(
 ) -> Rows:
     """`expected` has the numbers of columns that suit the command, if it knows them."""
     said = arguments.round, arguments.bits, arguments.header, arguments.columns
-    rows = read_rows(arguments.table, fmt, Request(*said, expected, most_rows))
-    for note in rows.notes:
-        warnings.warn(note, stacklevel=1)
-    return rows
+    request = Request(*said, DECIMAL_MARKS.get(arguments.decimal), expected, most_rows)
+    return read_rows(arguments.table, fmt, request)
 
 
 def count_points(x: Doubles) -> int:

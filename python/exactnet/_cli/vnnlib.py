@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def is_asked(arguments: argparse.Namespace) -> bool:
     """Whether the file is a property. The flags for the other kind of file are refused."""
     is_property = options.suffix(arguments.table) == ".vnnlib"
-    for flag in ("round", "bits", "header", "columns") if is_property else ("timeout", "vnncomp"):
+    for flag in (
+        ("round", "bits", "header", "columns", "decimal") if is_property else ("timeout", "vnncomp")
+    ):
         value = getattr(arguments, flag)
         if value is not None and (value is not False or flag == "header"):
             kind = "a table" if is_property else "a .vnnlib file"

@@ -14,8 +14,8 @@ from .._arithmetic.format import Format, FormatLike
 from .._base.arrays import Array, Doubles, as_doubles
 from .._base.errors import InputError
 from .tables.arrays import rows_of_arrays, table_names
-from .tables.columns import Request
 from .tables.containers import Arrays, find_arrays, open_file
+from .tables.request import Request
 from .tables.text import rows_of_text
 
 A = TypeVar("A", bound=Activation)
@@ -26,9 +26,11 @@ def load_activation(
     name: str,
     fmt: "FormatLike | None",
     key: str | None,
+    round: bool,
     bits: bool,
     header: bool | None,
     columns: Iterable[str | int] | None,
+    decimal: str | None,
 ) -> A:
     with open(name, "rb") as file:
         is_saved = file.read(100)[8:].startswith(b'{"__metadata__":{"exactnet"')
@@ -39,7 +41,10 @@ def load_activation(
         return loaded
     if fmt is None:
         raise InputError(f"{name} is not a saved activation, so its format must be given")
-    fmt, request = Format(fmt), Request.checked(False, bits, header, columns, expected=(2,))
+    fmt, request = (
+        Format(fmt),
+        Request.checked(round, bits, header, columns, decimal, expected=(2,)),
+    )
     return kind.from_pairs(*_pairs(Path(name), fmt, key, request), fmt)
 
 
@@ -58,11 +63,11 @@ def _pairs(path: Path, fmt: Format, key: str | None, request: Request) -> tuple[
             rows = rows_of_text(path, file, fmt, request)
     if (width := rows.values.shape[1]) != 2:
         raise InputError(
-            f"{path} has {width} column(s), not an input and a result"
-            + "".join(f". {note}" for note in rows.notes)
+            f"{path} has {width} column(s), not an input and a result{rows.left_out()}"
         )
-    for note in rows.notes:
-        warnings.warn(note, stacklevel=4)
+    rows.check_roles(1)
+    if merged := rows.merged(1):
+        warnings.warn(merged, stacklevel=4)
     return rows.values[:, 0], rows.values[:, 1]
 
 

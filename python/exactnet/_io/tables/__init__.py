@@ -10,12 +10,12 @@ from ..._arithmetic.format import Format, FormatLike
 from ..._base.arguments import as_count, as_path
 from ..._base.arrays import Array
 from .arrays import rows_of_arrays
-from .columns import Request
 from .containers import find_arrays, open_file
+from .request import Numeral, Request
 from .rows import Rows
 from .text import rows_of_text
 
-__all__ = ["Request", "Rows", "read_rows", "read_table"]
+__all__ = ["Numeral", "Request", "Rows", "read_rows", "read_table"]
 
 
 class Table(NamedTuple):
@@ -52,11 +52,13 @@ def read_table(
     bits: bool = False,
     header: bool | None = None,
     columns: Iterable[str | int] | None = None,
+    decimal: str | None = None,
 ) -> Table:
     r"""Read inputs and targets from a file that has a row for each point.
 
     A number in a text must be a value of the format, or such a value printed to fewer digits:
-    float16 takes 0.1, but not 2049. Inputs must be finite. Targets may be infinite, but not NaN.
+    float16 takes 0.1, but not 2049 or 65500. Inputs must be finite. Targets may be infinite, but
+    not NaN. A file that can be read in two ways is refused, and the error names the option to pass.
 
     Parameters
     ----------
@@ -68,13 +70,15 @@ def read_table(
         How many of the columns are inputs. The rest are targets. By default only the last is.
     round : bool
         Whether to round any other number to the format, instead of refusing it. It is rounded
-        once, straight from its text.
+        once, straight from its text. A number outside the format's range is still refused.
     bits : bool
         Whether integers are bit patterns.
     header : bool, optional
-        Whether a text has headings. By default that is judged from its first rows.
+        Whether a text has headings, where its first rows do not show that.
     columns : iterable of str or int, optional
         The columns to read, inputs first, by heading or by position from 0.
+    decimal : {'.', ','}, optional
+        The decimal mark of a text, where its numbers do not show that.
 
     Returns
     -------
@@ -84,15 +88,15 @@ def read_table(
     Raises
     ------
     InputError
-        If the file is not such a table, or has a number that is not allowed.
+        If the file is not such a table, can be read in two ways, or has a number that is not
+        allowed.
     OSError
         If it cannot be opened.
 
     Warns
     -----
     UserWarning
-        If headings or columns had to be guessed, rounding merges inputs, or an integer is read as
-        the value that prints so, as 65500 is 65504 in float16.
+        If rounding merges inputs.
 
     Examples
     --------
@@ -104,11 +108,11 @@ def read_table(
     fmt = Format(fmt)
     inputs = None if inputs is None else as_count(inputs, "inputs")
     expected = () if inputs is None else (inputs + 1,)
-    request = Request.checked(round, bits, header, columns, expected)
+    request = Request.checked(round, bits, header, columns, decimal, expected)
     rows = read_rows(Path(as_path(path)), fmt, request)
     x, y = rows.split(inputs)
-    for note in filter(None, [*rows.notes, rows.merged(x.shape[1])]):
-        warnings.warn(note, stacklevel=2)
+    if merged := rows.merged(x.shape[1]):
+        warnings.warn(merged, stacklevel=2)
     return Table(*(fmt._result(each[:, 0] if each.shape[1] == 1 else each) for each in (x, y)))
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from ..._arithmetic.format import Format
 from ..._base.arrays import Array, Doubles, as_rows
 from ..._base.errors import ArgumentTypeError, InputError
-from .columns import Notes, Request, Top, choose
+from .columns import Top, choose
 from .containers import Arrays
+from .request import Request
 from .rows import Rows, limit_rows
 
 _NAMES = [("x", "y"), ("inputs", "targets"), ("input", "target"), ("arr_0", "arr_1")]
@@ -21,12 +22,12 @@ def rows_of_arrays(path: Path, arrays: Arrays, fmt: Format, request: Request) ->
     names = table_names(path, arrays, request)
     if len(arrays) > 1:
         request = replace(request, columns=None)
-    parts, columns, notes = list[Doubles](), list[int](), list[str]()
+    parts, columns = list[Doubles](), list[int]()
     for name in names:
         array, label = arrays[name](), name or "table"
         limit_rows(path, len(array) if array.ndim else 1, 0, request)
         try:
-            array, chosen = _chosen(array, label, request, notes)
+            array, chosen, headings = _chosen(array, label, request)
             limit_rows(path, sum(part.size for part in parts) + array.size, 1, Request())
             parts.append(_values(array, label, fmt, request.round, request.bits))
         except (InputError, ArgumentTypeError) as error:
@@ -38,9 +39,16 @@ def rows_of_arrays(path: Path, arrays: Arrays, fmt: Format, request: Request) ->
         raise InputError(f"{path} has {' and '.join(map(str, counts))} rows of numbers")
     written = np.hstack(parts)
     values = as_rows(fmt.round(written), "table")[0] if request.round else written
-    inputs = parts[0].shape[1] if len(parts) == 2 else None
-    notes = [f"{path}: {note}" for note in notes]
-    return Rows(path, values, written, range(len(values)), columns, notes, "row", inputs)
+    # The last array holds the targets, unless it is one of several single columns.
+    targets = parts[-1].shape[1]
+    inputs = len(columns) - targets if len(parts) == 2 or (len(parts) > 2 and targets > 1) else None
+    headings = headings if len(parts) == 1 else []
+    rows = Rows(
+        path, values, written, range(len(values)), columns, headings, request, "row", inputs
+    )
+    if request.round:
+        rows.check_overflow(fmt)
+    return rows
 
 
 def table_names(path: Path, arrays: Arrays, request: Request) -> list[str]:
@@ -51,25 +59,32 @@ def table_names(path: Path, arrays: Arrays, request: Request) -> list[str]:
         for name in (each for each in request.columns if each not in arrays):
             raise InputError(f"{path} has no array {name!r}; choose among {list(arrays)} by name")
         return list(map(str, request.columns))
-    spellings = {name.lower(): name for name in arrays}
-    for pair in _NAMES:
-        if set(pair) <= set(spellings):
-            return [spellings[name] for name in pair]
+    found = [
+        [x, y]
+        for inputs, targets in _NAMES
+        for x in arrays
+        if x.lower() == inputs
+        for y in arrays
+        if y.lower() == targets
+    ]
+    if len(found) == 1:
+        return found[0]
     raise InputError(
-        f"{path} has the arrays {list(arrays)}; a table is one, or 'x' and 'y', "
+        f"{path} has the arrays {list(arrays)}; a table is one, or one 'x' and 'y', "
         "or those that --columns (columns=) names"
     )
 
 
-def _chosen(array: Array, name: str, request: Request, notes: Notes) -> tuple[Array, list[int]]:
-    """The columns to read, and their positions unless they are the whole of a plain array."""
+def _chosen(array: Array, name: str, request: Request) -> tuple[Array, list[int], list[list[str]]]:
+    """The columns to read, their positions unless they are a whole plain array, and headings."""
     if not array.size:
         raise InputError(f"{name} is empty")
     if fields := array.dtype.names:
         records = array.ravel()[:_TOP_ROWS]
         rows = [[str(record[field]) for field in fields[:4]] for record in records]
         headings = [] if request.header is False else [fields]
-        chosen = list(choose(Top(name, len(fields), headings, rows), request, notes))
+        top = Top(name, len(fields), headings, rows)
+        chosen = list(choose(top, request))
         # Each field is converted by itself, since a common dtype might round some of them.
         stack = [array[fields[column]] for column in chosen]
         if len({each.dtype for each in stack}) > 1 and not request.bits:
@@ -78,12 +93,14 @@ def _chosen(array: Array, name: str, request: Request, notes: Notes) -> tuple[Ar
                 for each, c in zip(stack, chosen, strict=True)
             ]
         array = np.column_stack(stack)
-        return array, chosen if array.shape[1] == len(chosen) else []
+        if array.shape[1] != len(chosen):
+            return array, [], []
+        return array, chosen, top.headings_of(chosen)
     if request.columns is None or array.ndim not in (1, 2):
-        return array, []
+        return array, [], []
     matrix = array.reshape(len(array), -1)
-    chosen = list(choose(Top(name, matrix.shape[1], [], []), request, notes))
-    return matrix[:, chosen], chosen
+    chosen = list(choose(Top(name, matrix.shape[1], [], []), request))
+    return matrix[:, chosen], chosen, []
 
 
 def with_lost_dtype(array: Array, name: str, fmt: Format, bits: bool) -> Array:

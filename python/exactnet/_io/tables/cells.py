@@ -1,18 +1,21 @@
 """The numbers that cells of text stand for."""
 
+import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import repeat
 
 import numpy as np
 
 from ..._arithmetic.format import Format
 from ..._base.errors import InputError, NotANumberError
-from .columns import Request
+from .request import Request
 
 _THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+([.,]\d+)?")
-_INTEGER = re.compile(r"[-+]?\d+")
+_DECIMAL = re.compile(r"[-+\u2212]?([\d.]+(e[-+]?\d+)?)", re.I)
+_MARK_NAMES = {".": "point", ",": "comma"}
 _PATTERN = re.compile(r"0x[\da-f]+|0b[01]+", re.I)
 
 # Names the cell at an index, by its file, line and column.
@@ -60,26 +63,36 @@ def _pattern(cell: str, fmt: Format, is_asked_for: bool) -> float:
     return float(fmt._core.decode(np.array([pattern % 2**fmt.bits], np.uint64))[0])
 
 
-@dataclass
-class InexactIntegers:
-    """`65500` is how a float16 value prints, but whoever types it may mean just that number."""
+def check_large(
+    cells: list[str], values: list[float], place: _Place, fmt: Format, request: Request
+) -> None:
+    """Refuse the large numbers that `parse` lets through, though they may mean another value."""
+    # Smaller whole numbers are values of the format.
+    least = math.inf if request.round else 2.0**fmt.fraction_bits
+    for index in np.flatnonzero(np.abs(values) >= least).tolist():
+        cell, value = cells[index], values[index]
+        if request.round and re.search(r"\d", cell) and not _PATTERN.fullmatch(cell):
+            raise InputError(f'{place(index)}: "{cell}" is outside the range of {fmt}')
+        if doubt := whole_number_doubt(cell, value, fmt):
+            raise InputError(f"{place(index)}: {doubt}; to read it so, pass --round (round=True)")
 
-    fmt: Format
-    count: int = 0
-    examples: dict[str, float] = field(default_factory=dict)
 
-    def see(self, texts: Iterable[str], values: Iterable[float]) -> None:
-        all_exact_below = 2.0**self.fmt.fraction_bits
-        for text, x in zip(texts, values, strict=True):
-            if abs(x) >= all_exact_below and _INTEGER.fullmatch(text) and int(text) != x:
-                self.count += 1
-                if len(self.examples) < 3:
-                    self.examples[text] = x
+def whole_number_doubt(text: str, value: float, fmt: Format) -> str | None:
+    """448 is 450 to two digits, but whoever writes 450, 450.0 or 4.5e2 may mean just that number.
 
-    def notes(self) -> list[str]:
-        shown = ", ".join(f"{text} as {x!r}" for text, x in self.examples.items())
-        note = f"{self.count:,} integer(s) are read as the {self.fmt} value that prints so: {shown}"
-        return [note] if self.count else []
+    With an exponent, it is taken for the value if `%g`, a finer format or numpy prints that so.
+    """
+    if not (match := _DECIMAL.fullmatch(text.strip())) or not value:
+        return None
+    written, size = Decimal(match[1]), abs(value)
+    if written == Decimal.from_float(size) or written != written.to_integral_value():
+        return None
+    if match[2] and (
+        math.isclose(written, size, rel_tol=5e-6)
+        or match[1].replace(".e", "e") == np.format_float_scientific(fmt.dtype.type(size), trim="-")
+    ):
+        return None
+    return f'"{text}" is not a {fmt} value; the nearest is {value!r}'
 
 
 @dataclass
@@ -87,6 +100,7 @@ class DecimalMarks:
     """A table has one decimal mark, a point or a comma, and no mark that groups digits."""
 
     delimiter: str
+    stated: str | None
     # The place and text of the first cell with each mark.
     first: dict[str, tuple[str, str]] = field(default_factory=dict)
     # The marks that some cell shows to be decimal, since they cannot be grouping its digits.
@@ -98,8 +112,13 @@ class DecimalMarks:
             for index, cell in enumerate(cells if mark in text else ()):
                 if mark not in cell or not re.fullmatch(r"(?=.*\d)[-+\u2212\d.,eE]+", cell):
                     continue
+                if self.stated not in (None, mark):
+                    raise InputError(
+                        f'{place(index)}: "{cell}" has a {_MARK_NAMES[mark]}, which is not the '
+                        "decimal mark; save the table without grouping of digits"
+                    )
                 self.first.setdefault(mark, (place(index), cell))
-                if not _THOUSANDS.fullmatch(cell):
+                if self.stated or not _THOUSANDS.fullmatch(cell):
                     self.decimal.add(mark)
                     break
         return [cell.replace(",", ".") for cell in cells] if "," in text else cells
@@ -114,10 +133,10 @@ class DecimalMarks:
                 f'{place}: "{cell}" has another decimal mark than "{rival}" in {rival_place}; '
                 "save the table with one kind"
             )
-        if suspects and (len(self.first) == 2 or suspects[0] == other):
-            place, cell = self.first[suspects[0]]
-            raise InputError(
-                f'{place}: the {"comma" if suspects[0] == "," else "point"} in "{cell}" may be a '
-                "decimal mark or group digits; save the table without grouping, and with one kind "
-                "of decimal mark"
-            )
+        for mark in suspects:
+            if mark == "," or self.delimiter == ";" or len(self.first) == 2:
+                (place, cell), name = self.first[mark], _MARK_NAMES[mark]
+                raise InputError(
+                    f'{place}: the {name} in "{cell}" may be a decimal mark or group digits; pass '
+                    f"--decimal {name} (decimal={mark!r}), or save the table without grouping"
+                )

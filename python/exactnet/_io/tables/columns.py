@@ -1,55 +1,23 @@
 """Which columns of a table are read. Text and arrays follow the same rule.
 
 The columns that the user names are read, in that order. Otherwise every column is read in the
-file's order, but for row numbers at the left. Any doubt about that is told to the user.
+file's order, but for row numbers at the left. A column that may be either is an error.
 """
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
-from ..._base.arguments import as_count, as_flag, brief, wrong_type
+from ..._base.arguments import brief
 from ..._base.errors import InputError
+from .request import Numeral, Request
 
-# What pandas, R and their like write above row numbers, and nobody calls an input.
+# What pandas, R and their like write above row labels, and nobody calls an input.
 _NO_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|level_\d+|__index_level_\d+__")
 _INDEX = re.compile(r"index|row[ _.]?names?", re.I)
-# These often head row numbers, and often a true input.
-_PERHAPS_INDEX = re.compile(r"X(\.\d+)?|(?i:id|idx|row|nr|no\.?|#)")
-_INPUT = re.compile(r"(x|input|feature)s?[ _]?\d*", re.I)
-_TARGET = re.compile(r"(y|target|output|label)s?[ _]?\d*", re.I)
+# These often head row numbers, and often a true input. R calls an empty heading X.
+_PERHAPS_INDEX = re.compile(r"X(\.\d+)?|(?i:id|idx|row|nr\.?|no\.?|#)")
 CHOOSE = "choose the columns with --columns (columns=)"
-# What the user is to be warned of. Each step of reading a table adds its doubts.
-Notes = list[str]
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user says about a file, and what the job needs of it."""
-
-    round: bool = False
-    bits: bool = False
-    header: bool | None = None
-    columns: Sequence[str | int] | None = None
-    # The numbers of columns that suit the job, if it knows them.
-    expected: tuple[int, ...] = ()
-    most_rows: int | None = None
-
-    @classmethod
-    def checked(
-        cls, round: bool, bits: bool, header: object, columns: object, expected: tuple[int, ...]
-    ) -> Self:
-        """From the arguments of a public function."""
-        header = None if header is None else as_flag(header, "header")
-        if columns is None:
-            return cls(round, bits, header, None, expected)
-        if isinstance(columns, str | bytes | Set) or not isinstance(columns, Iterable):
-            raise wrong_type(columns, "columns", "a list of headings or positions")
-        chosen = [each if isinstance(each, str) else as_count(each, "a column") for each in columns]
-        if not chosen:
-            raise InputError("columns is empty; it lists the inputs and then the targets")
-        return cls(round, bits, header, chosen, expected)
 
 
 @dataclass(frozen=True)
@@ -66,21 +34,20 @@ class Top:
     def names(self, column: int) -> list[str]:
         return [names[column] for names in self.headings]
 
+    def headings_of(self, columns: Sequence[int]) -> list[list[str]]:
+        return [[names[column] for column in columns] for names in self.headings]
 
-def choose(top: Top, request: Request, notes: Notes) -> Sequence[int]:
-    """The positions of the columns to read. Doubts are added to `notes`."""
+
+def choose(top: Top, request: Request) -> Sequence[int]:
+    """The positions of the columns to read."""
     if request.columns is not None:
-        return [_position(top, column, notes) for column in request.columns]
+        # Among the headings 0, 1, ..., a 0 shows that headings are meant.
+        are_headings = "0" in request.columns
+        return [_position(top, column, are_headings) for column in request.columns]
     first = 0
-    while first < top.width - 1 and _is_left_out(top, first, request.expected, notes):
+    while first < top.width - 1 and _is_left_out(top, first, request.expected):
         first += 1
-    for names in top.headings:
-        _check_order(top.where, names[first], names[-1], notes)
     return range(first, top.width)
-
-
-def is_input_name(name: str) -> bool:
-    return bool(_INPUT.fullmatch(name))
 
 
 def is_index_name(name: str) -> bool:
@@ -101,62 +68,52 @@ def _whole_number(cell: str) -> int | None:
     return int(number) if number.is_integer() else None
 
 
-def _position(top: Top, column: str | int, notes: Notes) -> int:
-    """An integer counts from 0. A word is a heading, or else a number from 1, as in messages."""
-    number = column if isinstance(column, int) else None
-    if isinstance(column, str):
-        number = int(column) - 1 if re.fullmatch(r"\d{1,9}", column) else None
-        named = [each for each in range(top.width) if column in top.names(each)]
-        if len(named) > 1:
-            raise InputError(f"{top.where} has several columns named {column!r}; give a number")
-        if named and number not in (None, named[0]):
-            notes.append(f"{top.where}: {column} is taken as the heading of column {named[0] + 1}")
-        if named:
-            return named[0]
-    if number is None or not 0 <= number < top.width:
+def _position(top: Top, column: str | int, are_headings: bool) -> int:
+    named = [each for each in range(top.width) if column in top.names(each)]
+    if len(named) > 1:
+        raise InputError(f"{top.where} has several columns named {column!r}; give a number")
+    position = column.position if isinstance(column, Numeral) else column
+    if isinstance(position, int) and 0 <= position < top.width and not (named and are_headings):
+        if named and named != [position]:
+            raise InputError(
+                f"{top.where}: {column} is the number of one column and the heading of another; "
+                f"in --columns, write @{column} for the first or @{named[0] + 1} for the second"
+            )
+        return position
+    if not named:
         known = f"the headings {brief(list(top.headings[-1]))}" if top.headings else "no headings"
         raise InputError(
             f"{top.where} has no column {column!r}; it has {known}, "
-            f"and {top.width} column(s) numbered from {int(isinstance(column, str))}"
+            f"and {top.width} column(s) numbered from {int(isinstance(column, Numeral))}"
         )
-    return number
+    return named[0]
 
 
-def _is_left_out(top: Top, column: int, expected: tuple[int, ...], notes: Notes) -> bool:
-    """Whether a column holds row numbers, by its heading and its first cells."""
+def _is_left_out(top: Top, column: int, expected: tuple[int, ...]) -> bool:
+    """Whether a column only labels the rows, by its heading and its first cells."""
     name = next(filter(is_index_name, top.names(column)), None)
     if name is None:
         return False
     cells = [row[column] for row in top.rows if column < len(row)]
     left = top.width - column
-    fits_with, fits_without = left in expected, left - 1 in expected
+    fits_with = left in expected or not expected
+    fits_without = left - 1 in expected if expected else left > 2
     if _NO_NAME.fullmatch(name):
-        is_left_out, is_sure = True, counts(cells) and left - 1 >= min(expected, default=2)
-    elif None in map(_whole_number, cells) or (left == 2 and not fits_without):
-        is_left_out, is_sure = False, True
+        are_words = all(re.match(r"[^\W\d]", cell) for cell in cells)
+        if counts(cells) or are_words or (fits_without and not fits_with):
+            return True
     else:
         others = {each for names in top.headings for each in names}
-        # R calls an empty heading X, or X.1 if X is taken.
         is_from_r = name[0] == "X" and ("x" if name == "X" else "X") in others
-        is_index = is_from_r or bool(_INDEX.fullmatch(name))
-        is_left_out = is_index and counts(cells) and not fits_with
-        is_coordinate = name == "X" and "Y" in others
-        is_plain_input = not is_index and (is_coordinate or not counts(cells))
-        is_settled = (fits_without or not expected) if is_left_out else is_plain_input
-        is_sure = is_settled or (fits_with and not fits_without)
-    if not is_sure:
-        fate = "is left out as row numbers" if is_left_out else "may be row numbers, but is read"
-        notes.append(f"{top.where}: column {column + 1}, headed {name!r}, {fate}; {CHOOSE}")
-    return is_left_out
-
-
-def _check_order(where: str, first: str, last: str, notes: Notes) -> None:
-    """Catch a target that would silently be taken for an input."""
-    if not _TARGET.fullmatch(first) or _TARGET.fullmatch(last):
-        return
-    message = f"{where} has {first} before {last}; inputs come first, then targets, so {CHOOSE}"
-    if _INPUT.fullmatch(last):
-        raise InputError(message)
-    # A y may well be a coordinate, as in y,z.
-    if first[0] not in "yY":
-        notes.append(message)
+        is_coordinate = name[0] == "X" and not (is_from_r or others.isdisjoint("yY"))
+        if is_coordinate or (name[0] == "X" and not counts(cells)):
+            return False
+        if None in map(_whole_number, cells) or (fits_with and not fits_without):
+            return False
+        is_index = (is_from_r or _INDEX.fullmatch(name)) and counts(cells)
+        if is_index and not (expected and fits_with):
+            return True
+    raise InputError(
+        f"{top.where}: column {column + 1}, headed {name!r}, may be row numbers or an input; "
+        f"{CHOOSE}"
+    )

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..._base.errors import InputError
-from .columns import Notes, Request, Top, counts, is_index_name, is_input_name
+from .columns import Top, counts, is_index_name
+from .request import Request
 
 # A line's number, and its cells.
 Row = tuple[int, list[str]]
@@ -25,7 +26,7 @@ _NUMBER = re.compile(
 )
 _WORD = re.compile(r'[^\s;,"]+')
 _NUMBER_START = re.compile(r"[-+\u2212]?[.,]?\d")
-_ONE_NUMBER = re.compile(r"[^,]*|[-+\u2212]?\d+,\d+(e[-+]?\d+)?", re.I)
+_ONE_NUMBER = re.compile(r"[^,]*|[-+\u2212]?(\d+|[1-9]\d{0,2}(\.\d{3})+),\d+(e[-+]?\d+)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,10 @@ def filled(cells: list[str]) -> int:
     return next((index + 1 for index in reversed(range(len(cells))) if cells[index]), 0)
 
 
-def find_layout(path: Path, head: list[str], request: Request, notes: Notes) -> TextLayout:
-    delimiter = _delimiter(head)
+def find_layout(path: Path, head: list[str], request: Request) -> TextLayout:
+    delimiter = _delimiter(head, request.decimal)
     above, rows = _part(path, head, delimiter)
-    if delimiter == "," and _is_one_column(path, head, above, rows, request, notes):
+    if delimiter == "," and _is_one_column(path, head, above, rows, request):
         delimiter = "\t"
         above, rows = _part(path, head, delimiter)
     if request.header and not _headings(above, rows):
@@ -89,23 +90,25 @@ def find_layout(path: Path, head: list[str], request: Request, notes: Notes) -> 
             # Any remark may happen to have as many words as there are columns.
             is_named = headings and delimiter in comment[2:]
             if len(rows) > 1 and first[:width] == list(map(str, range(width))) and not is_named:
-                notes.append(
-                    f"{path}, line {line} is read as numbers, but may be the headings 0, 1, ... "
-                    "that pandas writes; say which with --header or --no-header (header=)"
+                raise InputError(
+                    f"{path}, line {line} may be numbers, or the headings 0, 1, ... that pandas "
+                    "writes; say which with --no-header or --header (header=)"
                 )
     return TextLayout(
         delimiter, line, Top(str(path), width, headings, [cells for _, cells in rows])
     )
 
 
-def _delimiter(head: list[str]) -> str:
+def _delimiter(head: list[str], decimal: str | None) -> str:
     """The mark in the last of the lines that are most purely numbers. The default is a space."""
     lines = [(line, _WORD.findall(line[:1000])[:50]) for line in head if not is_comment(line)]
     mixed = [(line, words) for line, words in lines if any(map(_NUMBER.fullmatch, words))]
     pure = [(line, words) for line, words in mixed if all(map(_NUMBER.fullmatch, words))] or mixed
     # A lone number may be a row that was cut short.
     several = [line for line, words in pure if len(words) > 1] or [line for line, _ in pure]
-    return next((mark for line in several[-1:] for mark in _MARKS if mark in line), " ")
+    # Between commas, a number with a decimal comma stands in quotes.
+    marks = _MARKS if decimal != "," or any('"' in line for line, _ in pure) else "\t;"
+    return next((mark for line in several[-1:] for mark in marks if mark in line), " ")
 
 
 def _part(path: Path, head: list[str], delimiter: str) -> tuple[list[Row], list[Row]]:
@@ -156,29 +159,24 @@ def _names_in_comment(line: str, width: int) -> list[list[str]]:
 
 
 def _is_one_column(
-    path: Path, head: list[str], above: list[Row], rows: list[Row], request: Request, notes: Notes
+    path: Path, head: list[str], above: list[Row], rows: list[Row], request: Request
 ) -> bool:
     """Whether lines such as 0,5 are each one number with a decimal comma, and not two cells."""
-    if not all(_ONE_NUMBER.fullmatch(head[line - 1]) for line, _ in rows):
+    if request.decimal == "." or not all(_ONE_NUMBER.fullmatch(head[line - 1]) for line, _ in rows):
         return False
-    is_wanted = 1 in request.expected
-    if above and filled(above[-1][1]) > 1:
+    names = filled(above[-1][1]) if above and request.header is not False else 0
+    comment = head[rows[0][0] - 2] if rows[0][0] > 1 and request.header is not False else ""
+    if names > 1 or (is_comment(comment) and comment.count(",") == 1):
         return False
-    if is_wanted and len(rows[-1][1]) == 1:
+    pairs = [line for line, cells in rows if len(cells) == 2]
+    is_wanted, is_ragged = 1 in request.expected, len(pairs) < len(rows)
+    if not pairs or (is_wanted and names and (request.header or is_ragged)):
         return True
-    if not above or request.header is not None:
-        return bool(above and request.header and is_wanted)
-    line, (name, *_) = above[-1]
-    is_one_word = bool(re.fullmatch(r"\w+", name))
-    is_heading = is_input_name(name) or (is_one_word and is_wanted)
-    if is_heading:
-        notes.append(
-            f"{path}, line {line} names one column, so its commas are read as decimal marks; "
-            "--header (header=True) confirms that, and --no-header takes the line for a title"
-        )
-    elif is_one_word or is_wanted:
-        notes.append(
-            f"{path}, line {line} is read as a title above two columns, but may be the heading of "
-            "one with decimal commas; say which with --no-header or --header (header=)"
-        )
-    return is_heading
+    # A job that needs two columns leaves no doubt, unless a lone heading says that there is one.
+    if not is_wanted and (is_ragged or not names):
+        return False
+    line = pairs[0]
+    raise InputError(
+        f'{path}, line {line}: "{head[line - 1]}" may be two columns, or one number with a decimal '
+        "comma; say which with --decimal point or --decimal comma (decimal=)"
+    )

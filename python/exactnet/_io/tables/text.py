@@ -12,9 +12,10 @@ import numpy as np
 
 from ..._arithmetic.format import Format
 from ..._base.errors import InputError
-from .cells import DecimalMarks, InexactIntegers, parse
-from .columns import CHOOSE, Notes, Request, choose
+from .cells import DecimalMarks, check_large, parse
+from .columns import CHOOSE, choose
 from .headings import Row, TextLayout, filled, find_layout, is_comment, split
+from .request import Request
 from .rows import Rows, limit_rows
 
 # The layout is judged from the first lines: at least this many, with this many characters.
@@ -25,11 +26,11 @@ _CELLS_AT_ONCE = 2**13
 def rows_of_text(path: Path, file: io.BufferedReader, fmt: Format, request: Request) -> Rows:
     with _as_text(path, file) as text:
         lines = (line.strip("\n ") for line in text)
-        head, notes = _head(lines), list[str]()
-        layout = find_layout(path, head, request, notes)
+        head = _head(lines)
+        layout = find_layout(path, head, request)
         rows = split(path, chain(head, lines), layout.delimiter)
         rows = dropwhile(lambda row: row[0] < layout.first_line, rows)
-        return _read(path, rows, layout, fmt, request, notes)
+        return _read(path, rows, layout, fmt, request)
 
 
 def _as_text(path: Path, file: io.BufferedReader) -> io.TextIOWrapper:
@@ -55,11 +56,11 @@ def _head(lines: Iterator[str]) -> list[str]:
 
 
 def _read(
-    path: Path, rows: Iterator[Row], layout: TextLayout, fmt: Format, request: Request, notes: Notes
+    path: Path, rows: Iterator[Row], layout: TextLayout, fmt: Format, request: Request
 ) -> Rows:
-    columns = choose(layout.top, request, notes)
+    columns = choose(layout.top, request)
     values, written, lines = array("d"), array("d"), array("Q")
-    marks, integers = DecimalMarks(layout.delimiter), InexactIntegers(fmt)
+    marks = DecimalMarks(layout.delimiter, request.decimal)
 
     def place(start: int, index: int) -> str:
         row, column = divmod(index, len(columns))
@@ -74,6 +75,8 @@ def _read(
         read = partial(parse, cells, where, hints, fmt, request)
         try:
             numbers = read(fmt)
+            if not request.bits:
+                check_large(cells, numbers, where, fmt, request)
         except InputError:
             # A misread decimal mark would be the true cause, so it is reported first.
             marks.check()
@@ -81,12 +84,13 @@ def _read(
         values.extend(numbers)
         if request.round:
             written.extend(read(Format("float64")))
-        elif not request.bits:
-            integers.see(cells, numbers)
     marks.check()
     matrix = np.frombuffer(values).reshape(-1, len(columns))
     unrounded = np.frombuffer(written).reshape(matrix.shape) if request.round else matrix
-    return Rows(path, matrix, unrounded, lines, columns, [*notes, *integers.notes()])
+    table = Rows(path, matrix, unrounded, lines, columns, layout.top.headings_of(columns), request)
+    if request.round:
+        table.check_overflow(fmt)
+    return table
 
 
 def _chosen(path: Path, batch: list[Row], layout: TextLayout, columns: Sequence[int]) -> list[str]:
