@@ -121,6 +121,7 @@ def test_every_command_reads_a_table_alike(run, table, flags):
         ("0,5\n3,2.5\n", "", [0, 3]),
         ("y,a\n0,5\n", "", "--columns"),
         ("y\n5\n", "", [5]),
+        ("input value\n0.5\n", "", [0.5]),
         (",0\n0,5\n1,6\n", "", [5, 6]),
         ("index,x\n0,5\n1,6\n", "", "--columns"),
         ("0\n2.5\n", "", "--header"),

@@ -136,7 +136,9 @@ class DecimalMarks:
         for mark in suspects:
             if mark == "," or self.delimiter == ";" or len(self.first) == 2:
                 (place, cell), name = self.first[mark], _MARK_NAMES[mark]
+                option = f", or pass --decimal {name} (decimal={mark!r})"
                 raise InputError(
-                    f'{place}: the {name} in "{cell}" may be a decimal mark or group digits; pass '
-                    f"--decimal {name} (decimal={mark!r}), or save the table without grouping"
+                    f'{place}: the {name} in "{cell}" may be a decimal mark or group digits; save '
+                    "the table without grouping"
+                    + (option if len(self.first) == 1 else ", and with one kind of decimal mark")
                 )

@@ -100,15 +100,18 @@ def find_layout(path: Path, head: list[str], request: Request) -> TextLayout:
 
 
 def _delimiter(head: list[str], decimal: str | None) -> str:
-    """The mark in the last of the lines that are most purely numbers. The default is a space."""
+    """The mark in the last of the lines that are most purely numbers."""
     lines = [(line, _WORD.findall(line[:1000])[:50]) for line in head if not is_comment(line)]
     mixed = [(line, words) for line, words in lines if any(map(_NUMBER.fullmatch, words))]
     pure = [(line, words) for line, words in mixed if all(map(_NUMBER.fullmatch, words))] or mixed
     # A lone number may be a row that was cut short.
-    several = [line for line, words in pure if len(words) > 1] or [line for line, _ in pure]
+    several = [line for line, words in pure if len(words) > 1]
+    last = (several or [line for line, _ in pure])[-1:]
     # Between commas, a number with a decimal comma stands in quotes.
     marks = _MARKS if decimal != "," or any('"' in line for line, _ in pure) else "\t;"
-    return next((mark for line in several[-1:] for mark in marks if mark in line), " ")
+    # The heading of a single column may have spaces in it.
+    default = " " if several else "\t"
+    return next((mark for line in last for mark in marks if mark in line), default)
 
 
 def _part(path: Path, head: list[str], delimiter: str) -> tuple[list[Row], list[Row]]:
