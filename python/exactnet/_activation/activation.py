@@ -295,10 +295,12 @@ class Activation:
             The format of inputs and results. A saved activation knows its own.
         key : str, optional
             The array to read, if the file has several.
+        round : bool
+            Whether to round numbers to the format, as for `read_table`.
         bits : bool
             Whether all integers are bit patterns. Arrays of unsigned integers of the format's width
             always are.
-        round, header, columns, decimal : optional
+        header, columns, decimal : optional
             As for `read_table`.
 
         Returns
