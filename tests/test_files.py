@@ -4,7 +4,27 @@ import tracemalloc
 import pytest
 
 import exactnet as en
-from exactnet._base.files import read_bytes
+from exactnet._base.files import decode, read_bytes, read_text
+
+TEXT = "caf\u00e9\r\n1\r2\n\r"
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
+)
+def test_text_is_the_same_in_each_encoding_and_however_it_is_cut(mark, encoding, tmp_path):
+    contents = (mark + TEXT).encode(encoding)
+    (tmp_path / "text").write_bytes(contents)
+    assert read_text(str(tmp_path / "text"), 100) == "caf\u00e9\n1\n2\n\n"
+    assert "".join(decode((bytes([byte]) for byte in contents), "")) == "caf\u00e9\n1\n2\n\n"
+
+
+def test_a_row_may_be_longer_than_what_is_decoded_at_once(tmp_path):
+    row = [index % 2000 for index in range(1, 30_000)]
+    (tmp_path / "table").write_bytes(f"{str(row)[1:-1]}\r\n".encode("utf-16"))
+    x, y = en.read_table(tmp_path / "table", "float16")
+    assert [*x[0], *y] == row
 
 
 def test_a_plain_file_is_refused_by_its_size(tmp_path):

@@ -77,6 +77,7 @@ USES_OF_DEPENDENCIES = [
     "capture.py::test_a_kernel_keeps_the_pytorch_settings_that_it_was_captured_under",
     "cluster.py::test_a_cluster_that_loses_a_worker_gives_the_local_result",
     "host.py::test_progress_shows_on_a_terminal_and_ctrl_c_ends_the_command",
+    "files.py",
     "import.py",
     "order.py::test_the_numpy_order_is_numpys",
     "order.py::test_numpy_before_2_3_adds_up_buffers",

@@ -136,7 +136,7 @@ WIDE = "(or (<= Y_0 0) (<= Y_1 0))" * 500
         (BOXED + "(assert\n(<= Y_0 1)", "line 7: this command is never closed"),
         (BOXED + ")", "outside any command"),
         ("(vnnlib-version <2.0>)", "VNN-LIB 2.0"),
-        (BOXED.encode("utf-16"), "not UTF-8"),
+        (BOXED.encode("utf-16-le"), "not text in UTF-8"),
     ],
     ids=lambda value: str(value)[-30:],
 )

@@ -1,8 +1,12 @@
-"""Reading a whole file, which may be compressed."""
+"""Reading a file, which may be compressed, and turning its bytes into text."""
 
 import gzip
+import io
 import os
 import zlib
+from collections.abc import Iterable, Iterator
+
+import webencodings
 
 from .errors import InputError, LimitError
 
@@ -27,8 +31,17 @@ def read_bytes(path: str, most: int) -> bytes:
 
 
 def read_text(path: str, most: int) -> str:
-    """For formats in which only comments go beyond ASCII. Every line ends in a line feed."""
-    text = read_bytes(path, most).decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return "".join(decode([read_bytes(path, most)], path))
+
+
+def decode(pieces: Iterable[bytes], path: str) -> Iterator[str]:
+    """UTF-8, or what a byte-order mark says, with line feeds for all line ends.
+
+    Only headings and comments go beyond ASCII, so bytes of another encoding are replaced.
+    """
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    for text in webencodings.iter_decode(pieces, "utf-8", errors="replace")[0]:
+        if "\0" in text:
+            raise InputError(f"{path} is not text in UTF-8, or in UTF-16 with a byte-order mark")
+        yield line_ends.decode(text)
+    yield line_ends.decode("", final=True)

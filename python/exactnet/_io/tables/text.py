@@ -1,6 +1,5 @@
 """A table from text, which is read as a stream: only its numbers are kept."""
 
-import codecs
 import io
 from array import array
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..._arithmetic.format import Format
 from ..._base.errors import InputError
+from ..._base.files import decode
 from .cells import DecimalMarks, check_large, parse
 from .columns import CHOOSE, choose
 from .headings import Row, TextLayout, filled, find_layout, is_comment, split
@@ -20,28 +20,27 @@ from .rows import Rows, limit_rows
 
 # The layout is judged from the first lines: at least this many, with this many characters.
 _HEAD_LINES, _HEAD_CHARACTERS = 8, 2**16
-_CELLS_AT_ONCE = 2**13
+_BYTES_AT_ONCE, _CELLS_AT_ONCE = 2**16, 2**13
 
 
 def rows_of_text(path: Path, file: io.BufferedReader, fmt: Format, request: Request) -> Rows:
-    with _as_text(path, file) as text:
-        lines = (line.strip("\n ") for line in text)
-        head = _head(lines)
-        layout = find_layout(path, head, request)
-        rows = split(path, chain(head, lines), layout.delimiter)
-        rows = dropwhile(lambda row: row[0] < layout.first_line, rows)
-        return _read(path, rows, layout, fmt, request)
+    lines = _lines(decode(iter(partial(file.read, _BYTES_AT_ONCE), b""), str(path)))
+    head = _head(lines)
+    layout = find_layout(path, head, request)
+    rows = split(path, chain(head, lines), layout.delimiter)
+    rows = dropwhile(lambda row: row[0] < layout.first_line, rows)
+    return _read(path, rows, layout, fmt, request)
 
 
-def _as_text(path: Path, file: io.BufferedReader) -> io.TextIOWrapper:
-    start = file.peek()
-    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if b"\0" in start and not is_wide:
-        raise InputError(
-            f"{path} is not a text file; a table is CSV, TSV, .npy, .npz or safetensors"
-        )
-    # Numbers are ASCII, so only a heading can be in another encoding.
-    return io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8-sig", errors="replace")
+def _lines(pieces: Iterator[str]) -> Iterator[str]:
+    """The lines, without spaces at their ends. One may span many pieces."""
+    begun: list[str] = []
+    for piece in chain(pieces, "\n"):
+        *ends, rest = piece.split("\n")
+        for end in ends:
+            yield "".join([*begun, end]).strip(" ")
+            begun = []
+        begun.append(rest)
 
 
 def _head(lines: Iterator[str]) -> list[str]:
