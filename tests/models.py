@@ -61,17 +61,17 @@ def constants(dtype=np.float32):
     shapes = {"w": (3, 4), "b": 4, "v": (1, 4), "u": (4, 4), "mean": 3, "scale": 4, "shift": 4}
     floats = {name: rng.normal(size=shape) for name, shape in shapes.items()}
     floats |= {"deviation": rng.uniform(0.5, 2, 3), "variance": rng.uniform(0.5, 2, 4)}
-    floats |= {"zero": 0, "half": 0.5, "one": 1, "two": 2, "root": 2**0.5}
+    floats |= {"zero": 0, "half": 0.5, "one": 1, "two": 2, "root": 2**0.5, "unit": [[1]]}
     positions = {"first": np.int64([0]), "rest": np.int64([-1])}
     return {name: np.asarray(values, dtype) for name, values in floats.items()} | positions
 
 
-def onnx_model(text, dtype=np.float32):
+def onnx_model(text, dtype=np.float32, opset=20):
     """The text may use the `constants` by name."""
     shape, text = text.split("\n", 1) if text.startswith("[") else ("[n, 3]", text)
     kind = {"float16": "float16", "float32": "float", "float64": "double"}[np.dtype(dtype).name]
     model = onnx.parser.parse_model(
-        '<ir_version: 9, opset_import: ["" : 20, "ai.onnx.ml" : 3]> '
+        f'<ir_version: 9, opset_import: ["" : {opset}, "ai.onnx.ml" : 3]> '
         f"mlp ({kind}{shape} x) => ({kind}[] y) {{ {text} }}"
     )
     used = {name for node in model.graph.node for name in node.input}

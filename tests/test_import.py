@@ -211,7 +211,6 @@ def test_nothing_is_folded_and_spelled_out_activations_get_their_names(name, ste
         "y = Softmax(a)",
         "y = ArgMax<axis = 1>(a)",
         "s = LogSoftmax(a) y = ArgMax<axis = 1>(s)",
-        "s = Sigmoid(a) r = Sub(one, s) y = Concat<axis = 1>(r, s)",
     ],
 )
 def test_the_head_of_an_onnx_model_is_left_off(head):

@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from modules import Own
 from torch import nn
 from torch.nn import functional
 
@@ -100,24 +101,6 @@ def test_onnx_runtime_folds_a_scale_into_a_product_unless_it_is_told_not_to():
     net = en.Network.from_onnx(model)
     assert_leaves(en.output_bounds(net, X, "portable"), onnx_run(model, X)[0])
     assert_within(net, X, onnx_run(model, X, options)[0], 1e-6)
-
-
-class Own(nn.Module):
-    """A module whose forward is `body`."""
-
-    def __init__(self, body):
-        super().__init__()
-        torch.manual_seed(0)
-        self.body, self.first, self.last = body, nn.Linear(3, 8), nn.Linear(8, 2)
-        self.hidden = nn.ModuleList([nn.Linear(8, 8), nn.Linear(8, 8)])
-        self.norm, self.matrix = nn.BatchNorm1d(8), nn.Parameter(torch.randn(3, 8))
-        self.norm.running_mean.normal_()
-        self.norm.running_var.uniform_(0.5, 2)
-        self.register_buffer("mean", torch.randn(3))
-        self.eval()
-
-    def forward(self, x):
-        return self.last(self.body(self, x))
 
 
 def in_a_loop(self, x):

@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from graphlib import TopologicalSorter
 from typing import Any
 
 import numpy as np
 
 from .._activation.activation import Activation
 from .._arithmetic.format import Format
-from .._base.arrays import Array, as_number, convert
+from .._base.arrays import Array, convert
 from .._base.errors import InputError
 
 SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
@@ -41,6 +42,10 @@ class Misfit(Unsupported):
     """An operation does not fit the shape of its tensor."""
 
 
+class Unrunnable(Misfit):
+    """It fits so badly that a runtime fails too."""
+
+
 @contextmanager
 def blaming(where: str) -> Iterator[None]:
     try:
@@ -56,7 +61,7 @@ class Node:
     | kind | operands | more |
     |---|---|---|
     | "input" | none | |
-    | "same" | a node | It has another shape or type. |
+    | "same" | a node | It has another shape or type. A cast may be one that `saturates`. |
     | "affine" | a node, weights shaped (outputs, inputs), and a bias unless one may follow | |
     | a key of `SIGNS` | two, of which one may be a constant | |
     | "function" | one or two | `template` is a formula, with `{}` for each operand. |
@@ -68,25 +73,26 @@ class Node:
     dtype: np.dtype[Any]
     where: str
     template: str = ""
+    saturates: bool = False
+
+    @property
+    def format(self) -> Format:
+        return Format(_floating(self.dtype), overflow="saturate" if self.saturates else None)
 
     @property
     def parents(self) -> list["Node"]:
         return [each for each in self.operands if isinstance(each, Node)]
 
 
-@dataclass(frozen=True, eq=False)
-class Head:
-    """What a classifier derives from its `logits`, beginning at `where`.
-
-    `kind` is "softmax", "log-softmax" or, for an index or a label, "argmax".
-    """
-
-    kind: str
-    logits: Node
-    where: str
-
-    def then(self, kind: str | None) -> "Head":
-        return replace(self, kind=kind or self.kind)
+def in_order(output: Node) -> list[Node]:
+    """The nodes that the output depends on, each after its parents."""
+    parents: dict[Node, list[Node]] = {}
+    waiting = [output]
+    while waiting:
+        if (node := waiting.pop()) not in parents:
+            parents[node] = node.parents
+            waiting += node.parents
+    return list(TopologicalSorter(parents).static_order())
 
 
 def source(shape: Shape, dtype: np.dtype[Any]) -> Node:
@@ -103,14 +109,14 @@ def rearranged(x: Node, move: Callable[[Array], Array], where: str) -> Node:
     try:
         moved = move(positions.reshape(x.shape))
     except Exception as error:  # It is a library's code, with the model's arguments.
-        raise Misfit(f"it does not fit a tensor of shape {x.shape} ({error})") from None
+        raise Unrunnable(f"it does not fit a tensor of shape {x.shape} ({error})") from None
     if not np.array_equal(moved.ravel(), positions):
         raise Unsupported("it reorders the values or selects among them")
     return Node("same", (x,), moved.shape, x.dtype, where)
 
 
-def cast(x: Node, dtype: np.dtype[Any], where: str) -> Node:
-    return Node("same", (x,), x.shape, _floating(dtype), where)
+def cast(x: Node, dtype: np.dtype[Any], where: str, saturates: bool = False) -> Node:
+    return Node("same", (x,), x.shape, _floating(dtype), where, saturates=saturates)
 
 
 def affine(x: Node, weights: Array, where: str, axis: int = -1) -> Node:
@@ -119,7 +125,7 @@ def affine(x: Node, weights: Array, where: str, axis: int = -1) -> Node:
     if weights.ndim != 2 or not weights.size:
         raise Unsupported(f"its weights have shape {weights.shape}, and must be a matrix")
     if not x.shape or x.shape[axis] != weights.shape[1]:
-        raise Misfit(f"it takes {weights.shape[1]} values, but is given the shape {x.shape}")
+        raise Unrunnable(f"it takes {weights.shape[1]} values, but is given the shape {x.shape}")
     if axis != -1 and x.shape[-1] != 1:
         raise Unsupported(f"it multiplies {x.shape[-1]} columns at once")
     shape = list(x.shape)
@@ -146,17 +152,6 @@ def arithmetic(kind: str, left: Node | Array, right: Node | Array, where: str) -
         bias = np.broadcast_to(columns(other, node.shape, weights.shape[0]), weights.shape[0])
         return replace(x, operands=(*x.operands, bias), shape=node.shape)
     return node
-
-
-def with_scalar(kind: str, x: Node, scalar: Array, is_first: bool, where: str) -> Node:
-    """The same for one number, which may be more precise than `x`."""
-    rounded = Format(_floating(x.dtype)).round(scalar)
-    if as_number(rounded, "a constant") == as_number(scalar, "a constant"):
-        rounded = np.asarray(rounded)
-        return (
-            arithmetic(kind, rounded, x, where) if is_first else arithmetic(kind, x, rounded, where)
-        )
-    return Node(kind, (scalar, x) if is_first else (x, scalar), x.shape, x.dtype, where)
 
 
 def function(template: str, *operands: Node | Array, where: str) -> Node:
@@ -189,6 +184,11 @@ def clamped(x: Node, low: float | None, high: float | None, where: str) -> Node:
 def power(x: Node, exponent: float, where: str) -> Node:
     if not float(exponent).is_integer():
         raise Unsupported(f"its exponent, {exponent}, is not an integer")
+    if exponent == -1:
+        return call("reciprocal", x, where=where)
+    if exponent < 0:
+        # The formula would be NaN at zero, where a kernel gives an infinity.
+        raise Unsupported("its exponent is negative; take the reciprocal of a positive power")
     return function(f"({{}} ** {int(exponent)})", x, where=where)
 
 
@@ -203,7 +203,7 @@ def batch_norm(
     for each in (mean, variance, scale, shift):
         _require_type(x, each)
         if each.shape != (x.shape[1:2] or (1,)):
-            raise Misfit(f"it has {each.size} channels, but is given the shape {x.shape}")
+            raise Unrunnable(f"it has {each.size} channels, but is given the shape {x.shape}")
     fmt = Format(x.dtype)
     deviation = Activation("sqrt", fmt)(fmt.add(variance, fmt.round(epsilon)))
     steps = {"subtract": mean, "divide": deviation, "multiply": scale, "add": shift}
@@ -235,13 +235,14 @@ def _combined(kind: str, operands: tuple[Node | Array, ...], where: str) -> Node
     shapes = [each.shape for each in operands]
     for each in operands:
         _require_type(nodes[0], each)
+    listed = " and ".join(map(str, shapes))
+    message = f"the shapes {listed} do not give one result for each value"
     try:
         shape = np.broadcast_shapes(*shapes)
     except (ValueError, RuntimeError):
-        shape = (0,)
+        raise Unrunnable(message) from None
     if any(math.prod(shape) != math.prod(each.shape) for each in nodes):
-        listed = " and ".join(map(str, shapes))
-        raise Misfit(f"the shapes {listed} do not give one result for each value")
+        raise Misfit(message)
     return Node(kind, operands, shape, nodes[0].dtype, where)
 
 

@@ -8,8 +8,9 @@ from .._arithmetic.format import Format
 from .._base.arrays import Array, as_number
 from .._base.errors import ExactnetError
 from .._base.extras import require
-from . import graph
-from .graph import Head, Node, Unsupported
+from . import graph, heads
+from .graph import Node, Unsupported
+from .heads import Head
 from .onnx_writer import OPERATORS
 
 Value: TypeAlias = Node | Head | Array
@@ -24,19 +25,18 @@ _ARITHMETIC = {"Add": "add", "Sub": "subtract", "Mul": "multiply", "Div": "divid
 _FIXED: dict[str, dict[str, float]] = {
     "Gemm": {"alpha": 1, "beta": 1, "transA": 0},
     "Swish": {"alpha": 1},
-    "Selu": {"alpha": 1.6732632423543772, "gamma": 1.0507009873554805},
     "BatchNormalization": {"training_mode": 0, "spatial": 1},
 }
+# Selu's alpha and gamma, and their defaults before opset 6.
+_SELU, _EARLY_SELU = (1.6732631921768188, 1.0507010221481323), (1.6732, 1.0507)
+_SIXTH = float(np.float32(1 / 6))
 _RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose")
 # A model computes the arguments of Reshape with these.
 _ON_SHAPES = ("Gather", "Slice", "Concat")
 _MOST_IN_A_SHAPE = 64
 _HEADS = {"Softmax": "softmax", "LogSoftmax": "log-softmax", "ArgMax": "argmax"}
-# These turn a classifier's scores into its labels and tables.
-_AFTER_A_HEAD = (
-    *(*_HEADS, *_RESHAPES, *_ON_SHAPES, "Identity", "Cast", "Log"),
-    *("ZipMap", "ArrayFeatureExtractor", "LabelEncoder"),
-)
+# These look up an index, their last operand, in a table of labels.
+_RELABELLINGS = ("Gather", "ArrayFeatureExtractor", "LabelEncoder", "Cast")
 _OF_ML_DOMAIN = ("Scaler", "ZipMap", "ArrayFeatureExtractor", "LabelEncoder")
 
 
@@ -64,18 +64,14 @@ class Operation:
         if self._node.domain not in domains:
             raise Unsupported(f"it is of the domain {self._node.domain!r}")
         for head in [each for each in self._operands if isinstance(each, Head)][:1]:
-            is_alone = all(
-                isinstance(each, np.ndarray) or each is head
-                for each in self._operands
-                if each is not None
-            )
-            if self._kind not in _AFTER_A_HEAD or not is_alone:
-                raise Unsupported(f"it follows {head.where}, which can only end a model")
-            return head.then("log-softmax" if self._kind == "Log" else _HEADS.get(self._kind))
+            return self._after(head)
         if not any(isinstance(each, Node) for each in self._operands):
             return self._constant()
         for name, value in _FIXED.get(self._kind, {}).items():
             self._require(name, value)
+        has_modes = self._opset < 7 and self._kind in ("Dropout", "BatchNormalization")
+        if has_modes and not self._number("is_test", 0):
+            raise Unsupported("it is in training mode")
         result = self._layer() or self._elementwise() or self._other()
         if result is not None:
             return result
@@ -84,6 +80,35 @@ class Operation:
         if sum(isinstance(each, Node) for each in self._operands) > 1:
             raise Unsupported(graph.A_JOIN)
         raise Unsupported(f"with these operands {graph.OF_NO_KNOWN_KIND}")
+
+    def _after(self, head: Head) -> Head:
+        """Only what keeps the order of the scores, or the distinction between the labels."""
+        is_label = head.kind == "argmax"
+        match self._kind, self._operands:
+            case "Identity" | "ZipMap", [_]:
+                return head
+            case "Log", [_]:
+                return head.logarithm()
+            case kind, [_] if kind in _HEADS:
+                return self._head(head)
+            case kind, [Head(), *_] if kind in _RESHAPES:
+                return head.reshaped(self._reshape)
+            case "Cast", [_] if not is_label:
+                return head.widened(self._target())
+            case kind, [*tables, Head()] if is_label and kind in _RELABELLINGS:
+                return head.relabelled(self._evaluated([*map(self._array, tables), head.labels]))
+        raise head.refusal()
+
+    def _head(self, x: Node | Head) -> Head:
+        is_label = self._kind == "ArgMax"
+        # Before opset 13, a softmax took all the axes from this one on as one.
+        is_to_end = not is_label and self._opset < 13
+        axis = int(self._number("axis", 0 if is_label else 1 if is_to_end else -1))
+        return heads.along(_HEADS[self._kind], x, axis, self._where, is_to_end)
+
+    def _reshape(self, x: Node) -> Node:
+        arguments = [self._array(each) for each in self._operands[1:]]
+        return graph.rearranged(x, lambda at: self._evaluate([at, *arguments]), self._where)
 
     def _layer(self) -> Node | None:
         where = self._where
@@ -122,12 +147,7 @@ class Operation:
             case "Pow", [Node() as x, exponent]:
                 return graph.power(x, self._scalar(exponent), where)
             case "Clip", [Node() as x, *ends] if len(ends) < 3:
-                low, high = (
-                    None if end is None else self._scalar(end, x) for end in [*ends, None, None][:2]
-                )
-                if self._opset < 11:
-                    low, high = self._number("min", -np.inf), self._number("max", np.inf)
-                return graph.clamped(x, low, high, where)
+                return graph.clamped(x, *self._ends(x, ends), where)
             case "PRelu", [Node() as x, slope]:
                 return graph.call("leaky_relu", x, self._scalar(slope, x), where=where)
             case "Gelu", [Node() as x]:
@@ -135,17 +155,40 @@ class Operation:
                 name = "gelu_tanh" if how is not None and how.s == b"tanh" else "gelu"
                 return graph.call(name, x, where=where)
             case "HardSigmoid", [Node() as x]:
-                alpha, beta = self._number("alpha", 0.2), self._number("beta", 0.5)
-                if (alpha, beta) == (float(np.float32(1 / 6)), 0.5):
-                    return graph.call("hardsigmoid", x, where=where)
-                line = f"{graph.decimal(alpha)} * {{}} + {graph.decimal(beta)}"
-                return graph.function(f"hardtanh({line}, 0, 1)", x, where=where)
+                return self._hard_sigmoid(x, self._number("alpha", 0.2), self._number("beta", 0.5))
+            # The constants of these two are float32 numbers, which shows in float64.
+            case "HardSwish", [Node() as x] if x.dtype == np.float64:
+                return graph.arithmetic("multiply", x, self._hard_sigmoid(x, _SIXTH, 0.5), where)
+            case "Selu", [Node() as x]:
+                defaults = _EARLY_SELU if self._opset < 6 else _SELU
+                alpha, gamma = map(self._number, ("alpha", "gamma"), defaults)
+                if (alpha, gamma) == _SELU and x.dtype != np.float64:
+                    return graph.call("selu", x, where=where)
+                text = f"({graph.decimal(gamma)} * elu({{}}, {graph.decimal(alpha)}))"
+                return graph.function(text, x, where=where)
             case kind, [Node() as x] if kind in _WITH_ALPHA:
                 name, default = _WITH_ALPHA[kind]
                 return graph.call(name, x, self._number("alpha", default), where=where)
             case kind, [Node() as x] if kind in _FUNCTIONS and kind != "Identity":
                 return graph.call(_FUNCTIONS[kind], x, where=where)
         return None
+
+    def _ends(self, x: Node, given: list[Value | None]) -> tuple[float, float]:
+        """Those of a Clip. One that is omitted is the greatest finite value, and no infinity."""
+        if self._opset < 11:
+            greatest = Format("float32").greatest
+            return self._number("min", -greatest), self._number("max", greatest)
+        low, high = [*given, None, None][:2]
+        return (
+            -x.format.greatest if low is None else self._scalar(low, x),
+            x.format.greatest if high is None else self._scalar(high, x),
+        )
+
+    def _hard_sigmoid(self, x: Node, alpha: float, beta: float) -> Node:
+        if (alpha, beta) == (_SIXTH, 0.5) and x.dtype != np.float64:
+            return graph.call("hardsigmoid", x, where=self._where)
+        line = f"{graph.decimal(alpha)} * {{}} + {graph.decimal(beta)}"
+        return graph.function(f"hardtanh({line}, 0, 1)", x, where=self._where)
 
     def _other(self) -> Value | None:
         match self._kind, self._operands:
@@ -156,33 +199,41 @@ class Operation:
                     raise Unsupported("it is in training mode")
                 return x
             case "Cast", [Node() as x]:
-                return graph.cast(x, element_type(int(self._number("to", 0))), self._where)
+                return graph.cast(x, self._target(), self._where, self._saturates())
             case "Shape", [Node() as x]:
                 start, end = self._number("start", 0), self._number("end", len(x.shape))
                 return np.array(x.shape[int(start) : int(end)], np.int64)
-            case kind, [Node() as x, *rest] if kind in _RESHAPES:
-                arguments = [self._array(each) for each in rest]
-                return graph.rearranged(x, lambda at: self._evaluate([at, *arguments]), self._where)
+            case kind, [Node() as x, *_] if kind in _RESHAPES:
+                return self._reshape(x)
             case kind, [Node() as x] if kind in _HEADS:
-                return Head(_HEADS[kind], x, self._where)
+                return self._head(x)
             case "Concat", [Node(kind="subtract") as rest, Node(template="sigmoid({})") as share]:
                 # A classifier of two classes gives 1 - sigmoid(z) and sigmoid(z).
                 one, same = rest.operands
                 if same is share and isinstance(one, np.ndarray) and (one == 1).all():
-                    return Head("softmax", share.parents[0], share.where)
+                    return heads.of_two_classes(share, int(self._number("axis", 1)))
         return None
+
+    def _target(self) -> np.dtype[Any]:
+        return element_type(int(self._number("to", 0)))
+
+    def _saturates(self) -> bool:
+        return self._target().name.startswith("float8") and bool(self._number("saturate", 1))
 
     def _constant(self) -> Array:
         """Constants may be moved and cast. Arithmetic on them would round as some runtime does."""
         arrays = [self._array(each) for each in self._operands]
         if self._kind == "Cast" and len(arrays) == 1:
-            dtype = element_type(int(self._number("to", 0)))
+            dtype, overflow = self._target(), "saturate" if self._saturates() else None
             if "float" in dtype.name and arrays[0].dtype.kind not in "OcS":
-                return np.asarray(Format(dtype).round(arrays[0]))
+                return np.asarray(Format(dtype, overflow=overflow).round(arrays[0]))
         is_small = sum(each.size for each in arrays) <= _MOST_IN_A_SHAPE
         is_move = self._kind in ("Constant", "Identity", *_RESHAPES)
         if not (is_move or (self._kind in (*_ON_SHAPES, "Cast") and is_small)):
             raise Unsupported("it computes with constants alone; fold them when exporting")
+        return self._evaluated(arrays)
+
+    def _evaluated(self, arrays: list[Array]) -> Array:
         try:
             return self._evaluate(arrays)
         except ExactnetError:
@@ -195,9 +246,11 @@ class Operation:
         onnx, names = require("onnx"), [f"input{index}" for index in range(len(arrays))]
         if self._kind == "Constant" and "value" in self._attributes:
             return np.asarray(onnx.numpy_helper.to_array(self._attributes["value"].t))
-        node = onnx.helper.make_node(self._kind, names, ["result"])
+        domain = "ai.onnx.ml" if self._kind in _OF_ML_DOMAIN else ""
+        node = onnx.helper.make_node(self._kind, names, ["result"], domain=domain)
         node.attribute.extend(self._node.attribute)
-        evaluator = require("onnx.reference").ReferenceEvaluator(node, opsets={"": self._opset})
+        opsets = {"": self._opset, "ai.onnx.ml": 4}
+        evaluator = require("onnx.reference").ReferenceEvaluator(node, opsets=opsets)
         return np.asarray(evaluator.run(None, dict(zip(names, arrays, strict=True)))[0])
 
     def _number(self, name: str, default: float) -> float:

@@ -10,7 +10,9 @@ from .._base.errors import InputError, LimitError
 from .._base.extras import require
 from .._base.files import read_bytes
 from . import graph
-from .graph import Head, Node, Shape, Unsupported, blaming
+from .batches import LARGER_BATCH, in_a_larger_batch, require_alike
+from .graph import Node, Shape, Unrunnable, Unsupported, blaming
+from .heads import Head
 from .onnx_nodes import Operation, Value, element_type
 from .steps import Parts, Replacement, parts_of
 
@@ -19,33 +21,58 @@ _MOST_BYTES = 2**31
 
 
 def read(source: Any, activation: Replacement) -> Parts:
-    model, values = _open(source)
-    ports = [each for each in model.graph.input if each.name not in values]
+    model, constants = _open(source)
+    ports = [each for each in model.graph.input if each.name not in constants]
     if len(ports) != 1:
         raise InputError(f"the model has {len(ports)} inputs; a network has one")
+    with blaming("the model's input"):
+        dtype = element_type(ports[0].type.tensor_type.elem_type)
+    sizes = _input_sizes(ports[0], model.graph, constants)
+
+    def given(shape: Shape) -> dict[str, Value]:
+        return {**constants, ports[0].name: graph.source(shape, dtype)}
+
+    shape = tuple(size or 1 for size in sizes)
+    values = given(shape)
+    outputs = _follow(model, values)
+    for axis in [axis for axis, size in enumerate(sizes) if not size]:
+        with in_a_larger_batch():
+            larger = given((*shape[:axis], LARGER_BATCH, *shape[axis + 1 :]))
+            if batched := _follow(model, larger, may_fail=True):
+                require_alike(outputs, batched)
+    parts = parts_of(outputs, activation)
+    for port in [*model.graph.value_info, *model.graph.output]:
+        _require_declared_type(port, values.get(port.name))
+    return parts
+
+
+def _follow(model: Any, values: dict[str, Value], may_fail: bool = False) -> list[Node | Head]:
+    """Add each node's result to `values`, and return the outputs.
+
+    Some models leave the size of the batch open, and yet run on one point only. With `may_fail`
+    there are no outputs for these.
+    """
     opset = max(
         (each.version for each in model.opset_import if each.domain in ("", "ai.onnx")), default=1
     )
-    with blaming("the model's input"):
-        dtype = element_type(ports[0].type.tensor_type.elem_type)
-    values[ports[0].name] = graph.source(_input_shape(ports[0], model.graph, values), dtype)
-
     for index, node in enumerate(model.graph.node):
         where = f"node {node.name or index!r} ({node.op_type})"
         with blaming(where):
             operands = [_value(values, name) if name else None for name in node.input]
             if not node.output or node.output[0] in values:
                 raise Unsupported("its result needs a name of its own")
-            values[node.output[0]] = Operation(node, operands, opset, where).result()
+            try:
+                values[node.output[0]] = Operation(node, operands, opset, where).result()
+            except Unrunnable:
+                if may_fail:
+                    return []
+                raise
 
     outputs = [values.get(port.name) for port in model.graph.output]
     flowing = [each for each in outputs if isinstance(each, Node | Head)]
     if len(flowing) < len(outputs):
         raise InputError("the model has an output that is not computed from its input")
-    parts = parts_of(flowing, activation)
-    for port in [*model.graph.value_info, *model.graph.output]:
-        _require_declared_type(port, values.get(port.name))
-    return parts
+    return flowing
 
 
 def _open(source: Any) -> tuple[Any, dict[str, Value]]:
@@ -53,11 +80,10 @@ def _open(source: Any) -> tuple[Any, dict[str, Value]]:
     onnx = require("onnx")
     path = "" if isinstance(source, onnx.ModelProto) else as_path(source)
     try:
-        if path.lower().endswith(".gz"):
-            model = onnx.load_model_from_string(read_bytes(path, _MOST_BYTES))
+        model = source
+        if not isinstance(source, onnx.ModelProto):
+            model = onnx.load_model_from_string(read_bytes(path, _MOST_BYTES), _notation(path))
             onnx.load_external_data_for_model(model, os.path.dirname(path))
-        else:
-            model = source if isinstance(source, onnx.ModelProto) else onnx.load(path)
         tensors = model.graph.initializer
         return model, {each.name: onnx.numpy_helper.to_array(each) for each in tensors}
     except (OSError, InputError, LimitError):
@@ -66,14 +92,20 @@ def _open(source: Any) -> tuple[Any, dict[str, Value]]:
         raise InputError(f"the ONNX model cannot be read: {error}") from None
 
 
+def _notation(path: str) -> str:
+    """As for `onnx.load`, the name tells a model that is written as text."""
+    registry = require("onnx").serialization.registry
+    return registry.get_format_from_file_extension(os.path.splitext(path)[1]) or "protobuf"
+
+
 def _value(values: dict[str, Value], name: str) -> Value:
     if name not in values:
         raise Unsupported(f"it uses {name!r}, which is neither a constant nor an earlier result")
     return values[name]
 
 
-def _input_shape(port: Any, proto: Any, constants: dict[str, Value]) -> Shape:
-    """An open size is 1, as in a batch of one. An open last size is the first layer's width."""
+def _input_sizes(port: Any, proto: Any, constants: dict[str, Value]) -> Shape:
+    """An open size is 0, but an open last size is the first layer's width."""
     sizes = [max(0, each.dim_value) for each in port.type.tensor_type.shape.dim] or [0, 0]
     if not sizes[-1]:
         shapes = {
@@ -90,7 +122,7 @@ def _input_shape(port: Any, proto: Any, constants: dict[str, Value]) -> Shape:
                     weights = shapes.get(node.input[0], weights[::-1])[::-1] or (0,)
                 sizes[-1] = weights[-1 if is_transposed else 0]
                 break
-    return tuple(size or 1 for size in sizes)
+    return tuple(sizes)
 
 
 def _require_declared_type(port: Any, value: Value | None) -> None:

@@ -49,13 +49,15 @@ def formula(nodes: list[Node]) -> str:
     return text[1:-1] if text.startswith("(") else text
 
 
-def known_name(text: str, fmt: Format) -> str | None:
-    """The name of a formula that is a spelling with its constants rounded to `fmt` or float32."""
+def known_name(nodes: list[Node]) -> str | None:
+    """The name of a spelling, whose constants may be rounded to a type that the nodes work in."""
+    text = formula(nodes)
     name = text.removesuffix("(x)")
     if name.isidentifier() and name not in ("abs", "erfc", "x"):
         return name
     key = _key(ast.parse(text, mode="eval").body, float)
-    return _names(fmt).get(key) or _names(Format("float32")).get(key)
+    formats = {node.format for node in nodes if node.kind != "same"}
+    return next((_names(fmt)[key] for fmt in formats if key in _names(fmt)), None)
 
 
 def _number(constant: Array) -> str:

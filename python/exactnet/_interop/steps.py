@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from graphlib import TopologicalSorter
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,7 +14,9 @@ from .._base.arguments import expect
 from .._base.arrays import Array, as_doubles
 from .._base.errors import InputError
 from .._network.layer import Elementwise
-from .graph import SIGNS, Head, Node, Shape, Unsupported, blaming, columns
+from . import stepwise
+from .graph import SIGNS, Node, Shape, Unsupported, blaming, columns, in_order
+from .heads import Head
 from .spelled import formula, known_name
 
 Replacement: TypeAlias = Activation | Mapping[str, Activation] | None
@@ -31,20 +33,51 @@ class Parts(NamedTuple):
     head: str | None = None
 
 
+@dataclass(frozen=True)
+class _Spelled:
+    """Nodes that are one function of one value. `text` is its name or formula."""
+
+    text: str
+    nodes: list[Node]
+
+    @property
+    def is_scale(self) -> bool:
+        """Whether it is only arithmetic with a number that the format lacks."""
+        first, *more = _operations(self.nodes)
+        return not more and first.kind in SIGNS and len(first.parents) == 1
+
+    def step(self, fmt: Format) -> Activation | str:
+        *before, last = operations = _operations(self.nodes)
+        # An export spells a function out in float32, and rounds to the format only at the end.
+        is_widened = all(node.dtype != fmt.dtype for node in operations)
+        is_stock = self.text.isidentifier() and (not before or is_widened)
+        is_one_call = not before and last.kind == "function"
+        if is_stock or is_one_call or fmt.dtype != self.nodes[-1].dtype:
+            return self.text
+        with blaming(last.where):
+            if self.is_scale and fmt.bits > stepwise.MOST_BITS:
+                # The formula would round once where the model rounds twice, or be NaN at zero.
+                raise Unsupported(
+                    f"no step in {fmt} gives all its results; work in {fmt}, and write a constant "
+                    "over a value as a product with the reciprocal"
+                )
+            return stepwise.activation(self.nodes, self.text, fmt)
+
+
 def parts_of(outputs: list[Node | Head], activation: Replacement) -> Parts:
     """The network that gives the model's outputs, or the logits behind them."""
     ends = {each.logits if isinstance(each, Head) else each for each in outputs}
     if len(ends) != 1:
         raise InputError(f"the model has {len(ends)} outputs; a network has one")
-    source, *nodes = _in_order(*ends)
+    source, *nodes = in_order(*ends)
     layers = [node for node in nodes if node.kind == "affine"]
     if not layers:
         raise InputError("the model has no affine layer")
     if len(types := sorted({node.dtype.name for node in layers})) > 1:
         raise InputError(f"the model has weights in both {' and '.join(types)}")
-    dtype, inputs = _narrowest_type(source, nodes), layers[0].operands[1].shape[1]
-    steps = list(_steps(list(_groups(source, nodes, dtype)), inputs, Format(dtype)))
-    steps, fmt = _replaced(steps, Format(dtype), activation)
+    fmt, inputs = _narrowest_format(nodes), layers[0].operands[1].shape[1]
+    found = list(_steps(list(_groups(source, nodes, fmt.dtype)), inputs, fmt))
+    steps, fmt = _replaced(found, fmt, activation)
     heads = [each for each in outputs if isinstance(each, Head)]
     for head in heads[:1]:
         warnings.warn(
@@ -56,25 +89,14 @@ def parts_of(outputs: list[Node | Head], activation: Replacement) -> Parts:
     return Parts(steps, fmt, _point_shape(source.shape, inputs), kind)
 
 
-def _in_order(output: Node) -> list[Node]:
-    """The nodes that the output depends on, each after its parents."""
-    parents: dict[Node, list[Node]] = {}
-    waiting = [output]
-    while waiting:
-        if (node := waiting.pop()) not in parents:
-            parents[node] = node.parents
-            waiting += node.parents
-    return list(TopologicalSorter(parents).static_order())
-
-
-def _narrowest_type(source: Node, nodes: list[Node]) -> np.dtype[Any]:
+def _narrowest_format(nodes: list[Node]) -> Format:
     """Of those that the model computes in or casts to."""
-    types = {
-        node.dtype for node in nodes if node.kind != "same" or node.dtype != node.parents[0].dtype
-    }
-    if {"float16", "bfloat16"} <= {each.name for each in types}:
-        raise InputError("through a Cast, the model uses both float16 and bfloat16")
-    return min(types, key=lambda each: (each.itemsize, each.name))
+    rounding = [it for it in nodes if it.kind != "same" or it.dtype != it.parents[0].dtype]
+    formats = sorted({it.format for it in rounding}, key=lambda each: (-each.bits, repr(each)))
+    # A scope lets a sum pass through float32 and float64, and through no other format.
+    if len(narrow := [each for each in formats if each.bits < 32][::-1]) > 1:
+        raise InputError(f"through a Cast, the model uses both {narrow[0]} and {narrow[1]}")
+    return formats[-1]
 
 
 def _groups(source: Node, nodes: list[Node], dtype: np.dtype[Any]) -> Iterator[list[Node]]:
@@ -106,7 +128,7 @@ def _unrounded(node: Node, dtype: np.dtype[Any]) -> InputError:
     )
 
 
-def _steps(groups: list[list[Node]], width: int, fmt: Format) -> Iterator[Step]:
+def _steps(groups: list[list[Node]], width: int, fmt: Format) -> Iterator[Step | _Spelled]:
     groups = groups[::-1]
     while groups:
         group = groups.pop()
@@ -119,12 +141,17 @@ def _steps(groups: list[list[Node]], width: int, fmt: Format) -> Iterator[Step]:
             yield layer
         elif not before and (simple := _elementwise(last, width, fmt)):
             yield from simple
-        elif groups and (name := _name_with_factor(group, groups[-1], fmt)):
-            groups.pop()
-            yield name
+        elif groups and (name := _name_with_factor(group, groups[-1])):
+            yield _Spelled(name, group + groups.pop())
+        elif not before and _is_reciprocal(last):
+            yield _Spelled("reciprocal", group)
         else:
-            text = formula(group)
-            yield known_name(text, fmt) or text
+            yield _Spelled(known_name(group) or formula(group), group)
+
+
+def _is_reciprocal(node: Node) -> bool:
+    one = node.operands[0]
+    return node.kind == "divide" and not isinstance(one, Node) and bool((one == 1).all())
 
 
 def _require_alone(layer: Node, operations: list[Node], fmt: Format) -> None:
@@ -160,34 +187,49 @@ def _elementwise(node: Node, width: int, fmt: Format) -> list[Step]:
     return [Elementwise(node.kind, values)]
 
 
-def _name_with_factor(group: list[Node], following: list[Node], fmt: Format) -> str | None:
+def _name_with_factor(group: list[Node], following: list[Node]) -> str | None:
     """GELU's factor of one half may come last, where it looks like a step of its own."""
     factor, *more = following
     constants = [each for each in factor.operands if not isinstance(each, Node)]
     is_half = factor.kind == "multiply" and constants and (constants[0] == 0.5).all()
     if more or not is_half or factor.parents != group[-1:]:
         return None
-    return known_name(formula(group + following), fmt)
+    return known_name(group + following)
 
 
-def _replaced(steps: list[Step], fmt: Format, given: Replacement) -> tuple[list[Step], Format]:
+def _replaced(
+    steps: list[Step | _Spelled], fmt: Format, given: Replacement
+) -> tuple[list[Step], Format]:
     """The steps with `given` in place of their activations, and the format that this has."""
-    if given is None:
-        return steps, fmt
-    texts = sorted({step for step in steps if isinstance(step, str)})
-    if not isinstance(given, Mapping):
+    spelled = [step for step in steps if isinstance(step, _Spelled)]
+    if not isinstance(given, Mapping | None):
         expect(given, Activation, "activation", "an exactnet.Activation, or a mapping to them")
-        if len(texts) > 1:
+        if len(texts := sorted({each.text for each in spelled if not each.is_scale})) > 1:
             raise InputError(
                 f"the model has the activations {texts}; give a mapping from these to replacements"
             )
         if not texts:
-            if any(isinstance(step, Elementwise) for step in steps):
+            if len(layers := [step for step in steps if isinstance(step, tuple)]) < len(steps):
                 raise InputError("the model has no activation to replace")
             # A model that is only layers has the identity between them.
-            return between_layers(steps, given), given.format
+            return between_layers(layers, given), _replaced_format(fmt, given)
         given = {texts[0]: given}
 
+    chosen = _chosen(given or {}, sorted({each.text for each in spelled}))
+    fmt = next((_replaced_format(fmt, each) for each in chosen.values()), fmt)
+    return [
+        chosen.get(step.text) or step.step(fmt) if isinstance(step, _Spelled) else step
+        for step in steps
+    ], fmt
+
+
+def _replaced_format(fmt: Format, replacement: Activation) -> Format:
+    if replacement.format.name == fmt.name and replacement.format != fmt:
+        raise InputError(f"the model overflows as {fmt!r} does, but {replacement!r} does not")
+    return replacement.format
+
+
+def _chosen(given: Mapping[str, Activation], texts: list[str]) -> dict[str, Activation]:
     chosen: dict[str, Activation] = {}
     for key, activation in given.items():
         matches = [text for text in texts if key in (text, text.partition("(")[0])]
@@ -196,8 +238,7 @@ def _replaced(steps: list[Step], fmt: Format, given: Replacement) -> tuple[list[
         chosen[key if key in texts else matches[0]] = expect(
             activation, Activation, f"activation[{key!r}]"
         )
-    fmt = next((each.format for each in chosen.values()), fmt)
-    return [chosen.get(step, step) if isinstance(step, str) else step for step in steps], fmt
+    return chosen
 
 
 def between_layers(layers: Iterable[Step], activation: Activation | str) -> list[Step]:

@@ -13,8 +13,10 @@ import numpy as np
 from .._arithmetic.format import Format
 from .._base.arrays import Array, as_array
 from .._base.extras import require
-from . import graph
-from .graph import Head, Node, Unsupported
+from . import graph, heads, torch_scalars
+from .graph import Node, Unsupported
+from .heads import Head
+from .torch_scalars import Kernel
 
 # Each name here, with PyTorch's where it differs.
 _FUNCTIONS = {
@@ -33,16 +35,16 @@ _ARITHMETIC = {
 }
 RESHAPES = ("view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze")
 CASTS = {"half": "float16", "bfloat16": "bfloat16", "float": "float32", "double": "float64"}
-HEADS = {"softmax": "softmax", "log_softmax": "log-softmax", "argmax": "argmax"}
+HEADS = ("softmax", "log_softmax", "argmax")
 # Above this, PyTorch's softplus is `x`. By default that is within 2.1e-9 of the function.
 _LEAST_THRESHOLD = 20
 
 
 class Calls:
-    """The handlers, for a call at `where`."""
+    """The handlers, for a call at `where`. `kernel` makes that call."""
 
-    def __init__(self, where: str) -> None:
-        self._where = where
+    def __init__(self, where: str, kernel: Kernel) -> None:
+        self._where, self._kernel = where, kernel
 
     def handler(self, name: str) -> Callable[..., Any] | None:
         if name in _FUNCTIONS:
@@ -58,12 +60,18 @@ class Calls:
     def _function(self, name: str, /, input: Node, inplace: bool = False) -> Node:
         return graph.call(_FUNCTIONS[name], input, where=self._where)
 
-    def _arithmetic(self, name: str, /, input: Any, other: Any) -> Node:
+    def _arithmetic(
+        self, name: str, /, input: Any, other: Any, *, alpha: Any = 1, rounding_mode: Any = None
+    ) -> Node:
+        if alpha != 1:
+            # In 16 bits its result even depends on an element's place in the tensor.
+            raise Unsupported("PyTorch rounds with alpha in several ways; write the product out")
+        if rounding_mode is not None:
+            raise Unsupported("with a rounding_mode it rounds to an integer")
         kind, is_first = _ARITHMETIC[name], not isinstance(input, Node)
         x, operand = (other, input) if is_first else (input, other)
-        if isinstance(operand, int | float):
-            scalar = graph.parameter_format(x).round(operand)
-            return graph.with_scalar(kind, x, np.asarray(scalar), is_first, self._where)
+        if not isinstance(operand, Node) and not (number := _constant(operand)).ndim:
+            return torch_scalars.arithmetic(kind, x, number, is_first, self._kernel, self._where)
         return graph.arithmetic(kind, _operand(input), _operand(other), self._where)
 
     def _reshape(self, name: str, /, input: Node, *args: Any, **kwargs: Any) -> Node:
@@ -82,7 +90,8 @@ class Calls:
             if isinstance(each, torch.dtype):
                 each = torch.empty(0, dtype=each)
             if isinstance(each, Node | torch.Tensor):
-                return graph.cast(input, _operand(each).dtype, self._where)
+                dtype = _operand(each).dtype
+                return graph.cast(input, dtype, self._where, _saturates(dtype))
         return input
 
     def on_type_as(self, input: Node, other: Any) -> Node:
@@ -130,7 +139,7 @@ class Calls:
         return graph.negated(input, self._where)
 
     def on_pow(self, input: Node, exponent: float) -> Node:
-        return graph.power(_node(input), _number(exponent), self._where)
+        return torch_scalars.power(_node(input), _number(exponent), self._kernel, self._where)
 
     def on_square(self, input: Node) -> Node:
         return self.on_pow(input, 2)
@@ -165,8 +174,12 @@ class Calls:
         return self.on_clamp(input, min_val, max_val)
 
     def on_clamp(self, input: Node, min: Any = None, max: Any = None) -> Node:
-        low, high = (None if end is None else _number(end) for end in (min, max))
-        return graph.clamped(_node(input), low, high, self._where)
+        x = _node(input)
+        low, high = (
+            None if end is None else _number(torch_scalars.narrowed(_number(end), x))
+            for end in (min, max)
+        )
+        return graph.clamped(x, low, high, self._where)
 
     on_clip = on_clamp
 
@@ -190,14 +203,26 @@ class Calls:
             raise Unsupported(f"it reads .{name}")
         return input.shape
 
-    def on_softmax(self, input: Node, *args: Any, **kwargs: Any) -> Head:
-        return Head("softmax", input, self._where)
+    def on_softmax(
+        self, input: Node | Head, dim: int | None = None, dtype: Any = None, _stacklevel: int = 0
+    ) -> Head:
+        return self._scores("softmax", input, dim, dtype)
 
-    def on_log_softmax(self, input: Node, *args: Any, **kwargs: Any) -> Head:
-        return Head("log-softmax", input, self._where)
+    def on_log_softmax(
+        self, input: Node | Head, dim: int | None = None, dtype: Any = None, _stacklevel: int = 0
+    ) -> Head:
+        return self._scores("log-softmax", input, dim, dtype)
 
-    def on_argmax(self, input: Node, *args: Any, **kwargs: Any) -> Head:
-        return Head("argmax", input, self._where)
+    def _scores(self, kind: str, x: Node | Head, dim: int | None, dtype: Any) -> Head:
+        if dim is None:
+            dim = 0 if len((x.like if isinstance(x, Head) else x).shape) in (0, 1, 3) else 1
+        head = heads.along(kind, x, dim, self._where)
+        if dtype is None:
+            return head
+        return head.widened(_constant(require("torch").empty(0, dtype=dtype)).dtype)
+
+    def on_argmax(self, input: Node | Head, dim: int | None = None, keepdim: bool = False) -> Head:
+        return heads.along("argmax", input, dim or 0, self._where, is_to_end=dim is None)
 
 
 @cache
@@ -217,6 +242,13 @@ def names_of_functions() -> dict[Any, str]:
         for name in ("add", "sub", "mul", "truediv", "pow")
     }
     return names | in_place | {getattr: "getattr"}
+
+
+def _saturates(dtype: np.dtype[Any]) -> bool:
+    """Whether a cast to it does. For 8 bits, that differs between types and between releases."""
+    torch = require("torch")
+    infinity = torch.tensor(torch.inf).to(getattr(torch, dtype.name))
+    return bool(infinity.float().isfinite())
 
 
 def _node(value: Any) -> Node:

@@ -3,17 +3,24 @@
 import inspect
 import operator
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from .._arithmetic.frameworks import to_tensor
 from .._base.arguments import as_count, wrong_type
 from .._base.arrays import as_array
 from .._base.errors import InputError
 from .._base.extras import require
 from . import graph
-from .graph import Head, Misfit, Node, Unsupported, blaming
+from .batches import DEPENDS_ON_THE_BATCH, LARGER_BATCH, in_a_larger_batch, require_alike
+from .graph import Misfit, Node, Unsupported, blaming
+from .heads import Head
 from .steps import Parts, Replacement, parts_of
 from .torch_calls import CASTS, HEADS, RESHAPES, Calls, names_of_functions
-from .torch_tracer import trace
+from .torch_check import takes_batches
+from .torch_tracer import device_of, perform, trace
 
 # The result of these may share memory with their operand.
 _VIEWS = (*RESHAPES, *CASTS, "to", "type_as", "dropout", "alpha_dropout", "contiguous", "detach")
@@ -28,20 +35,33 @@ def read(model: Any, activation: Replacement, input_shape: Iterable[int] | None)
         raise InputError("a TorchScript module cannot be traced; pass the original, or use ONNX")
     if not isinstance(input_shape, Iterable | None):
         raise wrong_type(input_shape, "input_shape", "a tuple of sizes")
-    placeholder, *calls, output = trace(model)
-    weights = _first_weights(calls)
+    calls, device = trace(model), device_of(model)
+    weights = _first_weights(calls[1:-1])
     sizes = weights.shape[-1:] if input_shape is None else input_shape
     shape = tuple(as_count(size, "a size in input_shape", least=1) for size in sizes)
-    walk = _Walk(placeholder, graph.source((1, *shape), weights.dtype), input_shape is None)
-    for call in calls:
-        walk.take(call)
+    walk = partial(_Walk, calls, device, input_shape is None)
+    alone = walk(graph.source((1, *shape), weights.dtype))
+    point = to_tensor(np.zeros((1, *shape), weights.dtype)).to(device)
+    if takes_batches(model, calls, alone.results, point):
+        with in_a_larger_batch():
+            batched = walk(graph.source((LARGER_BATCH, *shape), weights.dtype))
+            _require_no_use_of_the_batch_size(alone.results, batched.results)
+            require_alike(alone.outputs, batched.outputs)
+    return parts_of(alone.outputs, activation)
 
-    with blaming("the model's output"):
-        result = walk.values_of(output.args[0])
-        outputs = list(result) if isinstance(result, tuple | list) else [result]
-        if not all(isinstance(each, Node | Head) for each in outputs):
-            raise Unsupported("it is not a tensor that is computed from the input")
-    return parts_of(outputs, activation)
+
+def _require_no_use_of_the_batch_size(alone: dict[Any, Any], batched: dict[Any, Any]) -> None:
+    """But in a change of shape. A number such as `n // 8` is the same in both batches."""
+    varying: set[Any] = set()
+    for call, result in batched.items():
+        has_varying_operand = not varying.isdisjoint(call.all_input_nodes)
+        if not isinstance(result, Node | Head):
+            if result != alone[call] or (
+                has_varying_operand and call.target is not operator.getitem
+            ):
+                varying.add(call)
+        elif has_varying_operand and _name(call).removesuffix("_") not in RESHAPES:
+            raise InputError(f"{call.meta['where']} is not supported: {DEPENDS_ON_THE_BATCH}")
 
 
 def _name(call: Any) -> str:
@@ -57,7 +77,8 @@ def _first_weights(calls: list[Any]) -> Any:
                     weights = as_array(each, "weight")
                     return weights.T if index and name != "linear" else weights
     for call in calls:
-        if not Calls("").handler(_name(call).removesuffix("_")) and call.target not in _ON_SIZES:
+        is_known = Calls("", partial(perform, call)).handler(_name(call).removesuffix("_"))
+        if not is_known and call.target not in _ON_SIZES:
             raise InputError(f"{call.meta['where']} is not supported: {_unknown(call)}")
     raise InputError("the model has no affine layer")
 
@@ -70,13 +91,23 @@ def _unknown(call: Any) -> str:
 class _Walk:
     """The value of each traced call. With `is_shape_assumed`, the input is taken to be a row."""
 
-    def __init__(self, placeholder: Any, source: Node, is_shape_assumed: bool) -> None:
+    def __init__(self, calls: list[Any], device: Any, is_shape_assumed: bool, source: Node) -> None:
+        placeholder, *calls, output = calls
+        self._device, self._is_shape_assumed = device, is_shape_assumed
+        # What each call returned, and what it holds after the changes in place so far.
+        self.results: dict[Any, Any] = {}
         self._values: dict[Any, Any] = {placeholder: source}
         # For each call, the first whose result may have the same memory.
         self._owners = {placeholder: placeholder}
-        self._is_shape_assumed = is_shape_assumed
+        for call in calls:
+            self._take(call)
+        with blaming("the model's output"):
+            result = self._values_of(output.args[0])
+            self.outputs = list(result) if isinstance(result, tuple | list) else [result]
+            if not all(isinstance(each, Node | Head) for each in self.outputs):
+                raise Unsupported("it is not a tensor that is computed from the input")
 
-    def values_of(self, arguments: Any) -> Any:
+    def _values_of(self, arguments: Any) -> Any:
         def value(call: Any) -> Any:
             if call not in self._values:
                 raise Unsupported("it uses a tensor that was changed in place under another name")
@@ -84,7 +115,7 @@ class _Walk:
 
         return require("torch.fx").node.map_arg(arguments, value)
 
-    def take(self, call: Any) -> None:
+    def _take(self, call: Any) -> None:
         with blaming(call.meta["where"]):
             try:
                 self._record(call, self._result(call))
@@ -93,22 +124,23 @@ class _Walk:
                 raise Unsupported(f"{error}{hint}") from None
 
     def _result(self, call: Any) -> Any:
-        args, kwargs = self.values_of(call.args), self.values_of(call.kwargs)
+        args, kwargs = self._values_of(call.args), self._values_of(call.kwargs)
         name, operands = _name(call).removesuffix("_"), [*args, *kwargs.values()]
-        for head in [each for each in operands if isinstance(each, Head)][:1]:
-            if name not in (*HEADS, *RESHAPES, "log"):
-                raise Unsupported(f"it follows {head.where}, which can only end a model")
-            return head.then("log-softmax" if name == "log" else HEADS.get(name))
         if call.target in _ON_SIZES and all(isinstance(each, int | tuple | slice) for each in args):
             try:
                 return call.target(*args)
             except (IndexError, TypeError, ZeroDivisionError) as error:
                 raise Misfit(f"it does not fit the shape ({error})") from None
-        handler = Calls(call.meta["where"]).handler(name)
-        if not handler or not any(isinstance(each, Node) for each in operands):
+        handler = Calls(call.meta["where"], partial(self._kernel, call)).handler(name)
+        if isinstance(head := next((it for it in operands if isinstance(it, Head)), None), Head):
+            if name == "log":
+                return head.logarithm()
+            if handler and name in RESHAPES:
+                return head.reshaped(lambda like: handler(like, *args[1:], **kwargs))
+            if name not in HEADS:
+                raise head.refusal()
+        if not handler or not any(isinstance(each, Node | Head) for each in operands):
             raise Unsupported(_unknown(call))
-        if name == "flatten" and self._is_shape_assumed:
-            args, kwargs = operands[:1], {"start_dim": min(1, len(operands[0].shape) - 1)}
         if "module" in call.meta:
             args = (call.meta["module"], *args)
         try:
@@ -116,6 +148,15 @@ class _Walk:
         except TypeError as error:
             raise Unsupported(f"it has arguments that cannot be followed ({error})") from None
         return handler(*args, **kwargs)
+
+    def _kernel(self, call: Any, x: Any) -> Any:
+        """The real call, with `x` as its one operand that depends on the input."""
+
+        def value(operand: Any) -> Any:
+            held = self._values[operand]
+            return x.to(self._device, copy=True) if isinstance(held, Node) else held
+
+        return perform(call, value)
 
     def _record(self, call: Any, result: Any) -> None:
         name, operand = _name(call), [*call.args, *call.kwargs.values()][0]
@@ -130,4 +171,4 @@ class _Walk:
                 if owner is self._owners[operand]:
                     self._values.pop(other, None)
             self._values[operand] = result
-        self._values[call] = result
+        self.results[call] = self._values[call] = result

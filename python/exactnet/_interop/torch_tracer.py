@@ -1,7 +1,9 @@
 """Tracing a PyTorch module down to the functions that it calls."""
 
+import copy
 import operator
 import re
+from collections.abc import Callable
 from functools import partialmethod
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 
 from .._base.errors import ExactnetError, InputError
 from .._base.extras import require
+from .torch_state import on_loan
 
 
 def trace(model: Any) -> list[Any]:
@@ -27,7 +30,12 @@ def trace(model: Any) -> list[Any]:
         """The stock one records `x += y` as `x = x + y`, and so misses who else sees the change."""
 
         # Models move their constants to the input's device.
-        device = next(model.parameters(), torch.empty(0)).device
+        device = device_of(model)
+
+        @property
+        def shape(self) -> Any:
+            """The stock one is recorded only where it is first used."""
+            return self.tracer.create_proxy("call_function", getattr, (self, "shape"), {})
 
         def _in_place(self, target: Any, other: Any) -> Any:
             return self.tracer.create_proxy("call_function", target, (self, other), {})
@@ -47,6 +55,8 @@ def trace(model: Any) -> list[Any]:
 
         def create_arg(self, value: Any) -> Any:
             if isinstance(value, torch.Tensor):
+                if type(value) is not torch.Tensor and not isinstance(value, torch.nn.Parameter):
+                    raise InputError(f"a {type(value).__name__} may compute anything ({place()})")
                 # The model might change it later in the same call.
                 return value.detach().clone()
             return super().create_arg(value.item() if isinstance(value, np.generic) else value)
@@ -55,7 +65,7 @@ def trace(model: Any) -> list[Any]:
             running.append(module)
             if type(module).forward is torch.nn.BatchNorm1d.forward:
                 result = self.create_proxy("call_module", "batch_norm", args, kwargs)
-                result.node.meta["module"] = module
+                result.node.meta["module"] = copy.deepcopy(module)
             else:
                 if module not in paths:
                     _require_plain_calls(module)
@@ -79,11 +89,24 @@ def trace(model: Any) -> list[Any]:
 
     try:
         # Inside a Sequential the model is called with one tensor, and its defaults for the rest.
-        return list(Tracer().trace(torch.nn.Sequential(model)).nodes)
+        with on_loan(model):
+            return list(Tracer().trace(torch.nn.Sequential(model)).nodes)
     except ExactnetError:
         raise
     except Exception as error:  # It is the user's code, run on symbols in place of tensors.
         raise InputError(f"torch.fx cannot trace a forward ({place()}): {error}") from error
+
+
+def device_of(model: Any) -> Any:
+    return [*model.parameters(), *model.buffers(), require("torch").empty(0)][0].device
+
+
+def perform(call: Any, value: Callable[[Any], Any]) -> Any:
+    """Make a traced call in earnest. `value` gives the result of an earlier one."""
+    args, kwargs = require("torch.fx").node.map_arg((call.args, call.kwargs), value)
+    if call.op == "call_method":
+        return getattr(args[0], call.target)(*args[1:], **kwargs)
+    return call.meta.get("module", call.target)(*args, **kwargs)
 
 
 def _is_autocast() -> list[bool]:
