@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import exactnet as en
 from exactnet._cli import main
-from oracle.engines import FORMATS, HALF, SINGLE, WIDTHS, Unit, any_grouping, units
+from oracle.engines import FORMATS, HALF, SINGLE, WIDTHS, Unit, any_grouping, named_unit, units
 from support import (
     TEN,
     assert_holds,
@@ -64,7 +64,8 @@ def draw_engine(rng, name):
     custom = rng.randint(1, 9), rng.randint(1, 40), rng.choice([23, rng.randint(1, 23)])
     has_half = len({unit.accumulator for unit in units(name)}) > 1
     is_half = has_half and rng.random() < 0.3
-    unit = Unit(name, *WIDTHS[name].get(engine, custom), HALF if is_half else SINGLE)
+    wide = HALF if is_half else SINGLE
+    unit = named_unit(name, engine, wide) if engine else Unit(name, *custom, wide)
     return {
         "engine": engine or en.Engine(*custom),
         "accumulator": "float16" if is_half else None,
@@ -106,6 +107,27 @@ def test_products_match_fractions(name, backend):
         assert_same_values(en.matmul(rows, b, under, bias, name, result), expected)
         kinds |= {"nan" if y != y else "inf" if math.isinf(y) else "number" for y in expected}
     assert kinds >= {"nan", "number"}
+
+
+@pytest.mark.parametrize("engine", ["ada", "h100"])
+@pytest.mark.parametrize(
+    ("wide", "product", "bias", "expected"),
+    [
+        # Beside a zero that counted as 2**(4 - 13), the grid would be 2**-22.
+        ("float16", (2.0**-12, 1.25 * 2.0**-10), 0, 1.25 * 2.0**-22),
+        # Beside one that counted as 2**(-108 - 13), it would be 2**-134.
+        ("float32", (0, 0), 2.0**-126 + 2.0**-139, 2.0**-126 + 2.0**-139),
+    ],
+)
+def test_a_zero_among_fp8_products_has_the_exponent_of_a_16_bit_one(
+    engine, wide, product, bias, expected, backend
+):
+    under = en.Execution(engine=engine, accumulator=wide, bias_position="first")
+    a, b = [[product[0], 0]] * 4, [product[1], 0]
+    assert_same_values(en.matmul(a, b, under, bias, "float8_e5m2", wide), [expected] * 4)
+    assert named_unit("float8_e5m2", engine, FORMATS[wide]).step(bias, [product]) == expected
+    bounds = en.matmul_bounds(a[0], b, en.Scope("hardware", False, wide), bias, "float8_e5m2", wide)
+    assert bounds.least <= expected <= bounds.greatest
 
 
 def draw_network(rng, name, widest):

@@ -49,6 +49,8 @@ class Unit:
     kept_bits: int
     result_bits: int
     accumulator: Moded = SINGLE
+    # The bits that the same engine keeps of 16-bit operands, if they are not `kept_bits`.
+    kept_of_16_bits: int | None = None
 
     def step(self, c, pairs):
         fmt = FORMATS["tf32" if self.operands == "float32" else self.operands]
@@ -57,7 +59,7 @@ class Unit:
         terms = [c, *(product(a, b) for a, b in pairs)]
         if odd := [term for term in terms if isinstance(term, float) and not math.isfinite(term)]:
             return sum(odd)
-        zero = (4 if self.accumulator == HALF else -108) - self.kept_bits
+        zero = (4 if self.accumulator == HALF else -108) - (self.kept_of_16_bits or self.kept_bits)
         exponents = [_exponent(a, fmt) + _exponent(b, fmt) if a and b else zero for a, b in pairs]
         exponents += [zero] * (self.block_size - len(pairs))
         top = max(*exponents, _exponent(c, self.accumulator) if c else zero)
@@ -88,10 +90,14 @@ class Unit:
         return result.round(running if position == "first" else self.accumulator.add(running, bias))
 
 
+def named_unit(name, engine, accumulator=SINGLE):
+    return Unit(name, *WIDTHS[name][engine], accumulator, WIDTHS["float16"][engine][1])
+
+
 def units(name):
     """Every engine that has these operands, with each accumulator that holds them."""
     accumulators = [SINGLE] + [HALF] * (name == "float16" or name.startswith("float8"))
-    return [Unit(name, *it, wide) for it in set(WIDTHS[name].values()) for wide in accumulators]
+    return {named_unit(name, engine, wide) for engine in WIDTHS[name] for wide in accumulators}
 
 
 def any_grouping(random, name, pairs, bias, accumulator=None):

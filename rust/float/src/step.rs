@@ -101,7 +101,9 @@ impl Stepper {
         };
         let [kept, last_place] =
             [datapath.kept_bits, result_bits].map(|bits| power_of_two(-(bits as i32)));
-        let zero_binade = power_of_two(zero_exponent) * kept;
+        // An engine that keeps fewer bits of FP8 products still gives a zero its 16-bit exponent.
+        let widest = engine.datapath(&Format::FLOAT16).expect("every engine takes float16");
+        let zero_binade = power_of_two(zero_exponent - widest.kept_bits as i32);
         let rounds_to_nearest = accumulator == Format::FLOAT16;
         Ok(Self {
             datapath,
