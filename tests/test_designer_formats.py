@@ -18,7 +18,7 @@ from support import TEN, assert_same_values, doubles, grid
 # Each with whether it saturates.
 FORMATS = {
     "binary6p3se": (p3109(6, 3), False),
-    "binary6p3sf": (p3109(6, 3, is_extended=False), False),
+    "binary6p3sf": (p3109(6, 3, is_extended=False), True),
     "saturating binary6p2se": (p3109(6, 2), True),
     "binary5p1se": (p3109(5, 1), False),
     "binary6p5se": (p3109(6, 5), False),

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import exactnet as en
 from oracle.exact import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, Exact
 from oracle.modes import MODES, Moded, ieee, p3109, patterns
-from support import any_values, assert_same_bits, doubles, grid, read_container
+from support import any_values, assert_same_bits, assert_same_values, doubles, grid, read_container
 
 E4M3FN, E5M2 = formats.format_info_ocp_e4m3, formats.format_info_ocp_e5m2
 # Each with whether it saturates.
@@ -30,7 +30,7 @@ SMALL = {
     "bias -20": (ieee(3, 2, bias=-20), False),
     "bias 200": (ieee(3, 2, bias=200), False),
     **{f"binary8p{p}se": (p3109(8, p), False) for p in range(1, 8)},
-    **{f"binary8p{p}sf": (p3109(8, p, is_extended=False), False) for p in (1, 4, 7)},
+    **{f"binary8p{p}sf": (p3109(8, p, is_extended=False), True) for p in (1, 4, 7)},
     "saturating binary8p3se": (p3109(8, 3), True),
     "binary5p1se": (p3109(5, 1), False),
 }
@@ -195,9 +195,29 @@ def test_a_bias_of_eleven_is_still_written_as_version_one(tmp_path):
     }
 
 
+@pytest.mark.parametrize(("width", "precision"), [(8, 4), (8, 3), (8, 1), (6, 3), (4, 2)])
+def test_finite_p3109_formats_saturate(width, precision):
+    info = p3109(width, precision, is_extended=False)
+    fmt = en.Format(f"binary{width}p{precision}sf")
+    assert fmt == en.Format(info)
+    assert_same_values(fmt.round([1e30, -math.inf]), [info.max, -info.max])
+    assert fmt.add(info.max, info.max) == info.max
+
+
+@pytest.mark.parametrize("bias", [None, 2])
+def test_a_finite_p3109_format_keeps_the_overflow_that_it_was_saved_with(bias, tmp_path):
+    for overflow, expected in [("nan", math.nan), ("saturate", 14 * (4 if bias else 1))]:
+        fmt = en.Format("binary6p3sf", overflow=overflow, bias=bias)
+        en.Activation("relu", fmt).save(tmp_path / "relu")
+        assert read_container(tmp_path / "relu")[0]["format"]["overflow"] == overflow
+        saved, pickled = en.Activation.load(tmp_path / "relu"), pickle.dumps(fmt)
+        for again in (saved.format, pickle.loads(pickled), en.Format(str(fmt))):
+            assert_same_values(again.round(1e9), expected)
+
+
 def test_formats_by_name_and_by_fields():
     assert en.Format("binary8p4se") == en.Format(p3109(8, 4)) == en.Format("p3109_k8p4se")
-    assert en.Format("binary8p4sf") == en.Format("float8_e4m3fnuz")
+    assert en.Format("binary8p4sf") == en.Format("float8_e4m3fnuz", overflow="saturate")
     assert en.Format(formats.format_info_bfloat16) == en.Format("bfloat16")
     shifted = en.Format(exponent_bits=4, fraction_bits=3, bias=9)
     assert (shifted.bias, shifted.greatest, shifted.least_normal) == (9, 60, 2.0**-8)

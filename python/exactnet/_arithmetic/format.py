@@ -39,7 +39,8 @@ class Format:
         From 1 to 52. The leading bit, which is not stored, does not count.
     overflow : str, optional
         "saturate" makes a result that is too large, or infinite, the greatest finite value of its
-        sign. By default the format keeps its usual rule.
+        sign. By default the format keeps its usual rule. "nan" undoes the saturation of P3109's
+        finite formats.
     bias : int, optional
         Replaces the usual bias of the exponent. float64 must still hold every value.
 

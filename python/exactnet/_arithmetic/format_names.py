@@ -38,4 +38,6 @@ def _of_gfloat(info: Any) -> _native.Format:
     }
     if (encoding := encodings.get((info.has_nz, info.num_infs, info.num_high_nans))) is None:
         raise InputError(f"{info.name} places its NaNs and infinities as no known encoding does")
-    return _native.Format(info.k - info.precision, fraction_bits, encoding, None, info.bias)
+    # gfloat leaves saturation to each rounding, but P3109 prescribes it for its finite formats.
+    overflow = "saturate" if info.name.startswith("p3109") and not info.num_infs else None
+    return _native.Format(info.k - info.precision, fraction_bits, encoding, overflow, info.bias)

@@ -61,7 +61,8 @@ exactnet_job::spelled!(Encoding, "encoding", ENCODINGS);
 exactnet_job::spelled!(Overflow, "overflow rule", OVERFLOWS);
 
 impl FormatLayout {
-    /// The name of the bit layout, whatever the overflow rule.
+    /// The name of the bit layout. The overflow rule counts only for P3109's finite formats, whose
+    /// names imply that they saturate.
     pub fn name(self) -> String {
         let (Self { exponent_bits, fraction_bits, encoding, bias, .. }, usual) =
             (self, self.made_usual());
@@ -70,7 +71,7 @@ impl FormatLayout {
             return names[0].to_owned();
         }
         if bias != usual.bias {
-            return format!("{}_bias{bias}", usual.name());
+            return format!("{}_bias{bias}", Self { bias: usual.bias, ..self }.name());
         }
         let fields = format!("e{exponent_bits}m{fraction_bits}");
         let p3109 = format!("binary{}p{}", 1 + exponent_bits + fraction_bits, 1 + fraction_bits);
@@ -78,8 +79,8 @@ impl FormatLayout {
             Encoding::Ieee if ALSO_FINITE.contains(&&fields[..]) => format!("ieee_{fields}"),
             Encoding::Ieee => fields,
             Encoding::TopInfinity => p3109 + "se",
-            Encoding::NegativeZeroNan => p3109 + "sf",
-            Encoding::TopNan | Encoding::Finite => format!("{fields} ({encoding})"),
+            Encoding::NegativeZeroNan if self.overflow == Overflow::Saturate => p3109 + "sf",
+            _ => format!("{fields} ({encoding})"),
         }
     }
 
@@ -111,8 +112,9 @@ impl Format {
 
 impl Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let saturates_by_choice = self.has_nan() && self.overflow() == Overflow::Saturate;
-        write!(f, "{}{}", if saturates_by_choice { "saturating " } else { "" }, self.name())
+        let (name, saturates) = (self.name(), |it: &Self| it.overflow() == Overflow::Saturate);
+        let is_by_choice = saturates(self) && !name.parse().is_ok_and(|named| saturates(&named));
+        write!(f, "{}{name}", if is_by_choice { "saturating " } else { "" })
     }
 }
 
@@ -121,6 +123,10 @@ impl FromStr for Format {
 
     fn from_str(text: &str) -> Result<Self> {
         let lower = text.trim().to_ascii_lowercase();
+        if let Some(("", name)) = lower.rsplit_once("saturating ") {
+            let layout = name.parse::<Self>()?.layout();
+            return FormatLayout { overflow: Overflow::Saturate, ..layout }.format();
+        }
         if let Some((usual, Ok(bias))) = lower.split_once("_bias").map(|(a, b)| (a, b.parse())) {
             return FormatLayout { bias, ..usual.parse::<Self>()?.layout() }.format();
         }
@@ -170,23 +176,24 @@ impl FromStr for Format {
 }
 
 /// IEEE P3109's `binary{width}p{precision}`, then `s` for signed, and `e` for extended or `f` for
-/// finite. gfloat writes `p3109_k` for `binary`.
+/// finite. gfloat writes `p3109_k` for `binary`. A finite format saturates (Interim Report 4.0,
+/// section 4.7.5).
 fn p3109(name: &str) -> Option<Result<Format>> {
     let rest = name.strip_prefix("binary").or(name.strip_prefix("p3109k"))?;
     let (width, rest) = rest.split_once('p')?;
     let (precision, kind) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
     let (width, precision): (u32, u32) = (width.parse().ok()?, precision.parse().ok()?);
     let refuse = |why| Some(Err(Error::Input(format!("{name} {why}"))));
-    let encoding = match kind {
-        "se" => Encoding::TopInfinity,
-        "sf" => Encoding::NegativeZeroNan,
+    let (encoding, overflow) = match kind {
+        "se" => (Encoding::TopInfinity, Overflow::Infinity),
+        "sf" => (Encoding::NegativeZeroNan, Overflow::Saturate),
         "ue" | "uf" => return refuse("has no sign, and a network needs negative weights"),
         _ => return None,
     };
     if !(1..width).contains(&precision) {
         return refuse("is not defined: the precision must be at least 1 and less than the width");
     }
-    Some(FormatLayout::usual(width - precision, precision - 1, encoding).format())
+    Some(Format::new(width - precision, precision - 1, encoding, overflow))
 }
 
 const MODULES: [&str; 7] = ["np", "numpy", "torch", "jnp", "jax.numpy", "ml_dtypes", "tl"];
