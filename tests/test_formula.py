@@ -159,6 +159,8 @@ REWRITTEN = [
     *("{c} + erf(x)", "tanh(x) + {c}", "{c} - exp(x)", "{c} - erf(x)", "{c} - tanh(x)"),
     *("exp(x) - {c}", "{u} - tanh(x)", "{u} / ({c} + abs(x))", "exp({u}) / ({c} + exp(x))"),
     *("log({c} + x)", "log({c} / x)", "log({c} * exp(x))", "log1p(exp(x) / {c})", "{u} - x"),
+    *("{c} + expm1(x)", "{c} + -erf(x)", "{c} - sigmoid(x)", "1 - {c} / (1 + exp(x))"),
+    *("1 - 1 / ({c} + exp(x))", "log1p(erf(x) / {c})", "log1p(expm1(x) / {c})"),
 ]
 
 
@@ -168,6 +170,25 @@ def test_a_rewritten_form_and_those_that_only_look_like_it(template):
     for text in {template.format(c=c, u=u) + " + 0" for c in "12" for u in ("x", "(x / 3)")}:
         expected = [formulas.correctly_rounded(text, each, FLOAT32) for each in x]
         assert_same_values(en.Activation.from_formula(text, "float32")(x), expected)
+
+
+@pytest.mark.parametrize(
+    ("inner", "one_plus"),
+    [
+        ("erf(x)", "erfc(-x)"),
+        ("-erf(x)", "erfc(x)"),
+        ("tanh(x)", "2 / (1 + exp(-2 * x))"),
+        ("-tanh(x)", "2 / (1 + exp(2 * x))"),
+        ("-sigmoid(x)", "1 / (1 + exp(x))"),
+        ("expm1(x)", "exp(x)"),
+    ],
+)
+def test_log1p_where_its_argument_comes_close_to_minus_one(inner, one_plus):
+    x = [each for each in E5M2.finite() if abs(each) < 10_000]
+    expected = [formulas.correctly_rounded(f"log({one_plus})", each, E5M2) for each in x]
+    assert None not in expected
+    for text in (f"log1p({inner})", f"log(1 + {inner})"):
+        assert_same_values(en.Activation(text, "float8_e5m2")(x), expected)
 
 
 @pytest.mark.parametrize(

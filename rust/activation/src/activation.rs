@@ -163,11 +163,18 @@ impl Activation {
         if self.is_tabulated() {
             return Ok(inputs.iter().map(|&x| self.range(Bound::of(x))).collect());
         }
-        Ok(hulls_of(&self.results_by_member(inputs)?))
+        Ok(hulls_of(&self.results_by_member(inputs, &Progress::default())?))
     }
 
-    pub(crate) fn results_by_member(&self, inputs: &[f64]) -> Result<Vec<Vec<f64>>> {
-        self.members.iter().map(|member| member.results(inputs, &self.format)).collect()
+    pub(crate) fn results_by_member(
+        &self,
+        inputs: &[f64],
+        progress: &Progress,
+    ) -> Result<Vec<Vec<f64>>> {
+        self.members
+            .iter()
+            .map(|member| member.results_in_job(inputs, &self.format, progress))
+            .collect()
     }
 
     /// Holds all that any member returns for any of the `inputs`, whose ends are in the format

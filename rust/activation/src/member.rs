@@ -126,9 +126,19 @@ impl Member {
 
     /// The results for many inputs, on this thread.
     pub fn results(&self, inputs: &[f64], format: &Format) -> Result<Vec<f64>> {
+        self.results_in_job(inputs, format, &Progress::default())
+    }
+
+    /// The same, but a slow formula stops as soon as the job is cancelled.
+    pub fn results_in_job(
+        &self,
+        inputs: &[f64],
+        format: &Format,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
         match self {
             Self::Table { .. } => Ok(inputs.iter().map(|&x| self.apply(x, format)).collect()),
-            Self::Computed(source) => source.results(inputs, format),
+            Self::Computed(source) => source.results(inputs, format, progress),
             Self::Sampled(samples) => samples.results(inputs),
         }
     }
@@ -139,7 +149,7 @@ impl Member {
         progress.begin("computing", inputs.len());
         let mut results = vec![0.0; inputs.len()];
         results.par_chunks_mut(chunk).zip(inputs.par_chunks(chunk)).try_for_each(|(y, x)| {
-            y.copy_from_slice(&self.results(x, format)?);
+            y.copy_from_slice(&self.results_in_job(x, format, progress)?);
             progress.advance(x.len())
         })?;
         Ok(results)

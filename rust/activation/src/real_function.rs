@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use exactnet_float::Format;
-use exactnet_job::{Error, Result, reject};
+use exactnet_job::{Error, Progress, Result, reject};
 
 use crate::{Formula, Function};
 
@@ -96,13 +96,22 @@ impl RealFunction {
 
     /// [`Self::round`] for many inputs.
     pub fn round_each(&self, inputs: &[f64], format: &Format) -> Result<Vec<f64>> {
+        self.round_in_job(inputs, format, &Progress::default())
+    }
+
+    pub(crate) fn round_in_job(
+        &self,
+        inputs: &[f64],
+        format: &Format,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
         match self {
             Self::BuiltIn(function) => {
                 let mut results = vec![0.0; inputs.len()];
                 function.round_each(inputs, &mut results, format);
                 Ok(results)
             }
-            Self::Formula(formula) => Ok(formula.round_each(inputs, format, true)?.0),
+            Self::Formula(formula) => Ok(formula.round_each(inputs, format, true, progress)?.0),
         }
     }
 }

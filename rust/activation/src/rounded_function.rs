@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use exactnet_float::{Bound, Format};
-use exactnet_job::Result;
+use exactnet_job::{Progress, Result};
 
 use crate::RealFunction;
 use crate::formula::Pieces;
@@ -57,8 +57,13 @@ impl RoundedFunction {
         })
     }
 
-    pub(crate) fn results(&self, inputs: &[f64], format: &Format) -> Result<Vec<f64>> {
-        let mut results = self.function.round_each(inputs, format)?;
+    pub(crate) fn results(
+        &self,
+        inputs: &[f64],
+        format: &Format,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
+        let mut results = self.function.round_in_job(inputs, format, progress)?;
         if self.at_infinity.is_some() {
             results.iter_mut().zip(inputs).for_each(|(y, &x)| *y = self.chosen(x).unwrap_or(*y));
         }

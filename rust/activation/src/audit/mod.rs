@@ -108,11 +108,11 @@ impl<'a> Auditor<'a> {
     /// All are finite, and they ascend.
     pub fn compare(&self, inputs: &[f64], counted: RangeInclusive<usize>) -> Result<Tally> {
         let format = self.activation.format();
-        let results = self.activation.results_by_member(inputs)?;
+        let results = self.activation.results_by_member(inputs, self.progress)?;
         // A real function is computed run by run. Another kernel must see the same arrays as this one.
         let references = match self.source {
             Some(_) => Vec::new(),
-            None => self.reference.results_by_member(inputs)?,
+            None => self.reference.results_by_member(inputs, self.progress)?,
         };
         let mut tally = Tally::new(format);
         let mut start = *counted.start();
@@ -135,7 +135,7 @@ impl<'a> Auditor<'a> {
                 reach: self.reach,
             };
             if let Some(source) = self.source {
-                complete(&mut run, source)?;
+                complete(&mut run, source, self.progress)?;
             }
             Backend::current().vectorise(
                 #[inline(always)]
@@ -149,13 +149,13 @@ impl<'a> Auditor<'a> {
 }
 
 /// Fills in what a correctly rounded function gives on a run, its real values and its directions.
-fn complete(run: &mut Run, source: &RoundedFunction) -> Result<()> {
+fn complete(run: &mut Run, source: &RoundedFunction, progress: &Progress) -> Result<()> {
     let (format, count) = (&run.format, run.len());
     // Nothing is needed at the neighbour above, which may lie beyond the domain.
     let inputs = &run.inputs[..=count];
     let (expected, reals) = match &source.function {
         RealFunction::Formula(formula) => {
-            let (expected, enclosures) = formula.round_each(inputs, format, false)?;
+            let (expected, enclosures) = formula.round_each(inputs, format, false, progress)?;
             let is_missed = |i: usize| run.results.iter().any(|got| got[i] != expected[i]);
             let reals = formula.real_values(inputs, &enclosures, &expected, format, is_missed);
             (expected, reals)

@@ -61,8 +61,11 @@ impl Graph {
 
     /// The index of a node with this one's value.
     pub fn push(&mut self, node: Node) -> usize {
-        let known = |graph: &Self| graph.nodes.iter().position(|&known| known == node);
-        self.rewritten(node).or_else(|| known(self)).unwrap_or_else(|| {
+        self.rewritten(node).unwrap_or_else(|| self.push_as_it_is(node))
+    }
+
+    fn push_as_it_is(&mut self, node: Node) -> usize {
+        self.nodes.iter().position(|&known| known == node).unwrap_or_else(|| {
             self.nodes.push(node);
             self.nodes.len() - 1
         })
@@ -129,11 +132,21 @@ impl Graph {
                     let negated = self.push(Negate(u));
                     Subtract(one, self.push(Apply(odd, negated)))
                 }
+                Apply(ExpMinusOne, u) => Apply(Exp, u),
+                Negate(u) => return self.rewritten(Subtract(one, u)),
                 _ => return None,
             },
             Subtract(one, u) if self.is_one(one) => match self.nodes[u] {
                 Apply(Exp, u) => Negate(self.push(Apply(ExpMinusOne, u))),
                 Apply(Erf, u) => Apply(Erfc, u),
+                // A sigmoid, whose complement is its mirror image.
+                Divide(top, divisor) if top == one => {
+                    let Add(first, growth) = self.nodes[divisor] else { return None };
+                    if first != one || !matches!(self.nodes[growth], Apply(Exp, _)) {
+                        return None;
+                    }
+                    Divide(growth, divisor)
+                }
                 Apply(Tanh, u) => {
                     let twice = self.push(Add(u, u));
                     let growth = self.push(Apply(Exp, twice));
@@ -163,6 +176,15 @@ impl Graph {
                 (Log, Divide(one, u)) if self.is_one(one) => Negate(self.push(Apply(Log, u))),
                 (Log, Apply(Exp, u)) => return Some(u),
                 (LogOnePlus, Apply(Exp, u)) => Apply(Softplus, u),
+                (LogOnePlus, Apply(ExpMinusOne, u)) => return Some(u),
+                // Near −1 only the form of `1 + u` that does not cancel keeps the digits, and near
+                // zero only `log1p` does.
+                (LogOnePlus, _) => {
+                    let one = self.integer(1);
+                    let sum = self.rewritten(Add(one, u))?;
+                    let (edge, far) = (self.number(Ratio::of(-0.5)), self.push(Apply(Log, sum)));
+                    Choose([u, edge, far, self.push_as_it_is(node)])
+                }
                 _ => return None,
             },
             _ => return None,

@@ -2,7 +2,7 @@
 
 use exactnet_float::simd::Backend;
 use exactnet_float::{Format, Rounding, exponent_of, print, same};
-use exactnet_job::{Error, Result, reject};
+use exactnet_job::{Error, Progress, Result, reject};
 
 use super::evaluate::Enclosures;
 use super::{Formula, names};
@@ -132,6 +132,7 @@ impl Formula {
         inputs: &[f64],
         format: &Format,
         needs_signs: bool,
+        progress: &Progress,
     ) -> Result<(Vec<f64>, Enclosures)> {
         let (enclosures, mut results) = (self.graph.quickly_each(inputs), vec![0.0; inputs.len()]);
         let mut doubts = vec![0u64; inputs.len()];
@@ -162,6 +163,8 @@ impl Formula {
             if vanishes && !needs_signs && !is_special(x) {
                 continue;
             }
+            // One input can take milliseconds from here on.
+            progress.check()?;
             results[index] =
                 self.required(self.settle_slowly(x, format, MOST_PRECISION), x, format)?;
         }

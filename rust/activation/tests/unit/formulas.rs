@@ -51,9 +51,19 @@ fn an_interval_with_one_end_near_zero_does_not_decide_a_zero() {
         [(format!("min({nothing} - 1, 1e-80)"), -1.0), (format!("max({nothing} + 1, -1e-80)"), 1.0)]
     {
         for needs_signs in [false, true] {
-            let (results, _) =
-                parsed(&text).round_each(&[0.5], &Format::FLOAT32, needs_signs).unwrap();
+            let (results, _) = parsed(&text)
+                .round_each(&[0.5], &Format::FLOAT32, needs_signs, &Default::default())
+                .unwrap();
             assert_eq!(results, [expected], "{text}");
         }
     }
+}
+
+#[test]
+fn a_cancelled_job_stops_before_the_next_slow_input() {
+    let (formula, progress) = (parsed("sin(exp(exp(x)))"), exactnet_job::Progress::default());
+    let round = || formula.round_each(&[6.0], &Format::FLOAT16, true, &progress).map(drop);
+    assert!(round().is_ok());
+    progress.cancel();
+    assert!(matches!(round(), Err(exactnet_job::Error::Cancelled)));
 }
