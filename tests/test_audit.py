@@ -244,3 +244,14 @@ def test_saturating_is_no_error():
 def test_a_zero_with_several_results_is_one_input():
     found = en.audit(en.Activation.from_pairs([0, 0, 1], [1, 2, 1], HALF), "relu")
     assert (found.misrounded, found.inputs) == (1, 2)
+
+
+def wrong_in_short_arrays(x):
+    return 2 * x if len(x) < 10 else x.copy()
+
+
+def test_a_limit_does_not_pass_while_a_member_is_left_out(capsys):
+    line = "audit test_audit:wrong_in_short_arrays --format float32 --reference identity --domain 1"
+    for rest, status in [("2 --max-steps 0", 3), ("2", 0), ("1.0001 --max-steps 0", 1)]:
+        assert main([*line.split(), *rest.split()]) == status
+        assert ("UNKNOWN" in capsys.readouterr().out) == (status == 3)

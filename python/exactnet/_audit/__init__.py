@@ -24,7 +24,8 @@ from .text import report
 from .totals import totals
 
 # Beyond this many inputs, calling a kernel on short arrays would take hours.
-_MOST_IN_SHORT_ARRAYS = 2**22
+MOST_IN_SHORT_ARRAYS = 2**22
+SHORT_ARRAYS = "member(s) that arise only in short arrays were not swept"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -164,10 +165,10 @@ def audit(
     if (points := _listed_inputs(activation, reference, domain)) is None:
         ends = interval_ends(domain, "domain")
         swept = activation
-        if fmt._core.count(*ends) > _MOST_IN_SHORT_ARRAYS:
+        if fmt._core.count(*ends) > MOST_IN_SHORT_ARRAYS:
             swept = _without_short_arrays(activation)
         if left_out := len(activation.members) - len(swept.members):
-            notes.append(f"{left_out} member(s) that arise only in short arrays were not swept")
+            notes.append(f"{left_out} {SHORT_ARRAYS}")
         parts = sweep(partial(_audit_part, swept, reference, ends), fmt, ends, executor)
     elif len(points):
         parts = [[_native.audit_inputs(activation._core, reference._core, points)]]

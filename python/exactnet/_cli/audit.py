@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from .._audit import audit
+from .._audit import MOST_IN_SHORT_ARRAYS, SHORT_ARRAYS, audit
 from .._base.errors import InputError
 from .._base.extras import require
 from . import kernels, options
@@ -58,6 +58,11 @@ def run(arguments: argparse.Namespace) -> Report:
     ]
     facts = {name: value for name, value in vars(found).items() if not name.startswith("_")}
     facts |= {name: getattr(found, name) for name in _FIGURES}
-    facts["status"] = "failed" if failures else "done"
-    text = "\n\n".join([str(found), *failures])
-    return Report(Exit.REFUTED if failures else Exit.DONE, text, facts)
+    exit, facts["status"] = (Exit.REFUTED, "failed") if failures else (Exit.DONE, "done")
+    if gates and not failures and any(SHORT_ARRAYS in note for note in found.notes):
+        exit, facts["status"] = Exit.UNKNOWN, "unknown"
+        failures = [
+            "UNKNOWN: the members that were not swept may exceed the limit; "
+            f"a --domain of up to {MOST_IN_SHORT_ARRAYS:,} inputs covers them"
+        ]
+    return Report(exit, "\n\n".join([str(found), *failures]), facts)
