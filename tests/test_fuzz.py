@@ -201,3 +201,30 @@ def test_damaged_formulas_in_a_file(text, path):
     write_container(path, description, tensors)
     with bad_input_only():
         assert en.Activation.load(path)([1, 2000]).shape == (2,)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        en.Format,
+        en.Order,
+        en.Scope,
+        en.set_backend,
+        lambda text: en.Format("float16", overflow=text),
+        lambda text: en.Format("float16").round(1.0, rounding=text),
+        lambda text: en.Format("float16").round(np.ones(5000, np.float32), rounding=text),
+        lambda text: en.Format("float16").add([1, 2], 1, rounding=text),
+        lambda text: en.Activation(text, "float16"),
+        lambda text: en.Activation.from_formula(text, "float16"),
+        lambda text: en.Activation("relu", "float8_e5m2").perturbed(1, text),
+        lambda text: en.audit(en.Activation("relu", "float8_e5m2"), text),
+        lambda text: en.construct([1], [1], en.Activation("relu", "float8_e5m2"), layout=text),
+        *(
+            lambda text, field=field: en.Execution(**{field: text})
+            for field in ("bias_position", "rounding", "narrowed", "engine", "operands")
+        ),
+    ],
+)
+def test_a_lone_surrogate_in_a_name_is_bad_input(call):
+    with pytest.raises(en.InputError, match=r"'a\\ud800'"):
+        call("a\ud800")

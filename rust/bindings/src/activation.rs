@@ -8,6 +8,7 @@ use crate::arrays::{Array, Vector, on_scalars};
 use crate::errors::guarded;
 use crate::format::Format;
 use crate::job;
+use crate::text::Text;
 
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Activation(pub exactnet::Activation);
@@ -15,7 +16,7 @@ pub struct Activation(pub exactnet::Activation);
 #[pymethods]
 impl Activation {
     #[new]
-    fn new(py: Python, name: &str, format: &Format) -> PyResult<Self> {
+    fn new(py: Python, name: Text, format: &Format) -> PyResult<Self> {
         job::run(py, |progress| {
             exactnet::Activation::correctly_rounded(
                 name.parse::<RealFunction>()?,
@@ -27,7 +28,7 @@ impl Activation {
     }
 
     #[staticmethod]
-    fn from_formula(py: Python, text: &str, format: &Format) -> PyResult<Self> {
+    fn from_formula(py: Python, text: Text, format: &Format) -> PyResult<Self> {
         job::run(py, |progress| {
             exactnet::Activation::correctly_rounded(text.parse::<Formula>()?, format.0, progress)
         })

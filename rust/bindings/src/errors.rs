@@ -15,7 +15,7 @@ import_exception!(exactnet, NotANumberError);
 import_exception!(exactnet, NotRepresentable);
 import_exception!(exactnet, UnexplainedError);
 
-fn exception(error: Error) -> PyErr {
+pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Input(_) | Error::Unrecorded { .. } => InputError::new_err(message),

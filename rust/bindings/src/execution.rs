@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use crate::errors::guarded;
 use crate::format::Format;
 use crate::order::Order;
+use crate::text::Text;
 
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Engine(exactnet::Engine);
@@ -18,7 +19,7 @@ impl Engine {
     }
 
     #[staticmethod]
-    fn named(name: &str) -> PyResult<Self> {
+    fn named(name: Text) -> PyResult<Self> {
         guarded(|| name.parse()).map(Self)
     }
 
@@ -45,12 +46,12 @@ impl Execution {
         order: &Order,
         fma: bool,
         accumulator: Option<&Format>,
-        bias_position: &str,
+        bias_position: Text,
         flushes: bool,
-        rounding: &str,
+        rounding: Text,
         operands: Option<&Format>,
         narrow_every: Option<NonZeroUsize>,
-        narrowed: &str,
+        narrowed: Text,
         engine: Option<&Engine>,
     ) -> PyResult<Self> {
         guarded(|| {

@@ -6,6 +6,7 @@ use pyo3::types::PyTuple;
 
 use crate::arrays::{Array, Vector, on_scalars};
 use crate::errors::guarded;
+use crate::text::Text;
 use crate::{job, settings};
 
 /// Two gibibytes as float64.
@@ -20,16 +21,17 @@ impl Format {
     fn new(
         exponent_bits: u32,
         fraction_bits: u32,
-        encoding: &str,
-        overflow: Option<&str>,
+        encoding: Text,
+        overflow: Option<Text>,
         bias: Option<i32>,
     ) -> PyResult<Self> {
         let widths = [exponent_bits, fraction_bits];
-        guarded(|| FormatLayout::read(widths, encoding, overflow, bias)?.format()).map(Self)
+        guarded(|| FormatLayout::read(widths, &encoding, overflow.as_deref(), bias)?.format())
+            .map(Self)
     }
 
     #[staticmethod]
-    fn named(name: &str) -> PyResult<Self> {
+    fn named(name: Text) -> PyResult<Self> {
         guarded(|| name.parse()).map(Self)
     }
 
@@ -128,7 +130,7 @@ impl Format {
         &self,
         py: Python<'py>,
         name: &str,
-        rounding: &str,
+        rounding: Text,
         operands: Vec<Vector<f64>>,
     ) -> PyResult<Array<'py, f64>> {
         let backend = settings::backend()?;
@@ -154,7 +156,7 @@ impl Format {
     fn on_scalars<'py>(
         &self,
         name: &str,
-        rounding: &str,
+        rounding: Text,
         operands: &Bound<'py, PyTuple>,
         wrap: &Bound<'py, PyAny>,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
@@ -191,7 +193,7 @@ impl Format {
 
     fn round_ratio(
         &self,
-        rounding: &str,
+        rounding: Text,
         numerator: BigInt,
         denominator: BigUint,
     ) -> PyResult<f64> {
@@ -217,8 +219,8 @@ impl Format {
     }
 
     #[pyo3(signature = (text, round = false))]
-    fn parse(&self, text: &str, round: bool) -> PyResult<f64> {
-        guarded(|| if round { self.0.parse_rounding(text) } else { self.0.parse(text) })
+    fn parse(&self, text: Text, round: bool) -> PyResult<f64> {
+        guarded(|| if round { self.0.parse_rounding(&text) } else { self.0.parse(&text) })
     }
 }
 

@@ -24,6 +24,7 @@ mod separating;
 mod settings;
 mod sum;
 mod table;
+mod text;
 mod tolerance;
 mod universal;
 mod verdict;

@@ -9,6 +9,7 @@ use crate::arrays::{Array, Matrix, Vector};
 use crate::errors::guarded;
 use crate::execution::{Execution, Scope};
 use crate::table::Table;
+use crate::text::Text;
 use crate::{job, settings};
 
 #[pyclass(frozen, module = "exactnet._native")]
@@ -194,7 +195,7 @@ pub fn construct(
     table: &Table,
     activation: &Activation,
     scope: &Scope,
-    layout: &str,
+    layout: Text,
     flat_output: bool,
 ) -> PyResult<Network> {
     job::run(py, |progress| {

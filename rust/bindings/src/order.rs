@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 
 use crate::arrays::{Array, Vector};
 use crate::errors::guarded;
+use crate::text::Text;
 
 #[pyclass(frozen, module = "exactnet._native")]
 #[derive(Clone)]
@@ -38,7 +39,7 @@ fn flat(py: Python<'_>, pairs: Vec<(u32, u32)>) -> Array<'_, u32> {
 #[pymethods]
 impl Order {
     #[new]
-    fn new(text: &str) -> PyResult<Self> {
+    fn new(text: Text) -> PyResult<Self> {
         guarded(|| text.parse()).map(Self)
     }
 

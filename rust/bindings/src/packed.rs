@@ -12,6 +12,7 @@ use crate::errors::guarded;
 use crate::execution::Execution;
 use crate::format::Format;
 use crate::network::Network;
+use crate::text::Text;
 use crate::{job, settings};
 
 /// A network that makes no more products than this runs on the calling thread.
@@ -85,7 +86,7 @@ fn f32_subset(format: &exactnet::Format) -> PyResult<Option<F32Subset>> {
 #[pyfunction]
 pub fn round_packed(
     format: &Format,
-    rounding: &str,
+    rounding: Text,
     x: PyReadonlyArray1<f32>,
     results: PackedResults,
 ) -> PyResult<bool> {
@@ -114,7 +115,7 @@ pub fn activate_packed(
             let inputs: Vec<f64> = chunk.iter().map(|&x| x.into()).collect();
             chunk
                 .iter_mut()
-                .zip(member.results(&inputs, own)?)
+                .zip(member.results_in_job(&inputs, own, progress)?)
                 .for_each(|(value, y)| *value = y as f32);
             progress.advance(chunk.len())
         })

@@ -6,6 +6,7 @@ use exactnet::Backend;
 use pyo3::prelude::*;
 
 use crate::errors::guarded;
+use crate::text::Text;
 
 static CHOSEN: Mutex<Option<Backend>> = Mutex::new(None);
 
@@ -30,8 +31,8 @@ pub fn get_backend() -> PyResult<String> {
 }
 
 #[pyfunction]
-pub fn set_backend(name: Option<&str>) -> PyResult<()> {
-    let backend = guarded(|| name.map(Backend::select).transpose())?;
+pub fn set_backend(name: Option<Text>) -> PyResult<()> {
+    let backend = guarded(|| name.as_deref().map(Backend::select).transpose())?;
     *CHOSEN.lock().expect("nothing panics under this lock") = backend;
     Ok(())
 }

@@ -4,6 +4,7 @@ use crate::activation::Activation;
 use crate::domain::Domain;
 use crate::finding::Finding;
 use crate::job;
+use crate::text::Text;
 
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Tolerance(exactnet::Tolerance);
@@ -15,7 +16,7 @@ impl Tolerance {
         Self(exactnet::Tolerance { reference: reference.0.clone(), steps, exact_zero, at_infinity })
     }
 
-    fn perturbed(&self, py: Python, how: &str, seed: u64) -> PyResult<Activation> {
+    fn perturbed(&self, py: Python, how: Text, seed: u64) -> PyResult<Activation> {
         job::run_alone(py, |_| self.0.perturbed(how.parse()?, seed)).map(Activation)
     }
 
