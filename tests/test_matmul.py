@@ -1,5 +1,6 @@
 """Matrix products: emulating one, bounding it, and telling a bug from a legal result."""
 
+import itertools
 import json
 import math
 import random
@@ -126,10 +127,22 @@ def test_bad_operands_get_a_clear_error(call, message):
         call(*operands("float16", (2, 3, 4)))
 
 
-def test_a_product_past_the_limit_is_refused_at_once():
-    column = np.ones((2**15, 1), np.float32)
-    with pytest.raises(en.LimitError, match="the limit is"):
-        en.matmul(column, column.T)
+@pytest.mark.parametrize(
+    ("left", "right", "message"),
+    [
+        ((2**15, 2**13), (2**13, 2**15), "the product has 1,073,741,824 numbers"),
+        ((2**14, 2**13), (4, 2**13, 1), "a broadcast operand has 536,870,912 numbers"),
+    ],
+)
+def test_a_product_past_the_limit_is_refused_before_its_operands_are_read(left, right, message):
+    # Reading them would find that 0.1 is not a float16.
+    a, b = np.broadcast_to(0.1, left), np.broadcast_to(0.1, right)
+    for call in (en.matmul, en.matmul_bounds):
+        with pytest.raises(en.LimitError, match=message):
+            call(a, b, fmt="float16")
+    for call in (en.check_matmul, en.testing.assert_matmul):
+        with pytest.raises(en.LimitError, match=message):
+            call(a, b, [0], fmt="float16")
 
 
 def in_a_large_product(a, b, terms=2**16):
@@ -188,6 +201,114 @@ def test_flushing_is_allowed_only_where_the_scope_says_so():
     zeros, flushing = np.zeros((len(a), len(a)), np.float16), en.Scope("any-order", True, "float32")
     assert en.check_matmul(a, b, zeros, fmt="float16").status == "refuted"
     assert en.check_matmul(a, b, zeros, flushing, fmt="float16").execution.flush_subnormals
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float32"])
+def test_the_default_allows_flushing_in_the_range_of_float32(name):
+    a = en.Format(name).round(np.full((64, 64), 1e-20))
+    en.testing.assert_matmul(a, a, tensor(a) @ tensor(a))
+    assert en.check_matmul(a, a, np.zeros_like(a)).execution.flush_subnormals
+    assert not en.check_matmul(a, a, en.matmul(a, a, WIDE)).execution.flush_subnormals
+    # These products are normal numbers.
+    assert en.check_matmul(16 * a, 16 * a, np.zeros_like(a)).status == "refuted"
+
+
+def test_the_default_allows_no_flushing_of_a_narrower_result():
+    verdict = en.check_matmul([2.0**-10], [2.0**-10], 0, fmt="bfloat16", result="float16")
+    assert verdict.status == "refuted"
+    assert "legal with subnormals flushed" in verdict.reason
+
+
+def test_a_bias_in_the_sum_is_flushed_as_a_value_of_the_result():
+    scope = en.Scope("any-order", True, "float32", bias_in_sum=True)
+    for c, status in [(2.0**-14, "proved"), (3 * 2.0**-15, "proved"), (2.0**-15, "refuted")]:
+        assert en.check_matmul([1], [2.0**-14], c, scope, 2.0**-15, "float16").status == status
+
+
+def test_an_infinite_sum_saturates_before_the_opposite_bias_follows():
+    saturating = en.Format("float16", overflow="saturate")
+    verdict = en.check_matmul([math.inf], [1], -65504, None, -math.inf, "float16", saturating)
+    assert verdict.execution.bias_position == "after-narrowing"
+    assert en.check_matmul([1], [1], 0, None, -math.inf, "float16", saturating).status == "refuted"
+
+
+def test_an_fp8_dtype_may_saturate_or_overflow_to_nan():
+    fmt = en.Format("float8_e4m3fn")
+    a, b = fmt.round([[32], [-32], [1]]), fmt.round([32])
+    for c in ([448, -448, 32], [math.nan, math.nan, 32]):
+        assert en.check_matmul(a, b, fmt.round(c)).status == "proved"
+    assert en.check_matmul(a, b, fmt.round([448, -448, 448])).input == (2,)
+    assert en.check_matmul(a, b, [448, -448, 32], result=fmt).status == "refuted"
+    assert en.check_matmul(a, b, [448, -448, 32], result="saturating e4m3fn").status == "proved"
+
+
+def executions_of(scope, terms):
+    """Every tree, in each arithmetic of the scope that makes the same choice at every operation."""
+    is_paper = scope.kind == "any-order" and not scope.accumulator
+    accumulators = [scope.accumulator] if scope.kind == "any-order" else [None, "float32"]
+    positions = ["leaf"] if scope.bias_in_sum else ["leaf", "first", "last", "after-narrowing"]
+    for accumulator, fma, position, flushes in itertools.product(
+        accumulators,
+        [False] if is_paper else [False, True],
+        ["last"] if is_paper else positions,
+        {False, scope.may_flush_subnormals},
+    ):
+        for tree in en.AllTrees(terms + (position == "leaf")):
+            yield en.Execution(tree, fma, accumulator, position, flushes)
+
+
+def check_every_execution(a, b, bias, scope, fmt, result):
+    bounds = en.matmul_bounds(a, b, scope, bias, fmt, result)
+
+    def is_legal(c):
+        is_within = (bounds.least <= c) & (c <= bounds.greatest)
+        return np.where(np.isnan(c), bounds.nan_possible, is_within)
+
+    for under in executions_of(scope, a.shape[-1]):
+        c = doubles(en.matmul(a, b, under, bias, fmt, result))
+        assert is_legal(c).all(), under
+    assert is_legal(c[::-1]).mean() < 0.7, "the bounds allow other elements' results"
+
+
+SMALL, WIDER = en.Format("ieee_e3m2"), en.Format("e4m4")
+SATURATING = en.Format(SMALL, overflow="saturate")
+SMALL_SCOPES = [
+    {"kind": "any-order"},
+    {"kind": "portable"},
+    {"kind": "any-order", "accumulator": WIDER},
+    {"kind": "any-order", "accumulator": WIDER, "bias_in_sum": True},
+]
+
+
+@pytest.mark.parametrize("options", SMALL_SCOPES, ids=lambda it: "-".join(map(str, it.values())))
+@pytest.mark.parametrize(
+    ("fmt", "result"),
+    [
+        *((SMALL, it) for it in (SMALL, SATURATING, "e3m1", "e3m2 (top-nan)", WIDER, "float32")),
+        (SATURATING, SATURATING),
+        (SATURATING, "float32"),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("may_flush", [False, True])
+def test_the_bounds_hold_every_execution_in_a_small_format(options, fmt, result, may_flush):
+    scope, rng = en.Scope(may_flush_subnormals=may_flush, **options), np.random.default_rng(0)
+    values, biases = (
+        np.r_[doubles(it.values()), 0, 0, -math.inf, math.inf, math.nan]
+        for it in (fmt, scope.accumulator or fmt)
+    )
+    for count, terms in [(600, 1), (600, 2), (300, 3)]:
+        a, b = rng.choice(values, (count, 1, terms)), rng.choice(values, (count, terms, 1))
+        check_every_execution(a, b, rng.choice(biases, (count, 1, 1)), scope, fmt, result)
+
+
+@pytest.mark.parametrize("result", [WIDER, "e4m2", "float32"], ids=str)
+@pytest.mark.parametrize("bias_in_sum", [False, True])
+def test_bounds_from_totals_hold_every_execution_in_a_small_format(result, bias_in_sum):
+    scope, rng = en.Scope("any-order", True, "e5m9", bias_in_sum), np.random.default_rng(0)
+    # This is just too large to be bounded term by term.
+    a, b, bias = (rng.choice(WIDER.values(-2, 2), it) for it in ((182, 2), (2, 181), 181))
+    check_every_execution(a, b, bias, scope, WIDER, result)
 
 
 def test_a_bias_may_follow_in_a_result_that_is_wider_than_the_accumulator():
@@ -328,12 +449,33 @@ def command(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("saved", [lambda x: x, lambda x: x.astype(np.float32), np.asfortranarray])
 def test_the_command_reads_bfloat16_as_people_save_it(command, saved):
     a, b = operands("bfloat16", (8, 64, 8))
-    c, line = en.matmul(a, b, WIDE), "matmul a.npy b.npy c.npy --format bfloat16"
+    c = en.matmul(a, b, WIDE)
+    line = "matmul a.npy b.npy c.npy --format bfloat16 --result-format bfloat16"
     assert command(line, a=saved(a), b=saved(b), c=saved(c))[0] == 0
     assert command(line, c=c.astype(np.float32))[0] == 0
+    assert command(line.removesuffix("--result-format bfloat16"), c=c)[0] == 0
     c[3, 5] += 1
     status, facts = command(line, c=saved(c))
     assert (status, facts["input"], facts["result_format"]) == (1, [3, 5], "bfloat16")
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+def test_the_command_refutes_a_float32_result_that_passed_through_16_bits(command, name, capsys):
+    a, b = operands(name, (9, 256, 16))
+    line = f"matmul a.npy b.npy c.npy --format {name}"
+    assert command(line, a=a, b=b, c=en.matmul(a, b, WIDE, result="float32"))[0] == 0
+    status, facts = command(line, c=en.matmul(a, b, WIDE).astype(np.float32))
+    assert (status, facts["result_format"]) == (1, "float32")
+    assert f"sums narrowed to {name}" in facts["reason"]
+    main(line.split())
+    assert f"--result-format {name}" in " ".join(capsys.readouterr().out.split())
+
+
+def test_the_command_refuses_too_many_results_before_it_reads_them(command):
+    column = np.ones((2**15, 1), np.float16)
+    status, facts = command("matmul a.npy b.npy absent.npy", a=column, b=column.T)
+    assert status == 2
+    assert "the product has 1,073,741,824 numbers" in facts["error"]
 
 
 def test_the_command_takes_keys_bit_patterns_a_bias_and_a_scope(command):

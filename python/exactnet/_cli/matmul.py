@@ -6,12 +6,12 @@ import numpy as np
 
 from .._arithmetic.execution import Execution, Scope
 from .._arithmetic.format import Format
-from .._base.arrays import Array
+from .._base.arrays import Array, as_doubles
 from .._base.errors import ArgumentTypeError, InputError
 from .._io.array_files import read_array
 from .._io.tables.arrays import with_lost_dtype
 from .._sums.matmul import check_matmul
-from .._sums.product import before_widening, format_of
+from .._sums.product import format_of, limit_product
 from . import options
 from .report import Report
 
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("c", help="the result to check")
     add("--bias", metavar="FILE", help="it is broadcast to the result's shape")
     add("--format", help="that of the operands (their dtype)")
-    add("--result-format", help="(c's dtype, or --format if all of c fits that)")
+    add("--result-format", help="that which the kernel rounds its result to (c's dtype)")
     add("--bits", action="store_true", help="read integers as bit patterns")
     options.add_scope(parser, "any order and engine, with a float32 accumulator")
 
@@ -32,17 +32,27 @@ def run(arguments: argparse.Namespace) -> Report:
     under = _scope(arguments)
     fmt = arguments.format and Format(arguments.format)
     result = arguments.result_format and Format(arguments.result_format)
-    a, b = (_read(spec, fmt, arguments.bits) for spec in (arguments.a, arguments.b))
-    c = _read(arguments.c, result or fmt, arguments.bits)
-    bias = _read(arguments.bias, result or fmt, arguments.bits) if arguments.bias else None
+    a, b, bits = read_array(arguments.a), read_array(arguments.b), arguments.bits
+    limit_product(a, b)
+    a, b = _values(a, arguments.a, fmt, bits), _values(b, arguments.b, fmt, bits)
+    c, bias = read_array(arguments.c), None
+    if _has_patterns(c, bits):
+        result = result or fmt
+    c = _values(c, arguments.c, result, bits)
+    if arguments.bias:
+        bias = _values(read_array(arguments.bias), arguments.bias, result or fmt, bits)
     fmt = fmt or format_of(a.dtype, arguments.a, "name one with --format")
-    # People widen a result to save it, since numpy has no file type for bfloat16 or FP8.
-    result = result or before_widening(
-        c, format_of(c.dtype, arguments.c, "name one with --result-format"), fmt
-    )
+    is_by_dtype = result is None
+    result = result or format_of(c.dtype, arguments.c, "name one with --result-format")
     # Without --format, the two dtypes must agree.
-    verdict = check_matmul(a, b, c, under, bias, arguments.format, result)
+    verdict = check_matmul(a, b, c, under, bias, arguments.format, None if is_by_dtype else result)
     lines = {"product": f"{a.shape} by {b.shape} in {fmt}, with a result in {result}"}
+    # numpy has no file type for bfloat16 or FP8, so people widen a result to save it.
+    if is_by_dtype and verdict.status == "refuted" and _fits_narrower(c, result, fmt):
+        lines["note"] = (
+            f"all of c lies in {fmt}. If it was widened only to save it, "
+            f"give --result-format {fmt.name}"
+        )
     return Report.of(verdict, lines, format=fmt, result_format=result)
 
 
@@ -54,9 +64,19 @@ def _scope(arguments: argparse.Namespace) -> Scope | Execution | None:
     return options.scope(arguments)
 
 
-def _read(spec: str, fmt: Format | None, bits: bool) -> Array:
-    array = read_array(spec)
-    if array.dtype.type is not np.void and not (bits and array.dtype.kind in "iu"):
+def _fits_narrower(c: Array, own: Format, narrower: Format) -> bool:
+    values = as_doubles(c, "c")
+    return not narrower._core.contains(own._core) and np.array_equal(
+        as_doubles(narrower.round(values), "c"), values, equal_nan=True
+    )
+
+
+def _has_patterns(array: Array, bits: bool) -> bool:
+    return array.dtype.type is np.void or (bits and array.dtype.kind in "iu")
+
+
+def _values(array: Array, spec: str, fmt: Format | None, bits: bool) -> Array:
+    if not _has_patterns(array, bits):
         return array
     if fmt is None:
         raise InputError(f"{spec} holds bit patterns; name their format with --format")

@@ -9,7 +9,7 @@ from .. import _native
 from .._arithmetic.execution import Execution, Scope, as_scope, native_scope
 from .._arithmetic.format import Format, FormatLike
 from .._base.arguments import expect, wrong_type
-from .._base.arrays import Array, Doubles, place
+from .._base.arrays import Array, Doubles, as_doubles, place
 from .._base.errors import InputError
 from .._base.text import show
 from .._proof.verdict import Verdict
@@ -112,7 +112,9 @@ def matmul_bounds(
         The operands, as for `matmul`. They may hold NaN and infinities.
     under : str, Scope or Execution, optional
         The executions to cover. By default that is any order, on tensor cores or not, with a
-        float32 accumulator, or with float64 for a format that float32 does not hold.
+        float32 accumulator, or with float64 for a format that float32 does not hold. Subnormals
+        may be flushed if the operands have the range of float32, as bfloat16 does, and the result's
+        range is no narrower.
     bias : array_like, optional
         Added to the product, as in `matmul`.
     fmt : Format, optional
@@ -169,7 +171,8 @@ def check_matmul(
     fmt : Format, optional
         The format of the operands, by default their dtype.
     result : Format, optional
-        The format of `c`. By default it is its dtype, or `fmt` for a list.
+        The format of `c`. By default it is its dtype, or `fmt` for a list. An FP8 dtype that
+        overflows to NaN may also saturate, as casts in PyTorch and on GPUs do.
 
     Returns
     -------
@@ -202,7 +205,10 @@ def check_matmul(
         )
         return Verdict("unknown", reason)
     execution = under if isinstance(under, Execution) else Execution._wrap(found)
-    return Verdict("proved", f"every element is given by {execution}", execution=execution)
+    reason = f"every element is given by {execution}"
+    if claim.product.result.overflow == "saturate":
+        reason += ", and a result that saturates"
+    return Verdict("proved", reason, execution=execution)
 
 
 class Claim:
@@ -220,7 +226,7 @@ class Claim:
     ) -> None:
         c, dtype = with_dtype(c, "c")
         if result is None and dtype is not None:
-            result = format_of(dtype, "c", "name one with result=")
+            result = _as_it_was_cast(c, format_of(dtype, "c", "name one with result="))
         self.product = Product.of(a, b, bias, fmt, result)
         values = self.product.result._held(c, "c")
         if values.shape != self.product.shape:
@@ -247,10 +253,22 @@ class Claim:
         return Verdict("refuted", reason, input=index, expected=expected, got=got)
 
 
+def _as_it_was_cast(c: ArrayLike, fmt: Format) -> Format:
+    """An FP8 dtype leaves open whether a cast saturates, and both kinds of cast are in use.
+
+    They differ only at an overflow, so this rejects no result that one of them explains, unless the
+    result has both a NaN and a saturated element.
+    """
+    if fmt.overflow != "nan":
+        return fmt
+    sizes = np.abs(as_doubles(c, "c"))
+    may_have_saturated = (sizes == fmt.greatest).any() and not np.isnan(sizes).any()
+    return Format(fmt, overflow="saturate") if may_have_saturated else fmt
+
+
 def _scope(under: Under, product: Product) -> _native.Scope:
     if under is None:
-        is_narrow = Format("float32")._core.contains(product.format._core)
-        under = Scope("hardware", accumulator="float32" if is_narrow else "float64")
+        return product.core.usual_scope()
     if isinstance(as_scope(under), tuple):
         raise wrong_type(under, "under", "a scope or one Execution")
     return native_scope(under, [product.core.terms()])

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._arithmetic.format import Format, FormatLike
-from .._base.arrays import Array, Doubles, as_array, as_doubles
+from .._base.arrays import Doubles, as_array, as_doubles
 from .._base.errors import ExactnetError, InputError
-from .._base.limits import limit_numbers, limit_size
+from .._base.limits import limit_numbers, limit_size, shape_of
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Product:
         fmt: "FormatLike | None",
         result: "FormatLike | None",
     ) -> Self:
+        limit_product(a, b)
         (a, of_a), (b, of_b) = with_dtype(a, "a"), with_dtype(b, "b")
         fmt = _common_format(of_a, of_b) if fmt is None else Format(fmt)
         result = fmt if result is None else Format(result)
@@ -45,8 +46,6 @@ class Product:
             count, rows, right = 1, count * m, right.reshape(k, n)
         else:
             left, right = (np.broadcast_to(x, batch + x.shape[-2:]) for x in (left, right))
-        for numbers in (count * rows * n, left.size, right.size):
-            limit_numbers(numbers, "the product works on")
         left, right = left.reshape(count, rows, k), right.reshape(count, k, n)
         if k == 0:
             left, right = np.zeros((count, rows, 1)), np.zeros((count, 1, n))
@@ -54,6 +53,19 @@ class Product:
         return cls(
             _native.Product(left, right, biases, fmt._core, result._core), fmt, result, shape
         )
+
+
+def limit_product(a: ArrayLike, b: ArrayLike) -> None:
+    """Refuse a product that is too large, by the shapes alone."""
+    left, right = shape_of(a), shape_of(b)
+    try:
+        batch, shape = _shapes(left, right)
+    except InputError:  # Reading the operands may find a plainer fault than their shapes.
+        return
+    limit_numbers(math.prod(shape), "the product has")
+    if math.prod(right[:-2]) != 1:
+        for operand in (left, right):
+            limit_numbers(math.prod(batch + operand[-2:]), "a broadcast operand has")
 
 
 def with_dtype(values: ArrayLike, name: str) -> tuple[ArrayLike, np.dtype[Any] | None]:
@@ -70,16 +82,6 @@ def format_of(dtype: np.dtype[Any], name: str, advice: str) -> Format:
         return Format(dtype.name)
     except ExactnetError:
         raise InputError(f"{name} is {dtype.name}, which is no float format; {advice}") from None
-
-
-def before_widening(results: Array, own: Format, fmt: Format) -> Format:
-    """`fmt` if results in a wider format are all values of it, and otherwise their `own`."""
-    values = as_doubles(results, "the results")
-    is_wider = own._core.contains(fmt._core) and (fmt.bits > 8 or np.isfinite(values).all())
-    fits = is_wider and np.array_equal(
-        as_doubles(fmt.round(values), "them"), values, equal_nan=True
-    )
-    return fmt if fits else own
 
 
 def _common_format(of_a: np.dtype[Any] | None, of_b: np.dtype[Any] | None) -> Format:

@@ -16,7 +16,7 @@ from .._base.arrays import Array, Doubles, as_array, as_doubles, convert
 from .._base.errors import CaptureError, ExactnetError, InputError, LimitError, UnexplainedError
 from .._base.text import show
 from .matmul import matmul
-from .product import before_widening, format_of
+from .product import format_of
 
 # The function is called hundreds of times, and the probes for a tree grow with its terms.
 _MOST_ELEMENTS = 2**24
@@ -250,7 +250,7 @@ def reveal_matmul(
         fresh = box.fresh_operands()
         first = [box.run(*next(fresh)) for _ in range(box.rounds // 2)]
         own = format_of(first[0].dtype, "the function's result", "cast it to one")
-        result = before_widening(np.stack(first), own, fmt)
+        result = _before_widening(np.stack(first), own, fmt)
 
         def flat(*operands: Any) -> Doubles:
             return as_doubles(box.run(*operands), "the function's result").ravel()
@@ -319,6 +319,16 @@ class _BlackBox:
                 b[first], b[second] = large * b[first], -large * b[first]
                 bias = rounded(random.standard_normal(n)) if self.has_bias else None
                 yield rounded(a), rounded(b), bias
+
+
+def _before_widening(results: Array, own: Format, fmt: Format) -> Format:
+    """`fmt` if results in a wider format are all values of it, and otherwise their `own`."""
+    values = as_doubles(results, "the results")
+    is_wider = own._core.contains(fmt._core) and (fmt.bits > 8 or np.isfinite(values).all())
+    fits = is_wider and np.array_equal(
+        as_doubles(fmt.round(values), "them"), values, equal_nan=True
+    )
+    return fmt if fits else own
 
 
 def _as_shape(shape: Sequence[int]) -> tuple[int, int, int]:

@@ -49,6 +49,10 @@ impl Product {
         self.0.terms()
     }
 
+    fn usual_scope(&self) -> Scope {
+        Scope(self.0.usual_scope())
+    }
+
     fn evaluate<'py>(&self, py: Python<'py>, execution: &Execution) -> PyResult<Array<'py, f64>> {
         let results = job::run_sized(py, self.size(), |progress| {
             self.0.evaluate(&execution.0, Backend::current(), progress)

@@ -71,6 +71,13 @@ impl Format {
         self.encoding() == Encoding::Ieee && self.layout == self.layout.made_usual()
     }
 
+    /// The format with the same values and its encoding's usual overflow. Rounding to it changes
+    /// none of these values, whereas saturation changes an infinity.
+    pub fn without_saturation(&self) -> Self {
+        let overflow = self.layout.made_usual().overflow;
+        Self { layout: FormatLayout { overflow, ..self.layout }, ..*self }
+    }
+
     pub fn exponent_bits(&self) -> u32 {
         self.layout.exponent_bits
     }

@@ -1,14 +1,13 @@
 //! Bounds on every element of a product.
 
 use exactnet_float::simd::Backend;
-use exactnet_float::{Bound, power_of_two};
+use exactnet_float::{Bound, Format, power_of_two};
 use exactnet_job::{Progress, Result};
-use exactnet_reduction::{Scope, Totals};
+use exactnet_reduction::{DotProductRoundings, Scope, Totals};
 use ndarray::{ArrayView1, ArrayView2, s};
 use rayon::prelude::*;
 
 use crate::Product;
-use crate::element::Rule;
 
 /// A product with up to this many terms in all is bounded term by term. That is tighter than
 /// bounding from totals, and far slower.
@@ -37,13 +36,25 @@ impl Line {
 }
 
 impl Product {
+    /// What ordinary kernels do: any order or engine, with a float32 accumulator if that holds the
+    /// operands. CPUs and GPUs may flush the subnormals of float32 and bfloat16 without being asked
+    /// to, so that is allowed unless the operands or the result have a narrower range.
+    pub fn usual_scope(&self) -> Scope {
+        let single = Format::FLOAT32;
+        let accumulator = if single.contains(&self.format) { single } else { Format::FLOAT64 };
+        let scope = Scope::with_accumulator(accumulator).with_engines();
+        let may_flush = self.format.min_exponent() == single.min_exponent()
+            && self.result.min_exponent() <= single.min_exponent();
+        if may_flush { scope.with_optional_flushing() } else { scope }
+    }
+
     /// For each element, bounds that hold it in every execution of the scope.
     pub fn bounds(&self, scope: &Scope, progress: &Progress) -> Result<Vec<Bound>> {
         if let Some(execution) = scope.only_execution() {
             let results = self.evaluate(&execution, Backend::current(), progress)?;
             return Ok(results.into_iter().map(Bound::of).collect());
         }
-        self.bounds_by(&Rule::new(self, scope)?, self.is_small(), progress)
+        self.bounds_by(scope, self.is_small(), progress)
     }
 
     pub(crate) fn is_small(&self) -> bool {
@@ -54,22 +65,27 @@ impl Product {
 
     pub(crate) fn bounds_by(
         &self,
-        rule: &Rule,
+        scope: &Scope,
         by_terms: bool,
         progress: &Progress,
     ) -> Result<Vec<Bound>> {
+        let roundings = &scope.dot_product_roundings(&self.format, &self.result)?;
+        self.require_bias(roundings.accumulator())?;
         let ((_, m, n), mut bounds) = (self.shape(), vec![Bound::EMPTY; self.elements()]);
         progress.begin("bounding", bounds.len());
         if !by_terms {
             let matrices = bounds.par_chunks_mut(m * n).enumerate();
-            matrices
-                .try_for_each(|(matrix, bounds)| self.by_totals(rule, matrix, bounds, progress))?;
+            matrices.try_for_each(|(matrix, bounds)| {
+                self.by_totals(roundings, matrix, bounds, progress)
+            })?;
         }
         let open = bounds.par_iter_mut().enumerate().filter(|(_, bound)| **bound == Bound::EMPTY);
         open.try_for_each_init(
-            || rule.bounder(),
+            || roundings.bounder(),
             |bounder, (element, bound)| {
-                *bound = rule.by_terms(self, element, bounder);
+                let ([a, b], bias) = self.operands(element);
+                let factors = a.iter().zip(b).map(|(&a, &b)| (a, b));
+                *bound = roundings.bound_terms(factors, bias, bounder);
                 progress.advance(1)
             },
         )?;
@@ -79,7 +95,7 @@ impl Product {
     /// From `a · b` and `|a| · |b|` in float64. An element that may not be finite is left empty.
     fn by_totals(
         &self,
-        rule: &Rule,
+        roundings: &DotProductRoundings,
         matrix: usize,
         bounds: &mut [Bound],
         progress: &Progress,
@@ -102,7 +118,7 @@ impl Product {
             let mut nominal = 0.0;
             for (count, size) in beside_subnormals.into_iter().filter(|&(count, _)| count > 0.0) {
                 nominal = size.max(nominal);
-                error += if rule.sums.may_flush() { 2.0 * count * size } else { 0.0 };
+                error += if roundings.may_flush() { 2.0 * count * size } else { 0.0 };
             }
             let count = row.not_zero.min(column.not_zero);
             Totals { sum: Bound::between(sum - error, sum + error), magnitude, count, nominal }
@@ -121,7 +137,7 @@ impl Product {
                     let bias = self.bias_at(matrix, row, column);
                     if magnitude.is_finite() && bias.is_finite() {
                         let totals = totals(line, columns[column], sum, magnitude);
-                        *bound = rule.by_totals(totals, bias).unwrap_or(Bound::EMPTY);
+                        *bound = roundings.bound_totals(totals, bias).unwrap_or(Bound::EMPTY);
                     }
                 }
             }

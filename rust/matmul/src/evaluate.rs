@@ -36,19 +36,7 @@ impl<'a> Plan<'a> {
         execution: &Execution,
         count: usize,
     ) -> Result<Self> {
-        if !execution.later_layers.is_empty() {
-            reject!("a product takes one Execution, not a list");
-        }
-        let own = execution.precision(&product.format)?;
-        let Product { format, result, .. } = *product;
-        if own.flush_subnormals && result.min_exponent() > format.min_exponent() {
-            reject!(
-                "flushing needs a result with the range of the operands, {format}, not {result}"
-            );
-        }
-        // The operands' subnormals are not those of the result.
-        let flushed = (own.flush_subnormals && result != format).then_some(format);
-        let precision = Precision { format: result, operands: own.operands.or(flushed), ..own };
+        let precision = execution.dot_product_precision(&product.format, &product.result)?;
         let summation = Summation::new(execution, &precision, product.terms())?;
         Ok(Self { product, precision, program: summation.program(0..count as u32) })
     }

@@ -5,11 +5,10 @@
 
 use exactnet_float::{Bound, Format, Rounding};
 use exactnet_job::{Progress, Result};
-use exactnet_reduction::{Narrowed, Scope};
+use exactnet_reduction::{Accumulator, Narrowed, Scope};
 use exactnet_sums::split_sizes;
 
 use crate::Product;
-use crate::element::{Rule, loose_sum};
 
 /// Elements on which an explanation is tried before it is tried on all of them.
 const SAMPLE: usize = 24;
@@ -35,8 +34,13 @@ impl Product {
     ) -> Result<Option<String>> {
         let sample = [worst].into_iter().chain(self.spread(SAMPLE)).collect();
         let case = Case { product: self, c, sample, progress };
-        for explain in [Case::another_order, Case::operands, Case::accumulator, Case::narrowed_sums]
-        {
+        for explain in [
+            Case::another_order,
+            Case::flushing,
+            Case::operands,
+            Case::accumulator,
+            Case::narrowed_sums,
+        ] {
             if let Some(explanation) = explain(&case)? {
                 return Ok(Some(explanation));
             }
@@ -50,9 +54,10 @@ impl Product {
         Some(Format::FLOAT32).filter(holds).unwrap_or(Format::FLOAT64)
     }
 
-    fn usual_bounds(&self, by_terms: bool, progress: &Progress) -> Result<Vec<Bound>> {
-        let scope = Scope::with_accumulator(self.usual_accumulator()).with_engines();
-        self.bounds_by(&Rule::new(self, &scope)?, by_terms, progress)
+    /// The usual scope, with an accumulator that holds the bias too.
+    fn fine_scope(&self) -> Scope {
+        let accumulator = Accumulator::Fixed(Some(self.usual_accumulator()));
+        Scope { accumulator, ..self.usual_scope() }
     }
 
     /// For each way of narrowing, split-K with any order in each block. The bias comes first or last.
@@ -71,7 +76,7 @@ impl Product {
             vec![biases.iter().map(|&bias| [bias, Bound::ZERO]).collect::<Vec<_>>(); ways.len()];
         for start in (0..self.terms()).step_by(size) {
             let block = self.part(start..self.terms().min(start + size), *wide.format());
-            let sums = block.usual_bounds(self.is_small(), progress)?;
+            let sums = block.bounds_by(&block.fine_scope(), self.is_small(), progress)?;
             for (totals, &(format, narrowed)) in totals.iter_mut().zip(ways) {
                 let narrow = rounding_to(format)?;
                 let unless = |spared, x| if narrowed == spared { x } else { narrow.finish(x) };
@@ -95,8 +100,14 @@ impl Case<'_> {
     /// If the scope was narrower than the usual one, the result may need nothing coarser.
     fn another_order(&self) -> Result<Option<String>> {
         let accumulator = self.product.usual_accumulator();
-        let is_legal = self.is_usual(self.product)?;
+        let scope = Scope::with_accumulator(accumulator).with_engines();
+        let is_legal = self.is_legal(self.product, &scope)?;
         Ok(is_legal.then(|| format!("another order or engine with a {accumulator} accumulator")))
+    }
+
+    fn flushing(&self) -> Result<Option<String>> {
+        let scope = self.product.fine_scope().with_optional_flushing();
+        Ok(self.is_legal(self.product, &scope)?.then(|| "subnormals flushed to zero".to_owned()))
     }
 
     fn operands(&self) -> Result<Option<String>> {
@@ -150,8 +161,12 @@ impl Case<'_> {
     }
 
     fn is_usual(&self, product: &Product) -> Result<bool> {
+        self.is_legal(product, &product.fine_scope())
+    }
+
+    fn is_legal(&self, product: &Product, scope: &Scope) -> Result<bool> {
         let bounds =
-            |it: &Product, _: &[()]| Ok(vec![it.usual_bounds(it.is_small(), self.progress)?]);
+            |it: &Product, _: &[()]| Ok(vec![it.bounds_by(scope, it.is_small(), self.progress)?]);
         Ok(self.first_within(product, vec![()], bounds)?.is_some())
     }
 
@@ -179,4 +194,10 @@ impl Case<'_> {
         }
         Ok(ways.into_iter().next())
     }
+}
+
+/// Holds the sums of their members. It gives up where `∞ − ∞` is possible, or one has no numbers.
+fn loose_sum(a: Bound, b: Bound) -> Bound {
+    let is_plain = a.has_numbers() && b.has_numbers() && !a.may_oppose(b);
+    if is_plain { a.plus(b) } else { Bound::ANYTHING }
 }

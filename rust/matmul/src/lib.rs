@@ -20,7 +20,6 @@
 
 mod bounds;
 mod check;
-mod element;
 mod evaluate;
 mod explain;
 mod product;

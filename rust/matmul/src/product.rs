@@ -5,7 +5,7 @@ use exactnet_job::{Result, reject};
 use ndarray::{ArcArray, Array3, ArrayView1, Axis, Ix3, s};
 
 /// Matrices of equal shape, along the first axis. A clone shares the values.
-type Stack = ArcArray<f64, Ix3>;
+pub(crate) type Stack = ArcArray<f64, Ix3>;
 
 /// `a · b + bias`, for each of a stack of matrices. Any of the values may be infinite or NaN.
 ///

@@ -1,13 +1,14 @@
 //! The search for an execution that gives a whole result.
 
-use exactnet_float::same;
 use exactnet_float::simd::Backend;
+use exactnet_float::{lowest_bit, same};
 use exactnet_job::{Progress, Result};
-use exactnet_reduction::{BiasPosition, Execution, Order, Scope};
+use exactnet_reduction::{BiasPosition, Choice, Execution, Order, Scope};
 use exactnet_sums::{cache_block_orders, grouped_orders};
 
 use crate::Product;
 use crate::evaluate::Plan;
+use crate::product::Stack;
 
 /// Elements on which an execution is tried before it is run on all of them.
 const WITNESSES: usize = 32;
@@ -77,10 +78,25 @@ impl Product {
             // With FMA, a sum that starts from zero rounds its first product, as any other does.
             arithmetics.retain(|it| it.bias_position == BiasPosition::Last);
         }
+        if scope.flush_subnormals == Choice::Either && !self.may_have_subnormals() {
+            arithmetics.retain(|it| !it.flush_subnormals);
+        }
         let cached = cache_block_orders(self.terms());
         let orders = Order::FAMILIAR.into_iter().chain(grouped_orders(self.terms())).chain(cached);
         orders
             .flat_map(|order| arithmetics.iter().map(move |it| it.with_order(order.clone())))
             .collect()
+    }
+
+    /// Whether an operand, a product or a sum has a bit below the normal range of the operands or of
+    /// the result. If none has, flushing changes nothing.
+    fn may_have_subnormals(&self) -> bool {
+        let finest = |values: &Stack| {
+            let numbers = values.iter().filter(|x| x.is_finite() && **x != 0.0);
+            numbers.fold(0, |finest, &x| lowest_bit(x).min(finest))
+        };
+        let of_terms =
+            (finest(&self.a) + finest(&self.b)).min(self.bias.as_ref().map_or(0, finest));
+        of_terms < self.format.min_exponent().max(self.result.min_exponent())
     }
 }

@@ -94,16 +94,12 @@ impl NeuronBounder {
             return self.previous.2;
         }
         self.previous.0.clone_from(&self.terms);
-        let Roundings { bias_joins, bias_follows, .. } = self.roundings;
-        let mut result = Bound::EMPTY;
-        if bias_follows || bias == Bound::ZERO {
-            let sum = self.narrowed_sum();
-            result = self.roundings.add_narrow(sum, bias);
-        }
-        if bias_joins && bias != Bound::ZERO {
-            self.terms.push(bias);
-            result = result.hull(self.narrowed_sum());
-        }
+        let (roundings, products) = (self.roundings, self.terms.len());
+        let result = roundings.with_bias(bias, |joining| {
+            self.terms.truncate(products);
+            self.terms.extend((joining != Bound::ZERO).then_some(joining));
+            self.narrowed_sum()
+        });
         (self.previous.1, self.previous.2) = (bias, result);
         result
     }

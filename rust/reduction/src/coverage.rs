@@ -1,11 +1,11 @@
 //! The roundings that cover a scope.
 
 use exactnet_float::{Format, Overflow, Precision, Rounding};
-use exactnet_job::Result;
+use exactnet_job::{Result, reject};
 
 use crate::cutting::Cutting;
 use crate::roundings::Accumulation;
-use crate::{Accumulator, BiasPosition, Choice, Roundings, Scope};
+use crate::{Accumulator, BiasPosition, Choice, DotProductRoundings, Roundings, Scope};
 
 impl Scope {
     /// Roundings that, taken over every tree, include all executions of this scope in any layer.
@@ -17,16 +17,52 @@ impl Scope {
         Ok(roundings.with_short_cuts())
     }
 
+    /// The same for a dot product of values of `format`, whose sum is narrowed to `result`.
+    pub fn dot_product_roundings(
+        &self,
+        format: &Format,
+        result: &Format,
+    ) -> Result<DotProductRoundings> {
+        let plainest = self.plainest();
+        let fixes_part_of_the_tree =
+            self.order.is_some() || self.narrow_every.is_some() || plainest.engine.is_some();
+        if fixes_part_of_the_tree || !self.later_layers.is_empty() {
+            reject!("a product takes one Execution, or a scope of every order");
+        }
+        let wide = plainest.precision(format)?.accumulator;
+        let is_mixed = matches!(self.accumulator, Accumulator::Mixed(_));
+        let sums = Self {
+            accumulator: if is_mixed { self.accumulator } else { Accumulator::Fixed(None) },
+            operands: self.operands.or((wide != *format).then(|| format.without_saturation())),
+            ..self.clone()
+        };
+        let Self { rounding, flush_subnormals, .. } = *self;
+        let narrowing = Self { rounding, flush_subnormals, ..Self::ANY_ORDER }.roundings(result)?;
+        let (bias_joins, bias_follows) = self.bias_joins_or_follows(wide != *result);
+        Ok(DotProductRoundings {
+            sums: sums.roundings(&wide)?,
+            // The bias need not be a value of the result's format, so `f64` could round twice.
+            result: Roundings { bias_joins, bias_follows, holds_products: false, ..narrowing },
+            may_be_finer: is_mixed && wide != *result,
+        })
+    }
+
+    /// Whether the bias may be a term of the sum, and whether it may be added to the narrowed sum.
+    /// Unless `narrows`, a sum has the result's format already.
+    fn bias_joins_or_follows(&self, narrows: bool) -> (bool, bool) {
+        match self.bias_position {
+            Some(BiasPosition::AfterNarrowing) => (false, true),
+            Some(BiasPosition::Last) => (narrows, !narrows),
+            Some(BiasPosition::First | BiasPosition::Leaf) => (true, false),
+            None => (true, narrows),
+        }
+    }
+
     fn of_first_layer(&self, format: &Format) -> Result<Roundings> {
         let Precision { accumulator, operands, operand_rounding, rounding, engine, .. } =
             self.plainest().precision(format)?;
         let is_wider = accumulator != *format;
-        let (bias_joins, bias_follows) = match self.bias_position {
-            Some(BiasPosition::AfterNarrowing) => (false, true),
-            Some(BiasPosition::Last) => (is_wider, !is_wider),
-            Some(BiasPosition::First | BiasPosition::Leaf) => (true, false),
-            None => (true, is_wider),
-        };
+        let (bias_joins, bias_follows) = self.bias_joins_or_follows(is_wider);
         let is_mixed = matches!(self.accumulator, Accumulator::Mixed(_));
         let mut cutting = engine.map(|stepper| Cutting::new(&stepper, false));
         for execution in self.optional_engines(format) {

@@ -152,9 +152,7 @@ impl Roundings {
             self.finish(Bound::between(sum.least.max(-grid.peak), sum.greatest.min(grid.peak)))
         };
         let sum = terms.iter().fold(Bound::ZERO, add);
-        let joined = self.bias_joins.then(|| finish(add(sum, &bias)));
-        let followed = self.bias_follows.then(|| self.add_narrow(finish(sum), bias));
-        joined.into_iter().chain(followed).collect()
+        self.with_bias(bias, |joining| finish(add(sum, &joining)))
     }
 
     /// The same as mixed roundings, for a sum that may overflow. They include the fixed ones.

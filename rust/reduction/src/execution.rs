@@ -184,6 +184,23 @@ impl Execution {
             engine,
         })
     }
+
+    /// The same for a dot product of values of `format`, whose sum is narrowed to `result`.
+    pub fn dot_product_precision(&self, format: &Format, result: &Format) -> Result<Precision> {
+        if !self.later_layers.is_empty() {
+            reject!("a product takes one Execution, not a list");
+        }
+        let own = self.precision(format)?;
+        if own.flush_subnormals && result.min_exponent() > format.min_exponent() {
+            reject!(
+                "flushing needs a result with the range of the operands, {format}, not {result}"
+            );
+        }
+        // The operands' subnormals are not those of the result.
+        let flushed =
+            (own.flush_subnormals && result != format).then(|| format.without_saturation());
+        Ok(Precision { format: *result, operands: own.operands.or(flushed), ..own })
+    }
 }
 
 impl Display for Execution {

@@ -22,6 +22,7 @@ mod coverage;
 mod cut_affine;
 mod cutting;
 mod distance;
+mod dot_product;
 mod execution;
 mod neuron;
 mod order;
@@ -39,6 +40,7 @@ mod tree;
 mod words;
 
 pub use all_orders::NeuronBounder;
+pub use dot_product::DotProductRoundings;
 pub use execution::{BiasPosition, Execution, Narrowed};
 pub use neuron::Neuron;
 pub use order::Order;

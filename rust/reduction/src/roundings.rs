@@ -217,6 +217,24 @@ impl Roundings {
         self.finish(self.widen(self.sum(a, b, bracket)))
     }
 
+    /// The pre-activation, wherever the bias may be added. `narrowed_sum` bounds the sum of the
+    /// products and of the term that it is given, rounded to the format.
+    #[inline]
+    pub(crate) fn with_bias(
+        &self,
+        bias: Bound,
+        mut narrowed_sum: impl FnMut(Bound) -> Bound,
+    ) -> Bound {
+        let mut result = Bound::EMPTY;
+        if self.bias_follows || bias == Bound::ZERO {
+            result = self.add_narrow(narrowed_sum(Bound::ZERO), bias);
+        }
+        if self.bias_joins && bias != Bound::ZERO {
+            result = result.hull(narrowed_sum(bias));
+        }
+        result
+    }
+
     /// The sum of two values of the format, in the format.
     pub(crate) fn add_narrow(&self, a: Bound, b: Bound) -> Bound {
         self.finish(self.sum(a, b, false))
