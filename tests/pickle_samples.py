@@ -108,7 +108,7 @@ SAMPLES = {
     ],
     "audit": lambda: used(en.audit(activation("tanh").perturbed(2), "tanh"), str),
     "bounds": lambda: [
-        en.output_bounds(summing(), [[8, 1, 1]]),
+        en.output_bounds(summing(), [[8, 1, 1]], "any-order"),
         en.sum_bounds([8, 1, 1], SMALL),
         en.estimate_sum_bounds([8, 1, 1], SMALL),
     ],
@@ -136,10 +136,44 @@ SAMPLES = {
         en.ExactnetError("a message"),
         en.ExportError("a message"),
         en.ExportWarning("a message"),
-        importlib.import_module("exactnet._errors").InternalError("a message"),
+        en.InternalError("a message"),
         en.UnexplainedError("a message"),
     ],
+    # The first release has none of the rest.
+    "designer-formats": lambda: [
+        en.Format("binary8p4sf"),
+        en.Format("binary8p3se"),
+        en.Format(exponent_bits=5, fraction_bits=2, bias=22),
+    ],
+    "kernel-arithmetic": lambda: [
+        en.Engine(2, 4),
+        en.Execution(engine="h100"),
+        en.Execution(rounding="up", accumulator="float32", narrow_every=2, narrowed="both"),
+        en.Scope("any-order", accumulator="float32", bias_in_sum=True),
+        en.Scope("hardware"),
+    ],
+    "steps": lambda: [
+        stepped(),
+        en.Elementwise("divide", [2, 4]),
+        stepped().trace([[1, 2]]),
+        activation("x * sigmoid(1.5 * x)"),
+    ],
+    "trained": lambda: [
+        en.Box([0, -1], [0.1, 1]),
+        en.output_bounds(summing(), en.Box([8, 1, 1], [10, 1, 1]), "any-order"),
+        en.verify_classes(stepped(), [[1, 2]]),
+    ],
+    "matmul": lambda: [
+        en.matmul_bounds(*[np.float16([[2048, 1], [1, 1]])] * 2),
+        en.check_matmul(*[np.float16([[1, 2], [3, 4]])] * 3),
+        en.reveal_matmul(lambda a, b: en.matmul(a, b), (2, 4, 2), "float32"),
+    ],
 }
+
+
+def stepped():
+    steps = [en.Elementwise("subtract", [1, 0.5]), ([[1, 2], [0, -1]], [0, 3]), "softplus(x)"]
+    return en.Network.from_steps([*steps, ([[1, 0], [1, 1]], [0, 1]), "relu"], SMALL, (1, 2))
 
 
 def passing():

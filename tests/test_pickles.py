@@ -9,11 +9,14 @@ import tarfile
 
 import pytest
 
-from pickle_samples import SAMPLES, observed
+from pickle_samples import observed
 from support import DATA
 
-with tarfile.open(DATA / "pickles-1.tar.xz") as archive:
-    RELEASED = {entry.name: archive.extractfile(entry).read() for entry in archive}
+RELEASED = {}
+for release in ("pickles-1", "pickles-2"):
+    with tarfile.open(DATA / f"{release}.tar.xz") as archive:
+        RELEASED |= {f"{release}/{it.name}": archive.extractfile(it).read() for it in archive}
+NAMES = [name.removesuffix(".json") for name in RELEASED if name.endswith(".json")]
 
 
 class NotingUnpickler(pickle.Unpickler):
@@ -29,7 +32,7 @@ class NotingUnpickler(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_released_pickle_behaves_as_it_did_and_is_pickled_again_under_public_names(name):
     recorded = json.loads(RELEASED[f"{name}.json"])
     loaded = pickle.loads(RELEASED[f"{name}.pickle"])
@@ -44,5 +47,5 @@ def test_a_released_pickle_behaves_as_it_did_and_is_pickled_again_under_public_n
 @pytest.mark.parametrize("name", ["activations", "audit", "bounds", "networks", "runtimes"])
 def test_a_released_pickle_loads_where_nothing_was_imported_before(name):
     script = "import pickle, sys; pickle.load(sys.stdin.buffer)"
-    contents = RELEASED[f"{name}.pickle"]
+    contents = RELEASED[f"pickles-1/{name}.pickle"]
     subprocess.run([sys.executable, "-c", script], input=contents, check=True)
