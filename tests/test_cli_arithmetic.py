@@ -86,3 +86,27 @@ def test_the_commands_take_arithmetic(tmp_path, monkeypatch, capsys):
     ]:
         assert main(command.split()) == status, command
         assert text in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--fma --bias-position first",
+        "--flush-subnormals",
+        "--rounding up",
+        "--operands float8_e4m3fn",
+        "--engine h100",
+        "--accumulator float32 --bias-position after-narrowing",
+    ],
+)
+@pytest.mark.parametrize("scope", ["", "any-order"])
+def test_eval_prints_no_value_outside_its_bounds(flags, scope, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    layer = np.float16(rng.normal(size=(3, 2))), np.float16(rng.normal(size=3) * [1, 1, 1e-6])
+    en.Network.from_steps([layer], "float16").save("net")
+    np.save("x.npy", np.float16(rng.normal(size=(200, 2)) * 10.0 ** rng.integers(-6, 1, (200, 1))))
+    assert main(f"eval net x.npy --json --bounds {scope} {flags}".split()) == 0
+    facts = json.loads(capsys.readouterr().out)
+    least, y, greatest = (np.array(facts[name]) for name in ("least", "y", "greatest"))
+    assert ((least <= y) & (y <= greatest)).all()

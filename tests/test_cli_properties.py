@@ -46,9 +46,24 @@ def test_the_answer_depends_on_the_format_and_the_scope(verify):
 
 def test_the_form_of_the_competition(verify):
     assert verify("--vnncomp")[:2] == (0, "unsat\n")
-    status, out, err = verify("--vnncomp --format float16")
-    assert (status, out) == (1, "sat\n((X_0 2048.0)\n (X_1 1.0)\n (X_2 1.0)\n (Y_0 2048.0))\n")
+    status, out, err = verify("--vnncomp", violation="(<= Y_0 2050)")
+    assert (status, out) == (1, "sat\n((X_0 2048.0)\n (X_1 1.0)\n (X_2 1.0)\n (Y_0 2050.0))\n")
     assert "refuted" in err
+
+
+def test_sat_needs_a_violation_that_onnx_runtime_shows(verify):
+    """The file is float32, where the sum is 2050 in every order."""
+    status, out, err = verify("--vnncomp --format float16")
+    assert (status, out) == (3, "unknown\n")
+    assert "refuted" in err
+    en.Network.from_steps([([[1, 1, 1]], [0])], "float16").save("net.safetensors")
+    assert verify("--vnncomp", files="net.safetensors p.vnnlib")[:2] == (3, "unknown\n")
+
+
+def test_a_counterexample_lies_in_the_real_box(verify):
+    out = verify("--vnncomp", [(0.1, 0.1), (0, 0), (0, 0)])[1]
+    assert out.startswith("sat\n((X_0 0.1)\n")
+    assert float(out.split()[-1].strip(")")) == float(np.float32(0.1))
 
 
 def test_a_counterexample_is_written_exactly(verify):

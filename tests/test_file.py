@@ -23,6 +23,12 @@ FMT = en.Format("float8_e5m2")
 X = FMT.values(-2, 2)[::9]
 Y = random_targets(FMT, len(X))
 NET = en.construct(X, Y, en.Activation("gelu", FMT))
+PORTABLE = {
+    "kind": "portable",
+    "may_flush_subnormals": False,
+    "accumulator": None,
+    "bias_in_sum": False,
+}
 
 
 @pytest.fixture
@@ -74,7 +80,7 @@ def test_a_band_travels_in_the_file(tmp_path):
 def test_the_layout_is_as_documented(path):
     description, tensors = read_container(path)
     assert description == {
-        "version": 1,
+        "version": 3,
         "format": {
             "exponent_bits": 5,
             "fraction_bits": 2,
@@ -84,8 +90,10 @@ def test_the_layout_is_as_documented(path):
         "activation": [{"kind": "correctly-rounded", "function": "gelu"}],
         "widths": list(NET.widths),
         "flat_output": True,
-        "built_for": "portable",
+        "claim": {"scope": {"named": PORTABLE}, "pieces": False},
     }
+    assert_same_bits(tensors["claim.inputs"].view(FMT.dtype), X)
+    assert_same_bits(tensors["claim.targets"].view(FMT.dtype), Y)
     assert_same_values(tensors["activation.0"].view(FMT.dtype), mpfr.table("gelu", E5M2))
     assert_same_bits(tensors["layers.1.data"].view(FMT.dtype), NET.layers[1].data)
     write_container(path, description, tensors)
@@ -117,6 +125,12 @@ def test_every_truncation_and_flipped_bit_is_refused(path):
         (lambda d, t: t.update({"layers.0.data": np.float32([1])}), "not a vector of U8"),
         (lambda d, t: t["layers.1.indices"].fill(10**6), "layer 1.*column 1000000"),
         (lambda d, t: t["layers.1.data"].fill(0x7E), "layer 1 is nan"),
+        (lambda d, t: t.pop("claim.targets"), 'no tensor "claim.targets"'),
+        (lambda d, t: t["claim.inputs"].fill(0), "claim is damaged.*two targets"),
+        (lambda d, t: d["claim"].update(scope={"executions": []}), "has no execution"),
+        (lambda d, t: d["claim"]["scope"]["named"].update(kind="all"), "unknown scope"),
+        (lambda d, t: d.update(version=2), "do not belong to version 2"),
+        (lambda d, t: d.update(input_limits=True), "must begin by clamping"),
     ],
 )
 def test_a_well_formed_file_with_wrong_contents_is_refused(path, change, message):
@@ -175,11 +189,26 @@ def test_a_file_of_version_1_opens_whole():
     assert (rounded.name, rounded(np.inf), table(-1), sampled(2)) == ("relu", 1, 0, 3)
 
 
+def test_files_of_version_2_open_whole(tmp_path):
+    """The files must never be written again."""
+    stepped = en.load(DATA / "version-2-steps.safetensors")
+    assert stepped([[[1, 2]], [[-1, 4]]]).tolist() == [[3, 6], [5, 7]]
+    constructed = en.load(DATA / "version-2-constructed.safetensors")
+    assert en.verify(constructed, [-1, 0.5, 2], [3, -4, 0.25])
+    assert constructed.format.overflow == "nan"
+    for name, net in {"steps": stepped, "constructed": constructed}.items():
+        net.save(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == (
+            DATA / f"version-2-{name}.safetensors"
+        ).read_bytes()
+
+
 def test_a_file_cannot_vouch_for_its_network(path):
     description, tensors = read_container(path)
     tensors[f"layers.{NET.depth - 1}.data"][0] ^= 0x80
     write_container(path, description, tensors)
     assert en.verify(en.load(path), X, Y).status == "refuted"
+    assert en.verify(en.load(path)).status == "refuted"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")

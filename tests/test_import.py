@@ -282,10 +282,10 @@ def test_an_nnet_file(tmp_path):
     (tmp_path / "net.nnet").write_text(NNET)
     (tmp_path / "net.nnet.gz").write_bytes(gzip.compress(NNET.replace("\n", "\r\n").encode()))
     for name in ("net.nnet", "net.nnet.gz"):
-        # The second point lies outside the file's limits, and is not clamped.
+        # The second point lies outside the file's limits, and is clamped to (8, -2).
         assert en.Network.from_nnet(tmp_path / name)([[1, 2], [17, -2]]).tolist() == [
             [14.5],
-            [89.5],
+            [44.5],
         ]
     plain = en.Network.from_nnet(tmp_path / "net.nnet", "float16", normalize=False)
     assert (plain.format.name, plain([[0, 1]]).item()) == ("float16", 0.75)

@@ -34,14 +34,14 @@ def run(model):
         ("s = LogSoftmax(a) y = Cast<to = 11>(s)", 13, "log-softmax"),
         (f"{ROW} y = Softmax<axis = 1>(c)", 13, "softmax"),
         (f"{SQUARE} y = Softmax(c)", 11, "softmax"),
-        ("s = Softmax(a) y = ArgMax<axis = -1>(s)", 13, "argmax"),
+        ("s = Softmax(a) y = ArgMax<axis = -1>(s)", 13, "argmax of a softmax"),
     ],
 )
 def test_an_onnx_head_has_the_class_of_the_logits(head, opset, kind):
     model = classifier(head, opset)
     assert onnx_reader.read(model, None).head == kind
     classes, y = en.Network.from_onnx(model)(X).argmax(1), run(model).reshape(len(X), -1)
-    assert (classes == (y[:, 0] if kind == "argmax" else y.argmax(1))).all()
+    assert (classes == (y[:, 0] if "argmax" in kind else y.argmax(1))).all()
 
 
 @pytest.mark.parametrize(

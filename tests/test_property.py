@@ -43,7 +43,8 @@ def check(tmp_path):
         path.write_text("\n".join([*lines, *(f"(assert {each})" for each in assertions)]))
         verdict = en.verify_property(net, path, **options)
         if verdict.status == "refuted":
-            assert ((low <= doubles(verdict.input)) & (doubles(verdict.input) <= high)).all()
+            least, greatest = doubles(net.format.round([low, high]))
+            assert ((least <= doubles(verdict.input)) & (doubles(verdict.input) <= greatest)).all()
             again = net([verdict.input], verdict.execution, member=verdict.member)
             assert_same_values(again.ravel(), verdict.got)
         return verdict
@@ -144,9 +145,10 @@ def test_a_box_in_which_both_relus_are_active_cannot_be_left(check):
         ("(> Y_0 1)", None),
         ("(>= Y_0 1.0000000000000000000000001)", None),
         ("(> Y_0 0.9999999999999999999999999)", 1),
-        ("(and (< X_0 1) (> Y_0 0.9995))", 2047 / 2048),
-        ("(and (< X_0 1) (> Y_0 0.99952))", None),
-        ("(and (> X_0 0) (< Y_0 0.0000001))", 2**-24),
+        ("(and (< X_0 0.9997) (> Y_0 0.9995))", 2047 / 2048),
+        ("(and (< X_0 0.9997) (> Y_0 0.99952))", None),
+        ("(and (< X_0 0.9998) (> Y_0 0.99952))", 1),
+        ("(and (> X_0 0) (< Y_0 0.00000001))", 0),
         ("(and (>= Y_0 0.1) (<= Y_0 0.1))", None),
         ("(and (>= (* 3 Y_0) 1.5) (<= (* 0.1 Y_0) 0.05))", 0.5),
         ("(> Y_0 X_0)", None),
@@ -224,10 +226,61 @@ def test_each_box_of_a_disjunction_has_its_own_clauses(check):
     assert check(ONE, [0], [1], either.format(0.75)).input == 0.75
 
 
-def test_a_box_without_values_is_proved_and_says_so(check):
-    for low, high in [(0.1, 0.10001), (1, 0), (1e6, 1e7)]:
-        verdict = check(ONE, [low], [high], "(>= Y_0 0)")
-        assert str(verdict) == "proved: the property's assertions rule out every input in float16"
+@pytest.mark.parametrize("fmt", [np.float16, np.float32, np.float64])
+def test_an_input_that_is_fixed_at_a_decimal_is_its_nearest_value(fmt, check):
+    net = en.Network.from_steps([([[1]], [0])], fmt)
+    for fixed in ["(= X_0 0.1)", "(or (= X_0 0.1) (and (= X_0 0.5) (>= Y_0 1)))"]:
+        assert check(net, [0], [1], fixed, "(>= Y_0 0)").input == fmt("0.1")
+        assert check(net, [0], [1], fixed, f"(not (= Y_0 {decimal(fmt('0.1'))}))")
+    assert "some in the box round" in check(net, [0], [1], "(= X_0 0.1)").reason
+
+
+def test_a_range_covers_all_that_its_numbers_round_to_and_no_more(check):
+    rng = np.random.default_rng(0)
+    for low, width in zip(rng.normal(size=20), 10.0 ** rng.uniform(-6, -2, 20), strict=True):
+        box, (least, greatest) = ([low], [low + width]), np.float16([low, low + width])
+        assert check(ONE, *box, f"(or (< Y_0 {decimal(least)}) (> Y_0 {decimal(greatest)}))")
+        assert check(ONE, *box, f"(<= Y_0 {decimal(least)})").input == least
+        assert check(ONE, *box, f"(>= Y_0 {decimal(greatest)})").input == greatest
+        bounds = en.output_bounds(ONE, en.Box(low, low + width))
+        assert (bounds.least, bounds.greatest) == (least, greatest)
+
+
+def test_a_decimal_next_to_a_tie_is_rounded_both_directly_and_through_float64(check):
+    fixed = "(= X_0 2049.00000000000000000001)"
+    for value in (2048, 2050):
+        assert check(ONE, [0], [4096], fixed, f"(= Y_0 {value})").input == value
+
+
+def test_a_condition_on_several_inputs_holds_before_they_are_rounded(check):
+    """No two float16 values add up to 0.1, but two real numbers do."""
+    net, box = en.Network.from_steps([([[1, 1]], [0])], "float16"), ([0.04] * 2, [0.06] * 2)
+    verdict = check(net, *box, "(= (+ X_0 X_1) 0.1)", "(>= Y_0 0)")
+    assert (verdict.status, verdict.method) == ("unknown", "rounding")
+    assert check(net, *box, "(= (+ X_0 X_1) 0.1)", "(>= Y_0 0.101)")
+    assert not check(net, *box, "(<= (+ X_0 X_1) 0.1)", "(>= Y_0 0.099)")
+
+
+@pytest.mark.parametrize("assertion", ["(>= X_0 2)", "false", "(>= (+ X_0 X_1) 3)"])
+def test_a_property_without_inputs_is_an_error(assertion, check):
+    net = en.Network.from_steps([([[1, 1]], [0])], "float16")
+    with pytest.raises(en.InputError, match="allows no input"):
+        check(net, [0, 0], [1, 1], assertion, "(>= Y_0 0)")
+
+
+def test_a_range_that_overflows_is_an_error(check):
+    for low, high in [(1e6, 1e7), (0, 65520)]:
+        with pytest.raises(en.InputError, match="overflows float16"):
+            check(ONE, [low], [high], "(>= Y_0 70000)")
+        with pytest.raises(en.InputError, match="overflows float16"):
+            en.output_bounds(ONE, en.Box(low, high))
+    assert en.output_bounds(ONE, en.Box(0, math.inf)).greatest == 65504
+
+
+def test_time_may_run_out_while_the_clauses_are_expanded(check):
+    choices = [f"(or (<= Y_0 {-index}) (>= Y_0 {index}))" for index in range(2, 18)]
+    verdict = check(ONE, [0], [1], *choices, timeout=0)
+    assert (verdict.method, verdict.input) == ("timeout", None)
 
 
 def test_time_running_out_says_how_much_is_left(check):

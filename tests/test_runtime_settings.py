@@ -30,18 +30,17 @@ def test_flushing_is_probed_again_after_any_change(monkeypatch):
     net = runtime.construct([1, 2, 3], [7, 2.0**-130, 448], "relu", "bfloat16")
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", True)
     assert runtime.scope("bfloat16").may_flush_subnormals
-    with pytest.raises(en.ExportError, match=r"gives 0.0, not .*, at the input 2.0"):
-        net.to_torch()
-    with pytest.warns(en.ExportWarning, match="may flush subnormals"):
-        pickle.loads(pickle.dumps(net)).to_torch()
+    for each in (net, pickle.loads(pickle.dumps(net))):
+        with pytest.raises(en.ExportError, match=r"input 2.0 .* gives 0.0, not .* flushed"):
+            each.to_torch()
 
 
 def test_a_kernel_is_captured_again_after_any_change(monkeypatch):
     """No setting that the package could know of changes here, only the results."""
     net = en.Runtime("torch").construct([1, 2, 3], TARGETS, "relu", "float32")
-    monkeypatch.setattr(torch.nn.functional, "relu", lambda x, inplace: x.clamp(0, 2.0**100))
-    assert en.Runtime("torch").activation("relu", "float32")(2.0**101) == 2.0**100
-    with pytest.warns(en.ExportWarning, match="its relu differs"):
+    monkeypatch.setattr(torch.nn.functional, "relu", lambda x, inplace: x.clamp(0, 2.0**-100))
+    assert en.Runtime("torch").activation("relu", "float32")(1) == 2.0**-100
+    with pytest.raises(en.ExportError, match="with the runtime's own relu"):
         pickle.loads(pickle.dumps(net)).to_torch()
 
 
@@ -56,7 +55,7 @@ def test_autocast_is_noticed(fmt, cast):
             runtime.construct([1, 2, 3], y, "relu", fmt)
         with pytest.raises(en.ExportError, match="under autocast"):
             net.to_torch()
-        with pytest.warns(en.ExportWarning, match="under autocast"):
+        with pytest.raises(en.ExportError, match="under autocast"):
             pickle.loads(pickle.dumps(net)).to_torch()
         assert runtime.run(net, [1, 2, 3]).dtype.name == cast
 

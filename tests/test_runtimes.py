@@ -179,7 +179,7 @@ def test_a_module_loads_without_this_package(name, dense_limit, tmp_path):
 
 def test_a_runtime_that_flushes_is_noticed():
     runtime, tiny = en.Runtime("torch"), 2.0**-130
-    careless = en.construct([1, 2], [3, 4], en.Activation("relu", "float32"))
+    careless = en.construct([1, 2], [3, tiny], en.Activation("relu", "float32"))
     assert not runtime.scope("float32").may_flush_subnormals
     if not torch.set_flush_denormal(True):
         pytest.skip("this CPU cannot flush")
@@ -190,7 +190,7 @@ def test_a_runtime_that_flushes_is_noticed():
             ValueError, match=r"y\[1\] is .* a subnormal float32 value, and PyTorch"
         ):
             runtime.construct([1, 2], [3, tiny], "relu", "float32")
-        with pytest.warns(en.ExportWarning, match="may flush"):
+        with pytest.raises(en.ExportError, match="subnormals flushed"):
             careless.to_torch()
     finally:
         torch.set_flush_denormal(False)
@@ -211,10 +211,9 @@ def test_a_runtime_that_multiplies_in_tf32_is_noticed(device, monkeypatch):
         monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
     with pytest.raises(ValueError, match="as in TF32, which no scope covers"):
         runtime.construct(x, x, "relu", "float32")
-    with pytest.warns(en.ExportWarning, match="as in TF32"):
-        saved.to_torch(device)
-    with pytest.raises(en.ExportError, match="the export gives"):
-        net.to_torch(device)
+    for each in (net, saved):
+        with pytest.raises(en.ExportError, match="as in TF32"):
+            each.to_torch(device)
 
 
 @pytest.mark.parametrize("name", ["selu", "gelu"])
@@ -227,20 +226,6 @@ def test_a_domain_that_cannot_be_separated_is_refused_with_the_pair(name):
     with pytest.raises(en.NotRepresentable) as caught:
         en.construct(x, np.roll(x, 5), kernel, en.Scope(may_flush_subnormals=True))
     assert caught.value.pair == (0, fmt.least_normal)
-
-
-@pytest.mark.parametrize("export", [en.Network.to_torch, en.Network.to_onnx])
-def test_a_network_for_another_implementation_warns_or_fails(export):
-    skewed = en.Activation("sigmoid", HALF).perturbed(3, "up")
-    x = HALF.values(1, 1.2)
-    wrong = en.construct(x, x[::-1], skewed)
-    with pytest.raises(en.ExportError, match="the export gives"):
-        export(wrong)
-    with pytest.warns(en.ExportWarning, match="its sigmoid differs from a tabulated kernel"):
-        export(en.Network(wrong.layers, skewed))
-    with pytest.warns(en.ExportWarning, match="not constructed for the portable scope"):
-        export(en.construct([1, 2], [3, 4], en.Activation("relu", HALF), "any-order"))
-    assert export(wrong, check=False) is not None
 
 
 def test_a_plain_onnx_model(tmp_path):
@@ -282,3 +267,11 @@ def test_an_onnx_model_above_two_gibibytes_is_refused(tmp_path):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_pytorch_stays_within_the_default_bounds():
+    torch.manual_seed(0)
+    layers = torch.nn.Linear(4, 8), torch.nn.ReLU(), torch.nn.Linear(8, 3)
+    model, x = torch.nn.Sequential(*layers).half(), torch.randn(1000, 4).half()
+    bounds, y = en.output_bounds(en.Network.from_torch(model), x), model(x).numpy(force=True)
+    assert ((bounds.least <= y) & (y <= bounds.greatest)).all()

@@ -49,6 +49,13 @@ def test_clauses_with_one_box_share_a_case(read):
     assert [len(case.clauses) for case in cases] == [3, 3]
 
 
+def test_strings_and_quoted_names_may_hold_anything(read):
+    info = '(set-info :source "a (b; ""c""\n)) d") (set-info :notes |(;\n"|)\n'
+    assert read(info + BOXED) == read(BOXED)
+    with pytest.raises(en.InputError, match='line 4: this " is never closed'):
+        read(info + '(set-info :source "a)')
+
+
 def test_an_empty_box_has_no_case(read):
     assert read(BOXED + "(assert (< X_0 0))") == []
 

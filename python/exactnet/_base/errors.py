@@ -174,21 +174,21 @@ class UnexplainedError(ExactnetError):
 
 
 class ExportError(ExactnetError):
-    """An exported network was run in its runtime, and missed a target of its table.
+    """A constructed network is not proved to give its table in the runtime of an export.
 
     Examples
     --------
     >>> net = en.construct([1, 2, 3], [7, -0.5, 448], en.Activation("relu", "float32"))
     >>> net.to_onnx(activation="tanh")
     Traceback (most recent call last):
-    exactnet.ExportError: ... the export gives ...
+    exactnet.ExportError: ... build it for that runtime with ...
     """
 
 
 class ExportWarning(UserWarning):
-    """A network was exported, but no proof covers it in its runtime. It is a `UserWarning`.
+    """No proof covers an export: it is plain, or its network has no table.
 
-    `Runtime.construct` builds a network that is proved for the runtime.
+    It is a `UserWarning`. `Runtime.construct` builds a network that is proved for the runtime.
 
     Examples
     --------

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-steps", type=float, metavar="N", help="fail above this many steps")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw errors, as in audit.png")
     parser.add_argument("--save", type=Path, metavar="FILE", help="keep the captured activation")
+    options.add_force(parser)
 
 
 def run(arguments: argparse.Namespace) -> Report:
@@ -43,6 +44,8 @@ def run(arguments: argparse.Namespace) -> Report:
     sources = kernels.sources(arguments.kernel) + kernels.sources(arguments.reference)
     for output in filter(None, (arguments.plot, arguments.save)):
         options.check_output(output, *sources)
+    if arguments.save:
+        options.check_replaced(arguments.save, "an activation", arguments)
     if arguments.plot and arguments.save and arguments.plot.resolve() == arguments.save.resolve():
         raise InputError("--plot and --save need a file each")
 

@@ -4,7 +4,7 @@ import argparse
 import time
 from pathlib import Path
 
-from .._arithmetic.execution import Scope
+from .._arithmetic.execution import Scope, native_scope
 from .._arithmetic.format import Format
 from .._base.errors import InputError
 from .._interop.runtime import Runtime
@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     tables.add_table(parser)
     kernels.add_activation(parser, beside_table=True)
     parser.add_argument("-o", "--output", type=Path, required=True, help="the network's file")
+    options.add_force(parser)
     parser.add_argument(
         "--inputs", type=int, metavar="N", help="how many columns are inputs (all but the last)"
     )
@@ -52,6 +53,7 @@ def run(arguments: argparse.Namespace) -> Report:
     expected = () if arguments.inputs is None else (arguments.inputs + 1,)
     table = tables.read(arguments, fmt, expected, MOST_ROWS)
     options.check_output(output, table.path, *kernels.sources(arguments.activation))
+    options.check_replaced(output, "a network", arguments)
     x, y = table.split(arguments.inputs)
 
     start = time.perf_counter()
@@ -71,4 +73,6 @@ def run(arguments: argparse.Namespace) -> Report:
         "network": f"{size}, in {output}",
         "time": f"{seconds:.2f} s to construct and prove",
     }
-    return Report.of(proved(net, points, under), lines, **facts, seconds=seconds, output=output)
+    return Report.of(
+        proved(net, points, native_scope(under)), lines, **facts, seconds=seconds, output=output
+    )

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from .._activation.activation import Activation
-from .._arithmetic.execution import Execution
+from .._arithmetic.execution import Execution, native_scope
 from .._arithmetic.format import Format
 from .._base.errors import InternalError
 from .._proof.construct import construct
@@ -43,5 +43,9 @@ def run(arguments: argparse.Namespace) -> Report:
         "ran": f"{matches:,} of {len(x):,} outputs are exact under {execution}",
     }
     return Report.of(
-        proved(net, len(x), "hardware"), lines, **facts, megabytes=megabytes, seconds=seconds
+        proved(net, len(x), native_scope("hardware")),
+        lines,
+        **facts,
+        megabytes=megabytes,
+        seconds=seconds,
     )

@@ -1,18 +1,19 @@
 """Run a network under one execution, or bound its outputs over all orders."""
 
 import argparse
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._activation.activation import Activation
-from .._arithmetic.execution import SCOPES, Scope
-from .._base.arrays import as_doubles
+from .._arithmetic.execution import SCOPES, Execution, Scope
+from .._base.arrays import Doubles, as_doubles
 from .._base.errors import InputError
 from .._base.limits import MOST_NUMBERS
 from .._network.layer import Elementwise, Layer
 from .._network.network import Network
-from .._proof.output_bounds import output_bounds
+from .._proof.output_bounds import OutputBounds, output_bounds
 from . import kernels, options, tables
 from .report import Exit, Report
 
@@ -25,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--bounds",
         nargs="?",
-        const="any-order",
+        const=True,
         choices=SCOPES,
-        help="also bound each output over a scope; any-order takes --accumulator",
+        help="also bound each output over this execution and a scope (portable)",
     )
     parser.add_argument("--activation", help=f"in place of the network's own: {kernels.HELP}")
     kernels.add_kernel_flags(parser, beside_table=True)
@@ -53,27 +54,44 @@ def run(arguments: argparse.Namespace) -> Report:
     facts: dict[str, Any] = {"status": "done", "execution": execution}
     remarks = []
     if arguments.bounds:
-        wider = execution.accumulator if arguments.bounds == "any-order" else None
-        scope = Scope(arguments.bounds, accumulator=wider)
-        bounds = output_bounds(net, x, scope)
+        scope = _scope(arguments.bounds, execution)
+        bounds = _including(output_bounds(net, x, scope), results["y"])
         results |= {"least": bounds.least, "greatest": bounds.greatest}
         results["nan_possible"] = bounds.nan_possible.astype(float)
         assumptions = _assumptions(net)
         facts |= {"summary": str(bounds), "assumptions": assumptions}
-        remarks = [str(bounds), f"The bounds cover {scope}.", *assumptions]
+        remarks = [str(bounds), f"The bounds cover {scope}; and {execution}.", *assumptions]
     results = {name: values.reshape(shape) for name, values in results.items()}
 
     suffixes = [str(index) for index in range(outputs)] if outputs > 1 else [""]
-    lines = [",".join(name + suffix for name in results for suffix in suffixes)]
+    names = list(results)
+    if net._core.head():
+        names[0], facts["head_left_off"] = "logit", net._core.head()
+    lines = [",".join(name + suffix for name in names for suffix in suffixes)]
     if not arguments.json:
         lines += (",".join(map(repr, row.tolist())) for row in np.column_stack([*results.values()]))
     lines += (f"# {remark}" for remark in remarks)
     return Report(Exit.DONE, "\n".join(lines), facts | results)
 
 
+def _scope(kind: str | bool, execution: Execution) -> Scope:
+    """The scope that was named, or the default one, with what it can take of the execution."""
+    if not isinstance(kind, str):
+        kind = "hardware" if execution.engine else "portable"
+    accumulator = execution.accumulator if kind == "any-order" else None
+    return Scope(kind, execution.flush_subnormals, accumulator)
+
+
+def _including(bounds: OutputBounds, y: Doubles) -> OutputBounds:
+    """No scope has every arithmetic that the flags can state, such as a directed rounding."""
+    least, greatest = np.fmin(bounds.least, y), np.fmax(bounds.greatest, y)
+    nan_possible = bounds.nan_possible | np.isnan(y)
+    return replace(bounds, least=least, greatest=greatest, nan_possible=nan_possible)
+
+
 def _replaced(net: Network, activation: Activation) -> Network:
     if all(isinstance(step, Layer) for step in net.steps):
-        return Network(net.layers, activation)
+        return net._with_steps(list(Network(net.layers, activation).steps), activation)
     if len({step for step in net.steps if isinstance(step, Activation)}) != 1:
         raise InputError(
             "--activation replaces a network's one activation, and this has none or several; "

@@ -26,6 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--activation", help="the stock function, if it cannot be recognised")
     parser.add_argument("--device", default="cpu", help="where the PyTorch module will run")
+    parser.add_argument(
+        "--no-check", action="store_true", help="do not prove the network's table for the runtime"
+    )
+    options.add_force(parser)
 
 
 def run(arguments: argparse.Namespace) -> Report:
@@ -35,14 +39,16 @@ def run(arguments: argparse.Namespace) -> Report:
         raise InputError(
             f"{output} must end in .onnx, or without --plain in .pt2, .pt or .safetensors"
         )
-    net = options.network(arguments)
+    if kind == ".safetensors":
+        options.check_replaced(output, "a network", arguments)
+    net, check = options.network(arguments), not arguments.no_check
     report = Report(Exit.DONE, f"wrote {output}", {"status": "done", "output": output})
     if kind == ".onnx":
-        net.to_onnx(output, plain=arguments.plain, activation=arguments.activation)
+        net.to_onnx(output, plain=arguments.plain, activation=arguments.activation, check=check)
     elif kind == ".safetensors":
         net.save(output)
     else:
-        module = net.to_torch(arguments.device, activation=arguments.activation)
+        module = net.to_torch(arguments.device, activation=arguments.activation, check=check)
         if kind == ".pt2":
             _native.save(str(output), torch_writer.program(module, net.widths[0]))
         else:

@@ -1,18 +1,24 @@
 """Options and input handling that several commands share."""
 
 import argparse
+from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 
+from .._activation.activation import Activation
 from .._arithmetic.execution import SCOPES, Execution, Scope
 from .._arithmetic.format import Format
 from .._arithmetic.order import Order, OrderLike
-from .._base.errors import InputError
+from .._base.errors import InputError, LimitError
 from .._network.domain import Interval
 from .._network.network import Network, load
 
 TORCH_SUFFIXES = (".pt", ".pth")
 _ARITHMETIC = [field.name for field in fields(Execution) if field.name != "order"]
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace a file of another kind")
 
 
 def check_output(output: Path, *inputs: Path) -> None:
@@ -21,6 +27,27 @@ def check_output(output: Path, *inputs: Path) -> None:
         raise InputError(f"{output} is the input itself; choose another file to write")
     if not output.parent.is_dir():
         raise InputError(f"cannot write {output}: there is no folder {output.parent}")
+
+
+def check_replaced(output: Path, kind: str, arguments: argparse.Namespace) -> None:
+    """Our own files may have any name, so only the contents show what would be lost."""
+    if arguments.force or not output.is_file() or not output.stat().st_size:
+        return
+    if _kind_of(output) != kind:
+        raise InputError(
+            f"{output} exists, and is not {kind}; choose another file, or pass --force"
+        )
+
+
+def _kind_of(path: Path) -> str | None:
+    # A network's file also opens as an activation, so it is tried first.
+    with suppress(InputError, LimitError):
+        load(path)
+        return "a network"
+    with suppress(InputError, LimitError):
+        Activation.load(path)
+        return "an activation"
+    return None
 
 
 def add_domain(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +78,10 @@ def add_scope(parser: argparse.ArgumentParser, default: str = "portable") -> Non
         help=f"portable, hardware, any-order, or one order such as pairwise ({default})",
     )
     add_arithmetic(parser)
+
+
+def names_a_scope(arguments: argparse.Namespace) -> bool:
+    return arguments.under is not None or execution(arguments) != Execution()
 
 
 def scope(arguments: argparse.Namespace) -> Scope | Execution:
@@ -110,6 +141,7 @@ def add_network(parser: argparse.ArgumentParser) -> None:
     add("network", type=Path, help="a saved network, or a .onnx, .onnx.gz or .nnet file")
     add("--format", help="round the network to this format, such as bfloat16")
     add("--no-normalize", action="store_true", help="leave out a .nnet file's normalisation")
+    add("--logits", action="store_true", help="ask about the values before a softmax or argmax")
 
 
 def network(arguments: argparse.Namespace) -> Network:
@@ -120,5 +152,7 @@ def network(arguments: argparse.Namespace) -> Network:
         return Network.from_nnet(path, fmt or "float32", normalize=not arguments.no_normalize)
     if arguments.no_normalize:
         raise InputError(f"--no-normalize is for a .nnet file, and {path} is not one")
-    net = Network.from_onnx(path) if kind == ".onnx" else load(path)
+    net = Network.from_onnx(path, logits=arguments.logits) if kind == ".onnx" else load(path)
+    if arguments.logits and net._core.head():
+        net = Network._wrap(net._core.as_imported(None, False))
     return net if fmt is None or Format(fmt) == net.format else net.astype(fmt)

@@ -18,8 +18,12 @@ from .._io.tables import Numeral, Request, Rows, read_rows
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
-def add_table(parser: argparse.ArgumentParser, columns: str = "inputs, then targets") -> None:
-    parser.add_argument("table", type=Path, help=f"CSV, TSV, .npy, .npz or safetensors: {columns}")
+def add_table(
+    parser: argparse.ArgumentParser, columns: str = "inputs, then targets", nargs: str | None = None
+) -> None:
+    parser.add_argument(
+        "table", type=Path, nargs=nargs, help=f"CSV, TSV, .npy, .npz or safetensors: {columns}"
+    )
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--round", action="store_true", help="round its numbers to the format")
     how.add_argument("--bits", action="store_true", help="read its integers as bit patterns")

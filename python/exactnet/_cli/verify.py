@@ -3,6 +3,7 @@
 import argparse
 
 from .._base.errors import InputError
+from .._proof.head import require_outputs
 from .._proof.verify import verify
 from . import options, tables, vnnlib
 from .report import Report, describe
@@ -10,7 +11,7 @@ from .report import Report, describe
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
-    tables.add_table(parser, "inputs, then targets; or a .vnnlib property")
+    tables.add_table(parser, "inputs, then targets (the network's own); or a .vnnlib property", "?")
     options.add_scope(parser)
     vnnlib.add_arguments(parser)
 
@@ -20,6 +21,11 @@ def run(arguments: argparse.Namespace) -> Report:
         return vnnlib.run(arguments)
     under = options.scope(arguments)
     net = options.network(arguments)
+    if arguments.table is None:
+        verdict = verify(net, under=under if options.names_a_scope(arguments) else None)
+        size, facts = describe(net)
+        return Report.of(verdict, {"network": size}, **facts)
+    require_outputs(net, "a table")
     inputs, outputs = net.widths[0], net.widths[-1]
     table = tables.read(arguments, net.format, expected=(inputs + outputs,))
     if (columns := table.values.shape[1]) != inputs + outputs:

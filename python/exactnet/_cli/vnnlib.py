@@ -1,14 +1,10 @@
 """The part of `exactnet verify` that takes a VNN-LIB property in place of a table."""
 
 import argparse
-import math
-from decimal import Decimal
 
-from .._base.arrays import as_doubles
 from .._base.errors import InputError
 from .._proof.property import verify_property
-from .._proof.verdict import Verdict
-from . import options
+from . import options, vnncomp
 from .report import Report, describe
 
 
@@ -24,14 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def is_asked(arguments: argparse.Namespace) -> bool:
     """Whether the file is a property. The flags for the other kind of file are refused."""
-    is_property = options.suffix(arguments.table) == ".vnnlib"
-    for flag in (
-        ("round", "bits", "header", "columns", "decimal") if is_property else ("timeout", "vnncomp")
-    ):
+    path = arguments.table
+    is_property = path is not None and options.suffix(path) == ".vnnlib"
+    misplaced = [] if is_property else [(flag, "a .vnnlib file") for flag in ("timeout", "vnncomp")]
+    if is_property or path is None:
+        misplaced += [
+            (flag, "a table") for flag in ("round", "bits", "header", "columns", "decimal")
+        ]
+    for flag, kind in misplaced:
         value = getattr(arguments, flag)
         if value is not None and (value is not False or flag == "header"):
-            kind = "a table" if is_property else "a .vnnlib file"
-            raise InputError(f"--{flag} is for {kind}, and {arguments.table} is not one")
+            fault = f"{path} is not one" if path else "none is given"
+            raise InputError(f"--{flag} is for {kind}, and {fault}")
     return is_property
 
 
@@ -44,25 +44,5 @@ def run(arguments: argparse.Namespace) -> Report:
     if arguments.vnncomp:
         # That form has no place for the scope, or for the execution that a counterexample needs.
         print(report.text)
-        report.text = _competition_form(verdict)
+        return vnncomp.restated(report, verdict, net, arguments.network, arguments.table)
     return report
-
-
-def _competition_form(verdict: Verdict) -> str:
-    if verdict.status == "proved":
-        return "unsat"
-    if verdict.status == "unknown":
-        return "timeout" if verdict.method == "timeout" else "unknown"
-    pairs = [
-        f"({letter}_{index} {_decimal(value)})"
-        for letter, values in {"X": verdict.input, "Y": verdict.got}.items()
-        for index, value in enumerate(as_doubles(values, letter).ravel().tolist())
-    ]
-    return "sat\n(" + "\n ".join(pairs) + ")"
-
-
-def _decimal(value: float) -> str:
-    """With every digit: a shorter decimal is another real number, and may lie outside the box."""
-    if not math.isfinite(value):
-        return str(value)
-    return f"{value:.1f}" if value.is_integer() else f"{Decimal(value):f}"

@@ -1,17 +1,27 @@
-"""Exports, with a warning where no proof covers them."""
+"""Exports, which prove a constructed network's table again for the runtime that will run it."""
 
+import shlex
 import warnings
+from dataclasses import replace
 from typing import Any
 
 from .. import _native
+from .._activation.activation import Activation
+from .._arithmetic.execution import native_scope
 from .._base.arguments import as_path
-from .._base.errors import ExportWarning, LimitError
+from .._base.errors import ExportError, ExportWarning, InputError, LimitError
+from .._native import MOST_SAMPLED_POINTS
 from .._network.network import Network
+from .._proof.claim import Claim, own_claim, why_tableless
+from .._proof.head import require_outputs
+from .._proof.verify import verify_claim
 from . import onnx_writer, torch_writer
 from .layers import exported_layers
-from .probes import loses_precision, loses_subnormals
 from .runtime import Runtime
 from .stock import exported_name
+
+# They round nothing, so a kernel that agrees with one at every sample is taken to be that function.
+_EXACT_IN_EVERY_RUNTIME = ("identity", "relu")
 
 
 def to_torch(
@@ -19,6 +29,7 @@ def to_torch(
 ) -> Any:
     runtime = Runtime("torch", str(device))
     runtime._format(net.format)
+    require_outputs(net, "an export")
     name = exported_name(net, activation)
     layers = exported_layers(net, dense_limit)
     device = runtime._launcher.device
@@ -32,6 +43,7 @@ def to_onnx(
 ) -> Any:
     runtime = Runtime("onnxruntime")
     runtime._format(net.format)
+    require_outputs(net, "an export")
     name = exported_name(net, activation)
     layers = exported_layers(net, dense_limit)
     if plain and any(layer.columns is not None for layer in layers):
@@ -47,26 +59,56 @@ def to_onnx(
 
 
 def _vet(runtime: Runtime, net: Network, name: str) -> None:
-    """Warn if the network's proof does not cover the runtime, and fail if it is wrong there."""
-    ours, built, doubts = net.activation, net._core.built_for() or "", []
-    # Up to 16 bits every input is compared. So is every input that a sampled kernel was run at.
-    is_compared = net.format.bits <= 16 or ours._core.is_sampled()
-    if count := ours._core.count_departures(runtime.activation(name, net.format)._core):
-        doubts.append(f"its {name} differs from {ours} at {count:,} tried inputs")
-    elif not is_compared and name not in ("identity", "relu"):
-        doubts.append(f"its {name} is not known to be {ours} at every input")
-    # Rebuilding cannot make up for lost precision, so an error names it in place of that advice.
-    cause = ""
-    if loses_precision(runtime._launcher, net.format):
-        cause = f"it multiplies {net.format} in less precision, under autocast or as in TF32"
-        doubts.append(cause)
-    elif (kind := built.removesuffix("-flushing")) not in ("portable", "hardware"):
-        doubts.append(f"it was not constructed for the {runtime._kind_of_scope()} scope")
-    elif (kind, runtime._kind_of_scope()) == ("portable", "hardware") and net.format.bits <= 16:
-        doubts.append("its tensor cores are outside the portable scope; construct for 'hardware'")
-    elif built == kind and loses_subnormals(runtime._launcher, net.format):
-        doubts.append("it may flush subnormals, which the proof does not allow for")
-    if doubts:
-        runtime._confirm(net, name, cause)
-        message = f"no proof covers this network in {runtime._launcher}: {'; '.join(doubts)}"
-        warnings.warn(message, ExportWarning, stacklevel=4)
+    """Fail unless a constructed network gives its table in the runtime."""
+    if claim := own_claim(net):
+        _prove(runtime, net, name, claim)
+        runtime._confirm(net, name, claim.table)
+    elif net._core.lacks_its_table():
+        raise ExportError(
+            f"{why_tableless(net)}, so nothing can be proved of it in {runtime._launcher}; "
+            f"{_remedy(runtime, net, name)}. To export it unchecked, pass check=False or --no-check"
+        )
+    else:
+        warnings.warn(
+            f"no proof covers this network in {runtime._launcher}: it was not constructed for a "
+            f"table, and will run with the runtime's own {name} and order of summation",
+            ExportWarning,
+            stacklevel=4,
+        )
+
+
+def _prove(runtime: Runtime, net: Network, name: str, claim: Claim) -> None:
+    try:
+        scope = native_scope(runtime.scope(net.format))
+    except InputError as error:
+        raise ExportError(str(error)) from None
+    kernel = runtime.activation(name, net.format)
+    if kernel._core.is_sampled() and name in _EXACT_IN_EVERY_RUNTIME:
+        exact = Activation(name, net.format)
+        kernel = kernel if exact._core.count_departures(kernel._core) else exact
+    table = claim.table.core
+    if kernel._core.is_sampled() and (table.has_pieces() or len(table) > MOST_SAMPLED_POINTS):
+        problem = (
+            f"its {name} is known only where it has been run, which limits a proof to "
+            f"{MOST_SAMPLED_POINTS:,} single inputs"
+        )
+    else:
+        verdict = verify_claim(net._with_activation(kernel), replace(claim, scope=scope))
+        if verdict.status == "proved":
+            return
+        problem = f"with the runtime's own {name}, {verdict.reason}"
+    raise ExportError(
+        f"the network is not proved to give its table in {runtime._launcher}: {problem}; "
+        f"{_remedy(runtime, net, name)}"
+    )
+
+
+def _remedy(runtime: Runtime, net: Network, name: str) -> str:
+    elsewhere = runtime.device != "cpu"
+    arguments = f"{runtime.name!r}, {runtime.device!r}" if elsewhere else repr(runtime.name)
+    flags = ["--format", str(net.format), "--activation", name, "--runtime", runtime.name]
+    flags += ["--device", runtime.device] if elsewhere else []
+    return (
+        f"build it for that runtime with en.Runtime({arguments}).construct(x, y, {name!r}, "
+        f"{str(net.format)!r}), or with exactnet construct TABLE {shlex.join(flags)} -o FILE"
+    )

@@ -16,8 +16,8 @@ from .graph import Node, Unsupported
 class Head:
     """What a classifier derives from its `logits`, beginning at `where`.
 
-    `kind` is "softmax", "log-softmax" or "argmax". The first two give scores, with the shape and
-    type of `like`. The last gives one of `labels` for each point.
+    The kinds "softmax" and "log-softmax" give scores, with the shape and type of `like`. The kinds
+    "argmax" and "argmax of a softmax" give one of `labels` for each point.
     """
 
     kind: str
@@ -26,11 +26,15 @@ class Head:
     like: Node
     labels: Array
 
+    @property
+    def is_label(self) -> bool:
+        return self.kind.startswith("argmax")
+
     def refusal(self) -> Unsupported:
         return Unsupported(f"it follows {self.where}, which can only end a model")
 
     def reshaped(self, reshape: Callable[[Node], Node]) -> Self:
-        return self if self.kind == "argmax" else replace(self, like=reshape(self.like))
+        return self if self.is_label else replace(self, like=reshape(self.like))
 
     def logarithm(self) -> Self:
         if self.kind != "softmax":
@@ -52,7 +56,7 @@ def along(kind: str, x: Node | Head, axis: int, where: str, is_to_end: bool = Fa
     """A head along `axis`, or with `is_to_end` along that and all later axes together."""
     if isinstance(x, Node):
         x = Head("", x, where, x, np.arange(_width(x)))
-    if x.kind == "argmax":
+    if x.is_label or (x.kind and kind != "argmax"):
         raise x.refusal()
     shape = x.like.shape or (1,)
     if not -len(shape) <= axis < len(shape):
@@ -63,7 +67,7 @@ def along(kind: str, x: Node | Head, axis: int, where: str, is_to_end: bool = Fa
             f"it works along axis {axis} of the shape {shape}{' and all after it' * is_to_end}, "
             f"and not on the {len(x.labels)} output(s) of one point"
         )
-    return replace(x, kind=kind)
+    return replace(x, kind="argmax of a softmax" if x.kind else kind)
 
 
 def of_two_classes(share: Node, axis: int) -> Head:

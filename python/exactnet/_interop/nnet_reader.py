@@ -1,8 +1,7 @@
 """The NNet format of Julian and others (https://github.com/sisl/NNet): ReLU networks as text."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from collections import deque
+from itertools import islice, pairwise, starmap
 
 import numpy as np
 
@@ -17,51 +16,65 @@ from .steps import Parts, between_layers
 _MOST_BYTES = 2**28
 
 
-class _NNet(NamedTuple):
-    """A file's numbers. `means` and `ranges` have one for each input, then one for all outputs."""
-
-    means: Doubles
-    ranges: Doubles
-    layers: list[tuple[Doubles, Doubles]]
-
-
 def read(path: object, fmt: FormatLike, normalize: bool) -> Parts:
-    fmt, normalize = Format(fmt), as_flag(normalize, "normalize")
-    file = _parse(as_path(path), fmt, normalize)
-    steps = between_layers(file.layers, "relu")
-    if normalize:
-        steps[:0] = (
-            Elementwise("subtract", file.means[:-1]),
-            Elementwise("divide", file.ranges[:-1]),
-        )
-        steps += Elementwise("multiply", file.ranges[-1]), Elementwise("add", file.means[-1])
-    return Parts(steps, fmt, None)
+    fmt, normalize, lines = Format(fmt), as_flag(normalize, "normalize"), _Lines(as_path(path))
+    widths = _widths(lines)
+    lines.cells(None, "an unused flag")
+    before, after = _normalisation(lines, widths[0], fmt if normalize else None)
+    layers = []
+    for index, (inputs, outputs) in enumerate(pairwise(widths)):
+        weights, bias = f"weights of layer {index}", f"a bias of layer {index}"
+        rows = [lines.numbers(inputs, weights, fmt, True) for _ in range(outputs)]
+        biases = [lines.numbers(1, bias, fmt, True) for _ in range(outputs)]
+        layers.append((np.array(rows), np.concatenate(biases)))
+    lines.require_end()
+    steps = [*before, *between_layers(layers, "relu"), *after]
+    return Parts(steps, fmt, None, has_input_limits=bool(before))
 
 
-def _parse(path: str, fmt: Format, normalize: bool) -> _NNet:
-    """The decimals that the network uses are rounded to `fmt`, and the others to float64."""
-    lines, wide = _Lines(path), Format("float64")
-    depth, inputs, outputs, _ = lines.sizes(
-        4, "the numbers of layers, inputs and outputs, and the greatest width"
-    )
-    widths = lines.sizes(depth + 1, "the widths of the layers")
+def _widths(lines: "_Lines") -> list[int]:
+    what = "the numbers of layers, inputs and outputs, and the greatest width"
+    depth, inputs, outputs, _ = lines.sizes(lines.cells(4, what), what)
+    what = "the widths of the layers"
+    # Some writers add a number to this line. The rows of weights confirm the others.
+    widths = lines.sizes(lines.cells(depth + 1, what, surplus=1), what)
     if (widths[0], widths[-1]) != (inputs, outputs):
         raise lines.error(f"the widths must begin with {inputs} and end with {outputs}")
-    lines.cells(None, "an unused flag")
-    # The network does not clamp its inputs, so these two lines are only checked.
-    for end in ("least", "greatest"):
-        lines.numbers(inputs, f"the {end} inputs", wide)
-    means, ranges = (
-        lines.numbers(inputs + 1, f"the {what}", fmt if normalize else wide, normalize)
-        for what in ("means", "ranges")
+    return widths
+
+
+def _normalisation(
+    lines: "_Lines", inputs: int, fmt: Format | None
+) -> tuple[list[Elementwise], list[Elementwise]]:
+    """The steps before the layers and after them. Without a format, the lines are only checked."""
+    # A file without normalisation may have a lone zero on each of these four lines.
+    if lines.skip(["0"] * 4):
+        return [], []
+    held = fmt or Format("float64")
+    # A limit that is past the format's range holds no finite input back.
+    least, greatest = (
+        np.clip(lines.numbers(inputs, f"the {end} inputs", Format("float64")), *_range(held))
+        for end in ("least", "greatest")
     )
-    layers = []
-    for index, (before, after) in enumerate(pairwise(widths)):
-        rows = [lines.numbers(before, f"weights of layer {index}", fmt, True) for _ in range(after)]
-        bias = [lines.numbers(1, f"a bias of layer {index}", fmt, True) for _ in range(after)]
-        layers.append((np.array(rows), np.concatenate(bias)))
-    lines.require_end()
-    return _NNet(means, ranges, layers)
+    if fmt and (least > greatest).any():
+        raise lines.error(f"the greatest of input {np.argmax(least > greatest)} is below its least")
+    means, ranges = (
+        lines.numbers(inputs + 1, f"the {what}", held, bool(fmt)) for what in ("means", "ranges")
+    )
+    if not fmt:
+        return [], []
+    before = {
+        "maximum": fmt.round(least),
+        "minimum": fmt.round(greatest),
+        "subtract": means[:-1],
+        "divide": ranges[:-1],
+    }
+    after = [Elementwise("multiply", ranges[-1]), Elementwise("add", means[-1])]
+    return list(starmap(Elementwise, before.items())), after
+
+
+def _range(fmt: Format) -> tuple[float, float]:
+    return -float(fmt.greatest), float(fmt.greatest)
 
 
 class _Lines:
@@ -70,24 +83,30 @@ class _Lines:
     def __init__(self, path: str) -> None:
         self._path, self._number = path, 0
         lines = (line.strip(", \t") for line in read_text(path, _MOST_BYTES).split("\n"))
-        self._rest: Iterator[tuple[int, str]] = (
+        self._rest = deque(
             (number, line) for number, line in enumerate(lines, 1) if line and line[:2] != "//"
         )
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self._path}, line {self._number}: {message}")
 
-    def cells(self, count: int | None, what: str) -> list[str]:
-        self._number, line = next(self._rest, (0, ""))
-        if not line:
-            raise InputError(f"{self._path} ends where an NNet file has {what}")
-        cells = [cell.strip() for cell in line.split(",")]
-        if count not in (None, len(cells)):
-            raise self.error(f"it has {len(cells)} value(s), where {count} must give {what}")
-        return cells
+    def skip(self, lines: list[str]) -> bool:
+        """Pass over these lines, if they come next."""
+        are_next = [line for _, line in islice(self._rest, len(lines))] == lines
+        for _ in lines if are_next else ():
+            self._rest.popleft()
+        return are_next
 
-    def sizes(self, count: int, what: str) -> list[int]:
-        cells = self.cells(count, what)
+    def cells(self, count: int | None, what: str, surplus: int = 0) -> list[str]:
+        if not self._rest:
+            raise InputError(f"{self._path} ends where an NNet file has {what}")
+        self._number, line = self._rest.popleft()
+        cells = [cell.strip() for cell in line.split(",")]
+        if count is not None and not count <= len(cells) <= count + surplus:
+            raise self.error(f"it has {len(cells)} value(s), where {count} must give {what}")
+        return cells[:count]
+
+    def sizes(self, cells: list[str], what: str) -> list[int]:
         for cell in cells:
             if not (cell.isdecimal() and len(cell) < 10 and int(cell)):
                 raise self.error(f"{brief(cell)} is not a positive integer, among {what}")
@@ -104,6 +123,6 @@ class _Lines:
         return values
 
     def require_end(self) -> None:
-        self._number, line = next(self._rest, (0, ""))
-        if line:
+        if self._rest:
+            self._number = self._rest[0][0]
             raise self.error("the file goes on after its last layer")

@@ -83,7 +83,7 @@ class Operation:
 
     def _after(self, head: Head) -> Head:
         """Only what keeps the order of the scores, or the distinction between the labels."""
-        is_label = head.kind == "argmax"
+        is_label = head.is_label
         match self._kind, self._operands:
             case "Identity" | "ZipMap", [_]:
                 return head

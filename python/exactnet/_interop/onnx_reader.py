@@ -21,7 +21,7 @@ _MOST_BYTES = 2**31
 
 
 def read(source: Any, activation: Replacement) -> Parts:
-    model, constants = _open(source)
+    model, constants = open_model(source)
     ports = [each for each in model.graph.input if each.name not in constants]
     if len(ports) != 1:
         raise InputError(f"the model has {len(ports)} inputs; a network has one")
@@ -75,7 +75,7 @@ def _follow(model: Any, values: dict[str, Value], may_fail: bool = False) -> lis
     return flowing
 
 
-def _open(source: Any) -> tuple[Any, dict[str, Value]]:
+def open_model(source: Any) -> tuple[Any, dict[str, Value]]:
     """The model, and its initializers by name."""
     onnx = require("onnx")
     path = "" if isinstance(source, onnx.ModelProto) else as_path(source)

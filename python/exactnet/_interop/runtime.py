@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._activation.activation import Activation
-from .._arithmetic.execution import Scope
+from .._arithmetic.execution import Scope, native_scope
 from .._arithmetic.format import Format, FormatLike
 from .._base.arguments import as_count, expect
 from .._base.arrays import Array, Doubles, as_doubles, as_rows, place
@@ -18,7 +18,8 @@ from .._base.limits import MOST_NUMBERS, limit_numbers
 from .._base.text import show, show_miss
 from .._network.domain import DomainLike
 from .._network.network import DENSE_LIMIT, Network
-from .._network.targets import TargetsLike
+from .._network.targets import TargetsLike, TargetTable
+from .._proof.claim import Claim
 from .._proof.construct import construct_table, table_to_construct
 from .launchers import Launcher, OnnxLauncher, TorchLauncher
 from .layers import dense_entries, exported_layers
@@ -184,15 +185,15 @@ class Runtime:
         """
         scope, kernel = self.scope(fmt), self.activation(activation, fmt)
         table = table_to_construct(x, y, kernel.format)
-        if scope.may_flush_subnormals and table.rows:
-            self._refuse_subnormals(table.rows, kernel.format)
+        if scope.may_flush_subnormals and not table.core.has_pieces():
+            self._refuse_subnormals(table.rows(), kernel.format)
         net = construct_table(table, kernel, scope, "sparse" if layout is None else layout)
         if layout is None and dense_entries(net) > DENSE_LIMIT:
             with suppress(ConstructionError):
                 net = min(net, construct_table(table, kernel, scope, "compact"), key=dense_entries)
-        net._stock = stock_name(activation)
-        self._confirm(net, net._stock)
-        return net
+        name = stock_name(activation)
+        self._confirm(net, name, table)
+        return Claim(table, native_scope(scope), name).kept_by(net)
 
     def run(self, net: Network, x: ArrayLike, batch_size: int | None = None) -> Array:
         """Export a network, and run it in this runtime with the runtime's own activation.
@@ -262,18 +263,15 @@ class Runtime:
                     f"a subnormal {fmt} value, and {self._launcher} may flush those to zero"
                 )
 
-    def _confirm(self, net: Network, name: str, cause: str = "") -> None:
-        """Run it at the points that it was built for, if those are known."""
-        if net._rows is None:
-            return
-        stride = len(net._rows[0]) * sum(net.widths) // _MOST_CONFIRMED + 1
-        x, y = (each[::stride] for each in net._rows)
+    def _confirm(self, net: Network, name: str, table: TargetTable) -> None:
+        """Run a network that is proved for this runtime, in case the scope misses what it does."""
+        stride = len(table.core) * sum(net.widths) // _MOST_CONFIRMED + 1
+        x, y = (each[::stride] for each in table.rows())
         got = as_doubles(self._run(net, name, x, len(x)), "the export's output")
-        advice = cause or f"build it there with Runtime({self.name!r}).construct"
         for row in np.flatnonzero((got != y).any(axis=1))[:1]:
             raise ExportError(
                 f"in {self._launcher}, the export gives {show_miss(got[row], y[row])}, at the "
-                f"input {show(x[row])}; {advice}"
+                f"input {show(x[row])}, so the runtime's arithmetic is outside the proof's scope"
             )
 
 

@@ -1,7 +1,6 @@
 """From the graph of a model to the steps of a network."""
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -25,12 +24,14 @@ Step: TypeAlias = tuple[Array, Array] | Elementwise | Activation | str
 
 
 class Parts(NamedTuple):
-    """The arguments of `Network.from_steps`, and the kind of `Head` that was left off."""
+    """The arguments of `Network.from_steps`, and what the network is to remember of its model."""
 
     steps: list[Step]
     fmt: Format
     input_shape: Shape | None
     head: str | None = None
+    head_place: str = ""
+    has_input_limits: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,14 +80,10 @@ def parts_of(outputs: list[Node | Head], activation: Replacement) -> Parts:
     found = list(_steps(list(_groups(source, nodes, fmt.dtype)), inputs, fmt))
     steps, fmt = _replaced(found, fmt, activation)
     heads = [each for each in outputs if isinstance(each, Head)]
-    for head in heads[:1]:
-        warnings.warn(
-            f"the head that begins at {head.where} is left off, so the outputs are the logits",
-            stacklevel=4,
-        )
     # Beside scores, a label adds nothing.
-    kind = max((head.kind for head in heads), key=lambda each: each != "argmax", default=None)
-    return Parts(steps, fmt, _point_shape(source.shape, inputs), kind)
+    head = max(heads, key=lambda each: not each.is_label, default=None)
+    described = (head.kind, head.where) if head else ()
+    return Parts(steps, fmt, _point_shape(source.shape, inputs), *described)
 
 
 def _narrowest_format(nodes: list[Node]) -> Format:

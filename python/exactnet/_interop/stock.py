@@ -4,6 +4,7 @@ from .._activation.activation import Activation
 from .._base.errors import InputError
 from .._network.layer import Layer
 from .._network.network import Network
+from .._proof.claim import own_claim
 
 
 def stock_name(activation: Activation | str) -> str:
@@ -29,7 +30,9 @@ def exported_name(net: Network, activation: str | None = None) -> str:
             "only a network with one activation between its layers can be exported or run in a "
             "runtime; this one has other steps, which Network.save keeps"
         )
-    return stock_name((net._stock or net.activation) if activation is None else activation)
+    if activation is None and (claim := own_claim(net)):
+        activation = claim.stock_activation
+    return stock_name(net.activation if activation is None else activation)
 
 
 def stock_call(name: str) -> tuple[str, dict[str, float]]:

@@ -49,14 +49,14 @@ class Interval:
 
 @dataclass(frozen=True, init=False, eq=False)
 class Box:
-    """A range for each input of a network. It stands for the finite values of the format in it.
+    """A range for each input of a network. It covers every value that a number in it rounds to.
 
     Parameters
     ----------
     low, high : array_like
         The ends, both included, shaped as one point. One number serves for every input. They may
-        be any real numbers or infinite, and are moved inwards to float64. Zero stands for both
-        zeros.
+        be any real numbers, and are moved outwards to float64. An infinite end stands for the
+        format's last finite value, and zero for both zeros.
 
     Raises
     ------
@@ -74,23 +74,18 @@ class Box:
     high: Doubles
 
     def __init__(self, low: ArrayLike, high: ArrayLike) -> None:
-        inner = range_ends(low, "low", True), range_ends(high, "high", False)
         outer = range_ends(low, "low", False), range_ends(high, "high", True)
         try:
-            shape = np.broadcast_shapes(inner[0].shape, inner[1].shape)
+            shape = np.broadcast_shapes(outer[0].shape, outer[1].shape)
         except ValueError:
             raise InputError(
-                f"low has shape {inner[0].shape}, but high has {inner[1].shape}"
+                f"low has shape {outer[0].shape}, but high has {outer[1].shape}"
             ) from None
         if (backwards := np.flatnonzero(outer[0] > outer[1])).size:
             at = backwards[0]
             raise InputError(f"{place('low', shape, at)} is above {place('high', shape, at)}")
-        least, greatest = (np.broadcast_to(ends.copy(), shape) for ends in inner)
+        least, greatest = (np.broadcast_to(ends.copy(), shape) for ends in outer)
         vars(self).update(low=least, high=greatest)
-
-    def _ranges(self, inputs: int) -> list[tuple[float, float]]:
-        ranges = list(zip(self.low.ravel().tolist(), self.high.ravel().tolist(), strict=True))
-        return ranges if self.low.ndim else ranges * inputs
 
 
 DomainLike: TypeAlias = Interval | ArrayLike | None

@@ -107,7 +107,7 @@ class LayerValues:
 
 @dataclass(frozen=True, eq=False)
 class Elementwise:
-    """A step of a network that shifts or scales each value by a constant.
+    """A step of a network that shifts, scales or clamps each value by a constant.
 
     The result is rounded to the network's format, so a chain of these steps, such as a batch
     normalisation, rounds once for each operation.
@@ -115,7 +115,8 @@ class Elementwise:
     Parameters
     ----------
     operation : str
-        "add", "subtract", "multiply" or "divide". The constant is the second operand.
+        "add", "subtract", "multiply", "divide", "minimum" or "maximum". The constant is the
+        second operand.
     values : array_like
         One constant for each column, or one for all.
 

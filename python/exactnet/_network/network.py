@@ -1,6 +1,7 @@
 """Networks: running, saving and loading."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Self
@@ -12,7 +13,7 @@ from .. import _native
 from .._activation.activation import Activation
 from .._arithmetic.execution import Execution, Executions, as_executions, native_execution
 from .._arithmetic.format import Format, FormatLike
-from .._base.arguments import as_count, as_path, expect, wrong_type
+from .._base.arguments import as_count, as_flag, as_path, expect, wrong_type
 from .._base.arrays import Array, Doubles, as_doubles, as_rows
 from .._base.errors import InputError
 from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
@@ -60,10 +61,6 @@ class Network:
 
     __module__ = "exactnet"
     _core: _native.Network
-    # The inputs and targets that `construct` was given, unless they were a `Piecewise` rule.
-    _rows: tuple[Doubles, Doubles] | None = None
-    # The stock function that a runtime built it for. A kernel does not show its parameters.
-    _stock: str | None = None
 
     def __init__(
         self, layers: Iterable[LayerLike], activation: Activation | Sequence[Activation | None]
@@ -112,12 +109,34 @@ class Network:
         return self
 
     @classmethod
+    def _imported(
+        cls,
+        steps: Iterable[StepLike],
+        fmt: Format,
+        input_shape: Sequence[int] | None,
+        head: str | None,
+        head_place: str,
+        has_input_limits: bool,
+        logits: bool = False,
+    ) -> Self:
+        net = cls.from_steps(steps, fmt, input_shape)
+        head = None if as_flag(logits, "logits") else head
+        if head:
+            warnings.warn(
+                f"the head that begins at {head_place} is left off, so the outputs are the logits, "
+                "and any question whose answer it could change is refused",
+                stacklevel=3,
+            )
+        return cls._wrap(net._core.as_imported(head, has_input_limits))
+
+    @classmethod
     def from_torch(
         cls,
         model: Any,
         activation: Activation | Mapping[str, Activation] | None = None,
         *,
         input_shape: Sequence[int] | None = None,
+        logits: bool = False,
     ) -> Self:
         """Import a PyTorch module, in its own dtype, by tracing it with `torch.fx`.
 
@@ -130,6 +149,8 @@ class Network:
             As for `from_onnx`.
         input_shape : tuple of int, optional
             The shape of one point, such as (1, 28, 28). By default a point is a row.
+        logits : bool
+            As for `from_onnx`.
 
         Returns
         -------
@@ -138,12 +159,14 @@ class Network:
         Raises
         ------
         InputError
-            If the model cannot be traced, has a hook, or does something that is not supported.
-            The message names the module and the function.
+            If the model cannot be traced, does not match its trace, has a hook, draws random
+            numbers, or does something that is not supported. The message names the module and the
+            function.
 
         Notes
         -----
-        As for `from_onnx`. The model's `forward` is run once, on symbols in place of tensors.
+        As for `from_onnx`. The model's `forward` is traced, and then run on batches of one and two
+        points to confirm the trace. The module is not changed.
 
         Examples
         --------
@@ -155,11 +178,15 @@ class Network:
         """
         from .._interop.torch_reader import read
 
-        return cls.from_steps(*read(model, activation, input_shape)[:3])
+        return cls._imported(*read(model, activation, input_shape), logits=logits)
 
     @classmethod
     def from_onnx(
-        cls, model: Any, activation: Activation | Mapping[str, Activation] | None = None
+        cls,
+        model: Any,
+        activation: Activation | Mapping[str, Activation] | None = None,
+        *,
+        logits: bool = False,
     ) -> Self:
         """Import an ONNX model. No operation is folded into another.
 
@@ -172,6 +199,8 @@ class Network:
             It replaces the model's activation, which is otherwise taken as correctly rounded. For
             a model with several, map their names to replacements. The network then has the
             replacement's format, which must hold the weights.
+        logits : bool
+            Whether your questions are about the values before the model's softmax or argmax head.
 
         Returns
         -------
@@ -183,12 +212,16 @@ class Network:
         InputError
             If the file is damaged, its types disagree, or a node is not supported. The message
             names the node.
+        LimitError
+            If the file is above 2 GiB.
         OSError
             If the file cannot be read.
 
         Notes
         -----
-        A softmax or argmax head is left off with a `UserWarning`, so the outputs are the logits.
+        A softmax or argmax head is left off, so calling the network returns the logits. Unless
+        `logits` is true, that gives a `UserWarning`, and the network refuses any question whose
+        answer the head could change: all but its classes, and comparisons of two probabilities.
         Weights and constants must be finite, and a divisor may not be zero or subnormal.
 
         Examples
@@ -199,7 +232,7 @@ class Network:
         """
         from .._interop.onnx_reader import read
 
-        return cls.from_steps(*read(model, activation)[:3])
+        return cls._imported(*read(model, activation), logits=logits)
 
     @classmethod
     def from_nnet(
@@ -214,8 +247,9 @@ class Network:
         fmt : Format or str
             The network's format. Each decimal is rounded once, to the nearest value.
         normalize : bool
-            Whether the network begins with `(x - mean) / range` and ends with `y * range + mean`,
-            as the file describes. Without them it works in normalised units.
+            Whether the network clamps its inputs to the file's limits, goes on with
+            `(x - mean) / range` and ends with `y * range + mean`, as the format says. Without
+            these steps it works in normalised units.
 
         Returns
         -------
@@ -230,8 +264,8 @@ class Network:
 
         Notes
         -----
-        Inputs are not clamped to the least and greatest values that the file gives. A range of
-        zero is an error, since the network divides by it.
+        A box or a property that goes past the file's limits is refused, since it is most likely in
+        normalised units. A range of zero is an error, since the network divides by it.
 
         Examples
         --------
@@ -243,7 +277,7 @@ class Network:
         """
         from .._interop.nnet_reader import read
 
-        return cls.from_steps(*read(path, fmt, normalize)[:3])
+        return cls._imported(*read(path, fmt, normalize))
 
     @cached_property
     def _activations(self) -> tuple[Activation, ...]:
@@ -420,7 +454,7 @@ class Network:
 
     def _with_steps(self, steps: list[Step], fallback: Activation) -> Self:
         shape, is_flat = self._core.input_shape(), self._core.flat_output()
-        return self._wrap(native_network(steps, fallback, shape, is_flat))
+        return self._wrap(native_network(steps, fallback, shape, is_flat).derived_from(self._core))
 
     def __call__(
         self, x: ArrayLike, under: Execution | Sequence[Execution] | None = None, *, member: int = 0
@@ -600,7 +634,8 @@ class Network:
         dense_limit : int
             With more entries than this in all its matrices, the module gathers from sparse weights.
         check : bool
-            Whether to measure the runtime, and give an `ExportWarning` if no proof covers it.
+            Whether to prove a constructed network's table again, for the runtime's own kernel and
+            arithmetic. Any other network claims nothing, and gets an `ExportWarning`.
 
         Returns
         -------
@@ -611,9 +646,9 @@ class Network:
         ------
         InputError
             If PyTorch lacks the format, the device or the activation, or the network has any step
-            but its layers and one activation between them.
+            but its layers and one activation between them, or lacks its model's head.
         ExportError
-            If the check sees a network that is fresh from `construct` miss a target.
+            If the check does not prove the table, or the network comes from a file without one.
         LimitError
             If the module would have more than 2**28 weights.
 
@@ -705,7 +740,7 @@ def _as_executions(under: object) -> Executions:
 
 
 def load(path: str | os.PathLike[str]) -> Network:
-    """Read a file that `Network.save` wrote. A file carries no proof: `verify` gives one.
+    """Read a file that `Network.save` wrote. It carries no proof: `verify(net)` gives one.
 
     Parameters
     ----------

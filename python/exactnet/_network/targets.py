@@ -98,8 +98,11 @@ class TargetTable:
     core: _native.TargetTable
     input_shape: tuple[int, ...]
     target_shape: tuple[int, ...]
-    # The inputs and targets, unless the table is made of pieces.
-    rows: tuple[Doubles, Doubles] | None
+
+    def rows(self) -> tuple[Doubles, Doubles]:
+        """The inputs and the targets. A piece is represented by its first input."""
+        x, y = self.core.values()
+        return x.reshape(len(self.core), -1), y.reshape(len(self.core), -1)
 
 
 def target_table(
@@ -116,7 +119,7 @@ def target_table(
             limit(min(last - first + 1, fmt._core.count(*ends)), "each piece is a row")
             values = as_rows(y.values, "values")[0]
             core = _native.TargetTable.of_pieces(y.breakpoints, values, ends, fmt._core)
-            return TargetTable(core, (), y.values.shape[1:], rows=None)
+            return TargetTable(core, (), y.values.shape[1:])
         limit(fmt._core.count(*ends))
         x = fmt.values(*ends)
     limit_size(x, "x")
@@ -127,6 +130,4 @@ def target_table(
         targets, y_shape = as_rows(y(given), "the function's result")
     else:
         targets, y_shape = as_rows(y, "y")
-    return TargetTable(
-        _native.TargetTable(inputs, targets, fmt._core), x_shape[1:], y_shape[1:], (inputs, targets)
-    )
+    return TargetTable(_native.TargetTable(inputs, targets, fmt._core), x_shape[1:], y_shape[1:])

@@ -9,6 +9,7 @@ from .._base.arguments import expect
 from .._base.arrays import as_rows
 from .._base.text import show
 from .._network.network import Network
+from .head import class_lead
 from .verdict import Verdict, shaped, with_member
 
 
@@ -16,7 +17,8 @@ def verify_classes(net: Network, x: ArrayLike, under: ScopeLike = "portable") ->
     """Decide at each point whether every execution predicts the same class.
 
     The class is the index of the greatest output. The search for two executions that disagree
-    picks an order for each layer whose rounding errors favour the runner-up.
+    picks an order for each layer whose rounding errors favour the runner-up. If the model's softmax
+    was left off at import, a proof also needs a lead that the softmax cannot round away.
 
     Parameters
     ----------
@@ -54,7 +56,7 @@ def verify_classes(net: Network, x: ArrayLike, under: ScopeLike = "portable") ->
     x = net._points(x)
     net._limit(x)
     rows, scope = as_rows(x, "x")[0], native_scope(under, net.widths[:-1])
-    plainest, found = _native.verify_classes(net._core, rows, scope)
+    plainest, found = _native.verify_classes(net._core, rows, scope, class_lead(net))
     first, covered = found_in(under, plainest), str(scope)
     return [
         _verdict(net, row, shaped(net, rows[row]), each, first, under, covered)
@@ -83,6 +85,13 @@ def _verdict(
         )
         return Verdict("unknown", reason, row, point, predicted)
     execution = found_in(under, run.execution)
+    if np.all(np.delete(run.got, predicted) < run.got[predicted]):
+        reason = (
+            f"at row {row} logit {predicted} is the greatest under {native_scope(execution)}, but "
+            f"it is infinite or so close to another that the model's {net._core.head()}, which "
+            "was left off, may not keep it so"
+        )
+        return Verdict("unknown", reason, row, point, predicted)
     outcome = f"{_outcome(run.got)} under {with_member(net, execution, run.member)}"
     if execution != plainest or run.member:
         outcome = f"the class is {predicted} under {native_scope(plainest)}, but {outcome}"

@@ -12,7 +12,8 @@ from .._base.errors import ConstructionError
 from .._network.domain import DomainLike
 from .._network.network import Network
 from .._network.targets import TargetsLike, TargetTable, target_table
-from .verify import verify_table
+from .claim import Claim
+from .verify import verify_claim
 
 # A row takes one to two kibibytes while its network is built and proved.
 MOST_ROWS = 2**22
@@ -51,7 +52,7 @@ def construct(
     Returns
     -------
     Network
-        Its outputs are shaped as `y`.
+        Its outputs are shaped as `y`. It keeps the table and the scope, in its file too.
 
     Raises
     ------
@@ -91,7 +92,9 @@ def construct_table(
         scope = replace(under, order=Order("left-to-right"))
     is_flat = not table.target_shape
     net = Network._wrap(_native.construct(table.core, core, native_scope(scope), layout, is_flat))
-    if scope is not under and (verdict := verify_table(net, table, under)).status != "proved":
+    if scope is under:
+        return net
+    claim = Claim(table, native_scope(under, net.widths[:-1]))
+    if (verdict := verify_claim(net, claim, under)).status != "proved":
         raise ConstructionError(f"no network was found: the candidate is {verdict}", "verify")
-    net._rows = table.rows
-    return net
+    return claim.kept_by(net)

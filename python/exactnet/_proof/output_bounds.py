@@ -12,6 +12,8 @@ from .._base.arrays import Doubles, as_rows
 from .._base.text import show
 from .._network.domain import Box
 from .._network.network import Network
+from .boxes import rounded_boxes
+from .head import require_outputs
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class OutputBounds:
         return f"{summary}; {self.difference or 'no two executions were found to differ'}"
 
 
-def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "any-order") -> OutputBounds:
+def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "portable") -> OutputBounds:
     """Bound each output in every execution, and look for two executions that differ.
 
     Parameters
@@ -99,8 +101,8 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "any-orde
         Any network.
     x : array_like or Box
         Points, as for calling the network; they may be infinite, but not NaN. Or a box, which
-        stands for every finite value of the format in it.
-    under : str, Scope, Execution or list of Execution, default "any-order"
+        covers every value of the format that a number in it rounds to.
+    under : str, Scope, Execution or list of Execution, default "portable"
         The executions to cover.
 
     Returns
@@ -111,7 +113,8 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "any-orde
     Raises
     ------
     InputError
-        If `x` does not suit the network, or the box holds no value of its format.
+        If `x` does not suit the network, or the network lacks its model's head. Also if a finite
+        end of the box overflows the format, or the box goes past an NNet file's limits.
 
     Examples
     --------
@@ -123,11 +126,11 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "any-orde
     >>> bounds.least, bounds.greatest
     (array([[0.]]), array([[6.]]))
     """
-    core = expect(net, Network, "net")._core
-    scope = native_scope(under, net.widths[:-1])
+    require_outputs(expect(net, Network, "net"), "the bounds")
+    core, scope = net._core, native_scope(under, net.widths[:-1])
     shape: tuple[int, ...] = (1,)
     if isinstance(x, Box):
-        bounds = _native.box_bounds(core, x._ranges(net.widths[0]), scope)
+        bounds = _native.box_bounds(core, _ranges(net, x), scope)
     else:
         x = net._points(x)
         net._limit(x)
@@ -142,3 +145,10 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "any-orde
         )
     least, greatest = bounds.least.reshape(shape), bounds.greatest.reshape(shape)
     return OutputBounds(least, greatest, bounds.nan_possible.reshape(shape), difference)
+
+
+def _ranges(net: Network, box: Box) -> list[tuple[float, float]]:
+    ends = np.stack([box.low, box.high]).reshape(2, 1, -1)
+    ends = np.where(np.isinf(ends), np.copysign(float(net.format.greatest), ends), ends)
+    low, high = ends if box.low.ndim else np.repeat(ends, net.widths[0], axis=-1)
+    return rounded_boxes(net, low, high)[0]

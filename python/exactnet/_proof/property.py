@@ -2,17 +2,18 @@
 
 import math
 import os
-import time
 
 from .. import _native
 from .._arithmetic.execution import ScopeLike, found_in, native_scope
-from .._base.arguments import expect
+from .._base.arguments import as_path, expect
 from .._base.arrays import as_number
+from .._base.deadline import Deadline, OutOfTime
 from .._base.errors import InputError
 from .._base.text import show
 from .._network.network import Network
+from .query import Found, Query
 from .verdict import Verdict, shaped, with_member
-from .vnnlib import End, Inequality, read_property
+from .vnnlib import Case, read_property
 
 _STOPS = {
     "timeout": "time ran out",
@@ -29,9 +30,10 @@ def verify_property(
 ) -> Verdict:
     """Decide whether any input and execution give the violation that a VNN-LIB file describes.
 
-    The inputs are the finite values of the network's format that the file allows. Its decimals
-    are exact real numbers. An output that is NaN at such an input is a violation. The two zeros
-    are equal, and so are two infinities of one sign.
+    The file's decimals are exact real numbers. The inputs are the values of the network's format
+    that the real inputs in the file round to, so `X_0 = 0.1` means the value nearest to 0.1. An
+    output that is NaN at such an input is a violation. The two zeros are equal, and so are two
+    infinities of one sign.
 
     Parameters
     ----------
@@ -50,13 +52,15 @@ def verify_property(
         "Proved" means that there is no violation. "Refuted" has an `input` at which `execution`
         gives the outputs `got`. "Unknown" says how much of the box is left, and has an `input`
         from there. Its `method` is "timeout", "limit" if there were too many boxes, or "rounding"
-        if single inputs came too close to a violation for the bounds to tell.
+        if single inputs came too close to a violation for the bounds to tell. There is no `input`
+        if time ran out while the file was read.
 
     Raises
     ------
     InputError
-        If the file is not VNN-LIB, names a variable that the network lacks, or leaves an input
-        unbounded.
+        If the file is not VNN-LIB, names a variable that the network lacks, leaves an input
+        unbounded, or allows no input at all. Also if a range overflows the format or goes past an
+        NNet file's limits, or a head that was left off at import could change the answer.
     LimitError
         If it expands to more than 100,000 clauses.
     OSError
@@ -81,22 +85,41 @@ def verify_property(
     seconds = math.inf if timeout is None else as_number(timeout, "timeout")
     if not seconds >= 0:
         raise InputError(f"timeout is {timeout}; it must be a number of seconds, or None")
-    deadline, scope = time.monotonic() + seconds, native_scope(under, net.widths[:-1])
-    cases = [
-        (
-            [
-                (_end(low, True), _end(high, False))
-                for low, high in zip(case.low, case.high, strict=True)
-            ],
-            [[_in_integers(each) for each in clause] for clause in case.clauses],
-        )
-        for case in read_property(path, net.widths[0], net.widths[-1])
-    ]
-    found = _native.verify_property(net._core, cases, scope, deadline - time.monotonic())
+    deadline, scope = Deadline(seconds), native_scope(under, net.widths[:-1])
+    no_inputs = InputError(
+        f"{as_path(path)} allows no input: its assertions contradict one another"
+    )
+    try:
+        if not (cases := read_property(path, net.widths[0], net.widths[-1], deadline)):
+            raise no_inputs
+        query = Query(net, cases, scope, deadline)
+        found = query.search_possible()
+        if isinstance(found, _native.PropertyProof) and query.may_lack_inputs():
+            match query.search_inputs():
+                case _native.PropertyProof():
+                    raise no_inputs
+                case _native.PropertyDoubt() as doubt:
+                    found = doubt
+        elif isinstance(found, _native.Counterexample) and query.is_approximate:
+            if isinstance(certain := query.search_certain(), _native.PropertyProof):
+                return _too_close(net, found)
+            found = certain
+    except OutOfTime:
+        return Verdict("unknown", "time ran out while the property was read", method="timeout")
+    return _verdict(net, found, cases, scope, under)
+
+
+def _too_close(net: Network, found: _native.Counterexample) -> Verdict:
+    head = net._core.head()
+    cause = f"the model's {head}, which was left off, rounds" if head else "real inputs round to it"
+    reason = f"whether the input {show(found.input)} gives a violation depends on how {cause}"
+    return Verdict("unknown", reason, input=shaped(net, found.input), method="rounding")
+
+
+def _verdict(
+    net: Network, found: Found, cases: list[Case], scope: _native.Scope, under: ScopeLike
+) -> Verdict:
     if isinstance(found, _native.PropertyProof):
-        if not found.boxes:
-            reason = f"the property's assertions rule out every input in {net.format}"
-            return Verdict("proved", reason)
         return Verdict(
             "proved",
             f"no input in the box gives a violation or NaN, in {net.format} with "
@@ -111,25 +134,11 @@ def verify_property(
             f"box is left, as {near} the input {show(found.input)}, over {scope}"
         )
         return Verdict("unknown", reason, input=point, method=found.stop)
-    execution = found_in(under, found.execution)
+    execution, logits = found_in(under, found.execution), "the logits " if net._core.head() else ""
+    rounded = "" if cases[found.row].contains(found.input) else ", to which some in the box round,"
     reason = (
-        f"at the input {show(found.input)} the network gives {show(found.got)}, which is a "
-        f"violation, under {with_member(net, execution, found.member)}"
+        f"at the input {show(found.input)}{rounded} the network gives {logits}{show(found.got)}, "
+        f"which is a violation, under {with_member(net, execution, found.member)}"
     )
     got = shaped(net, found.got)
     return Verdict("refuted", reason, None, point, None, got, execution, found.member)
-
-
-def _end(end: End, is_low: bool) -> float:
-    """The outermost float64 that the end allows."""
-    below, above = _native.bracket_ratio(*end.value.as_integer_ratio())
-    if end.is_strict and below == above:
-        return math.nextafter(below, math.inf if is_low else -math.inf)
-    return above if is_low else below
-
-
-def _in_integers(inequality: Inequality) -> tuple[list[tuple[int, int]], int, bool]:
-    terms, limit = inequality.terms, inequality.limit
-    scale = math.lcm(limit.denominator, *(coefficient.denominator for _, coefficient in terms))
-    whole = [(variable, int(coefficient * scale)) for variable, coefficient in terms]
-    return whole, int(limit * scale), inequality.is_strict

@@ -8,13 +8,14 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from .._base.arguments import brief
+from .._base.deadline import Deadline
 from .._base.errors import InputError, LimitError
 
 _MOST_DEPTH = 100
 # Enough to write any float64 exactly.
 _MOST_DIGITS = 2000
 _MOST_BITS = 2**15
-_TOKEN = re.compile(r";.*|[()\n]|\|[^|\n]*\||[^\s();]+")
+_TOKEN = re.compile(r""";.*|[()\n]|\|[^|]*\||"[^"]*"|[^\s();|"]+|[|"]""")
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE]([-+]?\d+))?", re.ASCII)
 _VARIABLE = re.compile(r"([XY])_(0|[1-9]\d{0,17})", re.ASCII)
 _IGNORED = ("set-logic", "set-info", "set-option", "check-sat", "get-model", "exit")
@@ -59,15 +60,16 @@ class _List:
 _Sum: TypeAlias = dict[int | None, Fraction]
 
 
-def parse(text: str, source: str, inputs: int, outputs: int) -> All:
+def parse(text: str, source: str, inputs: int, outputs: int, deadline: Deadline) -> All:
     """What the text asserts about a network with so many inputs and outputs."""
-    parser = _Parser(source, inputs, outputs)
+    parser = _Parser(source, inputs, outputs, deadline)
     assertions = [part for command in parser.commands(text) for part in parser.run(command)]
     return All(tuple(assertions))
 
 
 class _Parser:
-    def __init__(self, source: str, inputs: int, outputs: int) -> None:
+    def __init__(self, source: str, inputs: int, outputs: int, deadline: Deadline) -> None:
+        self._deadline = deadline
         self._source, self._counts = source, {"X": inputs, "Y": outputs}
         self._variables: dict[str, int] = {}
 
@@ -77,10 +79,14 @@ class _Parser:
     def commands(self, text: str) -> Iterator[_List]:
         line, unclosed = 1, list[_List]()
         for match in _TOKEN.finditer(text):
+            self._deadline.tick()
             token = match[0]
+            line += token.count("\n")
             if token[0] in ";\n":
-                line += token == "\n"
-            elif token == "(":
+                continue
+            if token in '|"':
+                raise self._error(line, f"this {token} is never closed")
+            if token == "(":
                 unclosed.append(_List(line, []))
                 if len(unclosed) > _MOST_DEPTH:
                     message = f"parentheses nest deeper than the limit, {_MOST_DEPTH}"
@@ -127,6 +133,7 @@ class _Parser:
 
     def _formula(self, item: _List | str, line: int, is_negated: bool) -> Formula:
         """Negations are moved inwards, into the inequalities."""
+        self._deadline.tick()
         if isinstance(item, str):
             if item not in ("true", "false"):
                 raise self._error(line, f"{brief(item)} stands where a comparison is needed")

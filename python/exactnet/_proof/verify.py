@@ -1,19 +1,22 @@
 """Proving or refuting that a network reproduces a table."""
 
 from .. import _native
-from .._arithmetic.execution import ScopeLike, as_scope, found_in, native_scope
-from .._base.arguments import expect
+from .._arithmetic.execution import ScopeLike, found_in
 from .._base.text import show, show_miss
-from .._network.domain import DomainLike, Interval
+from .._network.domain import DomainLike
 from .._network.network import Network
-from .._network.targets import TargetsLike, TargetTable, target_table
+from .._network.targets import TargetsLike
+from .claim import Claim, asked_claim
 from .verdict import Verdict, shaped, with_member
 
 
-def verify(net: Network, x: DomainLike, y: TargetsLike, under: ScopeLike = "portable") -> Verdict:
+def verify(
+    net: Network, x: DomainLike = None, y: TargetsLike | None = None, under: ScopeLike | None = None
+) -> Verdict:
     """Decide whether a network gives a table's targets exactly, in every execution of a scope.
 
-    It works on any network, however that was made. `-0` and `+0` count as equal, and an output of
+    It works on any network, however that was made. Without `x` and `y`, it checks a constructed
+    network against the table that it was built for. `-0` and `+0` count as equal, and an output of
     NaN misses every target.
 
     Parameters
@@ -22,10 +25,11 @@ def verify(net: Network, x: DomainLike, y: TargetsLike, under: ScopeLike = "port
         The network to check.
     x : array_like, Interval or None
         The inputs, as for `construct`. They must be finite.
-    y : array_like, callable or Piecewise
+    y : array_like, callable or Piecewise, optional
         The targets, as for `construct`. They may be infinite, but not NaN.
-    under : str, Scope, Execution or list of Execution
-        The executions to cover. A list has one for each layer.
+    under : str, Scope, Execution or list of Execution, optional
+        The executions to cover. A list has one for each layer. The default is "portable" for a
+        given table, and for the network's own table it is the scope that it was built for.
 
     Returns
     -------
@@ -40,6 +44,7 @@ def verify(net: Network, x: DomainLike, y: TargetsLike, under: ScopeLike = "port
         If two rows give one input different targets.
     InputError
         If the table is empty, has a number that is not allowed, or does not fit the network.
+        Also if there is no table, or the network lacks its model's head.
 
     Examples
     --------
@@ -51,23 +56,26 @@ def verify(net: Network, x: DomainLike, y: TargetsLike, under: ScopeLike = "port
     >>> verdict = en.verify(net, [[2048, 1]], [0])
     >>> verdict.status, float(verdict.got)
     ('refuted', 1.0)
+    >>> en.verify(en.construct([1, 2], [7, -0.5], en.Activation("relu", "float16"))).status
+    'proved'
     """
-    expect(net, Network, "net")
-    points = x if x is None or isinstance(x, Interval) else net._points(x)
-    return verify_table(net, target_table(points, y, net.format), under)
+    return verify_claim(net, asked_claim(net, x, y, under), under)
 
 
-def verify_table(net: Network, table: TargetTable, under: ScopeLike) -> Verdict:
-    scope = as_scope(under)
-    found = _native.verify(net._core, table.core, native_scope(scope, net.widths[:-1]))
+def verify_claim(net: Network, claim: Claim, under: ScopeLike | None = None) -> Verdict:
+    """`under` is the claim's scope as the user gave it, if they did."""
+    table = claim.table
+    found = _native.verify(net._core, table.core, claim.scope)
     if isinstance(found, _native.Proof):
-        return proved(net, found.points, scope)
+        return proved(net, found.points, claim.scope)
 
     at, targets = f"at the input {show(found.input)}", table.core.targets(found.row)
-    row, point = found.row if table.rows else None, shaped(net, found.input, table.input_shape)
+    row = None if table.core.has_pieces() else found.row
+    point = shaped(net, found.input, table.input_shape)
     expected = shaped(net, targets, table.target_shape)
     if isinstance(found, _native.Counterexample):
-        execution, miss = found_in(scope, found.execution), show_miss(found.got, targets)
+        execution = found_in("portable" if under is None else under, found.execution)
+        miss = show_miss(found.got, targets)
         reason = f"{at} the network gives {miss}, under {with_member(net, execution, found.member)}"
         got = shaped(net, found.got, table.target_shape)
         return Verdict("refuted", reason, row, point, expected, got, execution, found.member)
@@ -75,15 +83,15 @@ def verify_table(net: Network, table: TargetTable, under: ScopeLike) -> Verdict:
     reason = (
         f"{at}, output {found.output} should be {show(targets[found.output])} and is bounded only "
         f"by [{bounds.least!r}, {bounds.greatest!r}]{' or NaN' if bounds.nan_possible else ''} "
-        f"over {native_scope(scope)}; no execution was found that is sure to miss it"
+        f"over {claim.scope}; no execution was found that is sure to miss it"
     )
     return Verdict("unknown", reason, row, point, expected)
 
 
-def proved(net: Network, points: int, under: ScopeLike) -> Verdict:
+def proved(net: Network, points: int, scope: _native.Scope) -> Verdict:
     inputs = "its one input" if points == 1 else f"all {points:,} inputs"
     return Verdict(
         "proved",
         f"the network gives the table's targets at {inputs}, in {net.format} with "
-        f"{net._activation_names()} as the activation, under {native_scope(under)}",
+        f"{net._activation_names()} as the activation, under {scope}",
     )

@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import chain, product
+from functools import cached_property
+from itertools import product
 from typing import TypeAlias
 
 from .._base.arguments import as_path
+from .._base.deadline import Deadline
 from .._base.errors import InputError, LimitError
 from .._base.files import read_text
 from .smtlib import All, Formula, Inequality, Some, parse
@@ -29,6 +31,14 @@ class End:
     value: Fraction
     is_strict: bool
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """A fraction is slow to hash, and one end may belong to many thousands of boxes."""
+        return hash(self.value)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -41,20 +51,31 @@ class Case:
     high: tuple[End, ...]
     clauses: tuple[Clause, ...]
 
+    def contains(self, point: Iterable[float]) -> bool:
+        return all(
+            (low.value < x or (low.value == x and not low.is_strict))
+            and (x < high.value or (x == high.value and not high.is_strict))
+            for x, low, high in zip(point, self.low, self.high, strict=True)
+        )
+
 
 # Ends by (input, whether it is the high end).
 _Ends: TypeAlias = dict[tuple[int, bool], End]
+# The clauses of each box. A box has only the ends that are tighter than the common ones.
+_Boxes: TypeAlias = dict[frozenset[tuple[tuple[int, bool], End]], list[Clause]]
 
 
-def read_property(path: str | os.PathLike[str], inputs: int, outputs: int) -> list[Case]:
+def read_property(
+    path: str | os.PathLike[str], inputs: int, outputs: int, deadline: Deadline | None = None
+) -> list[Case]:
     """The cases whose union is the violation that the file describes, one for each box.
 
     There are none if the assertions about the inputs contradict one another.
     """
-    name = as_path(path)
-    parts = list(_conjuncts(parse(read_text(name, _MOST_BYTES), name, inputs, outputs)))
+    name, deadline = as_path(path), deadline or Deadline()
+    parts = list(_conjuncts(parse(read_text(name, _MOST_BYTES), name, inputs, outputs, deadline)))
     # Most bounds hold in every clause, so they are kept out of the expansion.
-    common = _tightened({}, (part for part in parts if _is_bound(part, inputs)))
+    common = _tightened({}, (_end(part) for part in parts if _is_bound(part, inputs)))
     rest = All(tuple(part for part in parts if not _is_bound(part, inputs)))
     count, length = _size(rest)
     if count > _MOST_CLAUSES or length > _MOST_INEQUALITIES:
@@ -64,22 +85,17 @@ def read_property(path: str | os.PathLike[str], inputs: int, outputs: int) -> li
         )
     if _is_empty(common, {}):
         return []
-
-    boxes: dict[frozenset[tuple[tuple[int, bool], End]], list[Clause]] = {}
-    for clause in _clauses(rest):
-        own = _tightened(common, (each for each in clause if _is_bound(each, inputs)))
-        if not _is_empty(own, common):
-            conditions = tuple(each for each in clause if not _is_bound(each, inputs))
-            boxes.setdefault(frozenset(own.items()), []).append(conditions)
+    boxes = _expanded(rest, common, inputs, deadline)
     if 2 * inputs * len(boxes) > _MOST_INEQUALITIES:
         raise LimitError(
             f"{name} expands to {len(boxes):,} boxes of {inputs:,} inputs; the limit is "
             f"{_MOST_INEQUALITIES:,} ends in all"
         )
-    return [
-        Case(*_corners(common | dict(own), inputs, name), tuple(clauses))
-        for own, clauses in boxes.items()
-    ]
+    cases = []
+    for own, clauses in boxes.items():
+        deadline.tick(inputs)
+        cases.append(Case(*_corners(common | dict(own), inputs, name), tuple(clauses)))
+    return cases
 
 
 def _conjuncts(formula: Formula) -> Iterator[Formula]:
@@ -110,26 +126,48 @@ def _size(formula: Formula) -> tuple[int, int]:
     return count, length
 
 
-def _clauses(formula: Formula) -> list[Clause]:
-    """The disjunctive normal form."""
+def _expanded(formula: Formula, common: _Ends, inputs: int, deadline: Deadline) -> _Boxes:
+    """The disjunctive normal form, without the boxes that are empty."""
     if isinstance(formula, Inequality):
-        return [(formula,)]
+        if not _is_bound(formula, inputs):
+            return {frozenset(): [(formula,)]}
+        ends = _tightened(common, [_end(formula)])
+        return {} if _is_empty(ends, common) else {frozenset(ends.items()): [()]}
     # A false part may stand beside others that are far too large to expand.
     if not _size(formula)[0]:
-        return []
-    parts = [_clauses(part) for part in formula.parts]
-    if isinstance(formula, Some):
-        return list(chain.from_iterable(parts))
-    return [tuple(chain.from_iterable(choice)) for choice in product(*parts)]
+        return {}
+    boxes: _Boxes = {frozenset(): [()]} if isinstance(formula, All) else {}
+    for part in formula.parts:
+        others = _expanded(part, common, inputs, deadline)
+        if isinstance(formula, All):
+            boxes = _intersected(boxes, others, deadline)
+            continue
+        for box, clauses in others.items():
+            boxes.setdefault(box, []).extend(clauses)
+    return boxes
 
 
-def _tightened(known: _Ends, bounds: Iterable[Formula]) -> _Ends:
-    """The ends that `bounds` give, where they are tighter than the `known` ones."""
+def _intersected(first: _Boxes, second: _Boxes, deadline: Deadline) -> _Boxes:
+    boxes: _Boxes = {}
+    for (box, clauses), (other, other_clauses) in product(first.items(), second.items()):
+        deadline.tick(1 + len(box) + len(clauses) * len(other_clauses))
+        known = dict(box)
+        if not _is_empty(tighter := _tightened(known, other), known):
+            both = frozenset((known | tighter).items())
+            boxes.setdefault(both, []).extend(a + b for a, b in product(clauses, other_clauses))
+    return boxes
+
+
+def _end(bound: Formula) -> tuple[tuple[int, bool], End]:
+    assert isinstance(bound, Inequality)
+    ((variable, coefficient),) = bound.terms
+    return (variable, coefficient > 0), End(bound.limit / coefficient, bound.is_strict)
+
+
+def _tightened(known: _Ends, others: Iterable[tuple[tuple[int, bool], End]]) -> _Ends:
+    """The tightest of the `others`, where they are tighter than the `known` ends."""
     ends: _Ends = {}
-    for bound in bounds:
-        assert isinstance(bound, Inequality)
-        ((variable, coefficient),) = bound.terms
-        key, end = (variable, coefficient > 0), End(bound.limit / coefficient, bound.is_strict)
+    for key, end in others:
         old = ends.get(key) or known.get(key)
         if old is None or _tightness(end, key[1]) > _tightness(old, key[1]):
             ends[key] = end

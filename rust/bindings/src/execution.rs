@@ -151,15 +151,15 @@ impl Scope {
         may_flush: bool,
         accumulator: Option<&Format>,
         bias_in_sum: bool,
-    ) -> Self {
-        let scope = match accumulator {
-            Some(accumulator) => exactnet::Scope::with_accumulator(accumulator.0),
-            None if kind == "any-order" => exactnet::Scope::ANY_ORDER,
-            None => exactnet::Scope::PORTABLE,
+    ) -> PyResult<Self> {
+        let (kind, accumulator) = (guarded(|| kind.parse())?, accumulator.map(|format| format.0));
+        let named = exactnet::NamedScope {
+            kind,
+            may_flush_subnormals: may_flush,
+            accumulator,
+            bias_in_sum,
         };
-        let scope = if bias_in_sum { scope.with_bias_in_the_sum() } else { scope };
-        let scope = if kind == "hardware" { scope.with_engines() } else { scope };
-        Self(if may_flush { scope.with_optional_flushing() } else { scope })
+        Ok(Self(named.into()))
     }
 
     /// The same arithmetic, whatever the tree.

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use exactnet::{Layer, NetworkStep, Trees};
+use exactnet::{Claim, Layer, NetworkStep, Origin, Trees};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -125,8 +125,60 @@ impl Network {
         guarded(|| self.0.require_evaluable(&x.0))
     }
 
-    fn built_for(&self) -> Option<&str> {
-        self.0.built_for()
+    /// The table, the scope, and the runtime's function that it was built for.
+    fn claim(&self) -> Option<(Table, Scope, Option<String>)> {
+        let claim = self.0.origin().claim.as_ref()?;
+        Some((
+            Table(claim.table.clone()),
+            Scope(claim.scope().clone()),
+            claim.stock_activation.clone(),
+        ))
+    }
+
+    fn with_claim(
+        &self,
+        py: Python,
+        table: &Table,
+        scope: &Scope,
+        stock_activation: Option<String>,
+    ) -> PyResult<Self> {
+        job::run_alone(py, |_| {
+            let mut claim = Claim::new(table.0.clone(), scope.0.clone())?;
+            claim.stock_activation = stock_activation;
+            let origin = Origin { claim: Some(claim), built_for: None, ..self.0.origin().clone() };
+            self.0.clone().with_origin(origin).map(Self)
+        })
+    }
+
+    /// Whether it was constructed for a table that it does not have.
+    fn lacks_its_table(&self) -> bool {
+        self.0.origin().built_for.is_some()
+    }
+
+    fn head(&self) -> Option<String> {
+        self.0.origin().head.map(|head| head.to_string())
+    }
+
+    fn input_limits(&self) -> Option<(Vec<f64>, Vec<f64>)> {
+        self.0.input_limits().map(|[least, greatest]| (least.to_vec(), greatest.to_vec()))
+    }
+
+    fn as_imported(&self, head: Option<&str>, has_input_limits: bool) -> PyResult<Self> {
+        guarded(|| {
+            let head = head.map(str::parse).transpose()?;
+            let origin = Origin { head, has_input_limits, ..self.0.origin().clone() };
+            self.0.clone().with_origin(origin).map(Self)
+        })
+    }
+
+    /// This network, as one that was made from `source` by changing its format or activations.
+    fn derived_from(&self, source: &Self) -> PyResult<Self> {
+        guarded(|| {
+            let origin = source.0.origin().clone();
+            let is_same_format = self.0.format() == source.0.format();
+            let origin = if is_same_format { origin } else { origin.without_table() };
+            self.0.clone().with_origin(origin).map(Self)
+        })
     }
 
     fn flat_output(&self) -> bool {
@@ -206,9 +258,6 @@ pub fn construct(
             layout.parse()?,
             progress,
         )?;
-        network
-            .with_built_for(Some(scope.0.kind().to_owned()))
-            .with_flat_output(flat_output)
-            .map(Network)
+        network.with_flat_output(flat_output).map(Network)
     })
 }

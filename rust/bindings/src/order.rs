@@ -71,7 +71,7 @@ impl Order {
 
     /// Text from which `new` makes the same order.
     fn text(&self) -> String {
-        if self.term_count().is_some() { self.single().to_string() } else { self.0.to_string() }
+        self.0.text()
     }
 
     fn canonical(&self) -> PyResult<Self> {

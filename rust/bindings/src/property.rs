@@ -27,9 +27,11 @@ pub fn verify_classes(
     network: &Network,
     x: Matrix,
     scope: &Scope,
+    lead: Option<f64>,
 ) -> PyResult<(Execution, Vec<ClassVerdict>)> {
-    let verdicts =
-        job::run(py, |progress| exactnet::verify_classes(&network.0, &x.0, &scope.0, progress))?;
+    let verdicts = job::run(py, |progress| {
+        exactnet::verify_classes(&network.0, &x.0, &scope.0, lead, progress)
+    })?;
     let wrap = |verdict| {
         let (predicted, run, rivals) = match verdict {
             exactnet::ClassVerdict::Proved { class } => (class, None, None),
@@ -63,27 +65,27 @@ pub enum PropertyVerdict {
 
 /// The terms, the limit, and whether it is strict.
 type GivenInequality = (Vec<(usize, BigInt)>, BigInt, bool);
-type GivenCase = (Vec<(f64, f64)>, Vec<Vec<GivenInequality>>);
+/// A box, and its clauses as places in the list of inequalities.
+type GivenCase = (Vec<(f64, f64)>, Vec<Vec<usize>>);
 
 #[pyfunction]
 pub fn verify_property(
     py: Python,
     network: &Network,
+    inequalities: Vec<GivenInequality>,
     cases: Vec<GivenCase>,
     scope: &Scope,
     seconds: f64,
 ) -> PyResult<PropertyVerdict> {
-    let clause = |given: Vec<GivenInequality>| {
-        given
-            .into_iter()
-            .map(|(terms, limit, is_strict)| Inequality::new(terms, limit, is_strict))
-            .collect()
-    };
-    let case = |(ranges, clauses): GivenCase| Case {
-        inputs: as_box(ranges),
-        clauses: clauses.into_iter().map(clause).collect(),
-    };
     job::run(py, |progress| {
+        let inequality = |(terms, limit, is_strict)| Inequality::new(terms, limit, is_strict);
+        let inequalities: Vec<Inequality> = inequalities.into_iter().map(inequality).collect();
+        let clause =
+            |places: Vec<usize>| places.iter().map(|&at| inequalities[at].clone()).collect();
+        let case = |(ranges, clauses): GivenCase| Case {
+            inputs: as_box(ranges),
+            clauses: clauses.into_iter().map(clause).collect(),
+        };
         let cases: Vec<Case> = cases.into_iter().map(case).collect();
         let timeout = Duration::try_from_secs_f64(seconds.max(0.0)).ok();
         Ok(match exactnet::verify_property(&network.0, &cases, &scope.0, timeout, progress)? {

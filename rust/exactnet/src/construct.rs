@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use exactnet_construct::UnseparatedPair;
 use exactnet_job::ConstructionStage;
 use exactnet_network::show_point;
@@ -6,13 +8,16 @@ use exactnet_verify::{record_proof, verify};
 use crate::reach::{require_distinct_operands, require_reachable_targets};
 use crate::refusal::Diagnosis;
 use crate::{
-    Activation, Error, Execution, Layout, Network, Progress, Result, Scope, Table, Verdict, exceed,
+    Activation, Claim, Error, Execution, Layout, Network, Origin, Progress, Result, Scope, Table,
+    Verdict, exceed,
 };
 
-const MOST_SAMPLED_POINTS: usize = 2000;
+/// The most points of a table whose activation is known only where it has been run.
+pub const MOST_SAMPLED_POINTS: usize = 2000;
 const GUESSES: usize = 6;
 
-/// A network that is proved to give the table's targets in every execution of the scope.
+/// A network that is proved to give the table's targets in every execution of the scope. It
+/// keeps both as its [`Claim`].
 ///
 /// Fails with [`Error::NotRepresentable`] if no such network exists, and with
 /// [`Error::Construction`] if the search gives up, which does not show that.
@@ -42,6 +47,18 @@ pub fn construct_in_layout(
     // The depth is not known yet, so each layer must suit each of several executions.
     let scope =
         &if scope.later_layers.is_empty() { scope.clone() } else { scope.under_every_tree() };
+    let claim = Claim::new(Arc::new(table.clone()), scope.clone())?;
+    let network = construct_proved(table, activation, scope, layout, progress)?;
+    network.with_origin(Origin { claim: Some(claim), ..Origin::default() })
+}
+
+fn construct_proved(
+    table: &Table,
+    activation: &Activation,
+    scope: &Scope,
+    layout: Layout,
+    progress: &Progress,
+) -> Result<Network> {
     require_reachable_targets(table, activation.format(), scope)?;
     require_distinct_operands(&*table.ends(activation.format())?, activation.format(), scope)?;
     if activation.is_sampled() {

@@ -80,7 +80,7 @@
 //! assert!(matches!(verdict, PropertyVerdict::Proved { .. }));
 //!
 //! // At x = −3, the second output is the greater in every execution.
-//! let classes = verify_classes(&network, &Matrix::new(vec![-3.0], 1)?, &scope, &progress)?;
+//! let classes = verify_classes(&network, &Matrix::new(vec![-3.0], 1)?, &scope, None, &progress)?;
 //! assert!(matches!(classes[0], ClassVerdict::Proved { class: 1 }));
 //! # Ok::<(), exactnet::Error>(())
 //! ```
@@ -99,7 +99,7 @@ mod tolerance;
 mod universal;
 mod widest;
 
-pub use construct::construct_in_layout;
+pub use construct::{MOST_SAMPLED_POINTS, construct_in_layout};
 pub use distinguish::{Distinguishability, Separation, Separator, require_ranges};
 pub use domain::Domain;
 pub use exactnet_activation::{
@@ -119,10 +119,13 @@ pub use exactnet_float::{
 pub use exactnet_job::{ConstructionStage, Error, Progress, Result, exceed};
 pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, reveal_matmul};
 pub use exactnet_network::{
-    Layer, Matrix, Network, NetworkStep, Table, Tensor, Trees, activation_from_bytes,
-    activation_to_bytes, load_activation, read_file, read_tensors, save_bytes,
+    Claim, Head, Layer, Matrix, Network, NetworkStep, Origin, Table, Tensor, Trees,
+    activation_from_bytes, activation_to_bytes, load_activation, read_file, read_tensors,
+    save_bytes,
 };
-pub use exactnet_reduction::{BiasPosition, Execution, Narrowed, Order, Scope, Tree};
+pub use exactnet_reduction::{
+    BiasPosition, Execution, NamedScope, Narrowed, Order, Scope, ScopeKind, Tree,
+};
 pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
 pub use exactnet_verify::{
     Case, ClassVerdict, Counterexample, Difference, Doubt, Inequality, PropertyVerdict, Stop,

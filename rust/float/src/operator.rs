@@ -1,4 +1,4 @@
-//! The four operations of arithmetic, as a value that a model can hold.
+//! The four operations of arithmetic and the two that clamp, as a value that a model can hold.
 
 use crate::{Format, Rounding};
 
@@ -16,13 +16,18 @@ pub enum Operator {
     Subtract,
     Multiply,
     Divide,
+    /// NaN if either operand is, as in IEEE 754.
+    Minimum,
+    Maximum,
 }
 
-const NAMES: [(&str, Operator); 4] = [
+const NAMES: [(&str, Operator); 6] = [
     ("add", Operator::Add),
     ("subtract", Operator::Subtract),
     ("multiply", Operator::Multiply),
     ("divide", Operator::Divide),
+    ("minimum", Operator::Minimum),
+    ("maximum", Operator::Maximum),
 ];
 
 exactnet_job::spelled!(Operator, "operation", NAMES);
@@ -34,6 +39,9 @@ impl Operator {
             Self::Subtract => format.add_by(a, -b, rounding),
             Self::Multiply => format.mul_by(a, b, rounding),
             Self::Divide => format.div_by(a, b, rounding),
+            Self::Minimum | Self::Maximum if a.is_nan() || b.is_nan() => f64::NAN,
+            Self::Minimum => a.min(b),
+            Self::Maximum => a.max(b),
         }
     }
 

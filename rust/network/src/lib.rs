@@ -31,6 +31,7 @@ mod guess;
 mod layer;
 mod matrix;
 mod network;
+mod origin;
 mod plan;
 mod residual;
 mod specialise;
@@ -46,6 +47,7 @@ pub use file::{
 pub use layer::{Layer, LayerBuilder};
 pub use matrix::{Matrix, Spans, show_point};
 pub use network::Network;
+pub use origin::{Claim, Head, Origin};
 pub use plan::{LayerPlan, Trees};
 pub use residual::{Residual, Stage, Term};
 pub use split::Splitter;

@@ -1,10 +1,10 @@
 use exactnet_activation::Activation;
-use exactnet_float::Format;
+use exactnet_float::{Format, Operator};
 use exactnet_job::{Result, reject};
 
 use crate::evaluate::DenseCache;
 use crate::matrix::Rule;
-use crate::{Layer, Matrix, NetworkStep, Table};
+use crate::{Layer, Matrix, NetworkStep, Origin, Table};
 
 /// A fully connected network: affine layers, with [`NetworkStep`]s before, between and after them.
 /// Usually the only step is one activation between each two layers.
@@ -13,7 +13,7 @@ use crate::{Layer, Matrix, NetworkStep, Table};
 ///
 /// ```
 /// # use exactnet_activation::{Activation, Function};
-/// # use exactnet_float::Format;
+/// # use exactnet_float::{Format, Operator};
 /// # use exactnet_float::simd::Backend;
 /// # use exactnet_job::Progress;
 /// # use exactnet_network::{Layer, Matrix, Network};
@@ -37,7 +37,7 @@ pub struct Network {
     steps: Vec<Vec<NetworkStep>>,
     input_shape: Option<Vec<usize>>,
     flat_output: bool,
-    built_for: Option<String>,
+    origin: Origin,
     dense: DenseCache,
 }
 
@@ -96,7 +96,7 @@ impl Network {
             steps,
             input_shape: None,
             flat_output: false,
-            built_for: None,
+            origin: Origin::default(),
             dense: DenseCache::default(),
         };
         for (index, (steps, width)) in network.steps.iter().zip(network.widths()).enumerate() {
@@ -163,13 +163,33 @@ impl Network {
         })?
     }
 
-    /// Notes the kind of scope that it was built for. That guides warnings, and proves nothing.
-    pub fn with_built_for(self, built_for: Option<String>) -> Self {
-        Self { built_for, ..self }
+    /// Fails unless the claim's table and the limits on the inputs suit the network.
+    pub fn with_origin(self, origin: Origin) -> Result<Self> {
+        if let Some(claim) = &origin.claim {
+            self.require_shape_of(&claim.table)?;
+        }
+        let network = Self { origin, ..self };
+        if network.origin.has_input_limits && network.input_limits().is_none() {
+            reject!("a network with limits on its inputs must begin by clamping them");
+        }
+        Ok(network)
     }
 
-    pub fn built_for(&self) -> Option<&str> {
-        self.built_for.as_deref()
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// The least and the greatest inputs that the model's file allows, if it states them.
+    pub fn input_limits(&self) -> Option<[&[f64]; 2]> {
+        use NetworkStep::Elementwise;
+        match self.steps_after(0) {
+            [
+                Elementwise(Operator::Maximum, least),
+                Elementwise(Operator::Minimum, greatest),
+                ..,
+            ] => self.origin.has_input_limits.then_some([least, greatest]),
+            _ => None,
+        }
     }
 
     pub fn flat_output(&self) -> bool {

@@ -10,6 +10,8 @@ use rayon::prelude::*;
 use crate::matrix::Rule;
 use crate::{Matrix, Spans};
 
+const FINITE: Rule = Rule { allows: f64::is_finite, reason: "inputs must be finite" };
+
 /// Finite inputs, each with the outputs that a network must give there: its *targets*.
 ///
 /// A target may be infinite, but not NaN. Rows may repeat, if they agree.
@@ -43,11 +45,7 @@ impl Table {
         if inputs.rows() == 0 {
             reject!("the table is empty; it needs at least one row");
         }
-        inputs.require(
-            "x",
-            format,
-            Rule { allows: f64::is_finite, reason: "inputs must be finite" },
-        )?;
+        inputs.require("x", format, FINITE)?;
         require_targets(&targets, "y", format)?;
 
         let mut distinct: Vec<u32> = (0..inputs.rows() as u32).collect();
@@ -86,8 +84,22 @@ impl Table {
         let (rows, firsts, lasts): (Vec<u32>, Vec<f64>, Vec<f64>) = pieces
             .map(|(row, ends)| (row, format.at_rank(ends[0]), format.at_rank(ends[1] - 1)))
             .collect();
-        let table = Self::new(Matrix::new(firsts, 1)?, targets.select(&rows), format)?;
-        Ok(Self { last_inputs: Some(Matrix::new(lasts, 1)?), ..table })
+        Self::new(Matrix::new(firsts, 1)?, targets.select(&rows), format)?.reaching(lasts, format)
+    }
+
+    /// The table in which each row's one input begins a piece, which ends at its value in `lasts`.
+    pub fn reaching(self, lasts: Vec<f64>, format: &Format) -> Result<Self> {
+        let (firsts, lasts) = (self.inputs.values(), Matrix::new(lasts, 1)?);
+        lasts.require("x", format, FINITE)?;
+        let pairs = || firsts.iter().zip(lasts.values());
+        if self.inputs.columns() != 1
+            || firsts.len() != lasts.rows()
+            || pairs().any(|(first, last)| first > last)
+            || pairs().zip(&firsts[1..]).any(|((_, last), next)| last >= next)
+        {
+            reject!("the pieces of a table must ascend along one input, and not overlap");
+        }
+        Ok(Self { last_inputs: Some(lasts), ..self })
     }
 
     pub fn has_pieces(&self) -> bool {

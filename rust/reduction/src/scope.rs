@@ -216,19 +216,56 @@ impl Scope {
         self.plainest().by_layer().iter().any(|execution| execution.engine.is_some())
             || !self.optional_engines(format).is_empty()
     }
+}
 
-    /// The word by which a saved network records what it was built for.
-    pub fn kind(&self) -> &'static str {
-        match self {
-            scope if scope.order.is_some() || !scope.later_layers.is_empty() => "one-execution",
-            scope if *scope == Self::PORTABLE => "portable",
-            scope if *scope == Self::PORTABLE.with_optional_flushing() => "portable-flushing",
-            scope if *scope == Self::PORTABLE.with_engines() => "hardware",
-            scope if *scope == Self::PORTABLE.with_engines().with_optional_flushing() => {
-                "hardware-flushing"
-            }
-            _ => "any-order",
-        }
+/// A scope over every tree, as users name it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NamedScope {
+    pub kind: ScopeKind,
+    pub may_flush_subnormals: bool,
+    /// In place of the kind's own accumulators.
+    pub accumulator: Option<Format>,
+    pub bias_in_sum: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScopeKind {
+    AnyOrder,
+    Portable,
+    Hardware,
+}
+
+const KINDS: [(&str, ScopeKind); 3] = [
+    ("any-order", ScopeKind::AnyOrder),
+    ("portable", ScopeKind::Portable),
+    ("hardware", ScopeKind::Hardware),
+];
+
+exactnet_job::spelled!(ScopeKind, "scope", KINDS);
+
+impl NamedScope {
+    /// The name of a scope, if it has one.
+    pub fn of(scope: &Scope) -> Option<Self> {
+        let named = |(_, kind)| Self {
+            kind,
+            may_flush_subnormals: scope.flush_subnormals == Choice::Either,
+            accumulator: scope.plainest().accumulator,
+            bias_in_sum: scope.bias_position == Some(BiasPosition::Leaf),
+        };
+        KINDS.into_iter().map(named).find(|&named| Scope::from(named) == *scope)
+    }
+}
+
+impl From<NamedScope> for Scope {
+    fn from(named: NamedScope) -> Self {
+        let scope = match named.accumulator {
+            Some(accumulator) => Self::with_accumulator(accumulator),
+            None if named.kind == ScopeKind::AnyOrder => Self::ANY_ORDER,
+            None => Self::PORTABLE,
+        };
+        let scope = if named.bias_in_sum { scope.with_bias_in_the_sum() } else { scope };
+        let scope = if named.kind == ScopeKind::Hardware { scope.with_engines() } else { scope };
+        if named.may_flush_subnormals { scope.with_optional_flushing() } else { scope }
     }
 }
 

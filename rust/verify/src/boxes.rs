@@ -10,15 +10,18 @@ pub fn values_within(range: Bound, format: &Format) -> Option<Bound> {
     (first <= last).then(|| format.span_of_ranks(first, last))
 }
 
-/// The same for each input of a network. Fails if the box does not suit it.
-pub fn snapped(inputs: &[Bound], network: &Network) -> Result<Option<Vec<Bound>>> {
+/// The same for each input of a network. Fails if the box does not suit it, or is empty.
+pub fn snapped(inputs: &[Bound], network: &Network) -> Result<Vec<Bound>> {
     if inputs.len() != network.inputs() {
         reject!("the network has {} inputs, but the box has {}", network.inputs(), inputs.len());
     }
     if inputs.iter().any(|input| input.least.is_nan() || input.greatest.is_nan()) {
         reject!("an end of the box is NaN");
     }
-    Ok(inputs.iter().map(|&input| values_within(input, network.format())).collect())
+    match inputs.iter().map(|&input| values_within(input, network.format())).collect() {
+        Some(inputs) => Ok(inputs),
+        None => reject!("the box holds no value of {}", network.format()),
+    }
 }
 
 /// The box that holds just this point.

@@ -1,7 +1,7 @@
 //! Bounds on a network's outputs, at points and on a box: intervals, joined with linear bounds.
 
 use exactnet_float::Bound;
-use exactnet_job::{Progress, Result, reject};
+use exactnet_job::{Progress, Result};
 use exactnet_network::{Matrix, Network, Spans};
 use exactnet_reduction::Scope;
 use rayon::prelude::*;
@@ -69,9 +69,7 @@ pub fn box_bounds(
     progress: &Progress,
 ) -> Result<Vec<Bound>> {
     require_scope(network, scope)?;
-    let Some(whole) = snapped(inputs, network)? else {
-        reject!("the box holds no value of {}", network.format())
-    };
+    let whole = snapped(inputs, network)?;
     let bounder = BoxBounder::new(network, scope, progress)?;
     let most = (MOST_WEIGHTS_IN_ALL_PARTS / (network.weight_count() + 1)).min(MOST_PARTS);
     progress.begin("bounding", most);

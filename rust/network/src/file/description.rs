@@ -4,8 +4,10 @@ use exactnet_float::{Encoding, Format, FormatLayout, Overflow};
 use exactnet_job::{Error, Result, reject};
 use serde::{Deserialize, Serialize};
 
+use super::claim::ClaimFields;
+
 /// The latest version of the file format. A file is written in the earliest that can describe it.
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +29,13 @@ pub struct Description {
     pub steps: Option<Vec<Vec<StepFields>>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input_shape: Option<Vec<usize>>,
+    /// This field and the next two need version 3.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<ClaimFields>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub input_limits: bool,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -87,9 +96,7 @@ impl Description {
         }
         let description: Self = serde_json::from_str(text).map_err(damaged)?;
         if description.least_version() != version {
-            reject!(
-                "its description is damaged (the format, the activation or the steps do not belong to version {version})"
-            );
+            reject!("its description is damaged (its fields do not belong to version {version})");
         }
         Ok(description)
     }
@@ -97,6 +104,13 @@ impl Description {
     /// The earliest version that can describe it.
     pub fn least_version(&self) -> u64 {
         let is_formula = |member| matches!(member, &MemberFields::Formula { .. });
+        let clamps = |step: &StepFields| matches!(step, StepFields::Elementwise(name) if name == "minimum" || name == "maximum");
+        if self.claim.is_some()
+            || self.head.is_some()
+            || self.steps.iter().flatten().flatten().any(clamps)
+        {
+            return 3;
+        }
         let is_later = self.format.bias.is_some()
             || self.activation.iter().any(is_formula)
             || !self.other_activations.is_empty()

@@ -1,5 +1,6 @@
 //! A network or an activation as one safetensors file. `docs/file-format.md` gives the layout.
 
+mod claim;
 mod description;
 mod disk;
 mod read;

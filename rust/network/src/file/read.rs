@@ -5,31 +5,41 @@ use exactnet_float::Format;
 use exactnet_job::{Error, Progress, Result, reject};
 use safetensors::{Dtype, SafeTensors};
 
+use super::claim::ClaimFields;
 use super::description::{Description, MemberFields, StepFields};
 use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
 use crate::network::uniform_steps;
-use crate::{Layer, Network, NetworkStep};
+use crate::{Layer, Network, NetworkStep, Origin};
 
 impl Network {
     /// Reads the contents of a network's file, and fails if they are damaged.
     pub fn from_bytes(bytes: &[u8], progress: &Progress) -> Result<Self> {
-        let Parts { activations, layers, steps, description } = read(bytes, progress)?;
+        let Parts { activations, layers, steps, description, file } = read(bytes, progress)?;
         if layers.is_empty() {
             reject!("it holds an activation and no network; Activation.load reads it");
         }
-        Self::with_steps(layers, activations, steps)?
+        let network = Self::with_steps(layers, activations, steps)?
             .with_input_shape(description.input_shape)?
-            .with_built_for(description.built_for)
-            .with_flat_output(description.flat_output)
+            .with_flat_output(description.flat_output)?;
+        let claim = description.claim.map(|it| it.claim(&network, |name| file.values(name)));
+        // A conflict within the table is damage to the file, like any other fault in it.
+        let damaged = |error| Error::Input(format!("its claim is damaged: {error}"));
+        network.with_origin(Origin {
+            claim: claim.transpose().map_err(damaged)?,
+            built_for: description.built_for,
+            head: description.head.map(|head| head.parse()).transpose()?,
+            has_input_limits: description.input_limits,
+        })
     }
 }
 
 /// All that a file holds. That of an activation has no layers.
-struct Parts {
+struct Parts<'a> {
     activations: Vec<Activation>,
     layers: Vec<Layer>,
     steps: Vec<Vec<NetworkStep>>,
     description: Description,
+    file: Reader<'a>,
 }
 
 /// A tensor's name, type, shape and bytes.
@@ -53,7 +63,7 @@ pub fn activation_from_bytes(bytes: &[u8], progress: &Progress) -> Result<Activa
     Ok(read(bytes, progress)?.activations.swap_remove(0))
 }
 
-fn read(bytes: &[u8], progress: &Progress) -> Result<Parts> {
+fn read<'a>(bytes: &'a [u8], progress: &Progress) -> Result<Parts<'a>> {
     let damaged = |error| {
         Error::Input(format!("it is truncated, damaged or not a safetensors file ({error})"))
     };
@@ -93,11 +103,12 @@ fn read(bytes: &[u8], progress: &Progress) -> Result<Parts> {
     let constants =
         steps.iter().flatten().filter(|it| matches!(it, NetworkStep::Elementwise(..))).count();
     let results: usize = bands().flatten().map(tensors_of).sum();
-    let used = 1 + results + constants + 4 * layers.len();
+    let table = description.claim.as_ref().map_or(0, ClaimFields::tensor_count);
+    let used = 1 + results + constants + table + 4 * layers.len();
     if file.tensors.len() > used {
         reject!("its description has no place for {} of its tensors", file.tensors.len() - used);
     }
-    Ok(Parts { activations, layers, steps, description })
+    Ok(Parts { activations, layers, steps, description, file })
 }
 
 struct Reader<'a> {

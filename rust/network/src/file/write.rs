@@ -2,6 +2,7 @@ use exactnet_activation::{Activation, Member, RealFunction};
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
+use super::claim::{self, ClaimFields};
 use super::description::{Description, FormatFields, MemberFields, StepFields};
 use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
 use crate::{Network, NetworkStep};
@@ -87,16 +88,20 @@ impl Contents<'_> {
             activation.members().iter().map(|member| self.member_fields(member)).collect()
         };
         let network = self.network;
+        let origin = network.map(Network::origin).cloned().unwrap_or_default();
         let description = Description {
             version: 0,
             format: FormatFields::of(self.activations[0].format()),
             activation: band(&self.activations[0]),
             widths: network.into_iter().flat_map(Network::widths).collect(),
             flat_output: network.is_some_and(Network::flat_output),
-            built_for: network.and_then(Network::built_for).map(str::to_owned),
+            built_for: origin.built_for,
             other_activations: self.activations[1..].iter().map(band).collect(),
             steps: network.filter(|it| it.uniform_activation().is_none()).map(step_fields),
             input_shape: network.and_then(Network::input_shape).map(Vec::from),
+            claim: origin.claim.as_ref().map(ClaimFields::of),
+            head: origin.head.map(|head| head.to_string()),
+            input_limits: origin.has_input_limits,
         };
         Description { version: description.least_version(), ..description }
     }
@@ -124,6 +129,8 @@ impl Contents<'_> {
             }
         }
         let Some(network) = self.network else { return tensors };
+        let table = network.origin().claim.iter().flat_map(claim::tensors);
+        tensors.extend(table.map(|(name, values)| patterns(name.to_owned(), values)));
         for layers in 0..=network.layers().len() {
             for (place, step) in network.steps_after(layers).iter().enumerate() {
                 if let NetworkStep::Elementwise(_, constants) = step {

@@ -33,6 +33,13 @@ impl Display for Order {
     }
 }
 
+impl Order {
+    /// Text that parses to the same order, however large its tree is. [`Self::ByLength`] has none.
+    pub fn text(&self) -> String {
+        if let Self::Tree(tree) = self { tree.to_string() } else { self.to_string() }
+    }
+}
+
 impl FromStr for Order {
     type Err = Error;
 

@@ -214,6 +214,12 @@ impl<'a> Relaxer<'a> {
             Operator::Subtract => (1.0, -constant),
             Operator::Multiply => (constant, 0.0),
             Operator::Divide => (1.0 / constant, 0.0),
+            Operator::Minimum | Operator::Maximum => (1.0, 0.0),
+        };
+        let clamped = match operator {
+            Operator::Minimum => (x.greatest - constant).max(0.0),
+            Operator::Maximum => (constant - x.least).max(0.0),
+            _ => 0.0,
         };
         let roundings = &self.roundings;
         let of_constant = roundings.flushing_distance(Bound::of(constant));
@@ -223,7 +229,7 @@ impl<'a> Relaxer<'a> {
         // This covers the roundings of `slope` and `size`, which are computed in `f64`.
         let strays = flushed + FEW_ROUNDINGS * (slope.abs() * x.magnitude() + offset.abs());
         Enclosure::along(slope, offset, roundings.elementwise(operator, x, constant))
-            .widened(strays + roundings.narrowing_distance(size + strays))
+            .widened(clamped + strays + roundings.narrowing_distance(size + strays))
     }
 }
 

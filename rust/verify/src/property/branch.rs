@@ -98,7 +98,7 @@ impl<'a> Search<'a> {
     }
 
     fn whole(&self, origin: u32) -> &Part<'a> {
-        &self.wholes[self.wholes.partition_point(|whole| whole.origin < origin)]
+        &self.wholes[origin as usize]
     }
 
     fn unknown(&self, stop: Stop) -> PropertyVerdict {

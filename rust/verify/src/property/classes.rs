@@ -27,11 +27,13 @@ pub enum ClassVerdict {
     Unknown { class: usize, rivals: Vec<usize> },
 }
 
-/// A verdict for each row of `inputs`.
+/// A verdict for each row of `inputs`. With a `lead`, which is finite, the class's output must
+/// also be finite and exceed the others by more than that.
 pub fn verify_classes(
     network: &Network,
     inputs: &Matrix,
     scope: &Scope,
+    lead: Option<f64>,
     progress: &Progress,
 ) -> Result<Vec<ClassVerdict>> {
     if network.outputs() < 2 {
@@ -49,7 +51,7 @@ pub fn verify_classes(
             outputs.values().chunks(network.outputs()).map(first_greatest).collect();
         let mut upsets = HashMap::new();
         for &class in &classes {
-            upsets.entry(class).or_insert_with(|| upsets_of(class, network));
+            upsets.entry(class).or_insert_with(|| upsets_of(class, lead, network));
         }
         let part = |(&row, class)| Part {
             origin: row,
@@ -83,9 +85,12 @@ fn first_greatest(outputs: &[f64]) -> usize {
     (1..outputs.len()).fold(0, |best, next| if outputs[next] > outputs[best] { next } else { best })
 }
 
-/// A clause for each other output, which holds if that is at least as great as the class's.
-fn upsets_of(class: usize, network: &Network) -> Vec<Vec<Inequality>> {
-    let (first, rivals) =
-        (network.inputs(), (0..network.outputs()).filter(|&rival| rival != class));
-    rivals.map(|rival| vec![Inequality::at_most(first + class, first + rival)]).collect()
+/// A clause for each way in which the class can fail.
+fn upsets_of(class: usize, lead: Option<f64>, network: &Network) -> Vec<Vec<Inequality>> {
+    let (first, own) = (network.inputs(), network.inputs() + class);
+    let rivals = (first..first + network.outputs()).filter(|&rival| rival != own);
+    let is_near =
+        |rival| Inequality::of_floats(&[(own, 1), (rival, -1)], lead.unwrap_or(0.0), false);
+    let overflows = Inequality::of_floats(&[(own, -1)], -network.format().greatest(), true);
+    rivals.map(is_near).chain(lead.map(|_| overflows)).map(|it| vec![it]).collect()
 }

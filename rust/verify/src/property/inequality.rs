@@ -1,5 +1,7 @@
 //! A linear inequality in a network's inputs and outputs, which is decided exactly.
 
+use std::sync::Arc;
+
 use exactnet_float::{Bound, bracket_ratio, decompose};
 use num_bigint::{BigInt, BigUint, Sign};
 
@@ -11,11 +13,12 @@ use crate::linear::{FEW_ROUNDINGS, UNDERFLOWS};
 /// the sum, it counts as equal to the limit, so two outputs that are both infinite tie.
 #[derive(Clone, Debug)]
 pub struct Inequality {
-    terms: Vec<(usize, BigInt)>,
-    limit: BigInt,
+    // Shared, since the clauses of a property repeat a few inequalities a great many times.
+    terms: Arc<[(usize, BigInt)]>,
+    limit: Arc<BigInt>,
     is_strict: bool,
     /// The terms in `f64`, all scaled by one power of two so that no coefficient passes 1.
-    rough_terms: Vec<(usize, f64)>,
+    rough_terms: Arc<[(usize, f64)]>,
     /// The limit on that scale, rounded up.
     rough_limit: f64,
 }
@@ -31,12 +34,17 @@ impl Inequality {
         let scale = BigUint::from(1u8) << bits;
         let rough = |number| bracket_ratio(number, &scale).1;
         let rough_terms = terms.iter().map(|(variable, it)| (*variable, rough(it))).collect();
-        Self { rough_limit: rough(&limit), rough_terms, terms, limit, is_strict }
+        let (rough_limit, terms, limit) = (rough(&limit), terms.into(), limit.into());
+        Self { rough_limit, rough_terms, terms, limit, is_strict }
     }
 
-    /// The first variable is at most the second.
-    pub(crate) fn at_most(first: usize, second: usize) -> Self {
-        Self::new(vec![(first, 1.into()), (second, (-1).into())], BigInt::ZERO, false)
+    /// A sum of variables times small whole numbers is at most a finite limit, or is below it.
+    pub(crate) fn of_floats(terms: &[(usize, i32)], limit: f64, is_strict: bool) -> Self {
+        let (significand, exponent) = decompose(limit);
+        let scale = if limit == 0.0 { 0 } else { (-exponent).max(0) };
+        let size = BigInt::from(significand) << (exponent + scale).max(0);
+        let terms = terms.iter().map(|&(variable, it)| (variable, BigInt::from(it) << scale));
+        Self::new(terms.collect(), if limit < 0.0 { -size } else { size }, is_strict)
     }
 
     pub(crate) fn rough_terms(&self) -> &[(usize, f64)] {
@@ -61,8 +69,8 @@ impl Inequality {
     fn holds(&self, value: impl Fn(usize, bool) -> f64) -> bool {
         // Every finite `f64` is a whole multiple of two to the minus this.
         const SHIFT: i32 = 1074;
-        let (mut excess, mut infinities) = (-(&self.limit << SHIFT), Bound::EMPTY);
-        for (variable, coefficient) in &self.terms {
+        let (mut excess, mut infinities) = (-(&*self.limit << SHIFT), Bound::EMPTY);
+        for (variable, coefficient) in self.terms.iter() {
             let rises = coefficient.sign() == Sign::Plus;
             let x = value(*variable, rises);
             if x.is_finite() {

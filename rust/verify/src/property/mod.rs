@@ -32,14 +32,14 @@ use crate::boxes::snapped;
 /// is NaN is one too, where the inequalities of some clause that name only inputs hold.
 #[derive(Clone, Debug)]
 pub struct Case {
-    /// The box stands for the finite values of the format in it. Its ends may be any numbers.
+    /// The box stands for the finite values of the format in it, of which there must be one.
     pub inputs: Vec<Bound>,
     pub clauses: Vec<Vec<Inequality>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PropertyVerdict {
-    /// No execution gives a violation. So many `boxes` were bounded: none if the cases hold no value.
+    /// No execution gives a violation. So many `boxes` were bounded.
     Proved {
         boxes: u64,
     },
@@ -89,7 +89,10 @@ pub fn verify_property(
     for ((origin, case), allowed) in (0..).zip(cases).zip(&allowed) {
         let whole =
             |inputs| Part { origin, inputs, violation: Violation::new(&case.clauses, allowed) };
-        wholes.extend(snapped(&case.inputs, network)?.map(whole));
+        wholes.push(whole(snapped(&case.inputs, network)?));
+    }
+    if wholes.is_empty() {
+        reject!("the property has no inputs");
     }
     Search::new(&Examiner::new(network, scope, progress)?, &wholes).run()
 }

@@ -69,7 +69,7 @@ impl Part<'_> {
         let mut hints = Hints { relaxation: None, blame: zeros(), slopes: zeros() };
         if let Some(relaxation) = bounder.relax(&self.inputs, around) {
             if !(self.violation.remains_possible(&self.inputs, relaxation.outputs())
-                && self.clip(&relaxation, bounder.network.format(), &mut hints))
+                && self.clip(&relaxation, bounder, &mut hints)?)
             {
                 return Ok(None);
             }
@@ -88,11 +88,18 @@ impl Part<'_> {
     }
 
     /// Shrinks the box to where the planes below some clause allow it to hold. False if nowhere.
-    fn clip(&mut self, relaxation: &Relaxation, format: &Format, hints: &mut Hints) -> bool {
+    fn clip(
+        &mut self,
+        relaxation: &Relaxation,
+        bounder: &BoxBounder,
+        hints: &mut Hints,
+    ) -> Result<bool> {
+        let format = bounder.network.format();
         let range = variables(&self.inputs, relaxation.outputs());
         let (mut hull, mut open) = (vec![Bound::EMPTY; self.inputs.len()], Vec::new());
         let mut deepest = f64::INFINITY;
         for clauses in self.violation.clauses.chunks(CLAUSES_AT_ONCE) {
+            bounder.progress.check()?;
             let sums: Vec<_> =
                 clauses.iter().copied().flatten().map(|it| it.rough_terms()).collect();
             let mut all = relaxation.planes_below(&sums).into_iter();
@@ -123,7 +130,7 @@ impl Part<'_> {
             *blame *= now.width() / before.width();
         }
         (self.inputs, self.violation.clauses) = (hull, open);
-        !self.violation.clauses.is_empty()
+        Ok(!self.violation.clauses.is_empty())
     }
 }
 

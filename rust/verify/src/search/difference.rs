@@ -68,7 +68,7 @@ pub fn find_difference_in_box(
     scope: &Scope,
     progress: &Progress,
 ) -> Result<Option<Difference>> {
-    let Some(inputs) = snapped(inputs, network)? else { return Ok(None) };
+    let inputs = snapped(inputs, network)?;
     let middles = middle(&inputs, network.format()).into_iter();
     let corners = inputs.iter().map(|range| range.least).chain(inputs.iter().map(|it| it.greatest));
     let points = Matrix::new(middles.chain(corners).collect(), inputs.len())?;

@@ -99,12 +99,15 @@ impl<'a> Scout<'a> {
         let points = places.iter().flat_map(|(_, point)| point).copied().collect();
         let points = Matrix::new(points, self.walker.network.inputs())?;
         let outputs = self.walker.outputs(&points, &self.execution, 0)?;
-        let sample = |(row, (part, point)): (u32, (&'p Part<'c>, Vec<f64>))| Sample {
-            distance: part.violation.distance(&point, outputs.row(row)).0,
-            part,
-            point,
+        let sample = |(row, (part, point)): (u32, (&'p Part<'c>, Vec<f64>))| {
+            self.walker.progress.check()?;
+            Ok(Sample {
+                distance: part.violation.distance(&point, outputs.row(row)).0,
+                part,
+                point,
+            })
         };
-        Ok((0..).zip(places).map(sample).collect())
+        (0..).zip(places).map(sample).collect()
     }
 
     /// Replaces each sample by the best point on a walk against the slope, within its part.

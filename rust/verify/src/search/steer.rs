@@ -51,6 +51,7 @@ pub fn steer(
                 member,
             )?;
             let trial = |row: u32| {
+                walker.progress.check()?;
                 let results = results.row(row);
                 // After the last layer the distance itself is known.
                 let score: f64 = match layer + 1 == walker.network.layers().len() {
@@ -59,9 +60,9 @@ pub fn steer(
                 };
                 // A value that is not finite often ends in NaN, which is a violation.
                 let score = if score.is_nan() { f64::NEG_INFINITY } else { score };
-                Trial { choice, results: results.to_vec(), score }
+                Ok(Trial { choice, results: results.to_vec(), score })
             };
-            Ok((0..points.rows() as u32).map(trial).collect())
+            (0..points.rows() as u32).map(trial).collect()
         };
         let better = |a: Vec<Trial>, b: Vec<Trial>| {
             Ok(a.into_iter().zip(b).map(|(a, b)| if b.score < a.score { b } else { a }).collect())

@@ -81,6 +81,7 @@ impl<'a> Walker<'a> {
             (vec![0.0; points.values().len()], vec![0.0; values.values().len()]);
         let mut distances = Vec::new();
         for (row, violation) in violations.iter().enumerate() {
+            self.progress.check()?;
             let (distance, inequality) =
                 violation.distance(points.row(row as u32), values.row(row as u32));
             distances.push(distance);

@@ -222,10 +222,12 @@ fn a_single_violation_among_millions_of_inputs_is_found() {
     let net = network(&spike, &[(&identity, &[-0.375, 5.0, -96.0]), (&[1.0; 3], &[0.0])]);
     let within = |range, limit| case(&[range; 3], &[&[at_least(3, limit)]]);
     let (nothing, all) = (Bound::between(8.5, 9.5), Bound::within(1024.0));
-    let cases = [within(nothing, 0.0), within(Bound::between(1.0, 8.0), 1.0), within(all, 3.0)];
+    let cases =
+        [within(Bound::of(8.0), 1.0), within(Bound::between(1.0, 8.0), 1.0), within(all, 3.0)];
     assert_eq!(summary(&net, &cases, &plain()), "case 2: [0.375, -5.0, 96.0] gives [3.0]");
     assert_eq!(summary(&net, &cases[..2], &plain()), "proved");
-    assert_eq!(decide(&net, &cases[..1], &plain()).unwrap(), PropertyVerdict::Proved { boxes: 0 });
+    assert!(decide(&net, &[within(nothing, 0.0)], &plain()).is_err());
+    assert!(decide(&net, &[], &plain()).is_err());
     // Wherever time runs out, the part with the violation is not lost.
     for timeout in (5..14).map(|power| Some(Duration::from_micros(1 << power))) {
         let verdict = verify_property(&net, &cases[2..], &plain(), timeout, &Progress::default());
@@ -327,7 +329,10 @@ fn classes(net: &Network, x: &[f64], scope: &Scope) -> Result<Vec<String>> {
         }
         ClassVerdict::Unknown { class, rivals } => format!("{class} or {rivals:?}"),
     };
-    Ok(verify_classes(net, &x, scope, &Progress::default())?.into_iter().map(describe).collect())
+    Ok(verify_classes(net, &x, scope, None, &Progress::default())?
+        .into_iter()
+        .map(describe)
+        .collect())
 }
 
 #[test]

@@ -1,0 +1,55 @@
+"""A claim: that a network gives a table's targets in every execution of a scope."""
+
+from dataclasses import dataclass, replace
+
+from .. import _native
+from .._arithmetic.execution import ScopeLike, as_scope, native_scope
+from .._base.arguments import expect
+from .._base.errors import InputError
+from .._network.domain import DomainLike, Interval
+from .._network.network import Network
+from .._network.targets import TargetsLike, TargetTable, target_table
+from .head import require_outputs
+
+
+@dataclass(frozen=True)
+class Claim:
+    table: TargetTable
+    scope: _native.Scope
+    # The runtime's function whose kernel the network was built for.
+    stock_activation: str | None = None
+
+    def kept_by(self, net: Network) -> Network:
+        """A copy of the network that has this claim."""
+        return net._wrap(net._core.with_claim(self.table.core, self.scope, self.stock_activation))
+
+
+def own_claim(net: Network) -> Claim | None:
+    """What the network was constructed for."""
+    if (kept := net._core.claim()) is None:
+        return None
+    table, scope, stock_activation = kept
+    input_shape = net.widths[:1] if net.widths[0] > 1 else ()
+    return Claim(TargetTable(table, input_shape, net._output_shape()), scope, stock_activation)
+
+
+def asked_claim(
+    net: Network, x: DomainLike, y: TargetsLike | None, under: ScopeLike | None
+) -> Claim:
+    """The claim that the arguments of `verify` state. The network's own fills in what they omit."""
+    require_outputs(expect(net, Network, "net"), "a table")
+    scope = native_scope(as_scope("portable" if under is None else under), net.widths[:-1])
+    if y is not None:
+        points = x if x is None or isinstance(x, Interval) else net._points(x)
+        return Claim(target_table(points, y, net.format), scope)
+    if x is not None:
+        raise InputError("x needs its targets, y; leave both out to use the network's own table")
+    if (claim := own_claim(net)) is None:
+        raise InputError(f"{why_tableless(net)}; give the table to verify it against")
+    return claim if under is None else replace(claim, scope=scope)
+
+
+def why_tableless(net: Network) -> str:
+    if net._core.lacks_its_table():
+        return "the network has lost its table, in an older file or in a change of format"
+    return "the network has no table of its own, since it was not constructed"

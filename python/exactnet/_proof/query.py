@@ -1,0 +1,143 @@
+"""A property of real inputs and a whole model, restated for the values that the network sees.
+
+A condition on several inputs holds before they are rounded, and one on probabilities holds after a
+softmax that was left off. Neither can be restated exactly. So a proof is about what the condition
+implies, and a refutation is about what implies the condition.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from functools import cache, cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from .. import _native
+from .._arithmetic.format import Format
+from .._base.deadline import Deadline
+from .._network.network import Network
+from .boxes import rounded_boxes
+from .head import Comparisons
+from .vnnlib import Case, End, Inequality
+
+Found: TypeAlias = _native.PropertyProof | _native.PropertyDoubt | _native.Counterexample
+_FLOAT64 = Format("float64")
+# It takes a strict end off a tie, and is too small to carry any end of a file over another.
+_NUDGE = Fraction(1, 2**40_000)
+
+
+class Query:
+    def __init__(
+        self, net: Network, cases: list[Case], scope: _native.Scope, deadline: Deadline
+    ) -> None:
+        self._net, self._cases, self._scope, self._deadline = net, cases, scope, deadline
+        self._head = Comparisons(net) if net._core.head() else None
+        # Clauses share their inequalities, and `id` is much faster than hashing fractions.
+        self._stated = {id(it): it for case in cases for clause in case.clauses for it in clause}
+        self.is_approximate = bool(self._head) or any(
+            map(self._is_on_inputs, self._stated.values())
+        )
+        outermost = cache(self._outermost)
+        low, high = [], []
+        for case in cases:
+            deadline.tick(len(case.low))
+            low.append([outermost(end, True) for end in case.low])
+            high.append([outermost(end, False) for end in case.high])
+        self._low, self._high = np.array(low), np.array(high)
+        self._boxes = rounded_boxes(net, self._low, self._high)
+
+    def search_possible(self) -> Found:
+        """If this finds no violation, there is none."""
+
+        def necessary(stated: Inequality) -> list[Inequality]:
+            if self._is_on_inputs(stated):
+                return [self._after_rounding(stated)]
+            return [self._head.necessary(stated) if self._head else stated]
+
+        restated = self._restated(necessary)
+        return self._search(restated, self._head.exceptions() if self._head else [])
+
+    def search_certain(self) -> Found:
+        """If this finds a violation, it is one."""
+
+        def sufficient(stated: Inequality) -> list[Inequality]:
+            if self._head and not self._is_on_inputs(stated):
+                return self._head.sufficient(stated)
+            return [stated]
+
+        return self._search(self._restated(sufficient))
+
+    def may_lack_inputs(self) -> bool:
+        """Whether every clause has a condition on several inputs."""
+        on_inputs = {key for key, each in self._stated.items() if self._is_on_inputs(each)}
+        clauses = (clause for case in self._cases for clause in case.clauses)
+        return not any(on_inputs.isdisjoint(map(id, clause)) for clause in clauses)
+
+    def search_inputs(self) -> Found:
+        """Any input that the property allows counts as a violation."""
+        return self._search(
+            self._restated(lambda it: [self._after_rounding(it)] if self._is_on_inputs(it) else [])
+        )
+
+    def _restated(
+        self, restate: Callable[[Inequality], list[Inequality]]
+    ) -> dict[int, list[Inequality]]:
+        return {key: restate(stated) for key, stated in self._stated.items()}
+
+    def _search(
+        self, restated: dict[int, list[Inequality]], exceptions: Iterable[Inequality] = ()
+    ) -> Found:
+        """Each of the `exceptions` is one more clause of every case."""
+        inequalities = [_in_integers(each) for each in exceptions]
+        more_clauses, places = [[place] for place in range(len(inequalities))], {}
+        for key, parts in restated.items():
+            self._deadline.tick(len(parts))
+            places[key] = range(len(inequalities), len(inequalities) + len(parts))
+            inequalities += map(_in_integers, parts)
+        cases = []
+        for box, case in zip(self._boxes, self._cases, strict=True):
+            clauses = []
+            for clause in case.clauses:
+                self._deadline.tick(1 + len(clause))
+                clauses.append([place for each in clause for place in places[id(each)]])
+            cases.append((box, clauses + more_clauses))
+        seconds = self._deadline.seconds_left()
+        return _native.verify_property(self._net._core, inequalities, cases, self._scope, seconds)
+
+    def _is_on_inputs(self, inequality: Inequality) -> bool:
+        return inequality.terms[-1][0] < self._net.widths[0]
+
+    def _outermost(self, end: End, is_low: bool) -> float:
+        """A float64 that rounds to the last value that the range reaches.
+
+        Programs round a decimal to float64 first, which next to a tie gives the other neighbour.
+        """
+        ratio = (end.value + end.is_strict * (_NUDGE if is_low else -_NUDGE)).as_integer_ratio()
+        formats = _FLOAT64, self._net.format
+        wide, direct = (fmt._core.round_ratio("nearest-even", *ratio) for fmt in formats)
+        return (min if is_low else max)(wide, direct) if math.isfinite(direct) else wide
+
+    def _after_rounding(self, stated: Inequality) -> Inequality:
+        """It holds of the rounded inputs wherever the stated one holds of the real ones."""
+        slack = sum(abs(factor) * self._errors[variable] for variable, factor in stated.terms)
+        return Inequality(stated.terms, stated.limit + slack, False)
+
+    @cached_property
+    def _errors(self) -> list[Fraction]:
+        """How far rounding can move each input: a little over half an ulp, unless it saturates."""
+        fmt = self._net.format
+        share, least = (
+            Fraction(17, 2 ** (fmt.fraction_bits + 5)),
+            Fraction(float(fmt.least_positive)),
+        )
+        sizes = np.maximum(-self._low, self._high).max(axis=0).tolist()
+        top = Fraction(float(fmt.greatest))
+        return [share * it + least + max(it, top) - top for it in map(Fraction, sizes)]
+
+
+def _in_integers(inequality: Inequality) -> tuple[list[tuple[int, int]], int, bool]:
+    terms, limit = inequality.terms, inequality.limit
+    scale = math.lcm(limit.denominator, *(coefficient.denominator for _, coefficient in terms))
+    whole = [(variable, int(coefficient * scale)) for variable, coefficient in terms]
+    return whole, int(limit * scale), inequality.is_strict
