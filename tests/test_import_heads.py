@@ -122,7 +122,7 @@ class Classifier(nn.Linear):
         (nn.Softmax(), "softmax"),
         (lambda y: torch.softmax(y, -1, torch.float64).log(), "log-softmax"),
         (lambda y: y.view(-1, 4, 1, 1).log_softmax(dim=1).flatten(1), "log-softmax"),
-        (lambda y: y.softmax(1).argmax(1), "argmax"),
+        (lambda y: y.softmax(1).argmax(1), "argmax of a softmax"),
         (lambda y: (y.argmax(-1), y.softmax(1)), "softmax"),
         (nn.Identity(), None),
     ],
