@@ -6,7 +6,7 @@ use exactnet::{
     Activation, Backend, Bound, Execution, Format, Function, Layer, Layout, Matrix, Network, Order,
     Product, Progress, RealFunction, Rounding, Scope, Table,
 };
-use exactnet_job::Random;
+use exactnet_base::Random;
 use ndarray::Array3;
 
 /// Values of the format between −1 and 1.

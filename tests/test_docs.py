@@ -3,6 +3,7 @@ import re
 import runpy
 import subprocess
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -63,26 +64,13 @@ def test_the_picture_of_the_layouts_can_be_drawn(tmp_path, monkeypatch):
         assert max(last for _, last in stages.values()) == max(axes.get_xticks())
 
 
-def source_files(folder, names):
-    paths = [ROOT / folder / name for name in re.findall(r"`(.*?)`", names)]
-    assert all(path.exists() for path in paths), paths
-    return [file for path in paths for file in (path.rglob("*.rs") if path.is_dir() else [path])]
+def dependencies(crate):
+    manifest = tomllib.loads((ROOT / "rust" / crate / "Cargo.toml").read_text("utf-8"))
+    ours = [name for name in manifest["dependencies"] if name.startswith("exactnet")]
+    return {crate}.union(*(dependencies(name.removeprefix("exactnet-")) for name in ours))
 
 
-def test_every_file_under_the_prover_is_listed_as_trusted_or_not():
+def test_the_crates_that_a_proof_rests_on_are_listed():
     page = (ROOT / "docs/architecture.md").read_text("utf-8")
     section = page.split('## What "proved" rests on')[1].split("\n## ")[0]
-    rows = [line.split(" | ") for line in section.splitlines() if "`" in line and "|" in line]
-    listed = []
-    for row in rows:
-        if len(row) == 2:
-            listed += source_files("rust", row[1])
-            continue
-        files = source_files(row[1].strip("`"), row[2])
-        lines = sum(len(file.read_text("utf-8").splitlines()) for file in files)
-        assert int(re.sub(r"\D", "", row[3])) == pytest.approx(lines, rel=0.1), row
-        listed += files
-    crates = ("float", "reduction", "activation", "network", "verify")
-    present = {file for crate in crates for file in ROOT.glob(f"rust/{crate}/src/**/*.rs")}
-    only_declarations = {*ROOT.glob("rust/*/src/lib.rs"), ROOT / "rust/float/src/simd/mod.rs"}
-    assert sorted(listed) == sorted(present - only_declarations)
+    assert dependencies("prove") <= set(re.findall(r"`rust/(\w+)", section)) | {"base"}

@@ -1,8 +1,8 @@
 use std::fmt::{self, Display};
 use std::sync::{Arc, OnceLock};
 
+use exactnet_base::{Progress, Result, reject};
 use exactnet_float::{Bound, Format, FormatLayout, Overflow, same};
-use exactnet_job::{Progress, Result, reject};
 
 use crate::table::RangeIndex;
 use crate::{Function, Member, RealFunction, RoundedFunction};
@@ -16,14 +16,14 @@ use crate::{Function, Member, RealFunction, RoundedFunction};
 /// ```
 /// # use exactnet_activation::{Activation, Function};
 /// # use exactnet_float::{Bound, Format};
-/// # use exactnet_job::Progress;
+/// # use exactnet_base::Progress;
 /// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
 /// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
 /// let identity = Activation::correctly_rounded(Function::Identity, format, &progress)?;
 /// let band = Activation::any_of(&[relu, identity])?;
 /// assert_eq!(band.map(&[-2.0], &progress)?, [0.0]);
 /// assert_eq!(band.range(Bound::of(-2.0)), Bound::between(-2.0, 0.0));
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Activation {

@@ -6,7 +6,7 @@
 /// let sigmoid: Function = "sigmoid".parse()?;
 /// assert_eq!(sigmoid.round(1.0, &Format::BFLOAT16), 187.0 / 256.0);
 /// assert_eq!(sigmoid.round(f64::NEG_INFINITY, &Format::BFLOAT16), 0.0);
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Function {
@@ -46,7 +46,7 @@ const NAMES: [(&str, Function); 16] = [
     ("gaussian", Function::Gaussian),
 ];
 
-exactnet_job::spelled!(Function, "activation", NAMES);
+exactnet_base::spelled!(Function, "activation", NAMES);
 
 impl Function {
     pub fn all() -> Vec<Self> {

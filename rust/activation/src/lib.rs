@@ -9,13 +9,13 @@
 //! ```
 //! use exactnet_activation::{Activation, Function};
 //! use exactnet_float::{Bound, Format};
-//! use exactnet_job::Progress;
+//! use exactnet_base::Progress;
 //!
 //! let progress = Progress::default();
 //! let tanh = Activation::correctly_rounded(Function::Tanh, Format::FLOAT8_E5M2, &progress)?;
 //! assert_eq!(tanh.map(&[0.0, 1.0], &progress)?, [0.0, 0.75]);
 //! assert_eq!(tanh.range(Bound::between(1.0, f64::INFINITY)), Bound::between(0.75, 1.0));
-//! # Ok::<(), exactnet_job::Error>(())
+//! # Ok::<(), exactnet_base::Error>(())
 //! ```
 
 mod activation;

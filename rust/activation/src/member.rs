@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
+use exactnet_base::{Progress, Result, reject};
 use exactnet_float::{Bound, Format, print};
-use exactnet_job::{Progress, Result, reject};
 use rayon::prelude::*;
 
 use crate::{RealFunction, RoundedFunction, Samples, TABLE_WIDTH};

@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
+use exactnet_base::{Error, Progress, Result, reject};
 use exactnet_float::Format;
-use exactnet_job::{Error, Progress, Result, reject};
 
 use crate::{Formula, Function};
 
@@ -17,7 +17,7 @@ use crate::{Formula, Function};
 /// assert!(matches!("gelu".parse()?, RealFunction::BuiltIn(Function::Gelu)));
 /// let leaky: RealFunction = "leaky_relu(x, 0.25)".parse()?;
 /// assert_eq!(leaky.round_each(&[-2.0, 3.0], &Format::FLOAT32)?, [-0.5, 3.0]);
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub enum RealFunction {

@@ -1,7 +1,7 @@
 //! Comparing implementations at the inputs where their results are known.
 
+use exactnet_base::{Error, Progress, Result, reject};
 use exactnet_float::{Format, same};
-use exactnet_job::{Error, Progress, Result, reject};
 
 use crate::{Activation, Function, Member, RealFunction, Samples, TABLE_WIDTH};
 

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
-use exactnet_job::{Progress, Result};
 
 use crate::RealFunction;
 use crate::formula::Pieces;

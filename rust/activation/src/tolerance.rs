@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use exactnet_base::{Random, Result, reject};
 use exactnet_float::Bound;
-use exactnet_job::{Random, Result, reject};
 
 use crate::Activation;
 
@@ -13,7 +13,7 @@ use crate::Activation;
 /// ```
 /// # use exactnet_activation::{Activation, Function, Perturbation, Tolerance};
 /// # use exactnet_float::{Bound, Format};
-/// # use exactnet_job::Progress;
+/// # use exactnet_base::Progress;
 /// let progress = Progress::default();
 /// let reference = Activation::correctly_rounded(Function::Relu, Format::FLOAT8_E5M2, &progress)?;
 /// let tolerance = Tolerance { reference, steps: 1, exact_zero: true, at_infinity: true };
@@ -21,7 +21,7 @@ use crate::Activation;
 ///
 /// let too_high = tolerance.perturbed(Perturbation::Up, 0)?;
 /// assert_eq!(too_high.map(&[-6.0, 6.0], &progress)?, [0.0, 7.0]);
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Tolerance {
@@ -50,7 +50,7 @@ const PERTURBATIONS: [(&str, Perturbation); 4] = [
     ("flatten", Perturbation::Flatten),
 ];
 
-exactnet_job::spelled!(Perturbation, "perturbation", PERTURBATIONS);
+exactnet_base::spelled!(Perturbation, "perturbation", PERTURBATIONS);
 
 impl Tolerance {
     /// Holds all that any of the implementations returns for any of the `inputs`.

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use exactnet_activation::{Activation, Formula, Function, RealFunction, Tolerance};
+use exactnet_base::Progress;
 use exactnet_float::{Bound, Encoding, Format, Overflow};
-use exactnet_job::Progress;
 
 /// Calls `check` with the query's answer and the true range, for intervals between the ranks.
 fn scan(

@@ -1,9 +1,9 @@
 //! Fitting a network of one layer. It has no activation, so it may give a table even where the
 //! activation cannot tell two inputs apart.
 
+use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
-use exactnet_job::{Progress, Result};
-use exactnet_reduction::Execution;
+use exactnet_sum::Execution;
 
 use crate::SearchOutcome;
 use crate::rectangle::{Affine, Judgement, branch_and_bound};

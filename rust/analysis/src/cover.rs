@@ -4,9 +4,9 @@
 //! `η − w·a`, which is exact, `a` lands on `η` and the other input at a known distance from it.
 //! One range query then decides a whole class of pairs.
 
+use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format, exponent_of, lowest_bit, power_of_two};
-use exactnet_job::{Progress, Result};
-use exactnet_reduction::{Roundings, Scope};
+use exactnet_sum::{Roundings, Scope};
 
 use crate::scale::Scale;
 use crate::{Band, Step};

@@ -12,13 +12,13 @@
 //! use exactnet_activation::{Activation, Function};
 //! use exactnet_analysis::find_separating;
 //! use exactnet_float::Format;
-//! use exactnet_job::Progress;
+//! use exactnet_base::Progress;
 //!
 //! let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
 //! let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
 //! assert_eq!(find_separating(&relu, format.ranks_between(-1.0, 1.0))?, Some(0.0));
 //! assert_eq!(find_separating(&relu, format.ranks_between(-2.0, -1.0))?, None);
-//! # Ok::<(), exactnet_job::Error>(())
+//! # Ok::<(), exactnet_base::Error>(())
 //! ```
 
 mod affine;

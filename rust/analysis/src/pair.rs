@@ -1,9 +1,9 @@
 //! Is there a neuron that tells two inputs apart and stays in range on the whole domain?
 
 use exactnet_activation::Activation;
+use exactnet_base::{Progress, Result};
 use exactnet_float::{Arithmetic, Bound};
-use exactnet_job::{Progress, Result};
-use exactnet_reduction::Execution;
+use exactnet_sum::Execution;
 
 use crate::rectangle::{Affine, Judgement, Rectangle, branch_and_bound};
 use crate::{Band, Line, SearchOutcome, Step};

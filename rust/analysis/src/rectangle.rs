@@ -1,8 +1,8 @@
 //! Branch and bound over every weight and bias of a neuron with one input.
 
+use exactnet_base::{Progress, Result, reject};
 use exactnet_float::{Arithmetic, Bound, Format, Precision};
-use exactnet_job::{Progress, Result, reject};
-use exactnet_reduction::{Execution, Neuron, Order, Program, Summation};
+use exactnet_sum::{Execution, Neuron, Order, Program, Summation};
 
 /// The most rectangles that one search looks at. An 8-bit format has fewer, so it is always decided.
 const MOST_RECTANGLES: usize = 1 << 20;

@@ -6,8 +6,8 @@
 use std::ops::RangeInclusive;
 
 use exactnet_activation::{Activation, Member};
+use exactnet_base::{Progress, Result, exceed, reject};
 use exactnet_float::{Bound, Format, same};
-use exactnet_job::{Progress, Result, exceed, reject};
 use rayon::prelude::*;
 
 use crate::Band;
@@ -52,11 +52,11 @@ pub fn count_separating(
 /// # use exactnet_activation::{Activation, Function};
 /// # use exactnet_analysis::list_separating;
 /// # use exactnet_float::Format;
-/// # use exactnet_job::Progress;
+/// # use exactnet_base::Progress;
 /// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
 /// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
 /// assert_eq!(list_separating(&relu, format.ranks_between(-1.0, 0.0), &progress)?, [0.0]);
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 pub fn list_separating(
     activation: &Activation,

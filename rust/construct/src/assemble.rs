@@ -1,7 +1,7 @@
 //! Writing the stages out as layers.
 
-use exactnet_job::{Progress, Result};
-use exactnet_network::{Layer, LayerBuilder};
+use exactnet_base::{Progress, Result};
+use exactnet_graph::{Layer, LayerBuilder};
 
 use crate::compare::Comparators;
 use crate::context::Step;

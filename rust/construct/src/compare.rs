@@ -4,8 +4,8 @@
 //! Few cuts need a search. The steps of a chain after its first are kept as a *funnel*, with the
 //! pre-activations that it accepts. Another cut then needs only a first step that lands in those.
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::{Bound, furthest, print};
-use exactnet_job::{ConstructionStage, Result};
 
 use crate::candidates::{Gap, magnitude};
 use crate::context::{Context, State, Step};

@@ -4,9 +4,9 @@ use std::iter::repeat_n;
 
 use exactnet_activation::Activation;
 pub use exactnet_analysis::Step;
+use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
-use exactnet_job::{Progress, Result};
-use exactnet_reduction::{NeuronBounder, Roundings};
+use exactnet_sum::{NeuronBounder, Roundings};
 
 use crate::landmarks::Landmarks;
 

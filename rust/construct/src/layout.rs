@@ -1,9 +1,9 @@
 //! The choice between the two constructions.
 
 use exactnet_activation::Activation;
-use exactnet_job::{Error, Progress, Result};
-use exactnet_network::{Network, Table};
-use exactnet_reduction::Scope;
+use exactnet_base::{Error, Progress, Result};
+use exactnet_graph::{Network, Table};
+use exactnet_sum::Scope;
 
 use crate::{Built, compact, sparse};
 
@@ -21,7 +21,7 @@ pub enum Layout {
 
 const NAMES: [(&str, Layout); 2] = [("sparse", Layout::Sparse), ("compact", Layout::Compact)];
 
-exactnet_job::spelled!(Layout, "layout", NAMES);
+exactnet_base::spelled!(Layout, "layout", NAMES);
 
 /// A network for the table, or two of its rows that no neuron was found to tell apart. The network
 /// is not yet proved: that is the verifier's job.

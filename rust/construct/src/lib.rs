@@ -11,9 +11,9 @@
 //! use exactnet_activation::{Activation, Function};
 //! use exactnet_construct::{Layout, build};
 //! use exactnet_float::Format;
-//! use exactnet_job::Progress;
-//! use exactnet_network::{Matrix, Table};
-//! use exactnet_reduction::Scope;
+//! use exactnet_base::Progress;
+//! use exactnet_graph::{Matrix, Table};
+//! use exactnet_sum::Scope;
 //!
 //! let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
 //! let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
@@ -22,7 +22,7 @@
 //! let built = build(&table, &relu, &Scope::ANY_ORDER, Layout::Sparse, &progress)?;
 //! let network = built.map_err(|pair| pair.failure(&table))?;
 //! assert_eq!((network.inputs(), network.outputs()), (1, 1));
-//! # Ok::<(), exactnet_job::Error>(())
+//! # Ok::<(), exactnet_base::Error>(())
 //! ```
 
 mod assemble;
@@ -44,8 +44,8 @@ mod sets;
 mod sparse;
 mod universal;
 
-use exactnet_job::{ConstructionStage, Error};
-use exactnet_network::Table;
+use exactnet_base::{ConstructionStage, Error};
+use exactnet_graph::Table;
 
 pub use layout::{Layout, build};
 pub use universal::{Features, can_build_any, can_build_any_from_cuts, features};

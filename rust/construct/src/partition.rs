@@ -1,6 +1,6 @@
 //! Stage 2: thresholds on features that divide the points into leaves with one target each.
 
-use exactnet_job::{Progress, Result};
+use exactnet_base::{Progress, Result};
 
 use crate::flags::Flags;
 use crate::points::Points;

@@ -1,5 +1,5 @@
 use exactnet_float::Bound;
-use exactnet_network::Table;
+use exactnet_graph::Table;
 
 /// The distinct rows of a table, numbered in ascending order of input.
 pub struct Points<'a> {

@@ -1,7 +1,7 @@
 //! A beam search for steps that squeeze both sides of a state and keep them apart.
 
+use exactnet_base::Result;
 use exactnet_float::{Format, lowest_bit, power_of_two};
-use exactnet_job::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 

@@ -3,8 +3,8 @@
 //! A leaf sums the comparators that are on where one of its conditions is violated. That is zero
 //! inside the leaf in any order, and at least one level outside.
 
+use exactnet_base::{ConstructionStage, Error, Result};
 use exactnet_float::Bound;
-use exactnet_job::{ConstructionStage, Error, Result};
 
 use crate::context::{Context, State, Step};
 use crate::failure;

@@ -1,9 +1,9 @@
 //! Stage 1: first-layer neurons ("features") that tell apart all points with different targets.
 
 use exactnet_analysis::{Line, PairSearch, SearchOutcome};
+use exactnet_base::Result;
 use exactnet_float::Bound;
-use exactnet_job::Result;
-use exactnet_reduction::Execution;
+use exactnet_sum::Execution;
 use rayon::prelude::*;
 
 use crate::candidates::Gap;

@@ -1,9 +1,9 @@
 //! The sparse layout, which gives each run of equal targets a few neurons of its own.
 
 use exactnet_activation::Activation;
-use exactnet_job::{Error, Progress, Result};
-use exactnet_network::{Layer, Network, Table};
-use exactnet_reduction::Scope;
+use exactnet_base::{Error, Progress, Result};
+use exactnet_graph::{Layer, Network, Table};
+use exactnet_sum::Scope;
 
 use crate::context::Context;
 use crate::emit::Emitter;

@@ -5,10 +5,10 @@
 
 use exactnet_activation::Activation;
 use exactnet_analysis::Step;
+use exactnet_base::{ConstructionStage, Progress, Result};
 use exactnet_float::{Bound, Overflow};
-use exactnet_job::{ConstructionStage, Progress, Result};
-use exactnet_network::Table;
-use exactnet_reduction::Scope;
+use exactnet_graph::Table;
+use exactnet_sum::Scope;
 
 use crate::compare::{Signal, chains, compare};
 use crate::context::{Context, State};

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
+use exactnet_base::ConstructionStage;
 use exactnet_construct::UnseparatedPair;
-use exactnet_job::ConstructionStage;
-use exactnet_network::show_point;
-use exactnet_verify::{record_proof, verify};
+use exactnet_graph::show_point;
+use exactnet_prove::{record_proof, verify};
 
 use crate::reach::{require_distinct_operands, require_reachable_targets};
 use crate::refusal::Diagnosis;

@@ -1,9 +1,9 @@
 //! Does each pair of a domain have a first-layer neuron that tells it apart and stays in range?
 
 use exactnet_analysis::{Cover, Line, PairSearch, SearchOutcome};
+use exactnet_base::{exceed, reject};
 use exactnet_construct::{Features, features};
-use exactnet_job::{exceed, reject};
-use exactnet_network::show_point;
+use exactnet_graph::show_point;
 
 use crate::domain::{common_axis, rows_on_axis};
 use crate::overflow::overflow_remark;

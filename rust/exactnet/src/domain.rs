@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use exactnet_analysis::Line;
-use exactnet_job::reject;
+use exactnet_base::reject;
 
 use crate::{Bound, Format, Matrix, Result, Table, print};
 

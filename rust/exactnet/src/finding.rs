@@ -10,7 +10,7 @@ pub enum Status {
 const STATUSES: [(&str, Status); 3] =
     [("proved", Status::Proved), ("refuted", Status::Refuted), ("unknown", Status::Unknown)];
 
-exactnet_job::spelled!(Status, "status", STATUSES);
+exactnet_base::spelled!(Status, "status", STATUSES);
 
 /// The answer to a question about an activation, with its evidence.
 #[derive(Clone, Debug, PartialEq)]

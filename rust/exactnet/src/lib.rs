@@ -107,6 +107,7 @@ pub use exactnet_activation::{
     Tolerance, audit, probe_inputs,
 };
 pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, list_separating};
+pub use exactnet_base::{ConstructionStage, Error, Progress, Result, exceed};
 pub use exactnet_construct::Layout;
 pub use exactnet_float::simd::{
     Backend, Element, Element as Cell, F32Subset, Operation, reset_environment,
@@ -116,20 +117,19 @@ pub use exactnet_float::{
     Bound, Datapath, Encoding, Engine, Format, FormatLayout, Operator, Overflow, Rounding,
     bracket_ratio, print,
 };
-pub use exactnet_job::{ConstructionStage, Error, Progress, Result, exceed};
-pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, reveal_matmul};
-pub use exactnet_network::{
+pub use exactnet_graph::{
     Claim, Head, Layer, Matrix, Network, NetworkStep, Origin, Table, Tensor, Trees,
     activation_from_bytes, activation_to_bytes, load_activation, read_file, read_tensors,
     save_bytes,
 };
-pub use exactnet_reduction::{
-    BiasPosition, Execution, NamedScope, Narrowed, Order, Scope, ScopeKind, Tree,
-};
-pub use exactnet_sums::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
-pub use exactnet_verify::{
+pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, reveal_matmul};
+pub use exactnet_orders::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
+pub use exactnet_prove::{
     Case, ClassVerdict, Counterexample, Difference, Doubt, Inequality, PropertyVerdict, Stop,
     Verdict, box_bounds, find_difference_in_box, output_bounds, verify_classes, verify_property,
+};
+pub use exactnet_sum::{
+    BiasPosition, Execution, NamedScope, Narrowed, Order, Scope, ScopeKind, Tree,
 };
 pub use finding::{Finding, Status};
 pub use released::{

@@ -2,7 +2,7 @@
 
 use exactnet_analysis::{FatalResults, Line, PairSearch, SearchOutcome, affine_fit};
 use exactnet_construct::UnseparatedPair;
-use exactnet_network::LayerBuilder;
+use exactnet_graph::LayerBuilder;
 
 use crate::distinguish::show_pair;
 use crate::domain::{common_axis, rows_on_axis};

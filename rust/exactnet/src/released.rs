@@ -37,7 +37,7 @@ pub fn verify(
     progress: &Progress,
 ) -> Result<Verdict> {
     backend.make_current();
-    exactnet_verify::verify(network, table, scope, progress)
+    exactnet_prove::verify(network, table, scope, progress)
 }
 
 /// Looks for two executions that differ, within the `bounds` of [`crate::output_bounds`]. Finding
@@ -51,7 +51,7 @@ pub fn find_difference(
     progress: &Progress,
 ) -> Result<Option<Difference>> {
     backend.make_current();
-    exactnet_verify::find_difference(network, inputs, bounds, scope, progress)
+    exactnet_prove::find_difference(network, inputs, bounds, scope, progress)
 }
 
 /// [`Distinguishability::decide`] as a function.

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use exactnet_job::{Error, Result, reject};
+use exactnet_base::{Error, Result, reject};
 
 use crate::Format;
 

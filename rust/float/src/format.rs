@@ -1,4 +1,4 @@
-use exactnet_job::Result;
+use exactnet_base::Result;
 
 use crate::{Bound, Encoding, FormatLayout, Overflow, Rounding, power_of_two};
 
@@ -16,7 +16,7 @@ use crate::{Bound, Encoding, FormatLayout, Overflow, Rounding, power_of_two};
 /// assert_eq!(format.to_bits(1.0), 0x38);
 /// // It has no infinity, so it overflows to NaN.
 /// assert!(format.round(1000.0).is_nan());
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Format {

@@ -1,6 +1,6 @@
 //! What a designer chooses for a format, and which choices make one.
 
-use exactnet_job::{Result, reject};
+use exactnet_base::{Result, reject};
 
 use crate::Format;
 
@@ -35,7 +35,7 @@ pub enum Overflow {
 /// let usual = Format::FLOAT8_E4M3FN.layout();
 /// let saturating = FormatLayout { overflow: Overflow::Saturate, ..usual }.format()?;
 /// assert_eq!(saturating.round(1000.0), 448.0);
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FormatLayout {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use exactnet_job::{Error, Result, reject};
+use exactnet_base::{Error, Result, reject};
 
 use crate::{Encoding, Format, FormatLayout, Overflow};
 
@@ -57,8 +57,8 @@ const ENCODINGS: [(&str, Encoding); 5] = [
 const OVERFLOWS: [(&str, Overflow); 3] =
     [("infinity", Overflow::Infinity), ("nan", Overflow::Nan), ("saturate", Overflow::Saturate)];
 
-exactnet_job::spelled!(Encoding, "encoding", ENCODINGS);
-exactnet_job::spelled!(Overflow, "overflow rule", OVERFLOWS);
+exactnet_base::spelled!(Encoding, "encoding", ENCODINGS);
+exactnet_base::spelled!(Overflow, "overflow rule", OVERFLOWS);
 
 impl FormatLayout {
     /// The name of the bit layout. The overflow rule counts only for P3109's finite formats, whose

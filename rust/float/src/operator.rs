@@ -30,7 +30,7 @@ const NAMES: [(&str, Operator); 6] = [
     ("maximum", Operator::Maximum),
 ];
 
-exactnet_job::spelled!(Operator, "operation", NAMES);
+exactnet_base::spelled!(Operator, "operation", NAMES);
 
 impl Operator {
     pub fn apply(self, a: f64, b: f64, format: &Format, rounding: Rounding) -> f64 {

@@ -1,6 +1,6 @@
 //! Refusing a number that a format does not hold.
 
-use exactnet_job::{Result, reject};
+use exactnet_base::{Result, reject};
 
 use crate::{Format, print};
 

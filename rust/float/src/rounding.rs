@@ -9,7 +9,7 @@
 /// assert_eq!(round(Rounding::NearestEven), -2048.0);
 /// assert_eq!(round(Rounding::NearestAway), -2050.0);
 /// assert_eq!(round("toward-zero".parse()?), -2048.0);
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Rounding {
@@ -32,7 +32,7 @@ const NAMES: [(&str, Rounding); 6] = [
     ("odd", Rounding::Odd),
 ];
 
-exactnet_job::spelled!(Rounding, "rounding", NAMES);
+exactnet_base::spelled!(Rounding, "rounding", NAMES);
 
 impl Rounding {
     pub const ALL: [Self; 6] =

@@ -5,7 +5,7 @@
 
 use std::borrow::Borrow;
 
-use exactnet_job::{Result, reject};
+use exactnet_base::{Result, reject};
 use pulp::{Scalar, Simd, bytemuck};
 
 use crate::{Datapath, Engine, Format, Products, power_of_two};

@@ -1,6 +1,6 @@
 //! Values as text.
 
-use exactnet_job::{Error, Result, reject};
+use exactnet_base::{Error, Result, reject};
 use num_bigint::{BigInt, BigUint};
 use num_traits::{One, Pow, Signed, Zero};
 
@@ -81,7 +81,7 @@ impl Format {
     /// assert_eq!(half.parse("0.1")?, half.parse("0.09998")?);
     /// assert!(half.parse("2049").is_err());
     /// assert_eq!(half.parse_rounding("2049")?, 2048.0);
-    /// # Ok::<(), exactnet_job::Error>(())
+    /// # Ok::<(), exactnet_base::Error>(())
     /// ```
     pub fn parse(&self, text: &str) -> Result<f64> {
         self.read(text, false)

@@ -1,9 +1,9 @@
 //! Bounds on every element of a product.
 
+use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Format, power_of_two};
-use exactnet_job::{Progress, Result};
-use exactnet_reduction::{DotProductRoundings, Scope, Totals};
+use exactnet_sum::{DotProductRoundings, Scope, Totals};
 use ndarray::{ArrayView1, ArrayView2, s};
 use rayon::prelude::*;
 

@@ -1,8 +1,8 @@
 //! Whether a result can be right.
 
+use exactnet_base::{Progress, Result, reject};
 use exactnet_float::Bound;
-use exactnet_job::{Progress, Result, reject};
-use exactnet_reduction::Scope;
+use exactnet_sum::Scope;
 
 use crate::Product;
 
@@ -22,15 +22,15 @@ impl Product {
     ///
     /// ```
     /// # use exactnet_float::{Bound, Format};
-    /// # use exactnet_job::Progress;
+    /// # use exactnet_base::Progress;
     /// # use exactnet_matmul::Product;
-    /// # use exactnet_reduction::Scope;
+    /// # use exactnet_sum::Scope;
     /// let (a, b) = (ndarray::array![[[1.0, 2.0]]], ndarray::array![[[3.0], [4.0]]]);
     /// let product = Product::new([a, b], None, Format::FLOAT32, Format::FLOAT32)?;
     /// let check = |c| product.find_violation(&[c], &Scope::PORTABLE, &Progress::default());
     /// assert!(check(11.0)?.is_none());
     /// assert_eq!(check(12.0)?.unwrap().bound, Bound::of(11.0));
-    /// # Ok::<(), exactnet_job::Error>(())
+    /// # Ok::<(), exactnet_base::Error>(())
     /// ```
     pub fn find_violation(
         &self,

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use exactnet_base::{Progress, Result, reject};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Arithmetic, Format, Precision};
-use exactnet_job::{Progress, Result, reject};
-use exactnet_network::{DenseKernel, Lane, Layer, LayerPlan};
-use exactnet_reduction::{BiasPosition, Execution, Neuron, Program, Summation};
+use exactnet_graph::{DenseKernel, Lane, Layer, LayerPlan};
+use exactnet_sum::{BiasPosition, Execution, Neuron, Program, Summation};
 use ndarray::s;
 use rayon::prelude::*;
 

@@ -3,10 +3,10 @@
 //! Bounds over every order with 16-bit partial sums are so wide that they would explain real bugs
 //! too. So those arithmetics are tried only in the orders that kernels use.
 
+use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format, Rounding};
-use exactnet_job::{Progress, Result};
-use exactnet_reduction::{Accumulator, Narrowed, Scope};
-use exactnet_sums::split_sizes;
+use exactnet_orders::split_sizes;
+use exactnet_sum::{Accumulator, Narrowed, Scope};
 
 use crate::Product;
 

@@ -6,16 +6,16 @@
 //!
 //! ```
 //! use exactnet_float::{Bound, Format};
-//! use exactnet_job::Progress;
+//! use exactnet_base::Progress;
 //! use exactnet_matmul::Product;
-//! use exactnet_reduction::Scope;
+//! use exactnet_sum::Scope;
 //! use ndarray::array;
 //!
 //! let (a, b) = (array![[[2048.0, 1.0, 1.0]]], array![[[1.0], [1.0], [1.0]]]);
 //! let product = Product::new([a, b], None, Format::FLOAT16, Format::FLOAT16)?;
 //! let bounds = product.bounds(&Scope::PORTABLE, &Progress::default())?;
 //! assert_eq!(bounds, [Bound::between(2048.0, 2050.0)]);
-//! # Ok::<(), exactnet_job::Error>(())
+//! # Ok::<(), exactnet_base::Error>(())
 //! ```
 
 mod bounds;

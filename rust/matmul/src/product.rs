@@ -1,7 +1,7 @@
 use std::ops::Range;
 
+use exactnet_base::{Result, reject};
 use exactnet_float::{Format, print};
-use exactnet_job::{Result, reject};
 use ndarray::{ArcArray, Array3, ArrayView1, Axis, Ix3, s};
 
 /// Matrices of equal shape, along the first axis. A clone shares the values.
@@ -14,9 +14,9 @@ pub(crate) type Stack = ArcArray<f64, Ix3>;
 /// ```
 /// # use exactnet_float::{Engine, Format};
 /// # use exactnet_float::simd::Backend;
-/// # use exactnet_job::Progress;
+/// # use exactnet_base::Progress;
 /// # use exactnet_matmul::Product;
-/// # use exactnet_reduction::Execution;
+/// # use exactnet_sum::Execution;
 /// let a = ndarray::array![[[2048.0, 1.0, 1.0]]];
 /// let b = ndarray::array![[[1.0], [1.0], [1.0]]];
 /// let product = Product::new([a, b], None, Format::FLOAT16, Format::FLOAT16)?;
@@ -25,7 +25,7 @@ pub(crate) type Stack = ArcArray<f64, Ix3>;
 /// let h100 = Execution { engine: Some(Engine::H100), ..Execution::default() };
 /// assert_eq!(product.evaluate(&h100, backend, &progress)?, [2050.0]);
 /// assert_eq!(product.evaluate(&Execution::default(), backend, &progress)?, [2048.0]);
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Product {

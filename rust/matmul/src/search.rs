@@ -1,10 +1,10 @@
 //! The search for an execution that gives a whole result.
 
+use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
 use exactnet_float::{lowest_bit, same};
-use exactnet_job::{Progress, Result};
-use exactnet_reduction::{BiasPosition, Choice, Execution, Order, Scope};
-use exactnet_sums::{cache_block_orders, grouped_orders};
+use exactnet_orders::{cache_block_orders, grouped_orders};
+use exactnet_sum::{BiasPosition, Choice, Execution, Order, Scope};
 
 use crate::Product;
 use crate::evaluate::Plan;

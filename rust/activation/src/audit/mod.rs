@@ -7,9 +7,9 @@ mod tally;
 
 use std::ops::RangeInclusive;
 
+use exactnet_base::{Progress, Result, reject};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, same};
-use exactnet_job::{Progress, Result, reject};
 use rayon::prelude::*;
 pub use tally::{Case, Defect, Region, Tally};
 
@@ -30,7 +30,7 @@ const RUN: usize = 1022;
 /// # use exactnet_activation::{Activation, Function};
 /// # use exactnet_activation::audit::Auditor;
 /// # use exactnet_float::Format;
-/// # use exactnet_job::Progress;
+/// # use exactnet_base::Progress;
 /// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
 /// let kernel = Activation::from_pairs(vec![(1.0, 1.0), (2.0, 2.5)], format, None)?;
 /// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
@@ -38,7 +38,7 @@ const RUN: usize = 1022;
 /// let tally = Auditor::new(&kernel, &relu, &progress)?.compare(&[1.0, 2.0], 0..=1)?;
 /// let worst = tally.worst[0][0];
 /// assert_eq!((worst.input, worst.got, worst.expected, worst.steps), (2.0, 2.5, 2.0, 1.0));
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 pub struct Auditor<'a> {
     activation: &'a Activation,

@@ -20,8 +20,8 @@ mod translate;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use exactnet_base::{Error, Result};
 use exactnet_float::{Format, Rounding};
-use exactnet_job::{Error, Result};
 
 pub(crate) use self::evaluate::Enclosures;
 use self::graph::Graph;
@@ -43,7 +43,7 @@ use crate::interval::{Interval, Ratio};
 /// let formula: Formula = "(x + 1) - x".parse()?;
 /// assert_eq!(formula.round(2048.0, &Format::FLOAT16)?, 1.0);
 /// assert!("sqrt(x)".parse::<Formula>()?.round(-1.0, &Format::FLOAT16)?.is_nan());
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Formula {

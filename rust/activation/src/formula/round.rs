@@ -1,8 +1,8 @@
 //! Correct rounding of a formula: quickly where `f64` intervals decide, and else at rising precision.
 
+use exactnet_base::{Error, Progress, Result, reject};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Format, Rounding, exponent_of, print, same};
-use exactnet_job::{Error, Progress, Result, reject};
 
 use super::evaluate::Enclosures;
 use super::{Formula, names};

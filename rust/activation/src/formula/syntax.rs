@@ -1,6 +1,6 @@
 //! Reading the text of a formula into a tree. Nothing in the text is ever run.
 
-use exactnet_job::{Error, Result};
+use exactnet_base::{Error, Result};
 
 /// The longest formula, in characters. Together with the limit on nesting, it bounds the depth of
 /// every recursion over a tree.

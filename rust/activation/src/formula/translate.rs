@@ -1,8 +1,8 @@
 //! From the tree of a formula to its graph: looking up names, and checking calls and numbers.
 
+use exactnet_base::{Error, Result};
 use exactnet_float::Format;
 use exactnet_float::Rounding::NearestEven;
-use exactnet_job::{Error, Result};
 use num_bigint::BigInt;
 
 use super::graph::{Graph, Node};

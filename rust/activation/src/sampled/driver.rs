@@ -7,15 +7,15 @@
 
 use std::sync::Arc;
 
+use exactnet_base::Result;
 use exactnet_float::Bound;
-use exactnet_job::Result;
 
 use super::{RangeGuess, Samples, UNPOISONED, input, key};
 use crate::{Activation, Member};
 
 impl Activation {
     /// The outcome of `job`, given a copy of the activation that has every result it asks for.
-    /// The job may run several times. Fails with [`exactnet_job::Error::Unrecorded`] if a result
+    /// The job may run several times. Fails with [`exactnet_base::Error::Unrecorded`] if a result
     /// is missing and there is no kernel to ask, and with a formula's own error if that has none.
     pub fn drive<T>(&self, mut job: impl FnMut(&Self) -> T) -> Result<T> {
         // A guess serves a single search, and keeps its results from one job to the next.
@@ -135,8 +135,8 @@ impl Samples {
 
 #[cfg(test)]
 mod tests {
+    use exactnet_base::Error;
     use exactnet_float::Format;
-    use exactnet_job::Error;
 
     use super::*;
     use crate::Kernel;

@@ -7,8 +7,8 @@ mod pairs;
 use std::fmt::{self, Debug};
 use std::sync::{Arc, Mutex, RwLock};
 
+use exactnet_base::{Error, Result};
 use exactnet_float::print;
-use exactnet_job::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::guess::RangeGuess;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use exactnet_base::{Result, exceed, reject};
 use exactnet_float::Format;
-use exactnet_job::{Result, exceed, reject};
 
 use crate::{Activation, Kernel, Member, Samples, TABLE_WIDTH};
 

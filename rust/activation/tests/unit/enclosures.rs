@@ -1,8 +1,8 @@
 //! Enclosures hold what far longer arithmetic gives. A result in a format hardly ever shows a radius
 //! that is too small, so these tests look at the ends themselves.
 
+use exactnet_base::Random;
 use exactnet_float::{Format, power_of_two};
-use exactnet_job::Random;
 
 use crate::Function;
 use crate::real::formulas::enclose;

@@ -61,9 +61,9 @@ fn an_interval_with_one_end_near_zero_does_not_decide_a_zero() {
 
 #[test]
 fn a_cancelled_job_stops_before_the_next_slow_input() {
-    let (formula, progress) = (parsed("sin(exp(exp(x)))"), exactnet_job::Progress::default());
+    let (formula, progress) = (parsed("sin(exp(exp(x)))"), exactnet_base::Progress::default());
     let round = || formula.round_each(&[6.0], &Format::FLOAT16, true, &progress).map(drop);
     assert!(round().is_ok());
     progress.cancel();
-    assert!(matches!(round(), Err(exactnet_job::Error::Cancelled)));
+    assert!(matches!(round(), Err(exactnet_base::Error::Cancelled)));
 }

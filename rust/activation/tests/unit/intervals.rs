@@ -1,7 +1,7 @@
 //! The interval arithmetic of formulas holds the exact result for each member of its operands.
 
+use exactnet_base::Random;
 use exactnet_float::{Format, Rounding};
-use exactnet_job::Random;
 
 use crate::interval::{Defined, Elementary, End, Interval, Ratio};
 use crate::real::Wide;

@@ -1,7 +1,7 @@
 //! The address of a point: bits that tell it from every other point of the table.
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::Bound;
-use exactnet_job::{ConstructionStage, Result};
 
 use super::axis::Axis;
 use super::gate::Gate;

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
+use exactnet_base::{Error, Result};
 use exactnet_float::Bound;
-use exactnet_job::{Error, Result};
 
 use super::address::Address;
 use super::carriers::Carriers;

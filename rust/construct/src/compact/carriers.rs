@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::Bound;
-use exactnet_job::{ConstructionStage, Result};
 
 use super::carry::PLAIN;
 use super::circuit::Node;

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::Mutex;
 
 use exactnet_float::{Bound, power_of_two};
-use exactnet_reduction::NeuronBounder;
+use exactnet_sum::NeuronBounder;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::carriers::after_plain_steps;

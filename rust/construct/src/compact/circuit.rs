@@ -1,6 +1,6 @@
 //! A network under construction, whose neurons may be added in any order.
 
-use exactnet_network::{Layer, LayerBuilder};
+use exactnet_graph::{Layer, LayerBuilder};
 
 use crate::context::Step;
 use crate::distinct;

@@ -5,8 +5,8 @@
 
 use std::slice::from_ref;
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::Bound;
-use exactnet_job::{ConstructionStage, Result};
 
 use super::address::Address;
 use super::carry::{Carried, Carry, Found};

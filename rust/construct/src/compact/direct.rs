@@ -1,8 +1,8 @@
 //! Looking the targets themselves up, where a gate passes them unchanged, as ReLU's does.
 
+use exactnet_base::Result;
 use exactnet_float::Bound;
-use exactnet_job::Result;
-use exactnet_network::Layer;
+use exactnet_graph::Layer;
 
 use super::address::Address;
 use super::circuit::Node;

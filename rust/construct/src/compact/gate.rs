@@ -4,9 +4,9 @@
 //! activation's lower plateau or, if there is none, makes the sum round to that weight alone.
 //! Either way the result is a constant. If that is not zero, a second neuron subtracts it again.
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::Bound;
-use exactnet_job::{ConstructionStage, Result};
-use exactnet_reduction::NeuronBounder;
+use exactnet_sum::NeuronBounder;
 
 use super::circuit::{Node, Term};
 use super::logic::Logic;

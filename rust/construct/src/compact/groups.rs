@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use exactnet_base::Result;
 use exactnet_float::{Bound, Format};
-use exactnet_job::Result;
-use exactnet_network::{Matrix, Table};
+use exactnet_graph::{Matrix, Table};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 

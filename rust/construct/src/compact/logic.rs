@@ -1,7 +1,7 @@
 //! Logic on truth values, which are neurons that are exactly zero or exactly the signal's level.
 
+use exactnet_base::Result;
 use exactnet_float::Bound;
-use exactnet_job::Result;
 use rustc_hash::FxHashMap;
 
 use super::circuit::{Circuit, Node};

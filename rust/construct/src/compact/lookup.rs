@@ -4,7 +4,7 @@
 //! reads every row, so it passes on the weight in the point's cell. A *plane* is one such matrix,
 //! with a gate for each column. Several planes can share the rows and the columns' truth values.
 
-use exactnet_job::{ConstructionStage, Result};
+use exactnet_base::{ConstructionStage, Result};
 
 use super::address::Address;
 use super::circuit::Node;

@@ -29,9 +29,9 @@ mod track;
 mod tracks;
 
 use exactnet_activation::Activation;
-use exactnet_job::{ConstructionStage, Progress, Result};
-use exactnet_network::{Network, Table};
-use exactnet_reduction::Scope;
+use exactnet_base::{ConstructionStage, Progress, Result};
+use exactnet_graph::{Network, Table};
+use exactnet_sum::Scope;
 
 use self::address::Address;
 use self::gate::Gate;

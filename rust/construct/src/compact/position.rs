@@ -4,8 +4,8 @@
 //! neuron supplies that threshold as a weight, so all parts share the comparators. The sum has two
 //! terms that are not zero and no bias, so no order can change it.
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::{Bound, power_of_two};
-use exactnet_job::{ConstructionStage, Result};
 
 use super::circuit::{Node, Term};
 use super::logic::{Bit, Logic};

@@ -5,9 +5,9 @@
 //! unit and bit adds their product. Every partial sum is the target with some of its bits cleared,
 //! so the sum is exact in every order.
 
+use exactnet_base::Result;
 use exactnet_float::{exponent_of, lowest_bit, power_of_two};
-use exactnet_job::Result;
-use exactnet_network::Layer;
+use exactnet_graph::Layer;
 
 use super::address::Address;
 use super::circuit::Node;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::slice::from_ref;
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::{Bound, print};
-use exactnet_job::{ConstructionStage, Result};
 use rayon::prelude::*;
 
 use super::carriers::Carriers;

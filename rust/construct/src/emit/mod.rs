@@ -3,9 +3,9 @@
 mod several;
 mod single;
 
+use exactnet_base::{Error, Result};
 use exactnet_float::{exponent_of, lowest_bit};
-use exactnet_job::{Error, Result};
-use exactnet_reduction::{Execution, Scope};
+use exactnet_sum::{Execution, Scope};
 pub use single::suitable_levels;
 
 use crate::assemble::Assembly;

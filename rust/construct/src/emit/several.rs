@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::{Arithmetic, Precision, print};
-use exactnet_job::{ConstructionStage, Result};
-use exactnet_reduction::{BiasPosition, Execution, Summands, Summation};
+use exactnet_sum::{BiasPosition, Execution, Summands, Summation};
 use rustc_hash::FxHashMap;
 
 use super::{Landings, Outputs};

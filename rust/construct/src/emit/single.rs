@@ -1,8 +1,8 @@
 //! Targets as one product, which no order can change.
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::{Bound, Rounding, print};
-use exactnet_job::{ConstructionStage, Result};
-use exactnet_reduction::NeuronBounder;
+use exactnet_sum::NeuronBounder;
 use rayon::prelude::*;
 
 use super::{Landings, Outputs};

@@ -1,6 +1,6 @@
 //! Features whose exact values divide the points into groups with one target each.
 
-use exactnet_job::Result;
+use exactnet_base::Result;
 
 use super::isolate::Split;
 use super::step_table::{Code, Image, StepTable, UNUSABLE};

@@ -1,6 +1,6 @@
 //! A beam search for steps that merge each of two sets into one value, and keep them apart.
 
-use exactnet_job::Result;
+use exactnet_base::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 

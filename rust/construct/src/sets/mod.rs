@@ -8,9 +8,9 @@ mod isolate;
 mod signals;
 mod step_table;
 
+use exactnet_base::Result;
 use exactnet_float::Bound;
-use exactnet_job::Result;
-use exactnet_network::Layer;
+use exactnet_graph::Layer;
 use rayon::prelude::*;
 
 use self::step_table::{Code, Codes, StepTable, UNUSABLE};

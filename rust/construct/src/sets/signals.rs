@@ -1,7 +1,7 @@
 //! Chains that give zero for some values of a feature, and a level for all of its others.
 
+use exactnet_base::{ConstructionStage, Result};
 use exactnet_float::Bound;
-use exactnet_job::{ConstructionStage, Result};
 
 use super::isolate::Split;
 use super::step_table::{Code, Codes, StepTable, UNUSABLE};

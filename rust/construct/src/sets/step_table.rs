@@ -1,7 +1,7 @@
 //! What every step does to every value, in a format of up to 8 bits.
 
+use exactnet_base::Result;
 use exactnet_float::Bound;
-use exactnet_job::Result;
 use rayon::prelude::*;
 
 use crate::context::{Context, Step};

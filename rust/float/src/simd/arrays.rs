@@ -1,6 +1,6 @@
 //! Arithmetic on whole arrays, through the chosen back end.
 
-use exactnet_job::{Progress, Result};
+use exactnet_base::{Progress, Result};
 use rayon::prelude::*;
 
 use super::{Backend, F32Lanes, Lanes};

@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use exactnet_job::{Result, reject};
+use exactnet_base::{Result, reject};
 #[cfg(target_arch = "x86_64")]
 use pulp::x86::{V3, V4};
 use pulp::{Simd, WithSimd};
@@ -10,13 +10,13 @@ use pulp::{Simd, WithSimd};
 /// ```
 /// # use exactnet_float::{Format, Rounding};
 /// # use exactnet_float::simd::{Backend, Operation};
-/// # use exactnet_job::Progress;
+/// # use exactnet_base::Progress;
 /// let sum = Operation::Add(&[2048.0, 0.5], &[1.0, 0.25]);
 /// let (mode, progress) = (Rounding::NearestEven, Progress::default());
 /// for backend in Backend::available() {
 ///     assert_eq!(Format::FLOAT16.map_by(sum, mode, backend, &progress)?, [2048.0, 0.75]);
 /// }
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backend {
@@ -34,7 +34,7 @@ const BACKENDS: [(&str, Backend); 4] = [
     ("avx512", Backend::Avx512),
 ];
 
-exactnet_job::spelled!(Backend, "back end", BACKENDS);
+exactnet_base::spelled!(Backend, "back end", BACKENDS);
 
 /// An index into `BACKENDS`, or past its end while none has been made current.
 static CURRENT: AtomicUsize = AtomicUsize::new(usize::MAX);

@@ -1,8 +1,8 @@
 //! Arithmetic against implementations that others wrote: LLVM's APFloat, and `half`.
 
+use exactnet_base::Progress;
 use exactnet_float::simd::{Backend, Operation};
 use exactnet_float::{Format, Rounding};
-use exactnet_job::Progress;
 use half::f16;
 use rayon::prelude::*;
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Single};

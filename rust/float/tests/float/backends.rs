@@ -1,10 +1,10 @@
 //! The softfloat against the machine, and every back end against the softfloat.
 
+use exactnet_base::Progress;
 use exactnet_float::simd::{
     Backend, F32Lanes, Lanes, Operation, Simd, WithSimd, with_default_environment, with_flushing,
 };
 use exactnet_float::{Format, Overflow, Precision, Rounding};
-use exactnet_job::Progress;
 use rand_core::RngCore;
 use rand_pcg::Pcg64;
 

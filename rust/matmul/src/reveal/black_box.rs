@@ -1,7 +1,7 @@
 //! Calls to the black box, each of which asks about many sums.
 
+use exactnet_base::Result;
 use exactnet_float::Format;
-use exactnet_job::Result;
 use ndarray::{Array1, Array2, ArrayView1};
 
 /// From `a`, `b` and perhaps a bias for each column, to the elements of the result, row by row.

@@ -5,9 +5,9 @@
 
 use std::num::NonZeroUsize;
 
+use exactnet_base::Result;
 use exactnet_float::{Datapath, Engine, Format, Rounding, same};
-use exactnet_job::Result;
-use exactnet_reduction::{Execution, Order};
+use exactnet_sum::{Execution, Order};
 
 use super::trials::Trials;
 use super::{Site, splits};

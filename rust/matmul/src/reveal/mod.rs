@@ -9,9 +9,9 @@ mod engine;
 mod tree;
 mod trials;
 
+use exactnet_base::{Error, Progress, Result, reject};
 use exactnet_float::{Format, Rounding, same};
-use exactnet_job::{Error, Progress, Result, reject};
-use exactnet_reduction::{BiasPosition, Execution, Narrowed, Order, Scope};
+use exactnet_sum::{BiasPosition, Execution, Narrowed, Order, Scope};
 
 use self::black_box::BlackBox;
 pub use self::black_box::MatmulBox;
@@ -52,7 +52,7 @@ pub struct RevealedMatmul {
 /// };
 /// let revealed = reveal_matmul(&mut kernel, [1, 8, 1], false, [Format::FLOAT32; 2])?;
 /// assert_eq!(revealed.tiles[0].description, "left to right, float32");
-/// # Ok::<(), exactnet_job::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 pub fn reveal_matmul(
     function: &mut MatmulBox,

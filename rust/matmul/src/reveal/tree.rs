@@ -1,10 +1,10 @@
 //! A tile that adds two values at a time: its tree, and the arithmetic along it.
 
+use exactnet_base::{Error, Result};
 use exactnet_float::Format;
-use exactnet_job::{Error, Result};
-use exactnet_reduction::{Addition, BiasPosition, Execution, Order, Tree};
-use exactnet_sums::operands::inexact_product;
-use exactnet_sums::{Shape, find_shape, grouped_orders};
+use exactnet_orders::operands::inexact_product;
+use exactnet_orders::{Shape, find_shape, grouped_orders};
+use exactnet_sum::{Addition, BiasPosition, Execution, Order, Tree};
 
 use super::{Site, Tile, splits};
 

@@ -1,8 +1,8 @@
 //! Random operands on which two ways of summing are likely to differ, even after narrowing.
 
+use exactnet_base::{Error, Random, Result};
 use exactnet_float::{Format, Rounding, power_of_two, print, same};
-use exactnet_job::{Error, Random, Result};
-use exactnet_sums::operands::{cancelling_products, roomy_exponent};
+use exactnet_orders::operands::{cancelling_products, roomy_exponent};
 use ndarray::Array3;
 
 use super::black_box::{BlackBox, Question};

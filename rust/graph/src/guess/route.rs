@@ -1,0 +1,37 @@
+//! Guesses whether specialising is quicker than the dense kernels. Both give the same results.
+//!
+//! A network that looks its input up in a full matrix suits the dense kernels by its shape, yet a
+//! batch of similar inputs needs only a row or two of that matrix.
+
+use exactnet_base::Result;
+
+use super::halve::is_small_part;
+use crate::{Network, Residual, Splitter};
+
+/// Specialising once costs about as much for each weight as this many dense products.
+const TRIAL_COST: usize = 600;
+/// A trial may add one part in this many to the time of a dense run.
+const TRIAL_SHARE: usize = 16;
+/// A neuron or a term of a residual costs about as much as this many dense products.
+const RESIDUAL_COST: usize = 64;
+
+impl Network {
+    fn dense_products(&self) -> usize {
+        self.layers().iter().map(|layer| layer.inputs() * layer.outputs()).sum()
+    }
+
+    /// Whether a run on so many inputs is long enough to try out specialising first.
+    pub fn is_worth_a_trial(&self, rows: usize) -> bool {
+        let sizes = || self.layers().iter().map(|layer| layer.outputs() + layer.data().len());
+        let size = sizes().sum();
+        rows.saturating_mul(self.dense_products()) >= TRIAL_SHARE * TRIAL_COST * size
+            && sizes().next().is_some_and(|first| is_small_part(first, size))
+            && self.uniform_activation().is_some()
+    }
+
+    /// Whether what is left for a batch of the splitter's inputs is quicker than the dense kernels.
+    pub(crate) fn shrinks_enough(&self, splitter: &Splitter) -> Result<bool> {
+        let rows: Vec<u32> = (0..splitter.inputs.low.rows() as u32).collect();
+        splitter.shrinks_to(self.dense_products() / RESIDUAL_COST, &Residual::whole(self), &rows)
+    }
+}

@@ -1,0 +1,73 @@
+//! What a network remembers of where it came from. None of it changes what the network computes.
+
+use std::sync::Arc;
+
+use exactnet_base::{Result, reject};
+use exactnet_sum::{NamedScope, Scope};
+
+use crate::Table;
+
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// What a constructed network was built for.
+    pub claim: Option<Claim>,
+    /// Marks a constructed network that lacks its table, with a word for what it was built for.
+    /// Files of versions 1 and 2 record no more than this.
+    pub built_for: Option<String>,
+    /// What the imported model did to the network's outputs, and the network does not.
+    pub head: Option<Head>,
+    /// Whether the first two steps clamp the inputs to the limits that the model's file states.
+    pub has_input_limits: bool,
+}
+
+impl Origin {
+    /// For a network in another format, in which the table's values mean nothing.
+    pub fn without_table(self) -> Self {
+        let built_for = self.built_for.or(self.claim.map(|_| "another-format".to_owned()));
+        Self { claim: None, built_for, ..self }
+    }
+}
+
+/// That a network gives a table's targets in every execution of a scope. It is a statement, and
+/// carries no proof.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub table: Arc<Table>,
+    scope: Scope,
+    /// The runtime's function whose kernel the activation is. A kernel does not show its parameters.
+    pub stock_activation: Option<String>,
+}
+
+impl Claim {
+    /// Fails for a scope that a file cannot state: one that has no name, and leaves a choice of
+    /// arithmetic within a layer.
+    pub fn new(table: Arc<Table>, scope: Scope) -> Result<Self> {
+        if NamedScope::of(&scope).is_none() && !scope.has_one_arithmetic() {
+            reject!("a claim needs a named scope or given executions, not {scope}");
+        }
+        Ok(Self { table, scope, stock_activation: None })
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+}
+
+/// The last part of a classifier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Head {
+    Softmax,
+    LogSoftmax,
+    Argmax,
+    /// A softmax may round different logits to equal scores, so this is not [`Self::Argmax`].
+    ArgmaxOfSoftmax,
+}
+
+const HEADS: [(&str, Head); 4] = [
+    ("softmax", Head::Softmax),
+    ("log-softmax", Head::LogSoftmax),
+    ("argmax", Head::Argmax),
+    ("argmax of a softmax", Head::ArgmaxOfSoftmax),
+];
+
+exactnet_base::spelled!(Head, "head", HEADS);

@@ -1,0 +1,37 @@
+//! Questions about one sum, or one neuron: what can it be in all orders, and which order gives
+//! what?
+//!
+//! A [`Sum`] has exact bounds, and an exact set of results, while it is short, and an estimate at
+//! any length. An [`Enumeration`] numbers all orders. [`reveal_order`] finds the order of a
+//! function that it can only call.
+//!
+//! ```
+//! use exactnet_float::Format;
+//! use exactnet_base::Progress;
+//! use exactnet_sum::Scope;
+//! use exactnet_orders::Sum;
+//!
+//! let sum = Sum::new(&[2048.0, 1.0, 1.0], None, None, Format::FLOAT16)?;
+//! assert_eq!(sum.reachable(&Scope::ANY_ORDER, &Progress::default())?, [2048.0, 2050.0]);
+//! # Ok::<(), exactnet_base::Error>(())
+//! ```
+
+mod bounds;
+mod distinct;
+mod enumerate;
+mod estimate;
+mod exact;
+mod families;
+mod find;
+mod intervals;
+mod plain;
+mod reachable;
+mod reveal;
+mod sum;
+mod unordered;
+
+pub use enumerate::Enumeration;
+pub use estimate::{Estimate, Found};
+pub use families::{cache_block_orders, grouped_orders, split_sizes};
+pub use reveal::{Revealed, Shape, find_shape, operands, reveal_order};
+pub use sum::Sum;

@@ -1,0 +1,169 @@
+//! Bounds on a network's outputs, at points and on a box: intervals, joined with linear bounds.
+
+use exactnet_base::{Progress, Result};
+use exactnet_float::Bound;
+use exactnet_graph::{Matrix, Network, Spans};
+use exactnet_sum::Scope;
+use rayon::prelude::*;
+
+use crate::bounds::{Effort, interval_bounds};
+use crate::boxes::{halves, input_to_split, of_point, snapped};
+use crate::claim::require_scope;
+use crate::linear::{Relaxation, Relaxer};
+
+/// Networks of up to this many weights are bounded term by term on every box.
+const FEW_WEIGHTS: usize = 256;
+/// A box is split into at most this many parts, and into fewer the larger the network is.
+const MOST_PARTS: usize = 512;
+const MOST_WEIGHTS_IN_ALL_PARTS: usize = 1 << 23;
+
+/// For each row of `inputs`, bounds that hold each output in every execution of the scope.
+pub fn output_bounds(
+    network: &Network,
+    inputs: &Matrix,
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<Vec<Vec<Bound>>> {
+    network.require_evaluable(inputs)?;
+    progress.begin("bounding", inputs.rows());
+    let bounds =
+        interval_bounds(network, Spans::of_points(inputs), scope, Effort::Proportionate, progress)?;
+    let mut rows: Vec<(u32, Vec<Bound>)> = (0..).zip(bounds).collect();
+    tighten(network, inputs, &mut rows, scope, progress)?;
+    Ok(rows.into_iter().map(|(_, bounds)| bounds).collect())
+}
+
+/// Narrows the bounds at these rows of `inputs`, wherever they are still open.
+pub(crate) fn tighten(
+    network: &Network,
+    inputs: &Matrix,
+    rows: &mut [(u32, Vec<Bound>)],
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<()> {
+    let is_open = |bounds: &[Bound]| !bounds.iter().all(|bound| bound.is_single());
+    let open: Vec<_> = rows.iter_mut().filter(|(_, bounds)| is_open(bounds)).collect();
+    if open.is_empty() {
+        return Ok(());
+    }
+    let bounder = BoxBounder::new(network, scope, progress)?;
+    progress.begin("bounding linearly", open.len());
+    open.into_par_iter().try_for_each(|(row, bounds)| {
+        if let Some(relaxation) = bounder.relax(&of_point(inputs.row(*row)), None) {
+            intersect(bounds, relaxation.outputs());
+        }
+        progress.advance(1)
+    })
+}
+
+fn intersect(bounds: &mut [Bound], others: &[Bound]) {
+    bounds.iter_mut().zip(others).for_each(|(bound, &other)| *bound = bound.refined(other));
+}
+
+/// Bounds that hold each output at every finite value of the format in a box, in every execution
+/// of the scope. The ends of the box may be any numbers.
+pub fn box_bounds(
+    network: &Network,
+    inputs: &[Bound],
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<Vec<Bound>> {
+    require_scope(network, scope)?;
+    let whole = snapped(inputs, network)?;
+    let bounder = BoxBounder::new(network, scope, progress)?;
+    let most = (MOST_WEIGHTS_IN_ALL_PARTS / (network.weight_count() + 1)).min(MOST_PARTS);
+    progress.begin("bounding", most);
+    let mut parts = vec![bounder.bound_part(whole, None)?];
+    loop {
+        let hull = |output: usize| parts.iter().map(|part| part.outputs[output]).collect();
+        let bounds: Vec<Bound> = (0..network.outputs()).map(hull).collect();
+        // Only splitting a part that reaches an end of the bounds can narrow them.
+        let reaches_an_end = |(own, all): (&Bound, &Bound)| {
+            own.nan_possible || own.least == all.least || own.greatest == all.greatest
+        };
+        let mut room = most.saturating_sub(parts.len());
+        let is_chosen = |part: &mut BoundedPart| {
+            let mut ends = part.outputs.iter().zip(&bounds).filter(|(_, all)| !all.is_single());
+            let is_chosen = room > 0 && part.split.is_some() && ends.any(reaches_an_end);
+            room -= usize::from(is_chosen);
+            is_chosen
+        };
+        let chosen: Vec<BoundedPart> = parts.extract_if(.., is_chosen).collect();
+        if chosen.is_empty() {
+            return Ok(bounds);
+        }
+        let halves = chosen.par_iter().flat_map(|part| {
+            let halves = halves(&part.inputs, part.split.expect("it was chosen"), network.format());
+            halves.into_par_iter().map(|half| bounder.bound_part(half, Some(&part.outputs)))
+        });
+        parts.append(&mut halves.collect::<Result<_>>()?);
+        progress.advance(chosen.len())?;
+    }
+}
+
+struct BoundedPart {
+    inputs: Vec<Bound>,
+    outputs: Vec<Bound>,
+    /// The input at which to halve it, unless it is one point.
+    split: Option<usize>,
+}
+
+/// Bounds a network on one box after another. Their ends are values of the format.
+pub(crate) struct BoxBounder<'a> {
+    pub network: &'a Network,
+    pub scope: &'a Scope,
+    pub progress: &'a Progress,
+    relaxer: Option<Relaxer<'a>>,
+}
+
+impl<'a> BoxBounder<'a> {
+    pub fn new(network: &'a Network, scope: &'a Scope, progress: &'a Progress) -> Result<Self> {
+        Ok(Self { network, scope, progress, relaxer: Relaxer::new(network, scope, progress)? })
+    }
+
+    pub fn is_small(&self) -> bool {
+        self.network.weight_count() <= FEW_WEIGHTS
+    }
+
+    /// `None` if the network is too large for that, or some value may not be finite.
+    pub fn relax(&self, inputs: &[Bound], around: Option<&Relaxation>) -> Option<Relaxation> {
+        // Bounding term by term is slow, and gains little unless it can close an interval.
+        let is_narrow = self.network.format().width() <= 16;
+        let is_point = inputs.iter().all(|input| input.point().is_some());
+        let by_terms = (is_narrow && is_point) || self.is_small();
+        self.relaxer.as_ref()?.relax(inputs, around, by_terms.then(|| Effort::Quick.budget(1)))
+    }
+
+    /// By intervals alone, which also follow infinities and NaN.
+    pub fn intervals(&self, inputs: &[Bound], effort: Effort) -> Result<Vec<Bound>> {
+        let (low, high) = inputs.iter().map(|input| (input.least, input.greatest)).unzip();
+        let spans = Spans {
+            low: &Matrix::new(low, inputs.len())?,
+            high: &Matrix::new(high, inputs.len())?,
+        };
+        Ok(interval_bounds(self.network, spans, self.scope, effort, self.progress)?.swap_remove(0))
+    }
+
+    fn bound_part(&self, inputs: Vec<Bound>, known: Option<&[Bound]>) -> Result<BoundedPart> {
+        let relaxation = self.relax(&inputs, None);
+        let count = inputs.len();
+        let mut blame = vec![0.0; count];
+        let mut outputs = known.map_or(vec![Bound::ANYTHING; self.network.outputs()], Vec::from);
+        if let Some(relaxation) = &relaxation {
+            intersect(&mut outputs, relaxation.outputs());
+            let terms: Vec<_> =
+                (count..count + outputs.len()).map(|output| [(output, 1.0)]).collect();
+            for (_, own) in relaxation.planes_below(&Vec::from_iter(terms.iter().map(|it| &it[..])))
+            {
+                blame.iter_mut().zip(own).for_each(|(all, own)| *all += own);
+            }
+        }
+        let split = input_to_split(&inputs, &blame);
+        if known.is_none() {
+            intersect(&mut outputs, &self.intervals(&inputs, Effort::Proportionate)?);
+        } else if relaxation.is_none() || split.is_none() || self.is_small() {
+            intersect(&mut outputs, &self.intervals(&inputs, Effort::Brief)?);
+        }
+        Ok(BoundedPart { inputs, outputs, split })
+    }
+}

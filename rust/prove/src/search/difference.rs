@@ -1,0 +1,77 @@
+//! The search for two executions that give different outputs.
+
+use exactnet_base::{Progress, Result};
+use exactnet_float::simd::Backend;
+use exactnet_float::{Bound, same};
+use exactnet_graph::{Matrix, Network};
+use exactnet_sum::{Execution, Scope};
+
+use crate::boxes::{middle, snapped};
+use crate::search::refute::executions;
+
+/// How many of the inputs whose bounds are open are tried.
+const MOST_ROWS: usize = 256;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Difference {
+    pub row: u32,
+    pub input: Vec<f64>,
+    pub output: usize,
+    /// Each execution, with its member of the activation's band and the value that it gives.
+    pub runs: [(Execution, usize, f64); 2],
+}
+
+/// `bounds` are those of [`crate::output_bounds`]. Finding none does not show that there is none.
+pub fn find_difference(
+    network: &Network,
+    inputs: &Matrix,
+    bounds: &[Vec<Bound>],
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<Option<Difference>> {
+    let is_open = |&row: &u32| bounds[row as usize].iter().any(|bound| bound.point().is_none());
+    let rows: Vec<u32> = (0..inputs.rows() as u32).filter(is_open).take(MOST_ROWS).collect();
+    let (inputs, executions) = (inputs.select(&rows), executions(scope, network.format()));
+    let run = |execution, member| {
+        network
+            .evaluate(&inputs, execution, member, Backend::current(), progress)
+            .map(Matrix::into_values)
+    };
+    let first = run(&executions[0], 0)?;
+    for execution in &executions {
+        for member in 0..network.members() {
+            let other = run(execution, member)?;
+
+            if let Some(index) = first.iter().zip(&other).position(|(&a, &b)| !same(a, b)) {
+                let runs = [
+                    (executions[0].clone(), 0, first[index]),
+                    (execution.clone(), member, other[index]),
+                ];
+                return Ok(Some(Difference {
+                    row: rows[index / network.outputs()],
+                    input: inputs.row((index / network.outputs()) as u32).to_vec(),
+                    output: index % network.outputs(),
+                    runs,
+                }));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The same at the middle of a box and at its least and greatest corners. The row is 0.
+/// `bounds` are those of [`crate::box_bounds`].
+pub fn find_difference_in_box(
+    network: &Network,
+    inputs: &[Bound],
+    bounds: &[Bound],
+    scope: &Scope,
+    progress: &Progress,
+) -> Result<Option<Difference>> {
+    let inputs = snapped(inputs, network)?;
+    let middles = middle(&inputs, network.format()).into_iter();
+    let corners = inputs.iter().map(|range| range.least).chain(inputs.iter().map(|it| it.greatest));
+    let points = Matrix::new(middles.chain(corners).collect(), inputs.len())?;
+    let found = find_difference(network, &points, &vec![bounds.to_vec(); 3], scope, progress)?;
+    Ok(found.map(|found| Difference { row: 0, ..found }))
+}

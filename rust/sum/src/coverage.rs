@@ -1,0 +1,166 @@
+//! The roundings that cover a scope.
+
+use exactnet_base::{Result, reject};
+use exactnet_float::{Format, Overflow, Precision, Rounding};
+
+use crate::cutting::Cutting;
+use crate::roundings::Accumulation;
+use crate::{Accumulator, BiasPosition, Choice, DotProductRoundings, Roundings, Scope};
+
+impl Scope {
+    /// Roundings that, taken over every tree, include all executions of this scope in any layer.
+    pub fn roundings(&self, format: &Format) -> Result<Roundings> {
+        let mut roundings = self.of_first_layer(format)?;
+        for execution in &self.later_layers {
+            roundings = roundings.or(Self::from(execution.clone()).of_first_layer(format)?);
+        }
+        Ok(roundings.with_short_cuts())
+    }
+
+    /// The same for a dot product of values of `format`, whose sum is narrowed to `result`.
+    pub fn dot_product_roundings(
+        &self,
+        format: &Format,
+        result: &Format,
+    ) -> Result<DotProductRoundings> {
+        let plainest = self.plainest();
+        let fixes_part_of_the_tree =
+            self.order.is_some() || self.narrow_every.is_some() || plainest.engine.is_some();
+        if fixes_part_of_the_tree || !self.later_layers.is_empty() {
+            reject!("a product takes one Execution, or a scope of every order");
+        }
+        let wide = plainest.precision(format)?.accumulator;
+        let is_mixed = matches!(self.accumulator, Accumulator::Mixed(_));
+        let sums = Self {
+            accumulator: if is_mixed { self.accumulator } else { Accumulator::Fixed(None) },
+            operands: self.operands.or((wide != *format).then(|| format.without_saturation())),
+            ..self.clone()
+        };
+        let Self { rounding, flush_subnormals, .. } = *self;
+        let narrowing = Self { rounding, flush_subnormals, ..Self::ANY_ORDER }.roundings(result)?;
+        let (bias_joins, bias_follows) = self.bias_joins_or_follows(wide != *result);
+        Ok(DotProductRoundings {
+            sums: sums.roundings(&wide)?,
+            // The bias need not be a value of the result's format, so `f64` could round twice.
+            result: Roundings { bias_joins, bias_follows, holds_products: false, ..narrowing },
+            may_be_finer: is_mixed && wide != *result,
+        })
+    }
+
+    /// Whether the bias may be a term of the sum, and whether it may be added to the narrowed sum.
+    /// Unless `narrows`, a sum has the result's format already.
+    fn bias_joins_or_follows(&self, narrows: bool) -> (bool, bool) {
+        match self.bias_position {
+            Some(BiasPosition::AfterNarrowing) => (false, true),
+            Some(BiasPosition::Last) => (narrows, !narrows),
+            Some(BiasPosition::First | BiasPosition::Leaf) => (true, false),
+            None => (true, narrows),
+        }
+    }
+
+    fn of_first_layer(&self, format: &Format) -> Result<Roundings> {
+        let Precision { accumulator, operands, operand_rounding, rounding, engine, .. } =
+            self.plainest().precision(format)?;
+        let is_wider = accumulator != *format;
+        let (bias_joins, bias_follows) = self.bias_joins_or_follows(is_wider);
+        let is_mixed = matches!(self.accumulator, Accumulator::Mixed(_));
+        let mut cutting = engine.map(|stepper| Cutting::new(&stepper, false));
+        for execution in self.optional_engines(format) {
+            let stepper = *execution.precision(format)?.stepper();
+            let is_covered =
+                is_mixed && stepper.accumulator == *format && stepper.rounds_to_nearest;
+            cutting = either(cutting, Some(Cutting::new(&stepper, is_covered)));
+        }
+        let is_paper = self.fma == Choice::Never && !bias_joins && !is_wider && cutting.is_none();
+        let fixed = Roundings {
+            format: *format,
+            accumulation: if is_paper { Accumulation::Paper } else { Accumulation::Fixed },
+            wider: is_wider.then_some(accumulator),
+            bias_joins,
+            bias_follows,
+            modes: [rounding; 2],
+            operands,
+            operand_modes: [operand_rounding; 2],
+            cutting,
+            may_keep_operands: false,
+            may_flush: self.flush_subnormals != Choice::Never,
+            holds_products: false,
+            sums_round_once: false,
+        };
+        Ok(match self.accumulator {
+            Accumulator::Fixed(_) if self.narrow_every.is_some() && is_wider => fixed.mixed(),
+            Accumulator::Fixed(_) => fixed,
+            Accumulator::Mixed(_) => {
+                let mut wider =
+                    self.accumulator.optional(format).filter(|it| !is_implied(it, format));
+                let only = wider.next();
+                assert!(wider.next().is_none(), "bounds cover one wider format besides float64");
+                Roundings { wider: only, ..fixed }.mixed()
+            }
+        })
+    }
+}
+
+fn either(a: Option<Cutting>, b: Option<Cutting>) -> Option<Cutting> {
+    a.into_iter().chain(b).reduce(Cutting::or)
+}
+
+/// Whether mixed roundings cover this accumulator without naming it. They always allow rounding to
+/// the format, and the ends of an exact value are float64 already.
+fn is_implied(accumulator: &Format, format: &Format) -> bool {
+    [Format::FLOAT64, *format].contains(accumulator)
+}
+
+impl Roundings {
+    /// The same, where any value may also stay exact or be rounded to the format.
+    pub(crate) fn mixed(self) -> Self {
+        let wider = self.wider.filter(|wider| !is_implied(wider, &self.format));
+        let accumulation = Accumulation::Mixed;
+        Self { accumulation, wider, bias_joins: true, bias_follows: false, ..self }
+    }
+
+    /// Roundings that include both.
+    fn or(self, other: Self) -> Self {
+        let sums_alike = (self.accumulation, self.wider) == (other.accumulation, other.wider);
+        let [a, b] = [self, other].map(|each| if sums_alike { each } else { each.mixed() });
+        let differ = |a: Option<Format>, b| a.zip(b).is_some_and(|(a, b)| a != b);
+        let common = |a: Option<Format>, b| match (a, b) {
+            (Some(a), Some(b)) if a != b => Some(a.common_part(&b)),
+            _ => a.or(b),
+        };
+        // Every mode, in any format that has more values, gives a result between these two.
+        let or_any = |same: bool, modes| if same { modes } else { [Rounding::Down, Rounding::Up] };
+        Self {
+            wider: common(a.wider, b.wider),
+            bias_joins: a.bias_joins || b.bias_joins,
+            bias_follows: a.bias_follows || b.bias_follows,
+            modes: or_any(a.modes == b.modes && !differ(a.wider, b.wider), a.modes),
+            operand_modes: or_any(
+                a.operand_modes == b.operand_modes && !differ(a.operands, b.operands),
+                a.operand_modes,
+            ),
+            cutting: either(a.cutting, b.cutting),
+            operands: common(a.operands, b.operands),
+            may_keep_operands: a.may_keep_operands || a.operands != b.operands,
+            may_flush: a.may_flush || b.may_flush,
+            ..a
+        }
+    }
+
+    fn with_short_cuts(self) -> Self {
+        let Self { format, wider, .. } = self;
+        let holds_products = format.fraction_bits() <= 24
+            && format.max_exponent() <= 500
+            && format.least_exponent() >= -500;
+        let is_harmless = |wider: Format| {
+            wider.fraction_bits() >= 2 * format.fraction_bits() + 3
+                && wider.min_exponent() <= format.min_exponent()
+        };
+        let sums_round_once = holds_products
+            && self.is_plain_nearest()
+            && wider.is_none_or(is_harmless)
+            && !self.may_flush
+            && format.overflow() != Overflow::Nan;
+        Self { holds_products, sums_round_once, ..self }
+    }
+}
