@@ -13,7 +13,7 @@ import pytest
 import exactnet
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="uses bin/")]
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 # Each with some words that it must print. None needs an optional package.
 COMMANDS = {
     "demo": "63,487 of 63,487",
@@ -71,22 +71,23 @@ def lowest_versions():
 
 # Tests that between them reach each dependency in each way that the package uses it.
 USES_OF_DEPENDENCIES = [
-    "audit.py::test_the_command",
-    "capture.py::test_a_jax_function",
-    "capture.py::test_jax_settings_of_a_block_reach_the_threads_that_call_a_kernel",
-    "capture.py::test_a_kernel_keeps_the_pytorch_settings_that_it_was_captured_under",
-    "cluster.py::test_a_cluster_that_loses_a_worker_gives_the_local_result",
-    "host.py::test_progress_shows_on_a_terminal_and_ctrl_c_ends_the_command",
-    "files.py",
-    "import.py",
-    "order.py::test_the_numpy_order_is_numpys",
-    "order.py::test_numpy_before_2_3_adds_up_buffers",
-    "pickles.py::test_a_released_pickle_loads_where_nothing_was_imported_before[networks]",
-    "progress.py",
-    "runtime_settings.py",
-    "runtimes.py::test_every_target_at_every_batch_size[onnxruntime-bfloat16-tanh]",
-    "runtimes.py::test_sparse_exports_spread_an_overflow_as_dense_ones_do",
-    "torch_files.py",
+    "audit/test_audit.py::test_the_command",
+    "activation/test_capture.py::test_a_jax_function",
+    "activation/test_capture.py::test_jax_settings_of_a_block_reach_the_threads_that_call_a_kernel",
+    "activation/test_capture.py::test_a_kernel_keeps_the_pytorch_settings_that_it_was_captured_under",
+    "analysis/test_cluster.py::test_a_cluster_that_loses_a_worker_gives_the_local_result",
+    "project/test_host.py::test_progress_shows_on_a_terminal_and_ctrl_c_ends_the_command",
+    "io/test_files.py",
+    "interop/test_import.py",
+    "arithmetic/test_order.py::test_the_numpy_order_is_numpys",
+    "arithmetic/test_order.py::test_numpy_before_2_3_adds_up_buffers",
+    "project/test_pickles.py::test_a_released_pickle_loads_where_nothing_was_imported_before"
+    "[networks]",
+    "project/test_progress.py",
+    "interop/test_runtime_settings.py",
+    "interop/test_runtimes.py::test_every_target_at_every_batch_size[onnxruntime-bfloat16-tanh]",
+    "interop/test_runtimes.py::test_sparse_exports_spread_an_overflow_as_dense_ones_do",
+    "interop/test_torch_files.py",
 ]
 
 
@@ -108,7 +109,7 @@ def test_the_lowest_declared_versions_work(tmp_path):
 
     # The native module keeps to the stable ABI, so the one that is built serves there too.
     shutil.copytree(Path(exactnet.__file__).parent, tmp_path / "package" / "exactnet")
-    tests = [f"tests/test_{name}" for name in USES_OF_DEPENDENCIES]
+    tests = [f"tests/{name}" for name in USES_OF_DEPENDENCIES]
     # Old packages call what has been deprecated since, and PyTorch 2.4 warns of its own loading.
     quiet = ["-Wignore::DeprecationWarning", "-Wignore:You are using `torch.load`:FutureWarning"]
     # On a busy machine, a worker of Dask takes longer to restart than it is given by default.

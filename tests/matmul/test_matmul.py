@@ -12,10 +12,10 @@ import safetensors.numpy
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_engines import hard_bias, hard_products
-from test_kernel_arithmetic import FAMILY, vector
 
 import exactnet as en
+from arithmetic.test_engines import hard_bias, hard_products
+from arithmetic.test_kernel_arithmetic import FAMILY, vector
 from exactnet._cli import main
 from oracle import dense
 from oracle.engines import FORMATS, SINGLE, WIDTHS, any_grouping

@@ -27,7 +27,7 @@ WITH_NAN = [*map(en.Format, ["float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2fnu
 
 
 def example(name):
-    return runpy.run_path(str(Path(__file__).parent.parent / "docs" / "examples" / f"{name}.py"))
+    return runpy.run_path(str(Path(__file__).parents[2] / "docs" / "examples" / f"{name}.py"))
 
 
 def sample(count, size):

@@ -11,7 +11,7 @@ import pytest
 import exactnet as en
 from public_names import DOCUMENTED, EXPORTED, is_property
 
-REFERENCE = Path(__file__).parent.parent / "docs/reference"
+REFERENCE = Path(__file__).parents[2] / "docs/reference"
 # The package makes these, so their docstrings describe their attributes and no parameters.
 RESULTS = {
     *("Audit", "Case", "Defect", "Difference", "Layer", "LayerValues", "MatmulBounds"),
