@@ -128,7 +128,7 @@ fn whole_float16(criterion: &mut Criterion) {
     let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress).unwrap();
     let backend = Backend::fastest();
     let construct =
-        || exactnet::construct(&table, &gelu, &Scope::PORTABLE, backend, &progress).unwrap();
+        || exactnet::construct(&table, &gelu, &Scope::PORTABLE, Layout::Sparse, &progress).unwrap();
     let network = construct();
 
     let mut group = criterion.benchmark_group("whole-float16");
@@ -136,18 +136,12 @@ fn whole_float16(criterion: &mut Criterion) {
     group.bench_function("construct", |bench| bench.iter(construct));
     group.bench_function("construct-compact", |bench| {
         bench.iter(|| {
-            exactnet::construct_in_layout(
-                &table,
-                &gelu,
-                &Scope::PORTABLE,
-                Layout::Compact,
-                &progress,
-            )
-            .unwrap()
+            exactnet::construct(&table, &gelu, &Scope::PORTABLE, Layout::Compact, &progress)
+                .unwrap()
         })
     });
     group.bench_function("verify", |bench| {
-        bench.iter(|| exactnet::verify(&network, &table, &Scope::PORTABLE, backend, &progress))
+        bench.iter(|| exactnet::verify(&network, &table, &Scope::PORTABLE, &progress))
     });
     group.bench_function("evaluate", |bench| {
         bench.iter(|| network.evaluate(&table.inputs, &Execution::default(), 0, backend, &progress))

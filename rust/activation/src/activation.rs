@@ -5,7 +5,7 @@ use exactnet_base::{Progress, Result, reject};
 use exactnet_float::{Bound, Format, FormatLayout, Overflow, same};
 
 use crate::table::RangeIndex;
-use crate::{Function, Member, RealFunction, RoundedFunction};
+use crate::{Member, RealFunction, RoundedFunction};
 
 /// An activation function in one format, as one or more implementations compute it.
 ///
@@ -115,11 +115,6 @@ impl Activation {
     pub fn real_function(&self) -> Option<&RealFunction> {
         let [only] = self.members() else { return None };
         only.rounded().map(|source| &source.function)
-    }
-
-    /// The same, if that is a built-in function and not a formula.
-    pub fn function(&self) -> Option<Function> {
-        self.real_function()?.built_in()
     }
 
     /// Whether some result may be missing, so that jobs must run under [`Self::drive`].

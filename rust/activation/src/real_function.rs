@@ -64,10 +64,6 @@ fn called(name: &str) -> Formula {
 }
 
 impl RealFunction {
-    pub(crate) fn built_in(&self) -> Option<Function> {
-        if let Self::BuiltIn(function) = *self { Some(function) } else { None }
-    }
-
     /// Every named function, the built-in ones first.
     pub fn all_named() -> Vec<Self> {
         let others = Formula::names().filter(|name| name.parse::<Function>().is_err());

@@ -3,7 +3,7 @@
 use exactnet_base::{Error, Progress, Result, reject};
 use exactnet_float::{Format, same};
 
-use crate::{Activation, Function, Member, RealFunction, Samples, TABLE_WIDTH};
+use crate::{Activation, Member, RealFunction, Samples, TABLE_WIDTH};
 
 /// Inputs at which to compare an activation with the named functions.
 const RECOGNISING_INPUTS: usize = 500;
@@ -66,11 +66,6 @@ impl Activation {
         let is_allowed = |x, y| self.known_results(x).any(|own| same(own, y));
         let departs = |&i: &usize| theirs.iter().any(|results| !is_allowed(inputs[i], results[i]));
         Ok((0..inputs.len()).filter(departs).count())
-    }
-
-    /// The built-in function that is nearest, if any is near.
-    pub fn nearest_function(&self) -> Option<Function> {
-        self.nearest_of(Function::all().into_iter().map(RealFunction::from))?.built_in()
     }
 
     /// The one of these that is nearest, by relative error where the named functions all differ.

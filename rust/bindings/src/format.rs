@@ -143,7 +143,7 @@ impl Format {
                 ("fma", [a, b, c]) => Operation::Fma(&a.0, &b.0, &c.0),
                 _ => unreachable!("no operation {name} takes {} operands", operands.len()),
             };
-            self.0.map_by(operation, rounding.parse()?, backend, progress)
+            self.0.map(operation, rounding.parse()?, backend, progress)
         };
         let results = match size <= Operation::CHUNK {
             true => guarded(|| work(&Default::default()))?,

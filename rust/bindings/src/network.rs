@@ -251,13 +251,8 @@ pub fn construct(
     flat_output: bool,
 ) -> PyResult<Network> {
     job::run(py, |progress| {
-        let network = exactnet::construct_in_layout(
-            &table.0,
-            &activation.0,
-            &scope.0,
-            layout.parse()?,
-            progress,
-        )?;
+        let network =
+            exactnet::construct(&table.0, &activation.0, &scope.0, layout.parse()?, progress)?;
         network.with_flat_output(flat_output).map(Network)
     })
 }

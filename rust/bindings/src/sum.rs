@@ -56,7 +56,7 @@ impl Sum {
     }
 
     fn find_order(&self, py: Python, result: f64, scope: &Scope) -> PyResult<Option<Order>> {
-        Ok(job::run(py, |progress| self.0.order_that_gives(result, &scope.0, progress))?.map(Order))
+        Ok(job::run(py, |progress| self.0.find_order(result, &scope.0, progress))?.map(Order))
     }
 
     fn estimate(&self, py: Python, scope: &Scope) -> PyResult<Estimate> {

@@ -52,7 +52,7 @@ pub enum Verdict {
 #[pyfunction]
 pub fn verify(py: Python, network: &Network, table: &Table, scope: &Scope) -> PyResult<Verdict> {
     job::run(py, |progress| {
-        Ok(match exactnet_prove::verify(&network.0, &table.0, &scope.0, progress)? {
+        Ok(match exactnet::verify(&network.0, &table.0, &scope.0, progress)? {
             exactnet::Verdict::Proved => {
                 Verdict::Proved(Proof { points: table.0.point_count(network.0.format()) })
             }
@@ -93,7 +93,7 @@ pub fn output_bounds(
 ) -> PyResult<OutputBounds> {
     let (bounds, difference) = job::run(py, |progress| {
         let bounds = exactnet::output_bounds(&network.0, &x.0, &scope.0, progress)?;
-        let found = exactnet_prove::find_difference(&network.0, &x.0, &bounds, &scope.0, progress)?;
+        let found = exactnet::find_difference(&network.0, &x.0, &bounds, &scope.0, progress)?;
         Ok((bounds, found))
     })?;
     Ok(OutputBounds::new(py, bounds.into_iter().flatten(), difference))

@@ -24,8 +24,8 @@ const GUESSES: usize = 6;
 ///
 /// ```
 /// # use exactnet::{
-/// #     Activation, Backend, Format, Function, Layout, Matrix, Progress, Scope, Table, Verdict,
-/// #     construct_in_layout, verify,
+/// #     Activation, Format, Function, Layout, Matrix, Progress, Scope, Table, Verdict,
+/// #     construct, verify,
 /// # };
 /// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
 /// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
@@ -33,11 +33,11 @@ const GUESSES: usize = 6;
 /// let xor = Table::new(x, Matrix::new(vec![0.0, 1.0, 1.0, 0.0], 1)?, &format)?;
 ///
 /// let scope = Scope::PORTABLE;
-/// let network = construct_in_layout(&xor, &relu, &scope, Layout::Compact, &progress)?;
-/// assert_eq!(verify(&network, &xor, &scope, Backend::fastest(), &progress)?, Verdict::Proved);
+/// let network = construct(&xor, &relu, &scope, Layout::Compact, &progress)?;
+/// assert_eq!(verify(&network, &xor, &scope, &progress)?, Verdict::Proved);
 /// # Ok::<(), exactnet::Error>(())
 /// ```
-pub fn construct_in_layout(
+pub fn construct(
     table: &Table,
     activation: &Activation,
     scope: &Scope,

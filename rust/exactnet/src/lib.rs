@@ -6,7 +6,7 @@
 //!
 //! | to | start from |
 //! |---|---|
-//! | construct an exact network | [`construct()`], [`construct_in_layout`], [`Table`] |
+//! | construct an exact network | [`construct()`], [`Layout`], [`Table`] |
 //! | run or verify a network | [`Network`], [`verify`], [`output_bounds`], [`verify_property`] |
 //! | test a kernel | [`Product`], [`Sum`], [`reveal_matmul`], [`reveal_order`], [`audit`] |
 //! | ask what an activation can represent | [`check_universal`], [`check_tolerance`], [`paper`] |
@@ -18,16 +18,16 @@
 //! # Construct a network
 //!
 //! ```
-//! use exactnet::{Activation, Backend, Format, Function, Matrix, Progress, Scope, Table};
+//! use exactnet::{Activation, Backend, Format, Function, Layout, Matrix, Progress, Scope, Table};
 //!
 //! let (format, progress) = (Format::FLOAT16, Progress::default());
 //! let x = Matrix::new(vec![-1.0, 0.0, 65504.0], 1)?;
 //! let y = Matrix::new(vec![3.0, f64::INFINITY, -0.5], 1)?;
 //! let table = Table::new(x, y, &format)?;
 //! let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress)?;
-//! let backend = Backend::fastest();
-//! let network = exactnet::construct(&table, &gelu, &Scope::PORTABLE, backend, &progress)?;
+//! let network = exactnet::construct(&table, &gelu, &Scope::PORTABLE, Layout::Sparse, &progress)?;
 //!
+//! let backend = Backend::fastest();
 //! let outputs = network.evaluate(&table.inputs, &Default::default(), 0, backend, &progress)?;
 //! assert_eq!(outputs.into_values(), [3.0, f64::INFINITY, -0.5]);
 //! # Ok::<(), exactnet::Error>(())
@@ -39,7 +39,7 @@
 //!
 //! ```
 //! use exactnet::{
-//!     Activation, Backend, Bound, Format, Function, Layer, Matrix, Network, Progress, Scope,
+//!     Activation, Bound, Format, Function, Layer, Matrix, Network, Progress, Scope,
 //!     Table, Verdict, output_bounds, verify,
 //! };
 //!
@@ -51,7 +51,7 @@
 //! assert_eq!(bounds, [[Bound::between(2048.0, 2050.0)]]);
 //!
 //! let table = Table::new(x, Matrix::new(vec![2050.0], 1)?, &format)?;
-//! let verdict = verify(&network, &table, &scope, Backend::fastest(), &progress)?;
+//! let verdict = verify(&network, &table, &scope, &progress)?;
 //! let Verdict::Refuted(run) = verdict else { panic!() };
 //! assert_eq!(run.got, [2048.0]);
 //! # Ok::<(), exactnet::Error>(())
@@ -93,13 +93,12 @@ mod overflow;
 pub mod paper;
 mod reach;
 mod refusal;
-mod released;
 mod sweep;
 mod tolerance;
 mod universal;
 mod widest;
 
-pub use construct::{MOST_SAMPLED_POINTS, construct_in_layout};
+pub use construct::{MOST_SAMPLED_POINTS, construct};
 pub use distinguish::{Distinguishability, Separation, Separator, require_ranges};
 pub use domain::Domain;
 pub use exactnet_activation::{
@@ -110,8 +109,8 @@ pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, lis
 pub use exactnet_base::{ConstructionStage, Error, Progress, Result, exceed};
 pub use exactnet_construct::Layout;
 pub use exactnet_float::simd::{
-    Backend, Element, Element as Cell, F32Subset, Operation, reset_environment,
-    with_default_environment, with_flushing,
+    Backend, Element, F32Subset, Operation, reset_environment, with_default_environment,
+    with_flushing,
 };
 pub use exactnet_float::{
     Bound, Datapath, Encoding, Engine, Format, FormatLayout, Operator, Overflow, Rounding,
@@ -126,15 +125,13 @@ pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, r
 pub use exactnet_orders::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
 pub use exactnet_prove::{
     Case, ClassVerdict, Counterexample, Difference, Doubt, Inequality, PropertyVerdict, Stop,
-    Verdict, box_bounds, find_difference_in_box, output_bounds, verify_classes, verify_property,
+    Verdict, box_bounds, find_difference, find_difference_in_box, output_bounds, verify,
+    verify_classes, verify_property,
 };
 pub use exactnet_sum::{
     BiasPosition, Execution, NamedScope, Narrowed, Order, Scope, ScopeKind, Tree,
 };
 pub use finding::{Finding, Status};
-pub use released::{
-    Singles, Widest, construct, distinguish, find_difference, separating_step, verify,
-};
 pub use sweep::sweep_parts;
 pub use tolerance::{check_tolerance, greatest_tolerance};
 pub use universal::{check_universal, check_universal_briefly};

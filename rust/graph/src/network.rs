@@ -131,14 +131,6 @@ impl Network {
         Ok(Self { flat_output, ..self })
     }
 
-    /// The same layers and steps with another activation of the format in place of each.
-    pub fn with_activation(&self, activation: Activation) -> Result<Self> {
-        let activations = vec![activation; self.activations.len()];
-        Self::with_steps(self.layers.clone(), activations, self.steps.clone())?
-            .with_input_shape(self.input_shape.clone())?
-            .with_flat_output(self.flat_output)
-    }
-
     /// The same network with others of the format in place of its [`Self::activations`].
     pub fn with_activations(&self, activations: Vec<Activation>) -> Self {
         assert_eq!(activations.len(), self.activations.len(), "each activation is replaced");

@@ -1,10 +1,8 @@
 //! A tree that gives a wanted result.
 
-use std::sync::Arc;
-
 use exactnet_base::{Error, Progress, Result};
 use exactnet_float::same;
-use exactnet_sum::{Accumulator, Addition, BiasPosition, Order, Scope, Tree};
+use exactnet_sum::{Accumulator, Addition, Order, Scope, Tree};
 use rayon::prelude::*;
 
 use crate::families::grouped_orders;
@@ -13,21 +11,8 @@ use crate::unordered::UnorderedSum;
 use crate::{Estimate, Sum};
 
 impl Sum {
-    /// A tree that gives `result`, or `None` if no tree does.
+    /// An order that gives `result`, or `None` if no tree does. A named order is preferred.
     pub fn find_order(
-        &self,
-        result: f64,
-        scope: &Scope,
-        progress: &Progress,
-    ) -> Result<Option<Tree>> {
-        let leaves =
-            self.products.len() + usize::from(scope.bias_position == Some(BiasPosition::Leaf));
-        let order = self.order_that_gives(result, scope, progress)?;
-        order.map(|order| order.tree(leaves).map(Arc::unwrap_or_clone)).transpose()
-    }
-
-    /// The same as an order, which has a name where a familiar one gives the result.
-    pub fn order_that_gives(
         &self,
         result: f64,
         scope: &Scope,

@@ -17,7 +17,7 @@ use exactnet_sum::{BiasPosition, Execution, Neuron, NeuronBounder, Scope, Summat
 /// assert_eq!(sum.exact_decimal(), "2050.0");
 /// assert_eq!(sum.evaluate(&Execution::default())?, 2048.0);
 /// assert_eq!(sum.bounds(&scope, &progress)?, Bound::between(2048.0, 2050.0));
-/// assert_eq!(sum.order_that_gives(2050.0, &scope, &progress)?, Some(Order::RightToLeft));
+/// assert_eq!(sum.find_order(2050.0, &scope, &progress)?, Some(Order::RightToLeft));
 /// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Debug)]

@@ -37,18 +37,8 @@ impl Operation<'_> {
 }
 
 impl Format {
-    /// Applies an operation to each element, rounding to nearest.
+    /// Applies an operation to each element.
     pub fn map(
-        &self,
-        operation: Operation,
-        backend: Backend,
-        progress: &Progress,
-    ) -> Result<Vec<f64>> {
-        self.map_by(operation, Rounding::NearestEven, backend, progress)
-    }
-
-    /// The same in any rounding mode.
-    pub fn map_by(
         &self,
         operation: Operation,
         rounding: Rounding,

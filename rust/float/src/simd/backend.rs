@@ -14,7 +14,7 @@ use pulp::{Simd, WithSimd};
 /// let sum = Operation::Add(&[2048.0, 0.5], &[1.0, 0.25]);
 /// let (mode, progress) = (Rounding::NearestEven, Progress::default());
 /// for backend in Backend::available() {
-///     assert_eq!(Format::FLOAT16.map_by(sum, mode, backend, &progress)?, [2048.0, 0.75]);
+///     assert_eq!(Format::FLOAT16.map(sum, mode, backend, &progress)?, [2048.0, 0.75]);
 /// }
 /// # Ok::<(), exactnet_base::Error>(())
 /// ```

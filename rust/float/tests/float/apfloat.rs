@@ -124,8 +124,9 @@ fn every_float16_pair_on_every_back_end() {
             for (operation, expected) in
                 [(Operation::Add(&a, &b), &sums), (Operation::Mul(&a, &b), &products)]
             {
-                let results =
-                    Format::FLOAT16.map(operation, backend, &Progress::default()).unwrap();
+                let results = Format::FLOAT16
+                    .map(operation, Rounding::NearestEven, backend, &Progress::default())
+                    .unwrap();
                 assert!(
                     results.iter().zip(expected).all(|(&a, &b)| same(a, b)),
                     "{x} on {backend}"

@@ -62,7 +62,9 @@ fn every_back_end_matches_the_softfloat_in_every_small_format(count: usize) {
         let (a, b) = operands(&format, count);
         for backend in Backend::available() {
             let check = |operation, expected: &dyn Fn(usize) -> f64| {
-                let results = format.map(operation, backend, &Progress::default()).unwrap();
+                let results = format
+                    .map(operation, Rounding::NearestEven, backend, &Progress::default())
+                    .unwrap();
                 for (i, &got) in results.iter().enumerate() {
                     assert!(
                         same(got, expected(i)),
@@ -111,10 +113,17 @@ fn accumulators_and_flushing() {
         }
     }
     let (x, progress) = ([1.125 + 1e-9], Progress::default());
-    assert_eq!(format.map(Operation::Round(&x), Backend::fastest(), &progress).unwrap(), [1.25]);
+    assert_eq!(
+        format
+            .map(Operation::Round(&x), Rounding::NearestEven, Backend::fastest(), &progress)
+            .unwrap(),
+        [1.25]
+    );
     let long: Vec<f64> = (0..40_000).map(f64::from).collect();
     assert_eq!(
-        Format::FLOAT32.map(Operation::Round(&long), Backend::fastest(), &progress).unwrap(),
+        Format::FLOAT32
+            .map(Operation::Round(&long), Rounding::NearestEven, Backend::fastest(), &progress)
+            .unwrap(),
         long
     );
 }
