@@ -3,8 +3,8 @@
 use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
 use exactnet_float::{lowest_bit, same};
-use exactnet_orders::{cache_block_orders, grouped_orders};
-use exactnet_sum::{BiasPosition, Choice, Execution, Order, Scope};
+use exactnet_orders::common_orders;
+use exactnet_sum::{BiasPosition, Choice, Execution, Scope};
 
 use crate::Product;
 use crate::evaluate::Plan;
@@ -81,9 +81,8 @@ impl Product {
         if scope.flush_subnormals == Choice::Either && !self.may_have_subnormals() {
             arithmetics.retain(|it| !it.flush_subnormals);
         }
-        let cached = cache_block_orders(self.terms());
-        let orders = Order::FAMILIAR.into_iter().chain(grouped_orders(self.terms())).chain(cached);
-        orders
+        common_orders(self.terms())
+            .into_iter()
             .flat_map(|order| arithmetics.iter().map(move |it| it.with_order(order.clone())))
             .collect()
     }

@@ -5,10 +5,9 @@ use exactnet_float::same;
 use exactnet_sum::{Accumulator, Addition, Order, Scope, Tree};
 use rayon::prelude::*;
 
-use crate::families::grouped_orders;
 use crate::reachable::Sets;
 use crate::unordered::UnorderedSum;
-use crate::{Estimate, Sum};
+use crate::{Estimate, Sum, common_orders};
 
 impl Sum {
     /// An order that gives `result`, or `None` if no tree does. A named order is preferred.
@@ -52,13 +51,15 @@ impl Sum {
             outcomes.find_map_first(Result::transpose).transpose()
         };
         // A familiar order is the better answer, and is found at any length.
-        if let Some(order) = first_of(Order::FAMILIAR.to_vec())? {
+        let mut familiar = common_orders(self.products.len());
+        let others = familiar.split_off(Order::FAMILIAR.len());
+        if let Some(order) = first_of(familiar)? {
             return Ok(Some(order));
         }
         let unordered = UnorderedSum::new(self, scope)?;
         let sets = match Sets::new(&unordered, progress) {
             Err(limit @ Error::Limit(_)) => {
-                if let Some(order) = first_of(grouped_orders(self.products.len()))? {
+                if let Some(order) = first_of(others)? {
                     return Ok(Some(order));
                 }
                 let Estimate { lowest, highest, .. } = self.estimate(scope, progress)?;

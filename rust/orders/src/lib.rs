@@ -17,11 +17,11 @@
 //! ```
 
 mod bounds;
+mod candidates;
 mod distinct;
 mod enumerate;
 mod estimate;
 mod exact;
-mod families;
 mod find;
 mod intervals;
 mod plain;
@@ -30,8 +30,8 @@ mod reveal;
 mod sum;
 mod unordered;
 
+pub use candidates::{candidates, common_orders, split_sizes};
 pub use enumerate::Enumeration;
 pub use estimate::{Estimate, Found};
-pub use families::{cache_block_orders, grouped_orders, split_sizes};
 pub use reveal::{Revealed, Shape, find_shape, operands, reveal_order};
 pub use sum::Sum;

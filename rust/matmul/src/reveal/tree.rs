@@ -3,7 +3,7 @@
 use exactnet_base::{Error, Result};
 use exactnet_float::Format;
 use exactnet_orders::operands::inexact_product;
-use exactnet_orders::{Shape, find_shape, grouped_orders};
+use exactnet_orders::{Shape, common_orders, find_shape};
 use exactnet_sum::{Addition, BiasPosition, Execution, Order, Tree};
 
 use super::{Site, Tile, splits};
@@ -145,7 +145,7 @@ fn orders(tree: &Tree) -> Vec<Order> {
     let in_blocks = tree.block_sizes().into_iter().filter_map(|size| size.try_into().ok());
     let in_blocks =
         in_blocks.map(|size| Order::Blocks { size, combine: Box::new(Order::LeftToRight) });
-    let mut families = Order::FAMILIAR.into_iter().chain(in_blocks).chain(grouped_orders(n));
+    let mut families = Order::FAMILIAR.into_iter().chain(in_blocks).chain(common_orders(n));
     let family = families.find(|order| order.tree(n).is_ok_and(|it| it.canonical() == canonical));
     family.into_iter().chain([tree.clone().into()]).collect()
 }
