@@ -10,8 +10,8 @@ from .._base.arrays import Array, as_doubles
 from .._base.errors import ArgumentTypeError, InputError
 from .._io.array_files import read_array
 from .._io.tables.arrays import with_lost_dtype
-from .._sums.matmul import check_matmul
-from .._sums.product import format_of, limit_product
+from .._matmul.matmul import check_matmul
+from .._matmul.product import format_of, limit_product
 from . import options
 from .report import Report
 

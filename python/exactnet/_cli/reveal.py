@@ -3,7 +3,7 @@
 import argparse
 
 from .._base.text import labelled
-from .._sums.reveal_matmul import reveal_matmul
+from .._matmul.reveal import reveal_matmul
 from . import kernels
 from .report import Exit, Report
 

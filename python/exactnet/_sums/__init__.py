@@ -1,1 +1,1 @@
-"""Single sums and dot products, over every order."""
+"""One sum under all orders, the enumeration of orders, and revealing the order of a function."""

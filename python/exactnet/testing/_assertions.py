@@ -3,7 +3,7 @@
 from numpy.typing import ArrayLike
 
 from .._arithmetic.format import FormatLike
-from .._sums.matmul import Claim, Under
+from .._matmul.matmul import Claim, Under
 
 
 def assert_matmul(

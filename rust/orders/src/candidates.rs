@@ -26,9 +26,9 @@ pub fn candidates(scope: &Scope, format: &Format, terms: usize) -> Vec<Execution
     if scope.order.is_some() {
         return arithmetics;
     }
-    // An engine adds from left to right, as each of `arithmetics` does.
+    // An engine adds only from left to right.
     let mut scalar: Vec<&Execution> = arithmetics.iter().filter(|it| it.engine.is_none()).collect();
-    let mut all = arithmetics.clone();
+    let mut all: Vec<_> = arithmetics.iter().map(|it| it.with_order(Order::LeftToRight)).collect();
     let Some(&plainest) = scalar.first() else { return all };
     let mut add = |arithmetics: &[&Execution], order: Order| {
         all.extend(arithmetics.iter().map(|it| it.with_order(order.clone())));

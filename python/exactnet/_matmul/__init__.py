@@ -1,0 +1,1 @@
+"""Matrix products: computing, bounding and checking one, and revealing a kernel."""
