@@ -166,10 +166,7 @@ impl Activation {
         inputs: &[f64],
         progress: &Progress,
     ) -> Result<Vec<Vec<f64>>> {
-        self.members
-            .iter()
-            .map(|member| member.results_in_job(inputs, &self.format, progress))
-            .collect()
+        self.members.iter().map(|member| member.results(inputs, &self.format, progress)).collect()
     }
 
     /// Holds all that any member returns for any of the `inputs`, whose ends are in the format

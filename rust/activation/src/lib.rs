@@ -20,29 +20,16 @@
 
 mod activation;
 pub mod audit;
-mod formula;
-mod function;
-mod interval;
 mod member;
-mod quick;
-mod real;
-mod real_function;
 mod record;
-mod rounded;
 mod rounded_function;
 mod sampled;
-mod shape;
 mod table;
-#[cfg(test)]
-#[path = "../tests/unit/mod.rs"]
-mod tests;
 mod tolerance;
 
 pub use activation::Activation;
-pub use formula::{Formula, NamedCall};
-pub use function::Function;
+pub use exactnet_real::{Formula, Function, NamedCall, RealFunction};
 pub use member::Member;
-pub use real_function::RealFunction;
 pub use record::probe_inputs;
 pub use rounded_function::RoundedFunction;
 pub use sampled::{Kernel, Samples};

@@ -124,13 +124,8 @@ impl Member {
         Some([at(f64::NEG_INFINITY)?, at(f64::INFINITY)?])
     }
 
-    /// The results for many inputs, on this thread.
-    pub fn results(&self, inputs: &[f64], format: &Format) -> Result<Vec<f64>> {
-        self.results_in_job(inputs, format, &Progress::default())
-    }
-
-    /// The same, but a slow formula stops as soon as the job is cancelled.
-    pub fn results_in_job(
+    /// The results for many inputs, on this thread. A slow formula stops when the job is cancelled.
+    pub fn results(
         &self,
         inputs: &[f64],
         format: &Format,
@@ -149,7 +144,7 @@ impl Member {
         progress.begin("computing", inputs.len());
         let mut results = vec![0.0; inputs.len()];
         results.par_chunks_mut(chunk).zip(inputs.par_chunks(chunk)).try_for_each(|(y, x)| {
-            y.copy_from_slice(&self.results_in_job(x, format, progress)?);
+            y.copy_from_slice(&self.results(x, format, progress)?);
             progress.advance(x.len())
         })?;
         Ok(results)

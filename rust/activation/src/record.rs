@@ -95,8 +95,10 @@ impl Activation {
 
     /// The result at `x` of each member that has one, or has a kernel to run for it.
     pub fn results_at(&self, x: f64) -> Result<Vec<f64>> {
-        let results =
-            self.members().iter().map(|member| Ok(member.results(&[x], self.format())?[0]));
+        let results = self
+            .members()
+            .iter()
+            .map(|member| Ok(member.results(&[x], self.format(), &Progress::default())?[0]));
         results.filter(|result| !matches!(result, Err(Error::Unrecorded { .. }))).collect()
     }
 

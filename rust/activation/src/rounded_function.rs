@@ -4,9 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
-
-use crate::RealFunction;
-use crate::formula::Pieces;
+use exactnet_real::{Pieces, RealFunction};
 
 /// A real function, correctly rounded at every finite input.
 #[derive(Clone, Debug)]
@@ -63,7 +61,7 @@ impl RoundedFunction {
         format: &Format,
         progress: &Progress,
     ) -> Result<Vec<f64>> {
-        let mut results = self.function.round_in_job(inputs, format, progress)?;
+        let mut results = self.function.round_each(inputs, format, progress)?;
         if self.at_infinity.is_some() {
             results.iter_mut().zip(inputs).for_each(|(y, &x)| *y = self.chosen(x).unwrap_or(*y));
         }

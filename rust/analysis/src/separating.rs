@@ -140,7 +140,7 @@ fn in_block(
         _ if !varies(activation, first, last) => Vec::new(),
         // The results of a single function compare directly.
         [member @ Member::Computed(_)] => {
-            let results = member.results(&inputs(), activation.format())?;
+            let results = member.results(&inputs(), activation.format(), progress)?;
             results.iter().zip(&results[2..]).map(|(&below, &above)| !same(below, above)).collect()
         }
         _ => {

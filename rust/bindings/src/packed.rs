@@ -115,7 +115,7 @@ pub fn activate_packed(
             let inputs: Vec<f64> = chunk.iter().map(|&x| x.into()).collect();
             chunk
                 .iter_mut()
-                .zip(member.results_in_job(&inputs, own, progress)?)
+                .zip(member.results(&inputs, own, progress)?)
                 .for_each(|(value, y)| *value = y as f32);
             progress.advance(chunk.len())
         })

@@ -114,7 +114,7 @@ impl Network {
                     let member = &members[member.min(members.len() - 1)];
                     match member.samples() {
                         Some(_) => values.iter_mut().for_each(|x| *x = member.apply(*x, format)),
-                        None => values = member.results(&values, format)?,
+                        None => values = member.results(&values, format, &Default::default())?,
                     }
                 }
                 NetworkStep::Elementwise(operator, constants) => {

@@ -1,8 +1,8 @@
 //! The errors and defects of a short run of results. Each loop here runs on SIMD lanes.
 
 use exactnet_float::{Bound, Format, same};
+use exactnet_real::{Real, Reals};
 
-use super::real::{Real, Reals};
 use super::{Case, Defect};
 
 /// A run's inputs, what they should give, and what they gave. The first and the last input are only

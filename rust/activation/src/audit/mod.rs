@@ -1,8 +1,6 @@
 //! Comparing an implementation with a reference, input by input.
 
-mod formula;
 mod measure;
-mod real;
 mod tally;
 
 use std::ops::RangeInclusive;
@@ -15,7 +13,7 @@ pub use tally::{Case, Defect, Region, Tally};
 
 use self::measure::Run;
 use crate::record::common_inputs;
-use crate::{Activation, RealFunction, RoundedFunction, Samples};
+use crate::{Activation, RoundedFunction, Samples};
 
 /// Blocks start at multiples of this rank, so that a kernel sees the same arrays however a sweep
 /// is divided.
@@ -153,15 +151,8 @@ fn complete(run: &mut Run, source: &RoundedFunction, progress: &Progress) -> Res
     let (format, count) = (&run.format, run.len());
     // Nothing is needed at the neighbour above, which may lie beyond the domain.
     let inputs = &run.inputs[..=count];
-    let (expected, reals) = match &source.function {
-        RealFunction::Formula(formula) => {
-            let (expected, enclosures) = formula.round_each(inputs, format, false, progress)?;
-            let is_missed = |i: usize| run.results.iter().any(|got| got[i] != expected[i]);
-            let reals = formula.real_values(inputs, &enclosures, &expected, format, is_missed);
-            (expected, reals)
-        }
-        RealFunction::BuiltIn(function) => function.results_and_reals(inputs, format),
-    };
+    let (expected, reals) =
+        source.function.results_and_reals(inputs, format, &run.results, progress)?;
     let direction = |a: f64, b| {
         let rises = (!a.is_nan()).then(|| source.rises(a, b, format)).flatten();
         rises.map_or(0.0, |rises| if rises { 1.0 } else { -1.0 })

@@ -3,7 +3,7 @@
 use exactnet_float::simd::Backend;
 use exactnet_float::{Format, Rounding, power_of_two};
 
-use super::real::{Real, Reals, binade, last_place};
+use super::{Real, Reals, binade, last_place};
 use crate::Formula;
 use crate::formula::{Enclosures, MOST_PRECISION, ample_precision, precisions};
 use crate::interval::{Defined, Interval};

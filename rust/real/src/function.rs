@@ -1,7 +1,7 @@
 /// A named real function that has code of its own. The other names are formulas.
 ///
 /// ```
-/// # use exactnet_activation::Function;
+/// # use exactnet_real::Function;
 /// # use exactnet_float::Format;
 /// let sigmoid: Function = "sigmoid".parse()?;
 /// assert_eq!(sigmoid.round(1.0, &Format::BFLOAT16), 187.0 / 256.0);

@@ -8,7 +8,7 @@ use crate::Function;
 
 impl Function {
     /// Holds every result for inputs from `low` to `high`. Tight, except for sin and cos.
-    pub(crate) fn range(self, low: f64, high: f64, format: &Format) -> Bound {
+    pub fn range(self, low: f64, high: f64, format: &Format) -> Bound {
         let at = |x| Bound::of(self.round(x, format));
         if low == high {
             return at(low);
@@ -36,7 +36,7 @@ impl Function {
 
     /// Whether the function never falls from `a` up to `b`, or never rises, if its shape tells.
     #[inline]
-    pub(crate) fn rises(self, a: f64, b: f64) -> Option<bool> {
+    pub fn rises(self, a: f64, b: f64) -> Option<bool> {
         match self.turning_point() {
             None => (!matches!(self, Self::Sin | Self::Cos)).then_some(true),
             Some(turn) => {

@@ -1,11 +1,14 @@
 //! Real values, from which errors in ulps are measured.
 
+mod formula;
+
+use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Format, Overflow, power_of_two};
 
 use crate::real::formulas::enclose;
 use crate::real::{Enclosure, Wide};
-use crate::{Function, quick};
+use crate::{Function, RealFunction, quick};
 
 /// A real number, to within `2⁻¹⁷` last places of some format.
 #[derive(Clone, Copy)]
@@ -86,6 +89,28 @@ impl Real {
         };
         let finer = power_of_two(format.fraction_bits() as i32 - 52);
         ((y - near) / last_place(inner, format) - rest * finer).abs()
+    }
+}
+
+impl RealFunction {
+    /// The correctly rounded result and the real value at each finite input. `measured` has the
+    /// results whose errors are wanted.
+    pub fn results_and_reals(
+        &self,
+        inputs: &[f64],
+        format: &Format,
+        measured: &[Vec<f64>],
+        progress: &Progress,
+    ) -> Result<(Vec<f64>, Reals)> {
+        match self {
+            Self::Formula(formula) => {
+                let (expected, enclosures) = formula.round_each(inputs, format, false, progress)?;
+                let is_missed = |i: usize| measured.iter().any(|got| got[i] != expected[i]);
+                let reals = formula.real_values(inputs, &enclosures, &expected, format, is_missed);
+                Ok((expected, reals))
+            }
+            Self::BuiltIn(function) => Ok(function.results_and_reals(inputs, format)),
+        }
     }
 }
 

@@ -26,7 +26,7 @@ use exactnet_float::{Format, Rounding};
 pub(crate) use self::evaluate::Enclosures;
 use self::graph::Graph;
 use self::names::{DEFINITIONS, definition};
-pub(crate) use self::pieces::Pieces;
+pub use self::pieces::Pieces;
 pub(crate) use self::round::{MOST_PRECISION, ample_precision, precisions};
 use self::syntax::{Kind, Syntax};
 use self::translate::Translator;
@@ -38,7 +38,7 @@ use crate::interval::{Interval, Ratio};
 /// Only the final result is rounded, so the way in which a function is written makes no difference.
 ///
 /// ```
-/// # use exactnet_activation::Formula;
+/// # use exactnet_real::Formula;
 /// # use exactnet_float::Format;
 /// let formula: Formula = "(x + 1) - x".parse()?;
 /// assert_eq!(formula.round(2048.0, &Format::FLOAT16)?, 1.0);

@@ -12,11 +12,11 @@ use crate::{Formula, Function};
 /// A real function of one variable. It parses from a name or from a formula.
 ///
 /// ```
-/// # use exactnet_activation::{Function, RealFunction};
+/// # use exactnet_real::{Function, RealFunction};
 /// # use exactnet_float::Format;
 /// assert!(matches!("gelu".parse()?, RealFunction::BuiltIn(Function::Gelu)));
 /// let leaky: RealFunction = "leaky_relu(x, 0.25)".parse()?;
-/// assert_eq!(leaky.round_each(&[-2.0, 3.0], &Format::FLOAT32)?, [-0.5, 3.0]);
+/// assert_eq!(leaky.round(-2.0, &Format::FLOAT32)?, -0.5);
 /// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -91,11 +91,7 @@ impl RealFunction {
     }
 
     /// [`Self::round`] for many inputs.
-    pub fn round_each(&self, inputs: &[f64], format: &Format) -> Result<Vec<f64>> {
-        self.round_in_job(inputs, format, &Progress::default())
-    }
-
-    pub(crate) fn round_in_job(
+    pub fn round_each(
         &self,
         inputs: &[f64],
         format: &Format,
