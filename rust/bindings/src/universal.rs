@@ -1,4 +1,4 @@
-use exactnet::paper;
+use exactnet::lemmas;
 use pyo3::prelude::*;
 
 use crate::activation::Activation;
@@ -29,7 +29,7 @@ pub fn widest_interval(
 
 #[pyfunction]
 pub fn lemma_10(py: Python, activation: &Activation, ends: (f64, f64)) -> PyResult<Finding> {
-    job::run_alone(py, |_| paper::lemma_10(&activation.0, ends.0, ends.1)).map(Finding::from)
+    job::run_alone(py, |_| lemmas::lemma_10(&activation.0, ends.0, ends.1)).map(Finding::from)
 }
 
 #[pyfunction]
@@ -38,11 +38,11 @@ pub fn criterion(py: Python, name: &str, activation: &Activation) -> PyResult<Fi
     job::run_alone(py, |_| {
         exactnet::require_ranges(activation)?;
         Ok(Finding::from(match name {
-            "condition_1" => activation.drive(paper::condition_1)?,
-            "lemma_3" => paper::lemma_3(activation),
-            "lemma_7" => paper::lemma_7(activation),
-            "lemma_8" => paper::lemma_8(activation),
-            "lemma_11" => paper::lemma_11(activation),
+            "condition_1" => activation.drive(lemmas::condition_1)?,
+            "lemma_3" => lemmas::lemma_3(activation),
+            "lemma_7" => lemmas::lemma_7(activation),
+            "lemma_8" => lemmas::lemma_8(activation),
+            "lemma_11" => lemmas::lemma_11(activation),
             _ => unreachable!("there is no criterion {name}"),
         }))
     })

@@ -3,11 +3,11 @@
 use std::iter::repeat_n;
 
 use exactnet_activation::Activation;
-pub use exactnet_analysis::Step;
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
 use exactnet_sum::{NeuronBounder, Roundings};
 
+pub use crate::exhaustive::Step;
 use crate::landmarks::Landmarks;
 
 /// Additions to spend on a sum of equal terms: enough for over a hundred of them.

@@ -4,12 +4,11 @@
 //! neuron with one non-zero product has no order. And a sum of terms of one sign is zero only if
 //! all of them are. `docs/construction.md` describes the stages.
 //!
-//! [`build`] returns a candidate. `exactnet::construct` also has it proved, by a crate that knows
-//! nothing of this search.
+//! [`construct`] hands the network that it finds to the prover, which knows nothing of the search.
 //!
 //! ```
 //! use exactnet_activation::{Activation, Function};
-//! use exactnet_construct::{Layout, build};
+//! use exactnet_construct::{Layout, construct};
 //! use exactnet_float::Format;
 //! use exactnet_base::Progress;
 //! use exactnet_graph::{Matrix, Table};
@@ -19,8 +18,7 @@
 //! let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
 //! let (x, y) = (Matrix::new(vec![1.0, 2.0], 1)?, Matrix::new(vec![7.0, -3.0], 1)?);
 //! let table = Table::new(x, y, &format)?;
-//! let built = build(&table, &relu, &Scope::ANY_ORDER, Layout::Sparse, &progress)?;
-//! let network = built.map_err(|pair| pair.failure(&table))?;
+//! let network = construct(&table, &relu, &Scope::ANY_ORDER, Layout::Sparse, &progress)?;
 //! assert_eq!((network.inputs(), network.outputs()), (1, 1));
 //! # Ok::<(), exactnet_base::Error>(())
 //! ```
@@ -31,23 +29,29 @@ mod compact;
 mod compare;
 mod context;
 mod emit;
+pub mod exhaustive;
 mod fit;
 mod flags;
 mod landmarks;
 mod layout;
+mod overflow;
 mod partition;
 mod points;
+mod refusal;
 mod search;
 mod select;
 mod separate;
 mod sets;
 mod sparse;
+mod task;
 mod universal;
 
 use exactnet_base::{ConstructionStage, Error};
-use exactnet_graph::Table;
+use exactnet_graph::{Table, show_point};
 
-pub use layout::{Layout, build};
+pub use layout::Layout;
+pub use overflow::overflow_remark;
+pub use task::{MOST_SAMPLED_POINTS, construct};
 pub use universal::{Features, can_build_any, can_build_any_from_cuts, features};
 
 /// What a construction made, or the pair of rows that stopped it.
@@ -67,6 +71,11 @@ impl UnseparatedPair {
             format!("found no neuron that tells {a} from {b} and is finite at every input"),
         )
     }
+}
+
+/// Two inputs, as they follow "tells" in a message.
+pub fn show_pair([a, b]: &[Vec<f64>; 2]) -> String {
+    format!("{} from {}", show_point(a), show_point(b))
 }
 
 fn failure(stage: ConstructionStage, reason: impl Into<String>) -> Error {

@@ -1,6 +1,5 @@
 //! Stage 1: first-layer neurons ("features") that tell apart all points with different targets.
 
-use exactnet_analysis::{Line, PairSearch, SearchOutcome};
 use exactnet_base::Result;
 use exactnet_float::Bound;
 use exactnet_sum::Execution;
@@ -8,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::candidates::Gap;
 use crate::context::{Context, Step};
+use crate::exhaustive::{Line, PairSearch, SearchOutcome};
 use crate::points::Points;
 use crate::{Built, UnseparatedPair};
 

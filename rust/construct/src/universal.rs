@@ -4,14 +4,13 @@
 //! the output weights depend on the table.
 
 use exactnet_activation::Activation;
-use exactnet_analysis::Step;
 use exactnet_base::{ConstructionStage, Progress, Result};
 use exactnet_float::{Bound, Overflow};
 use exactnet_graph::Table;
 use exactnet_sum::Scope;
 
 use crate::compare::{Signal, chains, compare};
-use crate::context::{Context, State};
+use crate::context::{Context, State, Step};
 use crate::emit::{is_power_of_two, suitable_levels};
 use crate::partition::{fan_in, partition};
 use crate::points::Points;

@@ -6,10 +6,10 @@
 //!
 //! | to | start from |
 //! |---|---|
-//! | construct an exact network | [`construct()`], [`Layout`], [`Table`] |
+//! | construct an exact network | [`construct`], [`Layout`], [`Table`] |
 //! | run or verify a network | [`Network`], [`verify`], [`output_bounds`], [`verify_property`] |
 //! | test a kernel | [`Product`], [`Sum`], [`reveal_matmul`], [`reveal_order`], [`audit`] |
-//! | ask what an activation can represent | [`check_universal`], [`check_tolerance`], [`paper`] |
+//! | ask what an activation can represent | [`check_universal`], [`check_tolerance`], [`lemmas`] |
 //!
 //! Values of every [`Format`] travel as `f64`. An [`Execution`] is one exact way to compute a
 //! neuron, and a [`Scope`] is the set of executions that an answer covers. Long calls take a
@@ -85,29 +85,12 @@
 //! # Ok::<(), exactnet::Error>(())
 //! ```
 
-mod construct;
-mod distinguish;
-mod domain;
-mod finding;
-mod overflow;
-pub mod paper;
-mod reach;
-mod refusal;
-mod sweep;
-mod tolerance;
-mod universal;
-mod widest;
-
-pub use construct::{MOST_SAMPLED_POINTS, construct};
-pub use distinguish::{Distinguishability, Separation, Separator, require_ranges};
-pub use domain::Domain;
 pub use exactnet_activation::{
     Activation, Formula, Function, Kernel, Member, NamedCall, Perturbation, RealFunction,
     Tolerance, audit, probe_inputs,
 };
-pub use exactnet_analysis::{Binade, Step, count_separating, find_separating, list_separating};
 pub use exactnet_base::{ConstructionStage, Error, Progress, Result, exceed};
-pub use exactnet_construct::Layout;
+pub use exactnet_construct::{Layout, MOST_SAMPLED_POINTS, construct};
 pub use exactnet_float::simd::{
     Backend, Element, F32Subset, Operation, reset_environment, with_default_environment,
     with_flushing,
@@ -123,6 +106,7 @@ pub use exactnet_graph::{
 };
 pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, reveal_matmul};
 pub use exactnet_orders::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
+pub use exactnet_paper::*;
 pub use exactnet_prove::{
     Case, ClassVerdict, Counterexample, Difference, Doubt, Inequality, PropertyVerdict, Stop,
     Verdict, box_bounds, find_difference, find_difference_in_box, output_bounds, verify,
@@ -131,8 +115,3 @@ pub use exactnet_prove::{
 pub use exactnet_sum::{
     BiasPosition, Execution, NamedScope, Narrowed, Order, Scope, ScopeKind, Tree,
 };
-pub use finding::{Finding, Status};
-pub use sweep::sweep_parts;
-pub use tolerance::{check_tolerance, greatest_tolerance};
-pub use universal::{check_universal, check_universal_briefly};
-pub use widest::{WidestInterval, widest_interval};

@@ -4,12 +4,15 @@
 //! `η − w·a`, which is exact, `a` lands on `η` and the other input at a known distance from it.
 //! One range query then decides a whole class of pairs.
 
+mod scale;
+
 use exactnet_base::{Progress, Result};
+use exactnet_construct::exhaustive::Step;
 use exactnet_float::{Bound, Format, exponent_of, lowest_bit, power_of_two};
 use exactnet_sum::{Roundings, Scope};
 
-use crate::scale::Scale;
-use crate::{Band, Step};
+use self::scale::Scale;
+use crate::band::Band;
 
 const ANCHORS: [f64; 5] = [0.0, 1.0, 0.5, 2.0, 0.25];
 const MOST_RECIPES: usize = 2_000_000;

@@ -5,8 +5,8 @@ use exactnet_base::{Progress, Result};
 use exactnet_float::{Arithmetic, Bound};
 use exactnet_sum::Execution;
 
-use crate::rectangle::{Affine, Judgement, Rectangle, branch_and_bound};
-use crate::{Band, Line, SearchOutcome, Step};
+use super::rectangle::{Affine, Judgement, Rectangle, branch_and_bound};
+use super::{Line, SearchOutcome, Step};
 
 /// The most range queries for checking that one neuron stays in range on the whole domain.
 const MOST_QUERIES: usize = 1 << 18;
@@ -53,7 +53,8 @@ impl PairSearch<'_> {
             let results = sums.map(|sums| activation.range(sums));
             // Equal sums can still give different results, if the activation tells `−0` from `+0`
             // or one NaN from another.
-            let is_ambiguous = |x| sums[0].includes(x) && !activation.at(x).is_single();
+            let is_ambiguous =
+                |x| sums[0].includes(x) && !activation.range(Bound::of(x)).is_single();
             if results[0].hull(results[1]).is_single()
                 || (gives_equal_sums(&affine, rectangle, pair, sums)
                     && !(is_ambiguous(0.0) || is_ambiguous(f64::NAN)))

@@ -1,13 +1,14 @@
 //! Is every implementation within some ulps of a reference distinguishable?
 
-use exactnet_analysis::Cover;
-use exactnet_analysis::criteria::{
+use exactnet_activation::{Perturbation, Tolerance};
+use exactnet_base::{Progress, Result};
+use exactnet_float::{furthest, print};
+
+use crate::criteria::{
     Condition1, Guarantee, condition_1, lemma_7, lemma_8, theorem_5_covers, theorem_5_range,
 };
-use exactnet_float::furthest;
-
 use crate::distinguish::{Distinguishability, require_ranges};
-use crate::{Domain, Finding, Perturbation, Progress, Result, Tolerance, print};
+use crate::{Cover, Domain, Finding};
 
 /// Decides whether the domain is distinguishable for every implementation within the tolerance.
 ///

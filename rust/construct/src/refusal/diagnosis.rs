@@ -1,19 +1,17 @@
 //! When two inputs with different targets stay together: is there no network, or just none found?
 
-use exactnet_analysis::{FatalResults, Line, PairSearch, SearchOutcome, affine_fit};
-use exactnet_construct::UnseparatedPair;
-use exactnet_graph::LayerBuilder;
+use exactnet_activation::Activation;
+use exactnet_base::{Error, Progress, Result};
+use exactnet_float::{Bound, Overflow};
+use exactnet_graph::{LayerBuilder, Network, Table};
+use exactnet_sum::{BiasPosition, Execution, Scope};
 
-use crate::distinguish::show_pair;
-use crate::domain::{common_axis, rows_on_axis};
-use crate::overflow::overflow_remark;
-use crate::{
-    Activation, BiasPosition, Bound, Error, Execution, Network, Overflow, Progress, Result, Scope,
-    Table,
-};
+use super::affine::affine_fit;
+use crate::exhaustive::{FatalResults, Line, PairSearch, SearchOutcome, common_axis, rows_on_axis};
+use crate::{UnseparatedPair, overflow_remark, show_pair};
 
 /// Decides whether a pair that the construction did not separate rules out every network.
-pub(crate) struct Diagnosis<'a> {
+pub struct Diagnosis<'a> {
     pub table: &'a Table,
     pub activation: &'a Activation,
     pub scope: &'a Scope,

@@ -77,7 +77,7 @@ impl Line {
     }
 
     /// The first point at which `holds` is false. It is asked about whole runs first.
-    pub(crate) fn first_failing(&self, mut holds: impl FnMut(Bound) -> bool) -> Option<f64> {
+    pub(super) fn first_failing(&self, mut holds: impl FnMut(Bound) -> bool) -> Option<f64> {
         let (first, last) = self.ends();
         let fails = |a, b| !holds(Bound::between(self.at(a), self.at(b)));
         first_index(first, last, fails).map(|index| self.at(index))

@@ -1,13 +1,15 @@
 //! Does each pair of a domain have a first-layer neuron that tells it apart and stays in range?
 
-use exactnet_analysis::{Cover, Line, PairSearch, SearchOutcome};
-use exactnet_base::{exceed, reject};
-use exactnet_construct::{Features, features};
-use exactnet_graph::show_point;
+use exactnet_activation::Activation;
+use exactnet_base::{Progress, Result, exceed, reject};
+use exactnet_construct::exhaustive::{
+    Line, PairSearch, SearchOutcome, Step, common_axis, rows_on_axis,
+};
+use exactnet_construct::{Features, features, overflow_remark, show_pair};
+use exactnet_float::{Bound, print};
+use exactnet_sum::Execution;
 
-use crate::domain::{common_axis, rows_on_axis};
-use crate::overflow::overflow_remark;
-use crate::{Activation, Bound, Domain, Execution, Finding, Progress, Result, Status, Step, print};
+use crate::{Cover, Domain, Finding, Status};
 
 pub(crate) type Pair = [Vec<f64>; 2];
 
@@ -177,8 +179,4 @@ impl Distinguishability<'_> {
             _ => format!("while staying within [{least}, {greatest}]"),
         }
     }
-}
-
-pub(crate) fn show_pair([a, b]: &Pair) -> String {
-    format!("{} from {}", show_point(a), show_point(b))
 }

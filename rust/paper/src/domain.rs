@@ -1,10 +1,10 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use exactnet_analysis::Line;
-use exactnet_base::reject;
-
-use crate::{Bound, Format, Matrix, Result, Table, print};
+use exactnet_base::{Result, reject};
+use exactnet_construct::exhaustive::Line;
+use exactnet_float::{Bound, Format, print};
+use exactnet_graph::{Matrix, Table};
 
 /// Intervals of up to this many values are also taken point by point.
 const MOST_LISTED: u64 = 1 << 17;
@@ -77,26 +77,6 @@ impl Domain {
             }
         }
     }
-}
-
-/// The one axis through the origin on which two different points both lie, if there is one.
-/// Along it, every neuron has one product that is not zero.
-pub(crate) fn common_axis([a, b]: [&[f64]; 2]) -> Option<usize> {
-    let axis = a.iter().zip(b).position(|(a, b)| a != b)?;
-    (is_on_axis(a, axis) && is_on_axis(b, axis)).then_some(axis)
-}
-
-fn is_on_axis(point: &[f64], axis: usize) -> bool {
-    point.iter().enumerate().all(|(other, &x)| other == axis || x == 0.0)
-}
-
-/// The distinct rows that lie on an axis, ascending.
-pub(crate) fn rows_on_axis(table: &Table, axis: usize) -> impl Iterator<Item = u32> + Clone {
-    table
-        .distinct_rows()
-        .iter()
-        .copied()
-        .filter(move |&row| is_on_axis(table.inputs.row(row), axis))
 }
 
 impl Display for Domain {

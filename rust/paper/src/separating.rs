@@ -7,14 +7,14 @@ use std::ops::RangeInclusive;
 
 use exactnet_activation::{Activation, Member};
 use exactnet_base::{Progress, Result, exceed, reject};
+use exactnet_construct::exhaustive::first_index;
 use exactnet_float::{Bound, Format, same};
 use rayon::prelude::*;
 
-use crate::Band;
-use crate::line::first_index;
+use crate::band::Band;
+use crate::sweep::sweepable;
 
 const BLOCK: i64 = 4096;
-const MOST_SWEPT: u64 = 1 << 32;
 const MOST_QUERIES: usize = 100_000;
 
 /// The inputs of one sign and exponent, the subnormals of one sign, or zero.
@@ -50,7 +50,7 @@ pub fn count_separating(
 ///
 /// ```
 /// # use exactnet_activation::{Activation, Function};
-/// # use exactnet_analysis::list_separating;
+/// # use exactnet_paper::list_separating;
 /// # use exactnet_float::Format;
 /// # use exactnet_base::Progress;
 /// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
@@ -104,17 +104,6 @@ fn bisect(activation: &Activation, ranks: RangeInclusive<i64>) -> Result<Option<
 fn interior(format: &Format, ranks: RangeInclusive<i64>) -> RangeInclusive<i64> {
     let last = format.greatest_rank() - 1;
     (-last).max(*ranks.start())..=last.min(*ranks.end())
-}
-
-/// The ranks as they are, unless they are too many to go through one by one.
-pub fn sweepable(ranks: RangeInclusive<i64>) -> Result<RangeInclusive<i64>> {
-    if !ranks.is_empty() && ranks.end().abs_diff(*ranks.start()) >= MOST_SWEPT {
-        exceed!(
-            "a sweep covers up to {MOST_SWEPT} inputs; pass a narrower Interval, \
-             or for one separating point call find_separating_point"
-        );
-    }
-    Ok(ranks)
 }
 
 fn blocks(ranks: RangeInclusive<i64>) -> impl IndexedParallelIterator<Item = (i64, i64)> {

@@ -5,8 +5,7 @@ use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
 use exactnet_sum::Execution;
 
-use crate::SearchOutcome;
-use crate::rectangle::{Affine, Judgement, branch_and_bound};
+use crate::exhaustive::{Affine, Judgement, SearchOutcome, branch_and_bound};
 
 /// A weight and bias that give each `(input, target)` under the execution.
 pub fn affine_fit(

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use exactnet_float::Arithmetic;
+use exactnet_base::{ConstructionStage, Error, Result};
+use exactnet_float::{Arithmetic, Format, Overflow, print};
+use exactnet_graph::Table;
+use exactnet_sum::Scope;
 
-use crate::distinguish::show_pair;
-use crate::{ConstructionStage, Error, Format, Overflow, Result, Scope, Table, print};
+use crate::show_pair;
 
 /// Fails if a target is an infinity that no sum overflows to.
 pub fn require_reachable_targets(table: &Table, format: &Format, scope: &Scope) -> Result<()> {

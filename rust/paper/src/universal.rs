@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use exactnet_analysis::criteria::{Condition1, condition_1, theorem_5_covers, theorem_5_range};
-use exactnet_analysis::{Cover, FatalResults};
+use exactnet_activation::Activation;
+use exactnet_base::{Error, Progress, Result};
+use exactnet_construct::exhaustive::FatalResults;
 use exactnet_construct::{can_build_any, can_build_any_from_cuts};
+use exactnet_float::{Bound, Overflow};
 
+use crate::criteria::{Condition1, condition_1, theorem_5_covers, theorem_5_range};
 use crate::distinguish::{Distinguishability, Pair};
-use crate::{
-    Activation, Bound, Domain, Error, Finding, Overflow, Progress, Result, Separation, Status,
-};
+use crate::{Cover, Domain, Finding, Separation, Status};
 
 /// Longer intervals are first tried a binade at a time, which is quicker.
 const FEW_POINTS: u64 = 4096;

@@ -3,11 +3,11 @@
 
 use std::cell::Cell;
 
+use exactnet_construct::exhaustive::first_index;
 use exactnet_float::{Bound, bracket_sum, power_of_two};
 
 use super::theorem_5_range;
-use crate::Band;
-use crate::line::first_index;
+use crate::band::Band;
 
 /// The most range queries to make. It is more than a search of a whole table takes.
 const MOST_QUERIES: usize = 2_000_000;

@@ -1,16 +1,14 @@
 use std::sync::Arc;
 
-use exactnet_base::ConstructionStage;
-use exactnet_construct::UnseparatedPair;
-use exactnet_graph::show_point;
-use exactnet_prove::{record_proof, verify};
+use exactnet_activation::Activation;
+use exactnet_base::{ConstructionStage, Error, Progress, Result, exceed};
+use exactnet_graph::{Claim, Network, Origin, Table, show_point};
+use exactnet_prove::{Verdict, record_proof, verify};
+use exactnet_sum::{Execution, Scope};
 
-use crate::reach::{require_distinct_operands, require_reachable_targets};
-use crate::refusal::Diagnosis;
-use crate::{
-    Activation, Claim, Error, Execution, Layout, Network, Origin, Progress, Result, Scope, Table,
-    Verdict, exceed,
-};
+use crate::UnseparatedPair;
+use crate::layout::{Layout, build};
+use crate::refusal::{Diagnosis, require_distinct_operands, require_reachable_targets};
 
 /// The most points of a table whose activation is known only where it has been run.
 pub const MOST_SAMPLED_POINTS: usize = 2000;
@@ -21,22 +19,6 @@ const GUESSES: usize = 6;
 ///
 /// Fails with [`Error::NotRepresentable`] if no such network exists, and with
 /// [`Error::Construction`] if the search gives up, which does not show that.
-///
-/// ```
-/// # use exactnet::{
-/// #     Activation, Format, Function, Layout, Matrix, Progress, Scope, Table, Verdict,
-/// #     construct, verify,
-/// # };
-/// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
-/// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
-/// let x = Matrix::new(vec![0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0], 2)?;
-/// let xor = Table::new(x, Matrix::new(vec![0.0, 1.0, 1.0, 0.0], 1)?, &format)?;
-///
-/// let scope = Scope::PORTABLE;
-/// let network = construct(&xor, &relu, &scope, Layout::Compact, &progress)?;
-/// assert_eq!(verify(&network, &xor, &scope, &progress)?, Verdict::Proved);
-/// # Ok::<(), exactnet::Error>(())
-/// ```
 pub fn construct(
     table: &Table,
     activation: &Activation,
@@ -96,8 +78,7 @@ fn construct_on_samples(
     }
     let (mut record, mut input) = (activation.clone(), Vec::new());
     for _ in 0..GUESSES {
-        let candidate =
-            exactnet_construct::build(table, &record.guessing(), scope, layout, progress)?;
+        let candidate = build(table, &record.guessing(), scope, layout, progress)?;
         let network = candidate.map_err(|pair| pair.failure(table))?;
         let (network, doubts) =
             record_proof(&network.with_activations(vec![record]), table, scope, progress)?;
@@ -118,7 +99,7 @@ fn build_and_prove(
     let diagnosis = Diagnosis { table: &points, activation, scope, progress };
     let network = match diagnosis.early_refusal()? {
         Some(pair) => diagnosis.resolve(pair)?,
-        None => match exactnet_construct::build(table, activation, scope, layout, progress)? {
+        None => match build(table, activation, scope, layout, progress)? {
             Ok(network) => network,
             Err(UnseparatedPair { rows: [a, b] }) if table.has_pieces() => {
                 diagnosis.resolve(UnseparatedPair { rows: [2 * a + 1, 2 * b] })?

@@ -1,16 +1,17 @@
 //! Lemma 3: an activation that is flat around zero cannot tell `0` from `ω` on a wide domain.
 
+use exactnet_activation::Activation;
+use exactnet_construct::exhaustive::FatalResults;
 use exactnet_float::{Bound, exponent_of, power_of_two};
 
 use super::{Guarantee, widest};
-use crate::{Band, FatalResults};
 
 /// The least `B` for which it shows that no domain with `0`, `ω` and `B` or `−B` is universal.
-pub fn lemma_3(band: &impl Band) -> Option<Guarantee> {
-    let format = band.format();
+pub fn lemma_3(activation: &Activation) -> Option<Guarantee> {
+    let format = activation.format();
     let (tiny, greatest) = (format.least_positive(), format.greatest());
-    let flat = widest(format, format.top(), |x| band.range(Bound::within(x)).is_single())?;
-    let fatal = FatalResults::of(band);
+    let flat = widest(format, format.top(), |x| activation.range(Bound::within(x)).is_single())?;
+    let fatal = FatalResults::of(activation);
     let overflow_is_fatal = match format.overflow_value() {
         f64::INFINITY => fatal == FatalResults::NonFinite,
         value => value.is_nan() && fatal != FatalResults::Nothing,

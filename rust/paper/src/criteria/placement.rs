@@ -4,11 +4,11 @@
 //! between them. Where values are `g` apart, it serves the pairs at distances from `g/2^emax` to
 //! below `2g/ω`.
 
+use exactnet_construct::exhaustive::first_index;
 use exactnet_float::{Bound, power_of_two};
 
 use super::{Guarantee, theorem_5_range, widest};
-use crate::Band;
-use crate::line::first_index;
+use crate::band::Band;
 
 /// Every implementation has such a separating point from `near.least` to `near.greatest`.
 #[derive(Clone, Copy)]

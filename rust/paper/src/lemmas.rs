@@ -9,14 +9,17 @@
 //!
 //! let progress = Progress::default();
 //! let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT32, &progress)?;
-//! assert_eq!(exactnet::paper::condition_1(&relu).status, Status::Proved);
+//! assert_eq!(exactnet::lemmas::condition_1(&relu).status, Status::Proved);
 //! # Ok::<(), exactnet::Error>(())
 //! ```
 
-use exactnet_analysis::criteria::{self, Condition1, Guarantee, Steepness};
+use exactnet_activation::Activation;
+use exactnet_base::{Progress, Result};
+use exactnet_construct::overflow_remark;
+use exactnet_float::print;
 
-use crate::overflow::overflow_remark;
-use crate::{Activation, Finding, Progress, Result, Status, print};
+use crate::criteria::{self, Condition1, Guarantee, Steepness};
+use crate::{Finding, Status};
 
 /// Whether the activation gives the three results that Theorem 5 builds on: zero, one below 5/4,
 /// and one that is not too small.

@@ -1,8 +1,7 @@
 //! Which first-layer results leave a network no way to give its target (Lemma 2, refined).
 
+use exactnet_activation::Activation;
 use exactnet_float::{Bound, Overflow};
-
-use crate::Band;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FatalResults {
@@ -15,10 +14,10 @@ pub enum FatalResults {
 }
 
 impl FatalResults {
-    pub fn of(band: &impl Band) -> Self {
-        let format = band.format();
-        let stays_non_finite = |x| band.at(x).is_disjoint_from(format.finite());
-        if format.has_nan() && band.at(f64::NAN).has_numbers() {
+    pub fn of(activation: &Activation) -> Self {
+        let format = activation.format();
+        let stays_non_finite = |x| activation.range(Bound::of(x)).is_disjoint_from(format.finite());
+        if format.has_nan() && activation.range(Bound::NAN).has_numbers() {
             Self::Nothing
         } else if format.overflow() == Overflow::Infinity
             && [f64::NEG_INFINITY, f64::INFINITY].map(stays_non_finite) == [true; 2]
@@ -30,10 +29,10 @@ impl FatalResults {
     }
 
     /// The results that a first-layer neuron may have at an input, by the kind of its target.
-    pub fn allowed(self, band: &impl Band, target_is_finite: bool) -> Bound {
+    pub fn allowed(self, activation: &Activation, target_is_finite: bool) -> Bound {
         match self {
             Self::Nothing => Bound::ANYTHING,
-            Self::NonFinite if target_is_finite => band.format().finite(),
+            Self::NonFinite if target_is_finite => activation.format().finite(),
             _ => Bound::NUMBERS,
         }
     }

@@ -2,7 +2,9 @@
 //! formats without infinities, while some runtimes saturate under the same name. And when
 //! it rests on a formula's NaN at an infinity, where its limit may only be hard to derive.
 
-use crate::{Activation, Overflow, Progress, RealFunction, Result};
+use exactnet_activation::{Activation, RealFunction};
+use exactnet_base::{Progress, Result};
+use exactnet_float::Overflow;
 
 /// A sentence to end a refutation with, unless it `stands` when the format saturates.
 pub fn overflow_remark(

@@ -1,8 +1,11 @@
 //! The widest interval around zero on which an activation is universal.
 
+use exactnet_activation::Activation;
+use exactnet_base::{Error, Progress, Result};
+
 use crate::distinguish::require_ranges;
 use crate::universal::Universality;
-use crate::{Activation, Domain, Error, Finding, Progress, Result};
+use crate::{Domain, Finding};
 
 /// How far universality on `[−B, B]` is known to reach. Each finding has its `B` as the radius.
 pub struct WidestInterval {

@@ -1,0 +1,28 @@
+//! What the paper's theory says of an activation: which inputs its neurons distinguish, and whether
+//! its networks represent every function on a domain.
+//!
+//! A network can give two inputs different outputs only if some neuron of its first layer does, so
+//! most arguments are about one neuron. `docs/criteria.md` states each of them with its proof.
+
+mod band;
+mod cover;
+mod criteria;
+mod distinguish;
+mod domain;
+pub mod lemmas;
+mod separating;
+mod sweep;
+mod tolerance;
+mod universal;
+mod verdict;
+mod widest;
+
+pub use cover::Cover;
+pub use distinguish::{Distinguishability, Separation, Separator, require_ranges};
+pub use domain::Domain;
+pub use separating::{Binade, count_separating, find_separating, list_separating};
+pub use sweep::sweep_parts;
+pub use tolerance::{check_tolerance, greatest_tolerance};
+pub use universal::{check_universal, check_universal_briefly};
+pub use verdict::{Finding, Status};
+pub use widest::{WidestInterval, widest_interval};
