@@ -39,7 +39,17 @@ fn layers(criterion: &mut Criterion, title: &str, runs: Vec<(Format, Backend, St
         let network = perceptron(format, &[SIDE, SIDE]);
         let inputs = Matrix::new(random_values(&format, SIDE * SIDE), SIDE).unwrap();
         group.bench_function(format!("{format}/{backend}/{label}"), |bench| {
-            bench.iter(|| network.evaluate(&inputs, &execution, 0, backend, &progress).unwrap())
+            bench.iter(|| {
+                exactnet::evaluate(
+                    &network,
+                    &inputs,
+                    &execution.clone().into(),
+                    0,
+                    backend,
+                    &progress,
+                )
+                .unwrap()
+            })
         });
     }
 }
@@ -144,7 +154,9 @@ fn whole_float16(criterion: &mut Criterion) {
         bench.iter(|| exactnet::verify(&network, &table, &Scope::PORTABLE, &progress))
     });
     group.bench_function("evaluate", |bench| {
-        bench.iter(|| network.evaluate(&table.inputs, &Execution::default(), 0, backend, &progress))
+        bench.iter(|| {
+            exactnet::evaluate(&network, &table.inputs, &Default::default(), 0, backend, &progress)
+        })
     });
 }
 

@@ -259,31 +259,30 @@ def as_scope(under: object) -> Scope | Executions:
     return as_executions(under, "'portable', 'hardware', 'any-order', a Scope or an Execution")
 
 
-def found_in(under: ScopeLike, core: _native.Execution) -> Executions:
-    """An execution that the core has picked from a scope, as it can be passed back in."""
+def found_in(under: ScopeLike, plan: list[_native.Execution]) -> Executions:
+    """A plan that the core has picked from a scope, as it can be passed back in."""
     scope = as_scope(under)
     if not isinstance(scope, Scope):
         return scope
-    layers = tuple(map(Execution._wrap, core.by_layer()))
+    layers = tuple(map(Execution._wrap, plan))
     return layers if len(layers) > 1 else layers[0]
 
 
-def native_execution(executions: Executions, widths: Sequence[int]) -> _native.Execution:
+def native_plan(executions: Executions, widths: Sequence[int]) -> list[_native.Execution]:
     """`widths` has each layer's number of inputs, if they are known."""
     if isinstance(executions, Execution):
-        return executions._core(widths)
+        return [executions._core(widths)]
     if widths and len(executions) != len(widths):
         raise InputError(
             f"the network has {len(widths)} layer(s), but there are {len(executions)} execution(s)"
         )
-    first, *later = (each._core(widths[i : i + 1]) for i, each in enumerate(executions))
-    return first.followed_by(later)
+    return [each._core(widths[i : i + 1]) for i, each in enumerate(executions)]
 
 
 def native_scope(under: ScopeLike, widths: Sequence[int] = ()) -> _native.Scope:
     scope = as_scope(under)
     if not isinstance(scope, Scope):
-        return _native.Scope.one(native_execution(scope, widths))
+        return _native.Scope.of_plan(native_plan(scope, widths))
     wider = scope.accumulator._core if scope.accumulator else None
     may_flush = bool(scope.may_flush_subnormals)
     return _native.Scope.every_order(scope.kind, may_flush, wider, scope.bias_in_sum)

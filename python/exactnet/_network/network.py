@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._activation.activation import Activation
-from .._arithmetic.execution import Execution, Executions, as_executions, native_execution
+from .._arithmetic.execution import Execution, Executions, as_executions, native_plan
 from .._arithmetic.format import Format, FormatLike
 from .._base.arguments import as_count, as_flag, as_path, expect, wrong_type
-from .._base.arrays import Array, Doubles, as_doubles, as_rows
+from .._base.arrays import Array, as_doubles, as_rows
 from .._base.errors import InputError
 from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
 from .._base.packed import run_packed
@@ -494,7 +494,7 @@ class Network:
         (2048.0, 2050.0)
         """
         execution = _as_executions(under)
-        core, member = native_execution(execution, self.widths[:-1]), as_count(member, "member")
+        core, member = native_plan(execution, self.widths[:-1]), as_count(member, "member")
         x = self._points(x)
         self._limit(x)
         if len(parts := self._parts(x)) > 1:
@@ -545,25 +545,12 @@ class Network:
             2 * len(values) * neurons,
             f"a trace of {len(values):,} rows and {neurons:,} neurons would be",
         )
-        self._core.require_inputs(values)
-        executions, member = _as_executions(under), as_count(member, "member")
-        core = native_execution(executions, self.widths[:-1])
-
-        def after_steps(layers: int, values: Doubles) -> Doubles:
-            return self._core.run_steps(layers, values.ravel(), core, member).reshape(values.shape)
-
-        values, trace = after_steps(0, values), []
-        for index, layer in enumerate(self.layers):
-            # A NaN reaches every output of the layer, even through a weight that is zero.
-            has_nan = np.isnan(values).any(axis=1)
-            execution = executions[index] if isinstance(executions, tuple) else executions
-            alone = Network([layer], self.activation)
-            before = alone(np.where(has_nan[:, None], 0, values), execution)
-            if has_nan.any():
-                before[has_nan] = np.nan
-            values = after_steps(index + 1, as_rows(before, "x")[0])
-            trace.append(LayerValues(before, self.format._result(values.ravel(), values.shape)))
-        return tuple(trace)
+        plan = native_plan(_as_executions(under), self.widths[:-1])
+        flat = self._core.trace(values, plan, as_count(member, "member"))
+        return tuple(
+            LayerValues(*(self.format._result(each, (len(values), width)) for each in pair))
+            for width, *pair in zip(self.widths[1:], flat[::2], flat[1::2], strict=True)
+        )
 
     def _points(self, x: ArrayLike) -> ArrayLike:
         """`x`, flattened to rows if it holds one point or several in the model's own shape."""

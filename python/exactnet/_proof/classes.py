@@ -84,7 +84,7 @@ def _verdict(
             f"{covered} the bounds do not rule out {doubt}"
         )
         return Verdict("unknown", reason, row, point, predicted)
-    execution = found_in(under, run.execution)
+    execution = found_in(under, run.plan)
     if np.all(np.delete(run.got, predicted) < run.got[predicted]):
         reason = (
             f"at row {row} logit {predicted} is the greatest under {native_scope(execution)}, but "

@@ -138,7 +138,7 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "portable
         bounds, shape = _native.output_bounds(core, rows, scope), given[:1]
     difference, shape = None, shape + net._output_shape()
     if found := bounds.difference:
-        executions = tuple(found_in(under, each) for each in found.executions)
+        executions = tuple(found_in(under, each) for each in found.plans)
         point = tuple(found.input) if isinstance(x, Box) else None
         difference = Difference(
             found.row, found.output, executions, found.members, found.values, point

@@ -134,7 +134,7 @@ def _verdict(
             f"box is left, as {near} the input {show(found.input)}, over {scope}"
         )
         return Verdict("unknown", reason, input=point, method=found.stop)
-    execution, logits = found_in(under, found.execution), "the logits " if net._core.head() else ""
+    execution, logits = found_in(under, found.plan), "the logits " if net._core.head() else ""
     rounded = "" if cases[found.row].contains(found.input) else ", to which some in the box round,"
     reason = (
         f"at the input {show(found.input)}{rounded} the network gives {logits}{show(found.got)}, "

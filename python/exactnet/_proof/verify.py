@@ -74,7 +74,7 @@ def verify_claim(net: Network, claim: Claim, under: ScopeLike | None = None) -> 
     point = shaped(net, found.input, table.input_shape)
     expected = shaped(net, targets, table.target_shape)
     if isinstance(found, _native.Counterexample):
-        execution = found_in("portable" if under is None else under, found.execution)
+        execution = found_in("portable" if under is None else under, found.plan)
         miss = show_miss(found.got, targets)
         reason = f"{at} the network gives {miss}, under {with_member(net, execution, found.member)}"
         got = shaped(net, found.got, table.target_shape)

@@ -34,7 +34,7 @@ impl Engine {
     }
 }
 
-#[pyclass(frozen, module = "exactnet._native")]
+#[pyclass(frozen, from_py_object, module = "exactnet._native")]
 #[derive(Clone)]
 pub struct Execution(pub exactnet::Execution);
 
@@ -68,20 +68,8 @@ impl Execution {
                 narrow_every,
                 narrowed: narrowed.parse()?,
                 engine: engine.map(|engine| engine.0),
-                later_layers: Vec::new(),
             }))
         })
-    }
-
-    /// This one for a network's first layer, and those for the others.
-    fn followed_by(&self, later_layers: Vec<PyRef<Self>>) -> Self {
-        let later_layers = later_layers.iter().map(|each| each.0.clone()).collect();
-        Self(exactnet::Execution { later_layers, ..self.0.clone() })
-    }
-
-    /// One for each layer, or just one if it serves them all.
-    fn by_layer(&self) -> Vec<Self> {
-        self.0.by_layer().into_iter().map(Self).collect()
     }
 
     #[getter]
@@ -136,13 +124,36 @@ impl Execution {
 }
 
 #[pyclass(frozen, module = "exactnet._native")]
-pub struct Scope(pub exactnet::Scope);
+pub struct Scope(pub exactnet::NetworkScope);
+
+impl Scope {
+    /// The scope of a single sum.
+    pub fn of_sums(&self) -> &exactnet::Scope {
+        self.0.of_neurons()
+    }
+}
+
+/// A list of executions: one for all layers, or one for each.
+pub struct Plan(pub exactnet::Plan);
+
+impl<'a, 'py> FromPyObject<'a, 'py> for Plan {
+    type Error = PyErr;
+
+    fn extract(list: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+        let executions: Vec<Execution> = list.extract()?;
+        guarded(|| Ok(Self(exactnet::Plan::new(executions.into_iter().map(|it| it.0).collect()))))
+    }
+}
+
+pub fn executions(plan: &exactnet::Plan) -> Vec<Execution> {
+    plan.executions().iter().cloned().map(Execution).collect()
+}
 
 #[pymethods]
 impl Scope {
     #[staticmethod]
-    fn one(execution: &Execution) -> Self {
-        Self(exactnet::Scope::from(execution.0.clone()))
+    fn of_plan(plan: Plan) -> Self {
+        Self(plan.0.into())
     }
 
     #[staticmethod]
@@ -159,12 +170,12 @@ impl Scope {
             accumulator,
             bias_in_sum,
         };
-        Ok(Self(named.into()))
+        Ok(Self(exactnet::Scope::from(named).into()))
     }
 
     /// The same arithmetic, whatever the tree.
     fn under_every_tree(&self) -> Self {
-        Self(self.0.under_every_tree())
+        Self(self.of_sums().under_every_tree().into())
     }
 
     fn __str__(&self) -> String {

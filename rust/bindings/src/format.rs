@@ -1,4 +1,4 @@
-use exactnet::{FormatLayout, Operation, exceed, print};
+use exactnet::{FormatLayout, LaneOperation, exceed, print};
 use num_bigint::{BigInt, BigUint};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -137,15 +137,15 @@ impl Format {
         let size = operands.first().map_or(0, |first| first.0.len());
         let work = |progress: &_| {
             let operation = match (name, &operands[..]) {
-                ("round", [x]) => Operation::Round(&x.0),
-                ("add", [a, b]) => Operation::Add(&a.0, &b.0),
-                ("mul", [a, b]) => Operation::Mul(&a.0, &b.0),
-                ("fma", [a, b, c]) => Operation::Fma(&a.0, &b.0, &c.0),
+                ("round", [x]) => LaneOperation::Round(&x.0),
+                ("add", [a, b]) => LaneOperation::Add(&a.0, &b.0),
+                ("mul", [a, b]) => LaneOperation::Mul(&a.0, &b.0),
+                ("fma", [a, b, c]) => LaneOperation::Fma(&a.0, &b.0, &c.0),
                 _ => unreachable!("no operation {name} takes {} operands", operands.len()),
             };
             self.0.map(operation, rounding.parse()?, backend, progress)
         };
-        let results = match size <= Operation::CHUNK {
+        let results = match size <= LaneOperation::CHUNK {
             true => guarded(|| work(&Default::default()))?,
             false => job::run(py, work)?,
         };

@@ -50,7 +50,7 @@ impl Product {
     }
 
     fn usual_scope(&self) -> Scope {
-        Scope(self.0.usual_scope())
+        Scope(self.0.usual_scope().into())
     }
 
     fn evaluate<'py>(&self, py: Python<'py>, execution: &Execution) -> PyResult<Array<'py, f64>> {
@@ -61,7 +61,8 @@ impl Product {
     }
 
     fn bounds(&self, py: Python, scope: &Scope) -> PyResult<ProductBounds> {
-        let bounds = job::run_sized(py, self.size(), |progress| self.0.bounds(&scope.0, progress))?;
+        let bounds =
+            job::run_sized(py, self.size(), |progress| self.0.bounds(scope.of_sums(), progress))?;
         let each = || bounds.iter().map(|&bound| Bounds::from(bound));
         guarded(|| {
             Ok(ProductBounds {
@@ -79,7 +80,7 @@ impl Product {
         scope: &Scope,
     ) -> PyResult<Option<Violation>> {
         job::run_sized(py, self.size(), |progress| {
-            let found = self.0.find_violation(&c.0, &scope.0, progress)?;
+            let found = self.0.find_violation(&c.0, scope.of_sums(), progress)?;
             Ok(found.map(|exactnet::Violation { element, bound, count, explanation }| Violation {
                 element,
                 bounds: bound.into(),
@@ -96,7 +97,7 @@ impl Product {
         scope: &Scope,
     ) -> PyResult<Option<Execution>> {
         let found = job::run_sized(py, self.size(), |progress| {
-            self.0.find_execution(&c.0, &scope.0, progress)
+            self.0.find_execution(&c.0, scope.of_sums(), progress)
         })?;
         Ok(found.map(Execution))
     }

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
-use exactnet::{Claim, Layer, NetworkStep, Origin, Trees};
+use exactnet::{Claim, Layer, Operation, Origin};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::activation::Activation;
 use crate::arrays::{Array, Matrix, Vector};
 use crate::errors::guarded;
-use crate::execution::{Execution, Scope};
+use crate::execution::{Plan, Scope};
 use crate::table::Table;
 use crate::text::Text;
 use crate::{job, settings};
@@ -26,21 +26,20 @@ enum StepParts {
 }
 
 impl StepParts {
-    fn of(step: &NetworkStep) -> Self {
+    fn of(step: &Operation) -> Self {
         match step {
-            NetworkStep::Activate(index) => Self::Activate(*index),
-            NetworkStep::Elementwise(operator, constants) => {
-                Self::Elementwise(operator.to_string(), constants.clone())
+            Operation::Activate(index) => Self::Activate(index.0),
+            Operation::Elementwise(it) => {
+                Self::Elementwise(it.operator.to_string(), it.constants.clone())
             }
+            Operation::Affine(_) => unreachable!("a layer is not a step"),
         }
     }
 
-    fn into_step(self) -> exactnet::Result<NetworkStep> {
+    fn into_step(self) -> exactnet::Result<Operation> {
         Ok(match self {
-            Self::Activate(index) => NetworkStep::Activate(index),
-            Self::Elementwise(name, constants) => {
-                NetworkStep::Elementwise(name.parse()?, constants)
-            }
+            Self::Activate(index) => Operation::activate(index),
+            Self::Elementwise(name, constants) => Operation::elementwise(name.parse()?, constants),
         })
     }
 }
@@ -105,8 +104,7 @@ impl Network {
 
     /// Those before the first layer, and after each.
     fn steps(&self) -> Vec<Vec<StepParts>> {
-        let after = |layers| self.0.steps_after(layers).iter().map(StepParts::of).collect();
-        (0..=self.0.layers().len()).map(after).collect()
+        self.0.steps().map(|steps| steps.map(StepParts::of).collect()).collect()
     }
 
     fn is_uniform(&self) -> bool {
@@ -205,39 +203,37 @@ impl Network {
             data: PyArray1::from_slice(py, layer.data()).unbind(),
             bias: PyArray1::from_slice(py, layer.bias()).unbind(),
         };
-        self.0.layers().iter().map(arrays).collect()
+        self.0.layers().map(arrays).collect()
     }
 
     fn evaluate<'py>(
         &self,
         py: Python<'py>,
         x: Matrix,
-        execution: &Execution,
+        plan: Plan,
         member: usize,
     ) -> PyResult<Array<'py, f64>> {
         let backend = settings::backend()?;
         let size = x.0.rows().saturating_mul(self.0.weight_count()) / 64;
         let outputs = job::run_sized(py, size, |progress| {
-            self.0.evaluate(&x.0, &execution.0, member, backend, progress)
+            exactnet::evaluate(&self.0, &x.0, &plan.0, member, backend, progress)
         })?;
         Ok(outputs.into_values().into_pyarray(py))
     }
 
-    /// Takes rows of values through the steps that follow so many layers.
-    fn run_steps<'py>(
+    /// For each layer, its sums and its values after the steps that follow it, row after row.
+    fn trace<'py>(
         &self,
         py: Python<'py>,
-        layers: usize,
-        values: Vector<f64>,
-        execution: &Execution,
+        x: Matrix,
+        plan: Plan,
         member: usize,
-    ) -> PyResult<Array<'py, f64>> {
-        let results = job::run_alone(py, |_| {
-            self.0.require_member(member)?;
-            let precision = *Trees::new(&self.0, &execution.0)?.precision_after(layers);
-            self.0.drive(|network| network.run_steps(layers, values.0.clone(), member, &precision))
+    ) -> PyResult<Vec<Array<'py, f64>>> {
+        let backend = settings::backend()?;
+        let results = job::run(py, |progress| {
+            exactnet::trace(&self.0, &x.0, &plan.0, member, backend, progress)
         })?;
-        Ok(results.into_pyarray(py))
+        Ok(results.into_iter().map(|values| values.into_pyarray(py)).collect())
     }
 }
 
@@ -251,8 +247,13 @@ pub fn construct(
     flat_output: bool,
 ) -> PyResult<Network> {
     job::run(py, |progress| {
-        let network =
-            exactnet::construct(&table.0, &activation.0, &scope.0, layout.parse()?, progress)?;
+        let network = exactnet::construct(
+            &table.0,
+            &activation.0,
+            scope.of_sums(),
+            layout.parse()?,
+            progress,
+        )?;
         network.with_flat_output(flat_output).map(Network)
     })
 }

@@ -2,14 +2,16 @@
 //!
 //! Python views that dtype as `uint8`, `uint16` or `float32`, and allocates the result.
 
-use exactnet::{Element, F32Subset, Rounding};
+use exactnet::{
+    Element, Evaluator, F32Subset, Progress, Rounding, Values, are_full, is_worth_a_trial,
+};
 use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use crate::activation::Activation;
 use crate::errors::guarded;
-use crate::execution::Execution;
+use crate::execution::Plan;
 use crate::format::Format;
 use crate::network::Network;
 use crate::text::Text;
@@ -127,26 +129,30 @@ pub fn activate_packed(
 pub fn evaluate_packed(
     py: Python,
     network: &Network,
-    execution: &Execution,
+    plan: Plan,
     x: Packed,
     results: PackedResults,
 ) -> PyResult<bool> {
     let (network, backend) = (&network.0, settings::backend()?);
-    let dense = guarded(|| network.dense::<f32>(&execution.0, backend))?;
-    let Some((dense, format)) = dense.zip(f32_subset(network.format())?) else { return Ok(false) };
+    let Some(format) = f32_subset(network.format())?.filter(|_| !network.is_sampled()) else {
+        return Ok(false);
+    };
     let Some(values) = finite_values(&x, &format)? else { return Ok(false) };
-
     let rows = values.len() / network.inputs();
-    if network.is_worth_a_trial(rows) {
+    if is_worth_a_trial(network, rows) || !are_full(network.layers()) {
         return Ok(false);
     }
-    let products = rows.saturating_mul(network.weight_count());
-    if products <= FEW_PRODUCTS {
-        let outputs = py.detach(|| guarded(|| dense.run(network, 0, &values, backend)))?;
-        if !outputs.iter().step_by(network.outputs()).any(|y| y.is_nan()) {
-            return write(&outputs, results, &format);
+    let run = |progress: &Progress, is_short: bool| {
+        let evaluator = Evaluator::new(network, &plan.0, 0, backend, progress)?;
+        match evaluator.is_dense() {
+            true if is_short => Ok(Some(evaluator.outputs(Values::Singles(values))?.singles())),
+            true => evaluator.run(&values, Values::Singles, Values::singles).map(Some),
+            false => Ok(None),
         }
-    }
-    let outputs = job::run(py, |progress| dense.evaluate(network, 0, &values, backend, progress))?;
-    write(&outputs, results, &format)
+    };
+    let outputs = match rows.saturating_mul(network.weight_count()) <= FEW_PRODUCTS {
+        true => py.detach(|| guarded(|| run(&Progress::default(), true)))?,
+        false => job::run(py, |progress| run(progress, false))?,
+    };
+    outputs.map_or(Ok(false), |outputs| write(&outputs, results, &format))
 }

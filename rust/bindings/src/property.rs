@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use exactnet::{Case, Inequality, Stop};
+use exactnet::{Case, Inequality, Remainder, Stop, Verdict};
 use num_bigint::BigInt;
 use pyo3::prelude::*;
 
 use crate::arrays::Matrix;
-use crate::execution::{Execution, Scope};
+use crate::execution::{Execution, Scope, executions};
 use crate::job;
 use crate::network::Network;
 use crate::verdict::{Counterexample, as_box};
@@ -20,7 +20,7 @@ pub struct ClassVerdict {
     rivals: Option<Vec<usize>>,
 }
 
-/// The execution that predicts the classes, and a verdict for each row.
+/// The plan that predicts the classes, and a verdict for each row.
 #[pyfunction]
 pub fn verify_classes(
     py: Python,
@@ -28,19 +28,16 @@ pub fn verify_classes(
     x: Matrix,
     scope: &Scope,
     lead: Option<f64>,
-) -> PyResult<(Execution, Vec<ClassVerdict>)> {
+) -> PyResult<(Vec<Execution>, Vec<ClassVerdict>)> {
     let verdicts = job::run(py, |progress| {
         exactnet::verify_classes(&network.0, &x.0, &scope.0, lead, progress)
     })?;
-    let wrap = |verdict| {
-        let (predicted, run, rivals) = match verdict {
-            exactnet::ClassVerdict::Proved { class } => (class, None, None),
-            exactnet::ClassVerdict::Refuted { class, run } => (class, Some(run.into()), None),
-            exactnet::ClassVerdict::Unknown { class, rivals } => (class, None, Some(rivals)),
-        };
-        ClassVerdict { predicted, run, rivals }
+    let wrap = |exactnet::ClassVerdict { class: predicted, verdict }| match verdict {
+        Verdict::Proved(_) => ClassVerdict { predicted, run: None, rivals: None },
+        Verdict::Refuted(run) => ClassVerdict { predicted, run: Some(run.into()), rivals: None },
+        Verdict::Unknown(rivals) => ClassVerdict { predicted, run: None, rivals: Some(rivals) },
     };
-    Ok((Execution(scope.0.plainest()), verdicts.into_iter().map(wrap).collect()))
+    Ok((executions(&scope.0.plainest()), verdicts.into_iter().map(wrap).collect()))
 }
 
 #[pyclass(frozen, get_all, module = "exactnet._native")]
@@ -89,11 +86,11 @@ pub fn verify_property(
         let cases: Vec<Case> = cases.into_iter().map(case).collect();
         let timeout = Duration::try_from_secs_f64(seconds.max(0.0)).ok();
         Ok(match exactnet::verify_property(&network.0, &cases, &scope.0, timeout, progress)? {
-            exactnet::PropertyVerdict::Proved { boxes } => {
-                PropertyVerdict::Proved(PropertyProof { boxes })
+            Verdict::Proved(proof) => {
+                PropertyVerdict::Proved(PropertyProof { boxes: proof.cases() })
             }
-            exactnet::PropertyVerdict::Refuted(found) => PropertyVerdict::Refuted(found.into()),
-            exactnet::PropertyVerdict::Unknown { stop, boxes, left, input } => {
+            Verdict::Refuted(found) => PropertyVerdict::Refuted(found.into()),
+            Verdict::Unknown(Remainder { stop, boxes, left, input }) => {
                 let stop = match stop {
                     Stop::Timeout => "timeout",
                     Stop::Limit => "limit",

@@ -44,24 +44,25 @@ impl Sum {
     }
 
     fn bounds(&self, py: Python, scope: &Scope) -> PyResult<Bounds> {
-        job::run(py, |progress| self.0.bounds(&scope.0, progress).map(Bounds::from))
+        job::run(py, |progress| self.0.bounds(scope.of_sums(), progress).map(Bounds::from))
     }
 
     fn reachable<'py>(&self, py: Python<'py>, scope: &Scope) -> PyResult<Array<'py, f64>> {
-        Ok(job::run(py, |progress| self.0.reachable(&scope.0, progress))?.into_pyarray(py))
+        Ok(job::run(py, |progress| self.0.reachable(scope.of_sums(), progress))?.into_pyarray(py))
     }
 
     fn only_arithmetic(&self, py: Python, scope: &Scope) -> PyResult<Execution> {
-        py.detach(|| guarded(|| self.0.only_arithmetic(&scope.0))).map(Execution)
+        py.detach(|| guarded(|| self.0.only_arithmetic(scope.of_sums()))).map(Execution)
     }
 
     fn find_order(&self, py: Python, result: f64, scope: &Scope) -> PyResult<Option<Order>> {
-        Ok(job::run(py, |progress| self.0.find_order(result, &scope.0, progress))?.map(Order))
+        Ok(job::run(py, |progress| self.0.find_order(result, scope.of_sums(), progress))?
+            .map(Order))
     }
 
     fn estimate(&self, py: Python, scope: &Scope) -> PyResult<Estimate> {
         let exactnet::Estimate { outer, lowest, highest } =
-            job::run(py, |progress| self.0.estimate(&scope.0, progress))?;
+            job::run(py, |progress| self.0.estimate(scope.of_sums(), progress))?;
         Ok(Estimate {
             outer: outer.into(),
             lowest: lowest.result,

@@ -5,7 +5,7 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::arrays::{Bounds, Matrix};
-use crate::execution::{Execution, Scope};
+use crate::execution::{Execution, Scope, executions};
 use crate::job;
 use crate::network::Network;
 use crate::table::Table;
@@ -22,14 +22,14 @@ pub struct Counterexample {
     row: u32,
     input: Vec<f64>,
     got: Vec<f64>,
-    execution: Execution,
+    plan: Vec<Execution>,
     member: usize,
 }
 
 impl From<exactnet::Counterexample> for Counterexample {
     fn from(found: exactnet::Counterexample) -> Self {
-        let exactnet::Counterexample { row, input, got, execution, member } = found;
-        Self { row, input, got, execution: Execution(execution), member }
+        let exactnet::Counterexample { row, input, got, plan, member } = found;
+        Self { row, input, got, plan: executions(&plan), member }
     }
 }
 
@@ -53,9 +53,7 @@ pub enum Verdict {
 pub fn verify(py: Python, network: &Network, table: &Table, scope: &Scope) -> PyResult<Verdict> {
     job::run(py, |progress| {
         Ok(match exactnet::verify(&network.0, &table.0, &scope.0, progress)? {
-            exactnet::Verdict::Proved => {
-                Verdict::Proved(Proof { points: table.0.point_count(network.0.format()) })
-            }
+            exactnet::Verdict::Proved(proof) => Verdict::Proved(Proof { points: proof.cases() }),
             exactnet::Verdict::Refuted(found) => Verdict::Refuted(found.into()),
             exactnet::Verdict::Unknown(exactnet::Doubt { row, input, output, bound }) => {
                 Verdict::Unknown(Doubt { row, input, output, bounds: bound.into() })
@@ -70,7 +68,7 @@ pub struct Difference {
     row: u32,
     input: Vec<f64>,
     output: usize,
-    executions: (Execution, Execution),
+    plans: (Vec<Execution>, Vec<Execution>),
     members: (usize, usize),
     values: (f64, f64),
 }
@@ -135,12 +133,12 @@ impl OutputBounds {
             nan_possible: nan_possible.into_pyarray(py).unbind(),
             difference: difference.map(
                 |exactnet::Difference { row, input, output, runs: [a, b] }| {
-                    let executions = (Execution(a.0), Execution(b.0));
+                    let plans = (executions(&a.0), executions(&b.0));
                     Difference {
                         row,
                         input,
                         output,
-                        executions,
+                        plans,
                         members: (a.1, b.1),
                         values: (a.2, b.2),
                     }

@@ -1,9 +1,11 @@
 use std::sync::Arc;
 
 use exactnet_activation::Activation;
+use exactnet_base::Verdict;
 use exactnet_base::{ConstructionStage, Error, Progress, Result, exceed};
 use exactnet_graph::{Claim, Network, Origin, Table, show_point};
-use exactnet_prove::{Verdict, record_proof, verify};
+use exactnet_prove::record_proof;
+use exactnet_search::verify;
 use exactnet_sum::{Execution, Scope};
 
 use crate::UnseparatedPair;
@@ -26,9 +28,6 @@ pub fn construct(
     layout: Layout,
     progress: &Progress,
 ) -> Result<Network> {
-    // The depth is not known yet, so each layer must suit each of several executions.
-    let scope =
-        &if scope.later_layers.is_empty() { scope.clone() } else { scope.under_every_tree() };
     let claim = Claim::new(Arc::new(table.clone()), scope.clone())?;
     let network = construct_proved(table, activation, scope, layout, progress)?;
     network.with_origin(Origin { claim: Some(claim), ..Origin::default() })
@@ -80,10 +79,10 @@ fn construct_on_samples(
     for _ in 0..GUESSES {
         let candidate = build(table, &record.guessing(), scope, layout, progress)?;
         let network = candidate.map_err(|pair| pair.failure(table))?;
-        let (network, doubts) =
+        let (network, proof) =
             record_proof(&network.with_activations(vec![record]), table, scope, progress)?;
-        let Some(doubt) = doubts.into_iter().next() else { return Ok(network) };
-        (record, input) = (network.activation().clone(), doubt.input);
+        let Err(mut doubts) = proof else { return Ok(network) };
+        (record, input) = (network.activation().clone(), doubts.swap_remove(0).input);
     }
     Err(unproved("could not prove", &input))
 }
@@ -108,7 +107,7 @@ fn build_and_prove(
         },
     };
     match verify(&network, table, scope, progress)? {
-        Verdict::Proved => Ok(network),
+        Verdict::Proved(_) => Ok(network),
         Verdict::Refuted(counterexample) => Err(unproved("refuted", &counterexample.input)),
         Verdict::Unknown(doubt) => Err(unproved("could not prove", &doubt.input)),
     }

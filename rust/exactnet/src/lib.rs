@@ -28,7 +28,7 @@
 //! let network = exactnet::construct(&table, &gelu, &Scope::PORTABLE, Layout::Sparse, &progress)?;
 //!
 //! let backend = Backend::fastest();
-//! let outputs = network.evaluate(&table.inputs, &Default::default(), 0, backend, &progress)?;
+//! let outputs = exactnet::evaluate(&network, &table.inputs, &Default::default(), 0, backend, &progress)?;
 //! assert_eq!(outputs.into_values(), [3.0, f64::INFINITY, -0.5]);
 //! # Ok::<(), exactnet::Error>(())
 //! ```
@@ -63,8 +63,8 @@
 //!
 //! ```
 //! use exactnet::{
-//!     Activation, Bound, Case, ClassVerdict, Format, Function, Inequality, Layer, Matrix,
-//!     Network, Progress, PropertyVerdict, Scope, box_bounds, verify_classes, verify_property,
+//!     Activation, Bound, Case, Format, Function, Inequality, Layer, Matrix,
+//!     Network, Progress, Scope, box_bounds, verify_classes, verify_property,
 //! };
 //!
 //! let (scope, progress) = (Scope::PORTABLE, Progress::default());
@@ -77,11 +77,11 @@
 //! let overtaken = Inequality::new(vec![(1, 1.into()), (2, (-1).into())], 0.into(), false);
 //! let case = Case { inputs, clauses: vec![vec![overtaken]] };
 //! let verdict = verify_property(&network, &[case], &scope, None, &progress)?;
-//! assert!(matches!(verdict, PropertyVerdict::Proved { .. }));
+//! assert!(verdict.is_proved());
 //!
 //! // At x = −3, the second output is the greater in every execution.
 //! let classes = verify_classes(&network, &Matrix::new(vec![-3.0], 1)?, &scope, None, &progress)?;
-//! assert!(matches!(classes[0], ClassVerdict::Proved { class: 1 }));
+//! assert!(classes[0].class == 1 && classes[0].verdict.is_proved());
 //! # Ok::<(), exactnet::Error>(())
 //! ```
 
@@ -89,10 +89,10 @@ pub use exactnet_activation::{
     Activation, Formula, Function, Kernel, Member, NamedCall, Perturbation, RealFunction,
     Tolerance, audit, probe_inputs,
 };
-pub use exactnet_base::{ConstructionStage, Error, Progress, Result, exceed};
+pub use exactnet_base::{ConstructionStage, Error, Progress, Result, Verdict, exceed};
 pub use exactnet_construct::{Layout, MOST_SAMPLED_POINTS, construct};
 pub use exactnet_float::simd::{
-    Backend, Element, F32Subset, Operation, reset_environment, with_default_environment,
+    Backend, Element, F32Subset, LaneOperation, reset_environment, with_default_environment,
     with_flushing,
 };
 pub use exactnet_float::{
@@ -100,7 +100,7 @@ pub use exactnet_float::{
     bracket_ratio, print,
 };
 pub use exactnet_graph::{
-    Claim, Head, Layer, Matrix, Network, NetworkStep, Origin, Table, Tensor, Trees,
+    Claim, Head, Layer, Matrix, Network, NetworkScope, Operation, Origin, Plan, Table, Tensor,
     activation_from_bytes, activation_to_bytes, load_activation, read_file, read_tensors,
     save_bytes,
 };
@@ -108,9 +108,12 @@ pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, r
 pub use exactnet_orders::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
 pub use exactnet_paper::*;
 pub use exactnet_prove::{
-    Case, ClassVerdict, Counterexample, Difference, Doubt, Inequality, PropertyVerdict, Stop,
-    Verdict, box_bounds, find_difference, find_difference_in_box, output_bounds, verify,
-    verify_classes, verify_property,
+    Case, ClassVerdict, Counterexample, Doubt, Evaluator, Inequality, Proof, PropertyVerdict,
+    Remainder, Stop, TableVerdict, Values, are_full, box_bounds, evaluate, is_worth_a_trial,
+    output_bounds, trace,
+};
+pub use exactnet_search::{
+    Difference, find_difference, find_difference_in_box, verify, verify_classes, verify_property,
 };
 pub use exactnet_sum::{
     BiasPosition, Execution, NamedScope, Narrowed, Order, Scope, ScopeKind, Tree,

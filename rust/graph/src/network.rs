@@ -1,50 +1,49 @@
+use std::any::Any;
+use std::sync::{Arc, Mutex};
+
 use exactnet_activation::Activation;
 use exactnet_base::{Result, reject};
 use exactnet_float::{Format, Operator};
 
-use crate::evaluate::DenseCache;
 use crate::matrix::Rule;
-use crate::{Layer, Matrix, NetworkStep, Origin, Table};
+use crate::{Activate, Elementwise, Graph, Layer, Matrix, Operation, Origin, Table};
 
-/// A fully connected network: affine layers, with [`NetworkStep`]s before, between and after them.
-/// Usually the only step is one activation between each two layers.
+/// A graph whose parameters are finite values of one format, with the activations that it applies.
 ///
-/// A network does not say in which order it adds. Each run names an execution.
+/// Every network is a chain of layers and *steps*, which are the operations on single values before,
+/// between and after the layers. Usually the only step is one activation between each two layers.
 ///
 /// ```
 /// # use exactnet_activation::{Activation, Function};
-/// # use exactnet_float::{Format, Operator};
-/// # use exactnet_float::simd::Backend;
 /// # use exactnet_base::Progress;
-/// # use exactnet_graph::{Layer, Matrix, Network};
-/// # use exactnet_sum::{Execution, Order};
-/// let progress = Progress::default();
-/// let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT16, &progress)?;
-/// let network = Network::new(vec![Layer::dense(3, &[1.0; 3], &[0.0])?], relu)?;
-///
-/// let x = Matrix::new(vec![2048.0, 1.0, 1.0], 3)?;
-/// let run = |order| network.evaluate(&x, &Execution::paper(order), 0, Backend::Soft, &progress);
-/// assert_eq!(run(Order::LeftToRight)?.values(), [2048.0]);
-/// assert_eq!(run(Order::RightToLeft)?.values(), [2050.0]);
+/// # use exactnet_float::{Format, Operator};
+/// # use exactnet_graph::{Layer, Network, Operation};
+/// let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT32, &Progress::default())?;
+/// let before = vec![Operation::elementwise(Operator::Divide, vec![255.0])];
+/// let layers = vec![Layer::dense(1, &[2.0], &[-1.0])?];
+/// let network = Network::with_steps(layers, vec![relu], vec![before, vec![Operation::activate(0)]])?;
+/// assert_eq!(network.graph().nodes().len(), 3);
 /// # Ok::<(), exactnet_base::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Network {
-    layers: Vec<Layer>,
-    /// There is at least one, which gives the format, even if no step uses it.
+    graph: Arc<Graph>,
+    /// There is at least one, which gives the format, even if no node uses it.
     activations: Vec<Activation>,
-    /// The steps before the first layer, and then those after each.
-    steps: Vec<Vec<NetworkStep>>,
+    is_uniform: bool,
     input_shape: Option<Vec<usize>>,
     flat_output: bool,
     origin: Origin,
-    dense: DenseCache,
+    cache: Arc<Cache>,
 }
 
+/// A place for the evaluator to keep what it has compiled from the graph.
+type Cache = Mutex<Option<Arc<dyn Any + Send + Sync>>>;
+
 /// The first activation between the layers, and nothing else.
-pub(crate) fn uniform_steps(depth: usize) -> Vec<Vec<NetworkStep>> {
+pub(crate) fn uniform_steps(depth: usize) -> Vec<Vec<Operation>> {
     let after =
-        |layers| Vec::from_iter((1..depth).contains(&layers).then_some(NetworkStep::Activate(0)));
+        |layers| Vec::from_iter((1..depth).contains(&layers).then(|| Operation::activate(0)));
     (0..=depth).map(after).collect()
 }
 
@@ -59,7 +58,7 @@ impl Network {
     pub fn with_steps(
         layers: Vec<Layer>,
         activations: Vec<Activation>,
-        steps: Vec<Vec<NetworkStep>>,
+        steps: Vec<Vec<Operation>>,
     ) -> Result<Self> {
         if layers.is_empty() {
             reject!("a network needs at least one layer");
@@ -90,25 +89,33 @@ impl Network {
                 steps.len()
             );
         }
-        let network = Self {
-            layers,
-            activations,
-            steps,
-            input_shape: None,
-            flat_output: false,
-            origin: Origin::default(),
-            dense: DenseCache::default(),
-        };
-        for (index, (steps, width)) in network.steps.iter().zip(network.widths()).enumerate() {
+        let (inputs, is_uniform) = (layers[0].inputs(), steps == uniform_steps(layers.len()));
+        let widths = [inputs].into_iter().chain(layers.iter().map(Layer::outputs));
+        for (index, (steps, width)) in steps.iter().zip(widths).enumerate() {
             let place = match index {
                 0 => "before layer 0, ".to_owned(),
                 _ => format!("after layer {}, ", index - 1),
             };
-            let require =
-                |step: &NetworkStep| step.require(width, &format, network.activations.len());
+            let require = |step: &Operation| match step {
+                Operation::Activate(Activate(index)) if *index < activations.len() => Ok(()),
+                Operation::Activate(Activate(index)) => reject!("there is no activation {index}"),
+                Operation::Elementwise(step) => step.require(width, &format),
+                Operation::Affine(_) => reject!("a layer is not a step"),
+            };
             steps.iter().try_for_each(require).map_err(|error| error.within(place))?;
         }
-        Ok(network)
+        let layers = [None].into_iter().chain(layers.into_iter().map(Operation::Affine).map(Some));
+        let operations =
+            layers.zip(steps).flat_map(|(layer, steps)| layer.into_iter().chain(steps));
+        Ok(Self {
+            graph: Arc::new(Graph::chain(inputs, operations)),
+            is_uniform: is_uniform && activations.len() == 1,
+            activations,
+            input_shape: None,
+            flat_output: false,
+            origin: Origin::default(),
+            cache: Arc::default(),
+        })
     }
 
     /// Records the shape that one point has in the model which this network came from.
@@ -173,27 +180,35 @@ impl Network {
 
     /// The least and the greatest inputs that the model's file allows, if it states them.
     pub fn input_limits(&self) -> Option<[&[f64]; 2]> {
-        use NetworkStep::Elementwise;
-        match self.steps_after(0) {
-            [
-                Elementwise(Operator::Maximum, least),
-                Elementwise(Operator::Minimum, greatest),
-                ..,
-            ] => self.origin.has_input_limits.then_some([least, greatest]),
+        let constants = |place: usize, wanted| match &self.graph.nodes().get(place)?.operation {
+            Operation::Elementwise(Elementwise { operator, constants }) if *operator == wanted => {
+                Some(&constants[..])
+            }
             _ => None,
-        }
+        };
+        let limits = [constants(0, Operator::Maximum)?, constants(1, Operator::Minimum)?];
+        self.origin.has_input_limits.then_some(limits)
     }
 
     pub fn flat_output(&self) -> bool {
         self.flat_output
     }
 
-    pub(crate) fn dense_cache(&self) -> &DenseCache {
-        &self.dense
+    pub fn cache(&self) -> &Cache {
+        &self.cache
     }
 
-    pub fn layers(&self) -> &[Layer] {
-        &self.layers
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    pub fn layers(&self) -> impl Iterator<Item = &Layer> + Clone {
+        self.graph.layers()
+    }
+
+    /// The number of layers.
+    pub fn depth(&self) -> usize {
+        self.layers().count()
     }
 
     /// The first activation, which is the only one of a network from [`Self::new`].
@@ -207,14 +222,13 @@ impl Network {
 
     /// The activation, if the network is as [`Self::new`] makes it. Only such a one is specialised.
     pub fn uniform_activation(&self) -> Option<&Activation> {
-        let [only] = self.activations() else { return None };
-        (self.steps == uniform_steps(self.layers.len())).then_some(only)
+        self.is_uniform.then(|| self.activation())
     }
 
-    /// The steps that follow so many layers.
-    #[inline]
-    pub fn steps_after(&self, layers: usize) -> &[NetworkStep] {
-        &self.steps[layers]
+    /// The steps before the first layer, and then those after each.
+    pub fn steps(&self) -> impl Iterator<Item = impl Iterator<Item = &Operation>> {
+        let stretches = self.graph.nodes().split(|node| node.operation.as_layer().is_some());
+        stretches.map(|nodes| nodes.iter().map(|node| &node.operation))
     }
 
     /// The most members that the band of an activation has.
@@ -237,25 +251,25 @@ impl Network {
 
     /// The number of inputs, and then each layer's number of outputs.
     pub fn widths(&self) -> impl Iterator<Item = usize> {
-        [self.inputs()].into_iter().chain(self.layers.iter().map(Layer::outputs))
+        [self.inputs()].into_iter().chain(self.layers().map(Layer::outputs))
     }
 
     pub fn inputs(&self) -> usize {
-        self.layers[0].inputs()
+        self.graph.inputs()
     }
 
     pub fn outputs(&self) -> usize {
-        self.layers[self.layers.len() - 1].outputs()
+        self.graph.outputs()
     }
 
     /// The number of weights and biases, zeros included.
     pub fn parameter_count(&self) -> u64 {
-        self.layers.iter().map(|layer| (layer.inputs() as u64 + 1) * layer.outputs() as u64).sum()
+        self.layers().map(|layer| (layer.inputs() as u64 + 1) * layer.outputs() as u64).sum()
     }
 
     /// The number of non-zero weights.
     pub fn weight_count(&self) -> usize {
-        self.layers.iter().map(|layer| layer.data().len()).sum()
+        self.layers().map(|layer| layer.data().len()).sum()
     }
 
     /// Fails unless the rows are inputs of this network. They may be infinite.

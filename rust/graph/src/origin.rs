@@ -5,7 +5,7 @@ use std::sync::Arc;
 use exactnet_base::{Result, reject};
 use exactnet_sum::{NamedScope, Scope};
 
-use crate::Table;
+use crate::{NetworkScope, Table};
 
 #[derive(Clone, Debug, Default)]
 pub struct Origin {
@@ -33,7 +33,7 @@ impl Origin {
 #[derive(Clone, Debug)]
 pub struct Claim {
     pub table: Arc<Table>,
-    scope: Scope,
+    scope: NetworkScope,
     /// The runtime's function whose kernel the activation is. A kernel does not show its parameters.
     pub stock_activation: Option<String>,
 }
@@ -41,14 +41,17 @@ pub struct Claim {
 impl Claim {
     /// Fails for a scope that a file cannot state: one that has no name, and leaves a choice of
     /// arithmetic within a layer.
-    pub fn new(table: Arc<Table>, scope: Scope) -> Result<Self> {
-        if NamedScope::of(&scope).is_none() && !scope.has_one_arithmetic() {
+    pub fn new(table: Arc<Table>, scope: impl Into<NetworkScope>) -> Result<Self> {
+        let scope = scope.into();
+        let (neurons, stated) = (scope.of_neurons(), scope.of_neurons().stated_arithmetics());
+        let is_listed = scope.only_plan().is_some() || *neurons == Scope::any_of(&stated);
+        if NamedScope::of(neurons).is_none() && !is_listed {
             reject!("a claim needs a named scope or given executions, not {scope}");
         }
         Ok(Self { table, scope, stock_activation: None })
     }
 
-    pub fn scope(&self) -> &Scope {
+    pub fn scope(&self) -> &NetworkScope {
         &self.scope
     }
 }

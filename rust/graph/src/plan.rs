@@ -1,90 +1,155 @@
-//! The neurons of a residual, compiled for one execution.
+//! Which execution each node of a network has: one given plan, or any from a scope.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::fmt::{self, Display};
 
-use exactnet_base::{Progress, Result, reject};
-use exactnet_float::{Arithmetic, Precision, print};
-use exactnet_sum::{Execution, Order, Program, Summation};
+use exactnet_base::{Result, reject};
+use exactnet_float::Format;
+use exactnet_kernels::LayerPlan;
+use exactnet_sum::{Execution, Scope};
 
-use crate::{Layer, Network, Residual};
+use crate::Network;
 
-/// How one layer computes.
-#[derive(Clone)]
-pub struct LayerPlan {
-    pub precision: Precision,
-    pub summation: Arc<Summation>,
-}
+/// One exact way to run a network: an execution for all layers, or one for each.
+///
+/// Every other node rounds as its [layer](crate::Node::layer) does.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan(Vec<Execution>);
 
-/// An execution, with its arithmetic and its tree for each layer of a network.
-pub struct Trees {
-    pub layers: Vec<LayerPlan>,
-}
+impl Plan {
+    /// There must be at least one execution.
+    pub fn new(mut executions: Vec<Execution>) -> Self {
+        if executions.iter().all(|execution| *execution == executions[0]) {
+            executions.truncate(1);
+        }
+        assert!(!executions.is_empty(), "a plan has an execution");
+        Self(executions)
+    }
 
-impl Trees {
-    pub fn new(network: &Network, execution: &Execution) -> Result<Self> {
-        let (executions, depth) = (execution.by_layer(), network.layers().len());
+    pub fn executions(&self) -> &[Execution] {
+        &self.0
+    }
+
+    /// The precision and the tree of each layer. Fails if the plan does not suit the network.
+    pub fn layers(&self, network: &Network) -> Result<Vec<LayerPlan>> {
+        let (executions, depth) = (&self.0, network.depth());
         if ![1, depth].contains(&executions.len()) {
             reject!(
                 "the network has {depth} layers, but there are {} executions",
                 executions.len()
             );
         }
+        // An execution that does not suit the format is at fault in every layer.
+        executions.iter().try_for_each(|it| it.precision(network.format()).map(drop))?;
         // Layers of one width share their tree, which may be large.
-        let (mut known, mut layers) = (HashMap::new(), Vec::new());
-        for (index, layer) in network.layers().iter().enumerate() {
-            let key @ (turn, width) = (index % executions.len(), layer.inputs());
-            let within = |error: exactnet_base::Error| error.within(format!("in layer {index}, "));
-            let precision = executions[turn].precision(network.format())?;
-            layer.require_operands(&precision).map_err(within)?;
-            let summation = match known.get(&key) {
-                Some(summation) => Arc::clone(summation),
-                None => {
-                    // One term has no order, so a tree that was given for a wider layer is no error.
-                    let plain =
-                        (width == 1).then(|| executions[turn].with_order(Order::LeftToRight));
-                    let execution = plain.as_ref().unwrap_or(&executions[turn]);
-                    Arc::new(Summation::new(execution, &precision, width).map_err(within)?)
-                }
+        let (mut known, mut layers) = (HashMap::<_, LayerPlan>::new(), Vec::new());
+        for (index, layer) in network.layers().enumerate() {
+            let key @ (turn, _) = (index % executions.len(), layer.inputs());
+            let plan = match known.get(&key) {
+                Some(plan) => layer.require_operands(&plan.precision).map(|()| plan.clone()),
+                None => LayerPlan::new(layer, &executions[turn], network.format()),
             };
-            known.insert(key, summation.clone());
-            layers.push(LayerPlan { precision, summation });
+            let plan = plan.map_err(|error| error.within(format!("in layer {index}, ")))?;
+            known.insert(key, plan.clone());
+            layers.push(plan);
         }
-        Ok(Self { layers })
-    }
-
-    /// The precision of the steps that follow so many layers. The inputs' steps take the first
-    /// layer's.
-    pub fn precision_after(&self, layers: usize) -> &Precision {
-        &self.layers[layers.saturating_sub(1)].precision
-    }
-
-    /// The plans of the layers from the residual's first stage on.
-    pub fn of(&self, residual: &Residual) -> &[LayerPlan] {
-        &self.layers[residual.first_layer..]
-    }
-
-    pub fn plan(&self, residual: &Residual, progress: &Progress) -> Result<Plan> {
-        let stages = residual.stages.iter().zip(self.of(residual)).map(|(stage, layer)| {
-            progress.check()?;
-            let columns = |row| stage.row(row).iter().map(|term| term.column);
-            Ok((0..stage.rows()).map(|row| layer.summation.program(columns(row))).collect())
-        });
-        stages.collect()
+        Ok(layers)
     }
 }
 
-impl Layer {
-    /// Fails if a weight overflows when it is rounded to the operands' format. It would turn a zero
-    /// input into NaN, and zero terms are left out of sums.
-    pub fn require_operands(&self, precision: &Precision) -> Result<()> {
-        let Some(operands) = precision.operands else { return Ok(()) };
-        match self.data().iter().find(|&&weight| !precision.operand(weight).is_finite()) {
-            Some(&weight) => reject!("the weight {} overflows {operands}", print(weight)),
-            None => Ok(()),
-        }
+impl Default for Plan {
+    fn default() -> Self {
+        Execution::default().into()
     }
 }
 
-/// A program for each row of each stage.
-pub type Plan = Vec<Vec<Program>>;
+impl From<Execution> for Plan {
+    fn from(execution: Execution) -> Self {
+        Self(vec![execution])
+    }
+}
+
+/// The runs of a network that an answer covers: one plan, or every choice from a scope in each
+/// neuron. It converts from a [`Plan`], an [`Execution`] or a [`Scope`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct NetworkScope {
+    neurons: Scope,
+    plan: Option<Plan>,
+}
+
+impl NetworkScope {
+    /// A scope that contains the execution of every neuron.
+    pub fn of_neurons(&self) -> &Scope {
+        &self.neurons
+    }
+
+    /// The plan, if there is just one.
+    pub fn only_plan(&self) -> Option<&Plan> {
+        self.plan.as_ref()
+    }
+
+    pub fn plainest(&self) -> Plan {
+        self.plan.clone().unwrap_or_else(|| self.neurons.plainest().into())
+    }
+
+    pub fn contains(&self, plan: &Plan, format: &Format) -> bool {
+        if let Some(only) = &self.plan {
+            return only == plan;
+        }
+        let (arithmetics, order) = (self.neurons.arithmetics(format), &self.neurons.order);
+        plan.executions().iter().all(|execution| {
+            order.as_ref().is_none_or(|order| *order == execution.order)
+                && arithmetics.iter().any(|it| it.with_order(execution.order.clone()) == *execution)
+        })
+    }
+
+    /// Fails unless every run in it suits the network.
+    pub fn require(&self, network: &Network) -> Result<()> {
+        if let Some(plan) = &self.plan {
+            return plan.layers(network).map(drop);
+        }
+        for execution in self.neurons.arithmetics(network.format()) {
+            let precision = execution.precision(network.format())?;
+            network.layers().try_for_each(|layer| layer.require_operands(&precision))?;
+        }
+        Ok(())
+    }
+}
+
+impl From<Scope> for NetworkScope {
+    fn from(neurons: Scope) -> Self {
+        Self { plan: neurons.only_execution().map(Plan::from), neurons }
+    }
+}
+
+impl From<Plan> for NetworkScope {
+    fn from(plan: Plan) -> Self {
+        let neurons = match plan.executions() {
+            [only] => Scope::from(only.clone()),
+            several => Scope::any_of(several),
+        };
+        Self { neurons, plan: Some(plan) }
+    }
+}
+
+impl From<Execution> for NetworkScope {
+    fn from(execution: Execution) -> Self {
+        Plan::from(execution).into()
+    }
+}
+
+impl<T: Clone + Into<Self>> From<&T> for NetworkScope {
+    fn from(scope: &T) -> Self {
+        scope.clone().into()
+    }
+}
+
+impl Display for NetworkScope {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Some(Plan(several)) = self.plan.as_ref().filter(|plan| plan.0.len() > 1) else {
+            return self.neurons.fmt(f);
+        };
+        let describe = |(index, execution)| format!("in layer {index}, {execution}");
+        f.write_str(&several.iter().enumerate().map(describe).collect::<Vec<_>>().join("; "))
+    }
+}

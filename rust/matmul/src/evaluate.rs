@@ -5,7 +5,8 @@ use std::sync::Arc;
 use exactnet_base::{Progress, Result, reject};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Arithmetic, Format, Precision};
-use exactnet_graph::{DenseKernel, Lane, Layer, LayerPlan};
+use exactnet_graph::{Graph, Layer, LayerPlan, Operation};
+use exactnet_prove::{CompiledLayer, Evaluator, Values};
 use exactnet_sum::{BiasPosition, Execution, Neuron, Program, Summation};
 use ndarray::s;
 use rayon::prelude::*;
@@ -73,11 +74,11 @@ impl Product {
         }
         progress.begin("multiplying", results.len());
         if m >= LEAST_DENSE_ROWS && backend != Backend::Soft {
-            let dense = Dense::new(&plan, execution, backend, progress)?;
-            let run = |(matrix, results): (usize, &mut [f64])| {
-                Ok(dense.run::<f32>(matrix, results)? || dense.run::<f64>(matrix, results)?)
-            };
-            results.par_chunks_mut(m * n).enumerate().map(run).collect::<Result<Vec<_>>>()?;
+            let as_graph = AsGraph::new(&plan, execution, backend, progress)?;
+            results
+                .par_chunks_mut(m * n)
+                .enumerate()
+                .try_for_each(|(matrix, results)| as_graph.run(matrix, results))?;
         }
         let open = results.par_iter_mut().enumerate().filter(|(_, result)| result.is_nan());
         open.try_for_each(|(element, result)| {
@@ -91,8 +92,8 @@ impl Product {
     }
 }
 
-/// Runs a matrix as a layer of a network, whose weights are `b`.
-struct Dense<'a> {
+/// Runs a matrix as a graph of one node: a layer whose weights are `b`.
+struct AsGraph<'a> {
     plan: &'a Plan<'a>,
     layer: LayerPlan,
     /// Whether the kernel adds the bias. If not, the bias may differ from row to row.
@@ -101,7 +102,7 @@ struct Dense<'a> {
     progress: &'a Progress,
 }
 
-impl<'a> Dense<'a> {
+impl<'a> AsGraph<'a> {
     fn new(
         plan: &'a Plan,
         execution: &Execution,
@@ -121,14 +122,12 @@ impl<'a> Dense<'a> {
         Ok(Self { plan, layer: LayerPlan { precision, summation }, adds_bias, backend, progress })
     }
 
-    /// Fills in one matrix of the result, or returns false if no kernel computes in `T`. An element
-    /// that the kernel cannot be sure of is left as NaN.
-    fn run<T: Lane>(&self, matrix: usize, results: &mut [f64]) -> Result<bool> {
+    /// Fills in one matrix of the result. An element is left as NaN if the graph cannot state it.
+    fn run(&self, matrix: usize, results: &mut [f64]) -> Result<()> {
         let (Plan { product, precision, program }, k) = (self.plan, self.plan.product.terms());
         let n = product.shape().2;
-        let varies = product.bias.as_ref().is_some_and(|bias| bias.dim().1 > 1);
-        if (self.adds_bias && varies) || !DenseKernel::<T>::has(&self.layer.precision) {
-            return Ok(false);
+        if self.adds_bias && product.bias.as_ref().is_some_and(|bias| bias.dim().1 > 1) {
+            return Ok(());
         }
         let bias_at = |row, column| self.plan.bias(product.bias_at(matrix, row, column));
         let biases: Vec<f64> =
@@ -136,24 +135,28 @@ impl<'a> Dense<'a> {
         let weights = product.b.slice(s![matrix, .., ..]).reversed_axes();
         let weights: Vec<f64> = weights.iter().map(|&x| precision.operand(x)).collect();
         let layer = Layer::dense(k, &weights, &biases)?;
-        let Some(kernel) = DenseKernel::<T>::new(&layer, &self.layer) else { return Ok(false) };
+        let compiled = vec![CompiledLayer::new(&layer, self.layer.clone(), true)];
+        let graph = Graph::chain(k, [Operation::Affine(layer)]);
+        let evaluator = Evaluator::of_layers(&graph, compiled, self.backend, self.progress);
+        if !evaluator.is_dense() {
+            return Ok(());
+        }
 
         let position = if self.adds_bias { BiasPosition::First } else { program.bias_position() };
         results.par_chunks_mut(ROWS * n).enumerate().try_for_each(|(task, results)| {
             let rows = task * ROWS..task * ROWS + results.len() / n;
             let x = product.a.slice(s![matrix, rows.clone(), ..]);
-            let x: Vec<T> = x.iter().map(|&x| T::of(precision.operand(x))).collect();
-            let sums = kernel.pre_activations(&x, self.backend);
+            let x = Values::Doubles(x.iter().map(|&x| precision.operand(x)).collect());
+            let sums = evaluator.outputs(x)?.doubles();
             for ((row, sums), results) in rows.zip(sums.chunks(n)).zip(results.chunks_mut(n)) {
                 for (column, (&sum, result)) in sums.iter().zip(results).enumerate() {
                     *result = match product.bias {
-                        None => precision.narrow(sum.into()),
-                        Some(_) => position.finish(precision, sum.into(), bias_at(row, column)),
+                        None => precision.narrow(sum),
+                        Some(_) => position.finish(precision, sum, bias_at(row, column)),
                     };
                 }
             }
             self.progress.advance(results.len())
-        })?;
-        Ok(true)
+        })
     }
 }

@@ -1,6 +1,9 @@
-//! Proves or refutes claims about a network: that it reproduces a table, that its predicted class
-//! is the same in every execution, or that it has a property on a box. It also bounds the outputs.
-//! It knows nothing of how networks are built.
+//! Runs and bounds networks, and proves or refutes claims about them: that a network reproduces a
+//! table, that its class is the same in every execution, or that it has a property on a box.
+//!
+//! One walk through the graph computes with values, intervals, sets or lines (`domains`), by the
+//! rules of each operation (`operations`). `decide` turns those into verdicts. This crate knows
+//! nothing of how networks are built, and trusts nothing that a [`Search`] suggests.
 //!
 //! ```
 //! use exactnet_activation::{Activation, Function};
@@ -18,27 +21,30 @@
 //! # Ok::<(), exactnet_base::Error>(())
 //! ```
 
-mod bounds;
 mod boxes;
-mod claim;
-mod linear;
+mod decide;
+mod domains;
+mod operations;
 mod outputs;
-mod pieces;
-mod points;
-mod property;
-mod sampled;
-mod search;
-mod sets;
+mod specialise;
 #[cfg(test)]
 #[path = "../tests/unit/mod.rs"]
 mod tests;
-mod verdict;
+// The tests of `search` share these tests' helpers, which name this crate as others do.
+#[cfg(test)]
+extern crate self as exactnet_prove;
 
-pub use claim::verify;
-pub use outputs::{box_bounds, output_bounds};
-pub use property::{
-    Case, ClassVerdict, Inequality, PropertyVerdict, Stop, verify_classes, verify_property,
+pub use boxes::{middle, nearest_within, snapped};
+pub use decide::Proof;
+pub use decide::property::{
+    Case, ClassVerdict, Inequality, Leftover, Part, PropertyVerdict, Remainder, Stop, Violation,
+    verify_classes, verify_property,
 };
-pub use sampled::record_proof;
-pub use search::difference::{Difference, find_difference, find_difference_in_box};
-pub use verdict::{Counterexample, Doubt, Verdict};
+pub use decide::sampled::record_proof;
+pub use decide::search::{Scout, Search, Sighting, Subject};
+pub use decide::table::verify;
+pub use decide::verdict::{Counterexample, Doubt, TableVerdict};
+pub use domains::values::{Evaluator, Values, evaluate, trace};
+pub use operations::affine::values::{CompiledLayer, are_full};
+pub use outputs::{box_bounds, output_bounds};
+pub use specialise::is_worth_a_trial;

@@ -2,14 +2,12 @@
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::Bound;
-use exactnet_graph::{Matrix, Network, Spans};
-use exactnet_sum::Scope;
+use exactnet_graph::{Matrix, Network, NetworkScope, Spans};
 use rayon::prelude::*;
 
-use crate::bounds::{Effort, interval_bounds};
 use crate::boxes::{halves, input_to_split, of_point, snapped};
-use crate::claim::require_scope;
-use crate::linear::{Relaxation, Relaxer};
+use crate::domains::intervals::{Effort, interval_bounds};
+use crate::domains::lines::{Relaxation, Relaxer};
 
 /// Networks of up to this many weights are bounded term by term on every box.
 const FEW_WEIGHTS: usize = 256;
@@ -17,13 +15,14 @@ const FEW_WEIGHTS: usize = 256;
 const MOST_PARTS: usize = 512;
 const MOST_WEIGHTS_IN_ALL_PARTS: usize = 1 << 23;
 
-/// For each row of `inputs`, bounds that hold each output in every execution of the scope.
+/// For each row of `inputs`, bounds that contain each output in every execution of the scope.
 pub fn output_bounds(
     network: &Network,
     inputs: &Matrix,
-    scope: &Scope,
+    scope: impl Into<NetworkScope>,
     progress: &Progress,
 ) -> Result<Vec<Vec<Bound>>> {
+    let scope = &scope.into();
     network.require_evaluable(inputs)?;
     progress.begin("bounding", inputs.rows());
     let bounds =
@@ -38,7 +37,7 @@ pub(crate) fn tighten(
     network: &Network,
     inputs: &Matrix,
     rows: &mut [(u32, Vec<Bound>)],
-    scope: &Scope,
+    scope: &NetworkScope,
     progress: &Progress,
 ) -> Result<()> {
     let is_open = |bounds: &[Bound]| !bounds.iter().all(|bound| bound.is_single());
@@ -60,15 +59,16 @@ fn intersect(bounds: &mut [Bound], others: &[Bound]) {
     bounds.iter_mut().zip(others).for_each(|(bound, &other)| *bound = bound.refined(other));
 }
 
-/// Bounds that hold each output at every finite value of the format in a box, in every execution
+/// Bounds that contain each output at every finite value of the format in a box, in every execution
 /// of the scope. The ends of the box may be any numbers.
 pub fn box_bounds(
     network: &Network,
     inputs: &[Bound],
-    scope: &Scope,
+    scope: impl Into<NetworkScope>,
     progress: &Progress,
 ) -> Result<Vec<Bound>> {
-    require_scope(network, scope)?;
+    let scope = &scope.into();
+    scope.require(network)?;
     let whole = snapped(inputs, network)?;
     let bounder = BoxBounder::new(network, scope, progress)?;
     let most = (MOST_WEIGHTS_IN_ALL_PARTS / (network.weight_count() + 1)).min(MOST_PARTS);
@@ -111,14 +111,23 @@ struct BoundedPart {
 /// Bounds a network on one box after another. Their ends are values of the format.
 pub(crate) struct BoxBounder<'a> {
     pub network: &'a Network,
-    pub scope: &'a Scope,
+    pub scope: &'a NetworkScope,
     pub progress: &'a Progress,
     relaxer: Option<Relaxer<'a>>,
 }
 
 impl<'a> BoxBounder<'a> {
-    pub fn new(network: &'a Network, scope: &'a Scope, progress: &'a Progress) -> Result<Self> {
-        Ok(Self { network, scope, progress, relaxer: Relaxer::new(network, scope, progress)? })
+    pub fn new(
+        network: &'a Network,
+        scope: &'a NetworkScope,
+        progress: &'a Progress,
+    ) -> Result<Self> {
+        Ok(Self {
+            network,
+            scope,
+            progress,
+            relaxer: Relaxer::new(network, scope.of_neurons(), progress)?,
+        })
     }
 
     pub fn is_small(&self) -> bool {

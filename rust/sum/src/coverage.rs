@@ -8,11 +8,11 @@ use crate::roundings::Accumulation;
 use crate::{Accumulator, BiasPosition, Choice, DotProductRoundings, Roundings, Scope};
 
 impl Scope {
-    /// Roundings that, taken over every tree, include all executions of this scope in any layer.
+    /// Roundings that, taken over every tree, include all executions of this scope.
     pub fn roundings(&self, format: &Format) -> Result<Roundings> {
-        let mut roundings = self.of_first_layer(format)?;
-        for execution in &self.later_layers {
-            roundings = roundings.or(Self::from(execution.clone()).of_first_layer(format)?);
+        let mut roundings = self.of_own_arithmetic(format)?;
+        for execution in &self.alternatives {
+            roundings = roundings.or(Self::from(execution.clone()).of_own_arithmetic(format)?);
         }
         Ok(roundings.with_short_cuts())
     }
@@ -26,7 +26,7 @@ impl Scope {
         let plainest = self.plainest();
         let fixes_part_of_the_tree =
             self.order.is_some() || self.narrow_every.is_some() || plainest.engine.is_some();
-        if fixes_part_of_the_tree || !self.later_layers.is_empty() {
+        if fixes_part_of_the_tree || !self.alternatives.is_empty() {
             reject!("a product takes one Execution, or a scope of every order");
         }
         let wide = plainest.precision(format)?.accumulator;
@@ -58,7 +58,7 @@ impl Scope {
         }
     }
 
-    fn of_first_layer(&self, format: &Format) -> Result<Roundings> {
+    fn of_own_arithmetic(&self, format: &Format) -> Result<Roundings> {
         let Precision { accumulator, operands, operand_rounding, rounding, engine, .. } =
             self.plainest().precision(format)?;
         let is_wider = accumulator != *format;

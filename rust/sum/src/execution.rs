@@ -88,8 +88,6 @@ pub struct Execution {
     pub narrowed: Narrowed,
     /// It adds the products in steps, from left to right or in each of the order's blocks.
     pub engine: Option<Engine>,
-    /// An execution for each layer of a network after the first. If empty, this one serves them all.
-    pub later_layers: Vec<Execution>,
 }
 
 impl Default for Execution {
@@ -112,21 +110,7 @@ impl Execution {
             narrow_every: None,
             narrowed: Narrowed::Blocks,
             engine: None,
-            later_layers: Vec::new(),
         }
-    }
-
-    /// One execution for each layer, of which there is at least one. If all are alike, that one.
-    pub fn of_layers(mut layers: Vec<Self>) -> Self {
-        let first = layers.remove(0);
-        let are_alike = layers.iter().all(|later| *later == first);
-        Self { later_layers: if are_alike { Vec::new() } else { layers }, ..first }
-    }
-
-    /// This one as it holds for the first layer, and then those of the later layers.
-    pub fn by_layer(&self) -> Vec<Self> {
-        let first = Self { later_layers: Vec::new(), ..self.clone() };
-        [first].into_iter().chain(self.later_layers.iter().cloned()).collect()
     }
 
     /// The same arithmetic in another order.
@@ -187,9 +171,6 @@ impl Execution {
 
     /// The same for a dot product of values of `format`, whose sum is narrowed to `result`.
     pub fn dot_product_precision(&self, format: &Format, result: &Format) -> Result<Precision> {
-        if !self.later_layers.is_empty() {
-            reject!("a product takes one Execution, not a list");
-        }
         let own = self.precision(format)?;
         if own.flush_subnormals && result.min_exponent() > format.min_exponent() {
             reject!(

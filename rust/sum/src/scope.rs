@@ -35,8 +35,8 @@ pub struct Scope {
     pub narrow_every: Option<NonZeroUsize>,
     pub narrowed: Narrowed,
     pub engines: Engines,
-    /// As in an execution. Under every tree, any layer may have the arithmetic of any other.
-    pub later_layers: Vec<Execution>,
+    /// Further arithmetics, any of which a neuron may have instead.
+    pub alternatives: Vec<Execution>,
 }
 
 /// Whether the executions of a scope do something.
@@ -94,7 +94,7 @@ impl Scope {
             narrow_every: None,
             narrowed: Narrowed::Blocks,
             engines: Engines::Only(None),
-            later_layers: Vec::new(),
+            alternatives: Vec::new(),
         }
     }
 
@@ -102,6 +102,17 @@ impl Scope {
     #[expect(non_snake_case, reason = "programs for the first release build a scope by this name")]
     pub fn One(execution: Execution) -> Self {
         execution.into()
+    }
+
+    /// Every tree, with the arithmetic of any of these executions, of which there is at least one.
+    pub fn any_of(executions: &[Execution]) -> Self {
+        let first = Self::from(executions[0].clone()).under_every_tree();
+        Self { alternatives: executions[1..].to_vec(), ..first }
+    }
+
+    /// The plainest execution, and then the other arithmetics of [`Self::any_of`].
+    pub fn stated_arithmetics(&self) -> Vec<Execution> {
+        [self.plainest()].into_iter().chain(self.alternatives.iter().cloned()).collect()
     }
 
     /// What ordinary kernels do: every tree, with each product exact or rounded to the accumulator.
@@ -145,7 +156,6 @@ impl Scope {
             narrow_every: self.narrow_every,
             narrowed: self.narrowed,
             engine: if let Engines::Only(engine) = self.engines { engine } else { None },
-            later_layers: self.later_layers.clone(),
         }
     }
 
@@ -162,8 +172,8 @@ impl Scope {
     /// Each arithmetic in which all operations choose alike, the plainest first.
     pub fn arithmetics(&self, format: &Format) -> Vec<Execution> {
         let (plainest, mut all) = (self.plainest(), Vec::new());
-        if self.order.is_none() && !self.later_layers.is_empty() {
-            return plainest.by_layer();
+        if !self.alternatives.is_empty() {
+            return self.stated_arithmetics();
         }
         let wider = self.accumulator.optional(format).filter(|wide| wide != format).map(Some);
         let accumulators: Vec<_> = [plainest.accumulator].into_iter().chain(wider).collect();
@@ -213,7 +223,7 @@ impl Scope {
 
     /// Whether an engine may be at work in some layer.
     pub fn has_engines(&self, format: &Format) -> bool {
-        self.plainest().by_layer().iter().any(|execution| execution.engine.is_some())
+        self.stated_arithmetics().iter().any(|execution| execution.engine.is_some())
             || !self.optional_engines(format).is_empty()
     }
 }
@@ -284,7 +294,7 @@ impl From<Execution> for Scope {
             narrow_every: execution.narrow_every,
             narrowed: execution.narrowed,
             engines: Engines::Only(execution.engine),
-            later_layers: execution.later_layers,
+            alternatives: Vec::new(),
         }
     }
 }
@@ -309,13 +319,10 @@ impl Accumulator {
 
 impl Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if !self.later_layers.is_empty() {
-            let layers = (0..).zip(self.plainest().by_layer());
-            let describe = |(index, execution)| match self.order {
-                Some(_) => format!("in layer {index}, {execution}"),
-                None => format!("in any layer, {}", Self::from(execution).under_every_tree()),
-            };
-            return f.write_str(&layers.map(describe).collect::<Vec<_>>().join("; "));
+        if !self.alternatives.is_empty() {
+            let describe = |it| format!("in any layer, {}", Self::from(it).under_every_tree());
+            let each: Vec<String> = self.stated_arithmetics().into_iter().map(describe).collect();
+            return f.write_str(&each.join("; "));
         }
         match &self.order {
             Some(order) => write!(f, "the order {order}")?,

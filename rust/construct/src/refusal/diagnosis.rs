@@ -76,7 +76,7 @@ impl Diagnosis<'_> {
 
     /// A network for the scope must suit each of these. The search does not cover engines.
     fn executions(&self) -> Vec<Execution> {
-        let first_layer = self.scope.plainest().by_layer().swap_remove(0);
+        let first_layer = self.scope.plainest();
         let with = |&flush_subnormals| Execution { flush_subnormals, ..first_layer.clone() };
         self.scope
             .flush_subnormals
@@ -148,7 +148,7 @@ impl Diagnosis<'_> {
         let x = |row: u32| table.inputs.row(row)[axis];
         // Rounding to a format of operands may turn an infinite hidden value into a finite one.
         let keeps_infinities = activation.format().overflow() == Overflow::Infinity
-            && self.scope.plainest().by_layer().iter().all(|it| it.operands.is_none());
+            && self.scope.stated_arithmetics().iter().all(|it| it.operands.is_none());
         let lines = [true, false].map(|is_finite| {
             let has_finite = |&&row: &&u32| table.targets.row(row).iter().any(|y| y.is_finite());
             let points = rows.iter().filter(|row| has_finite(row) == is_finite).map(|&row| x(row));

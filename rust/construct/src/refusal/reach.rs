@@ -13,7 +13,7 @@ use crate::show_pair;
 pub fn require_reachable_targets(table: &Table, format: &Format, scope: &Scope) -> Result<()> {
     let infinities = [f64::INFINITY, f64::NEG_INFINITY].into_iter();
     for target in infinities.filter(|target| table.targets.values().contains(target)) {
-        let mut modes = scope.plainest().by_layer().into_iter().map(|it| it.rounding);
+        let mut modes = scope.stated_arithmetics().into_iter().map(|it| it.rounding);
         let cause = match modes.find(|mode| mode.stays_finite(target < 0.0)) {
             Some(mode) => format!("with rounding {mode}"),
             None if format.overflow() == Overflow::Saturate => format!("in {format}"),

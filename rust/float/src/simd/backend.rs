@@ -9,9 +9,9 @@ use pulp::{Simd, WithSimd};
 ///
 /// ```
 /// # use exactnet_float::{Format, Rounding};
-/// # use exactnet_float::simd::{Backend, Operation};
+/// # use exactnet_float::simd::{Backend, LaneOperation};
 /// # use exactnet_base::Progress;
-/// let sum = Operation::Add(&[2048.0, 0.5], &[1.0, 0.25]);
+/// let sum = LaneOperation::Add(&[2048.0, 0.5], &[1.0, 0.25]);
 /// let (mode, progress) = (Rounding::NearestEven, Progress::default());
 /// for backend in Backend::available() {
 ///     assert_eq!(Format::FLOAT16.map(sum, mode, backend, &progress)?, [2048.0, 0.75]);

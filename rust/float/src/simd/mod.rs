@@ -14,7 +14,7 @@ mod f32_subset;
 mod float16;
 mod lanes;
 
-pub use arrays::Operation;
+pub use arrays::LaneOperation;
 pub use backend::Backend;
 pub use directed::{DOWN, Directed, TOWARD_ZERO};
 pub use environment::{reset_environment, with_default_environment, with_flushing};

@@ -1,7 +1,7 @@
 //! Arithmetic against implementations that others wrote: LLVM's APFloat, and `half`.
 
 use exactnet_base::Progress;
-use exactnet_float::simd::{Backend, Operation};
+use exactnet_float::simd::{Backend, LaneOperation};
 use exactnet_float::{Format, Rounding};
 use half::f16;
 use rayon::prelude::*;
@@ -122,7 +122,7 @@ fn every_float16_pair_on_every_back_end() {
             .unzip();
         for backend in Backend::available() {
             for (operation, expected) in
-                [(Operation::Add(&a, &b), &sums), (Operation::Mul(&a, &b), &products)]
+                [(LaneOperation::Add(&a, &b), &sums), (LaneOperation::Mul(&a, &b), &products)]
             {
                 let results = Format::FLOAT16
                     .map(operation, Rounding::NearestEven, backend, &Progress::default())

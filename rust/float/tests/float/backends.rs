@@ -2,7 +2,8 @@
 
 use exactnet_base::Progress;
 use exactnet_float::simd::{
-    Backend, F32Lanes, Lanes, Operation, Simd, WithSimd, with_default_environment, with_flushing,
+    Backend, F32Lanes, LaneOperation, Lanes, Simd, WithSimd, with_default_environment,
+    with_flushing,
 };
 use exactnet_float::{Format, Overflow, Precision, Rounding};
 use rand_core::RngCore;
@@ -72,9 +73,9 @@ fn every_back_end_matches_the_softfloat_in_every_small_format(count: usize) {
                     );
                 }
             };
-            check(Operation::Add(&a, &b), &|i| format.add(a[i], b[i]));
-            check(Operation::Mul(&a, &b), &|i| format.mul(a[i], b[i]));
-            check(Operation::Round(&singles), &|i| format.mul(singles[i], 1.0));
+            check(LaneOperation::Add(&a, &b), &|i| format.add(a[i], b[i]));
+            check(LaneOperation::Mul(&a, &b), &|i| format.mul(a[i], b[i]));
+            check(LaneOperation::Round(&singles), &|i| format.mul(singles[i], 1.0));
         }
     }
 }
@@ -115,14 +116,14 @@ fn accumulators_and_flushing() {
     let (x, progress) = ([1.125 + 1e-9], Progress::default());
     assert_eq!(
         format
-            .map(Operation::Round(&x), Rounding::NearestEven, Backend::fastest(), &progress)
+            .map(LaneOperation::Round(&x), Rounding::NearestEven, Backend::fastest(), &progress)
             .unwrap(),
         [1.25]
     );
     let long: Vec<f64> = (0..40_000).map(f64::from).collect();
     assert_eq!(
         Format::FLOAT32
-            .map(Operation::Round(&long), Rounding::NearestEven, Backend::fastest(), &progress)
+            .map(LaneOperation::Round(&long), Rounding::NearestEven, Backend::fastest(), &progress)
             .unwrap(),
         long
     );

@@ -9,7 +9,7 @@ use exactnet_sum::{Execution, NamedScope, Order, Scope};
 use serde::{Deserialize, Serialize};
 
 use super::description::FormatFields;
-use crate::{Claim, Matrix, Network, Table};
+use crate::{Claim, Matrix, Network, NetworkScope, Plan, Table};
 
 const INPUTS: &str = "claim.inputs";
 const TARGETS: &str = "claim.targets";
@@ -111,10 +111,12 @@ fn format_of(fields: &Option<FormatFields>) -> Result<Option<Format>> {
 }
 
 impl ScopeFields {
-    fn of(scope: &Scope) -> Self {
-        let executions = || scope.plainest().by_layer().iter().map(ExecutionFields::of).collect();
-        match NamedScope::of(scope) {
-            Some(NamedScope { kind, may_flush_subnormals, accumulator, bias_in_sum }) => {
+    fn of(scope: &NetworkScope) -> Self {
+        let fields =
+            |executions: &[Execution]| executions.iter().map(ExecutionFields::of).collect();
+        match (scope.only_plan(), NamedScope::of(scope.of_neurons())) {
+            (Some(plan), _) => Self::Executions(fields(plan.executions())),
+            (None, Some(NamedScope { kind, may_flush_subnormals, accumulator, bias_in_sum })) => {
                 let accumulator = accumulator.as_ref().map(FormatFields::of);
                 Self::Named {
                     kind: kind.to_string(),
@@ -123,27 +125,26 @@ impl ScopeFields {
                     bias_in_sum,
                 }
             }
-            None if scope.order.is_some() => Self::Executions(executions()),
-            None => Self::Arithmetics(executions()),
+            (None, None) => Self::Arithmetics(fields(&scope.of_neurons().stated_arithmetics())),
         }
     }
 
-    fn scope(&self) -> Result<Scope> {
-        let joined = |layers: &[ExecutionFields]| {
-            if layers.is_empty() {
+    fn scope(&self) -> Result<NetworkScope> {
+        let parsed = |executions: &[ExecutionFields]| {
+            if executions.is_empty() {
                 reject!("its scope has no execution");
             }
-            let layers = layers.iter().map(ExecutionFields::execution).collect::<Result<_>>()?;
-            Ok(Scope::from(Execution::of_layers(layers)))
+            executions.iter().map(ExecutionFields::execution).collect::<Result<Vec<_>>>()
         };
-        match *self {
+        Ok(match *self {
             Self::Named { ref kind, may_flush_subnormals, ref accumulator, bias_in_sum } => {
                 let (kind, accumulator) = (kind.parse()?, format_of(accumulator)?);
-                Ok(NamedScope { kind, may_flush_subnormals, accumulator, bias_in_sum }.into())
+                Scope::from(NamedScope { kind, may_flush_subnormals, accumulator, bias_in_sum })
+                    .into()
             }
-            Self::Executions(ref layers) => joined(layers),
-            Self::Arithmetics(ref layers) => Ok(joined(layers)?.under_every_tree()),
-        }
+            Self::Executions(ref executions) => Plan::new(parsed(executions)?).into(),
+            Self::Arithmetics(ref executions) => Scope::any_of(&parsed(executions)?).into(),
+        })
     }
 }
 
@@ -200,7 +201,6 @@ impl ExecutionFields {
             narrow_every: self.narrow_every,
             narrowed: self.narrowed.parse()?,
             engine: self.engine.as_ref().map(engine).transpose()?,
-            later_layers: Vec::new(),
         })
     }
 }

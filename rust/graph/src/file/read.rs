@@ -9,7 +9,7 @@ use super::claim::ClaimFields;
 use super::description::{Description, MemberFields, StepFields};
 use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
 use crate::network::uniform_steps;
-use crate::{Layer, Network, NetworkStep, Origin};
+use crate::{Layer, Network, Operation, Origin};
 
 impl Network {
     /// Reads the contents of a network's file, and fails if they are damaged.
@@ -37,7 +37,7 @@ impl Network {
 struct Parts<'a> {
     activations: Vec<Activation>,
     layers: Vec<Layer>,
-    steps: Vec<Vec<NetworkStep>>,
+    steps: Vec<Vec<Operation>>,
     description: Description,
     file: Reader<'a>,
 }
@@ -101,7 +101,7 @@ fn read<'a>(bytes: &'a [u8], progress: &Progress) -> Result<Parts<'a>> {
         None => uniform_steps(layers.len()),
     };
     let constants =
-        steps.iter().flatten().filter(|it| matches!(it, NetworkStep::Elementwise(..))).count();
+        steps.iter().flatten().filter(|it| matches!(it, Operation::Elementwise(..))).count();
     let results: usize = bands().flatten().map(tensors_of).sum();
     let table = description.claim.as_ref().map_or(0, ClaimFields::tensor_count);
     let used = 1 + results + constants + table + 4 * layers.len();
@@ -145,10 +145,10 @@ impl Reader<'_> {
             .collect()
     }
 
-    fn steps(&self, fields: &[Vec<StepFields>]) -> Result<Vec<Vec<NetworkStep>>> {
+    fn steps(&self, fields: &[Vec<StepFields>]) -> Result<Vec<Vec<Operation>>> {
         let step = |layers, place, fields: &StepFields| match fields {
-            StepFields::Activation(index) => Ok(NetworkStep::Activate(*index)),
-            StepFields::Elementwise(operator) => Ok(NetworkStep::Elementwise(
+            StepFields::Activation(index) => Ok(Operation::activate(*index)),
+            StepFields::Elementwise(operator) => Ok(Operation::elementwise(
                 operator.parse()?,
                 self.values(&step_name(layers, place))?,
             )),

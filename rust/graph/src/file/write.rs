@@ -5,7 +5,7 @@ use safetensors::tensor::TensorView;
 use super::claim::{self, ClaimFields};
 use super::description::{Description, FormatFields, MemberFields, StepFields};
 use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
-use crate::{Network, NetworkStep};
+use crate::{Network, Operation};
 
 impl Network {
     /// The contents of the network's file. Equal networks give equal bytes.
@@ -19,7 +19,7 @@ impl Network {
     /// let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT32, &progress)?;
     /// let network = Network::new(vec![Layer::dense(2, &[1.0, -1.0], &[0.5])?], relu)?;
     /// let copy = Network::from_bytes(&network.to_bytes(), &progress)?;
-    /// assert_eq!(copy.layers(), network.layers());
+    /// assert!(copy.layers().eq(network.layers()));
     /// # Ok::<(), exactnet_base::Error>(())
     /// ```
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -38,12 +38,12 @@ struct Contents<'a> {
 }
 
 fn step_fields(network: &Network) -> Vec<Vec<StepFields>> {
-    let fields = |step: &NetworkStep| match step {
-        NetworkStep::Activate(index) => StepFields::Activation(*index),
-        NetworkStep::Elementwise(operator, _) => StepFields::Elementwise(operator.to_string()),
+    let fields = |step: &Operation| match step {
+        Operation::Activate(index) => StepFields::Activation(index.0),
+        Operation::Elementwise(step) => StepFields::Elementwise(step.operator.to_string()),
+        Operation::Affine(_) => unreachable!("a layer is not a step"),
     };
-    let after = |layers| network.steps_after(layers).iter().map(fields).collect();
-    (0..=network.layers().len()).map(after).collect()
+    network.steps().map(|steps| steps.map(fields).collect()).collect()
 }
 
 impl Contents<'_> {
@@ -131,14 +131,14 @@ impl Contents<'_> {
         let Some(network) = self.network else { return tensors };
         let table = network.origin().claim.iter().flat_map(claim::tensors);
         tensors.extend(table.map(|(name, values)| patterns(name.to_owned(), values)));
-        for layers in 0..=network.layers().len() {
-            for (place, step) in network.steps_after(layers).iter().enumerate() {
-                if let NetworkStep::Elementwise(_, constants) = step {
-                    tensors.push(patterns(step_name(layers, place), constants));
+        for (layers, steps) in network.steps().enumerate() {
+            for (place, step) in steps.enumerate() {
+                if let Operation::Elementwise(step) = step {
+                    tensors.push(patterns(step_name(layers, place), &step.constants));
                 }
             }
         }
-        for (index, layer) in network.layers().iter().enumerate() {
+        for (index, layer) in network.layers().enumerate() {
             tensors.extend([
                 integers(format!("layers.{index}.indptr"), layer.indptr()),
                 integers(format!("layers.{index}.indices"), layer.indices()),

@@ -15,7 +15,7 @@ fn on_box(net: &Network, inputs: &[Bound], scope: &Scope) -> Vec<Bound> {
 }
 
 fn hulls(net: &Network, inputs: &[Bound], execution: &Execution) -> Vec<Bound> {
-    let runs = run(net, &every_point(inputs, net.format()), execution);
+    let runs = run(net, &every_point(inputs, net.format()), &execution.clone().into());
     (0..net.outputs()).map(|output| runs.iter().map(|y| Bound::of(y[output])).collect()).collect()
 }
 

@@ -4,8 +4,10 @@ use exactnet_activation::{Activation, RealFunction};
 use exactnet_base::{Progress, Random};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Format, Operator, Rounding, power_of_two};
-use exactnet_graph::{Layer, Matrix, Network, NetworkStep};
+use exactnet_graph::{Layer, Matrix, Network, NetworkScope, Operation, Plan};
+use exactnet_prove::{Inequality, evaluate};
 use exactnet_sum::{BiasPosition, Execution, Order, Scope};
+use num_bigint::BigInt;
 
 pub const INF: f64 = f64::INFINITY;
 
@@ -45,10 +47,20 @@ pub fn every_point(inputs: &[Bound], format: &Format) -> Vec<Vec<f64>> {
 }
 
 /// The outputs at each point.
-pub fn run(network: &Network, points: &[Vec<f64>], execution: &Execution) -> Vec<Vec<f64>> {
+pub fn run(network: &Network, points: &[Vec<f64>], plan: &Plan) -> Vec<Vec<f64>> {
     let points = Matrix::new(points.concat(), network.inputs()).unwrap();
-    let outputs = network.evaluate(&points, execution, 0, Backend::Soft, &Progress::default());
+    let outputs = evaluate(network, &points, plan, 0, Backend::Soft, &Progress::default());
     outputs.unwrap().values().chunks(network.outputs()).map(Vec::from).collect()
+}
+
+/// The terms add up to at most `limit`, or if `is_strict` to less. All are multiples of 2⁻⁴⁰.
+pub fn inequality(terms: &[(usize, f64)], limit: f64, is_strict: bool) -> Inequality {
+    let whole = |x: f64| BigInt::from((x * power_of_two(40)) as i128);
+    Inequality::new(terms.iter().map(|&(it, x)| (it, whole(x))).collect(), whole(limit), is_strict)
+}
+
+pub fn at_least(variable: usize, limit: f64) -> Inequality {
+    inequality(&[(variable, -1.0)], -limit, false)
 }
 
 pub struct Draws(Random);
@@ -109,30 +121,30 @@ impl Draws {
         }
     }
 
-    /// A scope for a network, and some of its executions.
-    pub fn scope(&mut self, format: &Format, depth: usize) -> (Scope, Vec<Execution>) {
+    /// A scope for a network, and some of its plans.
+    pub fn scope(&mut self, format: &Format, depth: usize) -> (NetworkScope, Vec<Plan>) {
         let named = [Scope::ANY_ORDER, Scope::PORTABLE, Scope::PORTABLE.with_optional_flushing()];
-        let execution = match self.below(4) {
+        let plan = match self.below(4) {
             0 => {
                 let scope = self.among(&named);
                 let all = scope.arithmetics(format);
-                let mut with = |order| self.among(&all).with_order(order);
-                return (scope, vec![with(Order::LeftToRight), with(Order::RightToLeft)]);
+                let mut with = |order| self.among(&all).with_order(order).into();
+                return (scope.into(), vec![with(Order::LeftToRight), with(Order::RightToLeft)]);
             }
-            1 => Execution::of_layers((0..depth).map(|_| self.execution(format)).collect()),
-            _ => self.execution(format),
+            1 => Plan::new((0..depth).map(|_| self.execution(format)).collect()),
+            _ => self.execution(format).into(),
         };
-        (Scope::from(execution.clone()), vec![execution])
+        (plan.clone().into(), vec![plan])
     }
 
-    pub fn elementwise(&mut self, format: &Format, width: usize) -> NetworkStep {
+    pub fn elementwise(&mut self, format: &Format, width: usize) -> Operation {
         use Operator::{Add, Divide, Multiply, Subtract};
         let operator = self.among(&[Add, Subtract, Multiply, Divide]);
         let constant = |_| match operator {
             Divide => self.near(2.0),
             _ => self.up_to(2.0),
         };
-        NetworkStep::Elementwise(
+        Operation::elementwise(
             operator,
             (0..width).map(constant).map(|x| format.round(x)).collect(),
         )
@@ -149,7 +161,7 @@ impl Draws {
         };
         let layers: Vec<Layer> = widths.windows(2).map(layer).collect();
         let after = |(place, &width)| {
-            let activate = (1..layers.len()).contains(&place).then_some(NetworkStep::Activate(0));
+            let activate = (1..layers.len()).contains(&place).then_some(Operation::activate(0));
             let elementwise = (self.below(5) == 0).then(|| self.elementwise(format, width));
             elementwise.into_iter().chain(activate).collect()
         };

@@ -69,7 +69,7 @@ fn products_convert_alike_unless_the_layers_differ() {
     let with = |operands, rounding| Execution { operands, rounding, ..Execution::default() };
     let first = with(Some(Format::TF32), Rounding::Up);
     let are_alike = |second| {
-        let scope = Scope::from(Execution::of_layers(vec![first.clone(), second]));
+        let scope = Scope::any_of(&[first.clone(), second]);
         scope.roundings(&Format::FLOAT32).unwrap().converts_alike()
     };
     assert!(are_alike(Execution { fma: true, ..first.clone() }));
@@ -192,8 +192,8 @@ fn an_engine_errs_by_no_more_than_the_totals_allow() {
                 ..Execution::default()
             };
             // Another arithmetic in a second layer lets each operation choose.
-            let later_layers = Vec::from_iter(is_mixed.then(Execution::default));
-            (Execution { later_layers, ..execution.clone() }.into(), execution)
+            let both = Scope::any_of(&[execution.clone(), Execution::default()]);
+            (if is_mixed { both } else { execution.clone().into() }, execution)
         });
         assert!(share > floor, "{is_mixed}: {share}");
     }

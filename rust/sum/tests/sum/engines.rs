@@ -101,8 +101,10 @@ fn a_neuron_with_one_input_is_bounded_at_every_input_of_a_range() {
             ..Execution::default()
         };
         // Another arithmetic in a second layer lets each operation choose.
-        let later_layers = Vec::from_iter((draws.below(4) > 0).then(Execution::default));
-        let scope = Scope::from(Execution { later_layers, ..execution.clone() });
+        let scope = match draws.below(4) {
+            0 => Scope::from(execution.clone()),
+            _ => Scope::any_of(&[execution.clone(), Execution::default()]),
+        };
         let (weight, first) = (draws.value(format), format.rank(draws.value(format)));
         let last = (first + draws.among(&[0, 2, 3, 5, 12, 60])).min(format.greatest_rank());
         let inputs = Bound::between(format.at_rank(first), format.at_rank(last));

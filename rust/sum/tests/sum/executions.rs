@@ -23,7 +23,7 @@ fn scope(draws: &mut Draws, format: &Format) -> (Scope, Vec<Execution>) {
         0..3 => return (first.clone().into(), vec![first]),
         3..5 => {
             let layers = vec![first, second];
-            return (Execution::of_layers(layers.clone()).into(), layers);
+            return (Scope::any_of(&layers), layers);
         }
         _ => draws.among(&[
             Scope::ANY_ORDER,

@@ -22,7 +22,7 @@ fn on_engine(kept_bits: u32, accumulator: Format) -> Execution {
 
 /// Each operation may run as the execution says, or in the paper's arithmetic.
 fn or_plain(execution: Execution) -> Scope {
-    Execution::of_layers(vec![execution, Execution::default()]).into()
+    Scope::any_of(&[execution, Execution::default()])
 }
 
 /// Every weight, input and bias of some small formats. The sums are exact in `f64`.
@@ -101,7 +101,7 @@ fn no_partial_sum_passes_the_peak() {
         let plain = Execution { rounding, ..Execution::default() };
         let arithmetic = &plain.precision(&format).unwrap();
         let engine = Execution { rounding, ..on_engine(24, Format::FLOAT32) };
-        let scope = Scope::from(Execution::of_layers(vec![engine, plain.clone()]));
+        let scope = Scope::any_of(&[engine, plain.clone()]);
         let with_cuts = scope.roundings(&format).unwrap();
         let errors = Errors::new(&Scope::from(plain.clone()).roundings(&format).unwrap());
         for count in [2, 30, 200, 500, 900, 3000] {
@@ -125,7 +125,7 @@ fn the_grid_of_two_engines_is_as_coarse_as_that_of_either() {
     let (format, mass) = (ieee(5, 2), Mass { count: 6.0, total: 1.0 });
     let engines = [on_engine(24, Format::FLOAT16), on_engine(4, Format::FLOAT32)];
     let grid = |layers: &[Execution]| {
-        let scope = Scope::from(Execution::of_layers([layers, &[Execution::default()]].concat()));
+        let scope = Scope::any_of(&[layers, &[Execution::default()]].concat());
         let roundings = scope.roundings(&format).unwrap();
         roundings.grid_for(roundings.cutting.as_ref().unwrap(), mass, 0.0).unwrap()
     };
@@ -147,7 +147,7 @@ fn totals_hold_every_sum_of_two_products() {
     for rounding in Rounding::ALL {
         let plain = Execution { rounding, ..Execution::default() };
         let engine = Execution { rounding, ..on_engine(4, Format::FLOAT32) };
-        let either = Scope::from(Execution::of_layers(vec![engine.clone(), plain.clone()]));
+        let either = Scope::any_of(&[engine.clone(), plain.clone()]);
         for (scope, execution) in
             [(&plain.clone().into(), &plain), (&either, &plain), (&either, &engine)]
         {

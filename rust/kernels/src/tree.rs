@@ -1,0 +1,260 @@
+//! One dense layer, a tile of points by neurons at a time. Each lane is a sum of its own.
+
+use exactnet_float::simd::{Simd, WithSimd};
+use exactnet_float::{Arithmetic, Precision};
+use exactnet_sum::{BiasPosition, Instruction};
+
+use crate::Layer;
+use crate::LayerPlan;
+use crate::lane::Lane;
+use crate::operations::{Operations, Vector};
+
+/// Starts on a cache line. A vector that straddles two is slow to load, and slower to store.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+struct Aligned<T>(T);
+
+/// A weight for each neuron of a tile.
+type Weights<T> = Aligned<<T as Lane>::Panel>;
+
+/// The running sums of some points, each a few vectors wide.
+type Tile<V, const ACROSS: usize, const POINTS: usize> = [[V; ACROSS]; POINTS];
+
+/// A piece of a neuron's program. Runs take the terms one after another, and the bias is a term
+/// too.
+#[derive(Clone, Copy, Debug)]
+enum Run {
+    /// Sets the running sum aside and starts another.
+    Start,
+    Add(usize),
+    Fuse(usize),
+    /// Adds the sum of two terms.
+    AddPair,
+    /// Adds the sum set aside last.
+    Resume,
+}
+
+#[derive(Debug)]
+pub struct TreeLayer<T: Lane> {
+    pub inputs: usize,
+    pub outputs: usize,
+    pub precision: Precision,
+    /// What the weights and biases have been multiplied by.
+    pub factor: f64,
+    /// The least magnitude of one of them that is not zero.
+    pub least_weight: f64,
+    /// Whether any product is fused.
+    pub fuses: bool,
+    runs: Vec<Run>,
+    /// The most sums that are set aside at once.
+    depth: usize,
+    /// Each term's input. The bias has the one past the last, which is always 1.
+    columns: Vec<usize>,
+    /// For each panel of neurons, the weights of each term.
+    panels: Vec<Weights<T>>,
+}
+
+impl<T: Lane> TreeLayer<T> {
+    /// `None` if the kernels cannot follow the plan.
+    pub fn new(layer: &Layer, plan: &LayerPlan) -> Option<Self> {
+        let (inputs, outputs, precision) = (layer.inputs(), layer.outputs(), plan.precision);
+        let (factor, program) = (T::factor(&precision)?, plan.summation.full_program());
+        let narrows_early =
+            program.narrows_blocks() || program.bias_position() == BiasPosition::AfterNarrowing;
+        if narrows_early && precision.accumulator != precision.format {
+            return None;
+        }
+        let mut instructions = program.instructions().to_vec();
+        match program.bias_position() {
+            BiasPosition::First => instructions.insert(0, Instruction::Start(Instruction::BIAS)),
+            BiasPosition::Leaf => {}
+            _ => instructions.push(Instruction::Add(Instruction::BIAS)),
+        }
+        let (mut runs, mut columns) = (Vec::new(), Vec::new());
+        for instruction in instructions {
+            match (instruction, &mut runs[..]) {
+                (Instruction::Resume, [.., start @ Run::Start, Run::Add(1)]) => {
+                    *start = Run::AddPair;
+                    runs.pop();
+                }
+                (Instruction::Resume, _) => runs.push(Run::Resume),
+                (Instruction::Start(_), _) => runs.push(Run::Start),
+                (Instruction::Add(_), [.., Run::Add(count)])
+                | (Instruction::Fuse(_), [.., Run::Fuse(count)]) => *count += 1,
+                (Instruction::Add(_), _) => runs.push(Run::Add(1)),
+                (Instruction::Fuse(_), _) => runs.push(Run::Fuse(1)),
+                // The sum is a value of the format already.
+                (Instruction::Narrow, _) => {}
+                (Instruction::EngineStep { .. }, _) => return None,
+            }
+            columns.extend(instruction.term().map(|term| (term as usize).min(inputs)));
+        }
+
+        let depths = runs.iter().scan(0, |depth, run| {
+            *depth += usize::from(matches!(run, Run::Start));
+            *depth -= usize::from(matches!(run, Run::Resume));
+            Some(*depth)
+        });
+        let depth = depths.max().unwrap_or(0);
+
+        let mut places = vec![0; inputs + 1];
+        columns.iter().enumerate().for_each(|(place, &column)| places[column] = place);
+        let mut panels = vec![Weights::<T>::default(); outputs.div_ceil(T::PANEL) * places.len()];
+        let mut least_weight = f64::INFINITY;
+        for row in 0..outputs {
+            let panel = &mut panels[row / T::PANEL * places.len()..];
+            let weights =
+                layer.row(row).map(|(column, weight)| (column, precision.operand(weight)));
+            let all = weights.chain([(inputs as u32, precision.bias(layer.bias()[row]))]);
+            for (column, weight) in all.filter(|&(_, weight)| weight != 0.0) {
+                panel[places[column as usize]].0.as_mut()[row % T::PANEL] = T::of(weight * factor);
+                least_weight = least_weight.min((weight * factor).abs());
+            }
+        }
+        let fuses = runs.iter().any(|run| matches!(run, Run::Fuse(_)));
+        Some(Self {
+            inputs,
+            outputs,
+            precision,
+            factor,
+            least_weight,
+            fuses,
+            runs,
+            depth,
+            columns,
+            panels,
+        })
+    }
+}
+
+/// A layer's sums for some rows of inputs.
+pub struct Sums<'a, O: Operations> {
+    pub layer: &'a TreeLayer<O::Lane>,
+    pub operations: O,
+    pub x: &'a [O::Lane],
+}
+
+impl<O: Operations> WithSimd for Sums<'_, O> {
+    type Output = Vec<O::Lane>;
+
+    /// A tile is `ACROSS` registers wide, and has as many points as fill half of the registers.
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        if const { S::F32_LANES == 16 } {
+            self.run::<S, 2, 8>(simd)
+        } else if const { S::F32_LANES == 8 } {
+            self.run::<S, 4, 2>(simd)
+        } else {
+            self.run::<S, 8, 1>(simd)
+        }
+    }
+}
+
+/// Kept apart, or the compiler merges it with the copy of a whole panel into one call of `memcpy`.
+#[inline(never)]
+fn copy_start<T: Lane>(panel: T::Panel, to: &mut [T]) {
+    to.copy_from_slice(&panel.as_ref()[..to.len()]);
+}
+
+impl<T: Lane, O: Operations<Lane = T>> Sums<'_, O> {
+    #[inline(always)]
+    fn run<S: Simd, const ACROSS: usize, const POINTS: usize>(self, simd: S) -> Vec<T> {
+        let TreeLayer { inputs, outputs, ref columns, ref panels, .. } = *self.layer;
+        let mut sums = vec![T::default(); self.x.len() / inputs * outputs];
+        let (mut packed, mut stack) = (vec![[T::of(1.0); POINTS]; columns.len()], Vec::new());
+        for (x, sums) in self.x.chunks(POINTS * inputs).zip(sums.chunks_mut(POINTS * outputs)) {
+            // A last, short run repeats its last row.
+            let rows: [&[T]; POINTS] =
+                std::array::from_fn(|point| &x[(point * inputs).min(x.len() - inputs)..][..inputs]);
+            for (term, &column) in
+                packed.iter_mut().zip(columns).filter(|&(_, &column)| column < inputs)
+            {
+                term.iter_mut().zip(rows).for_each(|(x, row)| *x = row[column]);
+            }
+            for (start, panel) in (0..).step_by(T::PANEL).zip(panels.chunks(columns.len())) {
+                let tile = self.tile::<S, ACROSS, POINTS>(simd, panel, &packed, &mut stack);
+                for (sums, vectors) in sums.chunks_mut(outputs).zip(tile) {
+                    let mut lanes = T::Panel::default();
+                    T::vectors_mut::<S>(&mut lanes).copy_from_slice(&vectors);
+                    match sums.get_mut(start..start + T::PANEL) {
+                        Some(whole) => whole.copy_from_slice(lanes.as_ref()),
+                        None => copy_start(lanes, &mut sums[start..]),
+                    }
+                }
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn tile<S: Simd, const ACROSS: usize, const POINTS: usize>(
+        &self,
+        simd: S,
+        weights: &[Weights<T>],
+        inputs: &[[T; POINTS]],
+        stack: &mut Vec<Aligned<Tile<Vector<O, S>, ACROSS, POINTS>>>,
+    ) -> Tile<Vector<O, S>, ACROSS, POINTS> {
+        let (operations, mut sums) =
+            (self.operations, [[T::default().splat(simd); ACROSS]; POINTS]);
+        // Macros, since a closure would be compiled without the vector instructions.
+        macro_rules! each {
+            (|$point:ident, $part:ident| $body:expr) => {
+                for $point in 0..POINTS {
+                    for $part in 0..ACROSS {
+                        $body;
+                    }
+                }
+            };
+        }
+        macro_rules! product {
+            ($weights:expr, $x:expr, $part:ident) => {
+                operations.product(simd, T::vectors::<S>(&$weights.0)[$part], $x.splat(simd))
+            };
+        }
+        let (mut next, mut depth) = (0, 0);
+        stack.resize(self.layer.depth, Aligned(sums));
+        for &run in &self.layer.runs {
+            match run {
+                Run::Start => {
+                    let (w, x, waiting) = (&weights[next], &inputs[next], &mut stack[depth].0);
+                    each!(|i, j| waiting[i][j] =
+                        std::mem::replace(&mut sums[i][j], product!(w, x[i], j)));
+                    (next, depth) = (next + 1, depth + 1);
+                }
+                Run::Add(count) => {
+                    for (w, x) in weights[next..][..count].iter().zip(&inputs[next..][..count]) {
+                        each!(|i, j| sums[i][j] =
+                            operations.sum(simd, sums[i][j], product!(w, x[i], j)));
+                    }
+                    next += count;
+                }
+                Run::Fuse(count) => {
+                    for (w, x) in weights[next..][..count].iter().zip(&inputs[next..][..count]) {
+                        let w = T::vectors::<S>(&w.0);
+                        each!(|i, j| sums[i][j] =
+                            operations.fuse(simd, w[j], x[i].splat(simd), sums[i][j]));
+                    }
+                    next += count;
+                }
+                Run::AddPair => {
+                    let (w, x) = (&weights[next..][..2], &inputs[next..][..2]);
+                    each!(|i, j| {
+                        let pair = operations.sum(
+                            simd,
+                            product!(w[0], x[0][i], j),
+                            product!(w[1], x[1][i], j),
+                        );
+                        sums[i][j] = operations.sum(simd, sums[i][j], pair)
+                    });
+                    next += 2;
+                }
+                Run::Resume => {
+                    depth -= 1;
+                    let waiting = &stack[depth].0;
+                    each!(|i, j| sums[i][j] = operations.sum(simd, waiting[i][j], sums[i][j]));
+                }
+            }
+        }
+        sums
+    }
+}

@@ -1,0 +1,157 @@
+//! A part of a box in which a violation may lie, and how bounds shrink it or rule it out.
+
+use exactnet_base::Result;
+use exactnet_float::{Bound, Format};
+
+use super::violation::{Violation, variables};
+use crate::boxes::values_within;
+use crate::domains::intervals::Effort;
+use crate::domains::lines::{Plane, Relaxation};
+use crate::outputs::BoxBounder;
+
+/// So many clauses share one pass backwards through the network.
+const CLAUSES_AT_ONCE: usize = 64;
+/// How often each plane of a clause cuts the box. One cut may let another plane cut more.
+const SWEEPS: usize = 2;
+
+#[derive(Clone)]
+pub struct Part<'a> {
+    /// The case of the property that it belongs to, or its row of the inputs.
+    pub origin: u32,
+    pub inputs: Vec<Bound>,
+    pub violation: Violation<'a>,
+}
+
+/// What bounding an open part has taught about it. No verdict rests on the guesses.
+#[derive(Default)]
+pub(crate) struct Hints {
+    /// It holds on the part, and so on its halves.
+    pub relaxation: Option<Relaxation>,
+    /// A guess at how much halving each input would help.
+    pub blame: Vec<f64>,
+    /// A guess at the direction in which each input moves away from a violation.
+    slopes: Vec<f64>,
+}
+
+impl Hints {
+    /// The corner of a box within the part that is most likely to be a violation.
+    pub fn corner(&self, inputs: &[Bound]) -> Vec<f64> {
+        let falls = |input: usize| self.slopes.get(input).is_some_and(|&slope| slope < 0.0);
+        let end = |(input, range): (usize, &Bound)| {
+            if falls(input) { range.greatest } else { range.least }
+        };
+        inputs.iter().enumerate().map(end).collect()
+    }
+}
+
+impl Part<'_> {
+    pub fn with_inputs(&self, inputs: Vec<Bound>) -> Self {
+        Self { origin: self.origin, inputs, violation: self.violation.clone() }
+    }
+
+    /// A measure of the memory that it takes.
+    pub fn size(&self) -> usize {
+        self.inputs.len() + self.violation.clauses.len()
+    }
+
+    pub fn point(&self) -> Option<Vec<f64>> {
+        self.inputs.iter().map(|input| input.point()).collect()
+    }
+
+    /// Drops the inputs and clauses at which bounds show no violation. `None` if nothing is left.
+    pub(crate) fn narrow(
+        &mut self,
+        bounder: &BoxBounder,
+        around: Option<&Relaxation>,
+    ) -> Result<Option<Hints>> {
+        bounder.progress.check()?;
+        let zeros = || vec![0.0; self.inputs.len()];
+        let mut hints = Hints { relaxation: None, blame: zeros(), slopes: zeros() };
+        if let Some(relaxation) = bounder.relax(&self.inputs, around) {
+            if !(self.violation.remains_possible(&self.inputs, relaxation.outputs())
+                && self.clip(&relaxation, bounder, &mut hints)?)
+            {
+                return Ok(None);
+            }
+            hints.relaxation = Some(relaxation);
+        }
+        // Intervals are slow, but they follow each rounding. That helps once no line is bent.
+        let is_straight = !hints.blame.iter().any(|&blame| blame > 0.0);
+        if (is_straight || bounder.is_small())
+            && !self
+                .violation
+                .remains_possible(&self.inputs, &bounder.intervals(&self.inputs, Effort::Brief)?)
+        {
+            return Ok(None);
+        }
+        Ok(Some(hints))
+    }
+
+    /// Shrinks the box to where the planes below some clause allow it to hold. False if nowhere.
+    fn clip(
+        &mut self,
+        relaxation: &Relaxation,
+        bounder: &BoxBounder,
+        hints: &mut Hints,
+    ) -> Result<bool> {
+        let format = bounder.network.format();
+        let range = variables(&self.inputs, relaxation.outputs());
+        let (mut hull, mut open) = (vec![Bound::EMPTY; self.inputs.len()], Vec::new());
+        let mut deepest = f64::INFINITY;
+        for clauses in self.violation.clauses.chunks(CLAUSES_AT_ONCE) {
+            bounder.progress.check()?;
+            let sums: Vec<_> =
+                clauses.iter().copied().flatten().map(|it| it.rough_terms()).collect();
+            let mut all = relaxation.planes_below(&sums).into_iter();
+            for &clause in clauses {
+                // Where an inequality holds, its plane is now at most zero.
+                let (mut planes, blames): (Vec<_>, Vec<_>) =
+                    all.by_ref().take(clause.len()).unzip();
+                for (plane, inequality) in planes.iter_mut().zip(clause) {
+                    plane.offset = (plane.offset - inequality.rough_limit(range)).next_down();
+                }
+                let mut cuts = planes.iter().cycle().take(SWEEPS * planes.len());
+                let cut = |inputs: Vec<Bound>, plane| where_at_most_zero(plane, &inputs, format);
+                let Some(inputs) = cuts.try_fold(self.inputs.clone(), cut) else { continue };
+                open.push(clause);
+                hull.iter_mut().zip(&inputs).for_each(|(all, &own)| *all = all.hull(own));
+
+                // The plane that comes nearest to ruling out the clause is the one to improve.
+                let leasts = planes.iter().map(|plane| plane.least(&inputs)).enumerate();
+                if let Some((best, least)) = leasts.max_by(|a, b| a.1.total_cmp(&b.1)) {
+                    hints.blame.iter_mut().zip(&blames[best]).for_each(|(all, own)| *all += own);
+                    if least < deepest {
+                        (deepest, hints.slopes) = (least, planes.swap_remove(best).slopes);
+                    }
+                }
+            }
+        }
+        for ((blame, now), before) in hints.blame.iter_mut().zip(&hull).zip(&self.inputs) {
+            *blame *= now.width() / before.width();
+        }
+        (self.inputs, self.violation.clauses) = (hull, open);
+        Ok(!self.violation.clauses.is_empty())
+    }
+}
+
+/// A box of values of the format that holds all those of `inputs` at which the plane is at most
+/// zero. `None` if there are none.
+pub(super) fn where_at_most_zero(
+    plane: &Plane,
+    inputs: &[Bound],
+    format: &Format,
+) -> Option<Vec<Bound>> {
+    let room = -plane.least(inputs);
+    (room >= 0.0).then_some(())?;
+    // From the corner where the plane is least, one input can move only until the room is used up.
+    let clip = |(&slope, &range): (&f64, &Bound)| {
+        let reach = (room / slope.abs()).next_up();
+        let allowed = match slope > 0.0 {
+            _ if reach.is_nan() || reach >= range.width() => return Some(range),
+            true => Bound::between(range.least, (range.least + reach).next_up()),
+            false => Bound::between((range.greatest - reach).next_down(), range.greatest),
+        };
+        values_within(allowed.refined(range), format)
+    };
+    plane.slopes.iter().zip(inputs).map(clip).collect()
+}

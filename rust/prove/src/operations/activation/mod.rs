@@ -1,0 +1,51 @@
+//! The rules of an activation, which may be a band of several implementations.
+
+pub mod curve;
+
+use exactnet_base::Result;
+use exactnet_float::Bound;
+use exactnet_graph::Activate;
+
+use super::Pointwise;
+use crate::domains::intervals::Intervals;
+use crate::domains::lines::{Enclosed, Relaxer};
+use crate::domains::sets::Sets;
+use crate::domains::values::Evaluator;
+
+impl Pointwise for Activate {
+    fn results(&self, run: &Evaluator, _: usize, mut x: Vec<f64>) -> Result<Vec<f64>> {
+        let (member, format) = (run.member(self.0), run.activations[self.0].format());
+        if member.samples().is_none() {
+            return member.results(&x, format, run.progress);
+        }
+        // This notes each result that is missing, for `Network::drive` to supply.
+        x.iter_mut().for_each(|x| *x = member.apply(*x, format));
+        Ok(x)
+    }
+
+    #[inline]
+    fn interval(&self, domain: &Intervals, _: usize, _: usize, x: Bound) -> Bound {
+        domain.activations[self.0].range(x)
+    }
+
+    #[inline]
+    fn set(&self, domain: &Sets, _: usize, x: f64, results: &mut Vec<f64>) -> bool {
+        let (activation, mut is_known) = (&domain.activations[self.0], true);
+        let format = activation.format();
+        // Hardware may give either zero.
+        let other_zero = (x == 0.0).then(|| format.round(-0.0));
+        for x in [x + 0.0].into_iter().chain(other_zero) {
+            for member in activation.members() {
+                let result = member.known(x, format).filter(|y| !y.is_nan());
+                is_known &= result.is_some();
+                results.extend(result);
+            }
+        }
+        is_known
+    }
+
+    fn enclose(&self, relaxer: &Relaxer, _: usize, x: Bound) -> Option<Enclosed> {
+        let curve = &relaxer.curves[self.0];
+        Some(Enclosed { enclosure: curve.enclose(x)?, is_straight: curve.is_straight(x) })
+    }
+}

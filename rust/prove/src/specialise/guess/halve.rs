@@ -1,0 +1,180 @@
+//! Guesses at whether and where to halve a set of inputs.
+
+use exactnet_base::Result;
+
+use crate::specialise::{Residual, Splitter, Stage};
+
+/// How many inputs are looked at to choose a split.
+const SAMPLE: usize = 31;
+/// A part counts as small if it is less than one in this many of the whole.
+const SMALL: usize = 8;
+/// Up to this size for each neuron, specialising is so cheap that it needs no trial.
+const THIN: usize = 32;
+/// One batch may happen to lie across a boundary in the network, so there are a few trials.
+const TRIALS: usize = 3;
+
+pub fn is_small_part(part: usize, whole: usize) -> bool {
+    SMALL * part < whole
+}
+
+impl Residual {
+    /// Whether to look at the first stage's results, its *features*, in place of the inputs.
+    ///
+    /// Inputs that are close need not be close after the activation, so features are the better
+    /// guide. But they may be computed for every input at each split, so there must be few.
+    pub(crate) fn is_split_by_features(&self) -> bool {
+        self.first_layer == 0 && is_small_part(self.stages[0].size(), self.size())
+    }
+}
+
+impl Splitter<'_> {
+    /// A sampled activation is known at single values, and has no bounds on an interval.
+    pub(crate) fn may_halve(&self, rows: usize) -> bool {
+        rows > self.batch && !self.activation.is_sampled()
+    }
+
+    pub(crate) fn can_halve(&self, residual: &Residual, rows: usize) -> bool {
+        self.may_halve(rows) && residual.stages.len() > 1 && residual.stages[0].rows() > 0
+    }
+
+    /// Whether to start halving. Trained networks seldom shrink, and would be bounded in vain.
+    pub(crate) fn is_worth_halving(&self, residual: &Residual, rows: &[u32]) -> Result<bool> {
+        let (size, neurons) =
+            (residual.size(), residual.stages.iter().map(Stage::rows).sum::<usize>());
+        if residual.is_split_by_features() && size < THIN * neurons {
+            return Ok(true);
+        }
+        self.shrinks_to(size / 4, residual, rows)
+    }
+
+    /// Whether the residual for some batch of the rows has this size or less, by a few trials.
+    pub(crate) fn shrinks_to(
+        &self,
+        size: usize,
+        residual: &Residual,
+        rows: &[u32],
+    ) -> Result<bool> {
+        if !self.can_halve(residual, rows.len()) {
+            return Ok(false);
+        }
+        for trial in 0..TRIALS.min(rows.len().div_ceil(SMALL * self.batch)) {
+            let mut batch = rows.to_vec();
+            // Each trial takes another path, and none keeps to the edge.
+            let mut turns = (0..trial + 2).map(|turn| turn == trial).cycle();
+            while batch.len() > self.batch {
+                let (low, high) = self.halve(residual, &batch);
+                batch = if turns.next() == Some(true) { low } else { high };
+            }
+            if self.specialise(residual, &batch)?.is_some_and(|it| it.size() <= size) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Which of two or more `rows` go to the lower half. Neither half is empty.
+    pub(crate) fn choose_lower_half(&self, residual: &Residual, rows: &[u32]) -> Vec<bool> {
+        let bounder = &mut self.bounder();
+        let (first, by_features) = (&residual.stages[0], residual.is_split_by_features());
+        let shares = match by_features {
+            true => shares(&residual.stages[1..], first.rows()),
+            false => shares(&residual.stages, self.inputs.low.columns()),
+        };
+        let input = |column, row| self.inputs.at(row, column).least;
+        let mut value = |index, row| match by_features {
+            true => self.feature(first, index, row, bounder).least,
+            false => input(index, row),
+        };
+        let Some((index, threshold)) = choose_threshold(shares, rows, &mut value) else {
+            return self.first_half_by_input(rows);
+        };
+        // A feature with a dip, such as GELU, would join inputs from both sides of it.
+        let on_a_line = (by_features && self.inputs.low.columns() == 1)
+            .then(|| median_if_smooth(sample(rows).map(|row| [input(0, row), value(index, row)])));
+        let (keys, threshold): (Vec<f64>, f64) = match on_a_line.flatten() {
+            Some(median) => (rows.iter().map(|&row| input(0, row)).collect(), median),
+            None => (rows.iter().map(|&row| value(index, row)).collect(), threshold),
+        };
+        let threshold = self.align(residual, rows, &keys, threshold);
+        keys.into_iter().map(|key| key < threshold).collect()
+    }
+
+    /// Halves the rows in the order of their inputs. This serves when no single value splits them
+    /// evenly, as in a one-hot code.
+    fn first_half_by_input(&self, rows: &[u32]) -> Vec<bool> {
+        let input = |&place: &usize| self.inputs.low.row(rows[place]);
+        let mut places: Vec<usize> = (0..rows.len()).collect();
+        places.select_nth_unstable_by(rows.len() / 2, |a, b| {
+            input(a).partial_cmp(input(b)).expect("no input is NaN")
+        });
+        let mut is_lower = vec![false; rows.len()];
+        places[..rows.len() / 2].iter().for_each(|&place| is_lower[place] = true);
+        is_lower
+    }
+}
+
+fn sample(rows: &[u32]) -> impl ExactSizeIterator<Item = u32> + Clone {
+    rows.iter().copied().step_by(rows.len().div_ceil(SAMPLE).max(2))
+}
+
+/// The median `x` of some points `[x, y]`, if `y` turns at most once and some `x` is less.
+fn median_if_smooth(points: impl Iterator<Item = [f64; 2]>) -> Option<f64> {
+    let mut points: Vec<[f64; 2]> = points.collect();
+    points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let steps = points.windows(2).filter(|pair| pair[0][1] != pair[1][1]);
+    let mut rises: Vec<bool> = steps.map(|pair| pair[0][1] < pair[1][1]).collect();
+    rises.dedup();
+    Some(points[points.len() / 2][0]).filter(|&median| rises.len() <= 2 && points[0][0] < median)
+}
+
+/// The index of a value, and a threshold that has `rows` on both sides. The best one splits a sample
+/// evenly, and has a large share of the network.
+fn choose_threshold(
+    shares: Vec<f32>,
+    rows: &[u32],
+    mut value: impl FnMut(usize, u32) -> f64,
+) -> Option<(usize, f64)> {
+    let sample = sample(rows);
+    let mut candidates: Vec<(usize, f32)> = shares.into_iter().enumerate().collect();
+    candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
+
+    let (mut best, mut best_score) = (None, 0.0);
+    let mut values = Vec::with_capacity(sample.len());
+    for (index, share) in candidates {
+        if share * (sample.len() / 2) as f32 <= best_score {
+            break;
+        }
+        values.clear();
+        values.extend(sample.clone().map(|row| value(index, row)));
+        values.sort_by(f64::total_cmp);
+        let smaller_side = |&gap: &usize| gap.min(values.len() - gap);
+        let gaps = (1..values.len()).filter(|&gap| values[gap - 1] < values[gap]);
+        let Some(gap) = gaps.max_by_key(smaller_side) else { continue };
+        let score = share * smaller_side(&gap) as f32;
+        if score > best_score && !is_small_part(smaller_side(&gap), values.len()) {
+            (best, best_score) = (Some((index, values[gap])), score);
+        }
+    }
+    best
+}
+
+/// How much of the `stages` depends on each of their `inputs`. Every neuron divides its own size,
+/// and what its readers gave it, equally among its sources.
+fn shares(stages: &[Stage], inputs: usize) -> Vec<f32> {
+    if inputs == 1 {
+        return vec![1.0];
+    }
+    let mut shares = vec![0.0; stages[stages.len() - 1].rows()];
+    for (index, stage) in stages.iter().enumerate().rev() {
+        let sources = stages[..index].last().map_or(inputs, Stage::rows);
+        let mut of_sources = vec![0.0; sources + stage.constants.len()];
+        for (row, share) in shares.iter().enumerate() {
+            let terms = stage.row(row);
+            let part = 1.0 + (1.0 + share) / terms.len() as f32;
+            terms.iter().for_each(|term| of_sources[term.source as usize] += part);
+        }
+        of_sources.truncate(sources);
+        shares = of_sources;
+    }
+    shares
+}

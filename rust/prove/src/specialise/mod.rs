@@ -1,0 +1,16 @@
+//! A faster way through a chain with one activation between its layers, which is what `construct`
+//! makes. On a set of similar inputs, nearly all of such a network is constant and can be dropped.
+//!
+//! This module knows layers and that activation, and no other operation. It changes no result.
+
+pub mod batch;
+pub mod bound;
+mod evaluate;
+mod guess;
+mod prune;
+mod residual;
+mod split;
+
+pub use guess::route::is_worth_a_trial;
+pub use residual::{Programs, Residual, Stage, Term};
+pub use split::Splitter;

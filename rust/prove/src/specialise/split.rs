@@ -1,0 +1,138 @@
+//! Halving a set of inputs again and again, and specialising the network to each half.
+//!
+//! Running `N` inputs through a network of size `N` costs `N²`. If each half needs about half of
+//! the network, as when the network looks its input up, this costs `N log N`.
+//!
+//! A result rests on two things here: the halves make up the set, and each is specialised with
+//! bounds that hold at all of its inputs. Whether and where to halve is left to [`super::guess`].
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use exactnet_activation::Activation;
+use exactnet_base::{Progress, Result};
+use exactnet_float::Bound;
+use exactnet_graph::{Network, Spans};
+use exactnet_sum::{NeuronBounder, Roundings};
+
+use super::{Residual, Stage};
+
+/// Additions to spend on a neuron while specialising. Bounds that are too loose only cost time.
+const BUDGET: usize = 200;
+
+pub struct Splitter<'a> {
+    pub activation: &'a Activation,
+    /// No end is NaN in the rows that are visited.
+    pub inputs: Spans<'a>,
+    /// Must cover every execution that the residuals are used for.
+    pub roundings: Roundings,
+    /// Sets of up to this many inputs are not split further.
+    pub batch: usize,
+    pub progress: &'a Progress,
+}
+
+impl Splitter<'_> {
+    /// Consecutive ranges that make up the network's layers, wherever the cuts were guessed.
+    pub fn parts(&self, network: &Network, rows: usize) -> Vec<Range<usize>> {
+        let depth = network.depth();
+        let cuts = self.guess_cuts(network, rows).into_iter().filter(|&cut| cut < depth);
+        let ends = Vec::from_iter(cuts.chain([0, depth]).collect::<BTreeSet<usize>>());
+        ends.windows(2).map(|ends| ends[0]..ends[1]).collect()
+    }
+
+    /// Calls `visit` on disjoint sets that make up `rows`, each with a residual that holds there.
+    pub fn visit<T: Send>(
+        &self,
+        residual: &Residual,
+        rows: &[u32],
+        visit: &(impl Fn(&Residual, &[u32]) -> Result<Vec<T>> + Sync),
+    ) -> Result<Vec<T>> {
+        match self.is_worth_halving(residual, rows)? {
+            true => self.descend(residual, rows, visit),
+            false => visit(residual, rows),
+        }
+    }
+
+    fn descend<T: Send>(
+        &self,
+        residual: &Residual,
+        rows: &[u32],
+        visit: &(impl Fn(&Residual, &[u32]) -> Result<Vec<T>> + Sync),
+    ) -> Result<Vec<T>> {
+        if !self.can_halve(residual, rows.len()) {
+            return visit(residual, rows);
+        }
+        let (low, high) = self.halve(residual, rows);
+        let descend = |rows: &[u32]| {
+            let smaller = self.specialise(residual, rows)?;
+            self.descend(smaller.as_ref().unwrap_or(residual), rows, visit)
+        };
+        let (low, high) = rayon::join(|| descend(&low), || descend(&high));
+        let mut results = low?;
+        results.append(&mut high?);
+        Ok(results)
+    }
+
+    pub(crate) fn halve(&self, residual: &Residual, rows: &[u32]) -> (Vec<u32>, Vec<u32>) {
+        let is_lower = self.choose_lower_half(residual, rows);
+        let (mut low, mut high) = (Vec::new(), Vec::new());
+        for (place, &row) in rows.iter().enumerate() {
+            if is_lower[place] { low.push(row) } else { high.push(row) }
+        }
+        (low, high)
+    }
+
+    pub(crate) fn specialise(&self, residual: &Residual, rows: &[u32]) -> Result<Option<Residual>> {
+        let mut bounder = self.bounder();
+        let features = self.features(residual, rows, &mut bounder)?;
+        residual.specialise(features, self.activation, &mut bounder, self.progress)
+    }
+
+    pub(crate) fn bounder(&self) -> NeuronBounder {
+        NeuronBounder::new(self.roundings, BUDGET)
+    }
+
+    /// A first-stage neuron's result at one row.
+    pub(crate) fn feature(
+        &self,
+        first: &Stage,
+        neuron: usize,
+        row: u32,
+        bounder: &mut NeuronBounder,
+    ) -> Bound {
+        self.activation.range(first.bound(neuron, |source| self.inputs.at(row, source), bounder))
+    }
+
+    /// Bounds on each first-stage neuron that hold at all of the rows.
+    fn features(
+        &self,
+        residual: &Residual,
+        rows: &[u32],
+        bounder: &mut NeuronBounder,
+    ) -> Result<Vec<Bound>> {
+        let (first, must_be_tight) = (&residual.stages[0], residual.is_split_by_features());
+        let mut extents = vec![Bound::EMPTY; self.inputs.low.columns()];
+        for &row in rows {
+            for (column, extent) in extents.iter_mut().enumerate() {
+                *extent = extent.hull(self.inputs.at(row, column));
+            }
+        }
+        let bound = |neuron| {
+            self.progress.check()?;
+            let mut over = |end: fn(Bound) -> Bound| {
+                self.activation.range(first.bound(neuron, |source| end(extents[source]), bounder))
+            };
+            let all = over(|extent| extent);
+            // A neuron that is extreme at the ends of its one input needs no look at the rest.
+            let mut is_tight = || {
+                first.row(neuron).len() == 1
+                    && all == over(|it| Bound::of(it.least)).hull(over(|it| Bound::of(it.greatest)))
+            };
+            if !must_be_tight || is_tight() {
+                return Ok(all);
+            }
+            Ok(rows.iter().map(|&row| self.feature(first, neuron, row, bounder)).collect())
+        };
+        (0..first.rows()).map(bound).collect()
+    }
+}

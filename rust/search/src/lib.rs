@@ -1,0 +1,88 @@
+//! Searches for the inputs and executions that refute a claim about a network.
+//!
+//! The functions here are the prover's, with this crate's search at their side. The prover checks
+//! all that the search suggests, so nothing here can make a verdict wrong.
+
+mod difference;
+mod scout;
+mod slopes;
+mod steer;
+
+use std::time::Duration;
+
+use exactnet_base::{Progress, Result};
+use exactnet_graph::{Matrix, Network, NetworkScope, Plan, Table};
+use exactnet_prove::{
+    Case, ClassVerdict, PropertyVerdict, Scout, Search, Subject, TableVerdict, Violation,
+};
+use exactnet_sum::Execution;
+
+pub use self::difference::{Difference, find_difference, find_difference_in_box};
+
+/// Decides whether the network gives the table's targets in every execution of the scope.
+pub fn verify(
+    network: &Network,
+    table: &Table,
+    scope: impl Into<NetworkScope>,
+    progress: &Progress,
+) -> Result<TableVerdict> {
+    exactnet_prove::verify(Subject { network, scope: &scope.into(), progress }, table, &Searcher)
+}
+
+/// Decides at each row whether every execution predicts the same class. With a `lead`, the class's
+/// output must also be finite and exceed the others by more than that.
+pub fn verify_classes(
+    network: &Network,
+    inputs: &Matrix,
+    scope: impl Into<NetworkScope>,
+    lead: Option<f64>,
+    progress: &Progress,
+) -> Result<Vec<ClassVerdict>> {
+    let subject = Subject { network, scope: &scope.into(), progress };
+    exactnet_prove::verify_classes(subject, inputs, lead, &Searcher)
+}
+
+/// Decides whether some case has a violation in some execution of the scope.
+pub fn verify_property(
+    network: &Network,
+    cases: &[Case],
+    scope: impl Into<NetworkScope>,
+    timeout: Option<Duration>,
+    progress: &Progress,
+) -> Result<PropertyVerdict> {
+    let subject = Subject { network, scope: &scope.into(), progress };
+    exactnet_prove::verify_property(subject, cases, timeout, &Searcher)
+}
+
+struct Searcher;
+
+impl Search for Searcher {
+    fn plans(&self, subject: Subject) -> Vec<Plan> {
+        // A plan is run on the whole network, so it gets fewer tries than a single layer does.
+        const MOST_PLANS: usize = 80;
+        match subject.scope.only_plan() {
+            Some(plan) => vec![plan.clone()],
+            None => executions(subject).into_iter().take(MOST_PLANS).map(Plan::from).collect(),
+        }
+    }
+
+    fn steer(
+        &self,
+        subject: Subject,
+        points: &Matrix,
+        violations: &[&Violation],
+        member: usize,
+    ) -> Result<Vec<Plan>> {
+        steer::steer(subject, points, violations, &executions(subject), member)
+    }
+
+    fn scout<'a>(&self, subject: Subject<'a>) -> Box<dyn Scout + 'a> {
+        Box::new(scout::Sampler::new(subject))
+    }
+}
+
+/// The executions that are worth trying in a layer, the plainest first.
+fn executions(Subject { network, scope, .. }: Subject) -> Vec<Execution> {
+    let terms = network.layers().map(|layer| layer.inputs()).max().unwrap_or(1);
+    exactnet_orders::candidates(scope.of_neurons(), network.format(), terms)
+}

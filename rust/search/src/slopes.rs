@@ -1,0 +1,90 @@
+//! How a run's distance from a violation changes with each value of the network.
+
+use exactnet_base::Result;
+use exactnet_float::simd::Backend;
+use exactnet_float::{Format, power_of_two};
+use exactnet_graph::{Graph, Layer, Matrix, Node};
+use exactnet_prove::{Evaluator, Subject, Values, Violation};
+
+pub struct Slopes {
+    /// One for each point.
+    pub distances: Vec<f64>,
+    /// For the input and then for each node's result, a row for each point.
+    pub in_results: Vec<Vec<f64>>,
+}
+
+/// Runs the plainest plan. Each point has its own violation.
+pub fn slopes(
+    subject: Subject,
+    points: &Matrix,
+    violations: &[&Violation],
+    member: usize,
+) -> Result<Slopes> {
+    let (plan, progress) = (subject.scope.plainest(), subject.progress);
+    subject.network.drive(|network| {
+        let evaluator = Evaluator::new(network, &plan, member, Backend::current(), progress)?;
+        let (nodes, inputs, outputs) =
+            (network.graph().nodes(), network.inputs(), network.outputs());
+        let results = evaluator.trace(points, &Vec::from_iter(0..=nodes.len()))?;
+        let mut in_results: Vec<Vec<f64>> = results.iter().map(|it| vec![0.0; it.len()]).collect();
+
+        let mut distances = Vec::new();
+        for (row, (violation, y)) in
+            violations.iter().zip(results[nodes.len()].chunks(outputs)).enumerate()
+        {
+            progress.check()?;
+            let (distance, inequality) = violation.distance(points.row(row as u32), y);
+            distances.push(distance);
+            for &(variable, coefficient) in inequality.iter().flat_map(|it| it.rough_terms()) {
+                match variable.checked_sub(inputs) {
+                    None => in_results[0][row * inputs + variable] = coefficient,
+                    Some(output) => in_results[nodes.len()][row * outputs + output] = coefficient,
+                }
+            }
+        }
+        for (index, node) in nodes.iter().enumerate().rev() {
+            let (operand, slopes) = (node.operands[0], &in_results[index + 1]);
+            let in_operand = match node.operation.as_layer() {
+                Some(layer) => {
+                    slopes.chunks(node.width).flat_map(|row| back_through(layer, row)).collect()
+                }
+                None => {
+                    by_differences(&evaluator, node, &results[operand], slopes, network.format())?
+                }
+            };
+            in_results[operand].iter_mut().zip(in_operand).for_each(|(all, own)| *all += own);
+        }
+        Ok(Slopes { distances, in_results })
+    })
+}
+
+/// From slopes in the result of an operation on single values, those in its operand. Its own slope
+/// is measured across several gaps of the format, where its rounding matters little.
+fn by_differences(
+    evaluator: &Evaluator,
+    node: &Node,
+    at: &[f64],
+    slopes: &[f64],
+    format: &Format,
+) -> Result<Vec<f64>> {
+    let (share, top) = (power_of_two(-(format.fraction_bits() as i32) / 3 - 1), format.greatest());
+    let moved = |side: f64| {
+        let moved = |x: f64| format.round((x + side * share * (x.abs() + share)).clamp(-top, top));
+        Vec::from_iter(at.iter().map(|&x| if x.is_finite() { moved(x) } else { 0.0 }))
+    };
+    let alone = Graph::chain(node.width, [node.operation.clone()]);
+    let run = |x: &[f64]| alone.walk(Values::Doubles(x.to_vec()), |_, x| evaluator.apply(node, x));
+    let (low, high) = (moved(-1.0), moved(1.0));
+    let (at_low, at_high) = (run(&low)?.doubles(), run(&high)?.doubles());
+    let slope = |i: usize| slopes[i] * (at_high[i] - at_low[i]) / (high[i] - low[i]);
+    Ok((0..at.len()).map(slope).map(|it| if it.is_finite() { it } else { 0.0 }).collect())
+}
+
+/// From slopes in a layer's sums, those in its inputs.
+fn back_through(layer: &Layer, in_sums: &[f64]) -> Vec<f64> {
+    let mut in_inputs = vec![0.0; layer.inputs()];
+    for (neuron, &slope) in in_sums.iter().enumerate().filter(|(_, slope)| **slope != 0.0) {
+        layer.row(neuron).for_each(|(column, weight)| in_inputs[column as usize] += slope * weight);
+    }
+    in_inputs
+}

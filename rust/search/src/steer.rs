@@ -1,0 +1,86 @@
+//! Choosing an execution for each layer, so that its rounding errors push toward a violation.
+
+use exactnet_base::Result;
+use exactnet_float::simd::Backend;
+use exactnet_graph::{Layer, LayerPlan, Matrix, Plan};
+use exactnet_prove::{CompiledLayer, Evaluator, Subject, Values, Violation, are_full};
+use exactnet_sum::Execution;
+use rayon::prelude::*;
+
+use crate::slopes::slopes;
+
+/// What one choice of execution makes of one layer at one point.
+struct Trial {
+    choice: usize,
+    sums: Vec<f64>,
+    score: f64,
+}
+
+/// For each point, a plan that comes near to its violation.
+///
+/// Layer by layer, the choice is the one whose sums lower the distance most, going by the network's
+/// slope. The gains of the layers add up, where random errors would mostly cancel.
+pub fn steer(
+    subject: Subject,
+    points: &Matrix,
+    violations: &[&Violation],
+    choices: &[Execution],
+    member: usize,
+) -> Result<Vec<Plan>> {
+    if violations.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Subject { network, scope, progress } = subject;
+    let (slopes, backend) =
+        (slopes(subject, points, violations, member)?.in_results, Backend::current());
+    let try_out = |layer: &Layer, x: &Values, number: usize, choice: usize| -> Result<Vec<Trial>> {
+        let plan = LayerPlan::new(layer, &choices[choice], network.format())?;
+        let wants_kernel = backend != Backend::Soft && are_full([layer].into_iter());
+        let sums = CompiledLayer::new(layer, plan, wants_kernel).sums(
+            layer,
+            x.clone(),
+            backend,
+            progress,
+        )?;
+        let trial = |(row, (sums, slopes)): (usize, (&[f64], &[f64]))| {
+            progress.check()?;
+            // Where the sums are the outputs, the distance itself is known.
+            let score: f64 = match number == network.graph().nodes().len() {
+                true => violations[row].distance(points.row(row as u32), sums).0,
+                false => sums.iter().zip(slopes).map(|(sum, slope)| sum * slope).sum(),
+            };
+            // A value that is not finite often ends in NaN, which is a violation.
+            let score = if score.is_nan() { f64::NEG_INFINITY } else { score };
+            Ok(Trial { choice, sums: sums.to_vec(), score })
+        };
+        let width = layer.outputs();
+        sums.doubles()
+            .chunks(width)
+            .zip(slopes[number].chunks(width))
+            .enumerate()
+            .map(trial)
+            .collect()
+    };
+    let better = |a: Vec<Trial>, b: Vec<Trial>| {
+        Ok(a.into_iter().zip(b).map(|(a, b)| if b.score < a.score { b } else { a }).collect())
+    };
+
+    network.drive(|network| {
+        let evaluator = Evaluator::new(network, &scope.plainest(), member, backend, progress)?;
+        let (mut chosen, mut number) = (vec![Vec::new(); points.rows()], 0);
+        network.graph().walk(Values::Doubles(points.values().to_vec()), |node, x| {
+            number += 1;
+            let Some(layer) = node.operation.as_layer() else { return evaluator.apply(node, x) };
+            let x = x.only();
+            let trials =
+                (0..choices.len()).into_par_iter().map(|it| try_out(layer, &x, number, it));
+            let best = trials.try_reduce_with(better).expect("there is a choice")?;
+            chosen
+                .iter_mut()
+                .zip(&best)
+                .for_each(|(plan, it)| plan.push(choices[it.choice].clone()));
+            Ok(Values::Doubles(best.into_iter().flat_map(|trial| trial.sums).collect()))
+        })?;
+        Ok(chosen.into_iter().map(Plan::new).collect())
+    })
+}
