@@ -67,6 +67,7 @@ from ._proof.output_bounds import Difference as Difference
 from ._proof.output_bounds import OutputBounds as OutputBounds
 from ._proof.output_bounds import output_bounds as output_bounds
 from ._proof.property import verify_property as verify_property
+from ._proof.recheck import recheck as recheck
 from ._proof.verdict import Verdict as Verdict
 from ._proof.verify import verify as verify
 from ._sums.enumeration import AllOrders as AllOrders

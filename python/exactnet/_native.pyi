@@ -325,6 +325,12 @@ class Doubt:
     bounds: Final[Bounds]
 
 @final
+class NotProved:
+    is_refuted: Final[bool]
+    reason: Final[str]
+    point: Final[tuple[int, list[float]] | None]
+
+@final
 class ClassVerdict:
     predicted: Final[int]
     run: Final[Counterexample | None]
@@ -423,6 +429,7 @@ def construct(
 def verify(
     network: Network, table: TargetTable, scope: Scope
 ) -> Proof | Counterexample | Doubt: ...
+def recheck(bytes: bytes) -> int | NotProved: ...
 def verify_classes(
     network: Network, x: _Doubles, scope: Scope, lead: float | None
 ) -> tuple[list[Execution], list[ClassVerdict]]: ...

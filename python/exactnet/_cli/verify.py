@@ -4,6 +4,7 @@ import argparse
 
 from .._base.errors import InputError
 from .._proof.head import require_outputs
+from .._proof.recheck import recheck
 from .._proof.verify import verify
 from . import options, tables, vnnlib
 from .report import Report, describe
@@ -13,16 +14,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
     tables.add_table(parser, "inputs, then targets (the network's own); or a .vnnlib property", "?")
     options.add_scope(parser)
+    parser.add_argument("--recheck", action="store_true", help="use the small checker")
     vnnlib.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> Report:
     if vnnlib.is_asked(arguments):
+        if arguments.recheck:
+            raise InputError(f"--recheck is for a table, and {arguments.table} is not one")
         return vnnlib.run(arguments)
+    decide = recheck if arguments.recheck else verify
     under = options.scope(arguments)
     net = options.network(arguments)
     if arguments.table is None:
-        verdict = verify(net, under=under if options.names_a_scope(arguments) else None)
+        verdict = decide(net, under=under if options.names_a_scope(arguments) else None)
         size, facts = describe(net)
         return Report.of(verdict, {"network": size}, **facts)
     require_outputs(net, "a table")
@@ -36,7 +41,7 @@ def run(arguments: argparse.Namespace) -> Report:
         )
     x, y = table.split(inputs)
     with tables.naming_lines(table, x.shape[1]):
-        verdict = verify(net, x[:, 0] if inputs == 1 else x, y[:, 0] if outputs == 1 else y, under)
+        verdict = decide(net, x[:, 0] if inputs == 1 else x, y[:, 0] if outputs == 1 else y, under)
 
     size, facts = describe(net, tables.count_points(x))
     lines = {"network": size}

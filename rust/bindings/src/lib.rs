@@ -20,6 +20,7 @@ mod network;
 mod order;
 mod packed;
 mod property;
+mod recheck;
 mod separating;
 mod settings;
 mod sum;
@@ -51,6 +52,7 @@ mod _native {
         order::Order,
         packed::{activate_packed, evaluate_packed, round_packed},
         property::{ClassVerdict, PropertyDoubt, PropertyProof, verify_classes, verify_property},
+        recheck::{NotProved, recheck},
         separating::{count_separating, find_separating, list_separating},
         settings::{available_backends, get_backend, set_backend},
         sum::{Estimate, Revealed, Sum, reveal_order},
