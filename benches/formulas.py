@@ -49,7 +49,7 @@ def audits():
         ("softplus", torch.nn.functional.softplus, "log1p(exp(x))"),
     ]:
         kernel = en.Activation.capture(function, "float32")
-        wall, processor = seconds(partial(en.audit, kernel, reference))
+        wall, processor = seconds(partial(en.audit, kernel, reference, skip_short_arrays=True))
         yield (
             f"`{name}`",
             len(kernel.members),

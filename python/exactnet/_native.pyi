@@ -12,6 +12,7 @@ _Bits: TypeAlias = NDArray[np.uint64]
 _Indices: TypeAlias = NDArray[np.uint32]
 _Packed: TypeAlias = NDArray[np.uint8 | np.uint16 | np.float32]
 _Ends: TypeAlias = tuple[float, float]
+_Tally: TypeAlias = tuple[dict[int, Region], list[int], list[Case], dict[str, Defect]]
 _LayerParts: TypeAlias = tuple[int, tuple[_Indices, _Indices] | None, _Doubles, _Doubles]
 
 MOST_SAMPLED_POINTS: Final[int]
@@ -372,24 +373,16 @@ class Finding:
     radius: Final[float | None]
     witnesses: Final[list[tuple[str, float]]]
 
-@final
-class Tally:
-    regions: Final[dict[int, Region]]
-    histogram: Final[list[int]]
-    worst: Final[list[Case]]
-    defects: Final[dict[str, Defect]]
-    def __new__(
-        cls, regions: object, histogram: object, worst: object, defects: object
-    ) -> Self: ...
-
 def bracket_ratio(numerator: int, denominator: int) -> _Ends: ...
 def auditable_inputs(
     activation: Activation, reference: Activation, ends: _Ends
 ) -> _Doubles | None: ...
 def audit_ranks(
     activation: Activation, reference: Activation, domain: _Ends, part: _Ends
-) -> list[Tally]: ...
-def audit_inputs(activation: Activation, reference: Activation, inputs: _Doubles) -> Tally: ...
+) -> list[_Tally]: ...
+def audit_inputs(activation: Activation, reference: Activation, inputs: _Doubles) -> _Tally: ...
+def spelled_name(formula: str, formats: list[Format]) -> str | None: ...
+def operate(operator: str, a: _Doubles, b: _Doubles, format: Format) -> _Doubles: ...
 def round_packed(format: Format, rounding: str, x: _Packed, results: _Packed) -> bool: ...
 def activate_packed(activation: Activation, x: _Packed, results: _Packed) -> bool: ...
 def evaluate_packed(

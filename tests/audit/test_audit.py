@@ -250,6 +250,16 @@ def wrong_in_short_arrays(x):
     return 2 * x if len(x) < 10 else x.copy()
 
 
+def test_a_member_is_left_out_only_on_request():
+    kernel = en.Activation.capture(wrong_in_short_arrays, SINGLE)
+    with pytest.raises(en.LimitError, match="only in short arrays"):
+        en.audit(kernel, "identity", en.Interval(1, 2))
+    found = en.audit(kernel, "identity", en.Interval(1, 2), skip_short_arrays=True)
+    assert found.max_ulps == 0
+    assert "short arrays" in found.notes[0]
+    assert en.audit(kernel, "identity", en.Interval(1, 1.0001)).max_steps == 2**23
+
+
 def test_a_limit_does_not_pass_while_a_member_is_left_out(capsys):
     line = "audit test_audit:wrong_in_short_arrays --format float32 --reference identity --domain 1"
     for rest, status in [("2 --max-steps 0", 3), ("2", 0), ("1.0001 --max-steps 0", 1)]:

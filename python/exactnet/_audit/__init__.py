@@ -16,12 +16,12 @@ from .._analysis.sweep import Ends, sweep
 from .._analysis.universal import universality
 from .._base.arguments import expect
 from .._base.arrays import Doubles, as_vector
-from .._base.errors import InputError
+from .._base.errors import InputError, LimitError
 from .._network.domain import DomainLike, Interval, interval_ends
 from .measurements import Measurements
 from .plot import plot
 from .text import report
-from .totals import totals
+from .totals import Tally, totals
 
 # Beyond this many inputs, calling a kernel on short arrays would take hours.
 MOST_IN_SHORT_ARRAYS = 2**22
@@ -115,6 +115,7 @@ def audit(
     domain: DomainLike = None,
     *,
     executor: Executor | None = None,
+    skip_short_arrays: bool = False,
 ) -> Audit:
     """Measure a kernel's error at every finite input.
 
@@ -133,6 +134,9 @@ def audit(
         the format. All of float32 takes a few minutes.
     executor : concurrent.futures.Executor, optional
         Runs the parts of the work, on a cluster for example. The result is the same.
+    skip_short_arrays : bool
+        Above `2**22` inputs, whether to leave out the members of a captured band that arise only
+        in short arrays. The errors are then those of long arrays alone.
 
     Returns
     -------
@@ -145,7 +149,8 @@ def audit(
         If the formats differ, the domain has no input or one that is not finite, or a listed input
         has no recorded result.
     LimitError
-        If it has more than `2**32` inputs.
+        If it has more than `2**32` inputs, or more than `2**22` and a member arises only in short
+        arrays and is not skipped.
 
     Examples
     --------
@@ -161,13 +166,19 @@ def audit(
         reference = Activation(expect(reference, str, "reference", wanted), fmt)
 
     notes = []
-    parts: Iterable[list[_native.Tally]] = []
+    parts: Iterable[list[Tally]] = []
     if (points := _listed_inputs(activation, reference, domain)) is None:
         ends = interval_ends(domain, "domain")
         swept = activation
         if fmt._core.count(*ends) > MOST_IN_SHORT_ARRAYS:
             swept = _without_short_arrays(activation)
         if left_out := len(activation.members) - len(swept.members):
+            if not skip_short_arrays:
+                raise LimitError(
+                    f"{left_out} member(s) of the band arise only in short arrays, which are too "
+                    f"slow for more than {MOST_IN_SHORT_ARRAYS:,} inputs; give a smaller domain, "
+                    "or pass skip_short_arrays=True to audit long arrays alone"
+                )
             notes.append(f"{left_out} {SHORT_ARRAYS}")
         parts = sweep(partial(_audit_part, swept, reference, ends), fmt, ends, executor)
     elif len(points):
@@ -187,7 +198,7 @@ def audit(
 
 def _audit_part(
     activation: Activation, reference: Activation, domain: Ends, part: Ends
-) -> list[_native.Tally]:
+) -> list[Tally]:
     return _native.audit_ranks(activation._core, reference._core, domain, part)
 
 

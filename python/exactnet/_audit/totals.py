@@ -4,26 +4,28 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from .. import _native
 from .._base.errors import InputError
 from .measurements import Case, Defect, Region, joined
 
 _WORST = 5
+# Of one run of inputs: its regions, its histogram, its worst cases and its defects.
+Tally = tuple[dict[int, Region], list[int], list[Case], dict[str, Defect]]
 
 
-def totals(parts: Iterable[list[_native.Tally]], has_real_values: bool) -> dict[str, Any]:
+def totals(parts: Iterable[list[Tally]], has_real_values: bool) -> dict[str, Any]:
     """Those of an audit's fields that the tallies decide. They come in the order of the inputs."""
     regions, defects, buckets = dict[int, Region](), dict[str, Defect](), Counter[int]()
     by_steps, by_ulps = list[Case](), list[Case]()
     for tallies in parts:
-        for tally in tallies:
-            for key, region in tally.regions.items():
+        cases = {*by_steps, *by_ulps}
+        for own_regions, counts, worst, own_defects in tallies:
+            for key, region in own_regions.items():
                 regions[key] = joined(regions[key], region) if key in regions else region
-            for name, (count, first) in tally.defects.items():
+            for name, (count, first) in own_defects.items():
                 known = defects.get(name, Defect(0, None))
                 defects[name] = Defect(known.count + count, known.first or first)
-            buckets.update(dict(enumerate(tally.histogram)))
-        cases = {*by_steps, *by_ulps, *(case for tally in tallies for case in tally.worst)}
+            buckets.update(dict(enumerate(counts)))
+            cases.update(worst)
         by_steps = _worst(sorted(cases, key=lambda case: (-case.steps, -case.ulps, case.input)))
         by_ulps = _worst(sorted(cases, key=lambda case: (-case.ulps, -case.steps, case.input)))
     if not regions:

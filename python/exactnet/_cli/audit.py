@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if arguments.plot and arguments.save and arguments.plot.resolve() == arguments.save.resolve():
         raise InputError("--plot and --save need a file each")
 
-    found = audit(activation, reference, options.domain(arguments))
+    found = audit(activation, reference, options.domain(arguments), skip_short_arrays=True)
     if arguments.plot:
         found.plot(arguments.plot)
     if arguments.save:

@@ -1,4 +1,4 @@
-"""What several elementwise nodes give when each of them rounds, as a model's do."""
+"""What several elementwise nodes return when each of them rounds, as a model's do."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from .. import _native
 from .._activation.activation import Activation
 from .._arithmetic.format import Format
 from .._base.arrays import Array, Doubles, as_doubles
-from .graph import Node, Unsupported
+from .graph import SIGNS, Node, Unsupported
 
 # A format of up to this many bits has few enough values to try them all.
 MOST_BITS = 16
@@ -63,16 +63,9 @@ def activation(nodes: list[Node], text: str, fmt: Format) -> Activation:
 def _result(node: Node, *operands: Doubles) -> Array:
     fmt = node.format
     match node.kind, operands:
-        case "add", (a, b):
-            return fmt.add(a, b)
-        case "subtract", (a, b):
-            return fmt.add(a, -b)
-        case "multiply", (a, b):
-            return fmt.mul(a, b)
-        case "divide", (a, b):
-            # With twice the precision and two bits more, rounding a quotient again does no harm.
-            with np.errstate(all="ignore"):
-                return fmt.round(_native.with_ieee_arithmetic(lambda: a / b))
+        case kind, (a, b) if kind in SIGNS:
+            a, b = (each.flatten() for each in np.broadcast_arrays(a, b))
+            return fmt._result(_native.operate(kind, a, b, fmt._core))
         case "function", (a, b):
             return fmt.round((np.maximum if node.template.startswith("max") else np.minimum)(a, b))
         case "function", (a,):

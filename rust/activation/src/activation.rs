@@ -169,7 +169,7 @@ impl Activation {
         self.members.iter().map(|member| member.results(inputs, &self.format, progress)).collect()
     }
 
-    /// Holds all that any member returns for any of the `inputs`, whose ends are in the format
+    /// Contains all that any member returns for any of the `inputs`, whose ends are in the format
     /// or infinite.
     #[inline(always)]
     pub fn range(&self, inputs: Bound) -> Bound {

@@ -3,7 +3,7 @@
 //! An [`Activation`] may be a real function that is rounded correctly, whether built in
 //! ([`Function`]) or given as text ([`Formula`]). It may be a table or a record of what some
 //! library returned. Or it may be a *band* of several of these. Besides its result at an input, it
-//! tells its range over an interval, which is what proofs ask for. [`audit`] measures one
+//! returns its range over an interval, which is what proofs ask for. [`audit`] measures one
 //! activation against another.
 //!
 //! ```
@@ -20,17 +20,17 @@
 
 mod activation;
 pub mod audit;
+mod compare;
 mod member;
-mod record;
 mod rounded_function;
 mod sampled;
 mod table;
 mod tolerance;
 
 pub use activation::Activation;
-pub use exactnet_real::{Formula, Function, NamedCall, RealFunction};
+pub use compare::probe_inputs;
+pub use exactnet_real::{Formula, Function, NamedCall, RealFunction, spelled_name};
 pub use member::Member;
-pub use record::probe_inputs;
 pub use rounded_function::RoundedFunction;
 pub use sampled::{Kernel, Samples};
 pub use table::TABLE_WIDTH;

@@ -95,7 +95,7 @@ impl RoundedFunction {
         ends.map(Bound::of).chain(finite).collect()
     }
 
-    /// Whether the function never falls from `a` up to `b`, or never rises, if its shape tells.
+    /// Whether the function never falls from `a` up to `b`, or never rises, if that is known.
     #[inline]
     pub(crate) fn rises(&self, a: f64, b: f64, format: &Format) -> Option<bool> {
         match &self.function {

@@ -53,7 +53,7 @@ const PERTURBATIONS: [(&str, Perturbation); 4] = [
 exactnet_base::spelled!(Perturbation, "perturbation", PERTURBATIONS);
 
 impl Tolerance {
-    /// Holds all that any of the implementations returns for any of the `inputs`.
+    /// Contains all that any of the implementations returns for any of the `inputs`.
     pub fn range(&self, inputs: Bound) -> Bound {
         if !self.at_infinity && inputs.has_numbers() && inputs.magnitude().is_infinite() {
             return Bound::ANYTHING;

@@ -7,34 +7,9 @@ use crate::activation::Activation;
 use crate::arrays::{Array, Vector};
 use crate::job;
 
-/// What an audit keeps of one run of inputs. It holds the package's public `Region`, `Case` and
-/// `Defect`, and can be pickled, because a sweep's parts may run in other processes.
-#[pyclass(frozen, get_all, module = "exactnet._native")]
-pub struct Tally {
-    /// By a key that ascends with the inputs.
-    regions: Py<PyDict>,
-    histogram: Vec<u64>,
-    worst: Vec<Py<PyAny>>,
-    /// By the name that `Audit` has for each.
-    defects: Py<PyDict>,
-}
-
-#[pymethods]
-impl Tally {
-    #[new]
-    fn new(
-        regions: Py<PyDict>,
-        histogram: Vec<u64>,
-        worst: Vec<Py<PyAny>>,
-        defects: Py<PyDict>,
-    ) -> Self {
-        Self { regions, histogram, worst, defects }
-    }
-
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py> + use<'py>> {
-        (&self.regions, &self.histogram, &self.worst, &self.defects).into_pyobject(py)
-    }
-}
+/// What an audit keeps of one run of inputs, in the package's public classes: each `Region` by a key
+/// that ascends with the inputs, the histogram, the worst `Case`s, and each `Defect` by its name.
+type Tally = (Py<PyDict>, Vec<u64>, Vec<Py<PyAny>>, Py<PyDict>);
 
 /// Makes one of the package's public classes, passing each field of `$from` under its own name.
 macro_rules! by_name {
@@ -66,7 +41,7 @@ fn to_python(py: Python, tally: audit::Tally) -> PyResult<Tally> {
         defects.set_item(name, package.call_method1("Defect", (count, first))?)?;
     }
     let worst = tally.worst.into_iter().flatten().map(case).collect::<PyResult<_>>()?;
-    Ok(Tally::new(regions.unbind(), tally.histogram, worst, defects.unbind()))
+    Ok((regions.unbind(), tally.histogram, worst, defects.unbind()))
 }
 
 /// If a member of either activation was only recorded at some inputs, those between the ends.

@@ -36,9 +36,9 @@ mod _native {
 
     #[pymodule_export]
     use super::{
-        activation::Activation,
+        activation::{Activation, operate, spelled_name},
         arrays::Bounds,
-        audit::{Tally, audit_inputs, audit_ranks, auditable_inputs},
+        audit::{audit_inputs, audit_ranks, auditable_inputs},
         distinguish::{Separator, distinguish, separating_step},
         domain::Domain,
         enumeration::Enumeration,

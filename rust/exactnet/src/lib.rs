@@ -87,7 +87,7 @@
 
 pub use exactnet_activation::{
     Activation, Formula, Function, Kernel, Member, NamedCall, Perturbation, RealFunction,
-    Tolerance, audit, probe_inputs,
+    Tolerance, audit, probe_inputs, spelled_name,
 };
 pub use exactnet_base::{ConstructionStage, Error, Progress, Result, Verdict, exceed};
 pub use exactnet_construct::{Layout, MOST_SAMPLED_POINTS, construct};

@@ -1,19 +1,20 @@
 //! Real functions of one variable, and their correct rounding to a format.
+//!
+//! A [`Formula`] defines each function, and is evaluated on intervals that narrow until both ends
+//! round alike. A built-in [`Function`] is a faster way to the results of its formula. Nothing here
+//! calls a maths library.
 
+mod builtin;
 mod formula;
-mod function;
 mod interval;
 mod quick;
-mod real;
 mod real_function;
-mod rounded;
-mod shape;
 #[cfg(test)]
 #[path = "../tests/unit/mod.rs"]
 mod tests;
 mod ulps;
 
-pub use formula::{Formula, NamedCall, Pieces};
-pub use function::Function;
+pub use builtin::Function;
+pub use formula::{Formula, NamedCall, Pieces, spelled_name};
 pub use real_function::RealFunction;
-pub use ulps::{Real, Reals};
+pub use ulps::{RealValue, RealValues};

@@ -21,7 +21,7 @@ use crate::{Formula, Function};
 /// ```
 #[derive(Clone, Debug)]
 pub enum RealFunction {
-    /// It has code of its own, which is quicker than its formula and never fails.
+    /// It is quicker than its formula, and never fails.
     BuiltIn(Function),
     Formula(Arc<Formula>),
 }
@@ -46,7 +46,7 @@ impl FromStr for RealFunction {
     fn from_str(text: &str) -> Result<Self> {
         let word = text.trim().to_ascii_lowercase().replace('-', "_");
         if let Some(name) = Formula::names().find(|&name| name == word) {
-            return Ok(called(name).into());
+            return Ok(Formula::named(name).into());
         }
         let is_word = word.chars().all(|c| c.is_alphanumeric() || c == '_');
         match text.parse::<Formula>() {
@@ -59,10 +59,6 @@ impl FromStr for RealFunction {
     }
 }
 
-fn called(name: &str) -> Formula {
-    format!("{name}(x)").parse().expect("a named function takes x alone")
-}
-
 impl RealFunction {
     /// Every named function, the built-in ones first.
     pub fn all_named() -> Vec<Self> {
@@ -70,13 +66,13 @@ impl RealFunction {
         Function::all()
             .into_iter()
             .map(Self::from)
-            .chain(others.map(|it| called(it).into()))
+            .chain(others.map(|it| Formula::named(it).into()))
             .collect()
     }
 
     pub fn formula(&self) -> Arc<Formula> {
         match self {
-            Self::BuiltIn(function) => called(&function.to_string()).into(),
+            Self::BuiltIn(function) => function.formula().clone(),
             Self::Formula(formula) => formula.clone(),
         }
     }
@@ -99,9 +95,7 @@ impl RealFunction {
     ) -> Result<Vec<f64>> {
         match self {
             Self::BuiltIn(function) => {
-                let mut results = vec![0.0; inputs.len()];
-                function.round_each(inputs, &mut results, format);
-                Ok(results)
+                Ok(function.round_estimates(inputs, function.estimates(inputs, format), format))
             }
             Self::Formula(formula) => Ok(formula.round_each(inputs, format, true, progress)?.0),
         }

@@ -1,7 +1,7 @@
 //! The errors and defects of a short run of results. Each loop here runs on SIMD lanes.
 
 use exactnet_float::{Bound, Format, same};
-use exactnet_real::{Real, Reals};
+use exactnet_real::{RealValue, RealValues};
 
 use super::{Case, Defect};
 
@@ -13,7 +13,7 @@ pub struct Run {
     /// By member, of the activation and of the reference.
     pub results: Vec<Vec<f64>>,
     pub references: Vec<Vec<f64>>,
-    pub reals: Option<Reals>,
+    pub reals: Option<RealValues>,
     /// From the input before: 1 where the real function is known not to fall, −1 where it is known
     /// not to rise, and else 0.
     pub directions: Vec<f64>,
@@ -46,7 +46,7 @@ fn steps(got: f64, expected: f64, format: &Format) -> f64 {
 }
 
 #[inline(always)]
-fn ulps(got: f64, steps: f64, real: Real, format: &Format) -> f64 {
+fn ulps(got: f64, steps: f64, real: RealValue, format: &Format) -> f64 {
     let ulps = real.ulps_to(got, format);
     // The estimate must not contradict the correct rounding, which is certain.
     let is_consistent = if steps == 0.0 { ulps < 0.5 } else { ulps > 0.5 };

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 pub use tally::{Case, Defect, Region, Tally};
 
 use self::measure::Run;
-use crate::record::common_inputs;
+use crate::compare::common_inputs;
 use crate::{Activation, RoundedFunction, Samples};
 
 /// Blocks start at multiples of this rank, so that a kernel sees the same arrays however a sweep
@@ -146,7 +146,7 @@ impl<'a> Auditor<'a> {
     }
 }
 
-/// Fills in what a correctly rounded function gives on a run, its real values and its directions.
+/// Fills in the results of a correctly rounded function on a run, its real values and its directions.
 fn complete(run: &mut Run, source: &RoundedFunction, progress: &Progress) -> Result<()> {
     let (format, count) = (&run.format, run.len());
     // Nothing is needed at the neighbour above, which may lie beyond the domain.

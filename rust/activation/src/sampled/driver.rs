@@ -93,7 +93,7 @@ impl Samples {
         result
     }
 
-    /// What has not been run may give anything, so this holds with or without a driver.
+    /// An input that was not run may have any result, so this is a bound even without a driver.
     pub(crate) fn range(&self, inputs: Bound) -> Bound {
         let missing = |x| {
             self.want(x);
@@ -130,44 +130,5 @@ impl Samples {
             self.known.write().expect(UNPOISONED).extend(inputs.into_iter().map(key).zip(results));
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use exactnet_base::Error;
-    use exactnet_float::Format;
-
-    use super::*;
-    use crate::Kernel;
-
-    fn recorded_at_one(kernel: Option<Kernel>) -> Activation {
-        Activation::of_samples([(1.0, 2.0)], Format::FLOAT32, kernel)
-    }
-
-    fn thrice(activation: &Activation) -> f64 {
-        (0..3).fold(1.0, |x, _| activation.members()[0].apply(x, activation.format()))
-    }
-
-    fn doubling() -> Activation {
-        recorded_at_one(Some(Arc::new(|x| Ok(x.iter().map(|x| 2.0 * x).collect()))))
-    }
-
-    #[test]
-    fn a_driven_job_ends_with_real_results_and_leaves_the_record_alone() {
-        let activation = doubling();
-        assert_eq!(activation.drive(thrice).unwrap(), 8.0);
-        assert_eq!(activation.range(Bound::of(2.0)), Bound::ANYTHING);
-    }
-
-    #[test]
-    fn a_gap_is_an_error_of_its_own() {
-        assert!(matches!(recorded_at_one(None).drive(thrice), Err(Error::Unrecorded { .. })));
-    }
-
-    #[test]
-    #[should_panic = "outside Activation::drive"]
-    fn a_copy_that_outlives_its_driver_makes_up_no_result() {
-        thrice(&doubling().drive(Activation::clone).unwrap());
     }
 }

@@ -128,10 +128,13 @@ impl Graph {
         self.quick_values(x).pop().expect("a graph has a node")
     }
 
-    pub fn precisely(&self, x: f64, precision: u64) -> Interval<Ratio> {
+    pub fn precise_values(&self, x: f64, precision: u64) -> Vec<Interval<Ratio>> {
         let x = Interval::exactly(Ratio::of(x).with_precision(precision));
-        let mut values = self.values(x, |index| self.number_at(index, precision));
-        values.pop().expect("a graph has a node")
+        self.values(x, |index| self.number_at(index, precision))
+    }
+
+    pub fn precisely(&self, x: f64, precision: u64) -> Interval<Ratio> {
+        self.precise_values(x, precision).pop().expect("a graph has a node")
     }
 
     pub fn number_at(&self, index: usize, precision: u64) -> Interval<Ratio> {
@@ -139,11 +142,11 @@ impl Graph {
     }
 
     /// [`Self::quickly`] at each input. The result at one that is not finite means nothing.
-    pub fn quickly_each(&self, inputs: &[f64]) -> Enclosures {
+    pub fn quickly_each(&self, inputs: &[f64]) -> Intervals {
         let blank =
             Block { low: [0.0; LANES], high: [0.0; LANES], defined: [Defined::Everywhere; LANES] };
         let mut blocks = vec![blank; self.nodes.len()];
-        let mut results = Enclosures::with_capacity(inputs.len());
+        let mut results = Intervals::with_capacity(inputs.len());
         for (block, &node) in blocks.iter_mut().zip(&self.nodes) {
             let constant = match node {
                 Node::Number(index) => self.numbers[index].1,
@@ -173,13 +176,13 @@ impl Graph {
 }
 
 /// Many intervals, laid out for SIMD.
-pub struct Enclosures {
+pub struct Intervals {
     low: Vec<f64>,
     high: Vec<f64>,
     defined: Vec<Defined>,
 }
 
-impl Enclosures {
+impl Intervals {
     fn with_capacity(count: usize) -> Self {
         let ends = || Vec::with_capacity(count);
         Self { low: ends(), high: ends(), defined: Vec::with_capacity(count) }

@@ -5,9 +5,7 @@
 
 use super::evaluate::step_once;
 use super::graph::{Graph, Node};
-use crate::interval::{Elementary, Interval};
-
-type Quick = Interval<f64>;
+use crate::interval::{Elementary, Quick};
 
 /// A higher power is multiplied out.
 const HIGHEST_POWER: i32 = 16;
@@ -27,7 +25,7 @@ impl Factored {
 }
 
 impl Graph {
-    /// Holds the values on `x`, which lies on one side of zero.
+    /// Contains the values on `x`, which lies on one side of zero.
     pub fn factored_enclosure(&self, x: Quick) -> Quick {
         let (size, mut values) = (x.abs(), self.quick_values(x));
         let mut forms: Vec<Factored> = Vec::with_capacity(values.len());

@@ -24,7 +24,7 @@ pub enum Node {
 }
 
 impl Node {
-    fn operands(&mut self) -> Vec<&mut usize> {
+    pub fn operands(&mut self) -> Vec<&mut usize> {
         use Node::*;
         match self {
             Input | Pi | Number(_) => Vec::new(),

@@ -1,14 +1,11 @@
 //! The limits of a formula at the infinities, from how fast each of its parts grows or vanishes.
 //!
-//! Below, `t` is `|x|`. `None` always means that nothing was derived.
+//! Below, `t` is `|x|`. An *order* is an exponent of `t`. `None` always means that nothing was derived.
 
 use exactnet_float::power_of_two;
 
 use super::graph::{Graph, Node};
-use crate::interval::{Elementary, End, Interval, Ratio};
-
-type Real = Interval<Ratio>;
-type Order = Interval<f64>;
+use crate::interval::{Elementary, End, Precise, Quick, Ratio};
 
 /// Stands for "faster than any power", and its inverse for "slower than any power".
 const RAPID: f64 = power_of_two(200);
@@ -20,13 +17,13 @@ const RAPID: f64 = power_of_two(200);
 /// sign in the end, and outgrows the power at the lower end.
 #[derive(Clone)]
 struct Term {
-    scale: Real,
-    order: Order,
+    scale: Precise,
+    order: Quick,
 }
 
 impl Term {
     fn like(sign: f64, orders: [f64; 2]) -> Self {
-        Self { scale: Real::of(sign), order: Order::between(orders) }
+        Self { scale: Precise::of(sign), order: Quick::between(orders) }
     }
 
     fn sign(&self) -> Option<f64> {
@@ -52,7 +49,7 @@ impl Term {
             _ if self.order.is_at_most(&other.order) => other,
             _ => {
                 let sign = self.sign().filter(|_| self.sign() == other.sign()).unwrap_or(0.0);
-                Self { scale: Real::of(sign), order: self.order.max(&other.order) }
+                Self { scale: Precise::of(sign), order: self.order.max(&other.order) }
             }
         }
     }
@@ -65,13 +62,13 @@ impl Term {
 /// A function for large `t`: a constant, plus a term unless the function ends up constant.
 #[derive(Clone)]
 struct Tail {
-    constant: Real,
+    constant: Precise,
     rest: Option<Term>,
 }
 
 impl Tail {
     /// A term that converges is moved into the constant.
-    fn new(constant: Real, terms: impl IntoIterator<Item = Term>) -> Self {
+    fn new(constant: Precise, terms: impl IntoIterator<Item = Term>) -> Self {
         match terms.into_iter().reduce(Term::plus) {
             Some(Term { scale, order }) if order.is_zero() => {
                 Self { constant: constant.plus(&scale), rest: Some(Term::like(0.0, [0.0; 2])) }
@@ -81,12 +78,12 @@ impl Tail {
     }
 
     fn of(constant: f64, term: Term) -> Self {
-        Self::new(Real::of(constant), [term])
+        Self::new(Precise::of(constant), [term])
     }
 
     fn constant_term(&self) -> Option<Term> {
         let scale = self.constant.clone();
-        (!scale.is_zero()).then(|| Term { scale, order: Order::of(0.0) })
+        (!scale.is_zero()).then(|| Term { scale, order: Quick::of(0.0) })
     }
 
     /// The whole function as one term, unless it ends up as exactly zero.
@@ -110,7 +107,7 @@ impl Tail {
         // Beside a growing factor, the rest of the other one would only blur the order.
         if !(self.converges() && other.converges()) {
             let product = self.leading().zip(other.leading()).map(|(a, b)| a.times(&b));
-            return Self::new(Real::of(0.0), product);
+            return Self::new(Precise::of(0.0), product);
         }
         let (own, theirs) = (self.rest.clone(), other.rest.clone());
         let pairs = [
@@ -123,7 +120,7 @@ impl Tail {
     }
 
     fn scaled(&self, factor: f64) -> Self {
-        self.times(&Self::new(Real::of(factor), None))
+        self.times(&Self::new(Precise::of(factor), None))
     }
 
     fn is_less_than(&self, other: &Self) -> Option<bool> {
@@ -131,7 +128,7 @@ impl Tail {
     }
 
     /// A smooth function of this one, given its value and its slope at this one's limit.
-    fn to_first_order(&self, value: Real, slope: Real) -> Option<Self> {
+    fn to_first_order(&self, value: Precise, slope: Precise) -> Option<Self> {
         let is_smooth = self.rest.is_none() || slope.is_defined();
         let rest =
             self.rest.iter().map(|it| Term { scale: it.scale.times(&slope), order: it.order });
@@ -139,7 +136,7 @@ impl Tail {
     }
 
     fn inverse(&self) -> Option<Self> {
-        let (one, term) = (Real::of(1.0), self.leading().filter(|term| term.sign().is_some())?);
+        let (one, term) = (Precise::of(1.0), self.leading().filter(|term| term.sign().is_some())?);
         let value = one.over(&self.constant);
         let inverse = Term { scale: one.over(&term.scale), order: term.order.negated() };
         let slope = value.squared().negated();
@@ -153,7 +150,7 @@ impl Tail {
         if let Some(smooth) = self.to_first_order(value, slope) {
             return Some(smooth);
         }
-        let (term, one) = (self.leading()?, Self::new(Real::of(1.0), None));
+        let (term, one) = (self.leading()?, Self::new(Precise::of(1.0), None));
         // The argument of an exponential must outgrow `log t` for that to outgrow every power.
         let rate = if term.order.low > 0.0 { RAPID } else { 0.0 };
         let decay = |sign| Term::like(sign, [f64::NEG_INFINITY, -rate]);
@@ -166,7 +163,7 @@ impl Tail {
                 Self::of(0.0, order.is_positive().then(|| Term::like(sign, [0.0, most]))?)
             }
             (Sqrt, _) if term.scale.is_positive() => {
-                let order = term.order.times(&Order::of(0.5));
+                let order = term.order.times(&Quick::of(0.5));
                 Self::of(0.0, Term { scale: term.scale.apply(Sqrt), order })
             }
             (Sin | Cos, _) => Self::of(0.0, Term::like(0.0, [0.0, 1.0 / RAPID])),
@@ -184,9 +181,9 @@ impl Tail {
 }
 
 impl Graph {
-    /// An interval that holds the limit as `x` goes to the infinity of this sign. An infinite limit
+    /// An interval that contains the limit as `x` goes to the infinity of this sign. An infinite limit
     /// is both of its ends. A limit of zero comes with the side from which it is approached.
-    pub fn limit(&self, sign: f64, precision: u64) -> Option<(Real, Option<f64>)> {
+    pub fn limit(&self, sign: f64, precision: u64) -> Option<(Precise, Option<f64>)> {
         let mut tails: Vec<Option<Tail>> = Vec::new();
         for &node in &self.nodes {
             tails.push(self.tail(node, &tails, sign, precision));
@@ -194,7 +191,7 @@ impl Graph {
         let tail = tails.pop()??;
         let limit = match tail.converges() {
             true => tail.constant.clone(),
-            false => Real::of(tail.rest.as_ref()?.diverges()? * f64::INFINITY),
+            false => Precise::of(tail.rest.as_ref()?.diverges()? * f64::INFINITY),
         };
         Some((limit, tail.sign()))
     }
@@ -204,10 +201,10 @@ impl Graph {
         let exact = |x| Ratio::of(x).with_precision(precision);
         Some(match node {
             Node::Input => {
-                let term = Term { scale: Real::exactly(exact(sign)), order: Order::of(1.0) };
-                Tail::new(Real::exactly(exact(0.0)), [term])
+                let term = Term { scale: Precise::exactly(exact(sign)), order: Quick::of(1.0) };
+                Tail::new(Precise::exactly(exact(0.0)), [term])
             }
-            Node::Pi => Tail::new(Real::between(exact(0.0).pi()), None),
+            Node::Pi => Tail::new(Precise::between(exact(0.0).pi()), None),
             Node::Number(index) => Tail::new(self.number_at(index, precision), None),
             Node::Negate(a) => of(a)?.scaled(-1.0),
             Node::Abs(a) => of(a)?.scaled(of(a)?.sign()?),
@@ -230,7 +227,7 @@ impl Graph {
 impl Tail {
     /// Constants that the rules above introduce have a low precision, which must not spread.
     fn with_precision(self, precision: u64) -> Self {
-        let zero = Real::exactly(Ratio::of(0.0).with_precision(precision));
+        let zero = Precise::exactly(Ratio::of(0.0).with_precision(precision));
         Self { constant: self.constant.plus(&zero), ..self }
     }
 }

@@ -3,6 +3,7 @@
 //! The text is read into a tree ([`syntax`]) and translated into a [`graph`] of operations, which is
 //! evaluated on intervals. `docs/formulas.md` describes the language.
 
+mod balls;
 mod evaluate;
 mod factored;
 mod graph;
@@ -11,6 +12,7 @@ mod names;
 mod pieces;
 mod round;
 mod slope;
+mod spelling;
 mod syntax;
 #[cfg(test)]
 #[path = "../../tests/unit/formulas.rs"]
@@ -19,18 +21,20 @@ mod translate;
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
+use std::sync::OnceLock;
 
 use exactnet_base::{Error, Result};
 use exactnet_float::{Format, Rounding};
 
-pub(crate) use self::evaluate::Enclosures;
+pub(crate) use self::evaluate::Intervals;
 use self::graph::Graph;
 use self::names::{DEFINITIONS, definition};
 pub use self::pieces::Pieces;
 pub(crate) use self::round::{MOST_PRECISION, ample_precision, precisions};
+pub use self::spelling::spelled_name;
 use self::syntax::{Kind, Syntax};
 use self::translate::Translator;
-use crate::interval::{Interval, Ratio};
+use crate::interval::{Ball, Interval, Ratio};
 
 /// A real function of `x`, read from text in Python's syntax. `docs/formulas.md` describes the
 /// language.
@@ -51,6 +55,8 @@ pub struct Formula {
     text: String,
     graph: Graph,
     call: Option<NamedCall>,
+    /// By node, for [`Self::ball`].
+    constants: OnceLock<Vec<Option<Ball>>>,
 }
 
 /// A formula that only applies a named function to `x`, with numbers for its parameters.
@@ -84,7 +90,8 @@ impl FromStr for Formula {
     fn from_str(text: &str) -> Result<Self> {
         let tree = syntax::read(text)?;
         let (graph, call) = (Translator::graph(text, &tree)?, NamedCall::of(text, &tree));
-        Ok(Self { text: Vec::from_iter(text.split_whitespace()).join(" "), graph, call })
+        let text = Vec::from_iter(text.split_whitespace()).join(" ");
+        Ok(Self { text, graph, call, constants: OnceLock::new() })
     }
 }
 
@@ -92,6 +99,11 @@ impl Formula {
     /// Every name that a formula can call with `x` alone.
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
         DEFINITIONS.iter().map(|definition| definition.name)
+    }
+
+    /// The named function with its default parameters.
+    pub(crate) fn named(name: &str) -> Self {
+        format!("{name}(x)").parse().expect("a named function takes x alone")
     }
 
     pub fn text(&self) -> &str {

@@ -1,4 +1,4 @@
-//! The named functions, as formulas.
+//! The definitions of the named functions.
 
 use std::sync::LazyLock;
 
@@ -41,7 +41,7 @@ const TABLE: [(&str, &str); 35] = [
     ("hardsigmoid(x)", "relu6(x + 3) / 6"),
     ("hardswish(x)", "x * relu6(x + 3) / 6"),
     ("quick_gelu(x)", "x * sigmoid(1.702 * x)"),
-    // By themselves, these are a `Function`. The lines serve for when a formula calls them.
+    // A `Function` is a faster way to each of the rest.
     ("identity(x)", "x"),
     ("relu(x)", "max(x, 0)"),
     ("sigmoid(x)", "1 / (1 + exp(-x))"),

@@ -61,7 +61,7 @@ impl Pieces {
         self.pieces.partition_point(|piece| piece.ranks[1] < rank)
     }
 
-    /// Holds every result for inputs from `low` to `high`.
+    /// Contains every result for inputs from `low` to `high`.
     pub fn range(&self, formula: &Formula, low: f64, high: f64) -> Bound {
         let (format, top) = (&self.format, self.format.greatest_rank());
         let (first, last) = (format.rank(low).max(-top), format.rank(high).min(top));
@@ -90,7 +90,7 @@ impl Pieces {
         }
     }
 
-    /// Whether the formula never falls from `a` up to `b`, or never rises, if a piece tells.
+    /// Whether the formula never falls from `a` up to `b`, or never rises, if that is known.
     pub fn rises(&self, a: f64, b: f64) -> Option<bool> {
         let piece = &self.pieces[self.holding(self.format.rank(a))];
         piece.rises.filter(|_| self.format.rank(b) <= piece.ranks[1])

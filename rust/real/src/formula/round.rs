@@ -4,11 +4,10 @@ use exactnet_base::{Error, Progress, Result, reject};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Format, Rounding, exponent_of, print, same};
 
-use super::evaluate::Enclosures;
+use super::evaluate::Intervals;
 use super::{Formula, names};
-use crate::interval::{Defined, End, Interval, Ratio};
+use crate::interval::{BALL_PRECISION, Defined, End, Interval, Ratio};
 use crate::quick;
-use crate::real::BALL_PRECISION;
 
 /// The greatest precision, in bits. It is enough for a term in `x³` to decide a tie at the least
 /// float64.
@@ -59,7 +58,7 @@ impl Interval<f64> {
 /// Fills in the results, and marks the doubtful ones with 1. Returns whether there are any.
 #[inline(always)]
 fn decide_each(
-    (inputs, enclosures): (&[f64], &Enclosures),
+    (inputs, enclosures): (&[f64], &Intervals),
     (results, doubts): (&mut [f64], &mut [u64]),
     format: Format,
     round: impl Fn(f64) -> f64 + Copy,
@@ -133,7 +132,7 @@ impl Formula {
         format: &Format,
         needs_signs: bool,
         progress: &Progress,
-    ) -> Result<(Vec<f64>, Enclosures)> {
+    ) -> Result<(Vec<f64>, Intervals)> {
         let (enclosures, mut results) = (self.graph.quickly_each(inputs), vec![0.0; inputs.len()]);
         let mut doubts = vec![0u64; inputs.len()];
         let any_doubt = Backend::current().vectorise(

@@ -5,15 +5,13 @@ use exactnet_float::Bound;
 use super::Formula;
 use super::graph::{Graph, Node};
 use super::round::MOST_PRECISION;
-use crate::interval::Interval;
-
-type Quick = Interval<f64>;
+use crate::interval::{Interval, Quick};
 
 /// What is known of a function on an interval of real numbers.
 #[derive(Clone, Copy, Debug)]
 pub struct Behaviour {
     pub values: Quick,
-    /// Holds the slope of every chord. At a kink it takes in both sides, and at what may be a jump
+    /// Contains the slope of every chord. At a kink it takes in both sides, and at what may be a jump
     /// it is the whole line.
     pub slopes: Quick,
 }

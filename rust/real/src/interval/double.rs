@@ -1,4 +1,4 @@
-//! Ends that are `f64`. What an operation lost is computed exactly, and tells which way it rounded.
+//! Ends that are `f64`. What an operation lost is computed exactly, and shows which way it rounded.
 //!
 //! `exactnet_float::bracket_product` gives the tightest bracket through integers. These give up
 //! tightness among the tiniest numbers in order to run on SIMD lanes.

@@ -138,7 +138,7 @@ impl<E: End> Interval<E> {
         if self.is_exact() {
             return [false; 2];
         }
-        // An interval that is shorter than π holds at most one turning point, and the wave has that
+        // An interval that is shorter than π has at most one turning point, and the wave has that
         // point's sign at the nearer end.
         let [_, width] = self.high.sum(&-self.low.clone());
         if width > E::of(3.0) {

@@ -6,16 +6,30 @@
 //!
 //! The rules are written once, for ends that are `f64` and for ends that are [`Ratio`]s. They are
 //! inlined and have no loops, so that the compiler can run the first kind on SIMD lanes.
+//!
+//! Summing a [`series`] on fractions would be many times slower than it need be, since its terms are
+//! never exact, huge or undefined. It runs on a [`Ball`], or on a [`Dyadic`] where that is too short.
 
+mod ball;
+mod constants;
 mod double;
+mod dyadic;
 mod elementary;
 mod precise;
 mod ratio;
+pub mod series;
 
 use std::ops::Neg;
 
+pub use ball::{BALL_PRECISION, Ball};
+pub use constants::Constant;
+pub use dyadic::Dyadic;
 pub use elementary::Elementary;
 pub use ratio::Ratio;
+pub use series::Enclosure;
+
+pub type Quick = Interval<f64>;
+pub type Precise = Interval<Ratio>;
 
 /// An end of an interval. It may be infinite.
 ///
@@ -131,7 +145,7 @@ impl<E: End> Interval<E> {
 
     /// `bracket` at each end. An exact number needs it only once.
     #[inline(always)]
-    fn at_ends(&self, bracket: impl Fn(&E) -> [E; 2]) -> [[E; 2]; 2] {
+    fn at_ends<T: Clone>(&self, bracket: impl Fn(&E) -> T) -> [T; 2] {
         let at_low = bracket(&self.low);
         let at_high = if self.is_exact() { at_low.clone() } else { bracket(&self.high) };
         [at_low, at_high]
@@ -216,7 +230,7 @@ impl<E: End> Interval<E> {
         }
     }
 
-    /// Holds the members of both.
+    /// Contains the members of both.
     #[inline(always)]
     pub fn hull(&self, other: &Self) -> Self {
         let low = lesser(self.low.clone(), other.low.clone());

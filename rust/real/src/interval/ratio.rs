@@ -8,8 +8,7 @@ use num_bigint::{BigInt, BigUint};
 use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 
-use super::{Elementary, End, Interval, precise};
-use crate::real::Wide;
+use super::{Dyadic, Elementary, End, Interval, precise};
 
 /// `numerator / denominator · 2^exponent`, or an infinity if the denominator is zero.
 ///
@@ -51,9 +50,9 @@ impl Ratio {
         &self.exponent + (self.numerator.bits() as i64 - self.denominator.bits() as i64)
     }
 
-    /// Only for numbers of moderate [`Self::size`], since `Wide` aligns the terms of a sum in full.
-    pub fn to_wide(&self, precision: u64) -> Wide {
-        let integer = |n: &BigInt| Wide::integer(n.clone(), precision);
+    /// Only for numbers of moderate [`Self::size`], since `Dyadic` aligns the terms of a sum in full.
+    pub fn to_dyadic(&self, precision: u64) -> Dyadic {
+        let integer = |n: &BigInt| Dyadic::integer(n.clone(), precision);
         let fraction = match self.denominator.is_one() {
             true => integer(&self.numerator),
             false => integer(&self.numerator) / integer(&self.denominator),
@@ -149,9 +148,9 @@ impl Ratio {
 }
 
 impl Interval<Ratio> {
-    /// The ends of `Wide` may be reached, so these lie a little further out.
-    pub fn around(wide: Wide, precision: u64) -> Self {
-        let (low, high, exponent) = wide.into_parts();
+    /// The ends of `Dyadic` may be reached, so these lie a little further out.
+    pub fn around(dyadic: Dyadic, precision: u64) -> Self {
+        let (low, high, exponent) = dyadic.into_parts();
         let ends = [(low << 8) - 1, (high << 8) + 1];
         Self::between(
             ends.map(|end| Ratio::new(end, One::one(), exponent - 8).with_precision(precision)),

@@ -5,7 +5,7 @@ use std::f64::consts::LOG2_E;
 use exactnet_float::power_of_two;
 
 use super::polynomial::{inverse_factorials, polynomial};
-use super::{EXPONENTIAL_END, within};
+use super::within;
 
 /// `2ᵏ` and `q`, with `eˣ = 2ᵏ(1 + q)`, for `|x|` up to 700.
 ///
@@ -38,16 +38,6 @@ pub fn exp_minus_one_within(x: f64, end: f64) -> f64 {
     power * q + (power - 1.0)
 }
 
-#[inline(always)]
-pub fn exp(x: f64) -> f64 {
-    exp_within(x, EXPONENTIAL_END)
-}
-
-#[inline(always)]
-pub fn exp_minus_one(x: f64) -> f64 {
-    exp_minus_one_within(x, EXPONENTIAL_END)
-}
-
 /// `x − tanh x`, within `240u`. From 1 on, the subtraction magnifies the error of tanh at most
 /// 3.2-fold. Below 1 it is `(x·cosh x − sinh x) / cosh x`, by two series of positive terms.
 #[inline(always)]
@@ -65,23 +55,9 @@ pub fn tanhshrink(x: f64) -> f64 {
     if square < 1.0 { x * square * polynomial(square, &NUMERATOR) / cosh } else { x - tanh(x) }
 }
 
-// The rest add and divide positive numbers, which keeps them within `200u`.
-
-#[inline(always)]
-pub fn sigmoid(x: f64) -> f64 {
-    1.0 / (1.0 + exp(-x))
-}
-
 /// Within `73u`, since the quotient does not magnify the error of `m`.
 #[inline(always)]
 pub fn tanh(x: f64) -> f64 {
-    let m = exp_minus_one(2.0 * x.abs());
+    let m = exp_minus_one_within(2.0 * x.abs(), 200.0);
     (m / (m + 2.0)).copysign(x)
-}
-
-#[inline(always)]
-pub fn tanh_of_softplus(x: f64) -> f64 {
-    let t = exp(x);
-    let n = t * (t + 2.0);
-    n / (n + 2.0)
 }

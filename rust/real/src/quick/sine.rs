@@ -4,11 +4,15 @@ use std::sync::LazyLock;
 use exactnet_float::{decompose, power_of_two};
 
 use super::polynomial::{inverse_factorials, polynomial};
-use crate::real::tables;
+use crate::interval::{Constant, Dyadic, Enclosure};
 
 /// Inputs from 1/2 up are integers times `2^FINEST` or more.
 const FINEST: i32 = -53;
-pub static TURNS: LazyLock<Vec<u128>> = LazyLock::new(|| tables::turns_of_powers(FINEST..=127));
+/// For each exponent, the fraction of `2^exponent / 2π` in units of `2⁻¹²⁸`, to within two.
+pub static TURNS: LazyLock<Vec<u128>> = LazyLock::new(|| {
+    let turn = Dyadic::of(1.0, 512) / Constant::HalfPi.at(512).times(4.0);
+    (FINEST..=127).map(|exponent| turn.low_bits(128 + i64::from(exponent))).collect()
+});
 
 /// `sin(x + shift·π/2)`, within `60u`: the reduction is within `5u`, the series leave under `15u`
 /// and Horner's rule adds under `40u`.

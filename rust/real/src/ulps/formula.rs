@@ -3,28 +3,25 @@
 use exactnet_float::simd::Backend;
 use exactnet_float::{Format, Rounding, power_of_two};
 
-use super::{Real, Reals, binade, last_place};
+use super::{ACCURACY, RealValue, RealValues, binade, last_place};
 use crate::Formula;
-use crate::formula::{Enclosures, MOST_PRECISION, ample_precision, precisions};
+use crate::formula::{Intervals, MOST_PRECISION, ample_precision, precisions};
 use crate::interval::{Defined, Interval};
 
 /// A real value that exceeds a format's greatest by this factor is taken as infinite.
 const VAST: f64 = power_of_two(700);
 
-/// How close a slowly computed value must be, in last places.
-const ACCURACY: f64 = power_of_two(-18);
-
 impl Formula {
     /// The real value at each finite input, from its quick enclosure wherever that is narrow enough.
-    /// `is_missed` tells whether some result at that index differs from the `expected` one.
+    /// `is_missed` returns whether some result at that index differs from the `expected` one.
     pub(super) fn real_values(
         &self,
         inputs: &[f64],
-        enclosures: &Enclosures,
+        enclosures: &Intervals,
         expected: &[f64],
         format: &Format,
         is_missed: impl Fn(usize) -> bool,
-    ) -> Reals {
+    ) -> RealValues {
         let mut near = vec![0.0; inputs.len()];
         Backend::current().vectorise(
             #[inline(always)]
@@ -36,22 +33,24 @@ impl Formula {
                 }
             },
         );
-        Reals::of(near).fill_gaps(inputs, |index| {
+        RealValues::of(near).fill_gaps(inputs, |index| {
             let enclosure = enclosures.at(index);
             match estimate(enclosure, format).0 {
                 // At a pole, that is an infinity.
-                _ if enclosure.defined == Defined::Nowhere => Real::of(expected[index]),
+                _ if enclosure.defined == Defined::Nowhere => RealValue::of(expected[index]),
                 // Across a power of two, the size of a last place is in doubt. That matters only to
                 // a result other than this power.
-                middle if !middle.is_nan() && !is_missed(index) => Real::of(middle),
-                _ => self.real_value(inputs[index], format).unwrap_or(Real::of(expected[index])),
+                middle if !middle.is_nan() && !is_missed(index) => RealValue::of(middle),
+                _ => {
+                    self.real_value(inputs[index], format).unwrap_or(RealValue::of(expected[index]))
+                }
             }
         })
     }
 
     /// The real value at `x`, or `None` where the formula is undefined.
     #[cold]
-    fn real_value(&self, x: f64, format: &Format) -> Option<Real> {
+    pub(super) fn real_value(&self, x: f64, format: &Format) -> Option<RealValue> {
         let mut real = None;
         for precision in precisions(MOST_PRECISION) {
             let value = self.precisely(x, precision);
@@ -62,16 +61,16 @@ impl Formula {
                 Defined::Everywhere
                     if value.high.round(&Format::FLOAT64, Rounding::NearestEven) == near =>
                 {
-                    return Some(Real::of(near));
+                    return Some(RealValue::of(near));
                 }
                 _ => continue,
             }
             let place = last_place(near.abs(), &Format::FLOAT64);
             let rest = value.minus(&Interval::of(near)).over(&Interval::of(place)).to_doubles();
-            // The sign of the rest tells the side of a power of two, however small the rest is.
+            // The sign of the rest shows the side of a power of two, however small the rest is.
             let [low, high] = rest.inner_ends(&Format::FLOAT32);
             let has_side = (low < 0.0) == (high < 0.0);
-            real = Some(Real { near, rest: if has_side { low } else { 0.0 } });
+            real = Some(RealValue { near, rest: if has_side { low } else { 0.0 } });
             // Below the normal range, the last place does not depend on the side.
             let is_settled = if near.abs() < format.least_normal() / 2.0 {
                 let ends = value.to_doubles();

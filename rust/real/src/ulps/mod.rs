@@ -6,44 +6,49 @@ use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Format, Overflow, power_of_two};
 
-use crate::real::formulas::enclose;
-use crate::real::{Enclosure, Wide};
-use crate::{Function, RealFunction, quick};
+use crate::interval::Enclosure;
+use crate::{Function, RealFunction};
+
+/// How close a slowly computed value must be, in last places.
+const ACCURACY: f64 = power_of_two(-18);
 
 /// A real number, to within `2⁻¹⁷` last places of some format.
 #[derive(Clone, Copy)]
-pub struct Real {
+pub struct RealValue {
     pub near: f64,
     /// What it exceeds `near` by, in last places of `near` as an `f64`, so that it cannot underflow.
     pub rest: f64,
 }
 
-/// Many [`Real`]s, laid out for SIMD.
-pub struct Reals {
+/// Many [`RealValue`]s, laid out for SIMD.
+pub struct RealValues {
     near: Vec<f64>,
     rest: Vec<f64>,
 }
 
-impl Reals {
+impl RealValues {
     pub fn of(near: Vec<f64>) -> Self {
         Self { rest: vec![0.0; near.len()], near }
     }
 
-    pub fn at(&self, index: usize) -> Real {
-        Real { near: self.near[index], rest: self.rest[index] }
+    pub fn at(&self, index: usize) -> RealValue {
+        RealValue { near: self.near[index], rest: self.rest[index] }
     }
 
     #[inline(always)]
-    pub fn starting_at(&self, index: usize) -> impl Iterator<Item = Real> {
-        self.near[index..].iter().zip(&self.rest[index..]).map(|(&near, &rest)| Real { near, rest })
+    pub fn starting_at(&self, index: usize) -> impl Iterator<Item = RealValue> {
+        self.near[index..]
+            .iter()
+            .zip(&self.rest[index..])
+            .map(|(&near, &rest)| RealValue { near, rest })
     }
 
     /// Computes again, `slowly`, each value that is NaN although its input is not.
-    pub fn fill_gaps(mut self, inputs: &[f64], slowly: impl Fn(usize) -> Real) -> Self {
+    pub fn fill_gaps(mut self, inputs: &[f64], slowly: impl Fn(usize) -> RealValue) -> Self {
         if self.near.iter().map(|near| u64::from(near.is_nan())).sum::<u64>() > 0 {
             for (index, (near, rest)) in self.near.iter_mut().zip(&mut self.rest).enumerate() {
                 if near.is_nan() && !inputs[index].is_nan() {
-                    Real { near: *near, rest: *rest } = slowly(index);
+                    RealValue { near: *near, rest: *rest } = slowly(index);
                 }
             }
         }
@@ -65,7 +70,7 @@ pub fn last_place(size: f64, format: &Format) -> f64 {
     binade(size, format) * power_of_two(-(format.fraction_bits() as i32))
 }
 
-impl Real {
+impl RealValue {
     #[inline(always)]
     pub fn of(near: f64) -> Self {
         Self { near, rest: 0.0 }
@@ -101,7 +106,7 @@ impl RealFunction {
         format: &Format,
         measured: &[Vec<f64>],
         progress: &Progress,
-    ) -> Result<(Vec<f64>, Reals)> {
+    ) -> Result<(Vec<f64>, RealValues)> {
         match self {
             Self::Formula(formula) => {
                 let (expected, enclosures) = formula.round_each(inputs, format, false, progress)?;
@@ -116,11 +121,9 @@ impl RealFunction {
 
 impl Function {
     /// The correctly rounded result and the real value at each finite input, from one estimate.
-    pub(super) fn results_and_reals(self, inputs: &[f64], format: &Format) -> (Vec<f64>, Reals) {
-        let mut reals = Reals::of(quick::estimates(self, inputs, format));
-        let mut results = reals.near.clone();
-        quick::round_estimates(inputs, &mut results, format);
-        self.round_undecided(inputs, &mut results, format);
+    fn results_and_reals(self, inputs: &[f64], format: &Format) -> (Vec<f64>, RealValues) {
+        let mut reals = RealValues::of(self.estimates(inputs, format));
+        let results = self.round_estimates(inputs, reals.near.clone(), format);
         let short = self.falls_short_outside();
         Backend::current().vectorise(
             #[inline(always)]
@@ -128,8 +131,8 @@ impl Function {
                 let own = *format;
                 for ((near, rest), &x) in reals.near.iter_mut().zip(&mut reals.rest).zip(inputs) {
                     // The estimate of cosh stops growing where it has long since overflowed.
-                    let estimate = Real::of(if near.abs() < 1e80 { *near } else { f64::NAN });
-                    Real { near: *near, rest: *rest } = estimate.on_its_side(x, short, &own);
+                    let estimate = RealValue::of(if near.abs() < 1e80 { *near } else { f64::NAN });
+                    RealValue { near: *near, rest: *rest } = estimate.on_its_side(x, short, &own);
                 }
             },
         );
@@ -138,18 +141,23 @@ impl Function {
         (results, reals.fill_gaps(inputs, slowly))
     }
 
-    fn real_value(self, x: f64, format: &Format) -> Real {
+    fn real_value(self, x: f64, format: &Format) -> RealValue {
         // Beyond its cutoff a function is within far less than a last place of its result.
         let x = if self == Self::Selu { x.max(-self.cutoff()) } else { x };
         let is_open = x.abs() < self.cutoff()
             || matches!(self, Self::Selu | Self::Sin | Self::Cos | Self::OnePlusSquare);
         let near = self.round(x, &Format::FLOAT64);
         if format.fraction_bits() <= 35 || x == 0.0 || !is_open || !near.is_finite() {
-            return Real::of(near);
+            return RealValue::of(near);
         }
-        let rest = enclose(self, x, Wide::of(x, 128)).plus(-near);
         let place = last_place(near.abs(), &Format::FLOAT64);
-        Real { near, rest: rest.over(place).round_ends(&Format::FLOAT64).0 }
+        match self.formula().ball(x).map(|ball| ball.plus(-near).round_ends(&Format::FLOAT64)) {
+            Some((low, high)) if high - low <= ACCURACY * place => {
+                let has_side = low > 0.0 || high < 0.0;
+                RealValue { near, rest: if has_side { low.midpoint(high) / place } else { 0.0 } }
+            }
+            _ => self.formula().real_value(x, format).expect("a built-in is defined everywhere"),
+        }
     }
 
     /// Where the function comes very close to a power of two, it is the lesser in magnitude, except
@@ -164,7 +172,7 @@ impl Function {
     }
 }
 
-impl Real {
+impl RealValue {
     /// Near zero and far from it, a function may come closer to a power of two than an estimate
     /// shows. The side decides the size of a last place, and follows from the function's shape.
     #[inline(always)]

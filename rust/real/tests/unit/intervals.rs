@@ -3,8 +3,7 @@
 use exactnet_base::Random;
 use exactnet_float::{Format, Rounding};
 
-use crate::interval::{Defined, Elementary, End, Interval, Ratio};
-use crate::real::Wide;
+use crate::interval::{Defined, Dyadic, Elementary, End, Interval, Ratio};
 
 /// Enough for a sum of any two `f64` to be exact.
 const EXACT: u64 = 4096;
@@ -122,6 +121,6 @@ fn a_function_holds_its_value_for_any_member() {
 
 #[test]
 fn the_open_interval_around_an_enclosure_has_its_ends_inside() {
-    let around = Interval::around(Wide::of(1.5, 64), 64);
+    let around = Interval::around(Dyadic::of(1.5, 64), 64);
     assert!(around.low < exact(1.5) && exact(1.5) < around.high);
 }

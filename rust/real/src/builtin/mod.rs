@@ -1,4 +1,14 @@
-/// A named real function that has code of its own. The other names are formulas.
+//! Faster ways to the results of some named formulas. The unit tests compare each with its formula.
+
+mod estimate;
+mod round;
+mod shape;
+
+use std::sync::{Arc, OnceLock};
+
+use crate::Formula;
+
+/// A named real function that has faster code than its formula, which defines it.
 ///
 /// ```
 /// # use exactnet_real::Function;
@@ -53,5 +63,10 @@ impl Function {
         let mut all = NAMES.map(|(_, function)| function).to_vec();
         all.dedup();
         all
+    }
+
+    pub(crate) fn formula(self) -> &'static Arc<Formula> {
+        static PARSED: [OnceLock<Arc<Formula>>; NAMES.len()] = [const { OnceLock::new() }; _];
+        PARSED[self as usize].get_or_init(|| Formula::named(&self.to_string()).into())
     }
 }

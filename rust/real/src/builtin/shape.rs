@@ -4,17 +4,17 @@
 
 use exactnet_float::{Bound, Format};
 
-use crate::Function;
+use super::Function;
 
 impl Function {
-    /// Holds every result for inputs from `low` to `high`. Tight, except for sin and cos.
+    /// Contains every result for inputs from `low` to `high`. Tight, except for sin and cos.
     pub fn range(self, low: f64, high: f64, format: &Format) -> Bound {
         let at = |x| Bound::of(self.round(x, format));
         if low == high {
             return at(low);
         }
         let is_wave = matches!(self, Self::Sin | Self::Cos);
-        // An interval that is shorter than π holds at most one turning point. Longer ones get ±1.
+        // An interval that is shorter than π has at most one turning point. Longer ones get ±1.
         if is_wave && high - low > 3.125 {
             let nan_possible = low.is_infinite() || high.is_infinite();
             return Bound { nan_possible, ..Bound::within(1.0) };
@@ -34,7 +34,7 @@ impl Function {
         near.filter(|&x| low < x && x < high).map(at).fold(ends, Bound::hull)
     }
 
-    /// Whether the function never falls from `a` up to `b`, or never rises, if its shape tells.
+    /// Whether the function never falls from `a` up to `b`, or never rises, if that is known.
     #[inline]
     pub fn rises(self, a: f64, b: f64) -> Option<bool> {
         match self.turning_point() {
@@ -46,7 +46,7 @@ impl Function {
     }
 
     /// The one input at which the function changes direction, to the nearest `f64`.
-    fn turning_point(self) -> Option<f64> {
+    pub(crate) fn turning_point(self) -> Option<f64> {
         match self {
             Self::Gelu => Some(-0.7517915246935645),
             Self::GeluTanh => Some(-0.7524614220710163),
@@ -59,7 +59,7 @@ impl Function {
 
     /// ±1, if the slope of sin or cos changes sign between `low` and `high`.
     fn crest(self, low: f64, high: f64, format: &Format) -> Bound {
-        // It must hold the inputs, and have signed zeros.
+        // This format must contain the inputs, and have signed zeros.
         let wide = if Format::FLOAT32.contains(format) { Format::FLOAT32 } else { Format::FLOAT64 };
         let rises = |x| match self {
             Self::Sin => Self::Cos.round(x, &wide).is_sign_positive(),

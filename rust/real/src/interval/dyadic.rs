@@ -1,4 +1,4 @@
-//! Intervals with ends of any precision.
+//! Intervals whose ends are integers of any length, times a power of two.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -11,14 +11,14 @@ use super::{Constant, Enclosure};
 
 /// `[low, high] · 2^exponent`, with ends of at most `precision` bits.
 #[derive(Clone, Debug)]
-pub struct Wide {
+pub struct Dyadic {
     low: BigInt,
     high: BigInt,
     exponent: i64,
     precision: u64,
 }
 
-impl Wide {
+impl Dyadic {
     pub fn of(x: f64, precision: u64) -> Self {
         let (significand, exponent) = decompose(x);
         let end = BigInt::from(if x < 0.0 { -(significand as i64) } else { significand as i64 });
@@ -57,6 +57,12 @@ impl Wide {
         (count.clone(), self - Self::integer(count, precision) * period)
     }
 
+    /// `k mod 4` and `r`, with `self = k·π/2 + r` and `|r| ≤ 1`.
+    pub fn quarter_turns(self) -> (u8, Self) {
+        let (turns, rest) = self.reduce(Constant::HalfPi);
+        ((turns & BigInt::from(3)).to_u8().expect("two bits"), rest)
+    }
+
     /// The ends in units of `2^exponent`, which is no coarser than their own.
     fn ends_in(self, exponent: i64) -> (BigInt, BigInt) {
         let shift = self.exponent - exponent;
@@ -69,6 +75,11 @@ impl Wide {
         (whole & BigInt::from(u128::MAX)).to_u128().expect("128 bits")
     }
 
+    pub fn round_ends(&self, format: &Format) -> (f64, f64) {
+        let round = |end| format.round_ratio(end, &BigUint::one(), self.exponent);
+        (round(&self.low), round(&self.high))
+    }
+
     /// The square root of a positive interval.
     pub fn sqrt(self) -> Self {
         let precision = self.precision;
@@ -78,7 +89,7 @@ impl Wide {
     }
 }
 
-impl Add for Wide {
+impl Add for Dyadic {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -88,7 +99,7 @@ impl Add for Wide {
     }
 }
 
-impl Neg for Wide {
+impl Neg for Dyadic {
     type Output = Self;
 
     fn neg(self) -> Self {
@@ -96,7 +107,7 @@ impl Neg for Wide {
     }
 }
 
-impl Sub for Wide {
+impl Sub for Dyadic {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
@@ -104,7 +115,7 @@ impl Sub for Wide {
     }
 }
 
-impl Mul for Wide {
+impl Mul for Dyadic {
     type Output = Self;
 
     fn mul(self, other: Self) -> Self {
@@ -123,7 +134,7 @@ impl Mul for Wide {
     }
 }
 
-impl Div for Wide {
+impl Div for Dyadic {
     type Output = Self;
 
     fn div(self, other: Self) -> Self {
@@ -137,13 +148,9 @@ impl Div for Wide {
     }
 }
 
-impl Enclosure for Wide {
+impl Enclosure for Dyadic {
     fn number(&self, x: f64) -> Self {
         Self::of(x, self.precision)
-    }
-
-    fn constant(&self, constant: Constant) -> Self {
-        constant.at(self.precision)
     }
 
     fn precision(&self) -> u64 {
@@ -165,19 +172,8 @@ impl Enclosure for Wide {
         is_zero || self.size() < sum.size() - self.precision as i64
     }
 
-    fn quarter_turns(&self, x: f64) -> (u8, Self) {
-        if x.abs() <= 1.0 {
-            return (0, self.number(x));
-        }
-        // The subtraction cancels every bit of `x` above the point.
-        let precision = self.precision + self.number(x).size() as u64;
-        let (turns, rest) = Self::of(x, precision).reduce(Constant::HalfPi);
-        let quadrant = (turns & BigInt::from(3)).to_u8().expect("two bits");
-        (quadrant, rest.with_precision(self.precision))
-    }
-
-    fn round_ends(&self, format: &Format) -> (f64, f64) {
-        let round = |end| format.round_ratio(end, &BigUint::one(), self.exponent);
-        (round(&self.low), round(&self.high))
+    fn over(self, x: f64) -> Self {
+        let divisor = self.number(x);
+        self / divisor
     }
 }

@@ -68,11 +68,8 @@ impl Activation {
         Ok((0..inputs.len()).filter(departs).count())
     }
 
-    /// The one of these that is nearest, by relative error where the named functions all differ.
-    pub fn nearest_of(
-        &self,
-        functions: impl IntoIterator<Item = RealFunction>,
-    ) -> Option<RealFunction> {
+    /// The named function that is nearest, if any is near, by relative error where they all differ.
+    pub fn nearest_function(&self) -> Option<RealFunction> {
         let mut inputs = self.known_inputs();
         // Far out on the left, real kernels lose all their digits. On the right, ReLU6 turns at 6.
         inputs.retain(|x| (-4.0..=8.0).contains(x) && x.abs() >= 0.125);
@@ -88,7 +85,7 @@ impl Activation {
             });
             errors.sum::<f64>() / pairs.len() as f64
         };
-        let scored = functions.into_iter().map(|it| (unlikeness(&it), it));
+        let scored = RealFunction::all_named().into_iter().map(|it| (unlikeness(&it), it));
         let alike = scored.filter(|(score, _)| *score <= MOST_UNLIKE);
         alike.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, function)| function)
     }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use exactnet_float::{Format, exponent_of, power_of_two};
 
-use super::{Constant, Enclosure, PRECISIONS, Wide};
+use super::series::{self, exp, exp_minus_one};
+use super::{Constant, Dyadic, Elementary, Enclosure};
 
 /// `high + low ± radius`, where `low` is at most half a last place of `high`.
 /// After an overflow the radius is not finite.
@@ -24,6 +25,11 @@ const MARGIN: f64 = 1.0 + power_of_two(-45);
 
 /// A precision in bits that a ball keeps through a series.
 pub const BALL_PRECISION: u64 = 80;
+/// More bits than a ball has.
+const AMPLE: u64 = 128;
+
+static HALF_PI: LazyLock<Ball> = LazyLock::new(|| Ball::around(Constant::HalfPi.at(AMPLE)));
+static ERF_SLOPE: LazyLock<Ball> = LazyLock::new(|| Ball::around(Constant::ErfSlope.at(AMPLE)));
 
 /// `a + b`, rounded, and exactly what that lost.
 fn two_sum(a: f64, b: f64) -> (f64, f64) {
@@ -43,22 +49,83 @@ impl Ball {
         Self { high, low, radius: radius * MARGIN + f64::MIN_POSITIVE + 0.0 * low }
     }
 
-    pub fn around(wide: Wide) -> Self {
-        let high = wide.round_ends(&Format::FLOAT64).0;
-        let (low, most) = wide.plus(-high).round_ends(&Format::FLOAT64);
+    pub fn around(dyadic: Dyadic) -> Self {
+        let high = dyadic.round_ends(&Format::FLOAT64).0;
+        let (low, most) = dyadic.plus(-high).round_ends(&Format::FLOAT64);
         Self::new(high, low, (most - low) + (most.abs() + low.abs()) * f64::EPSILON)
     }
 
     /// For a ball that has not overflowed.
-    pub fn to_wide(self) -> Wide {
-        let wide = |x| Wide::of(x, PRECISIONS[0]);
+    pub fn to_dyadic(self) -> Dyadic {
+        let dyadic = |x| Dyadic::of(x, AMPLE);
         // A coarser radius keeps the exponents close, and so the integers short.
-        let radius = wide(self.radius.max(self.high.abs() * ROUNDING));
-        wide(self.high) + (wide(self.low) + radius.clone().hull(-radius))
+        let radius = dyadic(self.radius.max(self.high.abs() * ROUNDING));
+        dyadic(self.high) + (dyadic(self.low) + radius.clone().hull(-radius))
     }
 
     fn magnitude(&self) -> f64 {
         (self.high.abs() + self.radius) * MARGIN
+    }
+
+    /// Whether all its members are negative or all positive. `None` if they may be neither.
+    pub fn is_negative(&self) -> Option<bool> {
+        (self.high.abs() > 2.0 * self.radius).then_some(self.high < 0.0)
+    }
+
+    pub fn round_ends(&self, format: &Format) -> (f64, f64) {
+        if !self.radius.is_finite() {
+            return (-format.top(), format.top());
+        }
+        let rests = ((self.low - self.radius).next_down(), (self.low + self.radius).next_up());
+        (format.add(self.high, rests.0), format.add(self.high, rests.1))
+    }
+
+    /// `None` for a function that no built-in needs, and for an argument that is too large or wide.
+    pub fn apply(self, function: Elementary) -> Option<Self> {
+        let is_narrow = self.radius + self.low.abs() < power_of_two(-40);
+        Some(match function {
+            Elementary::Sin | Elementary::Cos if is_narrow => {
+                let (turns, rest) = self.quarter_turns();
+                series::turned_sine(rest, turns + u8::from(function == Elementary::Cos))
+            }
+            _ if !is_narrow || self.size() > 11 => return None,
+            Elementary::Exp => exp(self),
+            Elementary::ExpMinusOne => exp_minus_one(self),
+            Elementary::Tanh if self.high > 0.0 => -(-self).apply(function)?,
+            Elementary::Tanh => {
+                let decay = exp_minus_one(self.times(2.0));
+                decay / decay.plus(2.0)
+            }
+            Elementary::Erfc => self.erfc(),
+            _ => return None,
+        })
+    }
+
+    fn erfc(self) -> Self {
+        let slope = exp(-self.squared()) * *ERF_SLOPE;
+        match self.high {
+            near if series::suits_erf_series(near, self.precision()) => {
+                (-slope * series::erf_series(self, near)).plus(1.0)
+            }
+            near @ ..0.0 => (-slope / series::erfc_fraction(-self, -near)).plus(2.0),
+            near => slope / series::erfc_fraction(self, near),
+        }
+    }
+
+    /// As [`Dyadic::quarter_turns`], for a narrow ball.
+    fn quarter_turns(self) -> (u8, Self) {
+        if self.size() <= 0 {
+            return (0, self);
+        }
+        // Further out, the error of π leaves too little of the remainder.
+        if self.size() > 30 {
+            // The subtraction cancels every bit above the point.
+            let (turns, rest) = Dyadic::of(self.high, AMPLE + self.size() as u64).quarter_turns();
+            let rest = rest.with_precision(AMPLE);
+            return (turns, Self::around(rest) + Self::new(0.0, 0.0, self.radius + self.low.abs()));
+        }
+        let turns = (self.high * std::f64::consts::FRAC_2_PI).round();
+        ((turns as i64 & 3) as u8, self - HALF_PI.times(turns))
     }
 }
 
@@ -118,12 +185,6 @@ impl Enclosure for Ball {
         Self::of(x)
     }
 
-    fn constant(&self, constant: Constant) -> Self {
-        static ALL: LazyLock<[Ball; Constant::ALL.len()]> =
-            LazyLock::new(|| Constant::ALL.map(|each| Ball::around(each.at(PRECISIONS[0]))));
-        ALL[constant as usize]
-    }
-
     fn precision(&self) -> u64 {
         90
     }
@@ -142,24 +203,10 @@ impl Enclosure for Ball {
         !sum.radius.is_finite() || self.high.abs() <= sum.high.abs() * power_of_two(-80)
     }
 
-    fn quarter_turns(&self, x: f64) -> (u8, Self) {
-        if x.abs() <= 1.0 {
-            return (0, Self::of(x));
-        }
-        // Further out, the error of π leaves too little of the remainder.
-        if x.abs() > power_of_two(30) {
-            let (turns, rest) = Wide::of(0.0, PRECISIONS[0]).quarter_turns(x);
-            return (turns, Self::around(rest));
-        }
-        let turns = (x * std::f64::consts::FRAC_2_PI).round();
-        ((turns as i64 & 3) as u8, Self::of(x) - self.constant(Constant::HalfPi).times(turns))
-    }
-
-    fn round_ends(&self, format: &Format) -> (f64, f64) {
-        if !self.radius.is_finite() {
-            return (-format.top(), format.top());
-        }
-        let rests = ((self.low - self.radius).next_down(), (self.low + self.radius).next_up());
-        (format.add(self.high, rests.0), format.add(self.high, rests.1))
+    /// The remainder is exact, and the two roundings after it err by under `5u²` of the quotient.
+    fn over(self, x: f64) -> Self {
+        let high = self.high / x;
+        let low = ((-high).mul_add(x, self.high) + self.low) / x;
+        Self::new(high, low, self.radius / x + high.abs() * ROUNDING)
     }
 }

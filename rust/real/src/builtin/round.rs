@@ -1,12 +1,10 @@
-//! Correct rounding: narrow an enclosure of the real value until both ends round alike.
+//! Correct rounding of a built-in: in closed form, from an estimate, on balls, or else by its formula.
 
 use std::cell::RefCell;
 
 use exactnet_float::{Format, lowest_bit, power_of_two};
 
-use crate::real::formulas::enclose;
-use crate::real::{Ball, Enclosure, PRECISIONS, Wide};
-use crate::{Function, quick};
+use super::Function;
 
 /// `e⁻⁸⁰⁰ · 800` is below half the least `f64`, and `e⁸⁰⁰` above the greatest.
 const EXPONENTIAL_END: f64 = 800.0;
@@ -25,25 +23,7 @@ impl Function {
         if let Some(value) = self.closed_form(x, format) {
             return format.round(value);
         }
-        quick::round(self, x, format).unwrap_or_else(|| self.round_slowly(x, format))
-    }
-
-    /// [`Self::round`] for many inputs.
-    pub fn round_each(self, inputs: &[f64], results: &mut [f64], format: &Format) {
-        quick::round_each(self, inputs, results, format);
-        self.round_undecided(inputs, results, format);
-    }
-
-    /// Rounds the slow way wherever `results` has a NaN, which marks an input that the estimate
-    /// left open.
-    pub(crate) fn round_undecided(self, inputs: &[f64], results: &mut [f64], format: &Format) {
-        // Counting is vectorised, and usually finds none.
-        if results.iter().filter(|result| result.is_nan()).count() == 0 {
-            return;
-        }
-        for (result, &x) in results.iter_mut().zip(inputs).filter(|(result, _)| result.is_nan()) {
-            *result = self.round(x, format);
-        }
+        self.round_by_estimate(x, format).unwrap_or_else(|| self.round_slowly(x, format))
     }
 
     /// Searches and proofs ask for the same few inputs again and again, so the last are kept.
@@ -62,16 +42,15 @@ impl Function {
         RECENT.with_borrow_mut(|slots| {
             let slot = &mut slots[(hash >> (64 - SLOT_BITS)) as usize];
             slot.take_if(|(known, _)| *known != key);
-            slot.get_or_insert_with(|| (key, self.round_by_enclosure(x, format))).1
+            slot.get_or_insert_with(|| (key, self.round_by_formula(x, format))).1
         })
     }
 
-    fn round_by_enclosure(self, x: f64, format: &Format) -> f64 {
-        let agreed = |(low, high): (f64, f64)| (low.to_bits() == high.to_bits()).then_some(low);
-        let at = |precision| agreed(enclose(self, x, Wide::of(x, precision)).round_ends(format));
-        agreed(enclose(self, x, Ball::of(x)).round_ends(format))
-            .or_else(|| PRECISIONS.into_iter().find_map(at))
-            .unwrap_or_else(|| panic!("no precision decides {self}({x:?}) in {format}"))
+    fn round_by_formula(self, x: f64, format: &Format) -> f64 {
+        match self.formula().ball(x).map(|ball| ball.round_ends(format)) {
+            Some((low, high)) if low.to_bits() == high.to_bits() => low,
+            _ => self.formula().round(x, format).expect("a built-in has no open ties"),
+        }
     }
 
     /// The magnitude of input from which on the function is flat, or has overflowed.
