@@ -3,3 +3,4 @@ mod distances;
 mod draws;
 mod engines;
 mod executions;
+mod margins;

@@ -74,6 +74,26 @@ fn a_step_with_one_product_loses_no_more_than_is_charged() {
     assert!(uncut > 100_000 && cut > 300_000 && most > 0.2, "{uncut} {cut} {most}");
 }
 
+/// The product is 2⁻⁹ but counts as 2, so a bias just below that grid is lost. A step is charged four
+/// grids.
+#[test]
+fn a_subnormal_times_a_large_operand_is_charged_as_if_it_were_normal() {
+    let (format, execution) = (Format::FLOAT16, on_engine(22, Format::FLOAT32));
+    let precision = execution.precision(&format).unwrap();
+    let roundings = &or_plain(execution).roundings(&format).unwrap();
+    let cutting = roundings.cutting.as_ref().unwrap();
+    let (subnormal, large) = (format.least_positive(), 32768.0);
+    for (weight, x) in [(subnormal, large), (large, subnormal)] {
+        for bias in [7.0 * subnormal, -7.0 * subnormal] {
+            let product = weight * x;
+            assert_eq!(precision.step(bias, [(weight, x)].into_iter()), product);
+            let loosened = CutAffine { roundings, cutting, weight, bias }.loosening().unwrap();
+            let share = bias.abs() / (loosened(Bound::of(product), bias).greatest - product);
+            assert!(0.2 < share && share < 1.0, "{weight} · {x} + {bias}: {share}");
+        }
+    }
+}
+
 #[test]
 fn rounding_a_term_moves_it_no_further_than_is_charged() {
     let format = ieee(3, 2);
