@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -22,6 +23,11 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="where exports run, such as cuda")
+
+
+def pytest_collection_finish():
+    # Otherwise each full garbage collection goes through all of PyTorch and JAX.
+    gc.freeze()
 
 
 @pytest.fixture

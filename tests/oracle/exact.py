@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import ml_dtypes
 import numpy as np
+from gmpy2 import mpq
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Exact:
 
     def patterns(self):
         """The value of every bit pattern, in order."""
-        return [self.decode(pattern) for pattern in range(2**self.bits)]
+        return list(_patterns(self))
 
     def finite(self):
         return sorted({x + 0.0 for x in self.patterns() if math.isfinite(x)})
@@ -59,7 +60,7 @@ class Exact:
     def round(self, x):
         if isinstance(x, float) and (x == 0 or not math.isfinite(x)):
             return x
-        return _round(self, Fraction(x))
+        return _round(self, mpq(x))
 
     def add(self, a, b):
         return self.round(total(a, b))
@@ -101,19 +102,25 @@ class Bounded:
         return [self.decode(n) for n in range(2 ** (1 + self.exponent_bits + self.fraction_bits))]
 
     def round(self, x):
-        rounded = x if _is_special(x) else _round(self, Fraction(x))
+        rounded = x if _is_special(x) else _round(self, mpq(x))
         return math.copysign(self.overflow, rounded) if math.isinf(rounded) else rounded
+
+
+@cache
+def _patterns(fmt):
+    return tuple(map(fmt.decode, range(2**fmt.bits)))
 
 
 @lru_cache(maxsize=2**18)
 def _round(fmt, x):
+    """`x` is one of GMP's fractions, which are several times as fast as Python's."""
     if x == 0:
         return 0.0
     size = abs(x)
     exponent = size.numerator.bit_length() - size.denominator.bit_length()
-    exponent -= size < Fraction(2) ** exponent
-    quantum = Fraction(2) ** (max(exponent, fmt.emin) - fmt.fraction_bits)
-    rounded = round(size / quantum) * quantum  # Python rounds halves to even.
+    exponent -= size < mpq(2) ** exponent
+    quantum = mpq(2) ** (max(exponent, fmt.emin) - fmt.fraction_bits)
+    rounded = round(size / quantum) * quantum  # Halves go to even.
     magnitude = float(rounded) if rounded <= fmt.greatest else math.inf
     return magnitude if x > 0 else -magnitude
 

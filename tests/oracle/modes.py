@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import lru_cache
 
 import gfloat
 from gfloat import formats
+from gmpy2 import mpq
 
 from .exact import product, total
 
@@ -37,7 +37,7 @@ class Moded:
     def round(self, x):
         if isinstance(x, float) and not math.isfinite(x):
             return math.copysign(self.overflow, x) if x == x else x
-        rounded = x if isinstance(x, float) and x == 0 else _round(self, Fraction(x))
+        rounded = x if isinstance(x, float) and x == 0 else _round(self, mpq(x))
         return rounded if self.has_negative_zero else rounded + 0.0
 
     def add(self, a, b):
@@ -59,8 +59,8 @@ class Moded:
 def _round(fmt, x):
     size, sign = abs(x), -1.0 if x < 0 else 1.0
     exponent = size.numerator.bit_length() - size.denominator.bit_length()
-    exponent = max(exponent - (size < Fraction(2) ** exponent), fmt.emin)
-    quantum = Fraction(2) ** (exponent - fmt.fraction_bits)
+    exponent = max(exponent - (size < mpq(2) ** exponent), fmt.emin)
+    quantum = mpq(2) ** (exponent - fmt.fraction_bits)
     below, rest = divmod(size, quantum)
     pattern = below + (exponent - fmt.emin << fmt.fraction_bits)
     is_outwards = fmt.mode == ("down" if x < 0 else "up")

@@ -10,11 +10,18 @@ from .sparse import round_to
 
 @cache
 def _pre_activations(fmt):
-    """As positions in [-inf, finite values, inf], by neuron and finite input."""
+    """As positions in [-inf, finite values, inf], by finite input and neuron."""
     x = np.array(fmt.finite())
     ordered = np.r_[-np.inf, x, np.inf]
     sums = round_to(fmt, round_to(fmt, x[:, None] * x)[:, None, :] + x[:, None])
-    return np.unique(np.searchsorted(ordered, sums.reshape(-1, len(x))).astype(np.uint8), axis=0)
+    neurons = np.searchsorted(ordered, sums.reshape(-1, len(x))).astype(np.uint8)
+    return np.stack(list({neuron.tobytes(): neuron for neuron in neurons}.values()), axis=1)
+
+
+def _look_up(table, positions):
+    """`table[positions]` for bytes, in a fraction of the time that numpy takes."""
+    found = positions.tobytes().translate(table.tobytes().ljust(256))
+    return np.frombuffer(found, table.dtype).reshape(positions.shape)
 
 
 def by_value(fmt, table):
@@ -27,9 +34,9 @@ def inseparable_pairs(fmt, table, domain, low=-np.inf, high=np.inf):
     results = np.array([values[x] for x in [-np.inf, *fmt.finite(), np.inf]])
     in_range = (low <= results) & (results <= high)
     codes = np.unique(results + 0.0, return_inverse=True)[1].astype(np.uint8)
-    sums = _pre_activations(fmt)[:, np.searchsorted(fmt.finite(), domain)]
-    groups = {}
-    for x, features in zip(domain, codes[sums[in_range[sums].all(axis=1)]].T, strict=True):
+    sums = _pre_activations(fmt)[np.searchsorted(fmt.finite(), domain)]
+    stays_in_range, groups = _look_up(in_range, sums).all(axis=0), {}
+    for x, features in zip(domain, _look_up(codes, sums) * stays_in_range, strict=True):
         groups.setdefault(features.tobytes(), []).append(x)
     return {pair for group in groups.values() for pair in itertools.permutations(group, 2)}
 
