@@ -186,11 +186,11 @@ fn terms_lie_just_below_the_grid_of_an_engine() {
     assert_uses(start, on_engine(Engine::V100), [0.99, 0.96]);
     // The totals charge each term the last place of a result, and this engine keeps two more bits.
     assert_uses(start, on_engine(Engine::H100), [0.99, 0.24]);
-    // With a second layer in the paper's arithmetic, the bounds allow for cuts and for roundings.
+    // With the paper's arithmetic in the scope too, the bounds allow for cuts and for roundings.
     let coarse = Engine::Custom(Datapath { block_size: 4, kept_bits: 5, result_bits: 23 });
     let start = &Start { length: 24, ..*start };
-    let layers = vec![on_engine(coarse), Execution::default()];
-    assert_uses(start, Scope::from(Execution::of_layers(layers)).under_every_tree(), [0.9, 0.85]);
+    let either = Scope::any_of(&[on_engine(coarse), Execution::default()]);
+    assert_uses(start, either, [0.9, 0.85]);
 }
 
 /// An engine aligns the terms as if the subnormal were normal, so its grid is 1,024 times as coarse.
