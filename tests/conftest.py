@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import exactnet as en
+import support
 from exactnet._activation import capture as _capture
 
 # Idle threads that spin would starve the other test processes.
@@ -23,6 +24,10 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="where exports run, such as cuda")
+
+
+def pytest_configure(config):
+    support.includes_slow_tier = "not slow" not in config.option.markexpr
 
 
 def pytest_collection_finish():

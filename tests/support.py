@@ -18,6 +18,8 @@ from oracle import mpfr, sparse
 TEN = ["identity", "relu", "sigmoid", "tanh", "elu", "selu", "gelu", "swish", "mish", "sin"]
 ORDERS = ["left-to-right", "right-to-left", "pairwise"]
 DATA = Path(__file__).parent / "data"
+# conftest.py sets this before any test file is imported.
+includes_slow_tier = False
 
 
 def h100(key):
@@ -238,11 +240,26 @@ def tables(draw, exact):
     return [by_value.get(x, math.nan) for x in exact.patterns()]
 
 
+def by_tier(usual, slow):
+    """The size of a test that runs in both tiers, such as its number of draws."""
+    return slow if includes_slow_tier else usual
+
+
 def grid(*axes, usual):
     """Every combination as a test case, in the slow tier unless `usual` holds of it."""
     return [
         pytest.param(*case, marks=() if usual(*case) else pytest.mark.slow)
         for case in itertools.product(*axes)
+    ]
+
+
+def in_turn(first, second):
+    """Every pair as a test case. The usual tier has just enough to use each value of each list."""
+    steps = range(max(len(first), len(second)))
+    usual = {(step % len(first), step % len(second)) for step in steps}
+    return [
+        pytest.param(a, b, marks=() if (i, j) in usual else pytest.mark.slow)
+        for (i, a), (j, b) in itertools.product(enumerate(first), enumerate(second))
     ]
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import exactnet as en
 from oracle import mpfr
 from oracle.exact import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Exact
-from support import any_values, assert_same_bits, assert_same_values
+from support import any_values, assert_same_bits, assert_same_values, by_tier
 
 NAMES = list(mpfr.LIMITS)
 
@@ -21,7 +21,11 @@ NAMES = list(mpfr.LIMITS)
     ids=lambda exact: exact.name,
 )
 def test_every_input_matches_mpfr(name, exact):
-    assert_same_values(en.Activation(name, exact.name)(exact.patterns()), mpfr.table(name, exact))
+    x = exact.patterns()
+    if exact.bits == 16:
+        x = [*x[:: by_tier(9, 1)], -math.inf, -exact.greatest, -0.0, exact.greatest, math.inf]
+    expected = [mpfr.correctly_rounded(name, each, exact) for each in x]
+    assert_same_values(en.Activation(name, exact.name)(x), expected)
 
 
 @pytest.mark.slow

@@ -14,8 +14,10 @@ from support import (
     DATA,
     assert_same_bits,
     assert_same_values,
+    by_tier,
     check_independently,
     doubles,
+    grid,
     h100,
     hard_points,
     random_targets,
@@ -37,8 +39,14 @@ def test_a_numpy_function():
         assert_same_bits(en.Activation.capture(np.tanh, HALF)(ALL_HALVES), np.tanh(ALL_HALVES))
 
 
-@pytest.mark.parametrize("fn", [torch.sigmoid, torch.nn.GELU(), torch.nn.functional.mish])
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    ("fn", "dtype"),
+    grid(
+        [torch.sigmoid, torch.nn.GELU(), torch.nn.functional.mish],
+        [torch.float16, torch.bfloat16],
+        usual=lambda fn, dtype: isinstance(fn, torch.nn.GELU) == (dtype == torch.float16),
+    ),
+)
 def test_pytorch_functions_and_modules(fn, dtype):
     band = en.Activation.capture(fn, dtype)
     x = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype)
@@ -147,7 +155,9 @@ def test_pairs_with_gaps_are_known_only_where_they_are_given():
             call()
 
 
-@pytest.mark.parametrize("key", ["jax-float16-sigmoid", "ptx-float16-tanh"])
+@pytest.mark.parametrize(
+    "key", ["jax-float16-sigmoid", pytest.param("ptx-float16-tanh", marks=pytest.mark.slow)]
+)
 def test_constructing_on_a_gpu_kernel(key):
     kernel, x = h100(key), HALF.values()
     y = random_targets(HALF, len(x))
@@ -175,9 +185,12 @@ def test_one_network_is_exact_on_both_the_cpu_and_the_gpu():
 @pytest.mark.parametrize(
     ("fn", "x"),
     [
-        (torch.tanh, hard_points(SINGLE, 1000)),
+        (torch.tanh, hard_points(SINGLE, by_tier(100, 1000))),
         (torch.sigmoid, hard_points(SINGLE, 40)),
-        (torch.nn.functional.gelu, np.float32(np.random.default_rng(0).normal(size=200))),
+        (
+            torch.nn.functional.gelu,
+            np.float32(np.random.default_rng(0).normal(size=by_tier(50, 200))),
+        ),
     ],
     ids=["tanh", "sigmoid", "gelu"],
 )

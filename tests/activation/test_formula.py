@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import exactnet as en
 from oracle import formulas, mpfr
 from oracle.exact import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Bounded, Exact
-from support import assert_same_bits, assert_same_values, doubles, finite_values
+from support import assert_same_bits, assert_same_values, by_tier, doubles, finite_values
 
 INF, NAN = math.inf, math.nan
 LIMITS = {
@@ -144,7 +144,7 @@ def test_many_drawn_formulas():
     check_drawn_formulas(3000)
 
 
-@settings(max_examples=100)
+@settings(max_examples=by_tier(30, 100))
 @given(FORMULAS, st.sampled_from([FLOAT32, FLOAT64]), st.data())
 def test_drawn_formulas_in_wide_formats(text, exact, data):
     inputs = finite_values(exact) | st.floats(-30, 30).map(exact.round)

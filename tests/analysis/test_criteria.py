@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import exactnet as en
 from oracle import formulas, mpfr, neurons
 from oracle.exact import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT64, Exact
-from support import assert_same_values, table_activation, tables
+from support import assert_same_values, by_tier, table_activation, tables
 
 SMALL = [Exact(3, 2), Exact(4, 1), Exact(4, 2), Exact(3, 4), E4M3, E5M2]
 LEMMAS = [en.paper.lemma_3, en.paper.lemma_7, en.paper.lemma_8, en.paper.lemma_11]
@@ -50,7 +50,7 @@ def test_no_criterion_promises_more_than_brute_force_finds():
             activation = en.Activation(name, exact.name)
             applied.update(check_criteria(exact, mpfr.table(name, exact), activation))
 
-    @settings(max_examples=150)
+    @settings(max_examples=by_tier(80, 150))
     @given(st.data())
     def check(data):
         exact = data.draw(st.sampled_from(SMALL))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import exactnet as en
 from oracle import mpfr, neurons
 from oracle.exact import E4M3, E5M2, Exact
-from support import TEN, results_by_pattern
+from support import TEN, by_tier, results_by_pattern
 
 HOW = ["random", "up", "down", "flatten"]
 
@@ -42,7 +42,7 @@ def test_a_seed_fixes_a_random_perturbation():
     assert first.tolist() == again.tolist() != other.tolist()
 
 
-@settings(max_examples=120)
+@settings(max_examples=by_tier(40, 120))
 @given(st.data())
 def test_no_perturbation_breaks_a_guarantee(data):
     exact = data.draw(st.sampled_from([E4M3, E5M2, Exact(4, 2)]))

@@ -13,6 +13,7 @@ from oracle.exact import E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Exact
 from support import (
     TEN,
     assert_same_values,
+    by_tier,
     doubles,
     finite_values,
     grid,
@@ -123,7 +124,7 @@ def test_the_rule_for_a_wide_format_splits_each_pair(exact, name):
     proof = en.check_distinguishable(en.Activation(name, fmt), range=en.Interval(-limit, limit))
     proof = pickle.loads(pickle.dumps(proof))
 
-    @settings(max_examples=60)
+    @settings(max_examples=by_tier(20, 60))
     @given(finite_values(exact), finite_values(exact), st.integers(-40, 40))
     def check(a, far, rank):
         tiny = rank * exact.least

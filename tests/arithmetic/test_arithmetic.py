@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import exactnet as en
 from oracle.exact import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Exact
-from support import any_values, assert_same_bits, doubles
+from support import any_values, assert_same_bits, by_tier, doubles
 
 EIGHT_BITS = [Exact(2, 5), Exact(3, 4), E4M3, E5M2, Exact(6, 1)]
 FORMATS = st.sampled_from([FLOAT16, BFLOAT16, FLOAT32, FLOAT64]) | st.builds(
@@ -48,7 +48,7 @@ def test_every_6_bit_fma_matches_fractions():
     assert_same_bits(got, [exact.fma(*triple) for triple in triples])
 
 
-@settings(max_examples=300)
+@settings(max_examples=by_tier(100, 300))
 @given(st.data())
 def test_wider_formats_match_fractions(data):
     exact = data.draw(FORMATS)
@@ -63,7 +63,7 @@ def test_wider_formats_match_fractions(data):
     assert_same_bits(fmt.fma(a, b, c), [exact.fma(*triple) for triple in triples])
 
 
-@settings(max_examples=300)
+@settings(max_examples=by_tier(100, 300))
 @given(st.data())
 def test_rounding_at_midpoints_matches_fractions(data):
     exact = data.draw(FORMATS)

@@ -20,6 +20,7 @@ from support import (
     assert_holds,
     assert_replays,
     assert_same_values,
+    by_tier,
     doubles,
     grid,
     random_targets,
@@ -153,7 +154,7 @@ def run(layers, x, neuron):
     return x
 
 
-@settings(max_examples=500)
+@settings(max_examples=by_tier(160, 500))
 @given(st.sampled_from(NAMES), SEEDS)
 def test_networks_match_fractions_and_stay_within_the_bounds_of_their_execution(name, seed):
     rng, fmt = random.Random(seed), FORMATS[name]
@@ -174,7 +175,7 @@ def test_networks_match_fractions_and_stay_within_the_bounds_of_their_execution(
     assert_holds(en.output_bounds(net, points, under), got)
 
 
-@settings(max_examples=600)
+@settings(max_examples=by_tier(200, 600))
 @given(st.sampled_from([name for name in NAMES if name != "float32"]), st.booleans(), SEEDS)
 def test_every_engine_and_grouping_stays_within_the_hardware_bounds(name, is_fixed, seed):
     rng, fmt = random.Random(seed), FORMATS[name]

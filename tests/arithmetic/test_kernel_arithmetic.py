@@ -21,6 +21,7 @@ from support import (
     assert_holds,
     assert_replays,
     assert_same_values,
+    by_tier,
     doubles,
     on_every_back_end,
     random_targets,
@@ -112,7 +113,7 @@ def by_oracle(family, layers, x, orders, arithmetics):
     return values
 
 
-@settings(max_examples=400)
+@settings(max_examples=by_tier(130, 400))
 @given(FAMILY, st.data())
 def test_networks_under_an_execution_for_each_layer(family, data):
     layers = draw_layers(data.draw, family, widest=5)
@@ -149,7 +150,7 @@ def assert_exact(truth, fmt, under, neuron):
     assert_holds(en.estimate_sum_bounds(fmt=fmt, under=under, **neuron), truth)
 
 
-@settings(max_examples=400)
+@settings(max_examples=by_tier(130, 400))
 @given(FAMILY, st.data())
 def test_sums_over_every_tree_in_one_arithmetic(family, data):
     neuron = draw_neuron(data.draw, family, most=4)
@@ -170,7 +171,7 @@ def test_sums_over_every_tree_in_one_arithmetic(family, data):
 
 
 @pytest.mark.parametrize("bias_in_sum", [False, True])
-@settings(max_examples=400)
+@settings(max_examples=by_tier(130, 400))
 @given(FAMILY, st.booleans(), st.data())
 def test_the_scope_of_an_accumulator(bias_in_sum, family, may_flush, data):
     neuron = draw_neuron(data.draw, family, most=4)

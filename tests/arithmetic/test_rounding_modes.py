@@ -16,7 +16,15 @@ from hypothesis import strategies as st
 import exactnet as en
 from oracle.exact import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, Exact
 from oracle.modes import MODES, Moded, ieee, p3109, patterns
-from support import any_values, assert_same_bits, assert_same_values, doubles, grid, read_container
+from support import (
+    any_values,
+    assert_same_bits,
+    assert_same_values,
+    by_tier,
+    doubles,
+    grid,
+    read_container,
+)
 
 E4M3FN, E5M2 = formats.format_info_ocp_e4m3, formats.format_info_ocp_e5m2
 # Each with whether it saturates.
@@ -78,7 +86,7 @@ def test_every_pair_matches_fractions_on_every_back_end(name, mode):
             en.set_backend(None)
 
 
-@settings(max_examples=200)
+@settings(max_examples=by_tier(60, 200))
 @given(st.data(), st.sampled_from(MODES))
 def test_wide_formats_match_fractions(data, mode):
     layouts = st.builds(Exact, st.integers(2, 11), st.integers(1, 52))

@@ -19,7 +19,15 @@ from arithmetic.test_kernel_arithmetic import FAMILY, vector
 from exactnet._cli import main
 from oracle import dense
 from oracle.engines import FORMATS, SINGLE, WIDTHS, any_grouping
-from support import assert_holds, assert_same_bits, assert_same_values, doubles, onnx_matmul, tensor
+from support import (
+    assert_holds,
+    assert_same_bits,
+    assert_same_values,
+    by_tier,
+    doubles,
+    onnx_matmul,
+    tensor,
+)
 
 WIDE = en.Execution(accumulator="float32")
 NAMES = ["float32", "float16", "bfloat16"]
@@ -30,7 +38,7 @@ def operands(name, shape=(64, 512, 64)):
     return [en.Format(name).round(rng.normal(size=size)) for size in ((m, k), (k, n))]
 
 
-@settings(max_examples=300)
+@settings(max_examples=by_tier(100, 300))
 @given(FAMILY, st.data())
 def test_products_match_fractions_in_every_arithmetic(family, data):
     m, k, n = (data.draw(st.sampled_from(it)) for it in ([4, 1], range(1, 7), [1, 2]))
@@ -151,7 +159,7 @@ def in_a_large_product(a, b, terms=2**16):
     return np.tile(a, (side, 1)), np.tile(b, (side, 1)).T
 
 
-@settings(max_examples=250)
+@settings(max_examples=by_tier(80, 250))
 @given(st.sampled_from(list(FORMATS)), st.integers(0, 2**32))
 def test_the_bounds_hold_every_grouping_of_hard_operands(name, seed):
     rng = random.Random(seed)

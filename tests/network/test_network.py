@@ -13,6 +13,7 @@ from oracle.exact import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Exact
 from support import (
     ORDERS,
     assert_same_bits,
+    by_tier,
     dense_layers,
     doubles,
     network,
@@ -24,7 +25,7 @@ from support import (
 RELU = en.Activation("relu", "float16")
 
 
-@settings(max_examples=400)
+@settings(max_examples=by_tier(130, 400))
 @given(st.data())
 def test_every_execution_matches_fractions(data):
     exact = data.draw(

@@ -38,7 +38,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(compile(text, page.name, "exec"), names)
         else:
             for line in text.splitlines():
-                run_command(line)
+                # The demo takes long, and cli/test_cli.py runs the same command.
+                if line != "exactnet demo":
+                    run_command(line)
 
 
 @pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)

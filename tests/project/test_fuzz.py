@@ -16,9 +16,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactnet as en
-from support import DATA, read_container, write_container
+from support import DATA, by_tier, read_container, write_container
 
-RUNS = settings(max_examples=400)
+RUNS = settings(max_examples=by_tier(130, 400))
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-3, 70) | st.sampled_from([2**31, 2**64, 0.5, "table"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.just("kind"), inner),

@@ -15,6 +15,7 @@ from support import (
     ORDERS,
     TEN,
     assert_same_values,
+    by_tier,
     check_independently,
     random_targets,
     results_by_pattern,
@@ -49,20 +50,20 @@ def check_portable(exact, table):
         check_independently(exact, table, net, x, y, ["pairwise"])
 
 
-@settings(max_examples=25)
+@settings(max_examples=by_tier(10, 25))
 @given(FORMATS, st.sampled_from(TEN), st.integers(1, 4), st.integers(0, 999))
 def test_noisy_tables(exact, name, ulps, seed):
     kernel = en.Activation(name, exact.name).perturbed(ulps, seed=seed)
     check_portable(exact, results_by_pattern(kernel))
 
 
-@settings(max_examples=10)
+@settings(max_examples=by_tier(4, 10))
 @given(FORMATS, st.sampled_from([0, 2**-4, -0.5, 1, 1.5]), st.booleans())
 def test_unit_steps_and_spikes(exact, place, is_spike):
     check_portable(exact, by_rule(exact, lambda x: x == place if is_spike else x > place))
 
 
-@settings(max_examples=6)
+@settings(max_examples=by_tier(1, 6))
 @given(FORMATS, st.integers(0, 999), st.booleans())
 def test_random_permutations(exact, seed, zeros_differ):
     patterns, rng = np.array(exact.patterns()), np.random.default_rng(seed)
@@ -82,7 +83,7 @@ def test_a_permutation_with_several_inputs_and_outputs():
     check_independently(E4M3, table, en.construct(x, y, table_activation(E4M3, table)), x, y)
 
 
-@pytest.mark.parametrize("height", [1.125, 0.0390625])
+@pytest.mark.parametrize("height", [1.125, pytest.param(0.0390625, marks=pytest.mark.slow)])
 def test_awkward_levels_need_one_given_order(height):
     table, (x, y) = by_rule(E4M3, lambda x: height * (x > 0)), whole_table(E4M3)
     step = table_activation(E4M3, table)
@@ -110,14 +111,14 @@ def build_or_name_the_failure(exact, table):
 
 
 def test_any_table_is_built_or_names_what_failed():
-    outcomes = Counter()
+    outcomes, count = Counter(), by_tier(5, 20)
 
-    @settings(max_examples=20)
+    @settings(max_examples=count)
     @given(st.data())
     def check(data):
         exact = data.draw(FORMATS)
         outcomes[build_or_name_the_failure(exact, data.draw(tables(exact)))] += 1
 
     check()
-    assert outcomes["built"] >= 6
-    assert outcomes["gave up"] <= 6
+    assert outcomes["built"] >= 0.3 * count
+    assert outcomes["gave up"] <= 0.3 * count

@@ -14,10 +14,12 @@ from support import (
     TEN,
     any_values,
     assert_same_values,
+    by_tier,
     check_independently,
     doubles,
     finite_values,
     grid,
+    in_turn,
     random_targets,
 )
 
@@ -42,7 +44,9 @@ def test_whole_8_bit_formats(exact, name):
     grid(
         [FLOAT16, BFLOAT16],
         TEN,
-        usual=lambda exact, name: exact == FLOAT16 or name in ("relu", "gelu"),
+        usual=lambda exact, name: (
+            name == "relu" or (exact == FLOAT16 and name in ("sigmoid", "gelu", "sin"))
+        ),
     ),
     ids=lambda value: getattr(value, "name", value),
 )
@@ -61,7 +65,7 @@ def test_whole_16_bit_formats(exact, name):
     check_independently(exact, name, net, x[sample], y[sample], orders=["pairwise"])
 
 
-@settings(max_examples=80)
+@settings(max_examples=by_tier(20, 80))
 @given(st.data())
 def test_any_set_of_points(data):
     exact = data.draw(st.sampled_from([E4M3, E5M2, FLOAT16, BFLOAT16]))
@@ -132,8 +136,7 @@ FAMILIES = [
 ]
 
 
-@pytest.mark.parametrize("name", TEN)
-@pytest.mark.parametrize("fmt", ["float8_e4m3", "float16", "bfloat16"])
+@pytest.mark.parametrize(("fmt", "name"), in_turn(["float8_e4m3", "float16", "bfloat16"], TEN))
 def test_every_order_and_every_portable_execution(fmt, name):
     fmt = en.Format(fmt)
     x = np.random.default_rng(8).choice(fmt.values(), 24, replace=False)

@@ -13,9 +13,11 @@ from oracle.exact import E5M2, FLOAT16, FLOAT32, FLOAT64, Bounded, Exact
 from support import (
     TEN,
     assert_same_values,
+    by_tier,
     check_independently,
     doubles,
     hard_points,
+    in_turn,
     random_targets,
 )
 
@@ -71,8 +73,8 @@ def test_rounding_all_of_float32_to_float8(capsys):
     ("exact", "count"),
     [
         (Exact(8, 10), 300),
-        (FLOAT32, 1000),
-        (FLOAT64, 1000),
+        (FLOAT32, by_tier(300, 1000)),
+        (FLOAT64, by_tier(300, 1000)),
         pytest.param(FLOAT32, 100_000, marks=pytest.mark.slow),
     ],
     ids=["tf32", "float32", "float64", "float32-large"],
@@ -87,8 +89,12 @@ def test_points_of_wide_formats(exact, count, name):
     check_independently(exact, name, net, x[rows], y[rows], ["pairwise"])
 
 
-@pytest.mark.parametrize("name", TEN)
-@pytest.mark.parametrize("fmt", [*SATURATING, *WITH_NAN, en.Format("float8_e3m4")], ids=str)
+# In this order, sigmoid meets a format with NaN in the usual tier.
+@pytest.mark.parametrize(
+    ("fmt", "name"),
+    in_turn([*SATURATING[:2], *WITH_NAN, *SATURATING[2:], en.Format("float8_e3m4")], TEN),
+    ids=str,
+)
 def test_whole_formats_of_hardware(fmt, name):
     x, activation = fmt.values(), en.Activation(name, fmt)
     y = random_targets(fmt, len(x))

@@ -15,6 +15,7 @@ from oracle.exact import E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Bounded, Exact
 from support import (
     TEN,
     assert_replays,
+    by_tier,
     dense_layers,
     doubles,
     finite_values,
@@ -139,7 +140,7 @@ def test_verdicts_agree_with_brute_force(draw, count):
     assert statuses["refuted"] > count / 12
 
 
-@pytest.mark.parametrize("count", [2, 9, 40, 150, 300])
+@pytest.mark.parametrize("count", [2, 9, 40, 150, pytest.param(300, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("term", [1.0, 1.25, -1.75, 3 * E5M2.least, 1024.0])
 def test_long_sums_of_equal_terms_at_two_bits(term, count):
     """What `k` terms can sum to follows from the sums of fewer."""
@@ -193,7 +194,7 @@ def test_a_mutant_is_still_exact_or_is_not_proved(name):
     assert min(statuses["proved"], statuses["refuted"]) > 10
 
 
-@settings(max_examples=150)
+@settings(max_examples=by_tier(50, 150))
 @given(st.data())
 def test_one_execution_is_within_its_bounds_where_there_are_no_infinities(data):
     _, layers, activation, _, x = no_infinities(data)

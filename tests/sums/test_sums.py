@@ -11,7 +11,7 @@ from exactnet._cli import main
 from oracle import dense
 from oracle.exact import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT32, FLOAT64, Exact
 from oracle.trees import distinct, every_sum, every_tree, every_writing
-from support import assert_same_values, finite_values, hard_terms
+from support import assert_same_values, by_tier, finite_values, hard_terms
 
 FORMATS = st.sampled_from(
     [Exact(3, 2), E4M3, E5M2, FLOAT16, BFLOAT16, FLOAT32, FLOAT64, Exact(9, 40)]
@@ -36,7 +36,7 @@ def check_witnesses(truth, terms, fmt, **options):
             assert en.find_order(terms, fmt, beside, **options) is None
 
 
-@settings(max_examples=250)
+@settings(max_examples=by_tier(80, 250))
 @given(FORMATS.flatmap(lambda exact: st.tuples(st.just(exact), hard_terms(exact, 8))))
 @example((FLOAT16, [65504, 65504, -65504, -65504, 2.0**-24, 3, 2048, -1]))
 @example((FLOAT16, [math.inf, -65504, -65504, 1]))
@@ -58,7 +58,7 @@ def neurons(draw, formats):
     return exact, terms, weights, draw(parameters | st.sampled_from([0.0, *cancelling]))
 
 
-@settings(max_examples=400)
+@settings(max_examples=by_tier(130, 400))
 @given(neurons(FORMATS), st.data())
 def test_neurons_under_each_arithmetic(neuron, data):
     exact, terms, weights, bias = neuron
@@ -86,7 +86,7 @@ def test_neurons_under_each_arithmetic(neuron, data):
         )
 
 
-@settings(max_examples=200)
+@settings(max_examples=by_tier(60, 200))
 @given(neurons(st.sampled_from([Exact(3, 2), E4M3])), st.booleans(), st.booleans())
 def test_neurons_over_whole_scopes(neuron, portable, may_flush):
     exact, terms, weights, bias = neuron
