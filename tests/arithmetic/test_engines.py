@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import exactnet as en
 from exactnet._cli import main
+from exactnet._proof.verify import verify_claim
 from oracle.engines import FORMATS, HALF, SINGLE, WIDTHS, Unit, any_grouping, named_unit, units
 from support import (
     TEN,
@@ -254,7 +255,7 @@ def usual(name, activation, layout):
 )
 def test_a_whole_format_is_constructed_for_hardware(name, activation, layout):
     fmt = en.Format(name)
-    x = fmt.values()
+    x = fmt.values()[:: by_tier(13, 1)]
     y = random_targets(fmt, len(x))
     net = en.construct(x, y, en.Activation(activation, fmt), "hardware", layout)
     for engine in ("v100" if name == "float16" else "a100", "h100"):
@@ -290,19 +291,23 @@ def test_a_network_is_constructed_for_one_engine(name):
     assert_same_values(net(x, under), y)
 
 
-def test_a_gpu_needs_the_hardware_scope_and_an_export_warns_of_a_narrower_proof(
-    monkeypatch, tmp_path
-):
+def test_an_export_for_a_gpu_is_proved_again_for_the_hardware_scope(monkeypatch, tmp_path):
     assert en.Runtime("torch").scope("float16").kind == "portable"
     # The CPU stands in for a GPU.
     monkeypatch.setattr(en.Runtime, "_kind_of_scope", lambda self: "hardware")
     assert en.Runtime("torch").scope("float16").kind == "hardware"
-    relu = en.Activation("relu", "float16")
-    with pytest.warns(en.ExportWarning, match="tensor cores.*'hardware'"):
-        en.construct([1, 2], [3, 5], relu).to_torch()
+    relu, verdicts = en.Activation("relu", "float16"), []
+
+    def verify_and_record(*arguments):
+        verdicts.append(verify_claim(*arguments))
+        return verdicts[-1]
+
+    monkeypatch.setattr("exactnet._interop.export.verify_claim", verify_and_record)
+    en.construct([1, 2], [3, 5], relu).to_torch()
     en.construct([1, 2], [3, 5], relu, "hardware").save(tmp_path / "net.safetensors")
     with warnings.catch_warnings(action="error"):
         en.load(tmp_path / "net.safetensors").to_torch()
+    assert ["on tensor cores or not" in verdict.reason for verdict in verdicts] == [True, True]
 
 
 @pytest.mark.parametrize(
