@@ -130,6 +130,9 @@ class Sum:
     def reachable(self, scope: Scope) -> _Doubles: ...
     def only_arithmetic(self, scope: Scope) -> Execution: ...
     def find_order(self, result: float, scope: Scope) -> Order | None: ...
+    def explain(
+        self, result: float, scope: Scope
+    ) -> tuple[tuple[str, Order | None], list[tuple[str, tuple[str, Order | None]]]]: ...
     def estimate(self, scope: Scope) -> Estimate: ...
 
 @final
@@ -250,12 +253,6 @@ class Estimate:
     highest_order: Final[Order]
 
 @final
-class Revealed:
-    execution: Final[Execution]
-    explains_products: Final[bool]
-    calls: Final[int]
-
-@final
 class Product:
     def __new__(
         cls, a: _Doubles, b: _Doubles, bias: _Doubles | None, format: Format, result: Format
@@ -281,16 +278,12 @@ class Violation:
     explanation: Final[str | None]
 
 @final
-class Tile:
-    execution: Final[Execution]
-    padding: Final[int]
-    description: Final[str]
-
-@final
-class RevealedMatmul:
-    tiles: Final[list[Tile]]
-    tile_of: Final[NDArray[np.uint8]]
-    calls: Final[int]
+class MatmulSignature:
+    def __new__(cls, shape: Sequence[int], has_bias: bool, format: Format) -> Self: ...
+    def fresh(self, seed: int) -> tuple[_Doubles, _Doubles, _Doubles | None]: ...
+    def reveal(
+        self, black_box: Callable[[_Doubles, _Doubles, _Doubles | None], _Doubles], result: Format
+    ) -> tuple[list[tuple[Execution, int, str]], NDArray[np.uint8], int]: ...
 
 @final
 class LayerArrays:
@@ -437,14 +430,7 @@ def box_bounds(network: Network, ranges: list[_Ends], scope: Scope) -> OutputBou
 def output_bounds(network: Network, x: _Doubles, scope: Scope) -> OutputBounds: ...
 def reveal_order(
     black_box: Callable[[_Doubles, _Doubles | None], float], n: int, format: Format, is_dot: bool
-) -> Revealed: ...
-def reveal_matmul(
-    black_box: Callable[[_Doubles, _Doubles, _Doubles | None], _Doubles],
-    shape: Sequence[int],
-    has_bias: bool,
-    format: Format,
-    result: Format,
-) -> RevealedMatmul: ...
+) -> tuple[Execution, bool, int]: ...
 def with_flushing(flushes: bool, function: Callable[[], _T]) -> _T: ...
 def with_ieee_arithmetic(function: Callable[[], _T]) -> _T: ...
 def available_backends() -> list[str]: ...

@@ -11,7 +11,7 @@ from .._base.errors import ArgumentTypeError, InputError
 from .._io.array_files import read_array
 from .._io.tables.arrays import with_lost_dtype
 from .._matmul.matmul import check_matmul
-from .._matmul.product import format_of, limit_product
+from .._matmul.product import format_of, holds_all, limit_product
 from . import options
 from .report import Report
 
@@ -65,10 +65,7 @@ def _scope(arguments: argparse.Namespace) -> Scope | Execution | None:
 
 
 def _fits_narrower(c: Array, own: Format, narrower: Format) -> bool:
-    values = as_doubles(c, "c")
-    return not narrower._core.contains(own._core) and np.array_equal(
-        as_doubles(narrower.round(values), "c"), values, equal_nan=True
-    )
+    return not narrower._core.contains(own._core) and holds_all(narrower, as_doubles(c, "c"))
 
 
 def _has_patterns(array: Array, bits: bool) -> bool:

@@ -3,14 +3,14 @@
 import argparse
 from typing import Any
 
-from .._arithmetic.execution import SCOPES, Execution, Scope
+from .._arithmetic.execution import SCOPES, Execution, Scope, native_scope
 from .._arithmetic.format import Format
+from .._arithmetic.order import Order
 from .._base.errors import InputError, LimitError
 from .._base.text import labelled
 from .._io.tables.cells import whole_number_doubt
 from .._sums.sums import estimate_sum_bounds, native_sum, ordered_sum, reachable_sums, sum_bounds
 from . import options
-from .explain import explain
 from .report import Exit, Report
 
 _MOST_LISTED = 24
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if isinstance(under, Execution) and under.engine:
         return _on_an_engine(problem, under, result, lines, facts)
     _describe_results(problem, under, lines, facts)
-    exit = Exit.DONE if result is None else explain(problem, under, result, lines, facts)
+    exit = Exit.DONE if result is None else _explain(problem, under, result, lines, facts)
     return Report(exit, labelled(lines), facts)
 
 
@@ -102,6 +102,35 @@ def _describe_results(
     if len(values) > _MOST_LISTED:
         shown[_MOST_LISTED // 2 : -_MOST_LISTED // 2] = ["..."]
     lines["reachable"] = f"{len(values):,} value{'s' * (len(values) > 1)}: {', '.join(shown)}"
+
+
+def _explain(
+    problem: dict[str, Any],
+    under: Scope | Execution,
+    result: float,
+    lines: dict[str, str],
+    facts: dict[str, Any],
+) -> Exit:
+    (status, core), others = native_sum(**problem).explain(result, native_scope(under))
+    facts.update(status=status, order=(order := core and Order._wrap(core)))
+    if order:
+        lines["result"] = f"{result} is given by the order {order}, counting terms from 0"
+        return Exit.DONE
+    exit, lines["result"] = {
+        "reachable": (Exit.DONE, f"{result} is given by some execution of the scope"),
+        "unreachable": (Exit.REFUTED, f"no order gives this result, {result}"),
+        "unknown": (
+            Exit.UNKNOWN,
+            f"unknown: no order was found for {result}, and there are too many to rule it out",
+        ),
+    }[status]
+    facts["alternatives"] = []
+    for words, (status, core) in others:
+        label, order = f"with {words}", core and Order._wrap(core)
+        otherwise = "unknown" if status == "unknown" else "no order gives it"
+        lines[label] = f"the order {order} gives it" if order else otherwise
+        facts["alternatives"].append({"arithmetic": label, "status": status, "order": order})
+    return exit
 
 
 def _span(least: float, greatest: float, nan_possible: bool, **_: float) -> str:

@@ -84,6 +84,10 @@ def format_of(dtype: np.dtype[Any], name: str, advice: str) -> Format:
         raise InputError(f"{name} is {dtype.name}, which is no float format; {advice}") from None
 
 
+def holds_all(fmt: Format, values: Doubles) -> bool:
+    return np.array_equal(as_doubles(fmt.round(values), "values"), values, equal_nan=True)
+
+
 def _common_format(of_a: np.dtype[Any] | None, of_b: np.dtype[Any] | None) -> Format:
     if of_a is not None and of_b is not None and of_a.name != of_b.name:
         raise InputError(

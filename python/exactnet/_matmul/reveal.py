@@ -1,6 +1,6 @@
 """Finding what a black-box matrix product computes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from .._base.arrays import Array, Doubles, as_array, as_doubles, convert
 from .._base.errors import CaptureError, ExactnetError, InputError, LimitError, UnexplainedError
 from .._base.text import show
 from .matmul import matmul
-from .product import format_of
+from .product import format_of, holds_all
 
 # The function is called hundreds of times, and the probes for a tree grow with its terms.
 _MOST_ELEMENTS = 2**24
@@ -245,25 +245,26 @@ def reveal_matmul(
     if not callable(fn):
         raise wrong_type(fn, "fn", "a function")
     fmt, size = Format(fmt), _as_shape(shape)
-    box = _BlackBox(fn, adapter_for(fn, fmt, framework, device), size, as_flag(bias, "bias"))
-    with box.adapter.inference(may_delegate=True):
-        fresh = box.fresh_operands()
-        first = [box.run(*next(fresh)) for _ in range(box.rounds // 2)]
+    has_bias, adapter = as_flag(bias, "bias"), adapter_for(fn, fmt, framework, device)
+    signature = _native.MatmulSignature(size, has_bias, fmt._core)
+    rounds = min(max(_FRESH_ELEMENTS // (size[0] * size[2]), _FRESH_ROUNDS[0]), _FRESH_ROUNDS[-1])
+
+    def flat(*operands: Any) -> Doubles:
+        return as_doubles(_call(fn, adapter, *operands), "the function's result").ravel()
+
+    with adapter.inference(may_delegate=True):
+        first = [_call(fn, adapter, *signature.fresh(seed)) for seed in range(rounds // 2)]
         own = format_of(first[0].dtype, "the function's result", "cast it to one")
         result = _before_widening(np.stack(first), own, fmt)
-
-        def flat(*operands: Any) -> Doubles:
-            return as_doubles(box.run(*operands), "the function's result").ravel()
-
-        found = _native.reveal_matmul(flat, size, box.has_bias, fmt._core, result._core)
-        tile_of = found.tile_of.reshape(size[0], size[2])
+        found, tile_of, calls = signature.reveal(flat, result._core)
+        tile_of = tile_of.reshape(size[0], size[2])
         tiles = tuple(
-            Tile(tile_of == index, Execution._wrap(it.execution), it.padding, it.description)
-            for index, it in enumerate(found.tiles)
+            Tile(tile_of == index, Execution._wrap(execution), padding, description)
+            for index, (execution, padding, description) in enumerate(found)
         )
-        calls = len(first) + found.calls + box.rounds
-        model = RevealedMatmul(size, fmt, result, first[0].dtype, box.has_bias, tiles, calls)
-        for _, operands in zip(range(box.rounds), fresh, strict=False):
+        calls += len(first) + rounds
+        model = RevealedMatmul(size, fmt, result, first[0].dtype, has_bias, tiles, calls)
+        for operands in map(signature.fresh, range(rounds, 2 * rounds)):
             if differences := model._differences(flat(*operands).reshape(tile_of.shape), operands):
                 raise UnexplainedError(
                     f"a model fits the probes but not fresh operands: {differences}. The function "
@@ -272,63 +273,32 @@ def reveal_matmul(
     return model
 
 
-@dataclass(frozen=True)
-class _BlackBox:
-    fn: Callable[..., Any]
-    adapter: Adapter
-    shape: tuple[int, int, int]
-    has_bias: bool
-
-    @property
-    def rounds(self) -> int:
-        wanted = _FRESH_ELEMENTS // (self.shape[0] * self.shape[2])
-        return min(max(wanted, _FRESH_ROUNDS[0]), _FRESH_ROUNDS[-1])
-
-    def run(self, a: Doubles, b: Doubles, bias: Doubles | None) -> Array:
-        operands = [self.adapter.give(each) for each in (a, b, bias) if each is not None]
-        try:
-            result = self.fn(*operands)
-        except ExactnetError:
-            raise
-        except (Exception, SystemExit) as error:
-            kind = type(operands[0]).__module__.partition(".")[0]
-            raise CaptureError(
-                f"the function raised {type(error).__name__} on {len(operands)} {kind} arrays in "
-                f"{self.adapter.format}: {error}. If it wants another kind of array, pass "
-                "framework='numpy', 'torch' or 'jax'"
-            ) from error
-        values = np.array(as_array(result, "the function's result"))
-        if values.shape != (wanted := (len(a), b.shape[1])):
-            raise CaptureError(f"the function returned shape {values.shape}, not {wanted}")
-        return values
-
-    def fresh_operands(self) -> Iterator[_Operands]:
-        """Normal values. Every other time large products cancel, so that narrowing hides less."""
-        (m, k, n), fmt, random = self.shape, self.adapter.format, np.random.default_rng(0)
-        large = min(16.0, fmt.greatest / 8)
-
-        def rounded(values: Doubles) -> Doubles:
-            sizes = np.abs(values).clip(fmt.least_normal, fmt.greatest)
-            return as_doubles(fmt.round(np.copysign(sizes, values)), "operands")
-
-        while True:
-            for pairs in (0, k // 4):
-                a, b = random.standard_normal((m, k)), random.standard_normal((k, n))
-                first, second = random.permutation(k)[: 2 * pairs].reshape(2, pairs)
-                a[:, first] = a[:, second] = large * a[:, first]
-                b[first], b[second] = large * b[first], -large * b[first]
-                bias = rounded(random.standard_normal(n)) if self.has_bias else None
-                yield rounded(a), rounded(b), bias
+def _call(
+    fn: Callable[..., Any], adapter: Adapter, a: Doubles, b: Doubles, bias: Doubles | None
+) -> Array:
+    operands = [adapter.give(each) for each in (a, b, bias) if each is not None]
+    try:
+        result = fn(*operands)
+    except ExactnetError:
+        raise
+    except (Exception, SystemExit) as error:
+        kind = type(operands[0]).__module__.partition(".")[0]
+        raise CaptureError(
+            f"the function raised {type(error).__name__} on {len(operands)} {kind} arrays in "
+            f"{adapter.format}: {error}. If it wants another kind of array, pass "
+            "framework='numpy', 'torch' or 'jax'"
+        ) from error
+    values = np.array(as_array(result, "the function's result"))
+    if values.shape != (wanted := (len(a), b.shape[1])):
+        raise CaptureError(f"the function returned shape {values.shape}, not {wanted}")
+    return values
 
 
 def _before_widening(results: Array, own: Format, fmt: Format) -> Format:
     """`fmt` if results in a wider format are all values of it, and otherwise their `own`."""
     values = as_doubles(results, "the results")
     is_wider = own._core.contains(fmt._core) and (fmt.bits > 8 or np.isfinite(values).all())
-    fits = is_wider and np.array_equal(
-        as_doubles(fmt.round(values), "them"), values, equal_nan=True
-    )
-    return fmt if fits else own
+    return fmt if is_wider and holds_all(fmt, values) else own
 
 
 def _as_shape(shape: Sequence[int]) -> tuple[int, int, int]:

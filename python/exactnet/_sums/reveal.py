@@ -136,11 +136,11 @@ def reveal_order(
     # The probes hold huge terms on purpose, so numpy's overflow warnings would mislead.
     with np.errstate(all="ignore"):
         is_dot = _takes_two(fn, n, adapter) if dot is None else bool(dot)
-        found = _native.reveal_order(black_box, n, fmt._core, is_dot)
-    execution = Execution._wrap(found.execution)
+        core, explains_products, calls = _native.reveal_order(black_box, n, fmt._core, is_dot)
+    execution = Execution._wrap(core)
     revealed = RevealedOrder(execution.order)
-    revealed.execution, revealed.calls = execution, found.calls + (dot is None) * (1 + is_dot)
-    revealed.fma = execution.fma if found.explains_products else None
+    revealed.execution, revealed.calls = execution, calls + (dot is None) * (1 + is_dot)
+    revealed.fma = execution.fma if explains_products else None
     return revealed
 
 

@@ -308,15 +308,10 @@ def find_order(
     None
     """
     values = as_vector(terms, "terms")
-    found = order_giving(native_sum(values, fmt, weights, bias), as_number(result, "result"), under)
+    core = native_sum(values, fmt, weights, bias)
+    found = core.find_order(as_number(result, "result"), _every_tree(under))
     has_leaf = isinstance(under, Execution) and under.bias_position == "leaf"
-    return found and found.tree(len(values) + has_leaf)
-
-
-def order_giving(core: _native.Sum, result: float, under: ScopeLike) -> Order | None:
-    """The same as `find_order`, except that an order of a common family keeps its name."""
-    found = core.find_order(result, _every_tree(under))
-    return found and Order._wrap(found)
+    return found and Order._wrap(found.tree(len(values) + has_leaf))
 
 
 def estimate_sum_bounds(

@@ -1,6 +1,5 @@
-use exactnet::{Backend, Error};
-use numpy::ndarray::{Array1, Array2};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray3};
+use exactnet::{Backend, Error, Operands, Signature};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Bounds, Vector};
@@ -110,48 +109,44 @@ impl Product {
     }
 }
 
-/// [`exactnet::Tile`] describes the fields.
-#[pyclass(frozen, get_all, module = "exactnet._native")]
-#[derive(Clone)]
-pub struct Tile {
-    execution: Execution,
-    padding: usize,
-    description: String,
+type Arrays<'py> = (Bound<'py, PyArray2<f64>>, Bound<'py, PyArray2<f64>>, Option<Array<'py, f64>>);
+
+fn arrays(py: Python<'_>, Operands { a, b, bias }: Operands) -> Arrays<'_> {
+    (a.into_pyarray(py), b.into_pyarray(py), bias.map(|bias| bias.into_pyarray(py)))
 }
 
-#[pyclass(frozen, get_all, module = "exactnet._native")]
-pub struct RevealedMatmul {
-    tiles: Vec<Tile>,
-    tile_of: Py<PyArray1<u8>>,
-    calls: usize,
-}
+/// The operands that a black-box product takes.
+#[pyclass(frozen, module = "exactnet._native")]
+pub struct MatmulSignature(Signature);
 
-/// The black box runs on this thread, so Ctrl-C reaches it as it does any Python code.
-#[pyfunction]
-pub fn reveal_matmul(
-    black_box: &Bound<PyAny>,
-    shape: [usize; 3],
-    has_bias: bool,
-    format: &Format,
-    result: &Format,
-) -> PyResult<RevealedMatmul> {
-    let py = black_box.py();
-    let mut call = |a: Array2<f64>, b: Array2<f64>, bias: Option<Array1<f64>>| {
-        let operands = (a.into_pyarray(py), b.into_pyarray(py), bias.map(|it| it.into_pyarray(py)));
-        let results =
-            black_box.call1(operands).and_then(|results| results.extract::<Vector<f64>>());
-        results.map(|results| results.0).map_err(|error| Error::Callback(Box::new(error)))
-    };
-    let found =
-        guarded(|| exactnet::reveal_matmul(&mut call, shape, has_bias, [format.0, result.0]))?;
-    let wrap = |exactnet::Tile { execution, padding, description }| Tile {
-        execution: Execution(execution),
-        padding,
-        description,
-    };
-    Ok(RevealedMatmul {
-        tiles: found.tiles.into_iter().map(wrap).collect(),
-        tile_of: found.tile_of.into_pyarray(py).unbind(),
-        calls: found.calls,
-    })
+/// Each tile's execution, padding and description; each element's tile; the number of calls.
+type Revealed<'py> = (Vec<(Execution, usize, String)>, Array<'py, u8>, usize);
+
+#[pymethods]
+impl MatmulSignature {
+    #[new]
+    fn new(shape: [usize; 3], has_bias: bool, format: &Format) -> Self {
+        Self(Signature::new(shape, has_bias, format.0))
+    }
+
+    fn fresh<'py>(&self, py: Python<'py>, seed: u64) -> PyResult<Arrays<'py>> {
+        Ok(arrays(py, py.detach(|| guarded(|| Ok(self.0.fresh(seed))))?))
+    }
+
+    /// The black box runs on this thread, so Ctrl-C reaches it as it does any Python code.
+    fn reveal<'py>(
+        &self,
+        black_box: &Bound<'py, PyAny>,
+        result: &Format,
+    ) -> PyResult<Revealed<'py>> {
+        let py = black_box.py();
+        let mut call = |operands| {
+            let results = black_box.call1(arrays(py, operands)).and_then(|it| it.extract());
+            results.map(|Vector(results)| results).map_err(|error| Error::Callback(Box::new(error)))
+        };
+        let found = guarded(|| exactnet::reveal_matmul(&mut call, self.0, result.0))?;
+        let tiles =
+            found.tiles.into_iter().map(|it| (Execution(it.execution), it.padding, it.description));
+        Ok((tiles.collect(), found.tile_of.into_pyarray(py), found.calls))
+    }
 }

@@ -1,4 +1,4 @@
-use exactnet::Error;
+use exactnet::{Error, Reach};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -21,6 +21,8 @@ pub struct Estimate {
     lowest_order: Order,
     highest_order: Order,
 }
+
+type Status = (&'static str, Option<Order>);
 
 #[pymethods]
 impl Sum {
@@ -60,6 +62,22 @@ impl Sum {
             .map(Order))
     }
 
+    /// The status and order for the scope itself, and then for each other arithmetic, by name.
+    fn explain(
+        &self,
+        py: Python,
+        result: f64,
+        scope: &Scope,
+    ) -> PyResult<(Status, Vec<(String, Status)>)> {
+        let (own, others) = job::run(py, |progress| self.0.explain(result, &scope.0, progress))?;
+        let status = |reach| match reach {
+            Reach::Reachable(order) => ("reachable", order.map(Order)),
+            Reach::Unreachable => ("unreachable", None),
+            Reach::Unknown => ("unknown", None),
+        };
+        Ok((status(own), others.into_iter().map(|(name, reach)| (name, status(reach))).collect()))
+    }
+
     fn estimate(&self, py: Python, scope: &Scope) -> PyResult<Estimate> {
         let exactnet::Estimate { outer, lowest, highest } =
             job::run(py, |progress| self.0.estimate(scope.of_sums(), progress))?;
@@ -73,14 +91,8 @@ impl Sum {
     }
 }
 
-/// [`exactnet::Revealed`] describes the fields.
-#[pyclass(frozen, get_all, module = "exactnet._native")]
-pub struct Revealed {
-    execution: Execution,
-    explains_products: bool,
-    calls: usize,
-}
-
+/// Returns the fields of [`exactnet::Revealed`].
+///
 /// The black box runs on this thread, so Ctrl-C reaches it as it does any Python code.
 #[pyfunction]
 pub fn reveal_order(
@@ -88,7 +100,7 @@ pub fn reveal_order(
     n: usize,
     format: &Format,
     is_dot: bool,
-) -> PyResult<Revealed> {
+) -> PyResult<(Execution, bool, usize)> {
     let mut call = |terms: &[f64], weights: &[f64]| {
         let array = |values| PyArray1::from_slice(black_box.py(), values);
         let result = black_box.call1((array(terms), is_dot.then(|| array(weights))));
@@ -96,5 +108,5 @@ pub fn reveal_order(
     };
     let exactnet::Revealed { execution, explains_products, calls } =
         guarded(|| exactnet::reveal_order(&mut call, n, format.0, is_dot))?;
-    Ok(Revealed { execution: Execution(execution), explains_products, calls })
+    Ok((Execution(execution), explains_products, calls))
 }

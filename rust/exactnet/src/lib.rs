@@ -104,8 +104,11 @@ pub use exactnet_graph::{
     activation_from_bytes, activation_to_bytes, load_activation, read_file, read_tensors,
     save_bytes,
 };
-pub use exactnet_matmul::{MatmulBox, Product, RevealedMatmul, Tile, Violation, reveal_matmul};
-pub use exactnet_orders::{Enumeration, Estimate, Found, Revealed, Sum, reveal_order};
+pub use exactnet_matmul::{
+    MatmulBox, Operands, Product, Revealed, RevealedMatmul, Signature, Tile, Violation,
+    reveal_matmul, reveal_order,
+};
+pub use exactnet_orders::{Enumeration, Estimate, Found, Reach, Sum};
 pub use exactnet_paper::*;
 pub use exactnet_prove::{
     Case, ClassVerdict, Counterexample, Doubt, Evaluator, Inequality, Proof, PropertyVerdict,

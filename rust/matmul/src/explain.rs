@@ -5,7 +5,7 @@
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format, Rounding};
-use exactnet_orders::split_sizes;
+use exactnet_orders::{narrower_operands, split_sizes};
 use exactnet_sum::{Accumulator, Narrowed, Scope};
 
 use crate::Product;
@@ -111,18 +111,14 @@ impl Case<'_> {
     }
 
     fn operands(&self) -> Result<Option<String>> {
-        let own = self.product.format;
-        let formats = [Format::FLOAT32, Format::TF32].into_iter().chain(SIXTEEN_BITS);
-        for format in formats.filter(|format| own.contains(format) && *format != own) {
-            for mode in [Rounding::NearestEven, Rounding::TowardZero, Rounding::NearestAway] {
-                if self.is_usual(&self.product.converted(format, |x| format.round_by(x, mode)))? {
-                    let name =
-                        if format == Format::TF32 { "TF32".to_owned() } else { format.to_string() };
-                    return Ok(Some(match mode {
-                        Rounding::NearestEven => format!("{name} operands"),
-                        _ => format!("{name} operands rounded {mode}"),
-                    }));
-                }
+        for (format, mode) in narrower_operands(&self.product.format) {
+            if self.is_usual(&self.product.converted(format, |x| format.round_by(x, mode)))? {
+                let name =
+                    if format == Format::TF32 { "TF32".to_owned() } else { format.to_string() };
+                return Ok(Some(match mode {
+                    Rounding::NearestEven => format!("{name} operands"),
+                    _ => format!("{name} operands rounded {mode}"),
+                }));
             }
         }
         Ok(None)

@@ -2,7 +2,7 @@
 //!
 //! A [`Product`] tells what one execution gives, what all executions of a scope can give, and
 //! whether a kernel's result is among those. [`reveal_matmul`] finds out how a kernel adds, just by
-//! calling it.
+//! calling it, and [`reveal_order`] does so for a single sum.
 //!
 //! ```
 //! use exactnet_float::{Bound, Format};
@@ -28,4 +28,6 @@ mod search;
 
 pub use check::Violation;
 pub use product::Product;
-pub use reveal::{MatmulBox, RevealedMatmul, Tile, reveal_matmul};
+pub use reveal::{
+    MatmulBox, Operands, Revealed, RevealedMatmul, Signature, Tile, reveal_matmul, reveal_order,
+};

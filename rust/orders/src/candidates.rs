@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
-use exactnet_float::Format;
+use exactnet_float::{Format, Rounding};
 use exactnet_sum::{Execution, Order, Scope};
 
 /// The random orders that the plainest arithmetic gets at the least.
@@ -82,6 +82,14 @@ pub fn split_sizes(n: usize) -> Vec<usize> {
     let shares = thread_counts().map(|threads| n.div_ceil(threads));
     let between = below(n, powers.chain(shares).chain(cache_sizes())).map(NonZeroUsize::get);
     [n].into_iter().chain(between.rev()).chain((n > 1).then_some(1)).collect()
+}
+
+/// The ways in which kernels round operands of `format` before they multiply them, the finest first.
+pub fn narrower_operands(format: &Format) -> Vec<(Format, Rounding)> {
+    let formats = [Format::FLOAT32, Format::TF32, Format::FLOAT16, Format::BFLOAT16].into_iter();
+    let modes = [Rounding::NearestEven, Rounding::TowardZero, Rounding::NearestAway];
+    let narrower = formats.filter(|it| format.contains(it) && it != format);
+    narrower.flat_map(|it| modes.map(|mode| (it, mode))).collect()
 }
 
 /// The numbers of threads among which a sum is commonly shared out.

@@ -2,8 +2,8 @@
 //! what?
 //!
 //! A [`Sum`] has exact bounds, and an exact set of results, while it is short, and an estimate at
-//! any length. An [`Enumeration`] numbers all orders. [`reveal_order`] finds the order of a
-//! function that it can only call.
+//! any length. An [`Enumeration`] numbers all orders. [`candidates`] lists the executions that a
+//! search should try.
 //!
 //! ```
 //! use exactnet_float::Format;
@@ -22,16 +22,16 @@ mod distinct;
 mod enumerate;
 mod estimate;
 mod exact;
+mod explain;
 mod find;
 mod intervals;
 mod plain;
 mod reachable;
-mod reveal;
 mod sum;
 mod unordered;
 
-pub use candidates::{candidates, common_orders, split_sizes};
+pub use candidates::{candidates, common_orders, narrower_operands, split_sizes};
 pub use enumerate::Enumeration;
 pub use estimate::{Estimate, Found};
-pub use reveal::{Revealed, Shape, find_shape, operands, reveal_order};
+pub use explain::Reach;
 pub use sum::Sum;

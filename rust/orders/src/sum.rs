@@ -25,6 +25,7 @@ pub struct Sum {
     pub(crate) format: Format,
     /// Each weight with its term.
     pub(crate) products: Vec<(f64, f64)>,
+    pub(crate) has_weights: bool,
     pub(crate) bias: Option<f64>,
 }
 
@@ -51,7 +52,7 @@ impl Sum {
             }
         }
         format.require_parameter(bias.unwrap_or(0.0), || "the bias".to_owned())?;
-        Ok(Self { format, products, bias })
+        Ok(Self { format, products, has_weights: weights.is_some(), bias })
     }
 
     /// The bias, or zero if there is none.

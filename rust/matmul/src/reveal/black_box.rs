@@ -1,45 +1,46 @@
-//! Calls to the black box, each of which asks about many sums.
+//! Calls to a black-box matrix product, each of which asks about many sums.
 
 use exactnet_base::Result;
 use exactnet_float::Format;
-use ndarray::{Array1, Array2, ArrayView1};
+use ndarray::Array2;
 
-/// From `a`, `b` and perhaps a bias for each column, to the elements of the result, row by row.
-pub type MatmulBox<'a> =
-    dyn FnMut(Array2<f64>, Array2<f64>, Option<Array1<f64>>) -> Result<Vec<f64>> + 'a;
+use super::operands::{Operands, Signature};
 
-/// A column of `b`, and its bias.
-pub type Question = (Vec<f64>, f64);
+/// From the operands to the elements of the result, row by row.
+pub type MatmulBox<'a> = dyn FnMut(Operands) -> Result<Vec<f64>> + 'a;
 
 pub struct BlackBox<'a, 'b> {
     pub function: &'a mut MatmulBox<'b>,
-    pub shape: [usize; 3],
-    pub has_bias: bool,
-    pub format: Format,
+    pub signature: Signature,
     pub result: Format,
     pub calls: usize,
 }
 
 impl BlackBox<'_, '_> {
-    /// The whole result, where every row of `a` is `weights`. The questions go to `columns`, or
-    /// without those, the one question goes to all.
-    pub fn call(
-        &mut self,
-        weights: &[f64],
-        questions: &[Question],
-        columns: Option<&[usize]>,
-    ) -> Result<Vec<f64>> {
-        let [m, k, n] = self.shape;
-        let a = ArrayView1::from(weights).broadcast((m, k)).expect("it is a row").to_owned();
-        let mut asked = vec![0; n];
-        columns
-            .into_iter()
-            .flatten()
-            .zip(0..questions.len())
-            .for_each(|(&column, i)| asked[column] = i);
-        let b = Array2::from_shape_fn((k, n), |(term, column)| questions[asked[column]].0[term]);
-        let bias = self.has_bias.then(|| asked.iter().map(|&i| questions[i].1).collect());
+    /// The whole result. A single row of `a`, or a single column of `b`, is repeated.
+    pub fn call(&mut self, Operands { a, b, bias }: &Operands) -> Result<Vec<f64>> {
+        let [m, k, n] = self.signature.shape;
+        let spread = |x: &Array2<f64>, shape| x.broadcast(shape).expect("it fits").to_owned();
+        let bias = bias.as_ref().map(|bias| bias.iter().copied().cycle().take(n).collect());
         self.calls += 1;
-        (self.function)(a, b, bias)
+        (self.function)(Operands { a: spread(a, (m, k)), b: spread(b, (k, n)), bias })
+    }
+
+    /// Computes each sum at one of `columns` of a row. If there is a bias, it is the last term.
+    pub fn sums(
+        &mut self,
+        (row, columns): (usize, &[usize]),
+        sums: &[Vec<f64>],
+        weight: f64,
+    ) -> Result<Vec<f64>> {
+        let Signature { shape: [_, k, n], has_bias, .. } = self.signature;
+        let mut asked = vec![&sums[0]; n];
+        columns.iter().zip(sums).for_each(|(&column, terms)| asked[column] = terms);
+        let results = self.call(&Operands {
+            a: Array2::from_elem((1, k), weight),
+            b: Array2::from_shape_fn((k, n), |(term, column)| asked[column][term]),
+            bias: has_bias.then(|| asked.iter().map(|terms| terms[k]).collect()),
+        })?;
+        Ok(columns[..sums.len()].iter().map(|column| results[row * n + column]).collect())
     }
 }

@@ -6,12 +6,11 @@
 use std::num::NonZeroUsize;
 
 use exactnet_base::Result;
-use exactnet_float::{Datapath, Engine, Format, Rounding, same};
+use exactnet_float::{Datapath, Engine, Format, Rounding};
 use exactnet_sum::{Execution, Order};
 
 use super::trials::Trials;
 use super::{Site, splits};
-use crate::evaluate::Plan;
 
 const TRIALS: u64 = 32;
 /// Engines that the short trials cannot tell apart mostly agree on long ones too.
@@ -20,7 +19,7 @@ const MOST_SIZES: usize = 512;
 
 impl Site<'_, '_, '_> {
     pub(super) fn by_engine(&mut self) -> Result<Option<Execution>> {
-        let [_, k, n] = self.black_box.shape;
+        let [_, k, n] = self.black_box.signature.shape;
         let (mut engines, mut explained, mut terms) = (self.every_engine(), 0, k.min(3));
         while explained < k {
             let trials = Trials::of_first_terms(
@@ -29,17 +28,7 @@ impl Site<'_, '_, '_> {
                 terms,
                 TRIALS,
             )?;
-            let replays = |&candidate: &(Engine, Format)| {
-                Plan::of_first_terms(&trials.product, &self.on(candidate), terms).is_ok_and(
-                    |plan| {
-                        trials
-                            .results
-                            .iter()
-                            .enumerate()
-                            .all(|(i, &result)| same(plan.element(i), result))
-                    },
-                )
-            };
+            let replays = |&candidate: &_| trials.replay_under(&self.on(candidate), terms);
             let left: Vec<_> = engines.iter().copied().filter(replays).collect();
             if left.is_empty() {
                 break;
@@ -52,7 +41,7 @@ impl Site<'_, '_, '_> {
         for &candidate in engines.iter().take(MOST_FINALISTS) {
             // A trial can miss a split near its end. It can also show one that lies within a step
             // beyond its end, since no further step cuts the sum there. Round sizes are the likelier.
-            let precision = self.on(candidate).precision(&self.black_box.format)?;
+            let precision = self.on(candidate).precision(&self.black_box.signature.format)?;
             let beyond = terms + precision.stepper().datapath.block_size as usize;
             let mut sizes: Vec<usize> = (explained.div_ceil(2)..beyond.min(k)).collect();
             sizes.sort_by_key(|size| std::cmp::Reverse(size.trailing_zeros()));
@@ -64,7 +53,7 @@ impl Site<'_, '_, '_> {
             let split = sizes
                 .iter()
                 .flat_map(|&size| whole.clone().flat_map(move |it| in_blocks(&it, size)));
-            if let Some(found) = self.first_to_replay(whole.clone().chain(split), 0)? {
+            if let Some(found) = self.trials.first_to_replay(whole.clone().chain(split), 0)? {
                 return Ok(Some(found));
             }
         }
@@ -84,7 +73,9 @@ impl Site<'_, '_, '_> {
     fn every_engine(&self) -> Vec<(Engine, Format)> {
         let all_bits = Format::FLOAT32.fraction_bits();
         let mut datapaths = Vec::new();
-        for block_size in 1..=Datapath::MOST_BLOCK_SIZE.min(self.black_box.shape[1] as u32) {
+        for block_size in
+            1..=Datapath::MOST_BLOCK_SIZE.min(self.black_box.signature.shape[1] as u32)
+        {
             for kept_bits in 1..=Datapath::MOST_KEPT_BITS {
                 datapaths.extend((1..=all_bits).map(|result_bits| Datapath {
                     block_size,

@@ -1,4 +1,4 @@
-//! Finding what a black-box matrix product computes.
+//! Finding what a black-box matrix product computes, or a single sum.
 //!
 //! With every row of `a` alike, and every column of `b`, two elements of the result differ only if
 //! they are summed differently. Random trials of that kind sort the elements into tiles. Each tile
@@ -6,15 +6,23 @@
 
 mod black_box;
 mod engine;
+mod fma;
+mod operands;
+mod order;
+mod probe;
+mod shape;
 mod tree;
 mod trials;
 
-use exactnet_base::{Error, Progress, Result, reject};
-use exactnet_float::{Format, Rounding, same};
+use exactnet_base::{Error, Result, reject};
+use exactnet_float::{Format, power_of_two, same};
+use exactnet_orders::narrower_operands;
 use exactnet_sum::{BiasPosition, Execution, Narrowed, Order, Scope};
 
 use self::black_box::BlackBox;
 pub use self::black_box::MatmulBox;
+pub use self::operands::{Operands, Signature};
+pub use self::order::{Revealed, reveal_order};
 use self::trials::Trials;
 
 const TRIALS: u64 = 160;
@@ -39,31 +47,30 @@ pub struct RevealedMatmul {
 
 /// Finds how a function computes each element of a matrix product, just by calling it.
 ///
-/// The function multiplies an `m × k` by a `k × n` matrix, and `shape` is `[m, k, n]`. It takes
-/// values of `format`, and gives values of `result`.
+/// The function returns values of `result`.
 ///
 /// ```
 /// # use exactnet_float::Format;
-/// # use exactnet_matmul::reveal_matmul;
-/// # use ndarray::Array2;
-/// let mut kernel = |a: Array2<f64>, b: Array2<f64>, _bias| {
+/// # use exactnet_matmul::{Operands, Signature, reveal_matmul};
+/// let mut kernel = |Operands { a, b, .. }| {
 ///     let products = a.iter().zip(&b).map(|(&a, &b)| a as f32 * b as f32);
 ///     Ok(vec![products.sum::<f32>().into()])
 /// };
-/// let revealed = reveal_matmul(&mut kernel, [1, 8, 1], false, [Format::FLOAT32; 2])?;
+/// let signature = Signature::new([1, 8, 1], false, Format::FLOAT32);
+/// let revealed = reveal_matmul(&mut kernel, signature, Format::FLOAT32)?;
 /// assert_eq!(revealed.tiles[0].description, "left to right, float32");
 /// # Ok::<(), exactnet_base::Error>(())
 /// ```
 pub fn reveal_matmul(
     function: &mut MatmulBox,
-    shape: [usize; 3],
-    has_bias: bool,
-    [format, result]: [Format; 2],
+    signature: Signature,
+    result: Format,
 ) -> Result<RevealedMatmul> {
+    let shape = signature.shape;
     if shape.contains(&0) {
         reject!("a product to reveal needs a row, a term and a column");
     }
-    let mut black_box = BlackBox { function, shape, has_bias, format, result, calls: 0 };
+    let mut black_box = BlackBox { function, signature, result, calls: 0 };
     let base = find_operands(&mut black_box)?;
     let (all, tile_of) = Trials::by_tile(&mut black_box, TRIALS)?;
     let mut tiles = Vec::new();
@@ -82,20 +89,19 @@ pub fn reveal_matmul(
 
 /// The paper's arithmetic, with the rounding of operands that products with 1 show.
 fn find_operands(black_box: &mut BlackBox) -> Result<Execution> {
-    let BlackBox { format, result, .. } = *black_box;
-    let narrower = [Format::FLOAT32, Format::TF32, Format::BFLOAT16].into_iter();
-    let mut forms = Vec::new();
-    for operands in narrower.filter(|it| format.contains(it) && *it != format) {
-        forms.extend(
-            [Rounding::NearestEven, Rounding::NearestAway, Rounding::TowardZero]
-                .map(|mode| (operands, mode)),
-        );
-    }
-    let mut is_changed = false;
-    for x in trials::telling_operands(&forms, &format) {
-        let mut terms = vec![0.0; black_box.shape[1]];
+    let (Signature { shape: [_, k, _], format, .. }, result) =
+        (black_box.signature, black_box.result);
+    let mut forms = narrower_operands(&format);
+    // Each rounding treats the values around one of these ties in its own way.
+    let mut steps: Vec<f64> =
+        forms.iter().map(|it| power_of_two(-(it.0.fraction_bits() as i32))).collect();
+    steps.dedup();
+    let around_ties =
+        |step: f64| [0.5, 0.75, 1.25, 1.5].map(|part| format.round(1.0 + part * step));
+    let (mut is_changed, mut terms) = (false, vec![0.0; k + 1]);
+    for x in steps.into_iter().flat_map(around_ties) {
         terms[0] = x;
-        let got = black_box.call(&vec![1.0; terms.len()], &[(terms, 0.0)], None)?[0];
+        let got = black_box.sums((0, &[0]), std::slice::from_ref(&terms), 1.0)?[0];
         forms.retain(|(operands, mode)| same(got, result.round(operands.round_by(x, *mode))));
         is_changed |= !same(got, result.round(x));
     }
@@ -148,28 +154,27 @@ impl Site<'_, '_, '_> {
                 candidates.extend(splits(&execution.with_order(Order::LeftToRight), size.get()));
             }
         }
-        self.first_to_replay(candidates, 0)
-    }
-
-    fn first_to_replay(
-        &self,
-        candidates: impl IntoIterator<Item = Execution>,
-        padding: usize,
-    ) -> Result<Option<Execution>> {
-        let product = self.trials.product.padded(padding);
-        product.first_to_give(&self.trials.results, candidates, &Progress::default())
+        self.trials.first_to_replay(candidates, 0)
     }
 
     /// The places to try for a bias that is not a leaf.
     fn bias_positions(&self) -> &'static [BiasPosition] {
-        if self.black_box.has_bias { &BiasPosition::BESIDE_THE_TREE } else { &[BiasPosition::Last] }
+        if self.black_box.signature.has_bias {
+            &BiasPosition::BESIDE_THE_TREE
+        } else {
+            &[BiasPosition::Last]
+        }
     }
 
     fn tile(&self, execution: Execution, padding: usize) -> Result<Tile> {
-        let BlackBox { shape: [_, k, _], has_bias, format, .. } = *self.black_box;
+        let Signature { shape: [_, k, _], has_bias, format, .. } = self.black_box.signature;
         let description = execution.in_words(&format, k, padding, has_bias)?;
         Ok(Tile { execution, padding, description })
     }
+}
+
+fn unexplained(reason: impl std::fmt::Display) -> Error {
+    Error::Unexplained(format!("no binary tree explains the function: {reason}"))
 }
 
 /// Each kind of split-K, with blocks of this size.

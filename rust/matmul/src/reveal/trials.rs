@@ -1,33 +1,41 @@
-//! Random operands on which two ways of summing are likely to differ, even after narrowing.
+//! Random dot products, what a black box returns for them, and the executions that replay that.
 
-use exactnet_base::{Error, Random, Result};
-use exactnet_float::{Format, Rounding, power_of_two, print, same};
-use exactnet_orders::operands::{cancelling_products, roomy_exponent};
+use exactnet_base::{Error, Progress, Result};
+use exactnet_float::{Format, print, same};
+use exactnet_sum::Execution;
 use ndarray::Array3;
 
-use super::black_box::{BlackBox, Question};
+use super::black_box::BlackBox;
+use super::operands::{Operands, Signature};
 use crate::Product;
+use crate::evaluate::Plan;
 
 const MOST_TILES: usize = 64;
 
-/// Dot products, and what the black box makes of each in one tile.
 pub struct Trials {
+    /// A stack of dot products.
     pub product: Product,
-    pub results: Vec<f64>,
+    results: Vec<f64>,
 }
 
-type Trial = (Vec<f64>, Question);
-
 impl Trials {
+    /// `formats` are those of the operands and of the result.
+    pub fn run(
+        trials: Vec<Operands>,
+        formats: [Format; 2],
+        black_box: impl FnMut(&Operands) -> Result<f64>,
+    ) -> Result<Self> {
+        let results = trials.iter().map(black_box).collect::<Result<_>>()?;
+        Ok(Self { product: stacked(&trials, formats)?, results })
+    }
+
     /// The trials of each tile, and the tile of each element.
     pub fn by_tile(black_box: &mut BlackBox, count: u64) -> Result<(Vec<Self>, Vec<u8>)> {
-        let [m, k, n] = black_box.shape;
-        let trials: Vec<Trial> =
-            (0..count).map(|seed| draw(black_box, seed, k, black_box.has_bias)).collect();
+        let Signature { shape: [m, k, n], format, .. } = black_box.signature;
+        let trials: Vec<_> = (0..count).map(|seed| draw(black_box, seed, k)).collect();
         let (mut tile_of, mut histories) = (vec![0u8; m * n], vec![Vec::new()]);
-        for (index, (weights, question)) in trials.iter().enumerate() {
-            let mut call = || black_box.call(weights, std::slice::from_ref(question), None);
-            let results = call()?;
+        for (index, trial) in trials.iter().enumerate() {
+            let results = black_box.call(trial)?;
             // The distinct pairs of an element's tile so far and its result now. Each becomes a
             // new tile.
             let mut seen: Vec<(u8, f64)> = Vec::new();
@@ -41,7 +49,7 @@ impl Trials {
                 }
             }
             if index % 16 == 0 || seen.len() > histories.len() {
-                require_alike(&results, &call()?, n)?;
+                require_alike(&results, &black_box.call(trial)?, n)?;
             }
             if seen.len() > MOST_TILES {
                 return Err(Error::Unexplained(format!(
@@ -52,14 +60,9 @@ impl Trials {
                 |&(old, result): &(u8, f64)| [&histories[usize::from(old)][..], &[result]].concat();
             histories = seen.iter().map(extended).collect();
         }
-        let product = as_product(black_box, &trials)?;
-        Ok((
-            histories
-                .into_iter()
-                .map(|results| Self { product: product.clone(), results })
-                .collect(),
-            tile_of,
-        ))
+        let product = stacked(&trials, [format, black_box.result])?;
+        let of_tile = |results| Self { product: product.clone(), results };
+        Ok((histories.into_iter().map(of_tile).collect(), tile_of))
     }
 
     /// Trials at one element, with no bias, in which only the first `terms` products are not zero.
@@ -70,12 +73,31 @@ impl Trials {
         count: u64,
     ) -> Result<Self> {
         let seeds = (0..count).map(|seed| seed + count * terms as u64);
-        let trials: Vec<Trial> = seeds.map(|seed| draw(black_box, seed, terms, false)).collect();
-        let mut results = Vec::new();
-        for (weights, question) in &trials {
-            results.push(black_box.call(weights, std::slice::from_ref(question), None)?[element]);
-        }
-        Ok(Self { product: as_product(black_box, &trials)?, results })
+        let mut trials: Vec<_> = seeds.map(|seed| draw(black_box, seed, terms)).collect();
+        trials.iter_mut().flat_map(|it| &mut it.bias).for_each(|bias| bias.fill(0.0));
+        let formats = [black_box.signature.format, black_box.result];
+        Self::run(trials, formats, |trial| Ok(black_box.call(trial)?[element]))
+    }
+
+    /// The execution's result and the black box's, where they first differ. Only the first `terms`
+    /// products are not zero.
+    pub fn first_miss(&self, execution: &Execution, terms: usize) -> Result<Option<[f64; 2]>> {
+        let plan = Plan::of_first_terms(&self.product, execution, terms)?;
+        let mut both = (0..).zip(&self.results).map(|(i, &result)| [plan.element(i), result]);
+        Ok(both.find(|&[ours, theirs]| !same(ours, theirs)))
+    }
+
+    pub fn replay_under(&self, execution: &Execution, terms: usize) -> bool {
+        matches!(self.first_miss(execution, terms), Ok(None))
+    }
+
+    /// The first candidate that gives every result, once this many zero terms are appended.
+    pub fn first_to_replay(
+        &self,
+        candidates: impl IntoIterator<Item = Execution>,
+        padding: usize,
+    ) -> Result<Option<Execution>> {
+        self.product.padded(padding).first_to_give(&self.results, candidates, &Progress::default())
     }
 }
 
@@ -92,49 +114,16 @@ fn require_alike(first: &[f64], second: &[f64], columns: usize) -> Result<()> {
     }
 }
 
-fn as_product(black_box: &BlackBox, trials: &[Trial]) -> Result<Product> {
-    let (count, k) = (trials.len(), black_box.shape[1]);
-    let a = Array3::from_shape_fn((count, 1, k), |(i, _, term)| trials[i].0[term]);
-    let b = Array3::from_shape_fn((count, k, 1), |(i, term, _)| trials[i].1.0[term]);
-    let bias =
-        black_box.has_bias.then(|| Array3::from_shape_fn((count, 1, 1), |(i, ..)| trials[i].1.1));
-    Product::new([a, b], bias, black_box.format, black_box.result)
+fn stacked(trials: &[Operands], [format, result]: [Format; 2]) -> Result<Product> {
+    let (count, k) = (trials.len(), trials[0].a.len());
+    let a = Array3::from_shape_fn((count, 1, k), |(i, _, term)| trials[i].a[[0, term]]);
+    let b = Array3::from_shape_fn((count, k, 1), |(i, term, _)| trials[i].b[[term, 0]]);
+    let biases: Vec<f64> = trials.iter().flat_map(|it| &it.bias).map(|bias| bias[0]).collect();
+    Product::new([a, b], Array3::from_shape_vec((count, 1, 1), biases).ok(), format, result)
 }
 
-/// Small products among large ones that cancel in pairs. No operand is subnormal, since kernels
-/// flush those in some of their steps and not in others.
-fn draw(black_box: &BlackBox, seed: u64, terms: usize, has_bias: bool) -> Trial {
-    let (BlackBox { format, result, .. }, mut random) = (black_box, Random::new(seed));
-    let (least, greatest) = (format.min_exponent().max(-40), format.max_exponent().min(20) - 1);
-    // Half of the trials may overflow a narrowed partial sum, which shows that there is one.
-    let safe = roomy_exponent(result, terms).min(2 * greatest);
-    let large = if seed.is_multiple_of(2) {
-        safe
-    } else {
-        random.below(2 * greatest.max(0) as usize + 1) as i32
-    };
-    let depth = random.below(format.fraction_bits().max(26) as usize + 4) as i32;
-    let small = (large - depth).max(result.min_exponent());
-    let value = |random: &mut Random, exponent: i32| {
-        let exponent = (exponent - random.below(3) as i32).clamp(least, greatest.max(least));
-        format.round_by(random.significand() * power_of_two(exponent), Rounding::TowardZero)
-    };
-    let mut products =
-        cancelling_products(&mut random, terms, (terms - 1) / 2, |random, is_large| {
-            let exponent = if is_large { large } else { small };
-            (value(random, exponent / 2), value(random, exponent - exponent / 2))
-        });
-    let bias = if has_bias { value(&mut random, small + (seed % 3) as i32 * 2) } else { 0.0 };
-    random.shuffle(&mut products);
-    products.resize(black_box.shape[1], (0.0, 0.0));
-    let (weights, terms) = products.into_iter().unzip();
-    (weights, (terms, bias))
-}
-
-/// Values of `format` that each of these roundings treats in its own way.
-pub fn telling_operands(forms: &[(Format, Rounding)], format: &Format) -> Vec<f64> {
-    let mut places: Vec<i32> = forms.iter().map(|(it, _)| -(it.fraction_bits() as i32)).collect();
-    places.dedup();
-    let beside_ties = |place| [0.5, 0.75, 1.25, 1.5].map(|part| 1.0 + part * power_of_two(place));
-    places.into_iter().flat_map(beside_ties).map(|x| format.round(x)).collect()
+/// The accumulator is not known yet. It may be a little wider than float32, as an engine is.
+fn draw(black_box: &BlackBox, seed: u64, terms: usize) -> Operands {
+    let fraction_bits = black_box.signature.format.fraction_bits().max(26);
+    black_box.signature.trial(seed, terms, &black_box.result, fraction_bits)
 }

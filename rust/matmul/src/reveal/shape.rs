@@ -6,25 +6,66 @@
 use std::collections::{BTreeMap, HashMap};
 
 use exactnet_base::{Random, Result};
-use exactnet_sum::Addition;
+use exactnet_float::Format;
+use exactnet_sum::{Addition, Execution, Tree};
 
-use super::probe::Probe;
+use super::probe::{Probe, Sums};
 use super::unexplained;
 
-pub fn solve(probe: &mut Probe) -> Result<Vec<Addition>> {
-    let terms: Vec<u32> = (0..probe.term_count() as u32).collect();
-    Solver { probe, random: Random::new(0), solved: HashMap::new() }.solve(&terms)
+/// The tree and the arithmetic that the probes suggest. They have yet to be checked on random data.
+pub struct Shape {
+    pub tree: Tree,
+    /// The fraction bits of the accumulator that adds the first terms.
+    pub fraction_bits: u32,
+    flushes: bool,
 }
 
-struct Solver<'a, 'b> {
-    probe: &'a mut Probe<'b>,
+impl Shape {
+    /// Probes a black box that adds `n` terms.
+    pub fn find<'a>(
+        black_box: &'a mut Sums<'a>,
+        sums_per_call: usize,
+        n: usize,
+        format: Format,
+    ) -> Result<Self> {
+        let probe = Probe::calibrate(black_box, sums_per_call, n, format)?;
+        let Probe { fraction_bits, flushes, .. } = probe;
+        let mut solver = Solver { probe, random: Random::new(0), solved: HashMap::new() };
+        let tree = Tree::from_additions(&solver.solve(&Vec::from_iter(0..n as u32))?).canonical();
+        Ok(Self { tree, fraction_bits, flushes })
+    }
+
+    /// The executions along the tree that suit what was measured, the likeliest first.
+    pub fn arithmetics(&self, format: &Format) -> Vec<Execution> {
+        let base = Execution {
+            flush_subnormals: self.flushes,
+            ..Execution::paper(self.tree.clone().into())
+        };
+        let custom = Format::ieee(format.exponent_bits().max(8), self.fraction_bits).ok();
+        let wider = [Format::FLOAT16, Format::FLOAT32, Format::FLOAT64].into_iter().chain(custom);
+        // Under three terms, only the products can show the accumulator.
+        let fits = |wide: &Format| {
+            self.tree.term_count() < 3 || wide.fraction_bits() == self.fraction_bits
+        };
+        let wider = wider.filter(|wide| fits(wide) && wide != format);
+        let mut candidates: Vec<Execution> =
+            wider.map(|wide| Execution { accumulator: Some(wide), ..base.clone() }).collect();
+        let is_narrow = self.fraction_bits <= format.fraction_bits();
+        candidates.insert(if is_narrow { 0 } else { candidates.len() }, base);
+        candidates.retain(|candidate| candidate.precision(format).is_ok());
+        candidates
+    }
+}
+
+struct Solver<'a> {
+    probe: Probe<'a>,
     random: Random,
     /// The trees found so far, by the distances between their terms. A kernel repeats its patterns,
     /// and checking a known tree is cheaper than finding it.
     solved: HashMap<Vec<u32>, Vec<Addition>>,
 }
 
-impl Solver<'_, '_> {
+impl Solver<'_> {
     /// The tree of these ascending terms, which it numbers from 0.
     fn solve(&mut self, terms: &[u32]) -> Result<Vec<Addition>> {
         if terms.len() <= 2 {
@@ -66,7 +107,7 @@ impl Solver<'_, '_> {
         }
         // A term of each node, and its size.
         let mut nodes: Vec<(u32, usize)> = terms.iter().map(|&term| (term, 1)).collect();
-        for additions in guess.chunks(self.probe.lanes) {
+        for additions in guess.chunks(self.probe.sums_per_call) {
             let (mut pairs, mut outside) = (Vec::new(), Vec::new());
             for &(a, b) in additions {
                 let ((i, left), (j, right)) = (nodes[a as usize], nodes[b as usize]);

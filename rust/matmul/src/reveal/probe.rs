@@ -1,45 +1,47 @@
-//! Calls to the black box, and what sizes of term suit it.
+//! Questions about the tree of a black-box sum, and the sizes of term that suit them.
+//!
+//! A huge term and its negative swallow every small term that meets them before they cancel. So
+//! with small terms as markers, the result counts the markers outside the smallest subtree that
+//! holds both. That idea is FPRev's; here the markers are rationed so that the count is exact in
+//! any format, and pivots are random so that no order is slow.
 
 use exactnet_base::{Error, Result};
 use exactnet_float::{Format, exponent_of, power_of_two, print};
 
 use super::unexplained;
 
-/// From the terms of some sums, and the weights that they share, to those sums.
-pub type BlackBox<'a> = dyn FnMut(&[Vec<f64>], &[f64]) -> Result<Vec<f64>> + 'a;
+/// From the terms of some sums, and the one weight of all terms, to those sums.
+pub type Sums<'a> = dyn FnMut(&[Vec<f64>], f64) -> Result<Vec<f64>> + 'a;
 
 pub struct Probe<'a> {
-    black_box: &'a mut BlackBox<'a>,
-    /// How many sums one call can take.
-    pub lanes: usize,
-    pub format: Format,
-    pub calls: usize,
+    black_box: &'a mut Sums<'a>,
+    pub sums_per_call: usize,
+    format: Format,
     /// How many markers can be swallowed together, and counted exactly.
     pub capacity: usize,
     /// The fraction bits of the accumulator that adds the first terms.
     pub fraction_bits: u32,
     pub flushes: bool,
-    ones: Vec<f64>,
+    n: usize,
     huge: f64,
     marker: f64,
 }
 
 impl<'a> Probe<'a> {
     pub fn calibrate(
-        black_box: &'a mut BlackBox<'a>,
-        lanes: usize,
+        black_box: &'a mut Sums<'a>,
+        sums_per_call: usize,
         n: usize,
         format: Format,
     ) -> Result<Self> {
         let mut probe = Self {
             black_box,
-            lanes,
+            sums_per_call,
             format,
-            calls: 0,
             capacity: 1,
             fraction_bits: format.fraction_bits(),
             flushes: false,
-            ones: vec![1.0; n],
+            n,
             // Inside a binade, so that the gaps above and below it are equal.
             huge: (1.5 * power_of_two(format.max_exponent())).min(format.greatest()),
             marker: format.least_positive(),
@@ -98,41 +100,31 @@ impl<'a> Probe<'a> {
             && self.sum([(k, value), (i, -huge), (j, huge)])? == 0.0)
     }
 
-    pub fn term_count(&self) -> usize {
-        self.ones.len()
-    }
-
-    /// Calls the black box, and rounds its results to the format. Without `weights`, each is 1.
-    fn call_on(&mut self, sums: &[Vec<f64>], weights: Option<&[f64]>) -> Result<Vec<f64>> {
-        self.calls += 1;
-        let results = (self.black_box)(sums, weights.unwrap_or(&self.ones))?;
-        Ok(results.into_iter().map(|result| self.format.round(result)).collect())
-    }
-
-    pub fn call(&mut self, terms: &[f64], weights: Option<&[f64]>) -> Result<f64> {
-        Ok(self.call_on(&[terms.to_vec()], weights)?[0])
+    /// Calls the black box with weights of 1, and rounds its results to the format.
+    fn call(&mut self, sums: &[Vec<f64>]) -> Result<Vec<f64>> {
+        Ok((self.black_box)(sums, 1.0)?.into_iter().map(|sum| self.format.round(sum)).collect())
     }
 
     /// These terms, with zeros elsewhere. A later entry replaces an earlier.
     fn terms(&self, entries: impl IntoIterator<Item = (u32, f64)>) -> Vec<f64> {
-        let mut terms = vec![0.0; self.term_count()];
+        let mut terms = vec![0.0; self.n];
         entries.into_iter().for_each(|(index, value)| terms[index as usize] = value);
         terms
     }
 
     fn sum(&mut self, entries: impl IntoIterator<Item = (u32, f64)>) -> Result<f64> {
-        Ok(self.call_on(&[self.terms(entries)], None)?[0])
+        Ok(self.call(&[self.terms(entries)])?[0])
     }
 
     /// For each pair of terms, how many markers lie outside the smallest subtree that holds both.
     pub fn count_outside(&mut self, pairs: &[(u32, u32)], markers: &[u32]) -> Result<Vec<usize>> {
         let (marker, huge, mut counts) = (self.marker, self.huge, Vec::with_capacity(pairs.len()));
-        for pairs in pairs.chunks(self.lanes) {
+        for pairs in pairs.chunks(self.sums_per_call) {
             let marked = markers.iter().map(|&k| (k, marker));
             let terms =
                 |&(i, j): &(u32, u32)| self.terms(marked.clone().chain([(i, huge), (j, -huge)]));
             let sums: Vec<_> = pairs.iter().map(terms).collect();
-            for ((i, j), sum) in pairs.iter().zip(self.call_on(&sums, None)?) {
+            for ((i, j), sum) in pairs.iter().zip(self.call(&sums)?) {
                 let count = sum / marker;
                 if count.fract() != 0.0 || !(0.0..=markers.len() as f64).contains(&count) {
                     return Err(unexplained(format!(
