@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Final, Literal, Self, TypeAlias, TypeVar, final
+from typing import Any, Final, Literal, Self, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -133,7 +133,7 @@ class Sum:
     def explain(
         self, result: float, scope: Scope
     ) -> tuple[tuple[str, Order | None], list[tuple[str, tuple[str, Order | None]]]]: ...
-    def estimate(self, scope: Scope) -> Estimate: ...
+    def estimate(self, scope: Scope) -> tuple[Bounds, list[float], list[Order]]: ...
 
 @final
 class Engine:
@@ -144,16 +144,7 @@ class Engine:
 
 @final
 class Execution:
-    order: Final[Order]
-    fma: Final[bool]
-    accumulator: Final[Format | None]
-    bias_position: Final[str]
-    flush_subnormals: Final[bool]
-    rounding: Final[str]
-    operands: Final[Format | None]
-    narrow_every: Final[int | None]
-    narrowed: Final[str]
-    engine: Final[Engine | None]
+    def fields(self) -> dict[str, Any]: ...
     def __new__(
         cls,
         order: Order,
@@ -245,14 +236,6 @@ class Bounds:
     nan_possible: Final[bool]
 
 @final
-class Estimate:
-    outer: Final[Bounds]
-    lowest: Final[float]
-    highest: Final[float]
-    lowest_order: Final[Order]
-    highest_order: Final[Order]
-
-@final
 class Product:
     def __new__(
         cls, a: _Doubles, b: _Doubles, bias: _Doubles | None, format: Format, result: Format
@@ -260,22 +243,11 @@ class Product:
     def terms(self) -> int: ...
     def usual_scope(self) -> Scope: ...
     def evaluate(self, execution: Execution) -> _Doubles: ...
-    def bounds(self, scope: Scope) -> ProductBounds: ...
-    def find_violation(self, c: _Doubles, scope: Scope) -> Violation | None: ...
+    def bounds(self, scope: Scope) -> tuple[_Doubles, _Doubles, NDArray[np.bool_]]: ...
+    def find_violation(
+        self, c: _Doubles, scope: Scope
+    ) -> tuple[int, Bounds, int, str | None] | None: ...
     def find_execution(self, c: _Doubles, scope: Scope) -> Execution | None: ...
-
-@final
-class ProductBounds:
-    least: Final[_Doubles]
-    greatest: Final[_Doubles]
-    nan_possible: Final[NDArray[np.bool_]]
-
-@final
-class Violation:
-    element: Final[int]
-    bounds: Final[Bounds]
-    count: Final[int]
-    explanation: Final[str | None]
 
 @final
 class MatmulSignature:

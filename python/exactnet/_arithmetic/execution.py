@@ -117,19 +117,19 @@ class Execution:
             engine=engine,
         )
         # The core checks the names, and gives their usual spelling.
-        core = self._core(())
-        vars(self).update(bias_position=core.bias_position, rounding=core.rounding)
-        vars(self).update(narrowed=core.narrowed, engine=core.engine and wrap_engine(core.engine))
+        spelled = self._core(()).fields()
+        vars(self).update({key: spelled[key] for key in ("bias_position", "rounding", "narrowed")})
+        vars(self).update(engine=spelled["engine"] and wrap_engine(spelled["engine"]))
         if self.narrowed != "blocks" and not self.narrow_every:
             raise InputError(f"narrowed={narrowed!r} needs narrow_every, the size of a block")
 
     @classmethod
     def _wrap(cls, core: _native.Execution) -> Self:
-        values = {field.name: getattr(core, field.name) for field in fields(cls)}
+        values = core.fields()
         for name in ("accumulator", "operands"):
             values[name] = values[name] and Format._wrap(values[name])
-        values["order"] = Order._wrap(core.order)
-        values["engine"] = core.engine and wrap_engine(core.engine)
+        values["order"] = Order._wrap(values["order"])
+        values["engine"] = values["engine"] and wrap_engine(values["engine"])
         return cls(**values)
 
     def _core(self, widths: Iterable[int]) -> _native.Execution:

@@ -139,9 +139,9 @@ def matmul_bounds(
     ([2048.0], [2050.0])
     """
     product = Product.of(a, b, bias, fmt, result)
-    found = product.core.bounds(_scope(under, product))
-    least, greatest = (ends.reshape(product.shape) for ends in (found.least, found.greatest))
-    return MatmulBounds(least, greatest, found.nan_possible.reshape(product.shape))
+    least, greatest, nan_possible = product.core.bounds(_scope(under, product))
+    shape = product.shape
+    return MatmulBounds(least.reshape(shape), greatest.reshape(shape), nan_possible.reshape(shape))
 
 
 def check_matmul(
@@ -236,19 +236,20 @@ class Claim:
     def refutation(self) -> Verdict | None:
         if (found := self.product.core.find_violation(self.c, self.scope)) is None:
             return None
-        shape, bounds, got = self.product.shape, found.bounds, self.c[found.element]
+        element, bounds, count, explanation = found
+        shape, got = self.product.shape, self.c[element]
         legal = f"from {show(bounds.least)} to {show(bounds.greatest)}"
         if bounds.nan_possible:
             legal = "nan" if np.isnan(bounds.least) else f"{legal}, or nan"
         cause = "No coarser arithmetic that was tried explains the whole result"
-        if found.explanation:
-            cause = f"The whole result would be legal with {found.explanation}"
+        if explanation:
+            cause = f"The whole result would be legal with {explanation}"
         reason = (
-            f"{found.count:,} of {self.c.size:,} elements lie outside their bounds. The worst is "
-            f"{place('c', shape, found.element)}, which is {show(got)}; "
+            f"{count:,} of {self.c.size:,} elements lie outside their bounds. The worst is "
+            f"{place('c', shape, element)}, which is {show(got)}; "
             f"its legal range is {legal}. {cause}. The bounds cover {self.scope}"
         )
-        index = tuple(int(i) for i in np.unravel_index(found.element, shape))
+        index = tuple(int(i) for i in np.unravel_index(element, shape))
         expected = bounds.least, bounds.greatest
         return Verdict("refuted", reason, input=index, expected=expected, got=got)
 

@@ -357,8 +357,7 @@ def estimate_sum_bounds(
     >>> float(found.least), float(found.greatest)
     (380.0, 380.0)
     """
-    found = native_sum(terms, fmt, weights, bias).estimate(_every_tree(under))
-    least, greatest = np.float64(found.outer.least), np.float64(found.outer.greatest)
-    results = np.float64(found.lowest), np.float64(found.highest)
-    orders = Order._wrap(found.lowest_order), Order._wrap(found.highest_order)
-    return SumEstimate(least, greatest, found.outer.nan_possible, *results, *orders)
+    outer, results, orders = native_sum(terms, fmt, weights, bias).estimate(_every_tree(under))
+    least, greatest, lowest, highest = map(np.float64, (outer.least, outer.greatest, *results))
+    found = lowest, highest, Order._wrap(orders[0]), Order._wrap(orders[1])
+    return SumEstimate(least, greatest, outer.nan_possible, *found)

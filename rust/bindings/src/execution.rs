@@ -1,6 +1,7 @@
 use std::num::NonZeroUsize;
 
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::errors::guarded;
 use crate::format::Format;
@@ -72,54 +73,20 @@ impl Execution {
         })
     }
 
-    #[getter]
-    fn order(&self) -> Order {
-        Order(self.0.order.clone())
-    }
-
-    #[getter]
-    fn fma(&self) -> bool {
-        self.0.fma
-    }
-
-    #[getter]
-    fn accumulator(&self) -> Option<Format> {
-        self.0.accumulator.map(Format)
-    }
-
-    #[getter]
-    fn bias_position(&self) -> String {
-        self.0.bias_position.to_string()
-    }
-
-    #[getter]
-    fn flush_subnormals(&self) -> bool {
-        self.0.flush_subnormals
-    }
-
-    #[getter]
-    fn rounding(&self) -> String {
-        self.0.rounding.to_string()
-    }
-
-    #[getter]
-    fn operands(&self) -> Option<Format> {
-        self.0.operands.map(Format)
-    }
-
-    #[getter]
-    fn narrow_every(&self) -> Option<NonZeroUsize> {
-        self.0.narrow_every
-    }
-
-    #[getter]
-    fn narrowed(&self) -> String {
-        self.0.narrowed.to_string()
-    }
-
-    #[getter]
-    fn engine(&self) -> Option<Engine> {
-        self.0.engine.map(Engine)
+    /// By the names that Python's `Execution` has for them.
+    fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (own, fields) = (&self.0, PyDict::new(py));
+        fields.set_item("order", Order(own.order.clone()))?;
+        fields.set_item("fma", own.fma)?;
+        fields.set_item("accumulator", own.accumulator.map(Format))?;
+        fields.set_item("bias_position", own.bias_position.to_string())?;
+        fields.set_item("flush_subnormals", own.flush_subnormals)?;
+        fields.set_item("rounding", own.rounding.to_string())?;
+        fields.set_item("operands", own.operands.map(Format))?;
+        fields.set_item("narrow_every", own.narrow_every)?;
+        fields.set_item("narrowed", own.narrowed.to_string())?;
+        fields.set_item("engine", own.engine.map(Engine))?;
+        Ok(fields)
     }
 }
 

@@ -11,22 +11,10 @@ use crate::job;
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Product(exactnet::Product);
 
-/// For each element. If one can only be NaN, both its ends are NaN too.
-#[pyclass(frozen, get_all, module = "exactnet._native")]
-pub struct ProductBounds {
-    least: Py<PyArray1<f64>>,
-    greatest: Py<PyArray1<f64>>,
-    nan_possible: Py<PyArray1<bool>>,
-}
-
-/// [`exactnet::Violation`] describes the fields.
-#[pyclass(frozen, get_all, module = "exactnet._native")]
-pub struct Violation {
-    element: usize,
-    bounds: Bounds,
-    count: usize,
-    explanation: Option<String>,
-}
+/// The fields of [`Bounds`], for each element.
+type ElementBounds<'py> = (Array<'py, f64>, Array<'py, f64>, Array<'py, bool>);
+/// The fields of [`exactnet::Violation`].
+type Violation = (usize, Bounds, usize, Option<String>);
 
 #[pymethods]
 impl Product {
@@ -59,16 +47,16 @@ impl Product {
         Ok(results.into_pyarray(py))
     }
 
-    fn bounds(&self, py: Python, scope: &Scope) -> PyResult<ProductBounds> {
+    fn bounds<'py>(&self, py: Python<'py>, scope: &Scope) -> PyResult<ElementBounds<'py>> {
         let bounds =
             job::run_sized(py, self.size(), |progress| self.0.bounds(scope.of_sums(), progress))?;
         let each = || bounds.iter().map(|&bound| Bounds::from(bound));
         guarded(|| {
-            Ok(ProductBounds {
-                least: PyArray1::from_iter(py, each().map(|it| it.least)).unbind(),
-                greatest: PyArray1::from_iter(py, each().map(|it| it.greatest)).unbind(),
-                nan_possible: PyArray1::from_iter(py, each().map(|it| it.nan_possible)).unbind(),
-            })
+            Ok((
+                PyArray1::from_iter(py, each().map(|it| it.least)),
+                PyArray1::from_iter(py, each().map(|it| it.greatest)),
+                PyArray1::from_iter(py, each().map(|it| it.nan_possible)),
+            ))
         })
     }
 
@@ -80,12 +68,7 @@ impl Product {
     ) -> PyResult<Option<Violation>> {
         job::run_sized(py, self.size(), |progress| {
             let found = self.0.find_violation(&c.0, scope.of_sums(), progress)?;
-            Ok(found.map(|exactnet::Violation { element, bound, count, explanation }| Violation {
-                element,
-                bounds: bound.into(),
-                count,
-                explanation,
-            }))
+            Ok(found.map(|it| (it.element, it.bound.into(), it.count, it.explanation)))
         })
     }
 

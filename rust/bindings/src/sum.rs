@@ -1,4 +1,4 @@
-use exactnet::{Error, Reach};
+use exactnet::{Error, Estimate, Reach};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -11,16 +11,6 @@ use crate::order::Order;
 
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Sum(exactnet::Sum);
-
-/// Bounds that no result passes, and the lowest and highest result that a search found.
-#[pyclass(frozen, get_all, module = "exactnet._native")]
-pub struct Estimate {
-    outer: Bounds,
-    lowest: f64,
-    highest: f64,
-    lowest_order: Order,
-    highest_order: Order,
-}
 
 type Status = (&'static str, Option<Order>);
 
@@ -69,7 +59,8 @@ impl Sum {
         result: f64,
         scope: &Scope,
     ) -> PyResult<(Status, Vec<(String, Status)>)> {
-        let (own, others) = job::run(py, |progress| self.0.explain(result, &scope.0, progress))?;
+        let (own, others) =
+            job::run(py, |progress| self.0.explain(result, scope.of_sums(), progress))?;
         let status = |reach| match reach {
             Reach::Reachable(order) => ("reachable", order.map(Order)),
             Reach::Unreachable => ("unreachable", None),
@@ -78,16 +69,12 @@ impl Sum {
         Ok((status(own), others.into_iter().map(|(name, reach)| (name, status(reach))).collect()))
     }
 
-    fn estimate(&self, py: Python, scope: &Scope) -> PyResult<Estimate> {
-        let exactnet::Estimate { outer, lowest, highest } =
+    /// The outer bounds, and the lowest and highest result that a search found, with their orders.
+    fn estimate(&self, py: Python, scope: &Scope) -> PyResult<(Bounds, [f64; 2], [Order; 2])> {
+        let Estimate { outer, lowest, highest } =
             job::run(py, |progress| self.0.estimate(scope.of_sums(), progress))?;
-        Ok(Estimate {
-            outer: outer.into(),
-            lowest: lowest.result,
-            highest: highest.result,
-            lowest_order: Order(lowest.order),
-            highest_order: Order(highest.order),
-        })
+        let results = [lowest.result, highest.result];
+        Ok((outer.into(), results, [lowest.order, highest.order].map(Order)))
     }
 }
 

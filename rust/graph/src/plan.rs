@@ -96,11 +96,7 @@ impl NetworkScope {
         if let Some(only) = &self.plan {
             return only == plan;
         }
-        let (arithmetics, order) = (self.neurons.arithmetics(format), &self.neurons.order);
-        plan.executions().iter().all(|execution| {
-            order.as_ref().is_none_or(|order| *order == execution.order)
-                && arithmetics.iter().any(|it| it.with_order(execution.order.clone()) == *execution)
-        })
+        plan.executions().iter().all(|execution| self.neurons.contains(execution, format))
     }
 
     /// Fails unless every run in it suits the network.

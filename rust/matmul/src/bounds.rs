@@ -18,15 +18,15 @@ const MOST_SINGLE_8_BIT_TERMS: usize = 1 << 24;
 /// The rows that a thread takes at a time.
 const ROWS: usize = 256;
 
-/// What matters of a row of `a` or a column of `b`.
+/// How many values of a row of `a` or a column of `b` are not zero or subnormal, and the largest.
 #[derive(Clone, Copy, Default)]
-struct Line {
+struct Magnitudes {
     not_zero: f64,
     subnormal: f64,
     largest: f64,
 }
 
-impl Line {
+impl Magnitudes {
     #[inline]
     fn count(&mut self, size: f64, least_normal: f64) {
         self.not_zero += f64::from(size != 0.0);
@@ -40,8 +40,13 @@ impl Product {
     /// operands. CPUs and GPUs may flush the subnormals of float32 and bfloat16 without being asked
     /// to, so that is allowed unless the operands or the result have a narrower range.
     pub fn usual_scope(&self) -> Scope {
+        let is_held = Format::FLOAT32.contains(&self.format);
+        self.scope_with(if is_held { Format::FLOAT32 } else { Format::FLOAT64 })
+    }
+
+    /// The usual scope, with this accumulator.
+    pub(crate) fn scope_with(&self, accumulator: Format) -> Scope {
         let single = Format::FLOAT32;
-        let accumulator = if single.contains(&self.format) { single } else { Format::FLOAT64 };
         let scope = Scope::with_accumulator(accumulator).with_engines();
         let may_flush = self.format.min_exponent() == single.min_exponent()
             && self.result.min_exponent() <= single.min_exponent();
@@ -102,14 +107,14 @@ impl Product {
     ) -> Result<()> {
         let (b, least_normal) = (self.b.slice(s![matrix, .., ..]), self.format.least_normal());
         let (sizes_of_b, n) = (b.mapv(f64::abs), b.ncols());
-        let columns = lines(sizes_of_b.view(), least_normal);
+        let columns = of_columns(sizes_of_b.view(), least_normal);
         let terms = self.terms() as f64;
         // In any order, a float64 dot product errs by less than this share of its terms' sizes,
         // and by a step for each term that underflows.
         let share = (terms + 4.0) * power_of_two(-53) * 1.001;
         let underflow =
             if self.format.least_exponent() < -500 { terms * power_of_two(-1073) } else { 0.0 };
-        let totals = |row: Line, column: Line, sum: f64, magnitude: f64| {
+        let totals = |row: Magnitudes, column: Magnitudes, sum: f64, magnitude: f64| {
             let mut error = share * magnitude + underflow;
             let magnitude = magnitude + error;
             let beside_subnormals = [(row, column), (column, row)].map(|(own, other)| {
@@ -129,14 +134,14 @@ impl Product {
             let sizes_of_a = a.mapv(f64::abs);
             let (sums, magnitudes) = (a.dot(&b), sizes_of_a.dot(&sizes_of_b));
             for (i, (row, bounds)) in rows.zip(bounds.chunks_mut(n)).enumerate() {
-                let line = line(sizes_of_a.row(i), least_normal);
+                let of_a = of_row(sizes_of_a.row(i), least_normal);
                 let products = sums.row(i).into_iter().zip(magnitudes.row(i));
                 for (column, (bound, (&sum, &magnitude))) in
                     bounds.iter_mut().zip(products).enumerate()
                 {
                     let bias = self.bias_at(matrix, row, column);
                     if magnitude.is_finite() && bias.is_finite() {
-                        let totals = totals(line, columns[column], sum, magnitude);
+                        let totals = totals(of_a, columns[column], sum, magnitude);
                         *bound = roundings.bound_totals(totals, bias).unwrap_or(Bound::EMPTY);
                     }
                 }
@@ -146,17 +151,17 @@ impl Product {
     }
 }
 
-fn line(sizes: ArrayView1<f64>, least_normal: f64) -> Line {
-    let mut line = Line::default();
-    sizes.for_each(|&size| line.count(size, least_normal));
-    line
+fn of_row(sizes: ArrayView1<f64>, least_normal: f64) -> Magnitudes {
+    let mut row = Magnitudes::default();
+    sizes.for_each(|&size| row.count(size, least_normal));
+    row
 }
 
-/// A [`Line`] for each column. It goes row by row, since that is how they lie in memory.
-fn lines(sizes: ArrayView2<f64>, least_normal: f64) -> Vec<Line> {
-    let mut lines = vec![Line::default(); sizes.ncols()];
+/// This reads the matrix row by row, as it lies in memory.
+fn of_columns(sizes: ArrayView2<f64>, least_normal: f64) -> Vec<Magnitudes> {
+    let mut columns = vec![Magnitudes::default(); sizes.ncols()];
     for row in sizes.rows() {
-        lines.iter_mut().zip(row).for_each(|(line, &size)| line.count(size, least_normal));
+        columns.iter_mut().zip(row).for_each(|(column, &size)| column.count(size, least_normal));
     }
-    lines
+    columns
 }

@@ -6,7 +6,7 @@
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format, Rounding};
 use exactnet_orders::{narrower_operands, split_sizes};
-use exactnet_sum::{Accumulator, Narrowed, Scope};
+use exactnet_sum::{Narrowed, Scope};
 
 use crate::Product;
 
@@ -15,8 +15,7 @@ const SAMPLE: usize = 24;
 const MOST_BLOCKS: usize = 1024;
 const SIXTEEN_BITS: [Format; 2] = [Format::FLOAT16, Format::BFLOAT16];
 
-/// A result that needs explaining.
-struct Case<'a> {
+struct WrongResult<'a> {
     product: &'a Product,
     c: &'a [f64],
     /// The worst element comes first.
@@ -33,15 +32,15 @@ impl Product {
         progress: &Progress,
     ) -> Result<Option<String>> {
         let sample = [worst].into_iter().chain(self.spread(SAMPLE)).collect();
-        let case = Case { product: self, c, sample, progress };
+        let wrong = WrongResult { product: self, c, sample, progress };
         for explain in [
-            Case::another_order,
-            Case::flushing,
-            Case::operands,
-            Case::accumulator,
-            Case::narrowed_sums,
+            WrongResult::another_order,
+            WrongResult::flushing,
+            WrongResult::operands,
+            WrongResult::accumulator,
+            WrongResult::narrowed_sums,
         ] {
-            if let Some(explanation) = explain(&case)? {
+            if let Some(explanation) = explain(&wrong)? {
                 return Ok(Some(explanation));
             }
         }
@@ -56,8 +55,7 @@ impl Product {
 
     /// The usual scope, with an accumulator that holds the bias too.
     fn fine_scope(&self) -> Scope {
-        let accumulator = Accumulator::Fixed(Some(self.usual_accumulator()));
-        Scope { accumulator, ..self.usual_scope() }
+        self.scope_with(self.usual_accumulator())
     }
 
     /// For each way of narrowing, split-K with any order in each block. The bias comes first or last.
@@ -96,7 +94,7 @@ impl Product {
     }
 }
 
-impl Case<'_> {
+impl WrongResult<'_> {
     /// If the scope was narrower than the usual one, the result may need nothing coarser.
     fn another_order(&self) -> Result<Option<String>> {
         let accumulator = self.product.usual_accumulator();
@@ -192,7 +190,7 @@ impl Case<'_> {
     }
 }
 
-/// Holds the sums of their members. It gives up where `∞ − ∞` is possible, or one has no numbers.
+/// Bounds `a + b`. The bound is anything if `∞ − ∞` is possible, or an operand has no numbers.
 fn loose_sum(a: Bound, b: Bound) -> Bound {
     let is_plain = a.has_numbers() && b.has_numbers() && !a.may_oppose(b);
     if is_plain { a.plus(b) } else { Bound::ANYTHING }

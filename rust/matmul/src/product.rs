@@ -86,10 +86,10 @@ impl Product {
         self.bias.as_ref().map_or(0.0, |bias| bias[[matrix, row.min(bias.dim().1 - 1), column]])
     }
 
-    pub(crate) fn require_bias(&self, holder: &Format) -> Result<()> {
-        match self.bias.iter().flatten().find(|&&bias| !holder.holds(bias)) {
+    pub(crate) fn require_bias(&self, accumulator: &Format) -> Result<()> {
+        match self.bias.iter().flatten().find(|&&bias| !accumulator.holds(bias)) {
             Some(&bias) => {
-                reject!("the bias {} is not a value of the accumulator, {holder}", print(bias))
+                reject!("the bias {} is not a value of the accumulator, {accumulator}", print(bias))
             }
             None => Ok(()),
         }

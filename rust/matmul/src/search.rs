@@ -4,7 +4,7 @@ use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
 use exactnet_float::{lowest_bit, same};
 use exactnet_orders::common_orders;
-use exactnet_sum::{BiasPosition, Choice, Execution, Scope};
+use exactnet_sum::{Execution, Freedom, Scope};
 
 use crate::Product;
 use crate::evaluate::Plan;
@@ -40,7 +40,7 @@ impl Product {
             progress.check()?;
             let Ok(plan) = Plan::new(self, &execution) else { continue };
             if let Some(place) = witnesses.iter().position(|&it| !same(plan.element(it), c[it])) {
-                // What tells one wrong execution from the right one mostly tells the next as well.
+                // An element that rules out one execution usually rules out the next as well.
                 witnesses[..=place].rotate_right(1);
                 continue;
             }
@@ -64,23 +64,24 @@ impl Product {
 
     /// Each arithmetic of the scope in each order that kernels commonly use, the plainest first.
     pub(crate) fn common_executions(&self, scope: &Scope) -> Vec<Execution> {
-        let mut arithmetics = scope.arithmetics(&self.format);
-        if scope.order.is_some() {
-            return arithmetics;
+        let mut scope = scope.clone();
+        if !scope.allows(Freedom::Tree) {
+            return scope.arithmetics(&self.format);
         }
+        if self.bias.is_none() {
+            // With FMA, a sum that starts from zero rounds its first product, as any other does.
+            scope = scope.without(Freedom::Bias);
+        }
+        if scope.allows(Freedom::Flushing) && !self.may_have_subnormals() {
+            scope = scope.without(Freedom::Flushing);
+        }
+        let mut arithmetics = scope.arithmetics(&self.format);
         // An accumulator that holds each product gives the same with FMA as without.
         let holds_products = |it: &Execution| {
             it.accumulator
                 .is_some_and(|wide| wide.fraction_bits() > 2 * self.format.fraction_bits())
         };
         arithmetics.retain(|it| !(it.fma && holds_products(it)));
-        if scope.bias_position.is_none() && self.bias.is_none() {
-            // With FMA, a sum that starts from zero rounds its first product, as any other does.
-            arithmetics.retain(|it| it.bias_position == BiasPosition::Last);
-        }
-        if scope.flush_subnormals == Choice::Either && !self.may_have_subnormals() {
-            arithmetics.retain(|it| !it.flush_subnormals);
-        }
         common_orders(self.terms())
             .into_iter()
             .flat_map(|order| arithmetics.iter().map(move |it| it.with_order(order.clone())))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use exactnet_float::{Format, Rounding};
-use exactnet_sum::{Execution, Order, Scope};
+use exactnet_sum::{Execution, Freedom, Order, Scope};
 
 /// The random orders that the plainest arithmetic gets at the least.
 const RANDOM_ORDERS: u64 = 24;
@@ -17,13 +17,15 @@ const CANDIDATES: usize = 128;
 /// ```
 /// # use exactnet_float::Format;
 /// # use exactnet_sum::{Execution, Scope};
-/// let candidates = exactnet_orders::candidates(&Scope::PORTABLE, &Format::FLOAT32, 100);
+/// let (scope, format) = (Scope::PORTABLE.with_engines(), Format::FLOAT16);
+/// let candidates = exactnet_orders::candidates(&scope, &format, 100);
+/// assert!(candidates.iter().all(|it| scope.contains(it, &format)));
 /// assert_eq!(candidates[0], Execution::default());
 /// assert!(candidates.iter().any(|it| it.fma && it.order.to_string().starts_with("lanes(8")));
 /// ```
 pub fn candidates(scope: &Scope, format: &Format, terms: usize) -> Vec<Execution> {
     let arithmetics = scope.arithmetics(format);
-    if scope.order.is_some() {
+    if !scope.allows(Freedom::Tree) {
         return arithmetics;
     }
     // An engine adds only from left to right.

@@ -50,7 +50,7 @@ impl Sum {
         let values: Vec<f64> = sum.products.iter().map(|&(w, x)| accumulator.mul(w, x)).collect();
         let keys: [fn(f64) -> f64; 4] = [|x| x, |x| -x, |x| x.abs(), |x| -x.abs()];
 
-        // The fifth familiar order is only an older version of the fourth.
+        // The order of NumPy up to 2.2 is left out, since it is nearly that of later versions.
         let candidate = |index: usize| match index {
             ..4 => Order::FAMILIAR[index].clone(),
             4..8 => sorted(&values, keys[index - 4]).into(),
@@ -85,7 +85,7 @@ fn sorted(values: &[f64], key: fn(f64) -> f64) -> Tree {
 }
 
 /// At each step, makes the addition that rounds furthest one way, of a few drawn at random.
-/// Its own sums only guide it: the tree that it gives is then run like any other.
+/// These sums only guide the search: the resulting tree is evaluated like any other.
 struct Greedy<'a> {
     format: &'a Format,
     direction: f64,
@@ -102,27 +102,28 @@ impl Greedy<'_> {
         // Keeping the signs apart makes large partial sums, which round more coarsely.
         let is_apart = |&(value, _): &(f64, u32)| seed & 2 == 0 && value < 0.0;
         let (some, others) = values.iter().copied().zip(0..).partition(is_apart);
-        let totals = [some, others].into_iter().filter_map(|hand| greedy.reduce(hand)).collect();
+        let totals =
+            [some, others].into_iter().filter_map(|pending| greedy.reduce(pending)).collect();
         greedy.reduce(totals);
         Tree::from_additions(&greedy.additions)
     }
 
     /// Adds up values with their nodes.
-    fn reduce(&mut self, mut hand: Vec<(f64, u32)>) -> Option<(f64, u32)> {
-        while hand.len() > 1 {
-            let (size, mut best) = (hand.len(), (f64::NEG_INFINITY, 0, 1));
+    fn reduce(&mut self, mut pending: Vec<(f64, u32)>) -> Option<(f64, u32)> {
+        while pending.len() > 1 {
+            let (size, mut best) = (pending.len(), (f64::NEG_INFINITY, 0, 1));
             for attempt in 0..TRIES.min(size) {
                 // The latest sum is last, and often the largest.
                 let j = if attempt % 2 == 0 { size - 1 } else { 1 + self.random.below(size - 1) };
                 let i = self.random.below(j);
-                let gain = self.direction * self.rounding_error(hand[i].0, hand[j].0);
+                let gain = self.direction * self.rounding_error(pending[i].0, pending[j].0);
                 best = if gain > best.0 { (gain, i, j) } else { best };
             }
-            let (a, b) = (hand.swap_remove(best.2), hand.swap_remove(best.1));
+            let (a, b) = (pending.swap_remove(best.2), pending.swap_remove(best.1));
             self.additions.push((a.1, b.1));
-            hand.push((self.format.add(a.0, b.0), self.terms + self.additions.len() as u32 - 1));
+            pending.push((self.format.add(a.0, b.0), self.terms + self.additions.len() as u32 - 1));
         }
-        hand.pop()
+        pending.pop()
     }
 
     fn rounding_error(&self, a: f64, b: f64) -> f64 {

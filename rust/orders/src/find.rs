@@ -2,7 +2,7 @@
 
 use exactnet_base::{Error, Progress, Result};
 use exactnet_float::same;
-use exactnet_sum::{Accumulator, Addition, Order, Scope, Tree};
+use exactnet_sum::{Addition, Order, Scope, Tree};
 use rayon::prelude::*;
 
 use crate::reachable::Sets;
@@ -18,8 +18,8 @@ impl Sum {
         progress: &Progress,
     ) -> Result<Option<Order>> {
         self.format.require(result, || "the result".to_owned())?;
-        let is_open = match self.only_arithmetic(scope) {
-            Err(error) if matches!(scope.accumulator, Accumulator::Fixed(Some(_))) => Some(error),
+        let ambiguity = match self.only_arithmetic(scope) {
+            Err(error) if scope.plainest().accumulator.is_some() => Some(error),
             arithmetic => arithmetic.map(|_| None)?,
         };
         let (sum, scope) = self.restated(scope)?;
@@ -28,8 +28,8 @@ impl Sum {
         }
         let found =
             sum.search(result, &Scope::from(scope.plainest()).under_every_tree(), progress)?;
-        match is_open.filter(|_| found.is_none()) {
-            // Only another arithmetic of the scope gives it, which an order cannot tell.
+        match ambiguity.filter(|_| found.is_none()) {
+            // Only another arithmetic of the scope gives it, which an order alone cannot express.
             Some(error) if sum.reachable(&scope, progress)?.iter().any(|&x| same(x, result)) => {
                 Err(error)
             }
@@ -37,7 +37,7 @@ impl Sum {
         }
     }
 
-    /// The same for a restated sum and one arithmetic.
+    /// [`Self::find_order`] for a restated sum and one arithmetic.
     fn search(&self, result: f64, scope: &Scope, progress: &Progress) -> Result<Option<Order>> {
         let gives_result = |order: &Order| {
             progress.check()?;

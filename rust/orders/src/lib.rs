@@ -25,8 +25,8 @@ mod exact;
 mod explain;
 mod find;
 mod intervals;
-mod plain;
 mod reachable;
+mod restate;
 mod sum;
 mod unordered;
 

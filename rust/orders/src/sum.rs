@@ -83,8 +83,7 @@ impl Sum {
         Ok(program.run(Neuron { arithmetic, bias, term }, &mut Vec::new()))
     }
 
-    /// Holds every result in the scope, in linear time. Each job over all trees starts here, with
-    /// a sum that has been restated.
+    /// Bounds every result of a restated sum in the scope, in linear time.
     pub(crate) fn outer_bound(&self, scope: &Scope) -> Result<Bound> {
         let mut bounder = NeuronBounder::new(scope.roundings(&self.format)?, 0);
         let inputs = self.products.iter().map(|&(weight, x)| (weight, Bound::of(x)));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use exactnet_base::Result;
 use exactnet_float::{Arithmetic, Format, Precision, Rounding, bracket_product};
-use exactnet_sum::{Accumulator, BiasPosition, Choice, Neuron, Scope, Subsets, Summands};
+use exactnet_sum::{BiasPosition, Freedom, Neuron, Scope, Subsets, Summands};
 
 use crate::Sum;
 
@@ -34,34 +34,30 @@ pub struct UnorderedSum {
 
 impl UnorderedSum {
     pub fn new(sum: &Sum, scope: &Scope) -> Result<Self> {
-        let format = sum.format;
-        let optional_roundings = match (scope.accumulator, scope.fma, scope.bias_position) {
-            (Accumulator::Fixed(_), Choice::Never | Choice::Always, Some(_)) => None,
-            (Accumulator::Fixed(_), Choice::Either, Some(_)) => {
-                sum.require_products_in_f64()?;
-                None
-            }
-            // A product that stays exact is as good as fused. Values are held in float64 anyway.
-            (Accumulator::Mixed(_), Choice::Either, None) => {
-                sum.require_exact_in_f64()?;
-                let wider = scope.accumulator.optional(&format).filter(|&it| it != Format::FLOAT64);
-                Some(wider.chain([format]).collect())
-            }
-            _ => unreachable!("a sum under {scope} has not been restated"),
-        };
-        let fma = scope.fma == Choice::Always;
+        let (format, plainest) = (sum.format, scope.plainest());
+        let (fma, is_mixed) = (plainest.fma, scope.allows(Freedom::Accumulator));
+        assert_eq!(is_mixed, scope.allows(Freedom::Bias), "a sum under {scope} is not restated");
+        // Among optional roundings, a product that stays exact is as good as fused.
+        let may_fuse = scope.allows(Freedom::Fma) && !is_mixed;
+        if is_mixed {
+            sum.require_exact_in_f64()?;
+        } else if may_fuse {
+            sum.require_products_in_f64()?;
+        }
+        // Values are held in float64 anyway.
+        let wider = scope.optional_accumulators(&format).filter(|&it| it != Format::FLOAT64);
         // Where a zero joins makes no difference, unless it saves the first product a rounding.
         let is_moot = sum.bias() == 0.0 && !fma;
         let mut unordered = Self {
             groups: Vec::new(),
             subsets: Subsets::new([]),
-            precision: scope.plainest().precision(&format)?,
+            precision: plainest.precision(&format)?,
             fma,
-            may_fuse: scope.fma == Choice::Either && optional_roundings.is_none(),
+            may_fuse,
             bias: sum.bias(),
-            bias_position: if is_moot { Some(BiasPosition::Last) } else { scope.bias_position },
-            optional_roundings,
-            may_flush: scope.flush_subnormals == Choice::Either,
+            bias_position: if is_moot { Some(BiasPosition::Last) } else { scope.bias_position() },
+            optional_roundings: is_mixed.then(|| wider.chain([format]).collect()),
+            may_flush: scope.allows(Freedom::Flushing),
         };
         unordered.groups = unordered.group(sum);
         Ok(Self { subsets: Subsets::new(unordered.counts()), ..unordered })

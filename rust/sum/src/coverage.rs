@@ -5,7 +5,7 @@ use exactnet_float::{Format, Overflow, Precision, Rounding};
 
 use crate::cutting::Cutting;
 use crate::roundings::Accumulation;
-use crate::{Accumulator, BiasPosition, Choice, DotProductRoundings, Roundings, Scope};
+use crate::{BiasPosition, DotProductRoundings, Execution, Freedom, Roundings, Scope};
 
 impl Scope {
     /// Roundings that, taken over every tree, include all executions of this scope.
@@ -23,34 +23,40 @@ impl Scope {
         format: &Format,
         result: &Format,
     ) -> Result<DotProductRoundings> {
-        let plainest = self.plainest();
-        let fixes_part_of_the_tree =
-            self.order.is_some() || self.narrow_every.is_some() || plainest.engine.is_some();
-        if fixes_part_of_the_tree || !self.alternatives.is_empty() {
+        let Execution { narrow_every, engine, operands, rounding, .. } = self.plainest;
+        let is_any_tree = self.allows(Freedom::Tree) && narrow_every.is_none() && engine.is_none();
+        if !is_any_tree || !self.alternatives.is_empty() {
             reject!("a product takes one Execution, or a scope of every order");
         }
-        let wide = plainest.precision(format)?.accumulator;
-        let is_mixed = matches!(self.accumulator, Accumulator::Mixed(_));
-        let sums = Self {
-            accumulator: if is_mixed { self.accumulator } else { Accumulator::Fixed(None) },
-            operands: self.operands.or((wide != *format).then(|| format.without_saturation())),
-            ..self.clone()
-        };
-        let Self { rounding, flush_subnormals, .. } = *self;
-        let narrowing = Self { rounding, flush_subnormals, ..Self::ANY_ORDER }.roundings(result)?;
+        let wide = self.plainest.precision(format)?.accumulator;
+        // The sum is a neuron in the accumulator's format, with narrower operands.
+        let operands = operands.or((wide != *format).then(|| format.without_saturation()));
+        let mut sums = self.clone().with_operands(operands);
+        sums.plainest.accumulator = None;
+        let narrowing =
+            Execution { rounding, flush_subnormals: self.may_flush(), ..Execution::default() };
+        let narrowing = Self::from(narrowing).roundings(result)?;
         let (bias_joins, bias_follows) = self.bias_joins_or_follows(wide != *result);
         Ok(DotProductRoundings {
             sums: sums.roundings(&wide)?,
             // The bias need not be a value of the result's format, so `f64` could round twice.
             result: Roundings { bias_joins, bias_follows, holds_products: false, ..narrowing },
-            may_be_finer: is_mixed && wide != *result,
+            may_be_finer: self.allows(Freedom::Accumulator) && wide != *result,
         })
+    }
+
+    pub(crate) fn may_fuse(&self) -> bool {
+        self.plainest.fma || self.allows(Freedom::Fma)
+    }
+
+    fn may_flush(&self) -> bool {
+        self.plainest.flush_subnormals || self.allows(Freedom::Flushing)
     }
 
     /// Whether the bias may be a term of the sum, and whether it may be added to the narrowed sum.
     /// Unless `narrows`, a sum has the result's format already.
     fn bias_joins_or_follows(&self, narrows: bool) -> (bool, bool) {
-        match self.bias_position {
+        match self.bias_position() {
             Some(BiasPosition::AfterNarrowing) => (false, true),
             Some(BiasPosition::Last) => (narrows, !narrows),
             Some(BiasPosition::First | BiasPosition::Leaf) => (true, false),
@@ -60,10 +66,10 @@ impl Scope {
 
     fn of_own_arithmetic(&self, format: &Format) -> Result<Roundings> {
         let Precision { accumulator, operands, operand_rounding, rounding, engine, .. } =
-            self.plainest().precision(format)?;
+            self.plainest.precision(format)?;
         let is_wider = accumulator != *format;
         let (bias_joins, bias_follows) = self.bias_joins_or_follows(is_wider);
-        let is_mixed = matches!(self.accumulator, Accumulator::Mixed(_));
+        let is_mixed = self.allows(Freedom::Accumulator);
         let mut cutting = engine.map(|stepper| Cutting::new(&stepper, false));
         for execution in self.optional_engines(format) {
             let stepper = *execution.precision(format)?.stepper();
@@ -71,7 +77,7 @@ impl Scope {
                 is_mixed && stepper.accumulator == *format && stepper.rounds_to_nearest;
             cutting = either(cutting, Some(Cutting::new(&stepper, is_covered)));
         }
-        let is_paper = self.fma == Choice::Never && !bias_joins && !is_wider && cutting.is_none();
+        let is_paper = !self.may_fuse() && !bias_joins && !is_wider && cutting.is_none();
         let fixed = Roundings {
             format: *format,
             accumulation: if is_paper { Accumulation::Paper } else { Accumulation::Fixed },
@@ -83,21 +89,17 @@ impl Scope {
             operand_modes: [operand_rounding; 2],
             cutting,
             may_keep_operands: false,
-            may_flush: self.flush_subnormals != Choice::Never,
+            may_flush: self.may_flush(),
             holds_products: false,
             sums_round_once: false,
         };
-        Ok(match self.accumulator {
-            Accumulator::Fixed(_) if self.narrow_every.is_some() && is_wider => fixed.mixed(),
-            Accumulator::Fixed(_) => fixed,
-            Accumulator::Mixed(_) => {
-                let mut wider =
-                    self.accumulator.optional(format).filter(|it| !is_implied(it, format));
-                let only = wider.next();
-                assert!(wider.next().is_none(), "bounds cover one wider format besides float64");
-                Roundings { wider: only, ..fixed }.mixed()
-            }
-        })
+        if is_mixed {
+            let mut wider = self.optional_accumulators(format).filter(|it| !is_implied(it, format));
+            let only = wider.next();
+            assert!(wider.next().is_none(), "bounds cover one wider format besides float64");
+            return Ok(Roundings { wider: only, ..fixed }.mixed());
+        }
+        Ok(if self.plainest.narrow_every.is_some() && is_wider { fixed.mixed() } else { fixed })
     }
 }
 

@@ -1,10 +1,9 @@
-use std::fmt::{self, Display};
 use std::num::NonZeroUsize;
 
 use exactnet_base::{Result, reject};
 use exactnet_float::{Engine, Format, Overflow, Precision, Rounding, Stepper};
 
-use crate::{Order, Scope};
+use crate::Order;
 
 /// When the bias is added to a neuron's sum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +97,7 @@ impl Default for Execution {
 
 impl Execution {
     /// The paper's arithmetic: every operation rounds to the format, and the bias comes last.
-    pub fn paper(order: Order) -> Self {
+    pub const fn paper(order: Order) -> Self {
         Self {
             order,
             fma: false,
@@ -181,11 +180,5 @@ impl Execution {
         let flushed =
             (own.flush_subnormals && result != format).then(|| format.without_saturation());
         Ok(Precision { format: *result, operands: own.operands.or(flushed), ..own })
-    }
-}
-
-impl Display for Execution {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        Scope::from(self.clone()).fmt(f)
     }
 }

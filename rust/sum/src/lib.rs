@@ -46,7 +46,7 @@ pub use neuron::Neuron;
 pub use order::Order;
 pub use program::{Instruction, Program, Summands};
 pub use roundings::Roundings;
-pub use scope::{Accumulator, Choice, Engines, NamedScope, Scope, ScopeKind};
+pub use scope::{Freedom, NamedScope, Scope, ScopeKind};
 pub use subsets::{Splits, Subsets, pair_count};
 pub use summation::Summation;
 pub use totals::Totals;

@@ -1,230 +1,225 @@
 //! Sets of executions. The named scopes are defined here and nowhere else.
 
-use std::fmt::{self, Display};
-use std::num::NonZeroUsize;
+use exactnet_float::{Engine, Format};
 
-use exactnet_float::{Engine, Format, Rounding};
+use crate::{BiasPosition, Execution, Order};
 
-use crate::{BiasPosition, Execution, Narrowed, Order};
+/// The accumulators of [`Freedom::Accumulator`], besides the format itself.
+pub(crate) const WIDE_ACCUMULATORS: [Format; 2] = [Format::FLOAT32, Format::FLOAT64];
 
-/// A set of executions, which a proof or a bound covers: the trees and the arithmetics that it
-/// allows.
-///
-/// Where a field leaves a choice, each neuron and each operation makes its own.
+/// A set of executions, which a proof or a bound covers: its plainest execution, and the ways in
+/// which the others may differ from that.
 ///
 /// ```
-/// # use exactnet_sum::{Execution, Scope};
-/// // Any order, FMA or not, any usual accumulator, and tensor cores too.
-/// let hardware = Scope::PORTABLE.with_engines();
-/// assert_eq!(hardware.only_execution(), None);
+/// # use exactnet_float::Format;
+/// # use exactnet_sum::{Execution, Order, Scope};
+/// let kernel = Execution { fma: true, ..Execution::paper(Order::Pairwise) };
+/// assert!(Scope::PORTABLE.contains(&kernel, &Format::FLOAT16));
+/// assert!(!Scope::ANY_ORDER.contains(&kernel, &Format::FLOAT16));
 ///
 /// let just_one = Scope::from(Execution::default());
 /// assert_eq!(just_one.under_every_tree(), Scope::ANY_ORDER);
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scope {
-    /// `None` allows every tree.
-    pub order: Option<Order>,
-    pub fma: Choice,
-    pub accumulator: Accumulator,
-    /// `None` lets the bias join anywhere, or follow the narrowing.
-    pub bias_position: Option<BiasPosition>,
-    pub flush_subnormals: Choice,
-    pub rounding: Rounding,
-    pub operands: Option<Format>,
-    pub narrow_every: Option<NonZeroUsize>,
-    pub narrowed: Narrowed,
-    pub engines: Engines,
+    /// Each field that a freedom leaves open has its default, so that equal scopes compare equal.
+    pub(crate) plainest: Execution,
+    /// A bit for each [`Freedom`].
+    freedoms: u8,
     /// Further arithmetics, any of which a neuron may have instead.
-    pub alternatives: Vec<Execution>,
+    pub(crate) alternatives: Vec<Execution>,
 }
 
-/// Whether the executions of a scope do something.
+/// A choice that a scope leaves open. Each neuron and each operation makes its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Choice {
-    Never,
-    Either,
-    Always,
-}
-
-/// The matrix engines that may add some of the terms.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Engines {
-    Only(Option<Engine>),
-    /// Each named one that has the operands' format, on any groups of terms, or none.
-    Named,
-}
-
-/// How products and partial sums are rounded.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Accumulator {
-    /// Each is rounded to this format, or without one to the network's own.
-    Fixed(Option<Format>),
-    /// Each stays exact, or is rounded to the network's format or to one of these that holds it,
-    /// or to several of them in turn.
-    Mixed(&'static [Format]),
+pub enum Freedom {
+    /// The terms are added along any tree.
+    Tree = 1,
+    /// A product is rounded or stays exact.
+    Fma = 2,
+    /// The bias joins anywhere, or follows the narrowing.
+    Bias = 4,
+    /// A product or partial sum stays exact, or is rounded to the format, or to float32 or float64
+    /// if that holds the format, or to several of them in turn.
+    Accumulator = 8,
+    /// A subnormal operand or result stays or becomes zero.
+    Flushing = 16,
+    /// Each named engine that takes the operands' format may add any groups of terms.
+    Engines = 32,
 }
 
 impl Scope {
     /// The paper's arithmetic under every tree.
-    pub const ANY_ORDER: Self =
-        Self::every_tree(Choice::Never, Accumulator::Fixed(None), Some(BiasPosition::Last));
+    pub const ANY_ORDER: Self = Self::around_the_paper(Freedom::Tree as u8);
 
     /// What libraries do on hardware that rounds to nearest.
-    pub const PORTABLE: Self = Self::every_tree(
-        Choice::Either,
-        Accumulator::Mixed(&[Format::FLOAT32, Format::FLOAT64]),
-        None,
+    pub const PORTABLE: Self = Self::around_the_paper(
+        Freedom::Tree as u8 | Freedom::Fma as u8 | Freedom::Bias as u8 | Freedom::Accumulator as u8,
     );
 
-    /// Rounding to nearest, with no flushing, narrower operands, split-K or engine.
-    const fn every_tree(
-        fma: Choice,
-        accumulator: Accumulator,
-        bias_position: Option<BiasPosition>,
-    ) -> Self {
-        Self {
-            order: None,
-            fma,
-            accumulator,
-            bias_position,
-            flush_subnormals: Choice::Never,
-            rounding: Rounding::NearestEven,
-            operands: None,
-            narrow_every: None,
-            narrowed: Narrowed::Blocks,
-            engines: Engines::Only(None),
-            alternatives: Vec::new(),
-        }
-    }
-
-    /// Another spelling of `Scope::from(execution)`.
-    #[expect(non_snake_case, reason = "programs for the first release build a scope by this name")]
-    pub fn One(execution: Execution) -> Self {
-        execution.into()
+    const fn around_the_paper(freedoms: u8) -> Self {
+        Self { plainest: Execution::paper(Order::LeftToRight), freedoms, alternatives: Vec::new() }
     }
 
     /// Every tree, with the arithmetic of any of these executions, of which there is at least one.
     pub fn any_of(executions: &[Execution]) -> Self {
-        let first = Self::from(executions[0].clone()).under_every_tree();
+        let first = Self::from(executions[0].clone()).with(Freedom::Tree);
         Self { alternatives: executions[1..].to_vec(), ..first }
-    }
-
-    /// The plainest execution, and then the other arithmetics of [`Self::any_of`].
-    pub fn stated_arithmetics(&self) -> Vec<Execution> {
-        [self.plainest()].into_iter().chain(self.alternatives.iter().cloned()).collect()
     }
 
     /// What ordinary kernels do: every tree, with each product exact or rounded to the accumulator.
     pub fn with_accumulator(accumulator: Format) -> Self {
-        Self { accumulator: Accumulator::Fixed(Some(accumulator)), ..Self::PORTABLE }
+        let mut scope = Self::PORTABLE.without(Freedom::Accumulator);
+        scope.plainest.accumulator = Some(accumulator);
+        scope
     }
 
-    /// The same, where the bias is one more term of the sum, and so never follows the narrowing.
-    pub fn with_bias_in_the_sum(self) -> Self {
-        Self { bias_position: Some(BiasPosition::Leaf), ..self }
+    /// The same, with one more choice left open.
+    pub fn with(mut self, freedom: Freedom) -> Self {
+        let plainest = &mut self.plainest;
+        match freedom {
+            Freedom::Tree => plainest.order = Order::LeftToRight,
+            Freedom::Fma => plainest.fma = false,
+            Freedom::Bias => plainest.bias_position = BiasPosition::Last,
+            Freedom::Accumulator => plainest.accumulator = None,
+            Freedom::Flushing => plainest.flush_subnormals = false,
+            Freedom::Engines => plainest.engine = None,
+        }
+        Self { freedoms: self.freedoms | freedom as u8, ..self }
     }
 
-    /// The same, where tensor cores may also add any groups of terms.
+    /// The same, with this choice made as in the plainest execution.
+    pub fn without(self, freedom: Freedom) -> Self {
+        Self { freedoms: self.freedoms & !(freedom as u8), ..self }
+    }
+
+    pub fn with_bias_at(mut self, position: BiasPosition) -> Self {
+        self.plainest.bias_position = position;
+        self.without(Freedom::Bias)
+    }
+
+    pub fn with_operands(mut self, operands: Option<Format>) -> Self {
+        self.plainest.operands = operands;
+        self
+    }
+
     pub fn with_engines(self) -> Self {
-        Self { engines: Engines::Named, ..self }
+        self.with(Freedom::Engines)
     }
 
-    /// The same, where any subnormal operand or result may also become zero.
     pub fn with_optional_flushing(self) -> Self {
-        Self { flush_subnormals: Choice::Either, ..self }
+        self.with(Freedom::Flushing)
     }
 
     /// The same arithmetic, whatever the tree.
     pub fn under_every_tree(&self) -> Self {
-        Self { order: None, ..self.clone() }
+        self.clone().with(Freedom::Tree)
+    }
+
+    pub fn allows(&self, freedom: Freedom) -> bool {
+        self.freedoms & freedom as u8 != 0
     }
 
     /// The execution that takes the simplest of each choice.
     pub fn plainest(&self) -> Execution {
-        Execution {
-            order: self.order.clone().unwrap_or(Order::LeftToRight),
-            fma: self.fma == Choice::Always,
-            accumulator: match self.accumulator {
-                Accumulator::Fixed(accumulator) => accumulator,
-                Accumulator::Mixed(_) => None,
-            },
-            bias_position: self.bias_position.unwrap_or(BiasPosition::Last),
-            flush_subnormals: self.flush_subnormals == Choice::Always,
-            rounding: self.rounding,
-            operands: self.operands,
-            narrow_every: self.narrow_every,
-            narrowed: self.narrowed,
-            engine: if let Engines::Only(engine) = self.engines { engine } else { None },
-        }
+        self.plainest.clone()
+    }
+
+    /// The plainest execution, and then the other arithmetics of [`Self::any_of`].
+    pub fn stated_arithmetics(&self) -> Vec<Execution> {
+        [&self.plainest].into_iter().chain(&self.alternatives).cloned().collect()
     }
 
     /// The execution, if the scope has just one.
     pub fn only_execution(&self) -> Option<Execution> {
-        (self.order.is_some() && self.has_one_arithmetic()).then(|| self.plainest())
+        (self.freedoms == 0).then(|| self.plainest())
     }
 
     /// Whether a tree is all that it takes to single out an execution.
     pub fn has_one_arithmetic(&self) -> bool {
-        self.under_every_tree() == Self::from(self.plainest()).under_every_tree()
+        self.freedoms & !(Freedom::Tree as u8) == 0 && self.alternatives.is_empty()
+    }
+
+    /// Where the bias is added, unless that is left open.
+    pub fn bias_position(&self) -> Option<BiasPosition> {
+        (!self.allows(Freedom::Bias)).then_some(self.plainest.bias_position)
+    }
+
+    /// The formats that a value may be rounded to, but need not be, before it is narrowed.
+    pub fn optional_accumulators(&self, format: &Format) -> impl Iterator<Item = Format> {
+        let is_open = self.allows(Freedom::Accumulator);
+        WIDE_ACCUMULATORS.into_iter().filter(move |wide| is_open && wide.contains(format))
+    }
+
+    /// Whether some execution uses an engine.
+    pub fn has_engines(&self, format: &Format) -> bool {
+        self.arithmetics(format).iter().any(|execution| execution.engine.is_some())
+    }
+
+    /// Whether the execution, on values of `format`, is certain to be one of the scope's.
+    pub fn contains(&self, execution: &Execution, format: &Format) -> bool {
+        let Ok(precision) = execution.precision(format) else { return false };
+        let is_any_tree = self.allows(Freedom::Tree);
+        // Split-K is a tree in which some partial sums are rounded to the format.
+        let is_any_split =
+            is_any_tree && self.allows(Freedom::Accumulator) && execution.engine.is_none();
+        let split = |it: &Execution| it.narrow_every.map(|size| (size, it.narrowed));
+        self.arithmetics(format).iter().any(|own| {
+            own.precision(format).is_ok_and(|own| own == precision)
+                && own.fma == execution.fma
+                && (own.order == execution.order || is_any_tree)
+                && (own.bias_position == execution.bias_position || self.allows(Freedom::Bias))
+                && (split(own) == split(execution) || is_any_split && own.narrow_every.is_none())
+        })
     }
 
     /// Each arithmetic in which all operations choose alike, the plainest first.
     pub fn arithmetics(&self, format: &Format) -> Vec<Execution> {
-        let (plainest, mut all) = (self.plainest(), Vec::new());
-        if !self.alternatives.is_empty() {
-            return self.stated_arithmetics();
+        let mut all = vec![self.plainest()];
+        if self.allows(Freedom::Fma) {
+            all.push(Execution { fma: true, ..self.plainest() });
         }
-        let wider = self.accumulator.optional(format).filter(|wide| wide != format).map(Some);
-        let accumulators: Vec<_> = [plainest.accumulator].into_iter().chain(wider).collect();
-        let positions =
-            self.bias_position.map_or(BiasPosition::BESIDE_THE_TREE.to_vec(), |only| vec![only]);
-        let engines = self.optional_engines(format);
-        for &flush_subnormals in self.flush_subnormals.options() {
-            let mut add = |execution: Execution| {
-                let with = |&bias_position| Execution {
-                    bias_position,
-                    flush_subnormals,
-                    ..execution.clone()
-                };
-                all.extend(positions.iter().map(with));
+        let narrow = all.clone();
+        for wide in self.optional_accumulators(format).filter(|wide| wide != format) {
+            all.extend(narrow.iter().map(|it| Execution { accumulator: Some(wide), ..it.clone() }));
+        }
+        all.extend(self.optional_engines(format));
+        if self.allows(Freedom::Bias) {
+            let placed = |it: &Execution| {
+                BiasPosition::BESIDE_THE_TREE
+                    .map(|bias_position| Execution { bias_position, ..it.clone() })
             };
-            for &accumulator in &accumulators {
-                for &fma in self.fma.options() {
-                    add(Execution { fma, accumulator, ..plainest.clone() });
-                }
-            }
-            engines.iter().cloned().for_each(&mut add);
+            all = all.iter().flat_map(placed).collect();
         }
-        all
+        if self.allows(Freedom::Flushing) {
+            all.extend(
+                all.clone().into_iter().map(|it| Execution { flush_subnormals: true, ..it }),
+            );
+        }
+        [all, self.alternatives.clone()].concat()
     }
 
     /// An execution for each distinct engine and accumulator that the scope allows but need not use.
     pub(crate) fn optional_engines(&self, format: &Format) -> Vec<Execution> {
-        let operands = self.operands.unwrap_or(*format);
-        let mut engines =
-            if self.engines == Engines::Named { Engine::NAMED.to_vec() } else { Vec::new() };
-        engines.retain(|engine| engine.datapath(&operands).is_some());
+        let operands = self.plainest.operands.unwrap_or(*format);
+        let mut engines = Engine::NAMED.to_vec();
+        engines.retain(|it| self.allows(Freedom::Engines) && it.datapath(&operands).is_some());
         engines.dedup_by_key(|engine| engine.datapath(&operands));
-        let accumulators = match self.accumulator {
-            Accumulator::Fixed(accumulator) => vec![accumulator.unwrap_or(*format)],
-            Accumulator::Mixed(_) => vec![Format::FLOAT32, Format::FLOAT16],
+        let accumulators = match self.allows(Freedom::Accumulator) {
+            true => vec![Format::FLOAT32, Format::FLOAT16],
+            false => vec![self.plainest.accumulator.unwrap_or(*format)],
         };
         let with = |accumulator| {
-            let accumulator = Some(accumulator);
-            engines.iter().map(move |&it| Execution {
-                engine: Some(it),
-                accumulator,
-                ..self.plainest()
-            })
+            let plain = Execution { accumulator: Some(accumulator), ..self.plainest() };
+            engines.iter().map(move |&it| Execution { engine: Some(it), ..plain.clone() })
         };
         accumulators.into_iter().flat_map(with).filter(|it| it.precision(format).is_ok()).collect()
     }
+}
 
-    /// Whether an engine may be at work in some layer.
-    pub fn has_engines(&self, format: &Format) -> bool {
-        self.stated_arithmetics().iter().any(|execution| execution.engine.is_some())
-            || !self.optional_engines(format).is_empty()
+impl From<Execution> for Scope {
+    fn from(execution: Execution) -> Self {
+        Self { plainest: execution, freedoms: 0, alternatives: Vec::new() }
     }
 }
 
@@ -258,9 +253,9 @@ impl NamedScope {
     pub fn of(scope: &Scope) -> Option<Self> {
         let named = |(_, kind)| Self {
             kind,
-            may_flush_subnormals: scope.flush_subnormals == Choice::Either,
-            accumulator: scope.plainest().accumulator,
-            bias_in_sum: scope.bias_position == Some(BiasPosition::Leaf),
+            may_flush_subnormals: scope.allows(Freedom::Flushing),
+            accumulator: scope.plainest.accumulator,
+            bias_in_sum: scope.plainest.bias_position == BiasPosition::Leaf,
         };
         KINDS.into_iter().map(named).find(|&named| Scope::from(named) == *scope)
     }
@@ -273,110 +268,8 @@ impl From<NamedScope> for Scope {
             None if named.kind == ScopeKind::AnyOrder => Self::ANY_ORDER,
             None => Self::PORTABLE,
         };
-        let scope = if named.bias_in_sum { scope.with_bias_in_the_sum() } else { scope };
+        let scope = if named.bias_in_sum { scope.with_bias_at(BiasPosition::Leaf) } else { scope };
         let scope = if named.kind == ScopeKind::Hardware { scope.with_engines() } else { scope };
         if named.may_flush_subnormals { scope.with_optional_flushing() } else { scope }
-    }
-}
-
-impl From<Execution> for Scope {
-    fn from(execution: Execution) -> Self {
-        let Execution { fma, accumulator, bias_position, flush_subnormals, .. } = execution;
-        let fixed = |is_on| if is_on { Choice::Always } else { Choice::Never };
-        Self {
-            order: Some(execution.order),
-            fma: fixed(fma),
-            accumulator: Accumulator::Fixed(accumulator),
-            bias_position: Some(bias_position),
-            flush_subnormals: fixed(flush_subnormals),
-            rounding: execution.rounding,
-            operands: execution.operands,
-            narrow_every: execution.narrow_every,
-            narrowed: execution.narrowed,
-            engines: Engines::Only(execution.engine),
-            alternatives: Vec::new(),
-        }
-    }
-}
-
-impl Choice {
-    pub fn options(self) -> &'static [bool] {
-        match self {
-            Self::Never => &[false],
-            Self::Either => &[false, true],
-            Self::Always => &[true],
-        }
-    }
-}
-
-impl Accumulator {
-    /// The formats that a value may be rounded to, but need not be, before it is narrowed.
-    pub fn optional(self, format: &Format) -> impl Iterator<Item = Format> {
-        let formats = if let Self::Mixed(formats) = self { formats } else { &[] };
-        formats.iter().copied().filter(|wide| wide.contains(format))
-    }
-}
-
-impl Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if !self.alternatives.is_empty() {
-            let describe = |it| format!("in any layer, {}", Self::from(it).under_every_tree());
-            let each: Vec<String> = self.stated_arithmetics().into_iter().map(describe).collect();
-            return f.write_str(&each.join("; "));
-        }
-        match &self.order {
-            Some(order) => write!(f, "the order {order}")?,
-            None => f.write_str("every summation order")?,
-        }
-        if let Some(size) = self.narrow_every {
-            write!(f, " within blocks of {size}")?;
-            f.write_str(match self.narrowed {
-                Narrowed::Blocks => " that are narrowed",
-                Narrowed::Total => " whose running total is narrowed",
-                Narrowed::Both => " that are narrowed, as is their running total",
-            })?;
-        }
-        match self.engines {
-            Engines::Only(None) => {}
-            Engines::Only(Some(engine)) => write!(f, " on {engine}")?,
-            Engines::Named => f.write_str(", on tensor cores or not")?,
-        }
-        if let Some(operands) = self.operands {
-            write!(f, ", {operands} operands")?;
-        }
-        if self.bias_position.is_none() {
-            f.write_str(", with the bias added anywhere")?;
-        }
-        f.write_str(match self.fma {
-            Choice::Never => "",
-            Choice::Either => ", with or without FMA",
-            Choice::Always => ", FMA",
-        })?;
-        match self.accumulator {
-            Accumulator::Fixed(Some(accumulator)) => write!(f, ", a {accumulator} accumulator")?,
-            Accumulator::Fixed(None) if self.order.is_none() && self.fma == Choice::Never => {
-                f.write_str(", with each operation rounded to the format")?;
-            }
-            Accumulator::Fixed(None) => {}
-            Accumulator::Mixed(formats) => {
-                let names: Vec<_> = formats.iter().map(Format::to_string).collect();
-                write!(f, " and {} accumulation", names.join(" or "))?;
-            }
-        }
-        f.write_str(match self.bias_position {
-            Some(BiasPosition::First) => ", the bias first",
-            Some(BiasPosition::AfterNarrowing) => ", the bias after narrowing",
-            Some(BiasPosition::Leaf) if self.order.is_none() => ", the bias as one of the terms",
-            Some(BiasPosition::Leaf) => ", the bias as the last term of the tree",
-            Some(BiasPosition::Last) | None => "",
-        })?;
-        if self.rounding != Rounding::NearestEven {
-            write!(f, ", rounding {}", self.rounding)?;
-        }
-        f.write_str(match self.flush_subnormals {
-            Choice::Never => "",
-            Choice::Either => ", and subnormals flushed or not",
-            Choice::Always => ", subnormals flushed",
-        })
     }
 }

@@ -4,7 +4,7 @@ use exactnet_activation::Activation;
 use exactnet_base::{Error, Progress, Result};
 use exactnet_float::{Bound, Overflow};
 use exactnet_graph::{LayerBuilder, Network, Table};
-use exactnet_sum::{BiasPosition, Execution, Scope};
+use exactnet_sum::{BiasPosition, Execution, Freedom, Scope};
 
 use super::affine::affine_fit;
 use crate::exhaustive::{FatalResults, Line, PairSearch, SearchOutcome, common_axis, rows_on_axis};
@@ -76,15 +76,11 @@ impl Diagnosis<'_> {
 
     /// A network for the scope must suit each of these. The search does not cover engines.
     fn executions(&self) -> Vec<Execution> {
-        let first_layer = self.scope.plainest();
-        let with = |&flush_subnormals| Execution { flush_subnormals, ..first_layer.clone() };
-        self.scope
-            .flush_subnormals
-            .options()
-            .iter()
-            .map(with)
-            .filter(|it| it.engine.is_none())
-            .collect()
+        let plainest = self.scope.plainest();
+        let flushing = Execution { flush_subnormals: true, ..plainest.clone() };
+        let both =
+            [plainest].into_iter().chain(self.scope.allows(Freedom::Flushing).then_some(flushing));
+        both.filter(|it| it.engine.is_none()).collect()
     }
 
     /// What a neuron may do with its one product that is not zero. Among several inputs, it

@@ -10,14 +10,14 @@ use exactnet_float::{Datapath, Engine, Format, Rounding};
 use exactnet_sum::{Execution, Order};
 
 use super::trials::Trials;
-use super::{Site, splits};
+use super::{TileSearch, splits};
 
 const TRIALS: u64 = 32;
 /// Engines that the short trials cannot tell apart mostly agree on long ones too.
 const MOST_FINALISTS: usize = 16;
 const MOST_SIZES: usize = 512;
 
-impl Site<'_, '_, '_> {
+impl TileSearch<'_, '_, '_> {
     pub(super) fn by_engine(&mut self) -> Result<Option<Execution>> {
         let [_, k, n] = self.black_box.signature.shape;
         let (mut engines, mut explained, mut terms) = (self.every_engine(), 0, k.min(3));

@@ -10,7 +10,7 @@ mod fma;
 mod operands;
 mod order;
 mod probe;
-mod shape;
+mod solve;
 mod tree;
 mod trials;
 
@@ -81,8 +81,9 @@ pub fn reveal_matmul(
             .max_by_key(|(_, row)| row.iter().filter(|&&it| it == index).count());
         let (row, tiles_in_row) = row.expect("there is a row");
         let columns = (0..shape[2]).filter(|&column| tiles_in_row[column] == index).collect();
-        let mut site = Site { black_box: &mut black_box, row, columns, trials, base: &base };
-        tiles.push(site.explain()?);
+        let mut search =
+            TileSearch { black_box: &mut black_box, row, columns, trials, base: &base };
+        tiles.push(search.explain()?);
     }
     Ok(RevealedMatmul { tiles, tile_of, calls: black_box.calls })
 }
@@ -113,8 +114,8 @@ fn find_operands(black_box: &mut BlackBox) -> Result<Execution> {
     })
 }
 
-/// Where one tile is probed: some of its elements, which lie in one row.
-struct Site<'a, 'b, 'c> {
+/// The search for one tile's execution, which probes some of its elements in one row.
+struct TileSearch<'a, 'b, 'c> {
     black_box: &'a mut BlackBox<'b, 'c>,
     row: usize,
     columns: Vec<usize>,
@@ -123,7 +124,7 @@ struct Site<'a, 'b, 'c> {
     base: &'a Execution,
 }
 
-impl Site<'_, '_, '_> {
+impl TileSearch<'_, '_, '_> {
     fn explain(&mut self) -> Result<Tile> {
         let no_tree = match self.by_tree() {
             Err(Error::Unexplained(reason)) => reason,
@@ -145,8 +146,7 @@ impl Site<'_, '_, '_> {
     /// Tries the orders that kernels commonly use. That is the last resort, since the probes for a
     /// tree need terms that swallow others, which a narrow format may lack.
     fn by_common_order(&self) -> Result<Option<Execution>> {
-        let scope =
-            Scope { operands: self.base.operands, ..Scope::with_accumulator(Format::FLOAT32) };
+        let scope = Scope::with_accumulator(Format::FLOAT32).with_operands(self.base.operands);
         let whole = self.trials.product.common_executions(&scope);
         let mut candidates = whole.clone();
         for execution in whole {

@@ -8,7 +8,7 @@ use exactnet_sum::Execution;
 
 use super::fma::fused_tree;
 use super::operands::{Operands, Signature, Weights};
-use super::shape::Shape;
+use super::solve::ProbedTree;
 use super::trials::Trials;
 use super::unexplained;
 
@@ -56,18 +56,18 @@ pub fn reveal_order(
         Ok(Revealed { execution, explains_products, calls: calls.get() })
     };
     let ones = vec![1.0; n];
-    let shape = Shape::find(&mut |sums, _| Ok(vec![call(&sums[0], &ones)?]), 1, n, format)?;
+    let probed = ProbedTree::find(&mut |sums, _| Ok(vec![call(&sums[0], &ones)?]), 1, n, format)?;
     let mut trials = |weights| {
         let signature = Signature { shape: [1, n, 1], has_bias: false, format, weights };
         // Even seeds keep clear of overflow.
-        let draw = |index| signature.trial(2 * index, n, &format, shape.fraction_bits);
+        let draw = |index| signature.trial(2 * index, n, &format, probed.fraction_bits);
         Trials::run((0..TRIALS).map(draw).collect(), [format; 2], |Operands { a, b, .. }| {
             call(b.as_slice().expect("it is a column"), a.as_slice().expect("it is a row"))
         })
     };
 
     let sums = trials(if is_dot { Weights::PowersOfTwo } else { Weights::Ones })?;
-    let mut candidates = shape.arithmetics(&format);
+    let mut candidates = probed.arithmetics(&format);
     let miss = sums.first_miss(&candidates[0], n)?;
     candidates.retain(|candidate| sums.replay_under(candidate, n));
     let Some(plain) = candidates.first() else {
@@ -76,7 +76,7 @@ pub fn reveal_order(
             "its probes suggest a tree with a {}-bit accumulator, but on random data it gives \
              {got} where that tree gives {expected}; it may mix precisions, add more than two \
              terms at once, or vary from call to call",
-            shape.fraction_bits + 1,
+            probed.fraction_bits + 1,
         )));
     };
     if !is_dot {
@@ -87,7 +87,7 @@ pub fn reveal_order(
         return revealed(unfused.clone(), true);
     }
     let mut weighted = |sums: &[Vec<f64>], weight| Ok(vec![call(&sums[0], &vec![weight; n])?]);
-    let (tree, _) = fused_tree(&mut weighted, 1, (&shape.tree, n as u32), &format, false)?;
+    let (tree, _) = fused_tree(&mut weighted, 1, (&probed.tree, n as u32), &format, false)?;
     let fused = Execution { fma: true, ..plain.with_order(tree.into()) };
     let replays = products.replay_under(&fused, n);
     revealed(if replays { fused } else { plain.clone() }, replays)

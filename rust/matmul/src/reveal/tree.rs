@@ -6,10 +6,10 @@ use exactnet_sum::{BiasPosition, Execution, Order, Tree};
 
 use super::fma::fused_tree;
 use super::operands::Signature;
-use super::shape::Shape;
-use super::{Site, Tile, splits};
+use super::solve::ProbedTree;
+use super::{Tile, TileSearch, splits};
 
-impl Site<'_, '_, '_> {
+impl TileSearch<'_, '_, '_> {
     pub(super) fn by_tree(&mut self) -> Result<Tile> {
         let Signature { shape: [_, k, _], has_bias, format, .. } = self.black_box.signature;
         let (place, per_call) = ((self.row, &self.columns[..]), self.columns.len());
@@ -17,23 +17,23 @@ impl Site<'_, '_, '_> {
         // The bias is one more term, the last.
         let (leaves, narrow) = (k + usize::from(has_bias), operands.unwrap_or(format));
         let mut sums = |sums: &[Vec<f64>], weight| self.black_box.sums(place, sums, weight);
-        let shape = Shape::find(&mut sums, per_call, leaves, narrow)?;
-        let mut arithmetics = shape.arithmetics(&format);
+        let probed = ProbedTree::find(&mut sums, per_call, leaves, narrow)?;
+        let mut arithmetics = probed.arithmetics(&format);
         arithmetics.iter_mut().for_each(|it| (it.operands, it.rounding) = (operands, rounding));
-        let unfused = self.along(&shape.tree, &arithmetics, 0);
+        let unfused = self.along(&probed.tree, &arithmetics, 0);
         if let Some(execution) = self.trials.first_to_replay(unfused, 0)? {
             return self.tile(execution, 0);
         }
         let mut sums = |sums: &[Vec<f64>], weight| self.black_box.sums(place, sums, weight);
         let (tree, padding) =
-            fused_tree(&mut sums, per_call, (&shape.tree, k as u32), &narrow, true)?;
+            fused_tree(&mut sums, per_call, (&probed.tree, k as u32), &narrow, true)?;
         arithmetics.iter_mut().for_each(|it| it.fma = true);
         match self.trials.first_to_replay(self.along(&tree, &arithmetics, padding), padding)? {
             Some(execution) => self.tile(execution, padding),
             None => Err(Error::Unexplained(format!(
                 "its probes suggest a tree ({}) with a {}-bit accumulator, which does not replay on random data; it may mix precisions, or compensate",
-                shape.tree.in_words(),
-                shape.fraction_bits + 1
+                probed.tree.in_words(),
+                probed.fraction_bits + 1
             ))),
         }
     }

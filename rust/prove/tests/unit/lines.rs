@@ -535,7 +535,7 @@ fn there_is_no_relaxation_where_a_value_may_be_too_large() {
     }
     let tiny = ieee(4, 3);
     assert!(!relaxes(tiny, 16.0, 0.0, 16.0, &Scope::ANY_ORDER));
-    let narrow = Scope { operands: Some(ieee(3, 2)), ..Scope::ANY_ORDER };
+    let narrow = Scope::ANY_ORDER.with_operands(Some(ieee(3, 2)));
     assert!(relaxes(tiny, 1.0, 0.0, 14.0, &narrow));
     assert!(!relaxes(tiny, 0.25, 0.0, 16.0, &narrow) && !relaxes(tiny, 16.0, 0.0, 0.25, &narrow));
 }

@@ -105,12 +105,12 @@ impl Adder {
 
     fn random(&mut self, nodes: &[u32], seed: u64) -> u32 {
         let mut random = Random::on_stream(seed, nodes.len() as u64);
-        let mut in_hand = nodes.to_vec();
-        while in_hand.len() > 1 {
-            let mut draw = || in_hand.swap_remove(random.below(in_hand.len()));
+        let mut remaining = nodes.to_vec();
+        while remaining.len() > 1 {
+            let mut draw = || remaining.swap_remove(random.below(remaining.len()));
             let (a, b) = (draw(), draw());
-            in_hand.push(self.add(a, b));
+            remaining.push(self.add(a, b));
         }
-        in_hand[0]
+        remaining[0]
     }
 }

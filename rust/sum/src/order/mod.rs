@@ -44,7 +44,7 @@ pub enum Order {
     NumpyFrom2_3,
     /// What it does up to NumPy 2.2, which sums one buffer of terms at a time.
     NumpyUpTo2_2,
-    /// Two of the values in hand, drawn at random, are added until one is left.
+    /// Two of the remaining values, drawn at random, are added until one is left.
     Random {
         seed: u64,
     },

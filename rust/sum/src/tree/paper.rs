@@ -1,22 +1,22 @@
-//! The paper's notation: each step `(i, j)` adds the `i`-th and `j`-th of the values in hand,
+//! The paper's notation: each step `(i, j)` adds the `i`-th and `j`-th of the values that remain,
 //! counting from 1, and puts their sum in front.
 
 use exactnet_base::{Result, reject};
 
 use super::Tree;
 
-/// The values in hand, as slots that are taken or free: first the sums, the latest in front, and
+/// The values that remain, as slots that are taken or free: first the sums, the latest in front, and
 /// then the terms. It is a Fenwick tree, so a step costs `log n`.
-struct Hand {
+struct Remaining {
     counts: Vec<u32>,
     terms: u32,
 }
 
-impl Hand {
+impl Remaining {
     fn new(terms: u32) -> Self {
-        let mut hand = Self { counts: vec![0; 2 * terms as usize], terms };
-        (0..terms).for_each(|term| hand.change(term, 1));
-        hand
+        let mut remaining = Self { counts: vec![0; 2 * terms as usize], terms };
+        (0..terms).for_each(|term| remaining.change(term, 1));
+        remaining
     }
 
     /// The slot of a node, counting from 1.
@@ -60,7 +60,7 @@ impl Hand {
 impl Tree {
     pub fn from_paper(steps: &[(u32, u32)]) -> Result<Self> {
         let n = steps.len() as u32 + 1;
-        let mut hand = Hand::new(n);
+        let mut remaining = Remaining::new(n);
         let mut additions = Vec::with_capacity(steps.len());
         for (step, &(i, j)) in steps.iter().enumerate() {
             let left = n - step as u32;
@@ -71,8 +71,8 @@ impl Tree {
                     step + 1
                 );
             }
-            let (a, b) = (hand.node_at(i), hand.node_at(j));
-            hand.add(a, b, step);
+            let (a, b) = (remaining.node_at(i), remaining.node_at(j));
+            remaining.add(a, b, step);
             additions.push((a, b));
         }
         Ok(Self::from_additions(&additions))
@@ -80,10 +80,10 @@ impl Tree {
 
     /// One of the paper's orders that has this tree. Others differ only in when a sum is made.
     pub fn to_paper(&self) -> Vec<(u32, u32)> {
-        let mut hand = Hand::new(self.term_count() as u32);
+        let mut remaining = Remaining::new(self.term_count() as u32);
         let step = |(step, (a, b))| {
-            let (i, j) = (hand.place_of(a), hand.place_of(b));
-            hand.add(a, b, step);
+            let (i, j) = (remaining.place_of(a), remaining.place_of(b));
+            remaining.add(a, b, step);
             (i.min(j), i.max(j))
         };
         self.additions().into_iter().enumerate().map(step).collect()

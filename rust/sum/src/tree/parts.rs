@@ -6,23 +6,23 @@ use crate::{Addition, Tree};
 
 /// The terms under a node.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Span {
+pub(super) struct Extent {
     pub least: usize,
     pub greatest: usize,
     pub count: usize,
 }
 
 impl Tree {
-    /// The span of each node: first those of the terms, and then those of the additions.
-    pub(super) fn spans(&self) -> Vec<Span> {
-        let lone = |term| Span { least: term, greatest: term, count: 1 };
-        let mut spans: Vec<Span> = (0..self.term_count()).map(lone).collect();
+    /// The extent of each node: first those of the terms, and then those of the additions.
+    pub(super) fn extents(&self) -> Vec<Extent> {
+        let lone = |term| Extent { least: term, greatest: term, count: 1 };
+        let mut extents: Vec<Extent> = (0..self.term_count()).map(lone).collect();
         for (a, b) in self.additions() {
-            let (a, b) = (spans[a as usize], spans[b as usize]);
+            let (a, b) = (extents[a as usize], extents[b as usize]);
             let (least, greatest) = (a.least.min(b.least), a.greatest.max(b.greatest));
-            spans.push(Span { least, greatest, count: a.count + b.count });
+            extents.push(Extent { least, greatest, count: a.count + b.count });
         }
-        spans
+        extents
     }
 
     /// What is left of the tree if the terms from `count` on are zero.
@@ -41,11 +41,11 @@ impl Tree {
     /// Each size from 2 up for which every run of that many terms is a subtree, and more than one
     /// term lies outside the first.
     pub fn block_sizes(&self) -> Vec<usize> {
-        let (n, spans): (_, HashSet<Span>) =
-            (self.term_count(), self.spans().into_iter().collect());
+        let (n, extents): (_, HashSet<Extent>) =
+            (self.term_count(), self.extents().into_iter().collect());
         let is_subtree = |least: usize, size: usize| {
             let count = size.min(n - least);
-            spans.contains(&Span { least, greatest: least + count - 1, count })
+            extents.contains(&Extent { least, greatest: least + count - 1, count })
         };
         (2..n.saturating_sub(1))
             .filter(|&size| (0..n).step_by(size).all(|start| is_subtree(start, size)))

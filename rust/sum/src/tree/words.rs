@@ -81,10 +81,10 @@ impl Tree {
 
     /// Consecutive runs of terms that join the sum one after another, as a loop's remainders do.
     fn as_runs(&self, unit: usize, depth: usize) -> Option<String> {
-        let (n, spans, additions) = (self.term_count(), self.spans(), self.additions());
-        let (mut starts, mut node) = (Vec::new(), spans.len() - 1);
+        let (n, extents, additions) = (self.term_count(), self.extents(), self.additions());
+        let (mut starts, mut node) = (Vec::new(), extents.len() - 1);
         while let Some(&(left, right)) = node.checked_sub(n).map(|index| &additions[index]) {
-            let (rest, run) = (spans[left as usize], spans[right as usize]);
+            let (rest, run) = (extents[left as usize], extents[right as usize]);
             if rest.least > 0 || rest.greatest + 1 != rest.count {
                 break;
             }

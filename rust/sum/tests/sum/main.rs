@@ -4,3 +4,4 @@ mod draws;
 mod engines;
 mod executions;
 mod margins;
+mod scopes;

@@ -13,14 +13,14 @@ use super::probe::{Probe, Sums};
 use super::unexplained;
 
 /// The tree and the arithmetic that the probes suggest. They have yet to be checked on random data.
-pub struct Shape {
+pub struct ProbedTree {
     pub tree: Tree,
     /// The fraction bits of the accumulator that adds the first terms.
     pub fraction_bits: u32,
     flushes: bool,
 }
 
-impl Shape {
+impl ProbedTree {
     /// Probes a black box that adds `n` terms.
     pub fn find<'a>(
         black_box: &'a mut Sums<'a>,

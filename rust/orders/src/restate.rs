@@ -2,7 +2,7 @@
 
 use exactnet_base::{Result, exceed, reject};
 use exactnet_float::{Arithmetic, Rounding, print};
-use exactnet_sum::{Accumulator, BiasPosition, Choice, Engines, Execution, Scope};
+use exactnet_sum::{BiasPosition, Execution, Freedom, Scope};
 
 use crate::Sum;
 
@@ -10,17 +10,18 @@ impl Sum {
     /// The same results under each tree, with the operands rounded, a bias that is a leaf as the
     /// last term, and no choice left that cannot matter for these terms.
     pub(crate) fn restated(&self, scope: &Scope) -> Result<(Self, Scope)> {
-        if scope.narrow_every.is_some() {
+        let plainest = scope.plainest();
+        if plainest.narrow_every.is_some() {
             reject!("this ranges over every tree, and narrow_every fixes part of the tree");
         }
-        if scope.plainest().engine.is_some() {
+        if plainest.engine.is_some() {
             reject!(
                 "this ranges over every tree, and an engine follows none; use the scope 'hardware'"
             );
         }
-        let precision = self.precision(&scope.plainest())?;
-        let (mut sum, mut scope) = (self.clone(), scope.under_every_tree());
-        if let Some(operands) = scope.operands.take() {
+        let precision = self.precision(&plainest)?;
+        let (mut sum, mut scope) = (self.clone(), scope.under_every_tree().with_operands(None));
+        if let Some(operands) = plainest.operands {
             for (weight, term) in &mut sum.products {
                 if !precision.operand(*weight).is_finite() {
                     reject!("the weight {} overflows {operands}", print(*weight));
@@ -28,12 +29,12 @@ impl Sum {
                 (*weight, *term) = (precision.operand(*weight), precision.operand(*term));
             }
         }
-        if scope.bias_position == Some(BiasPosition::Leaf) {
+        if plainest.bias_position == BiasPosition::Leaf {
             sum.products.push((1.0, sum.bias.take().unwrap_or(0.0)));
-            scope.bias_position = Some(BiasPosition::Last);
+            scope = scope.with_bias_at(BiasPosition::Last);
         }
-        if matches!(scope.accumulator, Accumulator::Fixed(_)) && !scope.has_engines(&self.format) {
-            scope.engines = Engines::Only(None);
+        if !scope.allows(Freedom::Accumulator) && !scope.has_engines(&self.format) {
+            scope = scope.without(Freedom::Engines);
             let is_exact = |&(weight, term): &(f64, f64)| {
                 let rounded = |mode| precision.accumulator.mul_by(weight, term, mode);
                 let held = rounded(Rounding::Down);
@@ -41,11 +42,11 @@ impl Sum {
                 !(term.is_finite() || held.is_finite())
                     || (held == rounded(Rounding::Up) && weight.mul_add(term, -held) == 0.0)
             };
-            if scope.fma == Choice::Either && sum.products.iter().all(is_exact) {
-                scope.fma = Choice::Never;
+            if scope.allows(Freedom::Fma) && sum.products.iter().all(is_exact) {
+                scope = scope.without(Freedom::Fma);
             }
-            if scope.bias_position.is_none() && sum.bias() == 0.0 {
-                scope.bias_position = Some(BiasPosition::Last);
+            if sum.bias() == 0.0 {
+                scope = scope.without(Freedom::Bias);
             }
         }
         Ok((sum, scope))
@@ -57,11 +58,10 @@ impl Sum {
         if scope.has_engines(&self.format) {
             exceed!("with tensor cores the results can only be bounded; use estimate_sum_bounds");
         }
-        if scope.bias_position.is_some() || matches!(scope.accumulator, Accumulator::Mixed(_)) {
+        if !scope.allows(Freedom::Bias) || scope.allows(Freedom::Accumulator) {
             return Ok(vec![(sum, scope)]);
         }
-        let case =
-            |position| sum.restated(&Scope { bias_position: Some(position), ..scope.clone() });
+        let case = |position| sum.restated(&scope.clone().with_bias_at(position));
         [BiasPosition::Leaf, BiasPosition::AfterNarrowing].into_iter().map(case).collect()
     }
 
