@@ -99,7 +99,9 @@ def test_drawn_tables_and_domains_agree_with_brute_force():
 
 
 def is_quick(fmt, name):
-    return fmt == "float32" or (fmt == "float16" and name not in ("gaussian", "sigmoid"))
+    """Each activation is in one format."""
+    is_single = name in ("gaussian", "sigmoid") or NAMES.index(name) % 3 == 0
+    return fmt == ("float32" if is_single else "float16")
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,7 @@ def test_neurons_over_whole_scopes(neuron, portable, may_flush):
 
 
 @pytest.mark.parametrize("overflow", ["nan", "saturate"])
+@settings(max_examples=by_tier(30, 100))
 @given(data=st.data())
 def test_formats_without_infinities(overflow, data):
     fmt = en.Format("float8_e4m3fn", overflow=overflow)
@@ -146,11 +147,13 @@ def test_repeated_terms_reach_further():
 
 
 def test_the_stated_sizes_are_within_the_budget():
-    terms = np.float16(np.random.default_rng(0).normal(size=22))
+    """Only the slow tier has the full sizes."""
+    terms = np.float16(np.random.default_rng(0).normal(size=by_tier(16, 22)))
     bounds, estimate = en.sum_bounds(terms, "float16"), en.estimate_sum_bounds(terms, "float16")
     assert estimate.least <= bounds.least <= estimate.lowest_found
     assert estimate.highest_found <= bounds.greatest <= estimate.greatest
-    values, bounds = en.reachable_sums(terms[:14], "float16"), en.sum_bounds(terms[:14], "float16")
+    terms = terms[: by_tier(11, 14)]
+    values, bounds = en.reachable_sums(terms, "float16"), en.sum_bounds(terms, "float16")
     assert (values[0], values[-1]) == (bounds.least, bounds.greatest)
 
 
