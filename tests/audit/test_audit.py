@@ -260,8 +260,8 @@ def test_a_member_is_left_out_only_on_request():
     assert en.audit(kernel, "identity", en.Interval(1, 1.0001)).max_steps == 2**23
 
 
-def test_a_limit_does_not_pass_while_a_member_is_left_out(capsys):
+def test_the_command_does_not_succeed_while_a_member_is_left_out(capsys):
     line = "audit test_audit:wrong_in_short_arrays --format float32 --reference identity --domain 1"
-    for rest, status in [("2 --max-steps 0", 3), ("2", 0), ("1.0001 --max-steps 0", 1)]:
+    for rest, status in [("2 --max-steps 0", 3), ("2", 3), ("1.0001 --max-steps 0", 1)]:
         assert main([*line.split(), *rest.split()]) == status
         assert ("UNKNOWN" in capsys.readouterr().out) == (status == 3)

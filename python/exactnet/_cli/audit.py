@@ -62,10 +62,10 @@ def run(arguments: argparse.Namespace) -> Report:
     facts = {name: value for name, value in vars(found).items() if not name.startswith("_")}
     facts |= {name: getattr(found, name) for name in _FIGURES}
     exit, facts["status"] = (Exit.REFUTED, "failed") if failures else (Exit.DONE, "done")
-    if gates and not failures and any(SHORT_ARRAYS in note for note in found.notes):
+    if not failures and any(SHORT_ARRAYS in note for note in found.notes):
         exit, facts["status"] = Exit.UNKNOWN, "unknown"
         failures = [
-            "UNKNOWN: the members that were not swept may exceed the limit; "
+            "UNKNOWN: the members that were not swept may have greater errors; "
             f"a --domain of up to {MOST_IN_SHORT_ARRAYS:,} inputs covers them"
         ]
     return Report(exit, "\n\n".join([str(found), *failures]), facts)
