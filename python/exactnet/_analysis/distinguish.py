@@ -156,8 +156,8 @@ class Separation(Verdict):
         if not np.all((low <= pair) & (pair <= high)):
             return None
         for axis in np.flatnonzero(pair[0] != pair[1]):
-            step = self._separator and self._separator.step(*pair[:, axis])
-            return (int(axis), *step) if step else None
+            found = self._separator and self._separator.neuron(*pair[:, axis])
+            return (int(axis), *found) if found else None
         return None
 
     @cached_property
@@ -182,7 +182,7 @@ def _layer(inputs: int, axes: Array, weights: Array, biases: Array) -> Layer:
 
 def _ask(
     activation: Activation, domain: DomainLike, range: Interval | None
-) -> tuple[_native.Finding, _native.Separator | None, int]:
+) -> tuple[_native.ActivationVerdict, _native.Separator | None, int]:
     core = activation_core(activation)
     inputs = native_domain(domain, activation.format)
     return *_native.distinguish(core, inputs, interval_ends(range, "range")), inputs.dimension()
@@ -227,14 +227,14 @@ def check_distinguishable(
     >>> en.check_distinguishable(cos, [0, 2**-24, 65504]).pair == (0, 2**-24)
     True
     """
-    finding, separator, dimension = _ask(activation, domain, range)
+    verdict, separator, dimension = _ask(activation, domain, range)
     fmt, neurons = activation.format, separator and separator.layer()
     layer = None
     if neurons is not None:
         axes, weights, biases = np.reshape(neurons, (-1, 3)).T
         layer = _layer(dimension, axes.astype(np.int64), fmt._result(weights), fmt._result(biases))
     interval = domain if isinstance(domain, Interval) else None
-    fields = vars(as_verdict(finding))
+    fields = vars(as_verdict(verdict))
     return Separation(**fields, layer=layer, _activation=activation, _domain=interval, _range=range)
 
 
@@ -279,7 +279,7 @@ def separating_neuron(
     >>> en.separating_neuron(cos, 0, 2**-24, en.Interval(-1024, 1024)) is None
     True
     """
-    return _native.separating_step(
+    return _native.separating_neuron(
         activation_core(activation),
         (as_number(a, "a"), as_number(b, "b")),
         native_domain(domain, activation.format),

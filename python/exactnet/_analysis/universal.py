@@ -122,8 +122,8 @@ def widest_interval(activation: Activation) -> WidestInterval:
     >>> print(en.widest_interval(en.Activation("relu", "float8_e5m2")))
     universal on [-57344.0, 57344.0]
     """
-    findings, fmt = _native.widest_interval(activation_core(activation)), activation.format
-    proved, refuted = (each and as_verdict(each) for each in findings)
-    reached, limit = (each.radius if each else None for each in findings)
+    verdicts, fmt = _native.widest_interval(activation_core(activation)), activation.format
+    proved, refuted = (each and as_verdict(each) for each in verdicts)
+    reached, limit = (each.radius if each else None for each in verdicts)
     is_exact = reached == fmt.greatest or limit == float(fmt.next_up(reached or 0))
     return WidestInterval(proved, refuted, is_exact)

@@ -97,7 +97,7 @@ def with_member(net: Network, execution: Executions, member: int) -> str:
     return f"{lead}{native_scope(execution)}{which}"
 
 
-def as_verdict(found: _native.Finding) -> Verdict:
+def as_verdict(found: _native.ActivationVerdict) -> Verdict:
     return Verdict(
         found.status,
         found.reason,

@@ -4,14 +4,11 @@
 mod activation;
 mod arrays;
 mod audit;
-mod distinguish;
-mod domain;
 mod enumeration;
 mod environment;
 mod errors;
 mod execution;
 mod file;
-mod finding;
 mod format;
 mod job;
 mod kernel;
@@ -19,15 +16,14 @@ mod matmul;
 mod network;
 mod order;
 mod packed;
+mod paper;
 mod property;
 mod recheck;
-mod separating;
 mod settings;
 mod sum;
 mod table;
 mod text;
 mod tolerance;
-mod universal;
 mod verdict;
 
 #[pyo3::pymodule]
@@ -39,26 +35,26 @@ mod _native {
         activation::{Activation, operate, spelled_name},
         arrays::Bounds,
         audit::{audit_inputs, audit_ranks, auditable_inputs},
-        distinguish::{Separator, distinguish, separating_step},
-        domain::Domain,
         enumeration::Enumeration,
         environment::{with_flushing, with_ieee_arithmetic},
         execution::{Engine, Execution, Scope},
         file::{Tensor, read_tensors, save},
-        finding::Finding,
         format::{Format, bracket_ratio},
         matmul::{MatmulSignature, Product},
         network::{LayerArrays, Network, construct},
         order::Order,
         packed::{activate_packed, evaluate_packed, round_packed},
+        paper::{
+            ActivationVerdict, Domain, Separator, check_universal, count_separating, criterion,
+            distinguish, find_separating, lemma_10, list_separating, separating_neuron,
+            widest_interval,
+        },
         property::{ClassVerdict, PropertyDoubt, PropertyProof, verify_classes, verify_property},
         recheck::{NotProved, recheck},
-        separating::{count_separating, find_separating, list_separating},
         settings::{available_backends, get_backend, set_backend},
         sum::{Sum, reveal_order},
         table::Table,
         tolerance::Tolerance,
-        universal::{check_universal, criterion, lemma_10, widest_interval},
         verdict::{
             Counterexample, Difference, Doubt, OutputBounds, Proof, box_bounds, output_bounds,
             verify,

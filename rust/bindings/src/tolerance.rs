@@ -1,9 +1,8 @@
 use pyo3::prelude::*;
 
 use crate::activation::Activation;
-use crate::domain::Domain;
-use crate::finding::Finding;
 use crate::job;
+use crate::paper::{ActivationVerdict, Domain};
 use crate::text::Text;
 
 #[pyclass(frozen, module = "exactnet._native")]
@@ -20,9 +19,9 @@ impl Tolerance {
         job::run_alone(py, |_| self.0.perturbed(how.parse()?, seed)).map(Activation)
     }
 
-    fn check(&self, py: Python, domain: &Domain) -> PyResult<Finding> {
+    fn check(&self, py: Python, domain: &Domain) -> PyResult<ActivationVerdict> {
         job::run(py, |progress| exactnet::check_tolerance(&self.0, &domain.0, progress))
-            .map(Finding::from)
+            .map(Into::into)
     }
 
     fn greatest(&self, py: Python, domain: &Domain) -> PyResult<Option<u32>> {

@@ -3,7 +3,7 @@
 
 use exactnet_float::{Bound, exponent_of, lowest_bit, power_of_two};
 
-use crate::context::{Context, Step};
+use crate::context::{Affine, Context};
 
 /// The space between two disjoint sets.
 #[derive(Clone, Copy)]
@@ -51,7 +51,7 @@ impl Gap {
 impl Context<'_> {
     /// Steps that put the gap on an anchor or on a rounding boundary, at a range of scales.
     /// A weight is a power of two times one of the `significands`.
-    pub fn candidates(&self, gap: &Gap, significands: &[f64]) -> Vec<Step> {
+    pub fn candidates(&self, gap: &Gap, significands: &[f64]) -> Vec<Affine> {
         let p = self.format.fraction_bits() as i32;
         let roundest = gap.roundest();
         let [low, high] = gap.edges();
@@ -77,7 +77,7 @@ impl Context<'_> {
             }
             biases.sort_by(f64::total_cmp);
             biases.dedup();
-            steps.extend(biases.iter().map(|&bias| Step { weight, bias }));
+            steps.extend(biases.iter().map(|&bias| Affine { weight, bias }));
         }
         // Each guess is about to be tried on both sides of the gap.
         self.progress.spend(2 * steps.len());

@@ -4,19 +4,20 @@
 //! Few cuts need a search. The steps of a chain after its first are kept as a *funnel*, with the
 //! pre-activations that it accepts. Another cut then needs only a first step that lands in those.
 
-use exactnet_base::{ConstructionStage, Result};
+use exactnet_base::Result;
 use exactnet_float::{Bound, furthest, print};
 
 use crate::candidates::{Gap, magnitude};
-use crate::context::{Context, State, Step};
+use crate::circuit::{Circuit, Node};
+use crate::context::{Affine, Context, State};
 use crate::landmarks::Plateau;
-use crate::partition::{Cut, Leaf};
+use crate::partition::{Condition, Cut, Leaf};
 use crate::separate::Feature;
 use crate::{distinct, failure};
 
 /// The last step of a chain in both polarities: `fork[i]` gives the level on side `i`, and zero on
 /// the other.
-type Fork = [Step; 2];
+type Fork = [Affine; 2];
 
 /// How the network writes a truth value: exactly zero for false, and `level` for true. `fork[0]`
 /// negates such a value, and `fork[1]` copies it to the next layer.
@@ -29,9 +30,9 @@ pub struct Signal {
 impl Signal {
     pub fn find(context: &Context) -> Result<Self> {
         if context.landmarks.zeros.is_empty() {
-            return Err(failure(
-                ConstructionStage::Compare,
-                "found no input at which the activation is exactly zero",
+            return Err(failure!(
+                Compare,
+                "found no input at which the activation is exactly zero"
             ));
         }
         let signal = |&plateau: &Plateau| {
@@ -40,10 +41,7 @@ impl Signal {
         };
         let found = context.landmarks.levels.iter().find_map(signal);
         found.ok_or_else(|| {
-            failure(
-                ConstructionStage::Compare,
-                "found no value of the activation that can serve as a signal",
-            )
+            failure!(Compare, "found no value of the activation that can serve as a signal")
         })
     }
 }
@@ -55,12 +53,12 @@ fn fork(context: &Context, state: &State, level: &Plateau) -> Option<Fork> {
 pub struct Funnel {
     /// Pre-activations that the rest of the chain is known to tell apart.
     accepted: [Bound; 2],
-    pub steps: Vec<Step>,
+    pub steps: Vec<Affine>,
     pub fork: Fork,
 }
 
 pub struct Chain {
-    pub first: Step,
+    pub first: Affine,
     pub funnel: usize,
     /// The side of the funnel that takes the values below the cut.
     pub below: usize,
@@ -68,9 +66,44 @@ pub struct Chain {
 
 /// A chain for each cut, ascending. All funnels have the same number of steps.
 pub struct Comparators {
-    pub cuts: Vec<Cut>,
-    pub chains: Vec<Chain>,
-    pub funnels: Vec<Funnel>,
+    cuts: Vec<Cut>,
+    chains: Vec<Chain>,
+    funnels: Vec<Funnel>,
+}
+
+impl Comparators {
+    /// Adds the comparators and their features, which read `input(axis)`. Returns, for each leaf,
+    /// the neurons of which some is on exactly outside it.
+    pub fn add(
+        &self,
+        circuit: &mut Circuit,
+        input: impl Fn(usize) -> Node,
+        features: &[Feature],
+        leaves: &[Leaf],
+    ) -> Vec<Vec<Node>> {
+        let mut sources = vec![None; features.len()];
+        let before_fork = |(cut, chain): (&Cut, &Chain)| {
+            let Feature { axis, step, .. } = features[cut.feature as usize];
+            let source = sources[cut.feature as usize]
+                .get_or_insert_with(|| circuit.chain(input(axis), &[step]));
+            let first = circuit.chain(*source, &[chain.first]);
+            circuit.chain(first, &self.funnels[chain.funnel].steps)
+        };
+        let ends: Vec<Node> = self.cuts.iter().zip(&self.chains).map(before_fork).collect();
+
+        let conditions = leaves.iter().flat_map(|leaf| &leaf.conditions);
+        let violations = distinct(conditions.map(|condition| condition.opposite()));
+        let detector = |&Condition { cut, side }: &Condition| {
+            let index = self.cuts.partition_point(|&other| other < cut);
+            let Chain { funnel, below, .. } = self.chains[index];
+            circuit.chain(ends[index], &[self.funnels[funnel].fork[below ^ side]])
+        };
+        let detectors: Vec<Node> = violations.iter().map(detector).collect();
+        let detector_of = |condition: &Condition| {
+            detectors[violations.partition_point(|&other| other < condition.opposite())]
+        };
+        leaves.iter().map(|leaf| leaf.conditions.iter().map(detector_of).collect()).collect()
+    }
 }
 
 pub fn compare(
@@ -80,10 +113,8 @@ pub fn compare(
     leaves: &[Leaf],
 ) -> Result<Comparators> {
     let cuts = distinct(leaves.iter().flat_map(|leaf| &leaf.conditions).map(|it| it.cut));
-    let state_of = |cut: &Cut| {
-        let (below, above) = features[cut.feature as usize].cells.split_at(cut.cell as usize + 1);
-        State::new([below, above].map(|cells| cells[0].hull(cells[cells.len() - 1])))
-    };
+    let state_of =
+        |cut: &Cut| State::cut(&features[cut.feature as usize].cells, cut.cell as usize + 1);
     let states: Vec<State> = cuts.iter().map(state_of).collect();
     let (chains, funnels) = chains(context, signal, &states)?;
     Ok(Comparators { cuts, chains, funnels })
@@ -148,9 +179,9 @@ impl ChainFinder<'_> {
         let goal = |state: &State| fork(context, state, &self.signal.plateau);
         let Some(path) = context.search(state, self.depth() + 1, goal)? else {
             let [low, high] = Gap::new(state.sides).edges().map(print);
-            return Err(failure(
-                ConstructionStage::Compare,
-                format!("found no chain of neurons that tells {low} from {high}"),
+            return Err(failure!(
+                Compare,
+                "found no chain of neurons that tells {low} from {high}"
             ));
         };
         let (first, funnel) = (path.steps[0], self.funnels.len());

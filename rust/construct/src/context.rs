@@ -1,13 +1,13 @@
-//! What every stage shares, and interval arithmetic for a *step*: a neuron with one weight.
+//! What every stage shares, and interval arithmetic for a *step* of a chain: one [`Affine`] neuron.
 
 use std::iter::repeat_n;
 
 use exactnet_activation::Activation;
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
-use exactnet_sum::{NeuronBounder, Roundings};
+use exactnet_sum::{NeuronBounder, Roundings, Scope};
 
-pub use crate::exhaustive::Step;
+pub use crate::exhaustive::Affine;
 use crate::landmarks::Landmarks;
 
 /// Additions to spend on a sum of equal terms: enough for over a hundred of them.
@@ -26,6 +26,12 @@ pub struct State {
 impl State {
     pub fn new(sides: [Bound; 2]) -> Self {
         Self { sides, fan_in: 1 }
+    }
+
+    /// The two sides of a cut before `place`, in values that ascend or descend.
+    pub fn cut(values: &[Bound], place: usize) -> Self {
+        let hull = |side: &[Bound]| side[0].hull(side[side.len() - 1]);
+        Self::new([&values[..place], &values[place..]].map(hull))
     }
 
     /// Roughly what the next neuron's weight multiplies. It guides guesses and proves nothing.
@@ -48,18 +54,19 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(
-        activation: &'a Activation,
-        roundings: Roundings,
-        progress: &'a Progress,
-    ) -> Result<Self> {
-        let landmarks = activation.drive(Landmarks::find)?;
+    pub fn new(activation: &'a Activation, scope: &Scope, progress: &'a Progress) -> Result<Self> {
         let format = activation.format();
+        let (roundings, landmarks) = (scope.roundings(format)?, activation.drive(Landmarks::find)?);
         Ok(Self { activation, format, roundings, landmarks, allowed: format.finite(), progress })
     }
 
     pub fn levels(&self) -> impl Iterator<Item = f64> {
         self.landmarks.levels.iter().map(|level| level.value)
+    }
+
+    /// The set of levels that meet a condition, as a bit mask.
+    pub fn levels_where(&self, holds: impl Fn(f64) -> bool) -> u64 {
+        self.levels().enumerate().filter(|&(_, level)| holds(level)).map(|(i, _)| 1 << i).sum()
     }
 
     /// Each finite result on which the whole band agrees at some input. It tries every input, so
@@ -82,12 +89,12 @@ impl<'a> Context<'a> {
     }
 
     #[inline]
-    pub fn apply(&self, step: Step, values: Bound) -> Option<Bound> {
+    pub fn apply(&self, step: Affine, values: Bound) -> Option<Bound> {
         self.activate(self.roundings.affine(step.weight, values, step.bias))
     }
 
     /// The pre-activation when `count` inputs have the given value.
-    pub fn sum_of(&self, step: Step, value: Bound, count: usize) -> Bound {
+    pub fn sum_of(&self, step: Affine, value: Bound, count: usize) -> Bound {
         self.progress.spend((count * count).min(BUDGET));
         NeuronBounder::new(self.roundings, BUDGET)
             .bound(repeat_n((step.weight, value), count), step.bias)
@@ -95,7 +102,7 @@ impl<'a> Context<'a> {
 
     /// The pre-activations on one side.
     #[inline]
-    pub fn sums(&self, step: Step, state: &State, side: usize) -> Bound {
+    pub fn sums(&self, step: Affine, state: &State, side: usize) -> Bound {
         let one = self.roundings.affine(step.weight, state.sides[side], step.bias);
         let most = if side == 1 { state.fan_in } else { 1 };
         (2..=most).map(|count| self.sum_of(step, state.sides[side], count)).fold(one, Bound::hull)
@@ -103,7 +110,7 @@ impl<'a> Context<'a> {
 
     /// The state after a step, if its sides stay finite and apart.
     #[inline]
-    pub fn advance(&self, step: Step, state: &State) -> Option<State> {
+    pub fn advance(&self, step: Affine, state: &State) -> Option<State> {
         let zero = self.activate(self.sums(step, state, 0))?;
         let mut one = self.apply(step, state.sides[1]).filter(|one| one.is_apart_from(zero))?;
         if state.fan_in > 1 {

@@ -3,12 +3,12 @@
 use exactnet_float::{Bound, lowest_bit, power_of_two};
 
 use crate::candidates::{Gap, magnitude};
-use crate::context::{Context, State, Step};
+use crate::context::{Affine, Context, State};
 use crate::landmarks::Plateau;
 
 impl Context<'_> {
     /// A step whose pre-activations on side `i` lie within `targets[i]`.
-    pub fn fit(&self, state: &State, targets: [Bound; 2]) -> Option<Step> {
+    pub fn fit(&self, state: &State, targets: [Bound; 2]) -> Option<Affine> {
         let sides = state.outline();
         let ascends = |pair: [Bound; 2]| pair[0].least < pair[1].least;
         let sign = if ascends(sides) == ascends(targets) { 1.0 } else { -1.0 };
@@ -32,19 +32,19 @@ impl Context<'_> {
             biases
                 .into_iter()
                 .flat_map(|bias| self.around(bias))
-                .map(move |bias| Step { weight: sign * weight, bias })
+                .map(move |bias| Affine { weight: sign * weight, bias })
         });
         steps.find(|&step| (0..2).all(|side| targets[side].encloses(self.sums(step, state, side))))
     }
 
     /// Steps that take one side to zero and the other to one of the preferred levels.
-    pub fn landings(&self, state: &State) -> impl Iterator<Item = Step> {
+    pub fn landings(&self, state: &State) -> impl Iterator<Item = Affine> {
         let levels = self.landmarks.levels.iter().take(6);
         levels.flat_map(move |level| [0, 1].map(|on| self.land(state, on, level))).flatten()
     }
 
     /// A step that gives the plateau's value on side `on`, and zero on the other.
-    pub fn land(&self, state: &State, on: usize, level: &Plateau) -> Option<Step> {
+    pub fn land(&self, state: &State, on: usize, level: &Plateau) -> Option<Affine> {
         self.landmarks.zeros.iter().find_map(|&zero| {
             let mut targets = [zero; 2];
             targets[on] = level.inputs;

@@ -1,4 +1,4 @@
-//! What a feature with two values tells about the other inputs.
+//! What a feature with two values implies about the other inputs.
 //!
 //! Where one column of a one-hot code is set, the others are not. A leaf that tested them all the
 //! same would make the number of weights quadratic in the number of columns.
@@ -11,7 +11,7 @@ use crate::separate::Feature;
 /// A *flag* is a feature with two cells. It is *set* in the one that has fewer points.
 pub struct Flags<'a> {
     features: &'a [Feature],
-    /// By feature, worked out when first needed.
+    /// Each feature's flag, computed when first needed.
     flags: Vec<OnceCell<Flag>>,
 }
 

@@ -1,10 +1,9 @@
 //! The choice between the two constructions.
 
-use exactnet_activation::Activation;
-use exactnet_base::{Error, Progress, Result};
-use exactnet_graph::{Network, Table};
-use exactnet_sum::Scope;
+use exactnet_base::{Error, Result};
+use exactnet_graph::Network;
 
+use crate::task::Task;
 use crate::{Built, compact, sparse};
 
 /// Up to this many points, the sparse layout may have the fewer parameters.
@@ -23,34 +22,31 @@ const NAMES: [(&str, Layout); 2] = [("sparse", Layout::Sparse), ("compact", Layo
 
 exactnet_base::spelled!(Layout, "layout", NAMES);
 
-/// A network for the table, or two of its rows that no neuron was found to tell apart. The network
-/// is not yet proved: that is the verifier's job.
-pub fn build(
-    table: &Table,
-    activation: &Activation,
-    scope: &Scope,
-    layout: Layout,
-    progress: &Progress,
-) -> Result<Built<Network>> {
-    let sparse = || sparse::build(table, activation, scope, progress);
-    let rows = table.distinct_rows();
-    let is_constant = rows.iter().all(|&row| table.targets.row(row) == table.targets.row(rows[0]));
-    if layout == Layout::Sparse || is_constant {
-        return sparse();
-    }
-    match (compact::build(table, activation, scope, progress), rows.len() <= SMALL_TABLE) {
-        (Ok(compact), true) => match sparse() {
-            Ok(Ok(sparse)) if sparse.parameter_count() < compact.parameter_count() => {
-                Ok(Ok(sparse))
-            }
-            Ok(_) | Err(Error::Construction { .. }) => Ok(Ok(compact)),
-            error => error,
-        },
-        (Err(Error::Construction { .. }), true) => sparse(),
-        (Err(Error::Construction { stage, mut reason }), false) => {
-            reason += "; the sparse layout asks less of a table and an activation, and may succeed";
-            Err(Error::Construction { stage, reason })
+impl Task<'_> {
+    /// A network that is not yet proved, or two rows that no neuron was found to separate.
+    pub fn build(self) -> Result<Built<Network>> {
+        let (table, sparse) = (self.table, || sparse::build(self));
+        let rows = table.distinct_rows();
+        let is_constant =
+            rows.iter().all(|&row| table.targets.row(row) == table.targets.row(rows[0]));
+        if self.layout == Layout::Sparse || is_constant {
+            return sparse();
         }
-        (outcome, _) => outcome.map(Ok),
+        match (compact::build(self), rows.len() <= SMALL_TABLE) {
+            (Ok(compact), true) => match sparse() {
+                Ok(Ok(sparse)) if sparse.parameter_count() < compact.parameter_count() => {
+                    Ok(Ok(sparse))
+                }
+                Ok(_) | Err(Error::Construction { .. }) => Ok(Ok(compact)),
+                error => error,
+            },
+            (Err(Error::Construction { .. }), true) => sparse(),
+            (Err(Error::Construction { stage, mut reason }), false) => {
+                reason +=
+                    "; the sparse layout asks less of a table and an activation, and may succeed";
+                Err(Error::Construction { stage, reason })
+            }
+            (outcome, _) => outcome.map(Ok),
+        }
     }
 }

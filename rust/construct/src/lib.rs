@@ -23,8 +23,9 @@
 //! # Ok::<(), exactnet_base::Error>(())
 //! ```
 
-mod assemble;
+mod blueprint;
 mod candidates;
+mod circuit;
 mod compact;
 mod compare;
 mod context;
@@ -44,15 +45,16 @@ mod separate;
 mod sets;
 mod sparse;
 mod task;
-mod universal;
 
-use exactnet_base::{ConstructionStage, Error};
+use exactnet_base::Error;
 use exactnet_graph::{Table, show_point};
 
+pub use blueprint::{Blueprint, Designer, Targets, features};
 pub use layout::Layout;
 pub use overflow::overflow_remark;
+pub use partition::{Condition, Leaf};
+pub use separate::Feature;
 pub use task::{MOST_SAMPLED_POINTS, construct};
-pub use universal::{Features, can_build_any, can_build_any_from_cuts, features};
 
 /// What a construction made, or the pair of rows that stopped it.
 pub type Built<T> = Result<T, UnseparatedPair>;
@@ -66,10 +68,7 @@ pub struct UnseparatedPair {
 impl UnseparatedPair {
     pub fn failure(self, table: &Table) -> Error {
         let [a, b] = self.rows.map(|row| table.inputs.show(row));
-        failure(
-            ConstructionStage::Separate,
-            format!("found no neuron that tells {a} from {b} and is finite at every input"),
-        )
+        failure!(Separate, "found no neuron that tells {a} from {b} and is finite at every input")
     }
 }
 
@@ -78,9 +77,14 @@ pub fn show_pair([a, b]: &[Vec<f64>; 2]) -> String {
     format!("{} from {}", show_point(a), show_point(b))
 }
 
-fn failure(stage: ConstructionStage, reason: impl Into<String>) -> Error {
-    Error::Construction { stage, reason: reason.into() }
+/// The error with which a stage gives up. Its message follows "the ... stage".
+macro_rules! failure {
+    ($stage:ident, $($reason:tt)*) => {{
+        let (stage, reason) = (exactnet_base::ConstructionStage::$stage, format!($($reason)*));
+        exactnet_base::Error::Construction { stage, reason }
+    }};
 }
+use failure;
 
 /// The items in ascending order, each once.
 fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {

@@ -1,6 +1,7 @@
-//! Telling the user when a refutation rests on overflow to NaN. That is the default of the 8-bit
-//! formats without infinities, while some runtimes saturate under the same name. And when
-//! it rests on a formula's NaN at an infinity, where its limit may only be hard to derive.
+//! A remark for a refutation that rests on a NaN which the user may not have intended.
+//!
+//! The 8-bit formats without infinities overflow to NaN, while some runtimes saturate under the
+//! same name. And a formula is NaN at an infinity wherever no limit could be derived.
 
 use exactnet_activation::{Activation, RealFunction};
 use exactnet_base::{Progress, Result};

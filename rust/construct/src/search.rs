@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::candidates::{Gap, magnitude};
-use crate::context::{Context, State, Step};
+use crate::context::{Affine, Context, State};
 
 /// How hard to try: the width of the beam, and the significands of the weights.
 const ATTEMPTS: [(usize, &[f64]); 3] = [(3, &[1.0]), (16, &[1.0]), (48, &[1.0, 1.25, 1.5, 1.75])];
@@ -17,7 +17,7 @@ const TRIALS: usize = 8;
 
 /// Steps that lead to a state on which the goal holds, and what the goal returned there.
 pub struct Path<T> {
-    pub steps: Vec<Step>,
+    pub steps: Vec<Affine>,
     pub end: T,
 }
 
@@ -53,7 +53,7 @@ impl Context<'_> {
         let mut seen = FxHashSet::default();
         let (mut record, mut idle) = (f64::INFINITY, 0);
         while idle < PATIENCE && beam.first().is_some_and(|(steps, _)| steps.len() < longest) {
-            let expand = |(parent, (_, state)): (usize, &(Vec<Step>, State))| {
+            let expand = |(parent, (_, state)): (usize, &(Vec<Affine>, State))| {
                 self.progress.check()?;
                 let guesses = self.candidates(&Gap::new(state.outline()), significands);
                 let steps = guesses.into_iter().chain(self.landings(state));
@@ -73,7 +73,7 @@ impl Context<'_> {
             let best: Vec<_> = fresh.take(TRIALS * width).collect();
 
             let path_to = |parent: usize, step| [&beam[parent].0[..], &[step]].concat();
-            let arrive = |&(_, parent, step, state): &(f64, usize, Step, State)| {
+            let arrive = |&(_, parent, step, state): &(f64, usize, Affine, State)| {
                 goal(&state).map(|end| Path { steps: path_to(parent, step), end })
             };
             if let Some(path) = best.par_iter().find_map_first(arrive) {

@@ -3,18 +3,26 @@
 //! A leaf sums the comparators that are on where one of its conditions is violated. That is zero
 //! inside the leaf in any order, and at least one level outside.
 
-use exactnet_base::{ConstructionStage, Error, Result};
+use exactnet_base::{Error, Result};
 use exactnet_float::Bound;
 
-use crate::context::{Context, State, Step};
+use crate::context::{Affine, Context, State};
 use crate::failure;
 
 /// The neurons that every leaf uses.
 pub struct Selector {
     /// The first neuron reads all the leaf's comparators, with one weight.
-    pub steps: Vec<Step>,
+    pub steps: Vec<Affine>,
     /// For each of the activation's levels, a last step that gives it inside the leaf, if any.
-    pub landings: Vec<Option<Step>>,
+    pub landings: Vec<Option<Affine>>,
+}
+
+impl Selector {
+    /// Each level that the selector reaches, with its last step.
+    pub fn reached(&self, context: &Context) -> Vec<(f64, Affine)> {
+        let landings = context.levels().zip(&self.landings);
+        landings.filter_map(|(level, &step)| Some((level, step?))).collect()
+    }
 }
 
 /// `needs` are sets of levels, as bit masks. The selector reaches at least one level of each.
@@ -34,18 +42,15 @@ pub fn select(context: &Context, signal: f64, needs: &[u64], fan_in: usize) -> R
 }
 
 pub fn no_selector(fan_in: usize) -> Error {
-    failure(
-        ConstructionStage::Select,
-        format!("found no neurons that detect when {fan_in} signals are all zero"),
-    )
+    failure!(Select, "found no neurons that detect when {fan_in} signals are all zero")
 }
 
 /// For each of the activation's levels, its last step, such that each of `needs` has one.
 pub fn landings(
     context: &Context,
     needs: &[u64],
-    land: impl Fn(usize) -> Option<Step>,
-) -> Option<Vec<Option<Step>>> {
+    land: impl Fn(usize) -> Option<Affine>,
+) -> Option<Vec<Option<Affine>>> {
     let mut landings = vec![None; context.landmarks.levels.len()];
     for suitable in needs {
         let mut options = (0..landings.len()).filter(|level| suitable >> level & 1 == 1);

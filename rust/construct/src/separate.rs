@@ -1,13 +1,13 @@
 //! Stage 1: first-layer neurons ("features") that tell apart all points with different targets.
 
-use exactnet_base::Result;
+use exactnet_base::{Result, Verdict};
 use exactnet_float::Bound;
 use exactnet_sum::Execution;
 use rayon::prelude::*;
 
 use crate::candidates::Gap;
-use crate::context::{Context, Step};
-use crate::exhaustive::{Line, PairSearch, SearchOutcome};
+use crate::context::{Affine, Context};
+use crate::exhaustive::{Line, PairSearch};
 use crate::points::Points;
 use crate::{Built, UnseparatedPair};
 
@@ -21,7 +21,7 @@ const RUN: usize = 64;
 
 pub struct Feature {
     pub axis: usize,
-    pub step: Step,
+    pub step: Affine,
     /// Disjoint intervals, ascending, that hold the feature's values. Points whose values overlap
     /// share a cell.
     pub cells: Vec<Bound>,
@@ -31,7 +31,7 @@ pub struct Feature {
 impl Feature {
     /// The feature that the step makes of one input, or `None` if it leaves the allowed range at
     /// some point.
-    fn new(context: &Context, points: &Points, axis: usize, step: Step) -> Option<Self> {
+    fn new(context: &Context, points: &Points, axis: usize, step: Affine) -> Option<Self> {
         context.progress.spend(2 * points.all().len());
         let mut values: Vec<(Bound, u32)> =
             points.all().map(|point| (Bound::EMPTY, point)).collect();
@@ -131,7 +131,7 @@ fn searched_step(
     points: &Points,
     pair: [u32; 2],
     axis: usize,
-) -> Result<Option<Step>> {
+) -> Result<Option<Affine>> {
     let at = |point| points.at(point, axis);
     let ends = points.all().map(at).flat_map(|span| [span.least, span.greatest]);
     let line = Line::of_points(ends).expect("there are points");
@@ -155,7 +155,7 @@ fn searched_step(
         progress: context.progress,
     };
     Ok(match search.run(Gap::new(pair.map(at)).edges(), serves)? {
-        SearchOutcome::Found(step) => Some(step),
+        Verdict::Proved(step) => Some(step),
         _ => None,
     })
 }
@@ -167,7 +167,7 @@ fn ranked_steps(
     pairs: &[[u32; 2]],
     axis: usize,
     significands: &[f64],
-) -> Vec<Step> {
+) -> Vec<Affine> {
     let at = |point| points.at(point, axis);
     let domain: Bound = points.all().map(at).collect();
     let parts = |step, sets: [Bound; 2]| {
@@ -196,7 +196,7 @@ fn ranked_steps(
         context.progress.spend(2 * steps.len() * sample.len());
         let estimate =
             |step| sample.iter().map(|&(index, count)| count * worth(step, pairs[index])).sum();
-        let mut scored: Vec<(usize, Step)> =
+        let mut scored: Vec<(usize, Affine)> =
             steps.par_iter().map(|&step| (estimate(step), step)).collect();
         scored.sort_by_key(|&(score, _)| std::cmp::Reverse(score));
         steps = scored.into_iter().take(keep).map(|(_, step)| step).collect();

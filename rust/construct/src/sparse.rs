@@ -1,22 +1,18 @@
 //! The sparse layout, which gives each run of equal targets a few neurons of its own.
 
-use exactnet_activation::Activation;
-use exactnet_base::{Error, Progress, Result};
-use exactnet_graph::{Layer, Network, Table};
+use exactnet_base::{Error, Result};
+use exactnet_graph::{Layer, Network};
 use exactnet_sum::Scope;
 
+use crate::circuit::{Circuit, Node};
 use crate::context::Context;
 use crate::emit::Emitter;
 use crate::points::Points;
-use crate::{Built, assemble, compare, partition, select, separate, sets};
+use crate::task::Task;
+use crate::{Built, compare, partition, select, separate, sets};
 
-pub fn build(
-    table: &Table,
-    activation: &Activation,
-    scope: &Scope,
-    progress: &Progress,
-) -> Result<Built<Network>> {
-    let mut context = Context::new(activation, scope.roundings(activation.format())?, progress)?;
+pub fn build(Task { table, activation, scope, progress, .. }: Task) -> Result<Built<Network>> {
+    let mut context = Context::new(activation, scope, progress)?;
     let points = Points { table, any_targets: false };
     let mut outcome = by_intervals(&context, &points, scope);
     let has_failed = matches!(outcome, Ok(Err(_)) | Err(Error::Construction { .. }));
@@ -43,10 +39,10 @@ fn by_intervals(context: &Context, points: &Points, scope: &Scope) -> Result<Bui
         Err(pair) => return Ok(Err(pair)),
     };
     let leaves = partition::partition(points, &features, context.progress)?;
-    let mut layers = assemble::Assembly::new(points.table.inputs.columns());
+    let mut circuit = Circuit::new(points.table.inputs.columns());
     if leaves.is_empty() {
-        layers.outputs(vec![Vec::new(); points.table.targets.columns()]);
-        return Ok(Ok(layers.finish()));
+        (0..points.table.targets.columns()).for_each(|_| _ = circuit.neuron(1, [], 0.0));
+        return Ok(Ok(circuit.finish()));
     }
     let signal = compare::Signal::find(context)?;
     let targets: Vec<&[f64]> = leaves.iter().map(|leaf| points.target(leaf.point)).collect();
@@ -54,8 +50,9 @@ fn by_intervals(context: &Context, points: &Points, scope: &Scope) -> Result<Bui
     let comparators = compare::compare(context, &signal, &features, &leaves)?;
     let selector =
         select::select(context, signal.level, &emitter.needs, partition::fan_in(&leaves))?;
-    let violations = layers.compare(&features, &comparators, &leaves, context.progress)?;
+    context.progress.begin("assembling", 1);
+    let outside = comparators.add(&mut circuit, Node::input, &features, &leaves);
     drop((features, comparators, leaves));
-    emitter.write(&mut layers, context, &selector, &targets, violations)?;
-    Ok(Ok(layers.finish()))
+    emitter.write(&mut circuit, context, &selector, &targets, outside)?;
+    Ok(Ok(circuit.finish()))
 }

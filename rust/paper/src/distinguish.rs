@@ -1,36 +1,32 @@
-//! Does each pair of a domain have a first-layer neuron that tells it apart and stays in range?
+//! Distinguishability: each pair of a domain has a neuron that differs on it and stays in range.
 
 use exactnet_activation::Activation;
-use exactnet_base::{Progress, Result, exceed, reject};
+use exactnet_base::{Progress, Result, Verdict, exceed, reject};
 use exactnet_construct::exhaustive::{
-    Line, PairSearch, SearchOutcome, Step, common_axis, rows_on_axis,
+    Affine, Existence, Line, PairSearch, common_axis, rows_on_axis,
 };
-use exactnet_construct::{Features, features, overflow_remark, show_pair};
+use exactnet_construct::{Feature, features, overflow_remark, show_pair};
 use exactnet_float::{Bound, print};
+use exactnet_graph::Table;
 use exactnet_sum::Execution;
 
-use crate::{Cover, Domain, Finding, Status};
+use crate::check::Cells;
+use crate::{ActivationVerdict, Cover, Domain, Grounds};
 
 pub(crate) type Pair = [Vec<f64>; 2];
 
 /// The evidence that a domain is distinguishable.
 #[derive(Clone, Debug)]
 pub enum Separator {
-    /// Neurons whose results, taken together, differ at any two points.
-    Layer(Features),
+    /// Neurons that together distinguish all points, each with the input that it reads.
+    Layer(Vec<(usize, Affine)>),
     /// A rule that gives each pair its neuron.
     Cover(Cover),
 }
 
-/// Whether a domain is distinguishable.
-#[derive(Clone, Debug)]
-pub enum Separation {
-    Yes(Separator),
-    /// Every weight and bias has been ruled out for this pair.
-    No(Pair),
-    /// This pair has neither a neuron nor a refutation.
-    Unknown(Pair),
-}
+/// Whether a domain is distinguishable. A refutation has a pair for which every weight and bias has
+/// been ruled out, and an unknown verdict has its reason.
+pub type Separation = Verdict<Separator, Pair, String>;
 
 /// Fails if the activation is known only at samples, and so has no range over an interval.
 pub fn require_ranges(activation: &Activation) -> Result<()> {
@@ -44,15 +40,16 @@ pub fn require_ranges(activation: &Activation) -> Result<()> {
 /// results stay in `allowed` on the whole domain.
 ///
 /// ```
-/// # use exactnet::{
-/// #     Activation, Distinguishability, Domain, Format, Function, Progress, Separation,
-/// # };
+/// # use exactnet_activation::{Activation, Function};
+/// # use exactnet_base::Progress;
+/// # use exactnet_float::Format;
+/// # use exactnet_paper::{Distinguishability, Domain};
 /// let (format, progress) = (Format::FLOAT8_E5M2, &Progress::default());
 /// let activation = &Activation::correctly_rounded(Function::Relu, format, progress)?;
 /// let domain = &Domain::interval(-1.0, 1.0, &format)?;
 /// let question = Distinguishability { activation, domain, allowed: format.finite(), progress };
-/// assert!(matches!(question.decide()?, Separation::Yes(_)));
-/// # Ok::<(), exactnet::Error>(())
+/// assert!(question.decide()?.is_proved());
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 pub struct Distinguishability<'a> {
     pub activation: &'a Activation,
@@ -66,36 +63,52 @@ impl Distinguishability<'_> {
         let Self { activation, domain, allowed, progress } = *self;
         require_ranges(activation)?;
         if let Some(pair) = self.refute_innermost()? {
-            return Ok(Separation::No(pair));
+            return Ok(Verdict::Refuted(pair));
         }
         let pair = match domain.listed(activation.format())? {
             Some(table) => match features(&table, activation, allowed, progress)? {
-                Ok(features) => return Ok(Separation::Yes(Separator::Layer(features))),
+                Ok(features) => return self.checked(&table, &features),
                 Err(pair) => pair.rows.map(|row| table.inputs.row(row).to_vec()),
             },
             None => match Cover::of_pairs(activation, domain.hull(), allowed, progress)? {
-                Ok(cover) => return Ok(Separation::Yes(Separator::Cover(cover))),
+                Ok(cover) => return Ok(Verdict::Proved(Separator::Cover(cover))),
                 Err(pair) => pair.map(|x| vec![x]),
             },
         };
-        Ok(if self.rules_out(&pair)? { Separation::No(pair) } else { Separation::Unknown(pair) })
+        Ok(if self.rules_out(&pair)? {
+            Verdict::Refuted(pair)
+        } else {
+            Verdict::Unknown(self.none_found(&pair))
+        })
+    }
+
+    fn checked(&self, table: &Table, features: &[Feature]) -> Result<Separation> {
+        let cells = Cells { table, features, progress: self.progress };
+        if !(cells.enclose(self.activation, self.allowed)? && cells.distinguish()) {
+            return Ok(Verdict::Unknown("the neurons that were found failed their check".into()));
+        }
+        let neurons = features.iter().map(|feature| (feature.axis, feature.step));
+        Ok(Verdict::Proved(Separator::Layer(neurons.collect())))
     }
 
     /// The answer of [`Self::decide`], in words.
-    pub fn finding(&self, separation: &Separation) -> Result<Finding> {
+    pub fn explain(&self, separation: &Separation) -> Result<ActivationVerdict> {
         let what = match separation {
-            Separation::Yes(Separator::Layer(features)) => {
-                &format!("a layer of {} neuron(s) tells all points", features.len())
+            Verdict::Proved(Separator::Layer(neurons)) => {
+                &format!("a layer of {} neuron(s) tells all points", neurons.len())
             }
-            Separation::Yes(Separator::Cover(_)) => "some neuron tells any two points",
-            Separation::No(pair) => return self.refutation(pair.clone(), self.no_neuron(pair)),
-            Separation::Unknown(pair) => return Ok(Finding::unknown(self.none_found(pair))),
+            Verdict::Proved(Separator::Cover(_)) => "some neuron tells any two points",
+            Verdict::Refuted(pair) => {
+                return self.refutation(pair.clone(), self.no_neuron(pair)).map(Verdict::Refuted);
+            }
+            Verdict::Unknown(reason) => return Ok(Verdict::Unknown(Grounds::new(reason))),
         };
-        Ok(Finding::proved(format!("{what} of {} apart {}", self.domain, self.show_range())))
+        let reason = format!("{what} of {} apart {}", self.domain, self.show_range());
+        Ok(Verdict::Proved(Grounds::new(reason)))
     }
 
     /// A neuron for two values of a one-dimensional domain, or `None` if there is none.
-    pub fn separating_step(&self, pair: [f64; 2]) -> Result<Option<Step>> {
+    pub fn separating_neuron(&self, pair: [f64; 2]) -> Result<Option<Affine>> {
         let (domain, line) = (self.domain, self.domain.projection(0));
         if domain.dimension() != 1 {
             reject!("the domain has {} dimensions, and a search takes one", domain.dimension());
@@ -110,15 +123,15 @@ impl Distinguishability<'_> {
             return Ok(None);
         }
         match self.search(&line, pair)? {
-            SearchOutcome::Found(step) => Ok(Some(step)),
-            SearchOutcome::RuledOut => Ok(None),
-            SearchOutcome::Undecided => {
+            Verdict::Proved(neuron) => Ok(Some(neuron)),
+            Verdict::Refuted(()) => Ok(None),
+            Verdict::Unknown(()) => {
                 exceed!("no neuron was found, and the search could not rule every one out")
             }
         }
     }
 
-    fn search(&self, line: &Line, pair: [f64; 2]) -> Result<SearchOutcome> {
+    fn search(&self, line: &Line, pair: [f64; 2]) -> Result<Existence> {
         let Self { activation, allowed, progress, .. } = *self;
         let execution = &Execution::default();
         PairSearch { activation, execution, limits: &[(line, allowed)], progress }
@@ -145,22 +158,22 @@ impl Distinguishability<'_> {
                 Line::of_points(points).expect("the pair is on the axis")
             }
         };
-        Ok(self.search(&line, [a[axis], b[axis]])? == SearchOutcome::RuledOut)
+        Ok(self.search(&line, [a[axis], b[axis]])? == Verdict::Refuted(()))
     }
 
-    /// The finding for a pair that has been ruled out.
-    pub(crate) fn refutation(&self, pair: Pair, reason: String) -> Result<Finding> {
+    /// The grounds for a pair that has been ruled out.
+    pub(crate) fn refutation(&self, pair: Pair, reason: String) -> Result<Grounds> {
         let stands =
             |activation: &Activation| Distinguishability { activation, ..*self }.rules_out(&pair);
         let reason = reason + &overflow_remark(self.activation, self.progress, stands)?;
-        Ok(Finding { pair: Some(pair), ..Finding::new(Status::Refuted, reason) })
+        Ok(Grounds { pair: Some(pair), ..Grounds::new(reason) })
     }
 
     pub(crate) fn no_neuron(&self, pair: &Pair) -> String {
         format!("no neuron tells {}", self.show_task(pair))
     }
 
-    pub(crate) fn none_found(&self, pair: &Pair) -> String {
+    fn none_found(&self, pair: &Pair) -> String {
         let task = self.show_task(pair);
         format!("no neuron was found that tells {task}, and not all could be ruled out")
     }
@@ -169,7 +182,7 @@ impl Distinguishability<'_> {
         format!("{} {} on {}", show_pair(pair), self.show_range(), self.domain)
     }
 
-    /// What a neuron's results are held to, as the end of a sentence.
+    /// The allowed range of a neuron's results, as the end of a sentence.
     fn show_range(&self) -> String {
         let [least, greatest] = [self.allowed.least, self.allowed.greatest].map(print);
         match self.allowed {

@@ -10,14 +10,6 @@ use exactnet_graph::{Matrix, Table};
 const MOST_LISTED: u64 = 1 << 17;
 
 /// A non-empty set of finite inputs.
-///
-/// ```
-/// # use exactnet::{Domain, Format, Matrix};
-/// let line = Domain::interval(-1.0, 1.0, &Format::FLOAT16)?;
-/// let corners = Domain::points(Matrix::new(vec![0.0, 0.0, 1.0, 1.0], 2)?, &Format::FLOAT16)?;
-/// assert_eq!((line.dimension(), corners.dimension()), (1, 2));
-/// # Ok::<(), exactnet::Error>(())
-/// ```
 #[derive(Clone, Debug)]
 pub enum Domain {
     Interval(Line),

@@ -1,57 +1,48 @@
-//! The paper's quick criteria, as findings. One that does not apply shows nothing.
+//! The paper's quick criteria, as verdicts. One that does not apply shows nothing.
 //!
 //! The paper is *Expressive Power of Floating-Point Neural Networks with Arbitrary Reduction Orders
 //! and Inexact Activation Implementations* (arXiv 2605.28704). `docs/criteria.md` states each
 //! criterion as it is reconstructed here.
-//!
-//! ```
-//! use exactnet::{Activation, Format, Function, Progress, Status};
-//!
-//! let progress = Progress::default();
-//! let relu = Activation::correctly_rounded(Function::Relu, Format::FLOAT32, &progress)?;
-//! assert_eq!(exactnet::lemmas::condition_1(&relu).status, Status::Proved);
-//! # Ok::<(), exactnet::Error>(())
-//! ```
 
 use exactnet_activation::Activation;
-use exactnet_base::{Progress, Result};
+use exactnet_base::{Progress, Result, Verdict};
 use exactnet_construct::overflow_remark;
 use exactnet_float::print;
 
-use crate::criteria::{self, Condition1, Guarantee, Steepness};
-use crate::{Finding, Status};
+use crate::criteria::{self, Guarantee, Steepness};
+use crate::{ActivationVerdict, Grounds};
 
 /// Whether the activation gives the three results that Theorem 5 builds on: zero, one below 5/4,
 /// and one that is not too small.
-pub fn condition_1(activation: &Activation) -> Finding {
+pub fn condition_1(activation: &Activation) -> ActivationVerdict {
     match criteria::condition_1(activation) {
-        Condition1::Holds(inputs) => {
+        Verdict::Proved(inputs) => {
             let [c0, c1, c2] = inputs.map(print);
             let reason = format!("Condition 1 holds with C0 = {c0}, C1 = {c1} and C2 = {c2}");
             let witnesses = ["C0", "C1", "C2"].into_iter().zip(inputs).collect();
-            Finding { witnesses, ..Finding::proved(reason) }
+            Verdict::Proved(Grounds { witnesses, ..Grounds::new(reason) })
         }
-        Condition1::Fails(clause) => {
-            Finding::new(Status::Refuted, format!("Condition 1 fails: {clause}"))
+        Verdict::Refuted(clause) => {
+            Verdict::Refuted(Grounds::new(format!("Condition 1 fails: {clause}")))
         }
-        Condition1::Undecided => Finding::unknown(
+        Verdict::Unknown(()) => Verdict::Unknown(Grounds::new(
             "the search for the inputs of Condition 1 ended without finding or excluding them",
-        ),
+        )),
     }
 }
 
 /// Refutes universality on wide domains for an activation that is constant around zero.
-pub fn lemma_3(activation: &Activation) -> Finding {
+pub fn lemma_3(activation: &Activation) -> ActivationVerdict {
     let Some(Guarantee { radius, witnesses }) = criteria::lemma_3(activation) else {
         let reason = "Lemma 3 needs an activation that is flatter around 0";
-        return Finding::unknown(reason);
+        return Verdict::Unknown(Grounds::new(reason));
     };
     let stands = |other: &Activation| {
         Ok(criteria::lemma_3(other).is_some_and(|found| found.radius <= radius))
     };
     let remark = match overflow_remark(activation, &Progress::default(), stands) {
         Ok(remark) => remark,
-        Err(error) => return Finding::unknown(error.to_string()),
+        Err(error) => return Verdict::Unknown(Grounds::new(error.to_string())),
     };
     let tiny = activation.format().least_positive();
     let reason = format!(
@@ -60,31 +51,31 @@ pub fn lemma_3(activation: &Activation) -> Finding {
         print(radius)
     );
     let (pair, radius) = (Some([vec![0.0], vec![tiny]]), Some(radius));
-    Finding { pair, radius, witnesses, ..Finding::new(Status::Refuted, reason) }.by("lemma-3")
+    Verdict::Refuted(Grounds { pair, radius, witnesses, ..Grounds::new(reason) }.by("lemma-3"))
 }
 
 /// Proves an interval distinguishable from a small separating point, and perhaps a large one.
-pub fn lemma_7(activation: &Activation) -> Finding {
+pub fn lemma_7(activation: &Activation) -> ActivationVerdict {
     let need = "a separating point below 2^(emin+1), and results up to 2^emax around it";
     distinguishable("Lemma 7", criteria::lemma_7(activation), need)
 }
 
 /// Proves an interval distinguishable for an activation that stays in range at every input.
-pub fn lemma_8(activation: &Activation) -> Finding {
+pub fn lemma_8(activation: &Activation) -> ActivationVerdict {
     let need = "results up to 2^emax at every input, and a separating point below 4";
     distinguishable("Lemma 8", criteria::lemma_8(activation), need)
 }
 
 /// A separating point among the format's values from `low` to `high`.
-pub fn lemma_10(activation: &Activation, low: f64, high: f64) -> Result<Finding> {
+pub fn lemma_10(activation: &Activation, low: f64, high: f64) -> Result<ActivationVerdict> {
     let (format, function) = (activation.format(), activation.real_function());
     let (first, last) = format.ranks_between(low, high).into_inner();
     let found = function.and_then(|it| criteria::lemma_10(&it.formula(), format, first..=last));
     let Some((Steepness { least_slope, gap }, function)) = found.zip(function) else {
-        return Ok(Finding::unknown(
+        return Ok(Verdict::Unknown(Grounds::new(
             "Lemma 10 needs a correctly rounded function whose least slope, times the length of \
              the interval, exceeds the gap between its results there",
-        ));
+        )));
     };
     // The results are monotone, so the last input that gives the first result is beside a change.
     let at = |rank| function.round(format.at_rank(rank), format);
@@ -97,11 +88,11 @@ pub fn lemma_10(activation: &Activation, low: f64, high: f64) -> Result<Finding>
     let [low, high] = [first, last].map(|rank| print(format.at_rank(rank)));
     let reason = format!("by Lemma 10, [{low}, {high}] holds a separating point: {}", print(point));
     let witnesses = vec![("least_slope", least_slope), ("gap", gap), ("point", point)];
-    Ok(Finding { witnesses, ..Finding::proved(reason) })
+    Ok(Verdict::Proved(Grounds { witnesses, ..Grounds::new(reason) }))
 }
 
 /// Proves an interval distinguishable from the slopes of a correctly rounded function.
-pub fn lemma_11(activation: &Activation) -> Finding {
+pub fn lemma_11(activation: &Activation) -> ActivationVerdict {
     let function = activation.real_function();
     let guarantee = function.and_then(|it| criteria::lemma_11(&it.formula(), activation.format()));
     let need = "a correctly rounded function that rises through the origin and has bounded \
@@ -109,13 +100,13 @@ pub fn lemma_11(activation: &Activation) -> Finding {
     distinguishable("Lemma 11", guarantee, need)
 }
 
-fn distinguishable(lemma: &str, guarantee: Option<Guarantee>, need: &str) -> Finding {
+fn distinguishable(lemma: &str, guarantee: Option<Guarantee>, need: &str) -> ActivationVerdict {
     let Some(Guarantee { radius, witnesses }) = guarantee else {
-        return Finding::unknown(format!("{lemma} needs {need}"));
+        return Verdict::Unknown(Grounds::new(format!("{lemma} needs {need}")));
     };
     let reason = format!(
         "by {lemma}, [-{0}, {0}] is distinguishable with results up to 2^emax in magnitude",
         print(radius)
     );
-    Finding { radius: Some(radius), witnesses, ..Finding::proved(reason) }
+    Verdict::Proved(Grounds { radius: Some(radius), witnesses, ..Grounds::new(reason) })
 }

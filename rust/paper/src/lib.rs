@@ -5,6 +5,7 @@
 //! most arguments are about one neuron. `docs/criteria.md` states each of them with its proof.
 
 mod band;
+mod check;
 mod cover;
 mod criteria;
 mod distinguish;
@@ -20,9 +21,9 @@ mod widest;
 pub use cover::Cover;
 pub use distinguish::{Distinguishability, Separation, Separator, require_ranges};
 pub use domain::Domain;
-pub use separating::{Binade, count_separating, find_separating, list_separating};
+pub use separating::{count_separating, find_separating, list_separating};
 pub use sweep::sweep_parts;
 pub use tolerance::{check_tolerance, greatest_tolerance};
 pub use universal::{check_universal, check_universal_briefly};
-pub use verdict::{Finding, Status};
+pub use verdict::{ActivationVerdict, Grounds};
 pub use widest::{WidestInterval, widest_interval};

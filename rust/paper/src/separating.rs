@@ -17,19 +17,13 @@ use crate::sweep::sweepable;
 const BLOCK: i64 = 4096;
 const MOST_QUERIES: usize = 100_000;
 
-/// The inputs of one sign and exponent, the subnormals of one sign, or zero.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Binade {
-    pub inputs: Bound,
-    pub count: u64,
-}
-
-/// The binades that have separating points among these ranks, ascending.
+/// The binades that have separating points among these ranks, ascending, each with its count. The
+/// subnormals of each sign count as a binade, and so does zero.
 pub fn count_separating(
     activation: &Activation,
     ranks: RangeInclusive<i64>,
     progress: &Progress,
-) -> Result<Vec<Binade>> {
+) -> Result<Vec<(Bound, u64)>> {
     let format = activation.format();
     let ranks = sweepable(interior(format, ranks))?;
     progress.begin("sweeping", ranks.size_hint().0);
@@ -39,7 +33,7 @@ pub fn count_separating(
         let count = |block| Ok(in_block(activation, block, progress)?.count() as u64);
         let count = blocks(next..=last.min(*ranks.end())).map(count).sum::<Result<u64>>()?;
         let inputs = Bound::between(format.at_rank(first), format.at_rank(last));
-        binades.extend((count > 0).then_some(Binade { inputs, count }));
+        binades.extend((count > 0).then_some((inputs, count)));
         next = last + 1;
     }
     Ok(binades)

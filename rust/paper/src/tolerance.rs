@@ -1,14 +1,14 @@
-//! Is every implementation within some ulps of a reference distinguishable?
+//! Distinguishability for every implementation within some ulps of a reference.
 
 use exactnet_activation::{Perturbation, Tolerance};
-use exactnet_base::{Progress, Result};
+use exactnet_base::{Progress, Result, Verdict};
 use exactnet_float::{furthest, print};
 
 use crate::criteria::{
-    Condition1, Guarantee, condition_1, lemma_7, lemma_8, theorem_5_covers, theorem_5_range,
+    Guarantee, condition_1, lemma_7, lemma_8, theorem_5_covers, theorem_5_range,
 };
 use crate::distinguish::{Distinguishability, require_ranges};
-use crate::{Cover, Domain, Finding};
+use crate::{ActivationVerdict, Cover, Domain, Grounds};
 
 /// Decides whether the domain is distinguishable for every implementation within the tolerance.
 ///
@@ -16,21 +16,22 @@ use crate::{Cover, Domain, Finding};
 /// `emax` is the format's greatest exponent.
 ///
 /// ```
-/// # use exactnet::{
-/// #     Activation, Domain, Format, Function, Progress, Status, Tolerance, check_tolerance,
-/// # };
+/// # use exactnet_activation::{Activation, Function, Tolerance};
+/// # use exactnet_base::Progress;
+/// # use exactnet_float::Format;
+/// # use exactnet_paper::{Domain, check_tolerance};
 /// let (format, progress) = (Format::FLOAT32, Progress::default());
 /// let reference = Activation::correctly_rounded(Function::Tanh, format, &progress)?;
 /// let tolerance = Tolerance { reference, steps: 2, exact_zero: true, at_infinity: true };
 /// let domain = Domain::interval(-1.0, 1.0, &format)?;
-/// assert_eq!(check_tolerance(&tolerance, &domain, &progress)?.status, Status::Proved);
-/// # Ok::<(), exactnet::Error>(())
+/// assert!(check_tolerance(&tolerance, &domain, &progress)?.is_proved());
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 pub fn check_tolerance(
     tolerance: &Tolerance,
     domain: &Domain,
     progress: &Progress,
-) -> Result<Finding> {
+) -> Result<ActivationVerdict> {
     require_ranges(&tolerance.reference)?;
     let guarantee = best_guarantee(tolerance);
     let radius = guarantee.as_ref().map(|(_, guarantee)| guarantee.radius);
@@ -38,20 +39,25 @@ pub fn check_tolerance(
     if let Some(method) = certify(tolerance, domain, progress)? {
         let meets_condition_1 = tolerance.exact_zero
             && theorem_5_covers(tolerance.reference.format())
-            && matches!(condition_1(tolerance), Condition1::Holds(_));
+            && matches!(condition_1(tolerance), Verdict::Proved(_));
         let more = if meets_condition_1 { ", and so by Theorem 5 is universal there" } else { "" };
         let reason =
             format!("{subject} tells all points of {domain} apart with results up to 2^emax{more}");
         let witnesses = guarantee.filter(|&(lemma, _)| lemma == method).map(|(_, it)| it.witnesses);
         let witnesses = witnesses.unwrap_or_default();
-        return Ok(Finding { radius, witnesses, ..Finding::proved(reason) }.by(method));
+        return Ok(Verdict::Proved(
+            Grounds { radius, witnesses, ..Grounds::new(reason) }.by(method),
+        ));
     }
-    let finding = refute(tolerance, domain, progress)?.unwrap_or_else(|| {
-        let reach = radius.map_or("on no interval".to_owned(), |b| format!("only on [-{0}, {0}]", print(b)));
-        let reason = format!("{subject} is shown to be distinguishable {reach}, and none was found that fails on {domain}");
-        Finding::unknown(reason)
-    });
-    Ok(Finding { radius, ..finding })
+    if let Some(grounds) = refute(tolerance, domain, progress)? {
+        return Ok(Verdict::Refuted(Grounds { radius, ..grounds }));
+    }
+    let reach =
+        radius.map_or("on no interval".into(), |b| format!("only on [-{0}, {0}]", print(b)));
+    let reason = format!(
+        "{subject} is shown to be distinguishable {reach}, and none was found that fails on {domain}"
+    );
+    Ok(Verdict::Unknown(Grounds { radius, ..Grounds::new(reason) }))
 }
 
 /// The most steps, up to the tolerance's own, for which the domain is proved.
@@ -75,7 +81,7 @@ fn best_guarantee(tolerance: &Tolerance) -> Option<(&'static str, Guarantee)> {
     found.max_by(|a, b| a.1.radius.total_cmp(&b.1.radius))
 }
 
-/// The argument that proves it, if there is one.
+/// The argument that proves the domain distinguishable, if there is one.
 fn certify(
     tolerance: &Tolerance,
     domain: &Domain,
@@ -93,7 +99,7 @@ fn certify(
 
 /// Looks for one implementation within the tolerance that fails. Overlapping bounds would refute
 /// nothing, since each implementation may use neurons of its own.
-fn refute(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Option<Finding>> {
+fn refute(tolerance: &Tolerance, domain: &Domain, progress: &Progress) -> Result<Option<Grounds>> {
     let mut suspects = vec![("reference", tolerance.reference.only(0))];
     if tolerance.reference.is_tabulated() {
         for (name, how) in [("flatten", Perturbation::Flatten), ("up", Perturbation::Up)] {

@@ -1,16 +1,16 @@
-//! Can networks of two or more layers represent every function on a domain?
+//! Universality: networks of two or more layers represent every function on a domain.
 
 use std::collections::BTreeSet;
 
 use exactnet_activation::Activation;
-use exactnet_base::{Error, Progress, Result};
+use exactnet_base::{Error, Progress, Result, Verdict};
 use exactnet_construct::exhaustive::FatalResults;
-use exactnet_construct::{can_build_any, can_build_any_from_cuts};
 use exactnet_float::{Bound, Overflow};
 
-use crate::criteria::{Condition1, condition_1, theorem_5_covers, theorem_5_range};
+use crate::check::{build_any_from_cuts, build_any_on_points};
+use crate::criteria::{condition_1, theorem_5_covers, theorem_5_range};
 use crate::distinguish::{Distinguishability, Pair};
-use crate::{Cover, Domain, Finding, Separation, Status};
+use crate::{ActivationVerdict, Cover, Domain, Grounds};
 
 /// Longer intervals are first tried a binade at a time, which is quicker.
 const FEW_POINTS: u64 = 4096;
@@ -20,39 +20,41 @@ const BRIEF_WORK: usize = 9_000_000;
 /// Decides whether networks with this activation can give any table on the domain.
 ///
 /// ```
-/// # use exactnet::{Activation, Domain, Format, Function, Progress, Status, check_universal};
+/// # use exactnet_activation::{Activation, Function};
+/// # use exactnet_base::Progress;
+/// # use exactnet_float::Format;
+/// # use exactnet_paper::{Domain, check_universal};
 /// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
 /// let domain = Domain::interval(-format.greatest(), format.greatest(), &format)?;
 /// let check = |function| {
 ///     let activation = Activation::correctly_rounded(function, format, &progress)?;
 ///     check_universal(&activation, &domain, &progress)
 /// };
-/// assert_eq!(check(Function::Relu)?.status, Status::Proved);
+/// assert_eq!(check(Function::Relu)?.status(), "proved");
 /// // No neuron with cos tells 0 from the least positive value without overflowing elsewhere.
-/// assert_eq!(check(Function::Cos)?.status, Status::Refuted);
-/// # Ok::<(), exactnet::Error>(())
+/// assert_eq!(check(Function::Cos)?.status(), "refuted");
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 pub fn check_universal(
     activation: &Activation,
     domain: &Domain,
     progress: &Progress,
-) -> Result<Finding> {
+) -> Result<ActivationVerdict> {
     if activation.is_sampled() {
         let reason = format!(
             "a verdict needs the activation's range over intervals, and this is {activation}; \
              construct can still prove a network for a given table"
         );
-        return Ok(Finding::unknown(reason));
+        return Ok(Verdict::Unknown(Grounds::new(reason)));
     }
     let question = Universality::new(activation, domain, progress);
     if let Some(pair) = question.0.refute_innermost()? {
-        return question.refuted(pair);
+        return question.refuted(pair).map(Verdict::Refuted);
     }
-    let finding = question.prove()?;
-    if finding.status == Status::Proved {
-        return Ok(finding);
+    match question.prove()? {
+        proved @ Verdict::Proved(_) => Ok(proved),
+        unknown => Ok(question.refute()?.map_or(unknown, Verdict::Refuted)),
     }
-    Ok(question.refute()?.unwrap_or(finding))
 }
 
 /// [`check_universal`] within a fixed amount of work, which takes about a second on one core.
@@ -61,26 +63,25 @@ pub fn check_universal_briefly(
     activation: &Activation,
     domain: &Domain,
     progress: &Progress,
-) -> Result<Finding> {
+) -> Result<ActivationVerdict> {
     progress.set_budget(BRIEF_WORK);
-    let finding = check_universal(activation, domain, progress);
+    let verdict = check_universal(activation, domain, progress);
     // The last search may have passed the budget unnoticed, or not, depending on its threads.
-    match progress.check().and(finding) {
-        Err(Error::OverBudget) => Ok(Finding::unknown(
+    match progress.check().and(verdict) {
+        Err(Error::OverBudget) => Ok(Verdict::Unknown(Grounds::new(
             "the search needs more work than an audit spends on it; check_universal(activation, \
              domain), or the command `exactnet check`, runs it to the end, which may take minutes",
-        )),
-        finding => finding,
+        ))),
+        verdict => verdict,
     }
 }
 
-/// The question of universality. It holds the question of distinguishability that it depends on:
+/// The question of universality. It contains the question of distinguishability that it depends on:
 /// by Lemma 2, a pair that is ruled out there refutes it.
 pub(crate) struct Universality<'a>(Distinguishability<'a>);
 
-/// A proof, or an unknown finding that says what stood in its way. `None` if the method does not
-/// suit the domain.
-type Attempt = Result<Option<Finding>>;
+/// A proof, or what stood in its way. No obstacle is named if the method does not suit the domain.
+type Attempt = Result<std::result::Result<Grounds, Option<String>>>;
 
 impl<'a> Universality<'a> {
     pub fn new(activation: &'a Activation, domain: &'a Domain, progress: &'a Progress) -> Self {
@@ -88,19 +89,19 @@ impl<'a> Universality<'a> {
         Self(Distinguishability { activation, domain, allowed, progress })
     }
 
-    fn refute(&self) -> Result<Option<Finding>> {
+    fn refute(&self) -> Result<Option<Grounds>> {
         let allowed = self.0.allowed;
         let numbers = Bound { nan_possible: false, ..allowed };
         Ok(match (Distinguishability { allowed: numbers, ..self.0 }).decide()? {
-            Separation::No(pair) if numbers == allowed || self.0.rules_out(&pair)? => {
+            Verdict::Refuted(pair) if numbers == allowed || self.0.rules_out(&pair)? => {
                 Some(self.refuted(pair)?)
             }
             _ => None,
         })
     }
 
-    /// On a long interval, it tries just the pair nearest to zero.
-    pub fn refute_quickly(&self) -> Result<Option<Finding>> {
+    /// A refutation for which a long interval is tried only at the pair nearest to zero.
+    pub fn refute_quickly(&self) -> Result<Option<Grounds>> {
         if !self.is_long() {
             return self.refute();
         }
@@ -111,7 +112,7 @@ impl<'a> Universality<'a> {
         matches!(self.0.domain, Domain::Interval(line) if line.count() > FEW_POINTS)
     }
 
-    fn refuted(&self, pair: Pair) -> Result<Finding> {
+    fn refuted(&self, pair: Pair) -> Result<Grounds> {
         let activation = self.0.activation;
         let reason = format!(
             "with {activation} in {}, {}, so no network of two or more layers gives these two \
@@ -122,7 +123,7 @@ impl<'a> Universality<'a> {
         Ok(self.0.refutation(pair, reason)?.by("lemma-2"))
     }
 
-    fn prove(&self) -> Result<Finding> {
+    fn prove(&self) -> Result<ActivationVerdict> {
         let by_theorem_5 = |question: &Self| question.by_theorem_5(true);
         match self.is_long() {
             true => self.first_proof(&[Self::by_binades, by_theorem_5, Self::by_points]),
@@ -130,70 +131,68 @@ impl<'a> Universality<'a> {
         }
     }
 
-    /// On a long interval, it does not go point by point.
-    pub fn prove_quickly(&self) -> Result<Option<Finding>> {
+    /// A proof that does not go through a long interval point by point.
+    pub fn prove_quickly(&self) -> Result<Option<Grounds>> {
         if self.0.refute_innermost()?.is_some() {
             return Ok(None);
         }
-        let finding = match self.is_long() {
+        let verdict = match self.is_long() {
             true => self.first_proof(&[Self::by_binades, |question| question.by_theorem_5(false)]),
             false => self.prove(),
         }?;
-        Ok((finding.status == Status::Proved).then_some(finding))
+        Ok(if let Verdict::Proved(grounds) = verdict { Some(grounds) } else { None })
     }
 
-    fn first_proof(&self, ways: &[fn(&Self) -> Attempt]) -> Result<Finding> {
+    fn first_proof(&self, ways: &[fn(&Self) -> Attempt]) -> Result<ActivationVerdict> {
         let mut obstacles = BTreeSet::new();
         for way in ways {
             match way(self) {
-                Ok(Some(proof)) if proof.status == Status::Proved => return Ok(proof),
-                Ok(attempt) => obstacles.extend(attempt.map(|obstacle| obstacle.reason)),
+                Ok(Ok(proof)) => return Ok(Verdict::Proved(proof)),
+                Ok(Err(obstacle)) => obstacles.extend(obstacle),
                 Err(error @ Error::Construction { .. }) => obstacles.extend([error.to_string()]),
                 Err(error) => return Err(error),
             }
         }
         let obstacles = Vec::from_iter(obstacles).join("; ");
-        Ok(Finding::unknown(format!("no pair was shown to be inseparable; {obstacles}")))
+        Ok(Verdict::Unknown(Grounds::new(format!(
+            "no pair was shown to be inseparable; {obstacles}"
+        ))))
     }
 
-    fn proved(&self, how: &str) -> Finding {
+    fn proved(&self, how: &str) -> Grounds {
         let Distinguishability { activation, domain, .. } = self.0;
         let format = activation.format();
         let loses_infinity = format.has_infinity() && format.overflow() == Overflow::Saturate;
         let function = if loses_infinity { "function with finite values" } else { "function" };
         let claim =
             format!("networks with {activation} represent every {format} {function} on {domain}");
-        Finding::proved(format!("{claim}, {how}"))
+        Grounds::new(format!("{claim}, {how}"))
     }
 
-    fn constructed(&self) -> Option<Finding> {
-        Some(
-            self.proved("by a construction that holds under every order at once")
-                .by("construction"),
-        )
+    fn constructed(&self) -> Attempt {
+        let proof = self.proved("by a construction that holds under every order at once");
+        Ok(Ok(proof.by("construction")))
     }
 
     fn by_points(&self) -> Attempt {
         let Distinguishability { activation, domain, progress, .. } = self.0;
-        let Some(table) = domain.listed(activation.format())? else {
-            return Ok(None);
-        };
-        can_build_any(&table, activation, progress).map(|()| self.constructed())
+        let Some(table) = domain.listed(activation.format())? else { return Ok(Err(None)) };
+        build_any_on_points(&table, activation, progress)?;
+        self.constructed()
     }
 
     fn by_binades(&self) -> Attempt {
         let Distinguishability { activation, domain, progress, .. } = self.0;
-        let Some(sides) = Cover::of_cuts(activation, domain.hull(), progress)? else {
-            return Ok(None);
-        };
-        can_build_any_from_cuts(&sides, activation, progress).map(|()| self.constructed())
+        let cuts = Cover::of_cuts(activation, domain.hull(), progress)?;
+        let Some(cuts) = cuts else { return Ok(Err(None)) };
+        build_any_from_cuts(&cuts, activation, progress)?;
+        self.constructed()
     }
 
     fn by_theorem_5(&self, may_list_points: bool) -> Attempt {
         let Distinguishability { activation, domain, progress, .. } = self.0;
         let format = activation.format();
-        let obstacle =
-            |text: &str| Ok(Some(Finding::unknown(format!("Theorem 5 does not apply, as {text}"))));
+        let obstacle = |text: &str| Ok(Err(Some(format!("Theorem 5 does not apply, as {text}"))));
         if !theorem_5_covers(format) {
             return obstacle(&format!("{format} is outside its assumptions"));
         }
@@ -201,26 +200,26 @@ impl<'a> Universality<'a> {
             return obstacle("the activation is not a single function");
         }
         let [c0, c1, c2] = match condition_1(activation) {
-            Condition1::Holds(inputs) => inputs,
-            Condition1::Fails(clause) => return obstacle(clause),
-            Condition1::Undecided => return obstacle("Condition 1 is undecided"),
+            Verdict::Proved(inputs) => inputs,
+            Verdict::Refuted(clause) => return obstacle(clause),
+            Verdict::Unknown(()) => return obstacle("Condition 1 is undecided"),
         };
         let range = theorem_5_range(format);
         let is_covered = matches!(domain, Domain::Interval(_))
             && Cover::of_pairs(activation, domain.hull(), range, progress)?.is_ok();
         if !is_covered && !may_list_points {
-            return Ok(None);
+            return Ok(Err(None));
         }
         if !is_covered {
             let question = Distinguishability { allowed: range, ..self.0 };
             match question.decide()? {
-                Separation::Yes(_) => {}
-                Separation::No(pair) => return obstacle(&question.no_neuron(&pair)),
-                Separation::Unknown(pair) => return obstacle(&question.none_found(&pair)),
+                Verdict::Proved(_) => {}
+                Verdict::Refuted(pair) => return obstacle(&question.no_neuron(&pair)),
+                Verdict::Unknown(reason) => return obstacle(&reason),
             }
         }
         let proof = self.proved("for each fixed order, by Theorem 5 as reconstructed here");
         let witnesses = vec![("C0", c0), ("C1", c1), ("C2", c2)];
-        Ok(Some(Finding { witnesses, ..proof }.by("theorem-5")))
+        Ok(Ok(Grounds { witnesses, ..proof }.by("theorem-5")))
     }
 }

@@ -5,14 +5,14 @@ use exactnet_base::{Error, Progress, Result};
 
 use crate::distinguish::require_ranges;
 use crate::universal::Universality;
-use crate::{Domain, Finding};
+use crate::{Domain, Grounds};
 
-/// How far universality on `[−B, B]` is known to reach. Each finding has its `B` as the radius.
+/// How far universality on `[−B, B]` is known to reach. Each end has its `B` as the radius.
 pub struct WidestInterval {
-    /// For the greatest `B` that was proved.
-    pub proved: Option<Finding>,
-    /// For the least `B` that was refuted.
-    pub refuted: Option<Finding>,
+    /// The grounds for the greatest `B` that was proved.
+    pub proved: Option<Grounds>,
+    /// The grounds for the least `B` that was refuted.
+    pub refuted: Option<Grounds>,
 }
 
 /// Finds how wide an interval around zero can be for the activation to be universal on it.
@@ -20,21 +20,24 @@ pub struct WidestInterval {
 /// A part of a universal domain is universal, so both ends are found by bisection.
 ///
 /// ```
-/// # use exactnet::{Activation, Format, Function, Progress, widest_interval};
+/// # use exactnet_activation::{Activation, Function};
+/// # use exactnet_base::Progress;
+/// # use exactnet_float::Format;
+/// # use exactnet_paper::{widest_interval};
 /// let (format, progress) = (Format::FLOAT8_E5M2, Progress::default());
 /// let relu = Activation::correctly_rounded(Function::Relu, format, &progress)?;
 /// let widest = widest_interval(&relu, &progress)?;
 /// assert_eq!(widest.proved.unwrap().radius, Some(format.greatest()));
-/// # Ok::<(), exactnet::Error>(())
+/// # Ok::<(), exactnet_base::Error>(())
 /// ```
 pub fn widest_interval(activation: &Activation, progress: &Progress) -> Result<WidestInterval> {
     require_ranges(activation)?;
     let format = activation.format();
-    let at = |rank, ask: &dyn Fn(&Universality) -> Result<Option<Finding>>| {
+    let at = |rank, ask: &dyn Fn(&Universality) -> Result<Option<Grounds>>| {
         let radius = format.at_rank(rank);
         let domain = Domain::interval(-radius, radius, format)?;
-        let finding = ask(&Universality::new(activation, &domain, progress))?;
-        Ok::<_, Error>(finding.map(|finding| Finding { radius: Some(radius), ..finding }))
+        let grounds = ask(&Universality::new(activation, &domain, progress))?;
+        Ok::<_, Error>(grounds.map(|grounds| Grounds { radius: Some(radius), ..grounds }))
     };
     let prove = |rank| at(rank, &|question| question.prove_quickly());
     let top = format.greatest_rank();
@@ -48,20 +51,20 @@ pub fn widest_interval(activation: &Activation, progress: &Progress) -> Result<W
     })
 }
 
-/// The rank nearest to `wanted` at which there is a finding, if there is one at `safe`.
+/// The rank nearest to `wanted` at which `find` succeeds, if it succeeds at `safe`.
 fn last_found(
     mut wanted: i64,
     mut safe: i64,
-    find: impl Fn(i64) -> Result<Option<Finding>>,
-) -> Result<Option<(i64, Finding)>> {
-    if let Some(finding) = find(wanted)? {
-        return Ok(Some((wanted, finding)));
+    find: impl Fn(i64) -> Result<Option<Grounds>>,
+) -> Result<Option<(i64, Grounds)>> {
+    if let Some(grounds) = find(wanted)? {
+        return Ok(Some((wanted, grounds)));
     }
     let Some(mut best) = find(safe)? else { return Ok(None) };
     while wanted.abs_diff(safe) > 1 {
         let middle = wanted.midpoint(safe);
         match find(middle)? {
-            Some(finding) => (safe, best) = (middle, finding),
+            Some(grounds) => (safe, best) = (middle, grounds),
             None => wanted = middle,
         }
     }

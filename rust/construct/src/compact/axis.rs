@@ -10,12 +10,11 @@ use exactnet_float::Bound;
 
 use super::address::Address;
 use super::carriers::Carriers;
-use super::circuit::Node;
-use super::gate::Gate;
 use super::groups::{divide, group_code};
 use super::logic::{Logic, Test, gray, mismatches};
 use super::position::{Part, position};
 use super::tracks::{Depth, Tracks};
+use crate::circuit::Node;
 
 /// No round takes fewer layers than this. Asking for tracks of this length from the start saves
 /// searching for shorter ones that would be thrown away.
@@ -25,7 +24,6 @@ pub struct Axis<'a> {
     pub input: Node,
     /// The input's distinct values, ascending.
     pub values: &'a [Bound],
-    pub gate: &'a Gate<'a>,
 }
 
 impl Axis<'_> {
@@ -62,13 +60,13 @@ impl Axis<'_> {
     ) -> Result<Address> {
         let mut carriers = Carriers::new(self.values.iter().map(|&value| (self.input, value)));
         carriers.prolong(logic, 1, groups)?;
-        let mut known = self.first_round(logic, groups.to_vec())?;
+        let mut prefix = self.first_round(logic, groups.to_vec())?;
         for &length in runs {
-            let layer = known.earliest(logic)?;
-            carriers.prolong(logic, layer, &known.parts)?;
-            known.refine(logic, &carriers, length)?;
+            let layer = prefix.earliest(logic)?;
+            carriers.prolong(logic, layer, &prefix.parts)?;
+            prefix.refine(logic, &carriers, length)?;
         }
-        Ok(known.address)
+        Ok(prefix.address)
     }
 
     /// Gives each group a track. The length that a track needs is known only once the rounds are
@@ -81,15 +79,15 @@ impl Axis<'_> {
         most: usize,
         runs: &[usize],
     ) -> Result<Address> {
-        let mut tracks = Tracks::new(logic.context, self.gate, self.values, groups, most);
+        let mut tracks = Tracks::new(logic.context, logic.gate, self.values, groups, most);
         let mut depth = Depth { track: SHORTEST_ROUND, plain: (runs.len() - 1) * SHORTEST_ROUND };
         'attempt: loop {
             tracks.reach(depth)?;
-            let mut known = self.first_round(logic, tracks.groups())?;
-            let outside = known.outside();
+            let mut prefix = self.first_round(logic, tracks.groups())?;
+            let outside = prefix.outside();
             // The gates must not end before the layer that has a truth value for each group.
             let needed = (logic.earliest(Test::AnyOn, &outside)?)
-                .max(known.earliest(logic)?.saturating_sub(self.gate.layers()));
+                .max(prefix.earliest(logic)?.saturating_sub(logic.gate.layers()));
             if needed > depth.track {
                 depth.track = needed;
                 continue;
@@ -98,34 +96,34 @@ impl Axis<'_> {
             let mut carriers = tracks.add(logic, self.input, &closed);
             let gated = carriers.layer();
             for &length in runs {
-                let layer = known.earliest(logic)?.max(gated);
+                let layer = prefix.earliest(logic)?.max(gated);
                 if layer - gated > depth.plain {
                     depth.plain = layer - gated;
                     continue 'attempt;
                 }
-                carriers.prolong(logic, layer, &known.parts)?;
-                known.refine(logic, &carriers, length)?;
+                carriers.prolong(logic, layer, &prefix.parts)?;
+                prefix.refine(logic, &carriers, length)?;
             }
-            return Ok(known.address);
+            return Ok(prefix.address);
         }
     }
 
-    fn first_round(&self, logic: &mut Logic, groups: Vec<Range<usize>>) -> Result<Known> {
+    fn first_round(&self, logic: &mut Logic, groups: Vec<Range<usize>>) -> Result<Prefix> {
         let bits = group_code(logic, self.input, self.values, &groups)?;
         let words =
             (0..).zip(&groups).flat_map(|(group, range)| range.clone().map(move |_| gray(group)));
-        Ok(Known { address: Address { bits, words: words.collect() }, parts: groups })
+        Ok(Prefix { address: Address { bits, words: words.collect() }, parts: groups })
     }
 }
 
-/// What the rounds so far have found out.
-struct Known {
+/// The part of the address that the rounds so far have computed.
+struct Prefix {
     address: Address,
     /// The ranges of values that share a word of the address.
     parts: Vec<Range<usize>>,
 }
 
-impl Known {
+impl Prefix {
     /// For each part, truth values of which some is on exactly outside it.
     fn outside(&self) -> Vec<Vec<Node>> {
         let Address { bits, words } = &self.address;

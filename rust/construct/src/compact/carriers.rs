@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use exactnet_base::{ConstructionStage, Result};
+use exactnet_base::Result;
 use exactnet_float::Bound;
 
 use super::carry::PLAIN;
-use super::circuit::Node;
 use super::logic::Logic;
+use crate::circuit::Node;
 use crate::context::Context;
 use crate::{distinct, failure};
 
@@ -41,9 +41,7 @@ impl Carriers {
         }
         for part in parts {
             let values = after_plain_steps(logic.context, &self.values[part.clone()], steps)
-                .ok_or_else(|| {
-                    failure(ConstructionStage::Carry, "found that the activation joins two inputs")
-                })?;
+                .ok_or_else(|| failure!(Carry, "found that the activation joins two inputs"))?;
             self.values[part.clone()].copy_from_slice(&values);
         }
         let sum =

@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::carriers::after_plain_steps;
 use super::gate::Gate;
 use crate::candidates::{Gap, magnitude};
-use crate::context::{BUDGET, Context, Step};
+use crate::context::{Affine, BUDGET, Context};
 use crate::distinct;
 use crate::search::rough_log2;
 
@@ -21,10 +21,10 @@ const FINALISTS: usize = 24;
 /// Costs that differ by less than this count as equal.
 const TOLERANCE: f64 = 0.05;
 
-/// The activation alone.
-pub const PLAIN: Step = Step { weight: 1.0, bias: 0.0 };
+/// The step that only applies the activation.
+pub const PLAIN: Affine = Affine { weight: 1.0, bias: 0.0 };
 
-/// What one neuron holds.
+/// One neuron's values.
 #[derive(Clone)]
 pub struct Carried {
     /// Its values at some consecutive points.
@@ -41,7 +41,7 @@ impl Carried {
     }
 
     /// The result of a step, whether or not it keeps the values apart.
-    pub fn after(&self, context: &Context, step: Step) -> Option<Self> {
+    pub fn after(&self, context: &Context, step: Affine) -> Option<Self> {
         let values = self.values.iter().map(|&value| context.apply(step, value));
         Some(Self {
             values: values.collect::<Option<_>>()?,
@@ -60,8 +60,8 @@ pub fn is_steady(context: &Context, ends: [Bound; 2]) -> bool {
 }
 
 /// A step, with what it gives and the [cost](Carry::cost) of that.
-pub struct Found {
-    pub step: Step,
+pub struct Scored {
+    pub step: Affine,
     pub carried: Carried,
     pub cost: f64,
 }
@@ -70,7 +70,7 @@ pub struct Found {
 /// alike once they are scaled, so most questions come up many times. A remembered step is checked
 /// again, so two questions with one hash cannot give a wrong network.
 #[derive(Default)]
-pub struct Memo(Mutex<FxHashMap<u64, Option<Step>>>);
+pub struct Memo(Mutex<FxHashMap<u64, Option<Affine>>>);
 
 /// A search for a step, with the conditions that the step must meet.
 pub struct Carry<'a> {
@@ -103,7 +103,7 @@ impl<'a> Carry<'a> {
     }
 
     /// Like [`search`](Self::search), without asking the same question twice.
-    pub fn search_once(&self, Memo(memo): &Memo) -> Option<Found> {
+    pub fn search_once(&self, Memo(memo): &Memo) -> Option<Scored> {
         let bounds = self.sources.iter().flat_map(|it| it.values.iter().chain([&it.range]));
         let ends: Vec<u64> =
             bounds.flat_map(|it| [it.least, it.greatest]).map(f64::to_bits).collect();
@@ -121,7 +121,7 @@ impl<'a> Carry<'a> {
 
     /// About the cheapest step. The cost on a few pairs of values is a lower bound on the cost on
     /// all, so steps are tried in that order, until none can beat the best.
-    pub fn search(&self) -> Option<Found> {
+    pub fn search(&self) -> Option<Scored> {
         let last = self.pairs().checked_sub(1)?;
         let size = |pair| (self.outline(pair + self.stride) - self.outline(pair)).abs();
         let closest = (0..=last).min_by(|&a, &b| size(a).total_cmp(&size(b)))?;
@@ -129,7 +129,7 @@ impl<'a> Carry<'a> {
         let mut ranked: Vec<_> = self.candidates().into_iter().filter_map(rough).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
 
-        let (mut best, mut finalists): (Option<Found>, _) = (None, 0);
+        let (mut best, mut finalists): (Option<Scored>, _) = (None, 0);
         for (least_cost, step) in ranked {
             let limit = best.as_ref().map_or(f64::INFINITY, |best| best.cost - TOLERANCE);
             if least_cost >= limit || finalists == FINALISTS {
@@ -146,7 +146,7 @@ impl<'a> Carry<'a> {
     }
 
     /// What a step gives, if it keeps all the values apart and is finite on the whole table.
-    pub fn check(&self, step: Step) -> Option<Found> {
+    pub fn check(&self, step: Affine) -> Option<Scored> {
         let range = self.range(step)?;
         let values = (0..self.sources[0].values.len()).map(|index| self.value(step, index));
         let values: Vec<Bound> = values.collect::<Option<_>>()?;
@@ -154,14 +154,14 @@ impl<'a> Carry<'a> {
         if self.plain_steps > 0 {
             after_plain_steps(self.context, &values, self.plain_steps)?;
         }
-        Some(Found { step, carried: Carried { values, range }, cost })
+        Some(Scored { step, carried: Carried { values, range }, cost })
     }
 
     fn pairs(&self) -> usize {
         self.sources[0].values.len().saturating_sub(self.stride)
     }
 
-    fn cost_on(&self, step: Step, pairs: impl Iterator<Item = usize>) -> Option<f64> {
+    fn cost_on(&self, step: Affine, pairs: impl Iterator<Item = usize>) -> Option<f64> {
         self.cost(self.range(step)?, |index| self.value(step, index), pairs)
     }
 
@@ -191,7 +191,7 @@ impl<'a> Carry<'a> {
     }
 
     #[inline]
-    fn sums(&self, step: Step, of: impl Fn(&Carried) -> Bound) -> Bound {
+    fn sums(&self, step: Affine, of: impl Fn(&Carried) -> Bound) -> Bound {
         match self.sources {
             [only] => self.context.roundings.affine(step.weight, of(only), step.bias),
             all => NeuronBounder::new(self.context.roundings, BUDGET)
@@ -200,13 +200,13 @@ impl<'a> Carry<'a> {
     }
 
     #[inline]
-    fn value(&self, step: Step, index: usize) -> Option<Bound> {
+    fn value(&self, step: Affine, index: usize) -> Option<Bound> {
         let sums = self.sums(step, |source| source.values[index]);
         self.gate.map_or_else(|| self.context.activate(sums), |gate| gate.pass(sums))
     }
 
     /// The step's results at the table's other points, where a gate is closed.
-    fn range(&self, step: Step) -> Option<Bound> {
+    fn range(&self, step: Affine) -> Option<Bound> {
         match self.gate {
             Some(gate) => gate.closes(step, self.sources[0].range).then_some(Bound::ZERO),
             None => self.context.activate(self.sums(step, |source| source.range)),
@@ -220,7 +220,7 @@ impl<'a> Carry<'a> {
 
     /// Steps that scale the values by a power of two, so that no product rounds, and move one of
     /// their ends onto an anchor or their middle onto zero.
-    fn candidates(&self) -> Vec<Step> {
+    fn candidates(&self) -> Vec<Affine> {
         let (context, format) = (self.context, self.context.format);
         let ends = [0, self.sources[0].values.len() - 1].map(|index| self.outline(index));
         let (span, p) = (magnitude(ends[1] - ends[0]), format.fraction_bits() as i32);
@@ -236,7 +236,7 @@ impl<'a> Carry<'a> {
                 let aims = context.landmarks.anchors.iter().flat_map(|&to| ends.map(|x| (x, to)));
                 let aims = [(0.0, 0.0), (ends[0].midpoint(ends[1]), 0.0)].into_iter().chain(aims);
                 let biases = aims.map(|(from, to)| format.round(to - weight * from));
-                steps.extend(biases.filter(|b| b.is_finite()).map(|bias| Step { weight, bias }));
+                steps.extend(biases.filter(|b| b.is_finite()).map(|bias| Affine { weight, bias }));
             }
         }
         steps

@@ -8,7 +8,7 @@
 use exactnet_float::Bound;
 
 use super::carry::Carried;
-use crate::context::{Context, Step};
+use crate::context::{Affine, Context};
 
 /// A copy's first weight is the original times one of these.
 const FACTORS: [f64; 4] = [1.0, 1.875, 1.75, 1.5];
@@ -21,8 +21,8 @@ const MOST_COPIES: usize = 6;
 pub fn copies(
     context: &Context,
     input: &Carried,
-    [first, second]: [Step; 2],
-) -> Option<Vec<([Step; 2], Carried)>> {
+    [first, second]: [Affine; 2],
+) -> Option<Vec<([Affine; 2], Carried)>> {
     let results = |first| input.after(context, first)?.after(context, second);
     let original = results(first)?.values;
     let ascends = original[0].least < original[original.len() - 1].least;
@@ -34,7 +34,7 @@ pub fn copies(
     let variant = |(factor, shift): (f64, u8)| {
         let weight = context.around(first.weight * factor)[0];
         let bias = first.bias + (first.weight - weight) * start + weight * gap * f64::from(shift);
-        let first = Step { weight, bias: context.around(bias)[0] };
+        let first = Affine { weight, bias: context.around(bias)[0] };
         let carried = results(first)?;
         carried
             .values

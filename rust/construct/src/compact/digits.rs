@@ -5,16 +5,16 @@
 
 use std::slice::from_ref;
 
-use exactnet_base::{ConstructionStage, Result};
+use exactnet_base::Result;
 use exactnet_float::Bound;
 
 use super::address::Address;
-use super::carry::{Carried, Carry, Found};
+use super::carry::{Carried, Carry, Scored};
 use super::gate::Gate;
-use super::logic::{Bit, Logic, cut_at};
+use super::logic::{Bit, Logic};
 use super::lookup::Lookup;
 use crate::compare::chains;
-use crate::context::Context;
+use crate::context::{Context, State};
 use crate::failure;
 
 /// Each bit more saves planes, and doubles the comparators that a digit needs.
@@ -22,10 +22,10 @@ const MOST_BITS: usize = 6;
 
 /// The values of a digit, in order.
 struct Alphabet {
-    /// The weight that stands for each.
+    /// The weight that stands for each value.
     weights: Vec<f64>,
     /// The neuron that gathers a plane's gates, and what it gives for each.
-    gather: Found,
+    gather: Scored,
 }
 
 impl Alphabet {
@@ -45,26 +45,19 @@ impl Alphabet {
 }
 
 /// Neurons that hold `bits[i][point]` at each point.
-pub fn look_up(
-    logic: &mut Logic,
-    gate: &Gate,
-    address: &Address,
-    bits: &[Vec<bool>],
-) -> Result<Vec<Bit>> {
-    let context = logic.context;
+pub fn look_up(logic: &mut Logic, address: &Address, bits: &[Vec<bool>]) -> Result<Vec<Bit>> {
+    let (context, gate) = (logic.context, logic.gate);
     // No more bits to a digit than it takes to fill the same number of planes.
     let balanced = |most: usize| bits.len().div_ceil(bits.len().div_ceil(most));
     let mut sizes = (1..=MOST_BITS).rev().map(balanced);
     let Some((size, Alphabet { weights, gather })) =
         sizes.find_map(|size| Some((size, Alphabet::find(context, gate, size)?)))
     else {
-        return Err(failure(
-            ConstructionStage::LookUp,
-            "found no two values that a gate keeps apart",
-        ));
+        return Err(failure!(LookUp, "found no two values that a gate keeps apart"));
     };
     let values = &gather.carried.values;
-    let (chains, funnels) = chains(context, logic.signal, &cut_at(values, 1..values.len()))?;
+    let cuts: Vec<_> = (1..values.len()).map(|place| State::cut(values, place)).collect();
+    let (chains, funnels) = chains(context, logic.signal, &cuts)?;
 
     let lookup = Lookup::new(logic, address, bits.len().div_ceil(size))?;
     let mut found = Vec::new();
@@ -77,7 +70,7 @@ pub fn look_up(
                 .rev()
                 .fold(0, |number, bit| 2 * number + (number & 1 ^ usize::from(bit[point])))
         };
-        let plane = lookup.plane(logic, gate, |point| Some(weights[number(point)]));
+        let plane = lookup.plane(logic, |point| Some(weights[number(point)]));
         let value = logic.circuit.step(plane[0].layer + 1, gather.step, &plane);
         let chains = chains[..(1 << digit.len()) - 1].iter();
         let cuts: Vec<Bit> = chains.map(|chain| logic.comparator(value, chain, &funnels)).collect();

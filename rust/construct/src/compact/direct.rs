@@ -2,13 +2,12 @@
 
 use exactnet_base::Result;
 use exactnet_float::Bound;
-use exactnet_graph::Layer;
 
 use super::address::Address;
-use super::circuit::Node;
 use super::gate::Gate;
 use super::logic::Logic;
 use super::lookup::Lookup;
+use crate::circuit::Node;
 use crate::context::Context;
 use crate::points::Points;
 
@@ -30,14 +29,10 @@ pub fn applies(context: &Context, gate: &Gate, points: &Points) -> bool {
     passes(0.0) && points.all().flat_map(|point| points.target(point)).copied().all(passes)
 }
 
-pub fn write(
-    mut logic: Logic,
-    gate: &Gate,
-    address: &Address,
-    points: &Points,
-) -> Result<Vec<Layer>> {
-    let (context, outputs) = (logic.context, points.table.targets.columns());
-    let lookup = Lookup::new(&mut logic, address, 2 * outputs)?;
+/// Adds the look-up, and returns the outputs.
+pub fn write(logic: &mut Logic, address: &Address, points: &Points) -> Result<Vec<Node>> {
+    let (context, gate, outputs) = (logic.context, logic.gate, points.table.targets.columns());
+    let lookup = Lookup::new(logic, address, 2 * outputs)?;
     let output = |output: usize| {
         let mut terms = Vec::new();
         for factor in FACTORS {
@@ -45,10 +40,9 @@ pub fn write(
                 let (own, size) = factorise(context, points.target(point as u32)[output]);
                 (own == factor && size != 0.0).then(|| gate.weight_for(size))
             };
-            terms.extend(lookup.plane(&mut logic, gate, weight).into_iter().map(|it| (it, factor)));
+            terms.extend(lookup.plane(logic, weight).into_iter().map(|it| (it, factor)));
         }
         logic.circuit.neuron(lookup.layer() + gate.layers() + 1, terms, 0.0)
     };
-    let outputs: Vec<Node> = (0..outputs).map(output).collect();
-    Ok(logic.circuit.finish(&outputs).0)
+    Ok((0..outputs).map(output).collect())
 }

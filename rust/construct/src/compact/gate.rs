@@ -4,13 +4,13 @@
 //! activation's lower plateau or, if there is none, makes the sum round to that weight alone.
 //! Either way the result is a constant. If that is not zero, a second neuron subtracts it again.
 
-use exactnet_base::{ConstructionStage, Result};
+use exactnet_base::Result;
 use exactnet_float::Bound;
 use exactnet_sum::NeuronBounder;
 
-use super::circuit::{Node, Term};
 use super::logic::Logic;
-use crate::context::{BUDGET, Context, Step};
+use crate::circuit::{Node, Term};
+use crate::context::{Affine, BUDGET, Context};
 use crate::failure;
 
 pub struct Gate<'a> {
@@ -26,7 +26,8 @@ pub struct Gate<'a> {
 impl<'a> Gate<'a> {
     pub fn find(context: &'a Context<'a>, level: f64) -> Result<Self> {
         let with_weight = |weight| {
-            let constant = context.apply(Step { weight, bias: 0.0 }, Bound::of(level))?.point()?;
+            let constant =
+                context.apply(Affine { weight, bias: 0.0 }, Bound::of(level))?.point()?;
             let gate = Self { context, level, weight, constant };
             let terms = [(1.0, constant), (gate.weight_for(-constant), level)];
             let cancels = gate.result(terms.map(|(w, x)| (w, Bound::of(x))), 0.0) == Some(0.0);
@@ -34,10 +35,7 @@ impl<'a> Gate<'a> {
         };
         let weights = context.around(-context.format.greatest() / level);
         weights.into_iter().find_map(with_weight).ok_or_else(|| {
-            failure(
-                ConstructionStage::Gate,
-                "found no neuron that a truth value switches to exactly zero",
-            )
+            failure!(Gate, "found no neuron that a truth value switches to exactly zero")
         })
     }
 
@@ -51,7 +49,7 @@ impl<'a> Gate<'a> {
     }
 
     /// Whether the gate closes when it reads any of `values` through `step`.
-    pub fn closes(&self, step: Step, values: Bound) -> bool {
+    pub fn closes(&self, step: Affine, values: Bound) -> bool {
         let terms = [(step.weight, values), (self.weight, Bound::of(self.level))];
         self.result(terms, step.bias) == Some(self.constant)
     }
@@ -71,7 +69,7 @@ impl<'a> Gate<'a> {
     /// What the open gate gives for a truth value with this weight, if it also closes on it.
     pub fn lookup(&self, weight: f64) -> Option<Bound> {
         let on = Bound::of(self.level);
-        let closes = self.closes(Step { weight, bias: 0.0 }, on);
+        let closes = self.closes(Affine { weight, bias: 0.0 }, on);
         self.pass(self.context.roundings.affine(weight, on, 0.0)).filter(|_| closes)
     }
 

@@ -8,12 +8,12 @@ use exactnet_graph::{Matrix, Table};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::circuit::Node;
-use super::logic::{Bit, Logic, bits_for, cut_at, gray};
+use super::logic::{Bit, Logic, bits_for, gray};
 use crate::candidates::Gap;
+use crate::circuit::Node;
 use crate::compare::{chains, compare};
-use crate::context::{Context, State, Step};
-use crate::partition::{Condition, Leaf, partition};
+use crate::context::{Affine, Context, State};
+use crate::partition::{Leaf, partition};
 use crate::points::Points;
 use crate::separate::{SIGNIFICANDS, separate};
 
@@ -53,14 +53,14 @@ pub fn group_code(
         return Ok(Vec::new());
     }
     let context = logic.context;
-    let cuts = cut_at(values, groups[1..].iter().map(|group| group.start));
+    let cuts: Vec<_> = groups[1..].iter().map(|group| State::cut(values, group.start)).collect();
     let Some(steps) = first_steps(context, &cuts) else {
         return by_features(logic, input, values, groups);
     };
     let states: Vec<State> = steps.iter().map(|&(_, state)| state).collect();
     let (chains, funnels) = chains(context, logic.signal, &states)?;
     let mut sources = FxHashMap::default();
-    let comparator = |(&(step, _), chain): (&(Step, State), _)| {
+    let comparator = |(&(step, _), chain): (&(Affine, State), _)| {
         let source = sources.entry([step.weight, step.bias].map(f64::to_bits));
         let source = *source.or_insert_with(|| logic.circuit.chain(input, &[step]));
         logic.comparator(source, chain, &funnels)
@@ -71,7 +71,7 @@ pub fn group_code(
 
 /// For each cut, a step that keeps its two sides apart, and what it makes of them. Each step is
 /// made for one cut, and chosen to serve the most others.
-fn first_steps(context: &Context, cuts: &[State]) -> Option<Vec<(Step, State)>> {
+fn first_steps(context: &Context, cuts: &[State]) -> Option<Vec<(Affine, State)>> {
     let mut found = vec![None; cuts.len()];
     while let Some(first) = found.iter().position(Option::is_none) {
         let open: Vec<usize> = (first..cuts.len()).filter(|&cut| found[cut].is_none()).collect();
@@ -100,19 +100,10 @@ fn by_features(
     let points = Points { table: &table, any_targets: false };
     let features = separate(context, &points)?.map_err(|pair| pair.failure(&table))?;
     let leaves = partition(&points, &features, context.progress)?;
-    let found = compare(context, logic.signal, &features, &leaves)?;
-
-    let sources: Vec<Node> =
-        features.iter().map(|feature| logic.circuit.chain(input, &[feature.step])).collect();
-    let comparators: Vec<Bit> = (found.cuts.iter().zip(&found.chains))
-        .map(|(cut, chain)| logic.comparator(sources[cut.feature as usize], chain, &found.funnels))
-        .collect();
-    let violation = |&Condition { cut, side }: &Condition| {
-        comparators[found.cuts.partition_point(|&other| other < cut)][1 - side]
-    };
+    let comparators = compare(context, logic.signal, &features, &leaves)?;
+    let outside = comparators.add(&mut logic.circuit, |_| input, &features, &leaves);
+    let inside = logic.all_off(&outside)?;
     let group_of = |leaf: &Leaf| groups.partition_point(|group| group.end <= leaf.point as usize);
-    let violations = |leaf: &Leaf| leaf.conditions.iter().map(violation).collect();
-    let inside = logic.all_off(&leaves.iter().map(violations).collect::<Vec<_>>())?;
     let bit = |place: usize| {
         let is_set = |leaf: &Leaf| gray(group_of(leaf)) >> place & 1 == 1;
         let cases = inside.iter().zip(&leaves).filter(|(_, leaf)| is_set(leaf));

@@ -4,15 +4,16 @@ use exactnet_base::Result;
 use exactnet_float::Bound;
 use rustc_hash::FxHashMap;
 
-use super::circuit::{Circuit, Node};
+use super::gate::Gate;
+use crate::circuit::{Circuit, Node};
 use crate::compare::{Chain, Funnel, Signal};
-use crate::context::{Context, State, Step};
+use crate::context::{Affine, Context, State};
 use crate::select::no_selector;
 
 /// A bit in both polarities: `bit[v]` is on where the bit has the value `v`.
 pub type Bit = [Node; 2];
 
-/// What a neuron says about some truth values.
+/// The test that a neuron applies to some truth values.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Test {
     AllOff = 0,
@@ -23,17 +24,23 @@ pub enum Test {
 pub struct Logic<'a> {
     pub context: &'a Context<'a>,
     pub signal: &'a Signal,
+    pub gate: &'a Gate<'a>,
     pub circuit: Circuit,
     /// The steps of each test, by the number of truth values that it reads.
-    tests: FxHashMap<(Test, usize), Vec<Step>>,
+    tests: FxHashMap<(Test, usize), Vec<Affine>>,
     /// The copy of a truth value in the next layer, if it has one.
     delayed: FxHashMap<Node, Node>,
 }
 
 impl<'a> Logic<'a> {
-    pub fn new(context: &'a Context<'a>, signal: &'a Signal, inputs: usize) -> Self {
+    pub fn new(
+        context: &'a Context<'a>,
+        signal: &'a Signal,
+        gate: &'a Gate,
+        inputs: usize,
+    ) -> Self {
         let (tests, delayed) = Default::default();
-        Self { context, signal, circuit: Circuit::new(inputs), tests, delayed }
+        Self { context, signal, gate, circuit: Circuit::new(inputs), tests, delayed }
     }
 
     /// A truth value, copied from layer to layer until it reaches `layer`.
@@ -83,7 +90,7 @@ impl<'a> Logic<'a> {
         self.test(Test::AllOff, sets, layer)
     }
 
-    fn steps(&mut self, test: Test, sets: &[Vec<Node>]) -> Result<Vec<Step>> {
+    fn steps(&mut self, test: Test, sets: &[Vec<Node>]) -> Result<Vec<Affine>> {
         let fan_in = sets.iter().map(Vec::len).fold(1, usize::max);
         if let Some(steps) = self.tests.get(&(test, fan_in)) {
             return Ok(steps.clone());
@@ -120,12 +127,6 @@ impl<'a> Logic<'a> {
         let bit = |bit| self.one_of(&runs_of(bit).map(|run| *run.0).collect::<Vec<_>>());
         Ok((0..bits_for(cuts.len() + 1)).map(bit).collect())
     }
-}
-
-/// The two sides of a cut before each of `places`, in values that ascend or descend.
-pub fn cut_at(values: &[Bound], places: impl Iterator<Item = usize>) -> Vec<State> {
-    let hull = |side: &[Bound]| side[0].hull(side[side.len() - 1]);
-    places.map(|place| State::new([&values[..place], &values[place..]].map(hull))).collect()
 }
 
 /// The reflected binary code, in which neighbouring numbers differ in one bit.

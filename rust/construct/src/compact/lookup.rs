@@ -4,12 +4,11 @@
 //! reads every row, so it passes on the weight in the point's cell. A *plane* is one such matrix,
 //! with a gate for each column. Several planes can share the rows and the columns' truth values.
 
-use exactnet_base::{ConstructionStage, Result};
+use exactnet_base::Result;
 
 use super::address::Address;
-use super::circuit::Node;
-use super::gate::Gate;
 use super::logic::{Logic, Test, mismatches};
+use crate::circuit::Node;
 use crate::{distinct, failure};
 
 /// Rows and columns together may be this many times the square root of the points. Points that are
@@ -40,10 +39,10 @@ impl Lookup {
         let narrowest = widths.fold(usize::MAX, usize::min);
         if narrowest > MOST_WIDTH * words.len().isqrt() {
             let points = words.len();
-            let reason = format!(
+            return Err(failure!(
+                LookUp,
                 "needs {narrowest} rows and columns for {points} points, which fill no grid"
-            );
-            return Err(failure(ConstructionStage::LookUp, reason));
+            ));
         }
         let best = options.into_iter().min_by_key(|(_, used)| cost(used));
         let (low, used) = best.expect("there is a split");
@@ -71,17 +70,12 @@ impl Lookup {
 
     /// One plane: gates of which at most one is not zero. At a point, it passes the signal's level
     /// times the point's `weight`. A column in which no point has a weight gets no gate.
-    pub fn plane(
-        &self,
-        logic: &mut Logic,
-        gate: &Gate,
-        weight: impl Fn(usize) -> Option<f64>,
-    ) -> Vec<Node> {
+    pub fn plane(&self, logic: &mut Logic, weight: impl Fn(usize) -> Option<f64>) -> Vec<Node> {
         let mut columns = vec![Vec::new(); self.closed.len()];
         for (point, &[row, column]) in self.cells.iter().enumerate() {
             columns[column].extend(weight(point).map(|weight| (self.rows[row], weight)));
         }
         let used = columns.into_iter().zip(&self.closed).filter(|(terms, _)| !terms.is_empty());
-        used.map(|(terms, &closed)| gate.add(logic, terms, 0.0, closed)).collect()
+        used.map(|(terms, &closed)| logic.gate.add(logic, terms, 0.0, closed)).collect()
     }
 }

@@ -15,7 +15,6 @@ mod address;
 mod axis;
 mod carriers;
 mod carry;
-mod circuit;
 mod copies;
 mod digits;
 mod direct;
@@ -28,10 +27,8 @@ mod powers;
 mod track;
 mod tracks;
 
-use exactnet_activation::Activation;
-use exactnet_base::{ConstructionStage, Progress, Result};
-use exactnet_graph::{Network, Table};
-use exactnet_sum::Scope;
+use exactnet_base::Result;
+use exactnet_graph::Network;
 
 use self::address::Address;
 use self::gate::Gate;
@@ -40,27 +37,21 @@ use crate::compare::Signal;
 use crate::context::Context;
 use crate::failure;
 use crate::points::Points;
+use crate::task::Task;
 
 /// Builds the compact network. The table's rows must not all have the same target.
-pub fn build(
-    table: &Table,
-    activation: &Activation,
-    scope: &Scope,
-    progress: &Progress,
-) -> Result<Network> {
+pub fn build(Task { table, activation, scope, progress, .. }: Task) -> Result<Network> {
     if activation.is_sampled() {
-        return Err(failure(
-            ConstructionStage::Carry,
-            "needs the activation's range, which samples do not give",
-        ));
+        return Err(failure!(Carry, "needs the activation's range, which samples do not give"));
     }
-    let context = Context::new(activation, scope.roundings(activation.format())?, progress)?;
+    let context = Context::new(activation, scope, progress)?;
     let points = Points { table, any_targets: false };
     let signal = Signal::find(&context)?;
     let gate = Gate::find(&context, signal.level)?;
-    let mut logic = Logic::new(&context, &signal, table.inputs.columns());
-    let address = Address::of_points(&mut logic, &gate, &points)?;
+    let mut logic = Logic::new(&context, &signal, &gate, table.inputs.columns());
+    let address = Address::of_points(&mut logic, &points)?;
     let write =
         if direct::applies(&context, &gate, &points) { direct::write } else { powers::write };
-    Network::new(write(logic, &gate, &address, &points)?, activation.clone())
+    let outputs = write(&mut logic, &address, &points)?;
+    Network::new(logic.circuit.finish_for(&outputs), activation.clone())
 }

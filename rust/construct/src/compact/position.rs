@@ -4,12 +4,12 @@
 //! neuron supplies that threshold as a weight, so all parts share the comparators. The sum has two
 //! terms that are not zero and no bias, so no order can change it.
 
-use exactnet_base::{ConstructionStage, Result};
+use exactnet_base::Result;
 use exactnet_float::{Bound, power_of_two};
 
-use super::circuit::{Node, Term};
 use super::logic::{Bit, Logic};
 use crate::candidates::magnitude;
+use crate::circuit::{Node, Term};
 use crate::compare::chains;
 use crate::context::{Context, State};
 use crate::failure;
@@ -32,10 +32,7 @@ pub fn position(logic: &mut Logic, parts: &[Part]) -> Result<Vec<Bit>> {
     let sizes = [context.format.max_exponent() - 1, 4, 0, -2, -6];
     let found = sizes.into_iter().find_map(|size| differences(context, level, parts, size));
     let Some((sums, state)) = found else {
-        return Err(failure(
-            ConstructionStage::Position,
-            "found no weights that compare the input with a threshold",
-        ));
+        return Err(failure!(Position, "found no weights that compare the input with a threshold"));
     };
     let (chains, funnels) = chains(context, logic.signal, &[state])?;
     let comparator = |terms| {

@@ -7,14 +7,11 @@
 
 use exactnet_base::Result;
 use exactnet_float::{exponent_of, lowest_bit, power_of_two};
-use exactnet_graph::Layer;
 
 use super::address::Address;
-use super::circuit::Node;
 use super::digits::look_up;
-use super::gate::Gate;
 use super::logic::{Logic, bits_for, mismatches};
-use crate::assemble::Assembly;
+use crate::circuit::Node;
 use crate::context::Context;
 use crate::distinct;
 use crate::emit::Emitter;
@@ -90,14 +87,9 @@ fn summands(
     summands
 }
 
-/// The look-up and all later layers. The summands are selected and emitted as the sparse layout's
-/// leaves are.
-pub fn write(
-    mut logic: Logic,
-    gate: &Gate,
-    address: &Address,
-    points: &Points,
-) -> Result<Vec<Layer>> {
+/// Adds the look-up and all later layers, and returns the outputs. The summands are selected and
+/// emitted as the sparse layout's leaves are.
+pub fn write(logic: &mut Logic, address: &Address, points: &Points) -> Result<Vec<Node>> {
     let (context, outputs) = (logic.context, points.table.targets.columns());
     let mut wanted = Vec::new();
     let summands: Vec<Summand> =
@@ -106,23 +98,17 @@ pub fn write(
     let fan_in = summands.iter().map(|summand| summand.bits.len()).fold(1, usize::max);
     let selector = select(context, logic.signal.level, &emitter.needs, fan_in)?;
 
-    let bits = look_up(&mut logic, gate, address, &wanted)?;
+    let bits = look_up(logic, address, &wanted)?;
     let layer = bits.iter().map(|bit| bit[0].layer).fold(0, usize::max);
-    let violations = summands.iter().flat_map(|summand| {
-        mismatches(&summand.bits.iter().map(|&bit| bits[bit]).collect::<Vec<_>>(), summand.word)
-    });
-    let violations: Vec<Node> = violations.map(|node| logic.delay(node, layer)).collect();
-    let (layers, places) = logic.circuit.finish(&violations);
-
-    let mut places = places.into_iter();
-    let sources =
-        summands.iter().map(|summand| distinct(places.by_ref().take(summand.bits.len()))).collect();
+    let outside = |summand: &Summand| {
+        let own: Vec<_> = summand.bits.iter().map(|&bit| bits[bit]).collect();
+        mismatches(&own, summand.word).into_iter().map(|node| logic.delay(node, layer)).collect()
+    };
+    let outside = summands.iter().map(outside).collect();
     let mut targets = vec![0.0; summands.len() * outputs];
     for (summand, row) in summands.iter().zip(targets.chunks_mut(outputs)) {
         row[summand.output] = summand.value;
     }
-    let mut assembly = Assembly::after(layers);
     let targets: Vec<&[f64]> = targets.chunks(outputs).collect();
-    emitter.write(&mut assembly, context, &selector, &targets, sources)?;
-    Ok(assembly.finish())
+    emitter.write(&mut logic.circuit, context, &selector, &targets, outside)
 }

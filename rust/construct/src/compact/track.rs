@@ -4,10 +4,10 @@
 
 use std::slice::from_ref;
 
-use super::carry::{Carried, Carry, Found, Memo, PLAIN, is_steady};
-use super::circuit::{Circuit, Node};
+use super::carry::{Carried, Carry, Memo, PLAIN, Scored, is_steady};
 use super::copies::copies;
-use crate::context::{Context, Step};
+use crate::circuit::{Circuit, Node};
+use crate::context::{Affine, Context};
 
 /// Where the first two steps must round neighbours together, they are chosen to keep at least
 /// values this many places apart, and then run in several [`copies`].
@@ -20,9 +20,9 @@ const FIRST_SINGLE_LAYER: usize = 3;
 
 pub struct Track {
     /// The first two steps, in one or more copies. The next step reads the sum of the copies.
-    copies: Vec<[Step; 2]>,
+    copies: Vec<[Affine; 2]>,
     /// The steps from [`FIRST_SINGLE_LAYER`] on, as far as they have been needed.
-    steps: Vec<Found>,
+    steps: Vec<Scored>,
 }
 
 impl Track {
@@ -45,7 +45,7 @@ impl Track {
             let ([first, second], _) = entry(stride)?;
             MARGINS.into_iter().find_map(|margin| {
                 let bias = context.around(second.bias + margin * least)[0];
-                joining(copies(context, input, [first, Step { bias, ..second }])?)
+                joining(copies(context, input, [first, Affine { bias, ..second }])?)
             })
         };
         let may_underflow = input.least_gap() <= 4.0 * least;

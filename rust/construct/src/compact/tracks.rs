@@ -3,17 +3,17 @@
 use std::ops::Range;
 use std::slice::from_ref;
 
-use exactnet_base::{ConstructionStage, Result};
+use exactnet_base::Result;
 use exactnet_float::{Bound, print};
 use rayon::prelude::*;
 
 use super::carriers::Carriers;
-use super::carry::{Carried, Carry, Found, Memo};
-use super::circuit::Node;
+use super::carry::{Carried, Carry, Memo, Scored};
 use super::gate::Gate;
 use super::groups::halve;
 use super::logic::Logic;
 use super::track::Track;
+use crate::circuit::Node;
 use crate::context::Context;
 use crate::failure;
 
@@ -38,7 +38,7 @@ pub struct Tracks<'a> {
 struct Group {
     range: Range<usize>,
     /// The track and its gate. They are absent before the search, and for a single value.
-    found: Option<(Track, Found)>,
+    found: Option<(Track, Scored)>,
 }
 
 impl<'a> Tracks<'a> {
@@ -76,9 +76,10 @@ impl<'a> Tracks<'a> {
                 && self.groups.len() + 2 * failed.len() > self.most_groups
             {
                 let [low, high] = [range.start, range.end - 1].map(|i| print(self.values[i].least));
-                let reason =
-                    format!("found no neurons that keep the inputs from {low} to {high} apart");
-                return Err(failure(ConstructionStage::Carry, reason));
+                return Err(failure!(
+                    Carry,
+                    "found no neurons that keep the inputs from {low} to {high} apart"
+                ));
             }
             let halves = |group: Group| halve(self.values, group.range, self.context.format);
             pending = failed
@@ -95,9 +96,9 @@ impl<'a> Tracks<'a> {
     fn extend(
         &self,
         range: &Range<usize>,
-        found: Option<(Track, Found)>,
+        found: Option<(Track, Scored)>,
         depth: Depth,
-    ) -> Option<(Track, Found)> {
+    ) -> Option<(Track, Scored)> {
         let Self { context, values, ref memo, .. } = *self;
         let start = || {
             let all = values[0].hull(values[values.len() - 1]);
@@ -114,7 +115,7 @@ impl<'a> Tracks<'a> {
     pub fn add(&self, logic: &mut Logic, input: Node, closed: &[Node]) -> Carriers {
         let add = |(group, &closed): (&Group, &Node)| {
             let (node, values) = match &group.found {
-                Some((track, Found { step, carried, .. })) => {
+                Some((track, Scored { step, carried, .. })) => {
                     let end = track.add(&mut logic.circuit, input, closed.layer);
                     let node = self.gate.add(logic, vec![(end, step.weight)], step.bias, closed);
                     (node, carried.values.clone())

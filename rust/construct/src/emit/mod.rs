@@ -8,8 +8,8 @@ use exactnet_float::{exponent_of, lowest_bit};
 use exactnet_sum::{Execution, Scope};
 pub use single::suitable_levels;
 
-use crate::assemble::Assembly;
-use crate::context::{Context, Step};
+use crate::circuit::{Circuit, Node, Term};
+use crate::context::{Affine, Context};
 use crate::select::Selector;
 
 /// The last two layers.
@@ -20,10 +20,19 @@ pub struct Emitter {
     fitted_to: Option<Execution>,
 }
 
-/// Each level that the selector reaches, with the step that gives it inside a leaf.
-type Landings = [(f64, Step)];
-/// For each output, its sources and weights.
-type Outputs = Vec<Vec<(u32, f64)>>;
+/// The leaves, up to the layer before the last hidden one.
+struct Leaves<'a> {
+    /// The number of the last hidden layer.
+    layer: usize,
+    /// Each level that the selector reaches, with the step that gives it inside a leaf.
+    landings: Vec<(f64, Affine)>,
+    targets: &'a [&'a [f64]],
+    /// What each leaf's neurons in the last hidden layer read.
+    sources: Vec<Vec<Node>>,
+}
+
+/// The terms of each output.
+type Outputs = Vec<Vec<Term>>;
 
 pub fn is_power_of_two(level: f64) -> bool {
     exponent_of(level) == lowest_bit(level)
@@ -45,8 +54,8 @@ impl Emitter {
         }
     }
 
-    /// For targets that are added to one another. A product that only rounds to its target would
-    /// bring its error into a fused or wide sum, so only levels that are powers of two serve.
+    /// An emitter for targets that are added together. A rounded product would bring its error
+    /// into a fused or wide sum, so only levels that are powers of two serve.
     pub fn without_rounding(context: &Context, targets: impl Iterator<Item = f64>) -> Result<Self> {
         Ok(Self {
             needs: single::levels_among(context, targets, is_power_of_two)?,
@@ -54,32 +63,26 @@ impl Emitter {
         })
     }
 
-    /// Adds the selectors, which read each leaf's `sources`, and the output layer.
+    /// Adds the selectors, which read each leaf's `sources`, and the outputs, which it returns.
     pub fn write(
         &self,
-        layers: &mut Assembly,
+        circuit: &mut Circuit,
         context: &Context,
         selector: &Selector,
         targets: &[&[f64]],
-        mut sources: Vec<Vec<u32>>,
-    ) -> Result<()> {
+        mut sources: Vec<Vec<Node>>,
+    ) -> Result<Vec<Node>> {
+        let mut layer = sources.iter().flatten().next().map_or(0, |node| node.layer) + 1;
         for &step in &selector.steps {
             context.progress.check()?;
-            for sources in &mut sources {
-                *sources = vec![layers.neuron(step, sources)];
-            }
-            layers.close_layer();
+            sources.iter_mut().for_each(|it| *it = vec![circuit.step(layer, step, it)]);
+            layer += 1;
         }
-        let landings = context.levels().zip(&selector.landings);
-        let landings: Vec<_> = landings.filter_map(|(level, &step)| Some((level, step?))).collect();
+        let leaves = &Leaves { layer, landings: selector.reached(context), targets, sources };
         let outputs = match &self.fitted_to {
-            Some(execution) => {
-                several::write(layers, context, execution, &landings, targets, &sources)?
-            }
-            None => single::write(layers, context, &landings, targets, &sources)?,
+            Some(execution) => several::write(circuit, context, execution, leaves)?,
+            None => single::write(circuit, context, leaves)?,
         };
-        layers.close_layer();
-        layers.outputs(outputs);
-        Ok(())
+        Ok(outputs.into_iter().map(|terms| circuit.neuron(layer + 1, terms, 0.0)).collect())
     }
 }

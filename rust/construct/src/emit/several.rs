@@ -8,14 +8,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use exactnet_base::{ConstructionStage, Result};
-use exactnet_float::{Arithmetic, Precision, print};
+use exactnet_base::Result;
+use exactnet_float::{Arithmetic, Bound, Precision, print};
 use exactnet_sum::{BiasPosition, Execution, Summands, Summation};
 use rustc_hash::FxHashMap;
 
-use super::{Landings, Outputs};
-use crate::assemble::Assembly;
-use crate::context::Context;
+use super::{Leaves, Outputs};
+use crate::circuit::{Circuit, Node};
+use crate::context::{Affine, Context};
 use crate::{failure, sets};
 
 const MOST_COPIES: usize = 512;
@@ -34,28 +34,20 @@ pub fn applies(context: &Context, execution: &Execution) -> bool {
 
 /// Condition 1's two levels: one that reaches the least value, and one large enough to add up.
 pub fn needs(context: &Context) -> Vec<u64> {
-    let sizes: Vec<f64> = context.levels().map(f64::abs).collect();
-    let within = |least: f64, most: f64| -> u64 {
-        (0..sizes.len()).filter(|&i| least <= sizes[i] && sizes[i] <= most).map(|i| 1 << i).sum()
-    };
-    let (least, greatest) = sizes.iter().fold((f64::MAX, 0.0), |(a, b), &x| (x.min(a), x.max(b)));
-    vec![
-        within(context.format.least_normal().min(greatest), least.max(1.249)),
-        within(greatest.min(1.0), f64::MAX),
-    ]
-    .into_iter()
-    .filter(|&mask| mask != 0)
-    .collect()
+    let within = |least, most| context.levels_where(|level| (least..=most).contains(&level.abs()));
+    let sizes: Bound = context.levels().map(|level| Bound::of(level.abs())).collect();
+    let small = within(context.format.least_normal().min(sizes.greatest), sizes.least.max(1.249));
+    let large = within(sizes.greatest.min(1.0), f64::MAX);
+    [small, large].into_iter().filter(|&mask| mask != 0).collect()
 }
 
-pub fn write(
-    layers: &mut Assembly,
+pub(super) fn write(
+    circuit: &mut Circuit,
     context: &Context,
     execution: &Execution,
-    landings: &Landings,
-    targets: &[&[f64]],
-    sources: &[Vec<u32>],
+    leaves: &Leaves,
 ) -> Result<Outputs> {
+    let Leaves { layer, landings, targets, sources } = leaves;
     let mut sums = Sums::new(execution.precision(context.format)?, landings);
     // The bias is zero, so it changes no sum wherever it joins.
     let unbiased = Execution { bias_position: BiasPosition::Last, ..execution.clone() };
@@ -80,16 +72,20 @@ pub fn write(
             }
         }
         let Some(target) = missed else {
+            let mut nodes: Vec<Node> = Vec::new();
             for sources in sources {
-                for (_, step) in landings.iter().cycle().take(copies) {
-                    layers.neuron(*step, sources);
-                }
+                let steps = landings.iter().cycle().take(copies);
+                nodes.extend(steps.map(|&(_, step)| circuit.step(*layer, step, sources)));
             }
-            return Ok(outputs);
+            let term = |&(index, weight): &(u32, f64)| (nodes[index as usize], weight);
+            return Ok(outputs.iter().map(|terms| terms.iter().map(term).collect()).collect());
         };
         if copies >= MOST_COPIES {
-            let reason = format!("found no sum of up to {copies} terms that is {}", print(target));
-            return Err(failure(ConstructionStage::Emit, reason));
+            return Err(failure!(
+                Emit,
+                "found no sum of up to {copies} terms that is {}",
+                print(target)
+            ));
         }
         copies += copies.div_ceil(4) * 2;
     }
@@ -98,15 +94,15 @@ pub fn write(
 /// By the rank of each sum that can be made: the weight of a term, or the two parts of an addition.
 type Ways = BTreeMap<i64, [f64; 2]>;
 
-/// `ways` indexes [`Sums::ways`].
-struct Node {
+/// A subtree of a sum. `ways` indexes [`Sums::ways`].
+struct Subtree {
     ways: usize,
     shape: Shape,
 }
 
 enum Shape {
     Term(u32),
-    Sum(Rc<Node>, Rc<Node>),
+    Sum(Rc<Subtree>, Rc<Subtree>),
 }
 
 struct Sums {
@@ -120,32 +116,32 @@ struct Sums {
 }
 
 impl Summands for Sums {
-    type Sum = Rc<Node>;
+    type Sum = Rc<Subtree>;
 
-    fn term(&mut self, copy: u32) -> Rc<Node> {
-        Rc::new(Node { ways: copy as usize % self.levels, shape: Shape::Term(copy) })
+    fn term(&mut self, copy: u32) -> Rc<Subtree> {
+        Rc::new(Subtree { ways: copy as usize % self.levels, shape: Shape::Term(copy) })
     }
 
-    fn add(&mut self, a: Rc<Node>, b: Rc<Node>) -> Rc<Node> {
-        Rc::new(Node { ways: self.add_ways(a.ways, b.ways), shape: Shape::Sum(a, b) })
+    fn add(&mut self, a: Rc<Subtree>, b: Rc<Subtree>) -> Rc<Subtree> {
+        Rc::new(Subtree { ways: self.add_ways(a.ways, b.ways), shape: Shape::Sum(a, b) })
     }
 
-    fn fuse(&mut self, _: Rc<Node>, _: u32) -> Rc<Node> {
+    fn fuse(&mut self, _: Rc<Subtree>, _: u32) -> Rc<Subtree> {
         unreachable!("this stage does not apply under FMA")
     }
 
-    fn step(&mut self, _: Rc<Node>, _: Range<u32>) -> Rc<Node> {
+    fn step(&mut self, _: Rc<Subtree>, _: Range<u32>) -> Rc<Subtree> {
         unreachable!("this stage does not apply under an engine")
     }
 
     /// Every sum is a value of the format already.
-    fn narrow(&mut self, sum: Rc<Node>) -> Rc<Node> {
+    fn narrow(&mut self, sum: Rc<Subtree>) -> Rc<Subtree> {
         sum
     }
 }
 
 impl Sums {
-    fn new(precision: Precision, landings: &Landings) -> Self {
+    fn new(precision: Precision, landings: &[(f64, Affine)]) -> Self {
         let (format, last) = (precision.format, precision.format.greatest_rank());
         let of_term = |&(level, _): &(f64, _)| {
             let product =
@@ -179,7 +175,7 @@ impl Sums {
         })
     }
 
-    fn divide(&self, node: &Node, sum: f64, weights: &mut BTreeMap<u32, f64>) -> Option<()> {
+    fn divide(&self, node: &Subtree, sum: f64, weights: &mut BTreeMap<u32, f64>) -> Option<()> {
         if sum == 0.0 {
             return Some(());
         }

@@ -1,28 +1,42 @@
 //! Targets as one product, which no order can change.
 
-use exactnet_base::{ConstructionStage, Result};
+use exactnet_base::Result;
 use exactnet_float::{Bound, Rounding, print};
 use exactnet_sum::NeuronBounder;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-use super::{Landings, Outputs};
-use crate::assemble::Assembly;
-use crate::context::{Context, Step};
+use super::{Leaves, Outputs};
+use crate::circuit::Circuit;
+use crate::context::{Affine, Context};
 use crate::{distinct, failure};
 
 /// A target that is finer than the operands is a sum of up to this many pieces.
 const MOST_PIECES: usize = 6;
 
 /// How a target is made: from `copies` neurons at the level, each read with one of the weights.
-struct Emission {
+pub struct Emission {
     weights: [f64; MOST_PIECES],
     copies: usize,
 }
 
+impl Emission {
+    pub fn weights(&self) -> &[f64] {
+        &self.weights[..self.copies]
+    }
+}
+
 impl Context<'_> {
+    /// The index of the first of the landings whose level can emit the target, and its emission.
+    pub fn first_emission(&self, landings: &[(f64, Affine)], target: f64) -> (usize, Emission) {
+        let emissions = landings.iter().map(|&(level, _)| self.emit(level, target));
+        let found = emissions.enumerate().find_map(|(index, found)| Some((index, found?)));
+        found.expect("the selector has a level for every target")
+    }
+
     fn emit(&self, level: f64, target: f64) -> Option<Emission> {
         let weights = self.around(target / level);
-        let step = |weight| Step { weight, bias: 0.0 };
+        let step = |weight| Affine { weight, bias: 0.0 };
         let single = |&weight: &f64| {
             self.roundings.affine(weight, Bound::of(level), 0.0).point() == Some(target)
         };
@@ -72,21 +86,13 @@ pub fn levels_among(
     targets.dedup();
     let mask = |&target: &f64| {
         context.progress.check()?;
-        let levels = context.landmarks.levels.iter().enumerate();
-        match levels
-            .filter(|(_, level)| {
-                allowed(level.value) && context.emit(level.value, target).is_some()
-            })
-            .map(|(i, _)| 1 << i)
-            .sum()
+        match context.levels_where(|level| allowed(level) && context.emit(level, target).is_some())
         {
-            0 => Err(failure(
-                ConstructionStage::Emit,
-                format!(
-                    "found no value of the activation that a weight scales to {}{}",
-                    if is_symmetric { "±" } else { "" },
-                    print(target)
-                ),
+            0 => Err(failure!(
+                Emit,
+                "found no value of the activation that a weight scales to {}{}",
+                if is_symmetric { "±" } else { "" },
+                print(target)
             )),
             mask => Ok(mask),
         }
@@ -96,28 +102,19 @@ pub fn levels_among(
     masks.into_iter().collect::<Result<Vec<_>>>().map(distinct)
 }
 
-pub fn write(
-    layers: &mut Assembly,
-    context: &Context,
-    landings: &Landings,
-    targets: &[&[f64]],
-    sources: &[Vec<u32>],
-) -> Result<Outputs> {
+pub(super) fn write(circuit: &mut Circuit, context: &Context, leaves: &Leaves) -> Result<Outputs> {
+    let Leaves { layer, landings, targets, sources } = leaves;
     let mut outputs = vec![Vec::new(); targets[0].len()];
-    // A leaf's last neurons, by level and copy. Its outputs share them.
-    let mut lit: Vec<((f64, usize), u32)> = Vec::new();
+    // A leaf's last neurons, by landing and copy. Its outputs share them.
+    let mut lit = FxHashMap::default();
     for (targets, sources) in targets.iter().zip(sources) {
         context.progress.check()?;
         lit.clear();
         for (&target, weights) in targets.iter().zip(&mut outputs).filter(|(y, _)| **y != 0.0) {
-            let (level, landing, emission) = (landings.iter())
-                .find_map(|&(level, step)| Some((level, step, context.emit(level, target)?)))
-                .expect("the selector has a level for every target");
-            for key in (0..emission.copies).map(|copy| (level, copy)) {
-                let known = lit.iter().find(|&&(other, _)| other == key).map(|&(_, neuron)| neuron);
-                let neuron = known.unwrap_or_else(|| layers.neuron(landing, sources));
-                lit.extend(known.is_none().then_some((key, neuron)));
-                weights.push((neuron, emission.weights[key.1]));
+            let (index, emission) = context.first_emission(landings, target);
+            for (copy, &weight) in emission.weights().iter().enumerate() {
+                let neuron = || circuit.step(*layer, landings[index].1, sources);
+                weights.push((*lit.entry((index, copy)).or_insert_with(neuron), weight));
             }
         }
     }

@@ -5,7 +5,7 @@ use exactnet_float::{Bound, Format};
 /// Finite values of a format, ascending. It is never empty.
 #[derive(Clone, Debug)]
 pub enum Line {
-    /// All from one rank to another.
+    /// All values from one rank to another.
     Interval {
         format: Format,
         first: i64,
@@ -76,7 +76,7 @@ impl Line {
         (first < last).then(|| middle.clamp(first, last - 1)).map(|i| [self.at(i), self.at(i + 1)])
     }
 
-    /// The first point at which `holds` is false. It is asked about whole runs first.
+    /// The first point at which `holds` is false. `holds` is asked about whole runs first.
     pub(super) fn first_failing(&self, mut holds: impl FnMut(Bound) -> bool) -> Option<f64> {
         let (first, last) = self.ends();
         let fails = |a, b| !holds(Bound::between(self.at(a), self.at(b)));

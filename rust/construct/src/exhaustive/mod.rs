@@ -13,5 +13,5 @@ pub use axis::{common_axis, rows_on_axis};
 pub use line::{Line, first_index};
 pub use necessity::FatalResults;
 pub use pair::PairSearch;
-pub(crate) use rectangle::{Affine, Judgement, branch_and_bound};
-pub use rectangle::{SearchOutcome, Step};
+pub use rectangle::{Affine, Existence};
+pub(crate) use rectangle::{Evaluator, Judgement, branch_and_bound};

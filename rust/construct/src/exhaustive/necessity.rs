@@ -1,4 +1,4 @@
-//! Which first-layer results leave a network no way to give its target (Lemma 2, refined).
+//! The first-layer results from which a network cannot reach its target (Lemma 2, refined).
 
 use exactnet_activation::Activation;
 use exactnet_float::{Bound, Overflow};

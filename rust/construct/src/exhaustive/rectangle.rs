@@ -1,26 +1,21 @@
 //! Branch and bound over every weight and bias of a neuron with one input.
 
-use exactnet_base::{Progress, Result, reject};
+use exactnet_base::{Progress, Result, Verdict, reject};
 use exactnet_float::{Arithmetic, Bound, Format, Precision};
 use exactnet_sum::{Execution, Neuron, Order, Program, Summation};
 
 /// The most rectangles that one search looks at. An 8-bit format has fewer, so it is always decided.
 const MOST_RECTANGLES: usize = 1 << 20;
 
-/// A neuron with one weight: `σ(weight ⊗ x ⊕ bias)`, where `σ` is the activation.
+/// The affine map of a neuron with one input, which returns `σ(weight ⊗ x ⊕ bias)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step {
+pub struct Affine {
     pub weight: f64,
     pub bias: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SearchOutcome {
-    Found(Step),
-    /// Every weight and bias has been ruled out.
-    RuledOut,
-    Undecided,
-}
+/// Whether some neuron does what was asked. A refutation has ruled out every weight and bias.
+pub type Existence = Verdict<Affine, (), ()>;
 
 /// All finite weights and biases within these bounds, each of which has one sign.
 #[derive(Clone, Copy, Debug)]
@@ -30,31 +25,31 @@ pub struct Rectangle {
 }
 
 impl Rectangle {
-    pub fn only_step(&self) -> Option<Step> {
-        Some(Step { weight: self.weights.point()?, bias: self.biases.point()? })
+    pub fn only_neuron(&self) -> Option<Affine> {
+        Some(Affine { weight: self.weights.point()?, bias: self.biases.point()? })
     }
 }
 
-/// What a search makes of one rectangle.
+/// A search's decision on one rectangle.
 pub enum Judgement {
     RuledOut,
-    /// The rectangle is a single step, and that step does what was asked.
+    /// The rectangle is a single neuron, and that neuron does what was asked.
     Accepted,
-    /// The rectangle is a single step that can be neither accepted nor ruled out.
+    /// The rectangle is a single neuron that can be neither accepted nor ruled out.
     Undecided,
     /// Split it so as to narrow the pre-activations of an input of this magnitude.
     Split(f64),
 }
 
-/// A neuron with one input, under one execution. It is monotone in the weight and in the bias.
-pub struct Affine {
+/// Computes an [`Affine`] under one execution. The result is monotone in the weight and the bias.
+pub struct Evaluator {
     pub precision: Precision,
     /// Whether the product is rounded to the format before it meets the bias.
     pub rounds_products: bool,
     program: Program,
 }
 
-impl Affine {
+impl Evaluator {
     pub fn new(execution: &Execution, format: &Format) -> Result<Self> {
         if execution.engine.is_some() {
             reject!("the search of all neurons needs monotone sums, and an engine's are not");
@@ -88,17 +83,17 @@ impl Affine {
     }
 }
 
-/// Splits rectangles until `judge` accepts a step or has ruled all out. It goes depth first, and
+/// Splits rectangles until `judge` accepts a neuron or has ruled all out. It goes depth first, and
 /// tries the weights of greater magnitude and the biases of lesser magnitude first.
 pub fn branch_and_bound(
     format: &Format,
     progress: &Progress,
     mut judge: impl FnMut(Rectangle) -> Judgement,
-) -> Result<SearchOutcome> {
+) -> Result<Existence> {
     let positive = Bound::between(0.0, format.greatest());
     let quadrants = [-positive, positive]
         .map(|weights| [-positive, positive].map(|biases| Rectangle { weights, biases }));
-    let (mut pending, mut conclusion) = (quadrants.concat(), SearchOutcome::RuledOut);
+    let (mut pending, mut conclusion) = (quadrants.concat(), Verdict::Refuted(()));
     for _ in 0..MOST_RECTANGLES {
         progress.spend(10);
         progress.check()?;
@@ -107,9 +102,9 @@ pub fn branch_and_bound(
         };
         match judge(rectangle) {
             Judgement::RuledOut => {}
-            Judgement::Undecided => conclusion = SearchOutcome::Undecided,
+            Judgement::Undecided => conclusion = Verdict::Unknown(()),
             Judgement::Accepted => {
-                return Ok(SearchOutcome::Found(rectangle.only_step().expect("a single step")));
+                return Ok(Verdict::Proved(rectangle.only_neuron().expect("a single neuron")));
             }
             Judgement::Split(x)
                 if biases.width() == 0.0 || x * weights.width() > biases.width() =>
@@ -123,7 +118,7 @@ pub fn branch_and_bound(
             }
         }
     }
-    Ok(SearchOutcome::Undecided)
+    Ok(Verdict::Unknown(()))
 }
 
 /// The half that is nearer to zero, and the other.

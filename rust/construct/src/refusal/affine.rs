@@ -5,7 +5,7 @@ use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
 use exactnet_sum::Execution;
 
-use crate::exhaustive::{Affine, Judgement, SearchOutcome, branch_and_bound};
+use crate::exhaustive::{Evaluator, Existence, Judgement, branch_and_bound};
 
 /// A weight and bias that give each `(input, target)` under the execution.
 pub fn affine_fit(
@@ -13,19 +13,19 @@ pub fn affine_fit(
     execution: &Execution,
     format: &Format,
     progress: &Progress,
-) -> Result<SearchOutcome> {
-    let affine = Affine::new(execution, format)?;
-    // Each rectangle is tested at these rows first. A row that one step misses joins them, since it
-    // is likely to rule out whole rectangles too.
+) -> Result<Existence> {
+    let evaluator = Evaluator::new(execution, format)?;
+    // Each rectangle is tested at these rows first. A row that one neuron misses joins them, since
+    // it is likely to rule out whole rectangles too.
     let mut checkpoints = vec![table[0], table[table.len() / 2], table[table.len() - 1]];
     branch_and_bound(format, progress, |rectangle| {
         let misses =
-            |&&(x, y): &&(f64, f64)| affine.over(rectangle, x).is_disjoint_from(Bound::of(y));
+            |&&(x, y): &&(f64, f64)| evaluator.over(rectangle, x).is_disjoint_from(Bound::of(y));
         if checkpoints.iter().any(|row| misses(&row)) {
             return Judgement::RuledOut;
         }
-        if rectangle.only_step().is_none() {
-            let is_open = |&&(x, _): &&(f64, f64)| !affine.over(rectangle, x).is_single();
+        if rectangle.only_neuron().is_none() {
+            let is_open = |&&(x, _): &&(f64, f64)| !evaluator.over(rectangle, x).is_single();
             let open = checkpoints.iter().filter(is_open).map(|(x, _)| x.abs());
             return Judgement::Split(open.fold(0.0, f64::max));
         }

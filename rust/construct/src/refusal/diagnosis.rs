@@ -1,16 +1,15 @@
-//! When two inputs with different targets stay together: is there no network, or just none found?
+//! Deciding whether two inputs that the search did not separate rule out every network.
 
 use exactnet_activation::Activation;
-use exactnet_base::{Error, Progress, Result};
+use exactnet_base::{Error, Progress, Result, Verdict};
 use exactnet_float::{Bound, Overflow};
 use exactnet_graph::{LayerBuilder, Network, Table};
 use exactnet_sum::{BiasPosition, Execution, Freedom, Scope};
 
 use super::affine::affine_fit;
-use crate::exhaustive::{FatalResults, Line, PairSearch, SearchOutcome, common_axis, rows_on_axis};
+use crate::exhaustive::{Existence, FatalResults, Line, PairSearch, common_axis, rows_on_axis};
 use crate::{UnseparatedPair, overflow_remark, show_pair};
 
-/// Decides whether a pair that the construction did not separate rules out every network.
 pub struct Diagnosis<'a> {
     pub table: &'a Table,
     pub activation: &'a Activation,
@@ -44,7 +43,7 @@ impl Diagnosis<'_> {
             let (forms, mut may_be_affine) = (self.forms_on_an_axis(&execution), false);
             for form in &forms {
                 let fits = self.affine_fits(&rows, axis, form)?;
-                may_be_affine |= !fits.contains(&SearchOutcome::RuledOut);
+                may_be_affine |= !fits.contains(&Verdict::Refuted(()));
                 if let Some(network) = self.one_layer(&fits, axis)? {
                     return Ok(network);
                 }
@@ -74,7 +73,7 @@ impl Diagnosis<'_> {
         Err(unseparated.failure(table))
     }
 
-    /// A network for the scope must suit each of these. The search does not cover engines.
+    /// Executions that any network for the scope must suit. The search does not cover engines.
     fn executions(&self) -> Vec<Execution> {
         let plainest = self.scope.plainest();
         let flushing = Execution { flush_subnormals: true, ..plainest.clone() };
@@ -98,7 +97,7 @@ impl Diagnosis<'_> {
         rows: &[u32],
         axis: usize,
         execution: &Execution,
-    ) -> Result<Vec<SearchOutcome>> {
+    ) -> Result<Vec<Existence>> {
         let Self { table, activation, progress, .. } = *self;
         let fit = |output: usize| {
             let entry = |&row: &u32| (table.inputs.row(row)[axis], table.targets.row(row)[output]);
@@ -112,11 +111,11 @@ impl Diagnosis<'_> {
         (0..table.targets.columns()).map(fit).collect()
     }
 
-    fn one_layer(&self, fits: &[SearchOutcome], axis: usize) -> Result<Option<Network>> {
+    fn one_layer(&self, fits: &[Existence], axis: usize) -> Result<Option<Network>> {
         let mut layer = LayerBuilder::default();
         for fit in fits {
-            let SearchOutcome::Found(step) = fit else { return Ok(None) };
-            layer.push([(axis as u32, step.weight)], step.bias);
+            let Verdict::Proved(neuron) = fit else { return Ok(None) };
+            layer.push([(axis as u32, neuron.weight)], neuron.bias);
         }
         Network::new(vec![layer.finish(self.table.inputs.columns())], self.activation.clone())
             .map(Some)
@@ -157,7 +156,7 @@ impl Diagnosis<'_> {
         let is_ruled_out = |more: &[(&Line, Bound)]| -> Result<bool> {
             let limits = &[&limits, more].concat();
             let search = PairSearch { activation, execution, limits, progress };
-            Ok(search.run(pair.map(x), |_| true)? == SearchOutcome::RuledOut)
+            Ok(search.run(pair.map(x), |_| true)? == Verdict::Refuted(()))
         };
         if is_ruled_out(&[])? {
             return Ok(true);

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use exactnet_base::{ConstructionStage, Error, Result};
+use exactnet_base::{Error, Result};
 use exactnet_float::{Arithmetic, Format, Overflow, print};
 use exactnet_graph::Table;
 use exactnet_sum::Scope;
 
-use crate::show_pair;
+use crate::{failure, show_pair};
 
 /// Fails if a target is an infinity that no sum overflows to.
 pub fn require_reachable_targets(table: &Table, format: &Format, scope: &Scope) -> Result<()> {
@@ -19,12 +19,12 @@ pub fn require_reachable_targets(table: &Table, format: &Format, scope: &Scope) 
             None if format.overflow() == Overflow::Saturate => format!("in {format}"),
             None => continue,
         };
-        let reason = format!(
+        return Err(failure!(
+            Emit,
             "finds that the target {} is out of reach: {cause}, a sum that overflows gives {}",
             print(target),
             print(format.greatest().copysign(target)),
-        );
-        return Err(Error::Construction { stage: ConstructionStage::Emit, reason });
+        ));
     }
     Ok(())
 }

@@ -13,12 +13,12 @@ use exactnet_float::Bound;
 use exactnet_graph::Layer;
 use rayon::prelude::*;
 
+use self::groups::Feature;
 use self::step_table::{Code, Codes, StepTable, UNUSABLE};
-use crate::assemble::Assembly;
+use crate::circuit::{Circuit, Node};
+use crate::context::Context;
 use crate::distinct;
 use crate::emit::Emitter;
-
-use crate::context::Context;
 use crate::points::Points;
 use crate::select::{Selector, landings, no_selector};
 
@@ -36,19 +36,19 @@ pub fn build(context: &Context, points: &Points, emitter: &Emitter) -> Result<Ve
     let fan_in = leaves.iter().map(|leaf| leaf.conditions.len()).fold(1, usize::max);
     let selector = select(&table, level, fan_in, &emitter.needs)?;
 
-    let mut layers = Assembly::new(points.table.inputs.columns());
+    let mut circuit = Circuit::new(points.table.inputs.columns());
+    let mut signals = Vec::new();
     if !chains.is_empty() {
-        layers.layer(features.iter().map(|each| (table.step(each.step), each.axis as u32)));
-        layers.layer(chains.iter().zip(&tests).map(|(chain, test)| (chain[0], test.0 as u32)));
-        for depth in 1..chains[0].len() {
-            layers.layer(chains.iter().map(|chain| chain[depth]).zip(0..));
-        }
+        let add = |it: &Feature| circuit.chain(Node::input(it.axis), &[table.step(it.step)]);
+        let sources: Vec<Node> = features.iter().map(add).collect();
+        signals
+            .extend(chains.iter().zip(&tests).map(|(it, test)| circuit.chain(sources[test.0], it)));
     }
-    let place = |condition| tests.partition_point(|test| test < condition) as u32;
-    let sources = leaves.iter().map(|leaf| leaf.conditions.iter().map(place).collect()).collect();
+    let signal = |condition| signals[tests.partition_point(|test| test < condition)];
+    let outside = leaves.iter().map(|leaf| leaf.conditions.iter().map(signal).collect()).collect();
     let targets: Vec<&[f64]> = leaves.iter().map(|leaf| points.target(leaf.points[0])).collect();
-    emitter.write(&mut layers, context, &selector, &targets, sources)?;
-    Ok(layers.finish())
+    emitter.write(&mut circuit, context, &selector, &targets, outside)?;
+    Ok(circuit.finish())
 }
 
 /// Neurons that tell a sum of no signals from a sum of up to `fan_in`.

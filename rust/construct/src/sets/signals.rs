@@ -1,11 +1,11 @@
 //! Chains that give zero for some values of a feature, and a level for all of its others.
 
-use exactnet_base::{ConstructionStage, Result};
+use exactnet_base::Result;
 use exactnet_float::Bound;
 
 use super::isolate::Split;
 use super::step_table::{Code, Codes, StepTable, UNUSABLE};
-use crate::context::Step;
+use crate::context::Affine;
 use crate::failure;
 
 /// The end of a chain, with all the values that it takes to zero and to the level.
@@ -15,17 +15,14 @@ struct Funnel {
 }
 
 /// The level, and a chain for each split. All have one length.
-pub fn signals(table: &StepTable, splits: &[Split]) -> Result<(f64, Vec<Vec<Step>>)> {
+pub fn signals(table: &StepTable, splits: &[Split]) -> Result<(f64, Vec<Vec<Affine>>)> {
     let context = table.context;
     let with_keeper = |level: f64| {
         let ends = [0.0, level].map(|value| table.code(value));
         Some((level, ends, table.join(ends, ends)?))
     };
     let Some((level, ends, keeper)) = context.levels().find_map(with_keeper) else {
-        return Err(failure(
-            ConstructionStage::Compare,
-            "found no neuron that passes on both zero and a level",
-        ));
+        return Err(failure!(Compare, "found no neuron that passes on both zero and a level"));
     };
     let search = |split: Split| -> Result<Option<Funnel>> {
         Ok(table.isolate(split, |pair| table.join(pair, ends))?.map(|(mut steps, last)| {
@@ -73,10 +70,7 @@ pub fn signals(table: &StepTable, splits: &[Split]) -> Result<(f64, Vec<Vec<Step
         }
         let Some(funnel) = search(*split)? else {
             let value = table.values[usize::from(sides[0][0])];
-            return Err(failure(
-                ConstructionStage::Compare,
-                format!("found no chain of neurons that singles out {value}"),
-            ));
+            return Err(failure!(Compare, "found no chain of neurons that singles out {value}"));
         };
         chains.push(funnel.steps.clone());
         funnels.push(funnel);

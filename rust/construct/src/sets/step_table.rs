@@ -4,7 +4,7 @@ use exactnet_base::Result;
 use exactnet_float::Bound;
 use rayon::prelude::*;
 
-use crate::context::{Context, Step};
+use crate::context::{Affine, Context};
 
 /// A finite value, by its place among them.
 pub type Code = u8;
@@ -60,7 +60,7 @@ impl<'a> StepTable<'a> {
         context.progress.begin("listing neurons", table.values.len());
         let images_of = |&x: &f64| {
             let image = |step| {
-                let (Step { weight, bias }, mut image) = (table.step(step), None);
+                let (Affine { weight, bias }, mut image) = (table.step(step), None);
                 context
                     .roundings
                     .affine_parts(weight, x, bias, |sums| table.extend(&mut image, sums));
@@ -76,9 +76,9 @@ impl<'a> StepTable<'a> {
         0..self.values.len().pow(2)
     }
 
-    pub fn step(&self, index: usize) -> Step {
+    pub fn step(&self, index: usize) -> Affine {
         let count = self.values.len();
-        Step { weight: self.values[index / count], bias: self.values[index % count] }
+        Affine { weight: self.values[index / count], bias: self.values[index % count] }
     }
 
     pub fn code(&self, x: f64) -> Code {

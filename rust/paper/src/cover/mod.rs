@@ -7,7 +7,7 @@
 mod scale;
 
 use exactnet_base::{Progress, Result};
-use exactnet_construct::exhaustive::Step;
+use exactnet_construct::exhaustive::Affine;
 use exactnet_float::{Bound, Format, exponent_of, lowest_bit, power_of_two};
 use exactnet_sum::{Roundings, Scope};
 
@@ -17,7 +17,7 @@ use crate::band::Band;
 const ANCHORS: [f64; 5] = [0.0, 1.0, 0.5, 2.0, 0.25];
 const MOST_RECIPES: usize = 2_000_000;
 
-/// The pairs whose `a` has this sign and one of these magnitudes, and that lie so far apart.
+/// The pairs whose `a` has this sign and one of these magnitudes, at one of these distances.
 #[derive(Clone, Copy, Debug)]
 struct PairClass {
     sign: f64,
@@ -90,7 +90,7 @@ impl Cover {
     }
 
     /// The neuron for two different points of the interval.
-    pub fn step(&self, pair: [f64; 2]) -> Option<Step> {
+    pub fn neuron(&self, pair: [f64; 2]) -> Option<Affine> {
         let [c, a] = if pair[0].abs() > pair[1].abs() { [pair[1], pair[0]] } else { pair };
         let format = &self.format;
         // Rounded down, so that the real distance is below the next power of two.
@@ -101,14 +101,14 @@ impl Cover {
         })?;
         let scale = recipe.scale.for_input(a.abs(), format)?;
         let bias = format.add(recipe.anchor, -format.mul(scale, a.abs()));
-        Some(Step {
+        Some(Affine {
             weight: recipe.orientation * class.sign * scale,
             bias: recipe.orientation * bias + 0.0,
         })
     }
 }
 
-/// A class for each sign and binade, the one nearest to zero last. It leaves out the first value of
+/// A class for each sign and binade, the one nearest to zero last. A class omits the first value of
 /// its binade and takes in that of the next, so that all its values are equally spaced.
 fn classes(format: &Format, domain: Bound) -> Vec<PairClass> {
     let mut classes = Vec::new();

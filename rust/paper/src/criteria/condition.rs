@@ -3,6 +3,7 @@
 
 use std::cell::Cell;
 
+use exactnet_base::Verdict;
 use exactnet_construct::exhaustive::first_index;
 use exactnet_float::{Bound, bracket_sum, power_of_two};
 
@@ -12,21 +13,14 @@ use crate::band::Band;
 /// The most range queries to make. It is more than a search of a whole table takes.
 const MOST_QUERIES: usize = 2_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Condition1 {
-    Holds([f64; 3]),
-    /// The clause that no inputs meet.
-    Fails(&'static str),
-    Undecided,
-}
-
 const CLAUSES: [&str; 3] = [
     "no input of magnitude up to 2^emax gives exactly 0",
     "no input of magnitude up to 2^emax gives a magnitude from 2^emin to below 5/4",
     "no input of magnitude up to 2^emax gives a finite magnitude above the successor of 2^(-p-2)",
 ];
 
-pub fn condition_1(band: &impl Band) -> Condition1 {
+/// A proof has the three inputs, and a refutation the clause that no inputs meet.
+pub fn condition_1(band: &impl Band) -> Verdict<[f64; 3], &'static str, ()> {
     let format = band.format();
     let last_up_to = |x: f64| *format.ranks_between(0.0, x).end();
     let magnitudes = [
@@ -50,7 +44,7 @@ pub fn condition_1(band: &impl Band) -> Condition1 {
         })
     };
     let fails = |clause| {
-        if queries.get() > MOST_QUERIES { Condition1::Undecided } else { Condition1::Fails(clause) }
+        if queries.get() > MOST_QUERIES { Verdict::Unknown(()) } else { Verdict::Refuted(clause) }
     };
 
     let limit = theorem_5_range(format).greatest;
@@ -70,7 +64,7 @@ pub fn condition_1(band: &impl Band) -> Condition1 {
         let span: Bound = inputs.map(Bound::of).into_iter().collect();
         let lowest = bracket_sum(span.greatest, -limit).1;
         if span.least >= lowest {
-            return Condition1::Holds(inputs);
+            return Verdict::Proved(inputs);
         }
         let start =
             if is_first_window { -top } else { *format.ranks_between(lowest, limit).start() };

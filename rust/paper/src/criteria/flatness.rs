@@ -6,7 +6,7 @@ use exactnet_float::{Bound, exponent_of, power_of_two};
 
 use super::{Guarantee, widest};
 
-/// The least `B` for which it shows that no domain with `0`, `ω` and `B` or `−B` is universal.
+/// The least `B` for which, by the lemma, no domain with `0`, `ω` and `B` or `−B` is universal.
 pub fn lemma_3(activation: &Activation) -> Option<Guarantee> {
     let format = activation.format();
     let (tiny, greatest) = (format.least_positive(), format.greatest());

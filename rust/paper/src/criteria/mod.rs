@@ -5,7 +5,7 @@ mod flatness;
 mod placement;
 mod slopes;
 
-pub use condition::{Condition1, condition_1};
+pub use condition::condition_1;
 use exactnet_float::{Bound, Format, power_of_two};
 pub use flatness::lemma_3;
 pub use placement::{lemma_7, lemma_8};

@@ -19,7 +19,7 @@ struct SeparatingPoint {
     greatest_bias: f64,
 }
 
-/// A small separating point and a large one.
+/// The widest domain that a small separating point and a large one make distinguishable.
 pub fn lemma_7(band: &impl Band) -> Option<Guarantee> {
     let format = band.format();
     let small = point(band, format.min_exponent())?;
@@ -42,7 +42,7 @@ pub fn lemma_7(band: &impl Band) -> Option<Guarantee> {
     )
 }
 
-/// For an activation that stays in range even at `±∞`, so that overflow does no harm.
+/// The widest domain for an activation that stays in range even at `±∞`, where a sum may overflow.
 pub fn lemma_8(band: &impl Band) -> Option<Guarantee> {
     let format = band.format();
     if !theorem_5_range(format).encloses(band.range(Bound::within(format.top()))) {
@@ -101,7 +101,7 @@ fn point(band: &impl Band, exponent: i32) -> Option<SeparatingPoint> {
     Some(SeparatingPoint { near, gap, greatest_bias })
 }
 
-/// Where the results at even ranks first come apart from that at `2·start`.
+/// Where the results at even ranks first differ from the result at `2·start`.
 fn change(band: &impl Band, start: i64, end: i64) -> Option<Bound> {
     let (format, origin) = (band.format(), band.at_rank(2 * start));
     let differs = |a, b| {

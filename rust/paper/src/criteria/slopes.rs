@@ -14,9 +14,9 @@ const PARTS_OF_A_BINADE: u32 = 16;
 /// What Lemma 10 rests on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Steepness {
-    /// In magnitude. The slope has one sign.
+    /// The least magnitude of the slope, which has one sign.
     pub least_slope: f64,
-    /// The widest between the format's values, as far out as the function goes.
+    /// The widest gap between the format's values, as far out as the function goes.
     pub gap: f64,
 }
 
@@ -81,7 +81,7 @@ struct Slopes {
     upper: f64,
 }
 
-/// It starts from the values at `±ω`, so a kink or a jump at zero does no harm.
+/// The bounds start from the values at `±ω`, so a kink or a jump at zero does no harm.
 fn slopes_up_to_each_power(function: &Formula, format: &Format) -> Vec<Slopes> {
     let tiny = format.least_positive();
     let [left, right] = [-tiny, tiny].map(|x| function.slope_from_origin(x));
