@@ -75,4 +75,15 @@ def dependencies(crate):
 def test_the_crates_that_a_proof_rests_on_are_listed():
     page = (ROOT / "docs/architecture.md").read_text("utf-8")
     section = page.split('## What "proved" rests on')[1].split("\n## ")[0]
-    assert dependencies("prove") <= set(re.findall(r"`rust/(\w+)", section)) | {"base"}
+    listed = dict(re.findall(r"^\| `rust/(\w+)` \| ([\d,]+) \|$", section, re.MULTILINE))
+    assert set(listed) == dependencies("prove")
+    for crate, lines in listed.items():
+        files = ROOT.glob(f"rust/{crate}/src/**/*.rs")
+        count = sum(len(file.read_text("utf-8").splitlines()) for file in files)
+        assert int(lines.replace(",", "")) == pytest.approx(count, rel=0.1), crate
+
+
+def test_the_checker_stands_alone_and_is_short():
+    files = ROOT.glob("rust/check/src/*.rs")
+    assert dependencies("check") == {"check"}
+    assert sum(len(file.read_text("utf-8").splitlines()) for file in files) <= 1000

@@ -183,7 +183,7 @@ fn drift_covers_how_executions_round_and_flush_the_operands() {
     for scale in [0.01, 1.0, 4.0].repeat(200) {
         let layers = [draws.execution(&format), draws.execution(&format)];
         let layers = &layers[..1 + draws.below(2)];
-        let scope = Scope::any_of(&layers);
+        let scope = Scope::any_of(layers);
         let roundings = scope.roundings(&format).unwrap();
         let count = 1 + draws.below(2);
         let weights = Vec::from_iter((0..count).map(|_| format.round(draws.up_to(4.0))));
