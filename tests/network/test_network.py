@@ -178,3 +178,11 @@ ONE = ([[1.0]], [0.0])
 def test_bad_input(call, message):
     with pytest.raises(en.ExactnetError, match=message):
         call()
+
+
+def test_arrays_need_not_be_aligned():
+    x = np.frombuffer(b"\0" + np.arange(6.0).tobytes(), offset=1).reshape(2, 3)
+    assert not x.flags.aligned
+    net = en.Network.from_steps([(x, x[0, :2])], "float64")
+    assert net(x).tolist() == (x @ x.T + x[0, :2]).tolist()
+    assert en.matmul(x, x.T).tolist() == (x @ x.T).tolist()

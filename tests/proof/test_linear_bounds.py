@@ -173,9 +173,9 @@ def test_underflow_in_the_bounds_is_covered_under_a_huge_weight(weight):
     assert_holds(en.output_bounds(net, en.Box(0, 5e-324), "portable"), net(x))
 
 
-def test_a_box_means_the_values_of_the_format_in_it():
+def test_a_box_covers_the_values_that_its_numbers_round_to():
     bounds = en.output_bounds(SUM, en.Box([Fraction(1, 3), 0, 0], [0.7, 0, 0]))
-    assert (bounds.least.item(), bounds.greatest.item()) == (683 / 2048, 1433 / 2048)
+    assert (bounds.least.item(), bounds.greatest.item()) == (np.float16(1 / 3), np.float16(0.7))
     bounds = en.output_bounds(SUM, en.Box(-math.inf, math.inf))
     assert (bounds.least.item(), bounds.greatest.item()) == (-math.inf, math.inf)
 
@@ -201,7 +201,7 @@ def test_a_box_keeps_its_own_ends():
         (0, [1, 1, math.nan], r"high\[2\] is nan"),
         ([0, 0], [1, 1, 1], r"low has shape \(2,\), but high has \(3,\)"),
         ([0, 0], [1, 1], "the network has 3 inputs, but the box has 2"),
-        (0.1, 0.10001, "holds no value of float16"),
+        (0.1, 1e5, "overflows float16"),
     ],
 )
 def test_a_bad_box_is_named(low, high, message):

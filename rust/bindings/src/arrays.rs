@@ -1,11 +1,25 @@
 //! Arrays are copied on the way in, so that no other thread can change them during a job.
 
-use numpy::{Element, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::ndarray::Dimension;
+use numpy::{
+    Element, PyArray1, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 use crate::errors::guarded;
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// The elements, row after row. An array may be unaligned, as one from a network buffer often is,
+/// and Rust may not view that. NumPy's copy is aligned.
+pub fn row_major<T: Element + Clone, D: Dimension>(
+    array: &PyReadonlyArray<T, D>,
+) -> PyResult<Vec<T>> {
+    if array.is_c_contiguous() && array.is_aligned() {
+        return Ok(array.as_slice()?.to_vec());
+    }
+    Ok(array.call_method0("copy")?.extract::<PyReadonlyArray<T, D>>()?.as_slice()?.to_vec())
+}
 
 pub struct Vector<T>(pub Vec<T>);
 
@@ -13,7 +27,7 @@ impl<'a, 'py, T: Element + Clone> FromPyObject<'a, 'py> for Vector<T> {
     type Error = PyErr;
 
     fn extract(array: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
-        Ok(Self(array.extract::<PyReadonlyArray1<T>>()?.as_array().to_vec()))
+        row_major(&array.extract::<PyReadonlyArray1<T>>()?).map(Self)
     }
 }
 
@@ -24,8 +38,7 @@ impl<'a, 'py> FromPyObject<'a, 'py> for Matrix {
 
     fn extract(array: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
         let array = array.extract::<PyReadonlyArray2<f64>>()?;
-        let (values, _) =
-            array.as_array().as_standard_layout().into_owned().into_raw_vec_and_offset();
+        let values = row_major(&array)?;
         guarded(|| exactnet::Matrix::new(values, array.shape()[1])).map(Self)
     }
 }

@@ -1,8 +1,9 @@
 use exactnet::{Backend, Error, Operands, Signature};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray3};
+use numpy::ndarray::Array3;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, Bounds, Vector};
+use crate::arrays::{Array, Bounds, Vector, row_major};
 use crate::errors::guarded;
 use crate::execution::{Execution, Scope};
 use crate::format::Format;
@@ -26,10 +27,12 @@ impl Product {
         format: &Format,
         result: &Format,
     ) -> PyResult<Self> {
-        let copy =
-            |array: PyReadonlyArray3<f64>| array.as_array().as_standard_layout().into_owned();
-        guarded(|| exactnet::Product::new([a, b].map(copy), bias.map(copy), format.0, result.0))
-            .map(Self)
+        let copy = |array: PyReadonlyArray3<f64>| {
+            let values = row_major(&array)?;
+            PyResult::Ok(Array3::from_shape_vec(array.dims(), values).expect("the shape fits"))
+        };
+        let (operands, bias) = ([copy(a)?, copy(b)?], bias.map(copy).transpose()?);
+        guarded(|| exactnet::Product::new(operands, bias, format.0, result.0)).map(Self)
     }
 
     fn terms(&self) -> usize {
