@@ -72,12 +72,19 @@ fn by_differences(
         let moved = |x: f64| format.round((x + side * share * (x.abs() + share)).clamp(-top, top));
         Vec::from_iter(at.iter().map(|&x| if x.is_finite() { moved(x) } else { 0.0 }))
     };
-    let alone = Graph::chain(node.width, [node.operation.clone()]);
-    let run = |x: &[f64]| alone.walk(Values::Doubles(x.to_vec()), |_, x| evaluator.apply(node, x));
+    let run = |x: &[f64]| through_steps(evaluator, std::slice::from_ref(node), x.to_vec());
     let (low, high) = (moved(-1.0), moved(1.0));
-    let (at_low, at_high) = (run(&low)?.doubles(), run(&high)?.doubles());
+    let (at_low, at_high) = (run(&low)?, run(&high)?);
     let slope = |i: usize| slopes[i] * (at_high[i] - at_low[i]) / (high[i] - low[i]);
     Ok((0..at.len()).map(slope).map(|it| if it.is_finite() { it } else { 0.0 }).collect())
+}
+
+/// Takes rows of values through some consecutive nodes, none of which is a layer.
+pub fn through_steps(evaluator: &Evaluator, steps: &[Node], x: Vec<f64>) -> Result<Vec<f64>> {
+    let results = steps.iter().try_fold(Values::Doubles(x), |x, node| {
+        Graph::chain(node.width, [node.operation.clone()]).walk(x, |_, x| evaluator.apply(node, x))
+    })?;
+    Ok(results.doubles())
 }
 
 /// From slopes in a layer's sums, those in its inputs.

@@ -7,7 +7,7 @@ use exactnet_prove::{CompiledLayer, Evaluator, Subject, Values, Violation, are_f
 use exactnet_sum::Execution;
 use rayon::prelude::*;
 
-use crate::slopes::slopes;
+use crate::slopes::{slopes, through_steps};
 
 /// What one choice of execution makes of one layer at one point.
 struct Trial {
@@ -18,7 +18,7 @@ struct Trial {
 
 /// For each point, a plan that comes near to its violation.
 ///
-/// Layer by layer, the choice is the one whose sums lower the distance most, going by the network's
+/// Layer by layer, the choice is the one whose results lower the distance most, going by the network's
 /// slope. The gains of the layers add up, where random errors would mostly cancel.
 pub fn steer(
     subject: Subject,
@@ -33,34 +33,36 @@ pub fn steer(
     let Subject { network, scope, progress } = subject;
     let (slopes, backend) =
         (slopes(subject, points, violations, member)?.in_results, Backend::current());
-    let try_out = |layer: &Layer, x: &Values, number: usize, choice: usize| -> Result<Vec<Trial>> {
-        let plan = LayerPlan::new(layer, &choices[choice], network.format())?;
-        let wants_kernel = backend != Backend::Soft && are_full([layer].into_iter());
-        let sums = CompiledLayer::new(layer, plan, wants_kernel).sums(
-            layer,
-            x.clone(),
-            backend,
-            progress,
-        )?;
-        let trial = |(row, (sums, slopes)): (usize, (&[f64], &[f64]))| {
-            progress.check()?;
-            // Where the sums are the outputs, the distance itself is known.
-            let score: f64 = match number == network.graph().nodes().len() {
-                true => violations[row].distance(points.row(row as u32), sums).0,
-                false => sums.iter().zip(slopes).map(|(sum, slope)| sum * slope).sum(),
+    let nodes = network.graph().nodes();
+    // `number` is that of the layer's result. A trial is scored after the steps that follow it,
+    // which may round a difference away.
+    let try_out =
+        |evaluator: &Evaluator, layer: &Layer, x: &Values, number: usize, choice: usize| {
+            let plan = LayerPlan::new(layer, &choices[choice], network.format())?;
+            let wants_kernel = backend != Backend::Soft && are_full([layer].into_iter());
+            let compiled = CompiledLayer::new(layer, plan, wants_kernel);
+            let sums = compiled.sums(layer, x.clone(), backend, progress)?.doubles();
+            let steps = nodes[number..].iter().take_while(|it| it.operation.as_layer().is_none());
+            let (end, width) = (number + steps.count(), layer.outputs());
+            let results = through_steps(evaluator, &nodes[number..end], sums.clone())?;
+            let trial = |(row, (results, slopes)): (usize, (&[f64], &[f64]))| {
+                progress.check()?;
+                // After the last layer the distance itself is known.
+                let score: f64 = match end == nodes.len() {
+                    true => violations[row].distance(points.row(row as u32), results).0,
+                    false => results.iter().zip(slopes).map(|(x, slope)| x * slope).sum(),
+                };
+                // A value that is not finite often ends in NaN, which is a violation.
+                let score = if score.is_nan() { f64::NEG_INFINITY } else { score };
+                Ok(Trial { choice, sums: sums[row * width..][..width].to_vec(), score })
             };
-            // A value that is not finite often ends in NaN, which is a violation.
-            let score = if score.is_nan() { f64::NEG_INFINITY } else { score };
-            Ok(Trial { choice, sums: sums.to_vec(), score })
+            results
+                .chunks(width)
+                .zip(slopes[end].chunks(width))
+                .enumerate()
+                .map(trial)
+                .collect::<Result<Vec<_>>>()
         };
-        let width = layer.outputs();
-        sums.doubles()
-            .chunks(width)
-            .zip(slopes[number].chunks(width))
-            .enumerate()
-            .map(trial)
-            .collect()
-    };
     let better = |a: Vec<Trial>, b: Vec<Trial>| {
         Ok(a.into_iter().zip(b).map(|(a, b)| if b.score < a.score { b } else { a }).collect())
     };
@@ -72,8 +74,9 @@ pub fn steer(
             number += 1;
             let Some(layer) = node.operation.as_layer() else { return evaluator.apply(node, x) };
             let x = x.only();
-            let trials =
-                (0..choices.len()).into_par_iter().map(|it| try_out(layer, &x, number, it));
+            let trials = (0..choices.len())
+                .into_par_iter()
+                .map(|it| try_out(&evaluator, layer, &x, number, it));
             let best = trials.try_reduce_with(better).expect("there is a choice")?;
             chosen
                 .iter_mut()
