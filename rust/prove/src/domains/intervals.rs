@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::operations::rules;
 use crate::specialise::bound::BATCH;
-use crate::specialise::{Programs, Residual};
+use crate::specialise::{Programs, Subnetwork};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
@@ -53,7 +53,7 @@ pub fn interval_bounds(
 }
 
 /// The output bounds at some rows. A row has none if a hidden value there may not be finite and
-/// the residual was not whole.
+/// the subnetwork was not whole.
 pub type Found = Vec<(u32, Option<Vec<Bound>>)>;
 pub type Wanted<'a> = dyn Fn(u32, &[Bound]) -> bool + Sync + 'a;
 
@@ -98,7 +98,7 @@ impl<'a> Bounder<'a> {
             budget: effort.budget(neurons.saturating_mul(rows.len())),
         };
         let in_whole = |rows: &[u32]| {
-            self.at_rows(&Residual::whole(self.network), self.inputs, rows, method, &wanted)
+            self.at_rows(&Subnetwork::whole(self.network), self.inputs, rows, method, &wanted)
         };
         let mut found = match self.network.uniform_activation() {
             Some(_) => {
@@ -121,25 +121,25 @@ impl<'a> Bounder<'a> {
 
     pub fn at_rows(
         &self,
-        residual: &Residual,
+        subnetwork: &Subnetwork,
         inputs: Spans,
         rows: &[u32],
         Method { plans, budget }: Method,
         wanted: &Wanted,
     ) -> Result<Found> {
         let Self { network, progress, .. } = *self;
-        let programs = plans.map(|plans| residual.programs(plans, progress)).transpose()?;
-        let is_the_network = residual.is_whole && residual.stages.len() == network.depth();
+        let programs = plans.map(|plans| subnetwork.programs(plans, progress)).transpose()?;
+        let is_the_network = subnetwork.is_whole && subnetwork.stages.len() == network.depth();
         let at_row = |bounder: &mut NeuronBounder, &row: &u32| {
             let (activations, programs) = (network.activations(), programs.as_ref());
             let domain =
-                &mut Intervals { activations, residual, plans, programs, bounder, progress };
+                &mut Intervals { activations, subnetwork, plans, programs, bounder, progress };
             let x = (0..inputs.low.columns()).map(|column| inputs.at(row, column)).collect();
             let bounds = match is_the_network {
                 true => Some(
                     network.graph().walk(x, |node, x| rules(node).intervals(domain, node, x))?,
                 ),
-                false => domain.through_residual(x)?,
+                false => domain.through_subnetwork(x)?,
             };
             progress.advance(1)?;
             Ok(bounds.as_ref().is_none_or(|bounds| wanted(row, bounds)).then_some((row, bounds)))
@@ -154,7 +154,7 @@ impl<'a> Bounder<'a> {
 pub struct Intervals<'a> {
     pub activations: &'a [Activation],
     /// The layers, or what is left of some of them.
-    pub residual: &'a Residual,
+    pub subnetwork: &'a Subnetwork,
     /// These two are present where the bounds follow one plan.
     plans: Option<&'a [LayerPlan]>,
     pub programs: Option<&'a Programs>,

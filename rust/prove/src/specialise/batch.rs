@@ -1,4 +1,4 @@
-//! Running a residual on a batch of inputs, each in a lane of its own.
+//! Running a subnetwork on a batch of inputs, each in a lane of its own.
 
 use exactnet_activation::Member;
 use exactnet_base::{Progress, Result};
@@ -6,7 +6,7 @@ use exactnet_float::simd::{Backend, F32Lanes, F32Subset, Lanes};
 use exactnet_graph::{LayerPlan, Matrix};
 use exactnet_sum::Neuron;
 
-use super::{Programs, Residual, Term};
+use super::{Programs, Subnetwork, Term};
 
 /// The inputs that a thread takes at a time: a whole number of blocks of lanes.
 pub const BATCH: usize = 64;
@@ -15,12 +15,12 @@ pub const BATCH: usize = 64;
 pub struct Answers {
     pub rows: Vec<u32>,
     pub outputs: Vec<f64>,
-    /// Rows at which an input or hidden value was not finite, so that a residual does not hold.
+    /// Rows at which an input or hidden value was not finite, so that a subnetwork does not hold.
     pub spoiled: Vec<u32>,
 }
 
 pub struct Batch<'a> {
-    pub residual: &'a Residual,
+    pub subnetwork: &'a Subnetwork,
     pub programs: &'a Programs,
     /// One for each stage.
     pub plans: &'a [LayerPlan],
@@ -65,11 +65,12 @@ impl Batch<'_> {
         let format = &self.plans[0].precision.format;
         let table = self.hidden.and_then(Member::table).filter(|_| A::WIDTH > 1);
         let table = table.and_then(|table| Some((table, F32Subset::new(format)?)));
-        let last = self.residual.stages.len() - 1;
-        let (start, width) = (answers.outputs.len(), self.residual.stages[last].rows());
+        let last = self.subnetwork.stages.len() - 1;
+        let (start, width) = (answers.outputs.len(), self.subnetwork.stages[last].rows());
         answers.outputs.resize(start + rows.len() * width, 0.0);
 
-        for (index, (stage, programs)) in self.residual.stages.iter().zip(self.programs).enumerate()
+        for (index, (stage, programs)) in
+            self.subnetwork.stages.iter().zip(self.programs).enumerate()
         {
             // A result is loaded as the stage that reads it sees it.
             let (arithmetic, reader) = (arithmetics[index], arithmetics[last.min(index + 1)]);
@@ -105,7 +106,7 @@ impl Batch<'_> {
             }
             values = next;
         }
-        if !self.residual.is_whole {
+        if !self.subnetwork.is_whole {
             answers.spoiled.extend(
                 rows.iter().zip(spoiled).filter(|&(_, spoiled)| spoiled).map(|(row, _)| row),
             );

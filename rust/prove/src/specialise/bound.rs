@@ -6,7 +6,7 @@ use exactnet_base::Result;
 use exactnet_float::Bound;
 use exactnet_graph::{Matrix, Spans};
 
-use super::{Residual, Splitter};
+use super::{Splitter, Subnetwork};
 use crate::domains::intervals::{Bounder, Found, Intervals, Method, Wanted};
 
 /// Below this many inputs, specialising further saves less than it costs.
@@ -66,17 +66,17 @@ impl Bounder<'_> {
         method: Method,
         wanted: &Wanted,
     ) -> Result<Found> {
-        let visit = |it: &Residual, rows: &[u32]| self.at_rows(it, inputs, rows, method, wanted);
-        let residual = Residual::of_layers(self.network, layers.clone());
-        self.splitter(inputs).visit(&residual, rows, &visit)
+        let visit = |it: &Subnetwork, rows: &[u32]| self.at_rows(it, inputs, rows, method, wanted);
+        let subnetwork = Subnetwork::of_layers(self.network, layers.clone());
+        self.splitter(inputs).visit(&subnetwork, rows, &visit)
     }
 }
 
 impl Intervals<'_> {
-    /// The pre-activations of the residual's last stage. `None` if it does not hold on this box.
-    pub fn through_residual(&mut self, mut values: Vec<Bound>) -> Result<Option<Vec<Bound>>> {
+    /// The pre-activations of the subnetwork's last stage. `None` if it does not hold on this box.
+    pub fn through_subnetwork(&mut self, mut values: Vec<Bound>) -> Result<Option<Vec<Bound>>> {
         let mut sums = Vec::new();
-        for index in 0..self.residual.stages.len() {
+        for index in 0..self.subnetwork.stages.len() {
             if index > 0 {
                 values.clear();
                 values.extend(sums.iter().map(|&sum| self.activations[0].range(sum)));

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::batch::{Answers, BATCH, Batch};
 use super::guess::route::{is_worth_a_trial, shrinks_enough};
-use super::{Residual, Splitter};
+use super::{Splitter, Subnetwork};
 use crate::domains::values::Evaluator;
 use crate::operations::Pointwise;
 
@@ -53,16 +53,16 @@ impl Evaluator<'_> {
         let (inputs, progress, backend) = (splitter.inputs.low, self.progress, self.backend);
         let all: Vec<LayerPlan> = self.layers.iter().map(|layer| layer.plan.clone()).collect();
         let (plans, hidden) = (&all[layers.clone()], Some(self.member(0)));
-        let run = |residual: &Residual, rows: &[u32]| -> Result<Vec<Answers>> {
-            let programs = &residual.programs(&all, progress)?;
-            let batch = Batch { residual, programs, plans, hidden, inputs, backend, progress };
+        let run = |subnetwork: &Subnetwork, rows: &[u32]| -> Result<Vec<Answers>> {
+            let programs = &subnetwork.programs(&all, progress)?;
+            let batch = Batch { subnetwork, programs, plans, hidden, inputs, backend, progress };
             rows.par_chunks(BATCH)
                 .map(|rows| progress.advance(rows.len()).and_then(|()| batch.run(rows)))
                 .collect()
         };
 
         progress.begin("evaluating", inputs.rows());
-        let whole = Residual::of_layers(network, layers);
+        let whole = Subnetwork::of_layers(network, layers);
         let width = whole.stages[whole.stages.len() - 1].rows();
         let is_finite = |&row: &u32| inputs.row(row).iter().all(|x| x.is_finite());
         let (rows, mut spoiled): (Vec<u32>, Vec<u32>) =

@@ -8,9 +8,9 @@ pub mod bound;
 mod evaluate;
 mod guess;
 mod prune;
-mod residual;
 mod split;
+mod subnetwork;
 
 pub use guess::route::is_worth_a_trial;
-pub use residual::{Programs, Residual, Stage, Term};
 pub use split::Splitter;
+pub use subnetwork::{Programs, Stage, Subnetwork, Term};

@@ -5,14 +5,14 @@
 //!
 //! That assumes that no hidden value is infinite or NaN, since one such value spoils every neuron
 //! of the next layer. So each neuron that might be stays, and at an input where one really is, the
-//! residual says nothing and the whole network must be consulted.
+//! subnetwork says nothing and the whole network must be consulted.
 
 use exactnet_activation::Activation;
 use exactnet_base::{Progress, Result};
 use exactnet_float::Bound;
 use exactnet_sum::NeuronBounder;
 
-use super::{Residual, Stage, Term};
+use super::{Stage, Subnetwork, Term};
 
 /// A sum with more terms that are not zero is slow to bound, and seldom constant.
 const MOST_TERMS: usize = 64;
@@ -119,8 +119,8 @@ impl Sources<'_> {
     }
 }
 
-impl Residual {
-    /// The residual for inputs at which the first stage, a hidden one, gives `features`.
+impl Subnetwork {
+    /// The subnetwork for inputs at which the first stage, a hidden one, gives `features`.
     /// `None` if it would be nearly as large, since a stack of such copies only takes memory.
     pub(crate) fn specialise(
         &self,

@@ -15,7 +15,7 @@ use exactnet_float::Bound;
 use exactnet_graph::{Network, Spans};
 use exactnet_sum::{NeuronBounder, Roundings};
 
-use super::{Residual, Stage};
+use super::{Stage, Subnetwork};
 
 /// Additions to spend on a neuron while specialising. Bounds that are too loose only cost time.
 const BUDGET: usize = 200;
@@ -24,7 +24,7 @@ pub struct Splitter<'a> {
     pub activation: &'a Activation,
     /// No end is NaN in the rows that are visited.
     pub inputs: Spans<'a>,
-    /// Must cover every execution that the residuals are used for.
+    /// Must cover every execution that the subnetworks are used for.
     pub roundings: Roundings,
     /// Sets of up to this many inputs are not split further.
     pub batch: usize,
@@ -40,32 +40,32 @@ impl Splitter<'_> {
         ends.windows(2).map(|ends| ends[0]..ends[1]).collect()
     }
 
-    /// Calls `visit` on disjoint sets that make up `rows`, each with a residual that holds there.
+    /// Calls `visit` on disjoint sets that make up `rows`, each with a subnetwork that holds there.
     pub fn visit<T: Send>(
         &self,
-        residual: &Residual,
+        subnetwork: &Subnetwork,
         rows: &[u32],
-        visit: &(impl Fn(&Residual, &[u32]) -> Result<Vec<T>> + Sync),
+        visit: &(impl Fn(&Subnetwork, &[u32]) -> Result<Vec<T>> + Sync),
     ) -> Result<Vec<T>> {
-        match self.is_worth_halving(residual, rows)? {
-            true => self.descend(residual, rows, visit),
-            false => visit(residual, rows),
+        match self.is_worth_halving(subnetwork, rows)? {
+            true => self.descend(subnetwork, rows, visit),
+            false => visit(subnetwork, rows),
         }
     }
 
     fn descend<T: Send>(
         &self,
-        residual: &Residual,
+        subnetwork: &Subnetwork,
         rows: &[u32],
-        visit: &(impl Fn(&Residual, &[u32]) -> Result<Vec<T>> + Sync),
+        visit: &(impl Fn(&Subnetwork, &[u32]) -> Result<Vec<T>> + Sync),
     ) -> Result<Vec<T>> {
-        if !self.can_halve(residual, rows.len()) {
-            return visit(residual, rows);
+        if !self.can_halve(subnetwork, rows.len()) {
+            return visit(subnetwork, rows);
         }
-        let (low, high) = self.halve(residual, rows);
+        let (low, high) = self.halve(subnetwork, rows);
         let descend = |rows: &[u32]| {
-            let smaller = self.specialise(residual, rows)?;
-            self.descend(smaller.as_ref().unwrap_or(residual), rows, visit)
+            let smaller = self.specialise(subnetwork, rows)?;
+            self.descend(smaller.as_ref().unwrap_or(subnetwork), rows, visit)
         };
         let (low, high) = rayon::join(|| descend(&low), || descend(&high));
         let mut results = low?;
@@ -73,8 +73,8 @@ impl Splitter<'_> {
         Ok(results)
     }
 
-    pub(crate) fn halve(&self, residual: &Residual, rows: &[u32]) -> (Vec<u32>, Vec<u32>) {
-        let is_lower = self.choose_lower_half(residual, rows);
+    pub(crate) fn halve(&self, subnetwork: &Subnetwork, rows: &[u32]) -> (Vec<u32>, Vec<u32>) {
+        let is_lower = self.choose_lower_half(subnetwork, rows);
         let (mut low, mut high) = (Vec::new(), Vec::new());
         for (place, &row) in rows.iter().enumerate() {
             if is_lower[place] { low.push(row) } else { high.push(row) }
@@ -82,10 +82,14 @@ impl Splitter<'_> {
         (low, high)
     }
 
-    pub(crate) fn specialise(&self, residual: &Residual, rows: &[u32]) -> Result<Option<Residual>> {
+    pub(crate) fn specialise(
+        &self,
+        subnetwork: &Subnetwork,
+        rows: &[u32],
+    ) -> Result<Option<Subnetwork>> {
         let mut bounder = self.bounder();
-        let features = self.features(residual, rows, &mut bounder)?;
-        residual.specialise(features, self.activation, &mut bounder, self.progress)
+        let features = self.features(subnetwork, rows, &mut bounder)?;
+        subnetwork.specialise(features, self.activation, &mut bounder, self.progress)
     }
 
     pub(crate) fn bounder(&self) -> NeuronBounder {
@@ -106,11 +110,11 @@ impl Splitter<'_> {
     /// Bounds on each first-stage neuron that hold at all of the rows.
     fn features(
         &self,
-        residual: &Residual,
+        subnetwork: &Subnetwork,
         rows: &[u32],
         bounder: &mut NeuronBounder,
     ) -> Result<Vec<Bound>> {
-        let (first, must_be_tight) = (&residual.stages[0], residual.is_split_by_features());
+        let (first, must_be_tight) = (&subnetwork.stages[0], subnetwork.is_split_by_features());
         let mut extents = vec![Bound::EMPTY; self.inputs.low.columns()];
         for &row in rows {
             for (column, extent) in extents.iter_mut().enumerate() {

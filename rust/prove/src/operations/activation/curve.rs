@@ -120,7 +120,7 @@ impl<'a> Curve<'a> {
             let middle = piece.least.midpoint(piece.greatest);
             let radius = f64::max(middle - piece.least, piece.greatest - middle);
             let strays = f64::max(slopes.greatest - slope, slope - slopes.least) * radius;
-            let at_middle = residual(slope, Bound::of(middle), value_at(middle));
+            let at_middle = subnetwork(slope, Bound::of(middle), value_at(middle));
             let by = strays + FEW_ROUNDINGS * (strays + at_middle.magnitude());
             let own = Bound::between(at_middle.least - by, at_middle.greatest + by);
             offsets = offsets.hull(own.is_finite().then_some(own)?);
@@ -161,12 +161,12 @@ fn around(spans: &[Bound], results: &[Bound], range: Bound) -> Enclosure {
     if !(slope.is_finite() && results.iter().all(|result| result.is_finite())) {
         return Enclosure::flat(range);
     }
-    let offsets = spans.iter().zip(results).map(|(&x, &y)| residual(slope, x, y)).collect();
+    let offsets = spans.iter().zip(results).map(|(&x, &y)| subnetwork(slope, x, y)).collect();
     parallel(slope, offsets, range)
 }
 
 /// Holds `y − slope · x`, and is infinite if that overflows.
-fn residual(slope: f64, x: Bound, y: Bound) -> Bound {
+fn subnetwork(slope: f64, x: Bound, y: Bound) -> Bound {
     let (first, last) = (slope * x.least, slope * x.greatest);
     let room = FEW_ROUNDINGS * (slope.abs() * x.magnitude() + y.magnitude());
     match room.is_finite() {

@@ -8,8 +8,8 @@ use crate::domains::intervals::Intervals;
 use crate::specialise::{Stage, Term};
 
 impl Intervals<'_> {
-    /// Replaces `sums` with the bounds of the residual's stage at this `index`. False if a source
-    /// may not be finite, and the residual has dropped neurons on the assumption that all are.
+    /// Replaces `sums` with the bounds of the subnetwork's stage at this `index`. False if a source
+    /// may not be finite, and the subnetwork has dropped neurons on the assumption that all are.
     #[inline]
     pub fn sums(
         &mut self,
@@ -17,8 +17,8 @@ impl Intervals<'_> {
         sources: &mut Vec<Bound>,
         sums: &mut Vec<Bound>,
     ) -> Result<bool> {
-        let (stage, roundings) = (&self.residual.stages[index], self.bounder.roundings());
-        let planned = self.precision(self.residual.first_layer + index).zip(self.programs);
+        let (stage, roundings) = (&self.subnetwork.stages[index], self.bounder.roundings());
+        let planned = self.precision(self.subnetwork.first_layer + index).zip(self.programs);
         // Rounding to a narrower format of operands may overflow.
         let is_finite = |source: Bound, roundings: &Roundings| match planned {
             Some((precision, _)) => {
@@ -28,7 +28,7 @@ impl Intervals<'_> {
             None => roundings.converted(source).is_finite(),
         };
         let non_finite = sources.iter().filter(|&&source| !is_finite(source, roundings)).count();
-        if non_finite > 0 && !self.residual.is_whole {
+        if non_finite > 0 && !self.subnetwork.is_whole {
             return Ok(false);
         }
         sources.extend(stage.constants.iter().map(|&constant| Bound::of(constant)));

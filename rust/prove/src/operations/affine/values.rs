@@ -9,7 +9,7 @@ use exactnet_kernels::{DenseKernel, Lane};
 
 use crate::domains::values::Values;
 use crate::specialise::batch::Batch;
-use crate::specialise::{Programs, Residual};
+use crate::specialise::{Programs, Subnetwork};
 
 /// A dense kernel may do up to this many times the products that the weights need.
 const MOST_WASTE: usize = 12;
@@ -19,7 +19,7 @@ pub struct CompiledLayer {
     pub(crate) plan: LayerPlan,
     kernel: Option<Kernel>,
     /// It is compiled only if some row needs it.
-    term_by_term: OnceLock<(Residual, Programs)>,
+    term_by_term: OnceLock<(Subnetwork, Programs)>,
 }
 
 enum Kernel {
@@ -74,13 +74,13 @@ impl CompiledLayer {
         backend: Backend,
         progress: &Progress,
     ) -> Result<Vec<f64>> {
-        let (residual, programs) = self.term_by_term.get_or_init(|| {
-            let residual = Residual::of_layer(layer);
-            let programs = vec![residual.stages[0].programs(&self.plan)];
-            (residual, programs)
+        let (subnetwork, programs) = self.term_by_term.get_or_init(|| {
+            let subnetwork = Subnetwork::of_layer(layer);
+            let programs = vec![subnetwork.stages[0].programs(&self.plan)];
+            (subnetwork, programs)
         });
         let (plans, inputs) = (std::slice::from_ref(&self.plan), &Matrix::new(x, layer.inputs())?);
-        let batch = Batch { residual, programs, plans, hidden: None, inputs, backend, progress };
+        let batch = Batch { subnetwork, programs, plans, hidden: None, inputs, backend, progress };
         Ok(batch.run(&Vec::from_iter(0..inputs.rows() as u32))?.outputs)
     }
 }

@@ -6,21 +6,21 @@
 
 use exactnet_float::{Bound, furthest};
 
-use crate::specialise::{Residual, Splitter, Stage};
+use crate::specialise::{Splitter, Stage, Subnetwork};
 
-/// The stages that are run to place a split make up one part in this many of the residual, or less.
+/// The stages that are run to place a split make up one part in this many of the subnetwork, or less.
 const EARLY_SHARE: usize = 32;
 
 impl Splitter<'_> {
     /// A threshold near the given one, which also has some of the rows' `keys` on each side.
     pub(crate) fn align(
         &self,
-        residual: &Residual,
+        subnetwork: &Subnetwork,
         rows: &[u32],
         keys: &[f64],
         threshold: f64,
     ) -> f64 {
-        let early = early_stages(residual);
+        let early = early_stages(subnetwork);
         if early.len() < 2 {
             return threshold;
         }
@@ -58,11 +58,11 @@ impl Splitter<'_> {
     }
 }
 
-fn early_stages(residual: &Residual) -> &[Stage] {
-    let (most, mut size) = (residual.size() / EARLY_SHARE, 0);
+fn early_stages(subnetwork: &Subnetwork) -> &[Stage] {
+    let (most, mut size) = (subnetwork.size() / EARLY_SHARE, 0);
     let fits = |stage: &&Stage| {
         size += stage.size();
         size <= most
     };
-    &residual.stages[..residual.stages.iter().take_while(fits).count()]
+    &subnetwork.stages[..subnetwork.stages.iter().take_while(fits).count()]
 }

@@ -2,7 +2,7 @@
 
 use exactnet_base::Result;
 
-use crate::specialise::{Residual, Splitter, Stage};
+use crate::specialise::{Splitter, Stage, Subnetwork};
 
 /// How many inputs are looked at to choose a split.
 const SAMPLE: usize = 31;
@@ -17,7 +17,7 @@ pub fn is_small_part(part: usize, whole: usize) -> bool {
     SMALL * part < whole
 }
 
-impl Residual {
+impl Subnetwork {
     /// Whether to look at the first stage's results, its *features*, in place of the inputs.
     ///
     /// Inputs that are close need not be close after the activation, so features are the better
@@ -33,28 +33,28 @@ impl Splitter<'_> {
         rows > self.batch && !self.activation.is_sampled()
     }
 
-    pub(crate) fn can_halve(&self, residual: &Residual, rows: usize) -> bool {
-        self.may_halve(rows) && residual.stages.len() > 1 && residual.stages[0].rows() > 0
+    pub(crate) fn can_halve(&self, subnetwork: &Subnetwork, rows: usize) -> bool {
+        self.may_halve(rows) && subnetwork.stages.len() > 1 && subnetwork.stages[0].rows() > 0
     }
 
     /// Whether to start halving. Trained networks seldom shrink, and would be bounded in vain.
-    pub(crate) fn is_worth_halving(&self, residual: &Residual, rows: &[u32]) -> Result<bool> {
+    pub(crate) fn is_worth_halving(&self, subnetwork: &Subnetwork, rows: &[u32]) -> Result<bool> {
         let (size, neurons) =
-            (residual.size(), residual.stages.iter().map(Stage::rows).sum::<usize>());
-        if residual.is_split_by_features() && size < THIN * neurons {
+            (subnetwork.size(), subnetwork.stages.iter().map(Stage::rows).sum::<usize>());
+        if subnetwork.is_split_by_features() && size < THIN * neurons {
             return Ok(true);
         }
-        self.shrinks_to(size / 4, residual, rows)
+        self.shrinks_to(size / 4, subnetwork, rows)
     }
 
-    /// Whether the residual for some batch of the rows has this size or less, by a few trials.
+    /// Whether the subnetwork for some batch of the rows has this size or less, by a few trials.
     pub(crate) fn shrinks_to(
         &self,
         size: usize,
-        residual: &Residual,
+        subnetwork: &Subnetwork,
         rows: &[u32],
     ) -> Result<bool> {
-        if !self.can_halve(residual, rows.len()) {
+        if !self.can_halve(subnetwork, rows.len()) {
             return Ok(false);
         }
         for trial in 0..TRIALS.min(rows.len().div_ceil(SMALL * self.batch)) {
@@ -62,10 +62,10 @@ impl Splitter<'_> {
             // Each trial takes another path, and none keeps to the edge.
             let mut turns = (0..trial + 2).map(|turn| turn == trial).cycle();
             while batch.len() > self.batch {
-                let (low, high) = self.halve(residual, &batch);
+                let (low, high) = self.halve(subnetwork, &batch);
                 batch = if turns.next() == Some(true) { low } else { high };
             }
-            if self.specialise(residual, &batch)?.is_some_and(|it| it.size() <= size) {
+            if self.specialise(subnetwork, &batch)?.is_some_and(|it| it.size() <= size) {
                 return Ok(true);
             }
         }
@@ -73,12 +73,12 @@ impl Splitter<'_> {
     }
 
     /// Which of two or more `rows` go to the lower half. Neither half is empty.
-    pub(crate) fn choose_lower_half(&self, residual: &Residual, rows: &[u32]) -> Vec<bool> {
+    pub(crate) fn choose_lower_half(&self, subnetwork: &Subnetwork, rows: &[u32]) -> Vec<bool> {
         let bounder = &mut self.bounder();
-        let (first, by_features) = (&residual.stages[0], residual.is_split_by_features());
+        let (first, by_features) = (&subnetwork.stages[0], subnetwork.is_split_by_features());
         let shares = match by_features {
-            true => shares(&residual.stages[1..], first.rows()),
-            false => shares(&residual.stages, self.inputs.low.columns()),
+            true => shares(&subnetwork.stages[1..], first.rows()),
+            false => shares(&subnetwork.stages, self.inputs.low.columns()),
         };
         let input = |column, row| self.inputs.at(row, column).least;
         let mut value = |index, row| match by_features {
@@ -95,7 +95,7 @@ impl Splitter<'_> {
             Some(median) => (rows.iter().map(|&row| input(0, row)).collect(), median),
             None => (rows.iter().map(|&row| value(index, row)).collect(), threshold),
         };
-        let threshold = self.align(residual, rows, &keys, threshold);
+        let threshold = self.align(subnetwork, rows, &keys, threshold);
         keys.into_iter().map(|key| key < threshold).collect()
     }
 

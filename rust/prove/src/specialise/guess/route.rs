@@ -7,14 +7,14 @@ use exactnet_base::Result;
 use exactnet_graph::Network;
 
 use super::halve::is_small_part;
-use crate::specialise::{Residual, Splitter};
+use crate::specialise::{Splitter, Subnetwork};
 
 /// Specialising once costs about as much for each weight as this many dense products.
 const TRIAL_COST: usize = 600;
 /// A trial may add one part in this many to the time of a dense run.
 const TRIAL_SHARE: usize = 16;
-/// A neuron or a term of a residual costs about as much as this many dense products.
-const RESIDUAL_COST: usize = 64;
+/// A neuron or a term of a subnetwork costs about as much as this many dense products.
+const SUBNETWORK_COST: usize = 64;
 
 fn dense_products(network: &Network) -> usize {
     network.layers().map(|layer| layer.inputs() * layer.outputs()).sum()
@@ -32,5 +32,9 @@ pub fn is_worth_a_trial(network: &Network, rows: usize) -> bool {
 /// Whether what is left for a batch of the splitter's inputs is quicker than the dense kernels.
 pub fn shrinks_enough(network: &Network, splitter: &Splitter) -> Result<bool> {
     let rows: Vec<u32> = (0..splitter.inputs.low.rows() as u32).collect();
-    splitter.shrinks_to(dense_products(network) / RESIDUAL_COST, &Residual::whole(network), &rows)
+    splitter.shrinks_to(
+        dense_products(network) / SUBNETWORK_COST,
+        &Subnetwork::whole(network),
+        &rows,
+    )
 }

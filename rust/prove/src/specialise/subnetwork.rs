@@ -98,7 +98,7 @@ impl Stage {
 /// What is left of a network on a set of inputs, once the neurons that cannot matter there are
 /// dropped.
 #[derive(Debug)]
-pub struct Residual {
+pub struct Subnetwork {
     pub stages: Vec<Stage>,
     /// Whether nothing has been dropped, so that the dense meaning can be applied.
     pub is_whole: bool,
@@ -106,7 +106,7 @@ pub struct Residual {
     pub first_layer: usize,
 }
 
-impl Residual {
+impl Subnetwork {
     pub fn whole(network: &Network) -> Self {
         Self::of_layers(network, 0..network.depth())
     }
