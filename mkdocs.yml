@@ -81,3 +81,4 @@ nav:
       - file-format.md
       - performance.md
       - architecture.md
+      - CHANGELOG.md

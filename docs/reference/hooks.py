@@ -1,4 +1,4 @@
-"""Hooks for mkdocs: the README is the site's first page, and no page is left out of the menu."""
+"""Hooks for mkdocs: the README and the changelog are pages, and the menu has every page."""
 
 from pathlib import Path
 
@@ -19,8 +19,9 @@ def on_config(config):
 
 
 def on_files(files, config):
-    readme = (DOCS.parent / "README.md").read_text("utf-8")
-    files.append(File.generated(config, "index.md", content=readme.replace("](docs/", "](")))
+    for name, page in {"README.md": "index.md", "CHANGELOG.md": "CHANGELOG.md"}.items():
+        text = (DOCS.parent / name).read_text("utf-8")
+        files.append(File.generated(config, page, content=text.replace("](docs/", "](")))
 
 
 def on_page_markdown(markdown, **_):
