@@ -58,11 +58,9 @@ struct Searcher;
 
 impl Search for Searcher {
     fn plans(&self, subject: Subject) -> Vec<Plan> {
-        // A plan is run on the whole network, so it gets fewer tries than a single layer does.
-        const MOST_PLANS: usize = 80;
         match subject.scope.only_plan() {
             Some(plan) => vec![plan.clone()],
-            None => executions(subject).into_iter().take(MOST_PLANS).map(Plan::from).collect(),
+            None => executions(subject).into_iter().map(Plan::from).collect(),
         }
     }
 
