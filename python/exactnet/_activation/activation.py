@@ -381,6 +381,75 @@ class Activation:
         ends = as_number(at_negative, "at_negative"), as_number(at_positive, "at_positive")
         return self._wrap(self._core.with_infinities(*ends))
 
+    def within(self, k: int) -> Self:
+        """Make the band of every implementation that is at most `k` steps from this one.
+
+        A step goes from one value of the format to the next. Each use of the activation may err
+        differently, but a finite result stays finite. There is no error in two places, where real
+        kernels have none:
+
+        - At zero, if the result there is zero.
+        - Far out on each side, if all results from there on are one constant or are their inputs.
+          That is from a magnitude of 32 in float16 and from 128 in bfloat16, with the infinity. In
+          general it is from the first power of two, 32 or more, where `x * exp(-x)` rounds to zero.
+
+        Kernels of gated functions, such as GELU, Swish and Mish, multiply an infinity by zero. So
+        the band also allows NaN at the infinities, if the results there are zero and infinity and
+        some result is negative.
+
+        Parameters
+        ----------
+        k : int
+            The most steps by which a result may be off.
+
+        Returns
+        -------
+        Activation
+            The band. Its `members` are this activation, the lower edge and the upper edge, and it
+            also has every value between them. So does any band that `any_of` makes of it.
+
+        Raises
+        ------
+        InputError
+            If the activation has no name or formula, or its format has more than 16 bits.
+
+        Examples
+        --------
+        >>> band = en.Activation("tanh", "float16").within(2)
+        >>> [member([0, 8, 32]).tolist() for member in band.members]
+        [[0.0, 1.0, 1.0], [0.0, 0.9990234375, 1.0], [0.0, 1.001953125, 1.0]]
+        """
+        return self._wrap(self._core.within(as_count(k, "k")))
+
+    def includes(self, kernel: "Activation") -> bool:
+        """Whether this activation may return whatever a kernel returns, at every input.
+
+        A proof for this activation then holds for the kernel. The two zeros count as one result,
+        and so do all NaNs.
+
+        Parameters
+        ----------
+        kernel : Activation
+            Such as one from `capture`. It may be a band too.
+
+        Returns
+        -------
+        bool
+            False if one result is outside.
+
+        Raises
+        ------
+        InputError
+            If the formats differ or have more than 16 bits, or one of the two is sampled.
+
+        Examples
+        --------
+        >>> tanh = en.Activation("tanh", "float16")
+        >>> tanh.within(2).includes(tanh.within(1)), tanh.includes(tanh.within(1))
+        (True, False)
+        """
+        return self._core.includes(expect(kernel, Activation, "kernel")._core)
+
     def perturbed(
         self, ulps: int, how: str = "random", seed: int = 0, *, exact_zero: bool = True
     ) -> Self:
@@ -529,7 +598,8 @@ class Activation:
     def __repr__(self) -> str:
         if self.name and not self._core.chooses_infinities():
             return f"Activation({self.name!r}, {self.format!r})"
-        if len(self.members) == 1 or not (self.format.bits <= 16 or self._core.is_sampled()):
+        is_listed = self.format.bits <= 16 or self._core.is_sampled()
+        if len(self.members) == 1 or self._core.is_filled() or not is_listed:
             return f"<Activation: {self} in {self.format}>"
         inputs = self.disagreements().astype(np.float64)
         span = f", from {inputs[0]} to {inputs[-1]}" if len(inputs) else ""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .._arithmetic.execution import Scope, native_scope
 from .._arithmetic.format import Format
+from .._base.arguments import as_count
 from .._base.errors import InputError
 from .._interop.runtime import Runtime
 from .._interop.stock import stock_name
@@ -18,6 +19,12 @@ from .report import Report, describe
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     tables.add_table(parser)
     kernels.add_activation(parser, beside_table=True)
+    parser.add_argument(
+        "--within",
+        type=int,
+        metavar="K",
+        help="build for every implementation that is at most K steps from the activation",
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, help="the network's file")
     options.add_force(parser)
     parser.add_argument(
@@ -43,12 +50,16 @@ def run(arguments: argparse.Namespace) -> Report:
         raise InputError(f"write a .safetensors file; exactnet export then makes {output} of it")
     if runtime and ":" in arguments.activation:
         raise InputError("--runtime brings its own kernel; give --activation a name such as gelu")
+    if runtime and arguments.within is not None:
+        raise InputError("--runtime builds for its own kernel; leave it or --within out")
     if runtime:
         # Bad names are refused before the table is read. `Runtime.construct` captures the kernel.
         stock_name(arguments.activation)
         fmt, under = Format(arguments.format), runtime.scope(arguments.format)
     else:
         activation = kernels.activation(arguments)
+        if arguments.within is not None:
+            activation = activation.within(as_count(arguments.within, "--within"))
         fmt = activation.format
     expected = () if arguments.inputs is None else (arguments.inputs + 1,)
     table = tables.read(arguments, fmt, expected, MOST_ROWS)

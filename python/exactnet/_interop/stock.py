@@ -11,6 +11,8 @@ def stock_name(activation: Activation | str) -> str:
     """The stock function that an export uses: the one named, or the nearest to a kernel."""
     if not isinstance(activation, Activation):
         activation = Activation(activation, "float32")
+    if activation._core.is_filled():
+        activation = activation.members[0]
     if activation.name and activation._core.named_call():
         return activation.name
     if not activation.name and (name := activation._core.nearest_function()):

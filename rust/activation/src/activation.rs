@@ -10,8 +10,8 @@ use crate::{Member, RealFunction, RoundedFunction};
 /// An activation function in one format, as one or more implementations compute it.
 ///
 /// The implementations are the *members* of a *band*. A proof allows each use of the activation to
-/// return what any member returns. Evaluation takes the first, unless it is told otherwise. Clones
-/// share their tables.
+/// return what any member returns, and in a [filled](Self::is_filled) band any value between.
+/// Evaluation takes the first, unless it is told otherwise. Clones share their tables.
 ///
 /// ```
 /// # use exactnet_activation::{Activation, Function};
@@ -46,7 +46,8 @@ impl Activation {
 
     /// `bits[i]` is the bit pattern of the result for the input with pattern `i`.
     pub fn from_table(bits: &[u64], format: Format) -> Result<Self> {
-        Ok(Self::band(format, vec![Member::of_table(bits, &format)?]))
+        let outputs = Member::outputs_of(bits, &format)?;
+        Ok(Self::band(format, vec![Member::Table { outputs, source: None }]))
     }
 
     /// The same activation, with these results at `−∞` and `+∞`.
@@ -202,6 +203,12 @@ impl Display for Activation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &*self.members {
             [only] => only.fmt(f),
+            [first, Member::Edge(_), Member::Edge(_)] => {
+                write!(f, "every implementation within {} step(s) of {first}", self.reach())
+            }
+            members if self.is_filled() => {
+                write!(f, "anything between {} implementations", members.len())
+            }
             members => write!(f, "any mixture of {} implementations", members.len()),
         }
     }

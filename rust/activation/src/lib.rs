@@ -26,6 +26,7 @@ mod rounded_function;
 mod sampled;
 mod table;
 mod tolerance;
+mod within;
 
 pub use activation::Activation;
 pub use compare::probe_inputs;

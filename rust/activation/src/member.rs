@@ -14,6 +14,8 @@ use crate::{RealFunction, RoundedFunction, Samples, TABLE_WIDTH};
 pub enum Member {
     /// Results by the input's bit pattern, and what they were computed from, if that is known.
     Table { outputs: Arc<[f64]>, source: Option<RoundedFunction> },
+    /// A table that also stands for every value between its results and the other members'.
+    Edge(Arc<[f64]>),
     /// Computed on demand, in a format too wide for a table.
     Computed(RoundedFunction),
     /// Known only at the inputs where it has been run.
@@ -35,7 +37,7 @@ impl Member {
     }
 
     /// `bits[i]` is the bit pattern of the result for the input with pattern `i`.
-    pub(crate) fn of_table(bits: &[u64], format: &Format) -> Result<Self> {
+    pub(crate) fn outputs_of(bits: &[u64], format: &Format) -> Result<Arc<[f64]>> {
         let width = format.width();
         if width > TABLE_WIDTH {
             reject!(
@@ -49,12 +51,17 @@ impl Member {
         if let Some(i) = bits.iter().position(|&pattern| !format.is_pattern(pattern)) {
             reject!("table entry {i} is {:#x}, which has more than {width} bits", bits[i]);
         }
-        let outputs = bits.iter().map(|&pattern| format.from_bits(pattern)).collect();
-        Ok(Self::Table { outputs, source: None })
+        Ok(bits.iter().map(|&pattern| format.from_bits(pattern)).collect())
     }
 
     pub(crate) fn with_infinities(&self, ends: [f64; 2], format: &Format) -> Self {
         let choose = |source: &RoundedFunction| source.with_infinities(ends);
+        let replace = |outputs: &[f64]| {
+            let mut outputs = outputs.to_vec();
+            outputs[format.to_bits(f64::NEG_INFINITY) as usize] = ends[0];
+            outputs[format.to_bits(f64::INFINITY) as usize] = ends[1];
+            outputs.into()
+        };
         match self {
             Self::Computed(source) => Self::Computed(choose(source)),
             Self::Sampled(samples) => {
@@ -65,11 +72,9 @@ impl Member {
                 )
             }
             Self::Table { outputs, source } => {
-                let mut outputs = outputs.to_vec();
-                outputs[format.to_bits(f64::NEG_INFINITY) as usize] = ends[0];
-                outputs[format.to_bits(f64::INFINITY) as usize] = ends[1];
-                Self::Table { outputs: outputs.into(), source: source.as_ref().map(choose) }
+                Self::Table { outputs: replace(outputs), source: source.as_ref().map(choose) }
             }
+            Self::Edge(outputs) => Self::Edge(replace(outputs)),
         }
     }
 
@@ -77,12 +82,16 @@ impl Member {
         match self {
             Self::Table { source, .. } => source.as_ref(),
             Self::Computed(source) => Some(source),
-            Self::Sampled(_) => None,
+            Self::Edge(_) | Self::Sampled(_) => None,
         }
     }
 
     pub fn table(&self) -> Option<&[f64]> {
-        if let Self::Table { outputs, .. } = self { Some(outputs) } else { None }
+        if let Self::Table { outputs, .. } | Self::Edge(outputs) = self {
+            Some(outputs)
+        } else {
+            None
+        }
     }
 
     pub fn samples(&self) -> Option<&Samples> {
@@ -92,7 +101,7 @@ impl Member {
     /// Whether a result may be missing: it is sampled, or a formula that has no table.
     pub fn needs_driver(&self) -> bool {
         match self {
-            Self::Table { .. } => false,
+            Self::Table { .. } | Self::Edge(_) => false,
             Self::Computed(source) => matches!(source.function, RealFunction::Formula(_)),
             Self::Sampled(_) => true,
         }
@@ -103,7 +112,9 @@ impl Member {
     #[inline]
     pub fn apply(&self, x: f64, format: &Format) -> f64 {
         match self {
-            Self::Table { outputs, .. } => outputs[format.to_bits(x) as usize],
+            Self::Table { outputs, .. } | Self::Edge(outputs) => {
+                outputs[format.to_bits(x) as usize]
+            }
             Self::Computed(source) => source.driven_result(x, format),
             Self::Sampled(samples) => samples.result(x),
         }
@@ -112,7 +123,7 @@ impl Member {
     /// The same, or `None` where the result is missing.
     pub fn known(&self, x: f64, format: &Format) -> Option<f64> {
         match self {
-            Self::Table { .. } => Some(self.apply(x, format)),
+            Self::Table { .. } | Self::Edge(_) => Some(self.apply(x, format)),
             Self::Computed(source) => source.result(x, format).ok(),
             Self::Sampled(samples) => samples.known(x),
         }
@@ -132,7 +143,9 @@ impl Member {
         progress: &Progress,
     ) -> Result<Vec<f64>> {
         match self {
-            Self::Table { .. } => Ok(inputs.iter().map(|&x| self.apply(x, format)).collect()),
+            Self::Table { .. } | Self::Edge(_) => {
+                Ok(inputs.iter().map(|&x| self.apply(x, format)).collect())
+            }
             Self::Computed(source) => source.results(inputs, format, progress),
             Self::Sampled(samples) => samples.results(inputs),
         }
@@ -154,7 +167,7 @@ impl Member {
     pub(crate) fn range(&self, inputs: Bound, format: &Format) -> Bound {
         match self {
             Self::Sampled(samples) => samples.range(inputs),
-            Self::Table { .. } => Bound::ANYTHING,
+            Self::Table { .. } | Self::Edge(_) => Bound::ANYTHING,
             Self::Computed(_) if !inputs.has_numbers() => inputs,
             Self::Computed(source) => {
                 let numbers = source.range(inputs, format);

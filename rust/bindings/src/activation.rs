@@ -101,6 +101,18 @@ impl Activation {
         guarded(|| self.0.with_infinities([low, high])).map(Self)
     }
 
+    fn within(&self, py: Python, steps: u32) -> PyResult<Self> {
+        job::run_alone(py, |_| self.0.within(steps)).map(Self)
+    }
+
+    fn includes(&self, py: Python, other: &Self) -> PyResult<bool> {
+        job::run_alone(py, |_| self.0.includes(&other.0))
+    }
+
+    fn is_filled(&self) -> bool {
+        self.0.is_filled()
+    }
+
     fn only(&self, member: usize) -> PyResult<Self> {
         guarded(|| Ok(Self(self.0.only(member))))
     }

@@ -42,6 +42,8 @@ enum Member {
     CorrectlyRounded { function: IgnoredAny, at_infinity: Option<IgnoredAny> },
     Formula { formula: IgnoredAny, at_infinity: Option<IgnoredAny> },
     Table {},
+    // It stands for the values between the tables too, which the checker's intervals contain.
+    Edge {},
 }
 
 #[derive(Deserialize)]

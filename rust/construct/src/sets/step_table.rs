@@ -101,7 +101,8 @@ impl<'a> StepTable<'a> {
         let inputs =
             (format.rank(sums.least)..=format.rank(sums.greatest)).map(|rank| format.at_rank(rank));
         for x in inputs.chain(sums.includes(0.0).then(|| format.round(-0.0))) {
-            for y in activation.members().iter().map(|member| member.apply(x, format)) {
+            let results = activation.members().iter().map(|member| member.apply(x, format));
+            for y in results.chain(activation.filling(x)) {
                 *image = Some(match (*image, y.is_finite().then(|| self.code(y))) {
                     (None, Some(code)) => [code; 2],
                     (Some(known), Some(code)) if known.contains(&code) => known,

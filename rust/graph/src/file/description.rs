@@ -75,6 +75,8 @@ pub enum MemberFields {
         at_infinity: Option<[u64; 2]>,
     },
     Table,
+    /// From version 3 on.
+    Edge,
     Sampled,
 }
 
@@ -105,7 +107,9 @@ impl Description {
     pub fn least_version(&self) -> u64 {
         let is_formula = |member| matches!(member, &MemberFields::Formula { .. });
         let clamps = |step: &StepFields| matches!(step, StepFields::Elementwise(name) if name == "minimum" || name == "maximum");
+        let members = || self.activation.iter().chain(self.other_activations.iter().flatten());
         if self.claim.is_some()
+            || members().any(|member| matches!(member, MemberFields::Edge))
             || self.head.is_some()
             || self.steps.iter().flatten().flatten().any(clamps)
         {

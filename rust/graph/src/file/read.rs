@@ -175,6 +175,7 @@ impl Reader<'_> {
                 (formula.parse::<Formula>()?.into(), at_infinity)
             }
             MemberFields::Table => return Activation::from_table(&stored()?, self.format),
+            MemberFields::Edge => return Activation::from_edge(&stored()?, self.format),
             MemberFields::Sampled => {
                 let (inputs, results) =
                     (self.values(&format!("{name}.inputs"))?, self.values(&name)?);

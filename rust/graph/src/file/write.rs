@@ -64,10 +64,10 @@ impl Contents<'_> {
     fn member_fields(&self, member: &Member) -> MemberFields {
         let format = self.activations[0].format();
         let Some(source) = member.rounded() else {
-            return if member.samples().is_some() {
-                MemberFields::Sampled
-            } else {
-                MemberFields::Table
+            return match member {
+                Member::Sampled(_) => MemberFields::Sampled,
+                Member::Edge(_) => MemberFields::Edge,
+                _ => MemberFields::Table,
             };
         };
         let patterns = |ends: Option<[f64; 2]>| ends.map(|ends| ends.map(|y| format.to_bits(y)));

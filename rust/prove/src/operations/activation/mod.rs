@@ -40,6 +40,7 @@ impl Pointwise for Activate {
                 is_known &= result.is_some();
                 results.extend(result);
             }
+            results.extend(activation.filling(x));
         }
         is_known
     }
