@@ -1,10 +1,12 @@
 //! Correct rounding of a built-in: in closed form, from an estimate, on balls, or else by its formula.
 
 use std::cell::RefCell;
+use std::sync::LazyLock;
 
 use exactnet_float::{Format, lowest_bit, power_of_two};
 
 use super::Function;
+use crate::interval::{Ball, Enclosure};
 
 /// `e⁻⁸⁰⁰ · 800` is below half the least `f64`, and `e⁸⁰⁰` above the greatest.
 const EXPONENTIAL_END: f64 = 800.0;
@@ -12,6 +14,11 @@ const EXPONENTIAL_END: f64 = 800.0;
 const GAUSSIAN_END: f64 = 40.0;
 /// `2·e⁻⁴⁰` is below `2⁻⁵⁶`, so beside 1 it vanishes in every format.
 const SATURATED: f64 = 40.0;
+/// Up to this, the value of Mish or SELU divided by `x` changes by less than the margin of a ball's radius.
+const LINEAR: f64 = power_of_two(-150);
+/// Below this a ball loses its precision to underflow, unless the input is first scaled by `LIFT`.
+const BALL_END: f64 = power_of_two(-930);
+const LIFT: f64 = power_of_two(600);
 
 impl Function {
     /// The value of the format nearest to the real value at `x`. At an infinity that is the
@@ -47,9 +54,30 @@ impl Function {
     }
 
     fn round_by_formula(self, x: f64, format: &Format) -> f64 {
-        match self.formula().ball(x).map(|ball| ball.round_ends(format)) {
+        let ends = match self.constant_slope(x) {
+            Some(slope) if x.abs() < BALL_END => {
+                Some(slope.times(x * LIFT).to_dyadic().times(1.0 / LIFT).round_ends(format))
+            }
+            Some(slope) => Some(slope.times(x).round_ends(format)),
+            None => self.formula().ball(x).map(|ball| ball.round_ends(format)),
+        };
+        match ends {
             Some((low, high)) if low.to_bits() == high.to_bits() => low,
             _ => self.formula().round(x, format).expect("a built-in has no open ties"),
+        }
+    }
+
+    /// Encloses the value divided by `x`, where a function with no closed form is all but linear.
+    fn constant_slope(self, x: f64) -> Option<Ball> {
+        static SLOPES: LazyLock<[Ball; 3]> = LazyLock::new(|| {
+            [(Function::Mish, LINEAR), (Function::Selu, LINEAR), (Function::Selu, -LINEAR)].map(
+                |(function, x)| function.formula().ball(x).expect("it is small").times(1.0 / x),
+            )
+        });
+        match self {
+            Self::Mish if x.abs() < LINEAR => Some(SLOPES[0]),
+            Self::Selu if x > -LINEAR => Some(SLOPES[1 + usize::from(x < 0.0)]),
+            _ => None,
         }
     }
 

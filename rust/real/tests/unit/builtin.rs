@@ -63,6 +63,19 @@ fn extreme_inputs_round_as_they_do_the_long_way() {
 }
 
 #[test]
+fn tiny_inputs_round_as_they_do_the_long_way() {
+    let (mut random, format) = (Random::new(0), Format::FLOAT64);
+    for exponent in (-1074..-1010).chain((-1010..-140).step_by(7)) {
+        let size = random.significand() * power_of_two(exponent);
+        for (function, x) in
+            [Function::Selu, Function::Mish].map(|it| [(it, size), (it, -size)]).concat()
+        {
+            assert_eq!(function.round(x, &format), the_long_way(function, x, &format), "{x:e}");
+        }
+    }
+}
+
+#[test]
 fn estimates_are_as_close_as_claimed() {
     let single = Format::FLOAT32;
     for function in Function::all() {
