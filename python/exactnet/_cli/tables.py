@@ -3,7 +3,6 @@
 import argparse
 import csv
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,8 +77,7 @@ def count_points(x: Doubles) -> int:
 @contextmanager
 def naming_lines(table: Rows, inputs: int) -> Iterator[None]:
     """Tell which inputs rounding has merged, and where in the file two conflicting rows stand."""
-    if merged := table.merged(inputs):
-        warnings.warn(merged, stacklevel=1)
+    table.warn_of_merges(inputs)
     try:
         yield
     except ConflictError as error:

@@ -1,6 +1,5 @@
 """Activations in files: those that this package saved, and kernels recorded elsewhere."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -66,8 +65,7 @@ def _pairs(path: Path, fmt: Format, key: str | None, request: Request) -> tuple[
             f"{path} has {width} column(s), not an input and a result{rows.left_out()}"
         )
     rows.check_roles(1)
-    if merged := rows.merged(1):
-        warnings.warn(merged, stacklevel=4)
+    rows.warn_of_merges(1, stacklevel=4)
     return rows.values[:, 0], rows.values[:, 1]
 
 

@@ -1,7 +1,6 @@
 """Tables as people save them."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -111,8 +110,7 @@ def read_table(
     request = Request.checked(round, bits, header, columns, decimal, expected)
     rows = read_rows(Path(as_path(path)), fmt, request)
     x, y = rows.split(inputs)
-    if merged := rows.merged(x.shape[1]):
-        warnings.warn(merged, stacklevel=2)
+    rows.warn_of_merges(x.shape[1], stacklevel=2)
     return Table(*(fmt._result(each[:, 0] if each.shape[1] == 1 else each) for each in (x, y)))
 
 

@@ -1,5 +1,6 @@
 """The numbers of a file, with the place of each."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,10 +85,10 @@ class Rows:
                 f"and would become {values[at]}"
             )
 
-    def merged(self, inputs: int) -> str | None:
-        """Says which different inputs rounding has made one, if any."""
+    def warn_of_merges(self, inputs: int, stacklevel: int = 1) -> None:
+        """Say which different inputs rounding has made one. `stacklevel` counts from the caller."""
         if self.written is self.values:
-            return None
+            return
         x, written = self.values[:, :inputs] + 0.0, self.written[:, :inputs]
         _, firsts, groups = np.unique(x, axis=0, return_index=True, return_inverse=True)
         firsts = firsts[groups.ravel()]
@@ -97,7 +98,9 @@ class Rows:
             f"{show(written[row])} both become {show(x[row])}"
             for row in rows[:3]
         ]
-        return f"rounding merges {len(rows):,} input(s); {'; '.join(shown)}" if shown else None
+        if shown:
+            message = f"rounding merges {len(rows):,} input(s); {'; '.join(shown)}"
+            warnings.warn(message, stacklevel=stacklevel + 1)
 
 
 def limit_rows(path: Path, rows: int, columns: int, request: Request) -> None:
