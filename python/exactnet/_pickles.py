@@ -13,6 +13,7 @@ from types import ModuleType
 PRIVATE_CLASSES = {
     "_activation.capture": ["ArrayLayout", "CapturedKernel"],
     "_arithmetic.frameworks": ["Adapter", "JaxAdapter", "TorchAdapter"],
+    "_arithmetic.order": ["ListedTrees"],
     "_base.errors": ["NotANumberError"],
     "_interop.launchers": ["OnnxLauncher", "TorchLauncher"],
 }

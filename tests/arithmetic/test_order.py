@@ -40,6 +40,34 @@ def test_the_papers_notation_gives_its_sums(terms, data):
     assert en.Order.from_paper(order.to_paper()) == order
 
 
+@pytest.mark.parametrize("start", [[1], [(1,)], [()], []])
+def test_a_list_has_an_order_for_each_number_of_terms(start):
+    rng = np.random.default_rng(0)
+    listed = {
+        n: [sorted(rng.choice(left, 2, replace=False) + 1) for left in range(n, 1, -1)]
+        for n in range(3, 10)
+    }
+    order = en.Order.from_paper([*start, (1, 2), *listed.values()])
+    assert pickle.loads(pickle.dumps(order)) == order
+    assert order.tree(1).nested() == 0
+    for n, steps in listed.items():
+        points = np.ldexp(rng.normal(size=(20, n)), rng.integers(0, 9, (20, n))).astype("float16")
+        expected = [by_paper(FLOAT16, terms, steps) for terms in points.tolist()]
+        assert_same_bits([en.ordered_sum(terms, "float16", order) for terms in points], expected)
+        net = en.Network([(np.ones((1, n)), [0]), ([[1]], [0])], en.Activation("x", "float16"))
+        assert_same_values(net(points, under=en.Execution(order)).ravel(), expected)
+    with pytest.raises(en.InputError, match="up to 9 terms, not 10"):
+        order.tree(10)
+
+
+def test_a_list_of_orders_is_checked():
+    assert en.Order.from_paper([1, (1, 2)]).tree(2) == en.Order((0, 1))
+    with pytest.raises(en.InputError, match=r"entry 2 of the list adds 3 term.*order for 2"):
+        en.Order.from_paper([1, [(1, 2), (1, 2)]])
+    with pytest.raises(en.InputError, match=r"in entry 2 of the list, step 2 is \(1, 3\)"):
+        en.Order.from_paper([(1, 2), [(1, 2), (1, 3)]])
+
+
 @pytest.mark.parametrize(
     ("family", "nested"),
     [

@@ -51,3 +51,12 @@ def paper_steps(steps: Any) -> Array:
         if not (hasattr(step, "__len__") and len(step) == 2):
             raise InputError(f"step {number} is {brief(step)}, but a step is a pair (i, j)")
     return as_unsigned(listed, "steps", 32).astype("uint32").ravel()
+
+
+def is_list_of_orders(steps: Any) -> bool:
+    """Whether these are the paper's orders for several numbers of terms, and not one's steps."""
+    if not isinstance(steps, list | tuple) or not steps:
+        return False
+    # A step is a pair of numbers. Only the order of two terms looks like one.
+    first, last = shape_of(steps[0]), shape_of(steps[-1])
+    return len(last) > 1 or (len(steps) > 1 and first in ((), (0,), (1,)) and last == (2,))

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from .. import _native
 from .._base.arguments import as_count
 from .._base.errors import InputError
-from .notation import paper_steps, postfix
+from .notation import is_list_of_orders, paper_steps, postfix
 
 Nested: TypeAlias = "int | Sequence[Nested]"
 OrderLike: TypeAlias = "Order | str | Nested | Callable[[int], OrderLike]"
@@ -81,31 +82,37 @@ class Order:
         return order
 
     @staticmethod
-    def from_paper(steps: ArrayLike) -> "Order":
-        """Make a tree from the paper's notation.
+    def from_paper(steps: ArrayLike | Sequence[Any]) -> "Order":
+        """Make a tree, or a family, from the paper's notation.
 
         Parameters
         ----------
-        steps : sequence of pairs
+        steps : sequence of pairs, or a list of those
             Each step `(i, j)` adds the i-th and the j-th of the values that are left, counting from
-            1, and puts their sum in front. `i` is less than `j`.
+            1, and puts their sum in front. `i` is less than `j`. A family is a list with such steps
+            for each number of terms, from 1 or 2 up. The entry for one term is `1`.
 
         Returns
         -------
         Order
-            A tree with one more term than there are steps.
+            A tree with one more term than there are steps. A family raises `InputError` when it is
+            asked for a longer sum than it lists.
 
         Raises
         ------
         InputError
-            If a step is not such a pair.
+            If a step is not such a pair, or an entry of a family has the wrong number of steps.
 
         Examples
         --------
         >>> en.Order.from_paper([(1, 3), (1, 2)])
         Order(((0, 2), 1))
+        >>> en.Order.from_paper([1, (1, 2), [(2, 3), (1, 2)]]).tree(3)
+        Order(((1, 2), 0))
         """
-        return Order._wrap(_native.Order.from_paper(paper_steps(steps)))
+        if is_list_of_orders(steps):
+            return Order(ListedTrees.from_paper(steps))
+        return _paper_tree(steps)
 
     @staticmethod
     def lanes(count: int, combine: "Order | str" = "left-to-right") -> "Order":
@@ -358,6 +365,43 @@ class Order:
         if self.terms <= _MOST_SHOWN:
             return f"Order({self.nested()!r})"
         return f"<Order: {self._summary()}>"
+
+
+@dataclass(frozen=True, repr=False)
+class ListedTrees:
+    """The rule of a family that has a tree for each number of terms from 1 up to some last one."""
+
+    __module__ = "exactnet"
+    trees: tuple[Order, ...]
+
+    @classmethod
+    def from_paper(cls, entries: Any) -> "ListedTrees":
+        trees = [Order(0)]
+        for index, steps in enumerate(entries):
+            try:
+                tree = _paper_tree(steps)
+            except InputError as error:
+                raise InputError(f"in entry {index + 1} of the list, {error}") from None
+            if tree.terms == len(trees) + 1:
+                trees.append(tree)
+            elif index or tree.terms != 1:
+                raise InputError(
+                    f"entry {index + 1} of the list adds {tree.terms} term(s), where the order for "
+                    f"{len(trees) + 1} belongs"
+                )
+        return cls(tuple(trees))
+
+    def __call__(self, n: int) -> Order:
+        if n > len(self.trees):
+            raise InputError(f"the order lists sums of up to {len(self.trees):,} terms, not {n:,}")
+        return self.trees[n - 1]
+
+    def __repr__(self) -> str:
+        return f"<trees of 1 to {len(self.trees):,} terms>"
+
+
+def _paper_tree(steps: Any) -> Order:
+    return Order._wrap(_native.Order.from_paper(paper_steps(steps)))
 
 
 def _parse(text: str, numpy_version: str) -> _native.Order:
