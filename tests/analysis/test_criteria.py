@@ -10,9 +10,13 @@ from hypothesis import strategies as st
 import exactnet as en
 from oracle import formulas, mpfr, neurons
 from oracle.exact import BFLOAT16, E4M3, E5M2, FLOAT16, FLOAT64, Exact
-from support import assert_same_values, by_tier, table_activation, tables
+from oracle.sparse import round_to
+from support import assert_same_values, by_tier, grid, table_activation, tables
 
 SMALL = [Exact(3, 2), Exact(4, 1), Exact(4, 2), Exact(3, 4), E4M3, E5M2]
+SMALL_AND_SLOW = grid(
+    [Exact(4, 1), Exact(4, 2), E4M3, E5M2], usual=lambda it: it not in (E4M3, E5M2)
+)
 LEMMAS = [en.paper.lemma_3, en.paper.lemma_7, en.paper.lemma_8, en.paper.lemma_11]
 
 
@@ -61,13 +65,129 @@ def test_no_criterion_promises_more_than_brute_force_finds():
     assert min(applied[lemma] for lemma in LEMMAS) >= 10
 
 
-@pytest.mark.parametrize("exact", [Exact(4, 2), E4M3], ids=lambda exact: exact.name)
-def test_one_step_anywhere_is_enough_for_lemma_8(exact):
-    applied = 0
-    for edge in exact.finite()[::3]:
-        table = [math.nan if x != x else float(x > edge) for x in exact.patterns()]
-        applied += en.paper.lemma_8 in check_criteria(exact, table, table_activation(exact, table))
-    assert applied >= 5
+def table_of(exact, rule):
+    return [math.nan if x != x else float(rule(x)) for x in exact.patterns()]
+
+
+def check_lemma_8(exact, table):
+    """Returns the radius that it proves, and the magnitudes of the separating points."""
+    verdict = en.paper.lemma_8(table_activation(exact, table))
+    sizes = [abs(x) for x in neurons.separating_points(exact, table)]
+    # The one place where a point may be of no use.
+    low, high = 2.0 ** (exact.emin + 1), 2.0 ** (exact.emin + 2) * (1 + 2 / 2**exact.fraction_bits)
+    if verdict.status == "unknown":
+        assert all(size >= 4 or low <= size <= high for size in sizes), (sizes, table)
+        return 0, sizes
+    domain = [x for x in exact.finite() if abs(x) <= verdict.domain.high]
+    assert not neurons.inseparable_pairs(exact, table, domain), table
+    return verdict.domain.high, sizes
+
+
+@pytest.mark.parametrize("exact", SMALL_AND_SLOW)
+def test_one_step_or_spike_anywhere_is_enough_for_lemma_8(exact):
+    for edge in exact.finite():
+        radius, sizes = check_lemma_8(exact, table_of(exact, edge.__lt__))
+        # A step at `x` serves inputs below `2^(emax - 1)` times the power of two below `x`.
+        assert radius >= min(sizes, default=0) * 2.0 ** (exact.emax - 2) * 0.7 or min(sizes) >= 4
+        radius, sizes = check_lemma_8(exact, table_of(exact, edge.__eq__))
+        assert not radius or radius >= min(sizes) * 2.0 ** (exact.emax - 3) * 0.7
+
+
+@pytest.mark.parametrize("exact", SMALL_AND_SLOW)
+def test_the_rules_of_placement_need_no_other_results(exact):
+    """Each rule of docs/criteria.md splits every pair by the few inputs whose results it knows."""
+    values, powers = np.array(exact.finite()), 2.0 ** np.arange(-30, 30)
+    for t in values[(values >= 0) & (values < 4)]:
+        start = 2.0 ** max(math.frexp(t or exact.least)[1] - 1, exact.emin)
+        gap, at = start * 2.0**-exact.fraction_bits, np.searchsorted(values, t)
+        is_odd = t / gap % 2 == 1
+        x = values[np.abs(values) < gap / exact.least]
+        w = powers[(powers >= exact.least) & (powers <= gap / exact.least)]
+        b = values[np.abs(values) <= 2 * start * (1 + is_odd)]
+        sums = round_to(exact, round_to(exact, np.outer(x, np.r_[w, -w]))[..., None] + b)
+        sums = sums.reshape(len(x), -1)
+        if t == start > 2.0**exact.emin:
+            lowest = round_to(exact, t - 1.25 * gap)
+            rules = [(t, t, *values[at + 1 : at + 3]), (t, values[at + 1], lowest, values[at - 1])]
+        elif is_odd and gap == 2 * exact.least:
+            continue
+        else:
+            below, above = round_to(exact, t + np.array([-2.49, 2.49]) * gap)
+            rules = [(t, t, below, values[at - 1]), (t, t, values[at + 1], above)]
+        for ends in rules:
+            one, other = (((i <= sums) & (sums <= j)).astype("f") for i, j in (ends[:2], ends[2:]))
+            splits = one @ other.T
+            assert (splits + splits.T + np.eye(len(x)) > 0).all(), ends
+
+
+@pytest.mark.parametrize("exact", SMALL_AND_SLOW)
+def test_lemma_8_takes_any_separating_point(exact):
+    """Results that alternate have no separating point, so each table has them in one place only."""
+    rng, values, proved = np.random.default_rng(0), exact.finite(), 0
+    small = [index for index, x in enumerate(values) if abs(x) <= 4]
+    for _ in range(by_tier(100, 500)):
+        place, width, levels = rng.choice(small), rng.integers(3), rng.integers(2, 4)
+        results = np.tile(rng.integers(0, levels, 2), len(values))
+        results[place:] = np.resize(rng.integers(0, levels, 2), len(results) - place)
+        results[place : place + width] = rng.integers(0, levels, width)
+        at = dict(zip([-math.inf, *values, math.inf], results.tolist(), strict=False))
+        proved += check_lemma_8(exact, table_of(exact, at.get))[0] > 0
+    assert proved >= 40
+
+
+@pytest.mark.parametrize(
+    "rule", [lambda x: x in (2.25, 4.5), lambda x: x in (2, 4), lambda x: (x >= 2) + (x >= 4)]
+)
+def test_two_points_of_moderate_size_give_the_whole_format(rule):
+    assert check_lemma_8(E4M3, table_of(E4M3, rule))[0] == E4M3.greatest
+
+
+def test_lemma_8_finds_a_spike_in_float32():
+    spike = "where(x < 2.0000001, 0, where(x < 2.0000003, 1, 0))"
+    assert en.paper.lemma_8(en.Activation(spike, "float32")).domain.high > 2.0**126
+
+
+@pytest.mark.parametrize(
+    ("activation", "fmt", "need"),
+    [
+        ("relu", "float16", "results up to 2^emax"),
+        ("sigmoid", "float8_e4m3fn", "IEEE 754"),
+        ("where(x < 9, 0, 1)", "float16", "a separating point below 4"),
+    ],
+)
+def test_lemma_8_names_the_condition_that_fails(activation, fmt, need):
+    reason = en.paper.lemma_8(en.Activation(activation, fmt)).reason
+    assert need in reason
+    assert ("separating" in reason) == ("separating" in need)
+
+
+@pytest.mark.parametrize("exact", [Exact(4, 2), Exact(3, 3)], ids=lambda exact: exact.name)
+def test_the_range_of_lemma_7_holds_at_every_exponent(exact):
+    spiky = table_of(exact, lambda x: x if x in (exact.least, 2.5) else 0)
+    for table in [*(mpfr.table(name, exact) for name in ("relu", "elu", "tanh", "selu")), spiky]:
+        for exponent in range(exact.emin, exact.emax + 1):
+            verdict = en.paper.lemma_7(table_activation(exact, table), exponent)
+            if verdict.status == "unknown":
+                assert max(neurons.separating_points(exact, table)) < 2.0 ** (
+                    exponent + 3 - exact.emax
+                )
+                continue
+            domain = [x for x in exact.finite() if abs(x) < 2.0 ** (exponent + 1)]
+            assert verdict.domain == en.Interval(domain[0], domain[-1])
+            ends = verdict.witnesses["least_result"], verdict.witnesses["greatest_result"]
+            assert not neurons.inseparable_pairs(exact, table, domain, *ends)
+
+
+def test_the_range_of_lemma_7_gives_the_papers_exponent_for_relu():
+    def greatest(exponent):
+        verdict = en.paper.lemma_7(en.Activation("relu", "float32"), exponent)
+        return verdict.witnesses["greatest_result"]
+
+    assert greatest(126) <= 2.0**127 < greatest(127)
+    with pytest.raises(en.InputError, match="from -126 to 127"):
+        greatest(128)
+    assert "below 2^(emin+1)" in en.paper.lemma_7(en.Activation("sigmoid", "float16"), 0).reason
+    assert "larger" in en.paper.lemma_7(en.Activation("where(x > 0, 1, 0)", "float16"), 0).reason
 
 
 @pytest.mark.parametrize("name", [*mpfr.LIMITS, "erf", "hardswish", "quick_gelu", "expm1"])

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import exactnet as en
 from oracle import mpfr, neurons
-from oracle.exact import E4M3, E5M2, Exact
-from support import TEN, by_tier, results_by_pattern
+from oracle.exact import E4M3, E5M2, FLOAT64, Exact
+from support import TEN, by_tier, in_turn, results_by_pattern, table_activation
 
 HOW = ["random", "up", "down", "flatten"]
 
@@ -79,6 +79,71 @@ def test_a_refutation_names_an_implementation_that_fails(name, ulps):
         reference if verdict.method == "reference" else reference.perturbed(ulps, verdict.method)
     )
     assert verdict.pair in fails_somewhere(E5M2, results_by_pattern(kernel), 8192)
+
+
+def within_ulps(exact, name, ulps):
+    """For each bit pattern, the results that are within that many ulps of the real value."""
+    values, rounded = np.array(exact.finite()), mpfr.table(name, exact)
+    for x, y in zip(exact.patterns(), rounded, strict=True):
+        if y == 0 or not (math.isfinite(x) and math.isfinite(y)):
+            yield [y]
+            continue
+        real = mpfr.correctly_rounded(name, x, FLOAT64)
+        # Where float64 shows a power of two, these functions are just below it.
+        size = math.nextafter(abs(real), 0) if name != "relu" else abs(real)
+        place = 2.0 ** (max(math.frexp(size)[1] - 1, exact.emin) - exact.fraction_bits)
+        yield values[np.abs(values - real) <= ulps * place].tolist()
+
+
+@pytest.mark.parametrize(("name", "ulps"), in_turn(["tanh", "sigmoid", "relu"], [0.75, 1.5, 3.25]))
+def test_perturbations_reach_a_bound_in_real_ulps(name, ulps):
+    reference, allowed = en.Activation(name, E4M3.name), list(within_ulps(E4M3, name, ulps))
+    for how, end in ("up", max), ("down", min):
+        kernel = reference.perturbed(ulps, how)
+        assert en.audit(kernel, name).max_ulps <= ulps
+        hits = [y == end(it) for y, it in zip(results_by_pattern(kernel), allowed, strict=True)]
+        # The misses are at powers of two, where the size of a last place is in doubt.
+        assert sum(hits) >= 200
+
+
+@pytest.mark.parametrize("name", ["tanh", "sigmoid", "relu"])
+def test_no_implementation_breaks_a_guarantee_in_real_ulps(name):
+    exact, rng, statuses = Exact(4, 2), np.random.default_rng(0), []
+    reference, radius = en.Activation(name, exact.name), 16
+    for ulps in (0.5, 0.75, 1.0, 1.5, 2.0, 2.5, 3.5, 6.0, 40.0):
+        verdict = en.check_tolerance(reference, ulps, en.Interval(-radius, radius))
+        statuses.append(verdict.status)
+        if verdict.status == "refuted":
+            kernel = reference.perturbed(ulps, verdict.method)
+            assert verdict.pair in fails_somewhere(exact, results_by_pattern(kernel), radius)
+        if verdict.status != "proved":
+            continue
+        allowed = list(within_ulps(exact, name, ulps))
+        # Implementations that keep as near as they may to one level have the fewest results.
+        for level in rng.choice(exact.finite(), 12):
+            table = [min(it, key=lambda y: abs(y - level)) for it in allowed]
+            assert not fails_somewhere(exact, table, radius)
+    assert statuses[:2] == ["proved"] * 2
+    assert statuses[-1] != "proved"
+
+
+def test_real_ulps_in_a_wide_format():
+    relu, domain = en.Activation("relu", "float32"), en.Interval(-1, 1)
+    assert "within 1.5 ulp(s) of the real relu" in en.check_tolerance(relu, 1.5, domain).reason
+    assert en.check_tolerance(relu, 1.5, domain)
+    # With this error an implementation may be zero everywhere.
+    assert en.check_tolerance(relu, 2.0**24, domain).status != "proved"
+
+
+@pytest.mark.parametrize("ulps", [0.25, -1.0, math.nan, math.inf])
+def test_a_bound_that_no_implementation_has_is_refused(ulps):
+    with pytest.raises(en.InputError, match=r"rounding alone takes 0\.5"):
+        en.check_tolerance(en.Activation("tanh", "float16"), ulps)
+
+
+def test_ulps_need_a_real_function():
+    with pytest.raises(en.InputError, match="an integer counts steps"):
+        en.check_tolerance(table_activation(E4M3, mpfr.table("tanh", E4M3)), 1.5)
 
 
 def test_the_assumptions_are_stated_and_matter():

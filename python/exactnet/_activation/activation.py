@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._arithmetic.format import Format, FormatLike
-from .._base.arguments import as_count, as_path, expect
+from .._base.arguments import as_count, as_path, expect, wrong_type
 from .._base.arrays import Array, Doubles, as_number, as_unsigned, as_vector
 from .._base.errors import InputError
 from .._base.limits import limit_size
@@ -451,7 +451,7 @@ class Activation:
         return self._core.includes(expect(kernel, Activation, "kernel")._core)
 
     def perturbed(
-        self, ulps: int, how: str = "random", seed: int = 0, *, exact_zero: bool = True
+        self, ulps: float, how: str = "random", seed: int = 0, *, exact_zero: bool = True
     ) -> Self:
         """Make a less accurate implementation, to see what a bounded error can do.
 
@@ -460,8 +460,10 @@ class Activation:
 
         Parameters
         ----------
-        ulps : int
-            The most steps, from one value of the format to the next, by which a result moves.
+        ulps : int or float
+            An int is the most steps, from one value of the format to the next, by which a result
+            moves. A float, such as 1.5, is its greatest error in ulps of the real function's value.
+            No result is chosen whose error comes within `2**-14` ulps of that.
         how : str
             "random", "up", "down", or "flatten", which repeats each result for as long as the bound
             allows.
@@ -478,14 +480,15 @@ class Activation:
         Raises
         ------
         InputError
-            If the format has more than 16 bits, the activation is sampled, or `how` is unknown.
+            If the format has more than 16 bits, the activation is sampled, or `how` is unknown. Or
+            if `ulps` is a float below 0.5, or a float and the activation has no name or formula.
 
         Examples
         --------
         >>> en.Activation("relu", "float16").perturbed(1, "up")([-1, 2048, np.inf]).tolist()
         [0.0, 2050.0, inf]
         """
-        tolerance = _native.Tolerance(self._core, as_count(ulps, "ulps"), bool(exact_zero), True)
+        tolerance = native_tolerance(self, ulps, exact_zero, True)
         how, seed = expect(how, str, "how", "a name"), as_count(seed, "seed", most=2**64 - 1)
         return self._wrap(tolerance.perturbed(how, seed))
 
@@ -610,3 +613,15 @@ class Activation:
 
 def activation_core(activation: object) -> _native.Activation:
     return expect(activation, Activation, "activation")._core
+
+
+def native_tolerance(
+    reference: Activation, ulps: float, exact_zero: bool, at_infinity: bool
+) -> _native.Tolerance:
+    """An integer counts steps from the reference, and a float ulps from its real function."""
+    core, assumptions = activation_core(reference), (bool(exact_zero), bool(at_infinity))
+    if isinstance(ulps, float | np.floating):
+        return _native.Tolerance.in_ulps(core, float(ulps), *assumptions)
+    if not hasattr(ulps, "__index__"):
+        raise wrong_type(ulps, "ulps", "an integer or a float")
+    return _native.Tolerance(core, as_count(ulps, "ulps", most=2**32 - 1), *assumptions)

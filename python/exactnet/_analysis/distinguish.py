@@ -12,7 +12,7 @@ from .._base.arguments import as_count
 from .._base.arrays import Array, as_number, as_vector
 from .._base.errors import InputError
 from .._base.limits import limit_numbers
-from .._network.domain import DomainLike, Interval, interval_ends, native_domain
+from .._network.domain import Box, DomainLike, Interval, box_intervals, interval_ends, native_domain
 from .._network.layer import Layer
 from .._network.network import Network
 from .._proof.verdict import Verdict, as_verdict
@@ -26,7 +26,7 @@ class Separation(Verdict):
     ----------
     layer : Layer or None
         Neurons that between them tell all points of the domain apart. None without a proof, and for
-        an interval of more than `2**17` values, where `neuron` still works.
+        an interval of more than `2**17` values or a box that has one, where `neuron` still works.
 
     Examples
     --------
@@ -97,7 +97,8 @@ class Separation(Verdict):
         (2, 2)
         """
         dimension = as_count(dimension, "dimension", least=1)
-        if self.status != "proved" or (self.layer and self.layer.shape[1] != 1):
+        has_axes = isinstance(self._domain, Box) or (self.layer and self.layer.shape[1] != 1)
+        if self.status != "proved" or has_axes:
             raise InputError("only a proof for a one-dimensional domain can be lifted")
         reason = f"{self.reason}, and so on its {dimension}-tuples"
         if self.layer is None:
@@ -152,12 +153,25 @@ class Separation(Verdict):
         return None
 
     def _from_rule(self, pair: Array) -> tuple[int, float, float] | None:
+        if isinstance(self._domain, Box):
+            return self._from_an_axis(pair, self._domain)
         low, high = interval_ends(self._domain, "domain")
         if not np.all((low <= pair) & (pair <= high)):
             return None
         for axis in np.flatnonzero(pair[0] != pair[1]):
             found = self._separator and self._separator.neuron(*pair[:, axis])
             return (int(axis), *found) if found else None
+        return None
+
+    def _from_an_axis(self, pair: Array, box: Box) -> tuple[int, float, float] | None:
+        assert self._activation
+        ends = np.array(box_intervals(box, self._activation.format))
+        if pair.shape[1] != len(ends) or not np.all((ends[:, 0] <= pair) & (pair <= ends[:, 1])):
+            return None
+        for axis in np.flatnonzero(pair[0] != pair[1]):
+            proof = check_distinguishable(self._activation, Interval(*ends[axis]), self._range)
+            weight, bias = proof.neuron(*pair[:, axis])
+            return int(axis), float(weight), float(bias)
         return None
 
     @cached_property
@@ -201,9 +215,9 @@ def check_distinguishable(
     ----------
     activation : Activation
         The activation to study.
-    domain : array_like, Interval or None
-        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, or by
-        default all those of the format.
+    domain : array_like, Interval, Box or None
+        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, the
+        points of a `Box`, or by default all finite values of the format.
     range : Interval, optional
         The results that a neuron may have. By default all but NaN are allowed, infinities too.
 
@@ -233,9 +247,11 @@ def check_distinguishable(
     if neurons is not None:
         axes, weights, biases = np.reshape(neurons, (-1, 3)).T
         layer = _layer(dimension, axes.astype(np.int64), fmt._result(weights), fmt._result(biases))
-    interval = domain if isinstance(domain, Interval) else None
+    if isinstance(domain, Box) and dimension == 1:
+        domain = Interval(*box_intervals(domain, fmt)[0])
+    kept = domain if isinstance(domain, Interval | Box) else None
     fields = vars(as_verdict(verdict))
-    return Separation(**fields, layer=layer, _activation=activation, _domain=interval, _range=range)
+    return Separation(**fields, layer=layer, _activation=activation, _domain=kept, _range=range)
 
 
 def separating_neuron(

@@ -1,17 +1,13 @@
 """Guarantees for every implementation whose error is bounded."""
 
-from .. import _native
-from .._activation.activation import Activation, activation_core
-from .._base.arguments import as_count
+from .._activation.activation import Activation, native_tolerance
 from .._network.domain import DomainLike, native_domain
 from .._proof.verdict import Verdict, as_verdict
-
-_MOST_ULPS = 2**32 - 1
 
 
 def check_tolerance(
     reference: Activation,
-    ulps: int,
+    ulps: float,
     domain: DomainLike = None,
     *,
     exact_zero: bool = True,
@@ -26,12 +22,13 @@ def check_tolerance(
     ----------
     reference : Activation
         What the implementations are close to.
-    ulps : int
-        The most steps, from one value of the format to the next, by which a result may differ from
-        the reference's.
-    domain : array_like, Interval or None
-        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, or by
-        default all those of the format.
+    ulps : int or float
+        An int is the most steps, from one value of the format to the next, by which a result may
+        differ from the reference's. A float, such as 1.5 or 2.0, is its greatest error in ulps of
+        the real function's value, as `audit` measures it and as libraries state it.
+    domain : array_like, Interval, Box or None
+        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, the
+        points of a `Box`, or by default all finite values of the format.
     exact_zero : bool
         Whether to assume that an implementation gives zero wherever the reference does.
     at_infinity : bool
@@ -47,16 +44,18 @@ def check_tolerance(
     ------
     InputError
         If the reference is sampled, or the domain is empty or has a point that is not a finite
-        value of the format.
+        value of the format. Or if `ulps` is a float below 0.5, or a float and the reference has no
+        name or formula.
 
     Examples
     --------
     >>> gelu = en.Activation("gelu", "float16")
     >>> en.check_tolerance(gelu, 4, en.Interval(-8188, 8188)).status
     'proved'
+    >>> en.check_tolerance(gelu, 1.5, en.Interval(-8188, 8188)).status
+    'proved'
     """
-    steps = as_count(ulps, "ulps", most=_MOST_ULPS)
-    core = _native.Tolerance(activation_core(reference), steps, bool(exact_zero), bool(at_infinity))
+    core = native_tolerance(reference, ulps, exact_zero, at_infinity)
     return as_verdict(core.check(native_domain(domain, reference.format)))
 
 
@@ -73,9 +72,9 @@ def greatest_tolerance(
     ----------
     reference : Activation
         What the implementations are close to.
-    domain : array_like, Interval or None
-        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, or by
-        default all those of the format.
+    domain : array_like, Interval, Box or None
+        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, the
+        points of a `Box`, or by default all finite values of the format.
     exact_zero : bool
         Whether to assume that an implementation gives zero wherever the reference does.
     at_infinity : bool
@@ -84,7 +83,7 @@ def greatest_tolerance(
     Returns
     -------
     int or None
-        The greatest `ulps` that is proved, or None if not even 0 is.
+        The greatest number of steps that is proved, or None if not even 0 is.
 
     Raises
     ------
@@ -97,6 +96,5 @@ def greatest_tolerance(
     >>> en.greatest_tolerance(en.Activation("gelu", "float16"), en.Interval(-8188, 8188))
     1023
     """
-    assumptions = bool(exact_zero), bool(at_infinity)
-    core = _native.Tolerance(activation_core(reference), _MOST_ULPS, *assumptions)
+    core = native_tolerance(reference, 0, exact_zero, at_infinity)
     return core.greatest(native_domain(domain, reference.format))

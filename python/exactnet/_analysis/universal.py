@@ -19,9 +19,9 @@ def check_universal(activation: Activation, domain: DomainLike = None) -> Verdic
     ----------
     activation : Activation
         For a band, one network must serve every mixture of its members.
-    domain : array_like, Interval or None
-        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, or by
-        default all those of the format.
+    domain : array_like, Interval, Box or None
+        The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, the
+        points of a `Box`, or by default all finite values of the format.
 
     Returns
     -------

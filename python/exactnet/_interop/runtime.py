@@ -151,7 +151,7 @@ class Runtime:
 
         Parameters
         ----------
-        x : array_like, Interval or None
+        x : array_like, Interval, Box or None
             The inputs, which must be finite.
         y : array_like, callable or Piecewise
             The targets, which may be infinite but not NaN.

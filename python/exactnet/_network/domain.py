@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from .. import _native
 from .._arithmetic.format import Format
 from .._base.arguments import wrong_type
-from .._base.arrays import Doubles, as_rows, interval_end, place, range_ends
+from .._base.arrays import Doubles, as_doubles, as_rows, interval_end, place, range_ends
 from .._base.errors import InputError
+from .._base.text import show
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,9 @@ class Interval:
 class Box:
     """A range for each input of a network. It covers every value that a number in it rounds to.
 
+    As a domain, it has every point with such a value in each coordinate. So `Box([-1] * 3, 1)` is
+    the cube of `Interval(-1, 1)`.
+
     Parameters
     ----------
     low, high : array_like
@@ -88,7 +92,33 @@ class Box:
         vars(self).update(low=least, high=greatest)
 
 
-DomainLike: TypeAlias = Interval | ArrayLike | None
+DomainLike: TypeAlias = Interval | Box | ArrayLike | None
+
+
+def rounded_ends(low: Doubles, high: Doubles, fmt: Format) -> Doubles:
+    """The least and the greatest value that each range rounds to, along a new last axis."""
+    ends = np.stack([low, high], axis=-1)
+    rounded = as_doubles(fmt.round(ends), "the ends")
+    for *box, column, end in np.argwhere(~np.isfinite(rounded))[:1]:
+        raise InputError(
+            f"input {column} may be {show(ends[(*box, column, end)])}, which overflows {fmt}; "
+            f"keep its range within {show(float(fmt.greatest))} of zero"
+        )
+    return rounded
+
+
+def finite_ends(box: Box, fmt: Format) -> Doubles:
+    """A row of low ends and one of high ends, with the last finite values for the infinities."""
+    ends = np.stack([box.low, box.high]).reshape(2, -1)
+    return np.where(np.isinf(ends), np.copysign(float(fmt.greatest), ends), ends)
+
+
+def box_intervals(box: Box, fmt: Format) -> list[tuple[float, float]]:
+    """The least and the greatest value of each coordinate."""
+    if not box.low.size:
+        raise InputError("the box has no coordinates")
+    low, high = finite_ends(box, fmt)
+    return [(least, greatest) for least, greatest in rounded_ends(low, high, fmt).tolist()]
 
 
 def interval_ends(interval: object, name: str) -> tuple[float, float]:
@@ -101,6 +131,8 @@ def interval_ends(interval: object, name: str) -> tuple[float, float]:
 
 def native_domain(domain: DomainLike, fmt: Format) -> _native.Domain:
     if domain is None or isinstance(domain, Interval):
-        return _native.Domain.interval(*interval_ends(domain, "domain"), fmt._core)
+        return _native.Domain.product([interval_ends(domain, "domain")], fmt._core)
+    if isinstance(domain, Box):
+        return _native.Domain.product(box_intervals(domain, fmt), fmt._core)
     points = list(domain) if isinstance(domain, set | frozenset) else domain
     return _native.Domain.points(as_rows(points, "domain")[0], fmt._core)

@@ -13,7 +13,7 @@ from .._arithmetic.format import Format
 from .._base.arrays import Array, Doubles, as_doubles, as_rows, as_vector
 from .._base.errors import InputError, LimitError
 from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
-from .domain import DomainLike, Interval, interval_ends
+from .domain import Box, DomainLike, Interval, box_intervals, interval_ends
 
 
 class Piecewise:
@@ -112,6 +112,17 @@ def target_table(
         if rows > most_rows:
             raise LimitError(f"a table may have {most_rows:,} rows, not {rows:,}; {remark}")
 
+    if isinstance(x, Box):
+        intervals = box_intervals(x, fmt)
+        if x.low.ndim:
+            counts = [fmt._core.count(*ends) for ends in intervals]
+            if math.prod(counts) > most_rows:
+                raise LimitError(
+                    f"a table may have {most_rows:,} rows, and the box has more points"
+                )
+            x = _all_points([fmt.values(*ends) for ends in intervals])
+        else:
+            x = Interval(*intervals[0])
     if x is None or isinstance(x, Interval):
         ends = interval_ends(x, "x")
         if isinstance(y, Piecewise):
@@ -131,3 +142,14 @@ def target_table(
     else:
         targets, y_shape = as_rows(y, "y")
     return TargetTable(_native.TargetTable(inputs, targets, fmt._core), x_shape[1:], y_shape[1:])
+
+
+def _all_points(axes: list[Array]) -> Array:
+    """Each combination of a value from each axis. The last axis changes fastest."""
+    rows = run = math.prod(map(len, axes))
+    limit_numbers(rows * len(axes), "the box's points have")
+    points = np.empty((rows, len(axes)), axes[0].dtype)
+    for column, values in zip(points.T, axes, strict=True):
+        run //= len(values)
+        column[:] = values[np.arange(rows) // run % len(values)]
+    return points

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from .._base.arrays import Doubles, as_doubles
+from .._base.arrays import Doubles
 from .._base.errors import InputError
 from .._base.text import show
+from .._network.domain import rounded_ends
 from .._network.network import Network
 
 
@@ -13,13 +14,7 @@ def rounded_boxes(net: Network, low: Doubles, high: Doubles) -> list[list[tuple[
     fmt, inputs = net.format, net.widths[0]
     if low.shape[1] != inputs:
         raise InputError(f"the network has {inputs} inputs, but the box has {low.shape[1]}")
-    ends = np.stack([low, high], axis=-1)
-    rounded = as_doubles(fmt.round(ends), "the ends")
-    for box, column, end in np.argwhere(~np.isfinite(rounded))[:1]:
-        raise InputError(
-            f"input {column} may be {show(ends[box, column, end])}, which overflows {fmt}; "
-            f"keep its range within {show(float(fmt.greatest))} of zero"
-        )
+    rounded = rounded_ends(low, high, fmt)
     if limits := net._core.input_limits():
         is_outside = (rounded[..., 0] < limits[0]) | (rounded[..., 1] > limits[1])
         for box, column in np.argwhere(is_outside)[:1]:

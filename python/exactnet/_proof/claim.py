@@ -6,7 +6,7 @@ from .. import _native
 from .._arithmetic.execution import ScopeLike, as_scope, native_scope
 from .._base.arguments import expect
 from .._base.errors import InputError
-from .._network.domain import DomainLike, Interval
+from .._network.domain import Box, DomainLike, Interval
 from .._network.network import Network
 from .._network.targets import TargetsLike, TargetTable, target_table
 from .head import require_outputs
@@ -40,7 +40,9 @@ def asked_claim(
     require_outputs(expect(net, Network, "net"), "a table")
     scope = native_scope(as_scope("portable" if under is None else under), net.widths[:-1])
     if y is not None:
-        points = x if x is None or isinstance(x, Interval) else net._points(x)
+        if isinstance(x, Box) and not x.low.ndim and net.widths[0] > 1:
+            x = Box([x.low] * net.widths[0], x.high)
+        points = x if x is None or isinstance(x, Interval | Box) else net._points(x)
         return Claim(target_table(points, y, net.format), scope)
     if x is not None:
         raise InputError("x needs its targets, y; leave both out to use the network's own table")

@@ -33,9 +33,10 @@ def construct(
 
     Parameters
     ----------
-    x : array_like, Interval or None
+    x : array_like, Interval, Box or None
         The inputs: finite values of the activation's format, shaped (n,) or (n, d), in any order.
-        An `Interval` stands for all its finite values, and None for all of the format's.
+        An `Interval` stands for all its finite values, and None for all of the format's. A `Box`
+        stands for all its points, with the last coordinate changing fastest.
     y : array_like, callable or Piecewise
         The targets, shaped (n,) or (n, m): values of the format, which may be infinite but not NaN.
         A function is called once, with the array of all inputs.

@@ -10,7 +10,7 @@ from .._arithmetic.execution import Executions, ScopeLike, found_in, native_scop
 from .._base.arguments import expect
 from .._base.arrays import Doubles, as_rows
 from .._base.text import show
-from .._network.domain import Box
+from .._network.domain import Box, finite_ends
 from .._network.network import Network
 from .boxes import rounded_boxes
 from .head import require_outputs
@@ -148,7 +148,6 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "portable
 
 
 def _ranges(net: Network, box: Box) -> list[tuple[float, float]]:
-    ends = np.stack([box.low, box.high]).reshape(2, 1, -1)
-    ends = np.where(np.isinf(ends), np.copysign(float(net.format.greatest), ends), ends)
+    ends = finite_ends(box, net.format)[:, None]
     low, high = ends if box.low.ndim else np.repeat(ends, net.widths[0], axis=-1)
     return rounded_boxes(net, low, high)[0]

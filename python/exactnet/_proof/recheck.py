@@ -24,7 +24,7 @@ def recheck(
     ----------
     net : Network
         The network to check, in a format of up to 16 bits.
-    x : array_like, Interval or None
+    x : array_like, Interval, Box or None
         The inputs, as for `verify`.
     y : array_like, callable or Piecewise, optional
         The targets, as for `verify`. Without `x` and `y`, the table is the network's own.

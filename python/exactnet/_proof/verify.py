@@ -23,7 +23,7 @@ def verify(
     ----------
     net : Network
         The network to check.
-    x : array_like, Interval or None
+    x : array_like, Interval, Box or None
         The inputs, as for `construct`. They must be finite.
     y : array_like, callable or Piecewise, optional
         The targets, as for `construct`. They may be infinite, but not NaN.

@@ -2,6 +2,7 @@
 
 from .. import _native
 from .._activation.activation import Activation, activation_core
+from .._base.arguments import as_count
 from .._network.domain import Interval, interval_ends
 from .._proof.verdict import Verdict, as_verdict
 
@@ -68,7 +69,7 @@ def lemma_3(activation: Activation) -> Verdict:
     return _criterion("lemma_3", activation)
 
 
-def lemma_7(activation: Activation) -> Verdict:
+def lemma_7(activation: Activation, exponent: int | None = None) -> Verdict:
     """Apply Lemma 7: a tiny and a large separating point let neurons tell inputs apart.
 
     It suits activations such as ReLU and GELU, which change right at zero.
@@ -77,31 +78,42 @@ def lemma_7(activation: Activation) -> Verdict:
     ----------
     activation : Activation
         The activation to study.
+    exponent : int, optional
+        The domain is then all values below `2**(exponent + 1)` in magnitude, and the lemma gives
+        the range of the neurons' results. By default it gives the widest domain on which they stay
+        within the format's greatest power of two.
 
     Returns
     -------
     Verdict
         Proved if the lemma applies: `domain` is then distinguishable, and `witnesses` has the
-        points, "small" and "large". Otherwise unknown.
+        points, "small" and "large". With an exponent it also has the ends of the range,
+        "least_result" and "greatest_result", which may be infinite. Otherwise unknown.
 
     Raises
     ------
     InputError
-        If the activation is sampled, and so is not known at every input.
+        If the activation is sampled, and so is not known at every input, or if no normal value of
+        the format has that exponent.
 
     Examples
     --------
     >>> en.paper.lemma_7(en.Activation("relu", "float16")).domain
     Interval(low=-32768.0, high=32768.0)
+    >>> en.paper.lemma_7(en.Activation("relu", "float16"), 9).witnesses["greatest_result"]
+    1024.0
     """
-    return _criterion("lemma_7", activation)
+    if exponent is None:
+        return _criterion("lemma_7", activation)
+    exponent = as_count(exponent, "exponent", least=-(2**31))
+    return as_verdict(_native.lemma_7_range(activation_core(activation), exponent))
 
 
 def lemma_8(activation: Activation) -> Verdict:
     """Apply Lemma 8: a bounded activation needs only a separating point below 4.
 
     The bound must hold at the infinities too, so that an overflow does no harm. It suits sigmoid
-    and tanh.
+    and tanh. A second point, from 4 up, extends the domain to the whole format.
 
     Parameters
     ----------

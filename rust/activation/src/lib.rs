@@ -26,6 +26,7 @@ mod rounded_function;
 mod sampled;
 mod table;
 mod tolerance;
+mod ulps;
 mod within;
 
 pub use activation::Activation;
@@ -35,4 +36,5 @@ pub use member::Member;
 pub use rounded_function::RoundedFunction;
 pub use sampled::{Kernel, Samples};
 pub use table::TABLE_WIDTH;
-pub use tolerance::{Perturbation, Tolerance};
+pub use tolerance::{Margin, Perturbation, Tolerance};
+pub use ulps::Ulps;

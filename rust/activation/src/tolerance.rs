@@ -1,22 +1,23 @@
-//! All implementations within some steps of a reference, and particular ones to try.
+//! All implementations within some error of a reference, and particular ones to try.
 
 use std::fmt::{self, Display};
 
-use exactnet_base::{Random, Result, reject};
-use exactnet_float::Bound;
+use exactnet_base::{Progress, Random, Result, reject};
+use exactnet_float::{Bound, print};
 
-use crate::Activation;
+use crate::{Activation, Ulps};
 
-/// All implementations whose result, at each input, is up to `steps` values of the format away from
-/// the reference's. A finite result stays finite.
+/// All implementations whose result, at each input, is within a margin of the reference's. A finite
+/// result stays finite.
 ///
 /// ```
-/// # use exactnet_activation::{Activation, Function, Perturbation, Tolerance};
+/// # use exactnet_activation::{Activation, Function, Margin, Perturbation, Tolerance};
 /// # use exactnet_float::{Bound, Format};
 /// # use exactnet_base::Progress;
 /// let progress = Progress::default();
 /// let reference = Activation::correctly_rounded(Function::Relu, Format::FLOAT8_E5M2, &progress)?;
-/// let tolerance = Tolerance { reference, steps: 1, exact_zero: true, at_infinity: true };
+/// let margin = Margin::Steps(1);
+/// let tolerance = Tolerance { reference, margin, exact_zero: true, at_infinity: true };
 /// assert_eq!(tolerance.range(Bound::of(6.0)), Bound::between(5.0, 7.0));
 ///
 /// let too_high = tolerance.perturbed(Perturbation::Up, 0)?;
@@ -26,11 +27,20 @@ use crate::Activation;
 #[derive(Clone, Debug)]
 pub struct Tolerance {
     pub reference: Activation,
-    pub steps: u32,
+    pub margin: Margin,
     /// Whether the result is zero wherever the reference's is.
     pub exact_zero: bool,
     /// Whether the bound holds at `±∞`. Otherwise any result is possible there.
     pub at_infinity: bool,
+}
+
+/// How far a result may be off.
+#[derive(Clone, Debug)]
+pub enum Margin {
+    /// Values of the format, from the reference's result.
+    Steps(u32),
+    /// From the real value, as [`Tolerance::in_ulps`] makes it.
+    Ulps(Ulps),
 }
 
 /// How [`Tolerance::perturbed`] chooses among the results that are allowed at each input.
@@ -53,12 +63,27 @@ const PERTURBATIONS: [(&str, Perturbation); 4] = [
 exactnet_base::spelled!(Perturbation, "perturbation", PERTURBATIONS);
 
 impl Tolerance {
+    /// The implementations that are up to `count` ulps from the real function that `reference` rounds.
+    pub fn in_ulps(
+        reference: Activation,
+        count: f64,
+        exact_zero: bool,
+        at_infinity: bool,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let margin = Margin::Ulps(Ulps::new(&reference, count, exact_zero, progress)?);
+        Ok(Self { reference, margin, exact_zero, at_infinity })
+    }
+
     /// Contains all that any of the implementations returns for any of the `inputs`.
     pub fn range(&self, inputs: Bound) -> Bound {
         if !self.at_infinity && inputs.has_numbers() && inputs.magnitude().is_infinite() {
             return Bound::ANYTHING;
         }
-        self.around(self.reference.range(inputs))
+        match &self.margin {
+            Margin::Ulps(Ulps { bands: Some([possible, _]), .. }) => possible.range(inputs),
+            _ => self.around(self.reference.range(inputs)),
+        }
     }
 
     fn around(&self, exact: Bound) -> Bound {
@@ -66,8 +91,12 @@ impl Tolerance {
             return exact;
         }
         let format = self.reference.format();
+        let steps = match &self.margin {
+            Margin::Steps(steps) => *steps,
+            Margin::Ulps(ulps) => return ulps.around(exact, format),
+        };
         let raised = |y: f64| {
-            let rank = format.rank(y).saturating_add(self.steps.into());
+            let rank = format.rank(y).saturating_add(steps.into());
             format.at_rank(rank.min(format.greatest_rank())).max(y)
         };
         Bound { least: -raised(-exact.least), greatest: raised(exact.greatest), ..exact }
@@ -81,8 +110,12 @@ impl Tolerance {
             reject!("only a whole table can be perturbed, which needs a format of up to 16 bits");
         };
         let (mut random, exact) = (Random::scrambled(seed), outputs.clone());
-        let allowed =
-            |rank| self.around(Bound::of(exact[format.to_bits(format.at_rank(rank)) as usize]));
+        let allowed = |rank| match &self.margin {
+            Margin::Ulps(Ulps { bands: Some([_, sure]), .. }) => {
+                sure.range(Bound::of(format.at_rank(rank)))
+            }
+            _ => self.around(Bound::of(exact[format.to_bits(format.at_rank(rank)) as usize])),
+        };
         let mut choose = |rank, before: f64| {
             let Bound { least, greatest, .. } = Some(allowed(rank)).filter(|y| y.has_numbers())?;
             let (first, count) =
@@ -114,10 +147,17 @@ impl Tolerance {
 
 impl Display for Tolerance {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { reference, steps, .. } = self;
+        let reference = &self.reference;
+        let margin = match (&self.margin, reference.real_function()) {
+            (Margin::Steps(steps), _) => format!("{steps} step(s) of {reference}"),
+            (Margin::Ulps(ulps), function) => {
+                let function = function.expect("ulps have a real function");
+                format!("{} ulp(s) of the real {function}", print(ulps.count))
+            }
+        };
         let zero = if self.exact_zero { "its zeros exact" } else { "no exact zero" };
         let ends = if self.at_infinity { "the bound holding" } else { "any results" };
         let format = reference.format();
-        write!(f, "within {steps} ulp(s) of {reference} in {format} ({zero}, {ends} at ±inf)")
+        write!(f, "within {margin} in {format} ({zero}, {ends} at ±inf)")
     }
 }

@@ -3,7 +3,7 @@
 use exactnet_base::{Result, reject};
 use exactnet_float::{Bound, Format, same};
 
-use crate::{Activation, Member, Perturbation, TABLE_WIDTH, Tolerance};
+use crate::{Activation, Margin, Member, Perturbation, TABLE_WIDTH, Tolerance};
 
 impl Activation {
     /// The band of all implementations whose results are up to `steps` values from these.
@@ -41,8 +41,9 @@ impl Activation {
         let is_gated = reference.at_infinity(format) == Some([0.0, f64::INFINITY])
             && exact.iter().any(|&y| y < 0.0);
 
+        let margin = Margin::Steps(steps);
         let tolerance =
-            Tolerance { reference: self.clone(), steps, exact_zero: false, at_infinity: true };
+            Tolerance { reference: self.clone(), margin, exact_zero: false, at_infinity: true };
         let mut members = vec![reference.clone()];
         for side in [Perturbation::Down, Perturbation::Up] {
             let moved = tolerance.perturbed(side, 0)?;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use exactnet_activation::{Activation, Formula, Function, RealFunction, Tolerance};
+use exactnet_activation::{Activation, Formula, Function, Margin, RealFunction, Tolerance};
 use exactnet_base::Progress;
 use exactnet_float::{Bound, Encoding, Format, Overflow};
 
@@ -148,7 +148,8 @@ fn a_range_has_both_the_chosen_results_at_infinity_and_the_finite_ones() {
 #[test]
 fn a_tolerance_widens_a_range_at_both_ends() {
     let reference = in_float32(Function::Identity);
-    let tolerance = Tolerance { reference, steps: 3, exact_zero: true, at_infinity: true };
+    let tolerance =
+        Tolerance { reference, margin: Margin::Steps(3), exact_zero: true, at_infinity: true };
     let step = f64::from(f32::EPSILON);
     let wider = Bound::between(1.25 - 3.0 * step, 1.5 + 3.0 * step);
     assert_eq!(tolerance.range(Bound::between(1.25, 1.5)), wider);

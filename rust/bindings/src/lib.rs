@@ -46,8 +46,8 @@ mod _native {
         packed::{activate_packed, evaluate_packed, round_packed},
         paper::{
             ActivationVerdict, Domain, Separator, check_universal, count_separating, criterion,
-            distinguish, find_separating, lemma_10, list_separating, separating_neuron,
-            widest_interval,
+            distinguish, find_separating, lemma_7_range, lemma_10, list_separating,
+            separating_neuron, widest_interval,
         },
         property::{ClassVerdict, PropertyDoubt, PropertyProof, verify_classes, verify_property},
         recheck::{NotProved, recheck},

@@ -40,8 +40,8 @@ pub struct Domain(pub exactnet::Domain);
 #[pymethods]
 impl Domain {
     #[staticmethod]
-    fn interval(low: f64, high: f64, format: &Format) -> PyResult<Self> {
-        guarded(|| exactnet::Domain::interval(low, high, &format.0)).map(Self)
+    fn product(intervals: Vec<Ends>, format: &Format) -> PyResult<Self> {
+        guarded(|| exactnet::Domain::product(&intervals, &format.0)).map(Self)
     }
 
     #[staticmethod]
@@ -125,6 +125,18 @@ pub fn widest_interval(
     let widest = job::run(py, |progress| exactnet::widest_interval(&activation.0, progress))?;
     let verdicts = [widest.proved.map(Verdict::Proved), widest.refuted.map(Verdict::Refuted)];
     Ok(verdicts.map(|verdict| verdict.map(Into::into)))
+}
+
+#[pyfunction]
+pub fn lemma_7_range(
+    py: Python,
+    activation: &Activation,
+    exponent: i64,
+) -> PyResult<ActivationVerdict> {
+    job::run_alone(py, |_| {
+        exactnet::require_ranges(&activation.0)?;
+        lemmas::lemma_7_range(&activation.0, exponent).map(Into::into)
+    })
 }
 
 #[pyfunction]

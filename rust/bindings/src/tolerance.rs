@@ -12,7 +12,28 @@ pub struct Tolerance(exactnet::Tolerance);
 impl Tolerance {
     #[new]
     fn new(reference: &Activation, steps: u32, exact_zero: bool, at_infinity: bool) -> Self {
-        Self(exactnet::Tolerance { reference: reference.0.clone(), steps, exact_zero, at_infinity })
+        let (reference, margin) = (reference.0.clone(), exactnet::Margin::Steps(steps));
+        Self(exactnet::Tolerance { reference, margin, exact_zero, at_infinity })
+    }
+
+    #[staticmethod]
+    fn in_ulps(
+        py: Python,
+        reference: &Activation,
+        ulps: f64,
+        exact_zero: bool,
+        at_infinity: bool,
+    ) -> PyResult<Self> {
+        job::run(py, |progress| {
+            exactnet::Tolerance::in_ulps(
+                reference.0.clone(),
+                ulps,
+                exact_zero,
+                at_infinity,
+                progress,
+            )
+        })
+        .map(Self)
     }
 
     fn perturbed(&self, py: Python, how: Text, seed: u64) -> PyResult<Activation> {

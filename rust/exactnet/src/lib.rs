@@ -86,7 +86,7 @@
 //! ```
 
 pub use exactnet_activation::{
-    Activation, Formula, Function, Kernel, Member, NamedCall, Perturbation, RealFunction,
+    Activation, Formula, Function, Kernel, Margin, Member, NamedCall, Perturbation, RealFunction,
     Tolerance, audit, probe_inputs, spelled_name,
 };
 pub use exactnet_base::{ConstructionStage, Error, Progress, Result, Verdict, exceed};

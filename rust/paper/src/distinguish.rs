@@ -13,6 +13,9 @@ use exactnet_sum::Execution;
 use crate::check::Cells;
 use crate::{ActivationVerdict, Cover, Domain, Grounds};
 
+/// A box whose layer would have more neurons gets none.
+const MOST_NEURONS: usize = 1 << 22;
+
 pub(crate) type Pair = [Vec<f64>; 2];
 
 /// The evidence that a domain is distinguishable.
@@ -22,6 +25,8 @@ pub enum Separator {
     Layer(Vec<(usize, Affine)>),
     /// A rule that gives each pair its neuron.
     Cover(Cover),
+    /// Each interval of a box is distinguishable by itself.
+    Axes,
 }
 
 /// Whether a domain is distinguishable. A refutation has a pair for which every weight and bias has
@@ -65,6 +70,9 @@ impl Distinguishability<'_> {
         if let Some(pair) = self.refute_innermost()? {
             return Ok(Verdict::Refuted(pair));
         }
+        if matches!(domain, Domain::Box(_)) {
+            return self.decide_by_axes();
+        }
         let pair = match domain.listed(activation.format())? {
             Some(table) => match features(&table, activation, allowed, progress)? {
                 Ok(features) => return self.checked(&table, &features),
@@ -82,6 +90,34 @@ impl Distinguishability<'_> {
         })
     }
 
+    /// Two points of a box differ on some axis, and a neuron that reads only that one serves them.
+    fn decide_by_axes(&self) -> Result<Separation> {
+        let (mut layer, mut doubt) = (Some(Vec::new()), None);
+        for (domain, axes) in self.domain.factors() {
+            match (Distinguishability { domain: &domain, ..*self }).decide()? {
+                Verdict::Proved(Separator::Layer(own)) => {
+                    layer = layer.filter(|it| it.len() + axes.len() * own.len() <= MOST_NEURONS);
+                    let copies =
+                        axes.iter().flat_map(|&axis| own.iter().map(move |it| (axis, it.1)));
+                    if let Some(layer) = &mut layer {
+                        layer.extend(copies);
+                    }
+                }
+                Verdict::Proved(_) => layer = None,
+                Verdict::Refuted(pair) => {
+                    let pair = pair.map(|x| self.domain.point_on(axes[0], x[0]));
+                    if self.rules_out(&pair)? {
+                        return Ok(Verdict::Refuted(pair));
+                    }
+                    doubt = Some(self.none_found(&pair));
+                }
+                Verdict::Unknown(reason) => doubt = Some(reason),
+            }
+        }
+        let proof = || Verdict::Proved(layer.map_or(Separator::Axes, Separator::Layer));
+        Ok(doubt.map_or_else(proof, Verdict::Unknown))
+    }
+
     fn checked(&self, table: &Table, features: &[Feature]) -> Result<Separation> {
         let cells = Cells { table, features, progress: self.progress };
         if !(cells.enclose(self.activation, self.allowed)? && cells.distinguish()) {
@@ -97,7 +133,9 @@ impl Distinguishability<'_> {
             Verdict::Proved(Separator::Layer(neurons)) => {
                 &format!("a layer of {} neuron(s) tells all points", neurons.len())
             }
-            Verdict::Proved(Separator::Cover(_)) => "some neuron tells any two points",
+            Verdict::Proved(Separator::Cover(_) | Separator::Axes) => {
+                "some neuron tells any two points"
+            }
             Verdict::Refuted(pair) => {
                 return self.refutation(pair.clone(), self.no_neuron(pair)).map(Verdict::Refuted);
             }
@@ -141,10 +179,14 @@ impl Distinguishability<'_> {
     /// The pair nearest to zero, if it is ruled out. Most domains that fail do so there, and that
     /// pair is also the quickest to decide.
     pub(crate) fn refute_innermost(&self) -> Result<Option<Pair>> {
-        let pair =
-            (self.domain.dimension() == 1).then(|| self.domain.projection(0).innermost_pair());
-        let Some(pair) = pair.flatten().map(|pair| pair.map(|x| vec![x])) else { return Ok(None) };
-        Ok(self.rules_out(&pair)?.then_some(pair))
+        for (line, axes) in self.domain.factors().iter().filter(|it| it.0.dimension() == 1) {
+            let Some(pair) = line.projection(0).innermost_pair() else { continue };
+            let pair = pair.map(|x| self.domain.point_on(axes[0], x));
+            if self.rules_out(&pair)? {
+                return Ok(Some(pair));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether no neuron tells the pair apart. This is shown only for a pair on one axis through
@@ -152,7 +194,7 @@ impl Distinguishability<'_> {
     pub(crate) fn rules_out(&self, [a, b]: &Pair) -> Result<bool> {
         let Some(axis) = common_axis([a, b]) else { return Ok(false) };
         let line = match self.domain {
-            Domain::Interval(line) => line.clone(),
+            Domain::Interval(_) | Domain::Box(_) => self.domain.projection(axis),
             Domain::Points(table) => {
                 let points = rows_on_axis(table, axis).map(|row| table.inputs.row(row)[axis]);
                 Line::of_points(points).expect("the pair is on the axis")

@@ -5,12 +5,14 @@
 //! criterion as it is reconstructed here.
 
 use exactnet_activation::Activation;
-use exactnet_base::{Progress, Result, Verdict};
+use exactnet_base::{Progress, Result, Verdict, reject};
 use exactnet_construct::overflow_remark;
 use exactnet_float::print;
 
-use crate::criteria::{self, Guarantee, Steepness};
+use crate::criteria::{self, Guarantee, Need, Steepness};
 use crate::{ActivationVerdict, Grounds};
+
+const UP_TO_EMAX: &str = "up to 2^emax in magnitude";
 
 /// Whether the activation gives the three results that Theorem 5 builds on: zero, one below 5/4,
 /// and one that is not too small.
@@ -56,14 +58,31 @@ pub fn lemma_3(activation: &Activation) -> ActivationVerdict {
 
 /// Proves an interval distinguishable from a small separating point, and perhaps a large one.
 pub fn lemma_7(activation: &Activation) -> ActivationVerdict {
-    let need = "a separating point below 2^(emin+1), and results up to 2^emax around it";
-    distinguishable("Lemma 7", criteria::lemma_7(activation), need)
+    distinguishable("Lemma 7", criteria::lemma_7(activation), UP_TO_EMAX)
+}
+
+/// Proves the values below `2^(exponent + 1)` in magnitude distinguishable from the same two points.
+/// The last two witnesses are the ends of the range.
+pub fn lemma_7_range(activation: &Activation, exponent: i64) -> Result<ActivationVerdict> {
+    let format = activation.format();
+    let (least, most) = (format.min_exponent(), format.max_exponent());
+    if !(least.into()..=most.into()).contains(&exponent) {
+        reject!("the exponent is {exponent}; those of {format} are from {least} to {most}");
+    }
+    Ok(match criteria::lemma_7_range(activation, exponent as i32) {
+        Ok((mut guarantee, results)) => {
+            let ends = [("least_result", results.least), ("greatest_result", results.greatest)];
+            guarantee.witnesses.extend(ends);
+            let range = format!("in [{}, {}]", print(results.least), print(results.greatest));
+            distinguishable("Lemma 7", Ok(guarantee), &range)
+        }
+        Err(need) => distinguishable("Lemma 7", Err(need), UP_TO_EMAX),
+    })
 }
 
 /// Proves an interval distinguishable for an activation that stays in range at every input.
 pub fn lemma_8(activation: &Activation) -> ActivationVerdict {
-    let need = "results up to 2^emax at every input, and a separating point below 4";
-    distinguishable("Lemma 8", criteria::lemma_8(activation), need)
+    distinguishable("Lemma 8", criteria::lemma_8(activation), UP_TO_EMAX)
 }
 
 /// A separating point among the format's values from `low` to `high`.
@@ -97,16 +116,19 @@ pub fn lemma_11(activation: &Activation) -> ActivationVerdict {
     let guarantee = function.and_then(|it| criteria::lemma_11(&it.formula(), activation.format()));
     let need = "a correctly rounded function that rises through the origin and has bounded \
                 slopes, in an IEEE-style format";
-    distinguishable("Lemma 11", guarantee, need)
+    distinguishable("Lemma 11", guarantee.ok_or(need), UP_TO_EMAX)
 }
 
-fn distinguishable(lemma: &str, guarantee: Option<Guarantee>, need: &str) -> ActivationVerdict {
-    let Some(Guarantee { radius, witnesses }) = guarantee else {
-        return Verdict::Unknown(Grounds::new(format!("{lemma} needs {need}")));
+fn distinguishable(
+    lemma: &str,
+    guarantee: std::result::Result<Guarantee, Need>,
+    range: &str,
+) -> ActivationVerdict {
+    let Guarantee { radius, witnesses } = match guarantee {
+        Ok(guarantee) => guarantee,
+        Err(need) => return Verdict::Unknown(Grounds::new(format!("{lemma} needs {need}"))),
     };
-    let reason = format!(
-        "by {lemma}, [-{0}, {0}] is distinguishable with results up to 2^emax in magnitude",
-        print(radius)
-    );
+    let reason =
+        format!("by {lemma}, [-{0}, {0}] is distinguishable with results {range}", print(radius));
     Verdict::Proved(Grounds { radius: Some(radius), witnesses, ..Grounds::new(reason) })
 }

@@ -1,6 +1,6 @@
-//! Distinguishability for every implementation within some ulps of a reference.
+//! Distinguishability for every implementation within some error of a reference.
 
-use exactnet_activation::{Perturbation, Tolerance};
+use exactnet_activation::{Margin, Perturbation, Tolerance};
 use exactnet_base::{Progress, Result, Verdict};
 use exactnet_float::{furthest, print};
 
@@ -16,13 +16,14 @@ use crate::{ActivationVerdict, Cover, Domain, Grounds};
 /// `emax` is the format's greatest exponent.
 ///
 /// ```
-/// # use exactnet_activation::{Activation, Function, Tolerance};
+/// # use exactnet_activation::{Activation, Function, Margin, Tolerance};
 /// # use exactnet_base::Progress;
 /// # use exactnet_float::Format;
 /// # use exactnet_paper::{Domain, check_tolerance};
 /// let (format, progress) = (Format::FLOAT32, Progress::default());
 /// let reference = Activation::correctly_rounded(Function::Tanh, format, &progress)?;
-/// let tolerance = Tolerance { reference, steps: 2, exact_zero: true, at_infinity: true };
+/// let margin = Margin::Steps(2);
+/// let tolerance = Tolerance { reference, margin, exact_zero: true, at_infinity: true };
 /// let domain = Domain::interval(-1.0, 1.0, &format)?;
 /// assert!(check_tolerance(&tolerance, &domain, &progress)?.is_proved());
 /// # Ok::<(), exactnet_base::Error>(())
@@ -60,7 +61,7 @@ pub fn check_tolerance(
     Ok(Verdict::Unknown(Grounds { radius, ..Grounds::new(reason) }))
 }
 
-/// The most steps, up to the tolerance's own, for which the domain is proved.
+/// The most steps for which the domain is proved, in place of the tolerance's own margin.
 pub fn greatest_tolerance(
     tolerance: &Tolerance,
     domain: &Domain,
@@ -68,16 +69,16 @@ pub fn greatest_tolerance(
 ) -> Result<Option<u32>> {
     require_ranges(&tolerance.reference)?;
     let is_proved = |steps: i64| {
-        let tolerance = Tolerance { steps: steps as u32, ..tolerance.clone() };
+        let tolerance = Tolerance { margin: Margin::Steps(steps as u32), ..tolerance.clone() };
         matches!(certify(&tolerance, domain, progress), Ok(Some(_)))
     };
-    let greatest = is_proved(0).then(|| furthest(0, tolerance.steps.into(), is_proved) as u32);
+    let greatest = is_proved(0).then(|| furthest(0, u32::MAX.into(), is_proved) as u32);
     progress.check().map(|()| greatest)
 }
 
 fn best_guarantee(tolerance: &Tolerance) -> Option<(&'static str, Guarantee)> {
     let found = [("lemma-7", lemma_7(tolerance)), ("lemma-8", lemma_8(tolerance))];
-    let found = found.into_iter().filter_map(|(lemma, guarantee)| Some((lemma, guarantee?)));
+    let found = found.into_iter().filter_map(|(lemma, guarantee)| Some((lemma, guarantee.ok()?)));
     found.max_by(|a, b| a.1.radius.total_cmp(&b.1.radius))
 }
 

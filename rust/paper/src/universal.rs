@@ -14,6 +14,8 @@ use crate::{ActivationVerdict, Cover, Domain, Grounds};
 
 /// Longer intervals are first tried a binade at a time, which is quicker.
 const FEW_POINTS: u64 = 4096;
+/// Checking a selector takes the square of its inputs, of which a box has two for each axis.
+const MOST_AXES: usize = 2048;
 /// The budget of a brief check, in the units of [`Progress::spend`].
 const BRIEF_WORK: usize = 9_000_000;
 
@@ -109,7 +111,9 @@ impl<'a> Universality<'a> {
     }
 
     fn is_long(&self) -> bool {
-        matches!(self.0.domain, Domain::Interval(line) if line.count() > FEW_POINTS)
+        let is_long =
+            |it: &Domain| matches!(it, Domain::Interval(line) if line.count() > FEW_POINTS);
+        self.0.domain.factors().iter().any(|(factor, _)| is_long(factor))
     }
 
     fn refuted(&self, pair: Pair) -> Result<Grounds> {
@@ -126,6 +130,9 @@ impl<'a> Universality<'a> {
     fn prove(&self) -> Result<ActivationVerdict> {
         let by_theorem_5 = |question: &Self| question.by_theorem_5(true);
         match self.is_long() {
+            _ if matches!(self.0.domain, Domain::Box(lines) if lines.len() > MOST_AXES) => {
+                self.first_proof(&[by_theorem_5])
+            }
             true => self.first_proof(&[Self::by_binades, by_theorem_5, Self::by_points]),
             false => self.first_proof(&[Self::by_points, by_theorem_5]),
         }
@@ -176,16 +183,22 @@ impl<'a> Universality<'a> {
 
     fn by_points(&self) -> Attempt {
         let Distinguishability { activation, domain, progress, .. } = self.0;
-        let Some(table) = domain.listed(activation.format())? else { return Ok(Err(None)) };
-        build_any_on_points(&table, activation, progress)?;
+        let (factors, mut tables) = (domain.factors(), Vec::new());
+        for (factor, axes) in &factors {
+            let Some(table) = factor.listed(activation.format())? else { return Ok(Err(None)) };
+            tables.push((table, axes.len()));
+        }
+        let tables = Vec::from_iter(tables.iter().map(|(table, copies)| (&**table, *copies)));
+        build_any_on_points(&tables, activation, progress)?;
         self.constructed()
     }
 
     fn by_binades(&self) -> Attempt {
         let Distinguishability { activation, domain, progress, .. } = self.0;
+        // A box lies within the cube of its hull.
         let cuts = Cover::of_cuts(activation, domain.hull(), progress)?;
         let Some(cuts) = cuts else { return Ok(Err(None)) };
-        build_any_from_cuts(&cuts, activation, progress)?;
+        build_any_from_cuts(&cuts, domain.dimension(), activation, progress)?;
         self.constructed()
     }
 
@@ -205,7 +218,7 @@ impl<'a> Universality<'a> {
             Verdict::Unknown(()) => return obstacle("Condition 1 is undecided"),
         };
         let range = theorem_5_range(format);
-        let is_covered = matches!(domain, Domain::Interval(_))
+        let is_covered = !matches!(domain, Domain::Points(_))
             && Cover::of_pairs(activation, domain.hull(), range, progress)?.is_ok();
         if !is_covered && !may_list_points {
             return Ok(Err(None));

@@ -17,4 +17,4 @@ mod ulps;
 pub use builtin::Function;
 pub use formula::{Formula, NamedCall, Pieces, spelled_name};
 pub use real_function::RealFunction;
-pub use ulps::{RealValue, RealValues};
+pub use ulps::{RealValue, RealValues, binade, last_place};

@@ -24,33 +24,40 @@ use exactnet_graph::Table;
 
 use self::parts::Parts;
 
-/// Succeeds if any targets at the table's inputs have a network.
+/// Succeeds if any targets have a network, on the product of some copies of each table's inputs.
+/// A leaf of that product has the conditions of one leaf of each factor.
 pub fn build_any_on_points(
-    table: &Table,
+    factors: &[(&Table, usize)],
     activation: &Activation,
     progress: &Progress,
 ) -> Result<()> {
     let targets = &all_targets(activation);
     let designer = Designer::new(activation, targets, progress)?;
-    let (features, leaves) = designer.leaves(table)?;
-    let cells = Cells { table, features: &features, progress };
-    let cuts = &cells.sides_of_cuts(&leaves);
-    let fan_in = leaves.iter().map(|leaf| leaf.conditions.len()).fold(1, usize::max);
-    let blueprint = &designer.blueprint(cuts, fan_in)?;
-    require(cells.enclose(activation, activation.format().finite())? && cells.isolate(&leaves)?)?;
+    let (mut cuts, mut fan_in) = (Vec::new(), 0);
+    for &(table, copies) in factors {
+        let (features, leaves) = designer.leaves(table)?;
+        let cells = Cells { table, features: &features, progress };
+        cuts.extend(cells.sides_of_cuts(&leaves));
+        fan_in += copies * leaves.iter().map(|leaf| leaf.conditions.len()).fold(1, usize::max);
+        require(
+            cells.enclose(activation, activation.format().finite())? && cells.isolate(&leaves)?,
+        )?;
+    }
+    let (cuts, blueprint) = (&cuts, &designer.blueprint(&cuts, fan_in)?);
     require(Parts { blueprint, activation, progress }.serve(cuts, fan_in, targets)?)
 }
 
-/// The same for a line with a first-layer neuron between each two neighbours, whose results on its
-/// two sides lie within those of one of `cuts`. A leaf then has two conditions.
+/// The same for copies of a line with a first-layer neuron between each two neighbours, whose results
+/// on its two sides lie within those of one of `cuts`. A leaf then has two conditions for each copy.
 pub fn build_any_from_cuts(
     cuts: &[[Bound; 2]],
+    copies: usize,
     activation: &Activation,
     progress: &Progress,
 ) -> Result<()> {
     let targets = &all_targets(activation);
-    let blueprint = &Designer::new(activation, targets, progress)?.blueprint(cuts, 2)?;
-    require(Parts { blueprint, activation, progress }.serve(cuts, 2, targets)?)
+    let blueprint = &Designer::new(activation, targets, progress)?.blueprint(cuts, 2 * copies)?;
+    require(Parts { blueprint, activation, progress }.serve(cuts, 2 * copies, targets)?)
 }
 
 fn require(has_passed: bool) -> Result<()> {

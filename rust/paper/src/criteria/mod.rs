@@ -8,7 +8,7 @@ mod slopes;
 pub use condition::condition_1;
 use exactnet_float::{Bound, Format, power_of_two};
 pub use flatness::lemma_3;
-pub use placement::{lemma_7, lemma_8};
+pub use placement::{Need, lemma_7, lemma_7_range, lemma_8};
 pub use slopes::{Steepness, lemma_10, lemma_11};
 
 /// What a criterion shows of the domain from `−radius` to `radius`, and the values it rests on.
