@@ -101,7 +101,7 @@ def lemma_7(activation: Activation, exponent: int | None = None) -> Verdict:
     >>> en.paper.lemma_7(en.Activation("relu", "float16")).domain
     Interval(low=-32768.0, high=32768.0)
     >>> en.paper.lemma_7(en.Activation("relu", "float16"), 9).witnesses["greatest_result"]
-    1024.0
+    1023.5
     """
     if exponent is None:
         return _criterion("lemma_7", activation)
