@@ -68,12 +68,13 @@ class OnnxLauncher:
         return Activation.capture(partial(replace(self)._activate, name, fmt), fmt)
 
     def _activate(self, name: str, fmt: Format, x: Array) -> Array:
-        if (name, fmt) not in self._sessions:
-            self._sessions[name, fmt] = self.session(onnx_writer.kernel(name, fmt))
-        return _run(self._sessions[name, fmt], np.dtype(np.float32), x)
+        # A capture calls this for single inputs, and a format is slow to hash.
+        if (key := (name, x.dtype)) not in self._sessions:
+            self._sessions[key] = self.session(onnx_writer.kernel(name, fmt))
+        return _run(self._sessions[key], np.dtype(np.float32), x)
 
     @cached_property
-    def _sessions(self) -> dict[tuple[str, Format], Any]:
+    def _sessions(self) -> dict[tuple[str, np.dtype[Any]], Any]:
         return {}
 
     def __getstate__(self) -> dict[str, str]:

@@ -1,7 +1,6 @@
 //! The magnitude of the weight in a recipe of a cover.
 
-use exactnet_float::{Bound, Format};
-use rayon::prelude::*;
+use exactnet_float::{Bound, Format, power_of_two};
 
 /// With these weights, adding `16ω` to an input adds an even multiple of `ω` to each product. The
 /// roundings therefore repeat, and it is enough to check 16 inputs. `ω` is the least positive value.
@@ -45,13 +44,16 @@ impl Scale {
 
     pub fn keeps_neighbours_apart(self, magnitudes: Bound, format: &Format) -> bool {
         let (first, last) = (format.rank(magnitudes.least), format.rank(magnitudes.greatest));
-        let last = match self {
-            Self::Power(_) => return true,
-            Self::Choice(EIGHTHS) => last.min(first + 15),
-            Self::Choice(_) => last,
-        };
-        (first..=last)
-            .into_par_iter()
-            .all(|rank| self.for_input(format.at_rank(rank), format).is_some())
+        match self {
+            Self::Power(_) => true,
+            Self::Choice(EIGHTHS) => (first..=last.min(first + 15))
+                .all(|rank| self.for_input(format.at_rank(rank), format).is_some()),
+            // A rank counts multiples of `ω` here, and its product is exact in `f64`. Adding 2⁵²
+            // rounds that to a whole number, as the format does and many times faster.
+            Self::Choice(weights) => (first..=last).all(|rank| {
+                let product = |w: f64, rank: i64| w * rank as f64 + power_of_two(52);
+                weights.into_iter().any(|w| product(w, rank) != product(w, rank - 1))
+            }),
+        }
     }
 }
