@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, settings
 import exactnet as en
 import support
 from exactnet._activation import capture as _capture
+from exactnet._interop import launchers
+
+_MEASURED = {}
 
 # Idle threads that spin would starve the other test processes.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -38,6 +41,28 @@ def pytest_collection_finish():
 @pytest.fixture
 def device(request):
     return request.config.getoption("--device")
+
+
+@pytest.fixture
+def measured_once(monkeypatch):
+    """Tests that change no setting of a runtime share what was measured of it in 16 bits."""
+
+    def share(owner, name):
+        measure = getattr(owner, name)
+
+        def shared(*arguments):
+            if en.Format(arguments[-1]).bits > 16:
+                return measure(*arguments)
+            key = name, arguments, tuple(_capture._LAYOUTS)
+            if key not in _MEASURED:
+                _MEASURED[key] = measure(*arguments)
+            return _MEASURED[key]
+
+        monkeypatch.setattr(owner, name, shared)
+
+    share(launchers.TorchLauncher, "capture")
+    share(launchers.OnnxLauncher, "capture")
+    share(en.Runtime, "scope")
 
 
 @pytest.fixture

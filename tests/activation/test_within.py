@@ -142,7 +142,7 @@ def erring(name, k, rng):
     return activate
 
 
-@pytest.mark.usefixtures("long_arrays_only")
+@pytest.mark.usefixtures("long_arrays_only", "measured_once")
 @pytest.mark.parametrize("name", ["tanh", pytest.param("sigmoid", marks=pytest.mark.slow)])
 def test_one_file_is_exact_for_every_implementation_and_in_both_runtimes(name, tmp_path):
     x, y = hard_points(HALF, 40), random_targets(HALF, 40)

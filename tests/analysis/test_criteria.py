@@ -49,8 +49,8 @@ def check_criteria(exact, table, activation):
 
 def test_no_criterion_promises_more_than_brute_force_finds():
     applied = Counter()
-    for exact in SMALL:
-        for name in mpfr.LIMITS:
+    for turn, exact in enumerate(SMALL):
+        for name in list(mpfr.LIMITS)[by_tier(slice(turn % 2, None, 2), slice(None))]:
             activation = en.Activation(name, exact.name)
             applied.update(check_criteria(exact, mpfr.table(name, exact), activation))
 

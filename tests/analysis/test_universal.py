@@ -17,6 +17,7 @@ from support import (
     doubles,
     finite_values,
     grid,
+    in_turn,
     random_targets,
     table_activation,
     tables,
@@ -70,8 +71,7 @@ def check_universality(exact, table, activation, domain):
     return verdict.status
 
 
-@pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("exact", [Exact(3, 2), Exact(4, 2), E4M3, E5M2], ids=lambda e: e.name)
+@pytest.mark.parametrize(("exact", "name"), in_turn([Exact(3, 2), Exact(4, 2), E4M3, E5M2], NAMES))
 def test_named_activations_agree_with_brute_force(exact, name):
     table, activation = mpfr.table(name, exact), en.Activation(name, exact.name)
     for radius in ranges(exact):

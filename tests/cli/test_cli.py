@@ -12,6 +12,7 @@ import exactnet as en
 from exactnet._cli import main
 from support import assert_same_bits
 
+pytestmark = pytest.mark.usefixtures("measured_once")
 HALF = en.Format("float16")
 TABLE = "x,y\n-1,0.1\n0,inf\n0x1.8p+1,-2.5e3\n"
 VALUES = [[-1, np.float16(0.1)], [0, math.inf], [3, -2500]]

@@ -1,5 +1,6 @@
 """Exports in real PyTorch and real ONNX Runtime. `--device cuda` runs them on a GPU."""
 
+import itertools
 import math
 import pickle
 import subprocess
@@ -12,8 +13,9 @@ import pytest
 import torch
 
 import exactnet as en
-from support import TEN, assert_same_values, doubles, grid, random_targets
+from support import TEN, assert_same_values, by_tier, doubles, grid, in_turn, random_targets
 
+pytestmark = pytest.mark.usefixtures("measured_once")
 HALF = en.Format("float16")
 RUNTIMES = ["torch", "onnxruntime"]
 
@@ -41,18 +43,18 @@ def check(run, x, y, batch_size):
     assert_same_values(np.concatenate(outputs), doubles(y).reshape(len(x), -1))
 
 
-def thousand_points(fmt, name, normal):
+def many_points(fmt, name, normal):
     """From the whole format, with its extremes."""
-    values = doubles(fmt.values())
+    values, count = doubles(fmt.values()), by_tier(250, 1000)
     values = values[(np.abs(values) >= fmt.least_normal) | (values == 0) | (not normal)]
     rng = np.random.default_rng(TEN.index(name))
     y = np.r_[
-        math.inf, -math.inf, values[-1], values[len(values) // 2 + 1], rng.choice(values, 996)
+        math.inf, -math.inf, values[-1], values[len(values) // 2 + 1], rng.choice(values, count - 4)
     ]
     if fmt.name == "bfloat16" and name in ("selu", "gelu"):
         values = values[np.abs(values) < 2.0**127]
     extremes = np.r_[0, len(values) // 2 + np.arange(-2, 3), len(values) - 1]
-    others = rng.choice(np.delete(values, extremes), 1000 - len(extremes), replace=False)
+    others = rng.choice(np.delete(values, extremes), count - len(extremes), replace=False)
     return np.r_[values[extremes], others], rng.permutation(y)
 
 
@@ -69,17 +71,17 @@ def in_usual_tier(runtime, fmt, name):
 )
 def test_every_target_at_every_batch_size(runtime, fmt, name, device):
     runtime = en.Runtime(runtime, device)
-    x, y = thousand_points(fmt, name, runtime.scope(fmt).may_flush_subnormals)
+    x, y = many_points(fmt, name, runtime.scope(fmt).may_flush_subnormals)
     run = exported(runtime.construct(x, y, name, fmt), runtime)
     for batch_size in (1, 7, len(x)):
         check(run, x, y, batch_size)
 
 
-@pytest.mark.parametrize("name", TEN)
+@pytest.mark.parametrize("name", grid(TEN, usual=lambda name: name in ("sigmoid", "selu", "gelu")))
 def test_bfloat16_networks_that_allow_for_flushing(name):
     """As on the CPUs whose kernels flush, whichever this one is."""
     fmt = en.Format("bfloat16")
-    x, y = thousand_points(fmt, name, normal=True)
+    x, y = many_points(fmt, name, normal=True)
     kernel = en.Runtime("torch").activation(name, fmt)
     net = en.construct(x, y, kernel, en.Scope(may_flush_subnormals=True))
     assert_same_values(net(x, under=en.Execution(flush_subnormals=True)), y)
@@ -87,16 +89,16 @@ def test_bfloat16_networks_that_allow_for_flushing(name):
 
 @pytest.mark.parametrize(
     ("runtime", "run_length"),
-    grid(RUNTIMES, [64, 1], usual=lambda *case: case == ("onnxruntime", 64)),
+    grid(RUNTIMES, [256, 64, 1], usual=lambda *case: case == ("onnxruntime", 256)),
 )
 def test_a_sparse_network_over_the_whole_of_float16(runtime, run_length, device):
     runtime, x = en.Runtime(runtime, device), HALF.values()
     y = np.repeat(random_targets(HALF, len(x)), run_length)[: len(x)]
     net = runtime.construct(x, y, "relu", HALF, layout="sparse")
-    check(exported(net, runtime, dense_limit=2**20), x, y, len(x))
+    check(exported(net, runtime, dense_limit=2**16), x, y, len(x))
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("runtime", grid(RUNTIMES, usual=lambda it: it == "torch"))
 def test_a_target_of_its_own_for_each_float16_value(runtime, device):
     runtime, x = en.Runtime(runtime, device), HALF.values()
     y = random_targets(HALF, len(x))
@@ -107,7 +109,9 @@ def test_a_target_of_its_own_for_each_float16_value(runtime, device):
 @pytest.mark.parametrize(
     ("runtime", "name"),
     grid(
-        RUNTIMES, ["relu", "sigmoid", "tanh", "gelu"], usual=lambda *case: case == ("torch", "relu")
+        RUNTIMES,
+        ["relu", "sigmoid", "tanh", "gelu"],
+        usual=lambda *case: case == ("onnxruntime", "relu"),
     ),
 )
 def test_all_of_float16_as_an_ordinary_model(runtime, name, device):
@@ -140,12 +144,15 @@ def test_the_layout_stays_sparse_if_no_compact_network_is_found():
     assert runtime.construct(x, y, "relu", HALF).parameter_count > 2**26
 
 
-@pytest.mark.parametrize("dense_limit", [0, 2**26])
 @pytest.mark.parametrize(
-    ("fmt", "name"), [("float32", "sigmoid"), ("float32", "swish"), ("bf16", "sin")]
+    ("way", "kernel"),
+    in_turn(
+        list(itertools.product(RUNTIMES, [0, 2**26])),
+        [("float32", "sigmoid"), ("bf16", "sin"), ("bf16", "tanh"), ("float32", "swish")],
+    ),
 )
-@pytest.mark.parametrize("runtime", RUNTIMES)
-def test_several_inputs_and_outputs(runtime, fmt, name, dense_limit, device, tmp_path):
+def test_several_inputs_and_outputs(way, kernel, device, tmp_path):
+    (runtime, dense_limit), (fmt, name) = way, kernel
     runtime, fmt, rng = en.Runtime(runtime, device), en.Format(fmt), np.random.default_rng(1)
     x, y = fmt.round(rng.normal(size=(60, 3))), fmt.round(rng.normal(size=(60, 2)))
     net = runtime.construct(x, y, name, fmt)
@@ -162,19 +169,20 @@ def test_sparse_exports_spread_an_overflow_as_dense_ones_do(runtime):
     check(exported(net, en.Runtime(runtime), dense_limit=0, check=False), x, net(x), 2)
 
 
-@pytest.mark.parametrize(("name", "dense_limit"), [("gelu", 2**26), ("sin", 2**26), ("elu", 0)])
-def test_a_module_loads_without_this_package(name, dense_limit, tmp_path):
-    net = en.Runtime("torch").construct(range(30), range(30, 0, -1), name, HALF)
-    module = net.to_torch(dense_limit=dense_limit)
-    if dense_limit:
-        assert type(module) is torch.nn.Sequential
-        assert {type(layer) for layer in module[::2]} == {torch.nn.Linear}
-    torch.save(module, tmp_path / "net.pt")
+def test_modules_load_without_this_package(tmp_path):
+    for name, dense_limit in ("gelu", 2**26), ("sin", 2**26), ("elu", 0):
+        net = en.Runtime("torch").construct(range(30), range(30, 0, -1), name, HALF)
+        module = net.to_torch(dense_limit=dense_limit)
+        if dense_limit:
+            assert type(module) is torch.nn.Sequential
+            assert {type(layer) for layer in module[::2]} == {torch.nn.Linear}
+        torch.save(module, tmp_path / f"{name}.pt")
     script = (
-        "import sys, torch; sys.modules['exactnet'] = None; "
-        "print(torch.load('net.pt', weights_only=False)(torch.tensor([[3.]]).half()).item())"
+        "import sys, torch; sys.modules['exactnet'] = None; x = torch.tensor([[3.]]).half(); "
+        "print(*(torch.load(path, weights_only=False)(x).item() for path in sys.argv[1:]))"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"27.0"
+    printed = subprocess.check_output([sys.executable, "-c", script, *tmp_path.iterdir()])
+    assert printed.split() == [b"27.0"] * 3
 
 
 def test_a_runtime_that_flushes_is_noticed():

@@ -12,7 +12,7 @@ import exactnet as en
 from exactnet._cli import main
 from exactnet._interop import torch_writer
 
-pytestmark = pytest.mark.usefixtures("long_arrays_only")
+pytestmark = pytest.mark.usefixtures("long_arrays_only", "measured_once")
 X = np.arange(300.0)
 Y = np.random.default_rng(0).permutation(X)
 

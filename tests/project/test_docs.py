@@ -1,12 +1,16 @@
 import os
 import re
 import runpy
+import shlex
 import subprocess
 import sysconfig
 import tomllib
 from pathlib import Path
 
 import pytest
+
+from exactnet._cli import main
+from support import by_tier
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -20,14 +24,17 @@ def examples(page):
 
 
 def run_command(line):
-    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
-    done = subprocess.run(
-        ["sh", "-c", line], env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
-    expected = re.search(r"# exits with (\d)", line)
-    assert done.returncode == (int(expected[1]) if expected else 0), (line, done.stderr)
+    expected, words = re.search(r"# exits with (\d)", line), shlex.split(line, comments=True)
+    # The usual tier spares a plain command a process of its own, and its imports.
+    if by_tier(words[:1] == ["exactnet"] and not set(line) & set("|<>&;$"), False):
+        status = main(words[1:])
+    else:
+        path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+        status = subprocess.run(["sh", "-c", line], env=os.environ | {"PATH": path}).returncode
+    assert status == (int(expected[1]) if expected else 0), line
 
 
+@pytest.mark.usefixtures("measured_once")
 @pytest.mark.parametrize("page", list(filter(examples, ALL_PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

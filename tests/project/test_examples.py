@@ -12,6 +12,7 @@ from public_names import DOCUMENTED
 WITH_EXAMPLES = [name for name, value in DOCUMENTED.items() if ">>>" in (value.__doc__ or "")]
 
 
+@pytest.mark.usefixtures("measured_once")
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

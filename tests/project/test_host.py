@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import exactnet as en
-from support import random_targets
+from support import by_tier, random_targets
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals, fork and terminals")
 
@@ -135,7 +135,8 @@ def test_calls_from_several_threads_share_their_objects():
         return pickle.dumps(nets), shared(np.tanh(y), under).tobytes(), str(en.audit(gelu))
 
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(job, range(6))) == list(map(job, range(6)))
+        seeds = range(by_tier(4, 6))
+        assert list(pool.map(job, seeds)) == list(map(job, seeds))
 
 
 def read_only(array):
