@@ -104,7 +104,7 @@ fn matrix_products(criterion: &mut Criterion) {
         Array3::from_shape_vec((1, SIDE, SIDE), random_values(&format, SIDE * SIDE)).unwrap();
     let product = Product::new([square.clone(), square], None, format, format).unwrap();
     let h100 = Execution { engine: Some("h100".parse().unwrap()), ..Execution::default() };
-    let scope = Scope::with_accumulator(Format::FLOAT32).with_engines();
+    let scope = product.usual_scope();
     let mut group = criterion.benchmark_group("matmul");
     group.sample_size(10).throughput(Throughput::Elements(SIDE.pow(3) as u64));
     group.bench_function("h100", |bench| {

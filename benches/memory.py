@@ -58,6 +58,15 @@ def construct(rows):
     return partial(en.construct, x, numbers(rows), en.Activation("relu", "float32"))
 
 
+def product(function, m, k, n, **scales):
+    a, b = numbers(m, k), numbers(k, n)
+    c = () if function in (en.matmul, en.matmul_bounds) else (np.float32(a) @ np.float32(b),)
+    return partial(function, a, b, *c, **scales)
+
+
+# The shapes (m, k, n) at which the result, or else the operands, take nearly all the memory.
+PRODUCTS = {"result": (COUNT // 512, 8, 512), "operands": (128, COUNT // 256, 128)}
+
 # For each job, a function that prepares it and the count that its memory is divided by.
 JOBS = {
     "read_table, text": (text, COUNT),
@@ -77,6 +86,18 @@ JOBS = {
     "output_bounds": (lambda: partial(en.output_bounds, *wide()), COUNT),
     "verify": (verify, COUNT),
     "construct": (partial(construct, 2**16), 2**16),
+    **{
+        f"{function.__name__}, {part}": (partial(product, function, *shape), COUNT)
+        for function in (en.matmul, en.matmul_bounds, en.testing.assert_matmul)
+        for part, shape in PRODUCTS.items()
+    },
+    "assert_matmul, scales": (
+        partial(
+            product, en.testing.assert_matmul, *PRODUCTS["operands"], scale_a=1, scale_block=32
+        ),
+        COUNT,
+    ),
+    "quantize": (lambda: partial(en.quantize, numbers(COUNT), "mxfp4"), COUNT),
     "eval": (command, COUNT),
     "eval --bounds --json": (partial(command, "--bounds", "--json"), COUNT),
 }

@@ -1,12 +1,15 @@
 import gc
+import json
 import os
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 import exactnet as en
 import support
 from exactnet._activation import capture as _capture
+from exactnet._cli import main
 from exactnet._interop import launchers
 
 _MEASURED = {}
@@ -80,3 +83,16 @@ def backend(request):
     en.set_backend(request.param)
     yield request.param
     en.set_backend(None)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder, after saving some arrays there."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, **arrays):
+        for name, array in arrays.items():
+            np.save(name, array)
+        return main([*line.split(), "--json"]), json.loads(capsys.readouterr().out)
+
+    return run

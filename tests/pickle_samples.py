@@ -226,10 +226,11 @@ LATER_FIELDS = {
         "narrowed": "blocks",
         "engine": None,
     },
-    "Scope": {"accumulator": None, "bias_in_sum": False},
+    "Scope": {"accumulator": None, "bias_in_sum": False, "splits": 1},
     "Difference": {"input": None},
-    "Verdict": {"executions": None},
-    "Separation": {"executions": None},
+    "Verdict": {"executions": None, "excess": None},
+    "RevealedMatmul": {"is_transposed": False},
+    "Separation": {"executions": None, "excess": None},
 }
 
 

@@ -49,8 +49,10 @@ from ._matmul.matmul import MatmulBounds as MatmulBounds
 from ._matmul.matmul import check_matmul as check_matmul
 from ._matmul.matmul import matmul as matmul
 from ._matmul.matmul import matmul_bounds as matmul_bounds
-from ._matmul.reveal import RevealedMatmul as RevealedMatmul
-from ._matmul.reveal import Tile as Tile
+from ._matmul.model import RevealedMatmul as RevealedMatmul
+from ._matmul.model import Tile as Tile
+from ._matmul.quantize import Quantized as Quantized
+from ._matmul.quantize import quantize as quantize
 from ._matmul.reveal import reveal_matmul as reveal_matmul
 from ._native import __version__ as __version__
 from ._network.domain import Box as Box

@@ -245,16 +245,47 @@ class Bounds:
 @final
 class Product:
     def __new__(
-        cls, a: _Doubles, b: _Doubles, bias: _Doubles | None, format: Format, result: Format
+        cls,
+        a: _Doubles,
+        b: _Doubles,
+        bias: _Doubles | None,
+        of_a: Format,
+        of_b: Format,
+        result: Format,
+        scales: tuple[_Doubles, _Doubles, int, str | None, tuple[float, float]] | None,
     ) -> Self: ...
-    def terms(self) -> int: ...
-    def usual_scope(self) -> Scope: ...
+    def usual_scope(self) -> ProductScope: ...
+    def scope(self, sums: Scope, splits: int) -> ProductScope: ...
     def evaluate(self, execution: Execution) -> _Doubles: ...
-    def bounds(self, scope: Scope) -> tuple[_Doubles, _Doubles, NDArray[np.bool_]]: ...
-    def find_violation(
-        self, c: _Doubles, scope: Scope
-    ) -> tuple[int, Bounds, int, str | None] | None: ...
-    def find_execution(self, c: _Doubles, scope: Scope) -> Execution | None: ...
+    def bounds(self, scope: ProductScope) -> tuple[_Doubles, _Doubles, NDArray[np.bool_]]: ...
+    def judge(
+        self,
+        c: _Doubles,
+        scope: ProductScope,
+        expected: _Doubles | None,
+        most_excess: float,
+        wants_execution: bool,
+    ) -> tuple[float, Execution | None, Fault | None]: ...
+
+@final
+class ProductScope: ...
+
+@final
+class Fault:
+    outside: Final[int]
+    is_wrong: Final[NDArray[np.bool_]]
+    element: Final[int]
+    bound: Final[Bounds]
+    real: Final[float]
+    cause: Final[str | None]
+
+@final
+class BlockFormat:
+    def __new__(cls, name: str) -> Self: ...
+    def fields(self) -> tuple[Format, int, bool]: ...
+    def quantize(
+        self, values: _Doubles, length: int, rounds_up: bool, overall: float
+    ) -> tuple[_Doubles, _Doubles]: ...
 
 @final
 class MatmulSignature:

@@ -319,7 +319,7 @@ def test_an_export_for_a_gpu_is_proved_again_for_the_hardware_scope(monkeypatch,
         ({"engine": "h100", "accumulator": "float64"}, "float16", "float32 or float16"),
         ({"engine": "h100", "order": "pairwise"}, "float16", "left to right or in blocks"),
         ({"engine": "h100", "bias_position": "leaf"}, "float16", "not a leaf"),
-        ({"engine": "h200"}, "float16", "unknown engine.*b200"),
+        ({"engine": "k80"}, "float16", "unknown engine.*b200"),
         ({"narrowed": "total"}, "float16", "needs narrow_every"),
     ],
 )

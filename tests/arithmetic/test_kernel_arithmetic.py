@@ -369,6 +369,6 @@ def test_new_fields_show_only_where_they_are_used():
     ]
     with pytest.raises(en.InputError, match="give one to 'any-order'"):
         en.Scope("portable", accumulator="float32")
-    for kind, accumulator in [("any-order", None), ("hardware", "float32")]:
+    for kind, accumulator in [("any-order", None), ("hardware", None)]:
         with pytest.raises(en.InputError, match="bias_in_sum needs"):
             en.Scope(kind, accumulator=accumulator, bias_in_sum=True)

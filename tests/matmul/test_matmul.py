@@ -1,7 +1,6 @@
 """Matrix products: emulating one, bounding it, and telling a bug from a legal result."""
 
 import itertools
-import json
 import math
 import random
 
@@ -121,7 +120,6 @@ def test_tensors_are_taken_and_a_result_that_underflows_keeps_its_sign():
         (lambda a, b: en.matmul(a, a), r"\(2, 3\).*3 terms.*have 2"),
         (lambda a, b: en.matmul(np.stack([a] * 2), np.stack([b] * 3)), "do not broadcast"),
         (lambda a, b: en.matmul(a[0, 0], b), "at least one dimension"),
-        (lambda a, b: en.matmul(a, b.astype(np.float32)), "a is float16 but b is float32"),
         (lambda a, b: en.matmul(a.astype(int), b.astype(int)), "int64.*fmt="),
         (lambda a, b: en.matmul(a, b, fmt="bfloat16"), r"a\[0, 0\]"),
         (lambda a, b: en.matmul(a, b, bias=[1, 2]), "bias has shape"),
@@ -386,7 +384,7 @@ def transposed_tile(c):
 
 BUGS = {
     "zeros": lambda a, b, right: np.zeros_like(right(a, b)),
-    "a dropped last term": lambda a, b, right: right(a[:, :-1], b[:-1]),
+    "a dropped first term": lambda a, b, right: right(a[:, 1:], b[1:]),
     "a transposed tile": lambda a, b, right: transposed_tile(right(a, b)),
 }
 
@@ -440,18 +438,6 @@ def test_a_legal_result_in_an_uncommon_order_is_unknown_unless_the_execution_is_
     en.testing.assert_matmul(a, b, c)
     assert en.check_matmul(a, b, c, under).execution == under
     assert "another order" in en.check_matmul(a, b, c, en.Execution()).reason
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, **arrays):
-        for name, array in arrays.items():
-            np.save(name, array)
-        return main([*line.split(), "--json"]), json.loads(capsys.readouterr().out)
-
-    return run
 
 
 @pytest.mark.parametrize("saved", [lambda x: x, lambda x: x.astype(np.float32), np.asfortranarray])
@@ -511,3 +497,12 @@ def test_the_command_takes_keys_bit_patterns_a_bias_and_a_scope(command):
         status, facts = command(line)
         assert status == 2
         assert message in facts["error"]
+
+
+def test_the_command_fails_by_the_excess_and_takes_a_limit_splits_and_transposes(command):
+    a, b = operands("float16", (4, 4096, 3))
+    c = en.matmul(a, b, en.Execution(accumulator="float32", narrow_every=1024))
+    line = "matmul a.npy b.npy c.npy --transpose-a --transpose-b"
+    status, facts = command(line, a=a.T, b=b.T, c=c)
+    assert (status, facts["status"], facts["excess"] > 4) == (1, "unknown", True)
+    assert [command(f"{line} {flag}")[0] for flag in ("--max-excess inf", "--splits 4")] == [3, 0]

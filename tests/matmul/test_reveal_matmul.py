@@ -275,3 +275,35 @@ def test_the_command_reveals_a_function(capsys):
         == 3
     )
     assert "nothing that was tried" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 5), (3, 16, 16)])
+def test_a_linear_layer_is_seen_to_take_its_weight_transposed(shape):
+    m, k, n = shape
+    model = en.reveal_matmul(torch.nn.functional.linear, shape, "float32")
+    assert model.is_transposed
+    assert "the weight b transposed" in str(model)
+    rng = np.random.default_rng(0)
+    x, weight = (torch.tensor(rng.normal(size=it), dtype=torch.float32) for it in [(m, k), (n, k)])
+    c = torch.nn.functional.linear(x, weight)
+    assert_same_bits(model(x, weight), c)
+    assert en.check_matmul(x, weight.T, c, under=model).status == "proved"
+
+
+def test_a_revealed_model_serves_as_the_one_legal_result():
+    def kernel(a, b):
+        return np.hstack([en.matmul(a, b[:, :2]), en.matmul(a, b[:, 2:], en.Execution("pairwise"))])
+
+    model = en.reveal_matmul(kernel, (8, 32, 4), "float32")
+    rng = np.random.default_rng(0)
+    a, b = np.float32(rng.normal(size=(8, 32))), np.float32(rng.normal(size=(32, 4)))
+    assert (model.execution, model.is_transposed) == (None, False)
+    assert_same_bits(en.matmul(a, b, model), kernel(a, b))
+    assert_same_bits(en.matmul_bounds(a, b, model).least, kernel(a, b))
+    en.testing.assert_matmul(a, b, kernel(a, b), model)
+    with pytest.raises(AssertionError, match=r"columns 2 to 3\. .*another order.*revealed model"):
+        en.testing.assert_matmul(a, b, en.matmul(a, b), model)
+    with pytest.raises(en.InputError, match="differ from shape to shape"):
+        en.matmul(a[1:], b, model)
+    with pytest.raises(en.InputError, match="has no scales"):
+        en.matmul(a, b, model, scale_a=2)

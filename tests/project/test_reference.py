@@ -15,12 +15,18 @@ REFERENCE = Path(__file__).parents[2] / "docs/reference"
 # The package makes these, so their docstrings describe their attributes and no parameters.
 RESULTS = {
     *("Audit", "Case", "Defect", "Difference", "Layer", "LayerValues", "MatmulBounds"),
-    *("OutputBounds", "Region", "RevealedMatmul", "RevealedOrder", "SeparatingCount"),
+    *("OutputBounds", "Quantized", "Region", "RevealedMatmul", "RevealedOrder", "SeparatingCount"),
     *("Separation", "SumBounds", "SumEstimate", "Table", "Tile", "Verdict", "WidestInterval"),
     "paper.Claim",
 }
 # These raise only what the reference's first page says of every name.
-WITHOUT_ERRORS = {"available_backends", "Elementwise", "Piecewise.__call__", "paper.lemma_10"}
+WITHOUT_ERRORS = {
+    "available_backends",
+    "Elementwise",
+    "Piecewise.__call__",
+    "paper.lemma_10",
+    "Quantized.dequantize",
+}
 
 CLASSES = {name for name, value in EXPORTED.items() if inspect.isclass(value)}
 ERRORS = {name for name in CLASSES if issubclass(EXPORTED[name], Exception)}

@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 
@@ -129,3 +130,18 @@ def test_bad_input():
         en.reveal_order(np.sum, 10**7, "float32")
     with pytest.raises(ValueError, match="unknown framework"):
         en.reveal_order(np.sum, 4, "float32", framework="mlx")
+
+
+def test_an_order_prints_the_wider_accumulator_without_which_no_tree_gives_its_sums():
+    def all_reduce(terms):
+        return np.float32(sum(terms.astype(np.float64)))
+
+    placements = set(itertools.permutations([2.0**27, 1.0, -(2.0**27), 1.0]))
+    assert {all_reduce(np.float32(it)) for it in placements} == {2}
+    hits = [
+        sum(en.ordered_sum(it, "float32", under=en.Execution(tree)) == 2 for it in placements)
+        for tree in en.AllTrees(4)
+    ]
+    assert (max(hits), len(placements)) == (4, 12)
+    order = en.reveal_order(all_reduce, 4, "float32")
+    assert str(order) == f"{en.Order(order)}, with a float64 accumulator"

@@ -1,7 +1,7 @@
 """How a network is run, and which ways of running it a proof covers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeAlias
 
 from .. import _native
@@ -54,8 +54,9 @@ class Execution:
         What `narrow_every` narrows on the way: the sums of the "blocks", their running "total", or
         "both".
     engine : str or Engine, optional
-        A tensor core: "v100", "a100", "ada", "h100", "b200" or an `Engine`. It adds the products
-        from left to right, or within each block of `Order.blocks`.
+        A tensor core: "v100", "a100", "ada", "h100" (or "h200"), "b200" or an `Engine`. Matrix
+        products also take AMD's "mi100", "mi200" and "mi300x". It adds the products from left to
+        right, or within each block of `Order.blocks`.
 
     Raises
     ------
@@ -179,13 +180,17 @@ class Scope:
         after the result is rounded to the network's format. With "hardware", the tensor cores are
         added to that, in place of "portable".
     bias_in_sum : bool
-        With "any-order" and an accumulator, whether the bias always joins in the accumulator, as
-        in a fused linear layer. Each neuron then narrows once, and bounds are much closer.
+        With an accumulator, whether the bias always joins in that, as in a fused linear layer.
+        Each neuron then narrows once, and bounds are much closer.
+    splits : int
+        For a matrix product with an accumulator, split-K: the terms may form up to this many runs.
+        Each run's sum, and each sum of neighbouring runs, may be rounded to the result's format.
 
     Raises
     ------
     InputError
-        If the kind is unknown, "portable" is given an accumulator, or `bias_in_sum` does not apply.
+        If the kind is unknown, "portable" is given an accumulator, or `bias_in_sum` or `splits`
+        lacks one.
 
     Examples
     --------
@@ -202,6 +207,7 @@ class Scope:
     may_flush_subnormals: bool = False
     accumulator: Format | None = None
     bias_in_sum: bool = False
+    splits: int = 1
 
     def __init__(
         self,
@@ -209,9 +215,11 @@ class Scope:
         may_flush_subnormals: bool = False,
         accumulator: "FormatLike | None" = None,
         bias_in_sum: bool = False,
+        splits: int = 1,
     ) -> None:
         vars(self).update(
             bias_in_sum=as_flag(bias_in_sum, "bias_in_sum"),
+            splits=as_count(splits, "splits", least=1),
             kind=expect(kind, str, "kind", "a string"),
             may_flush_subnormals=as_flag(may_flush_subnormals, "may_flush_subnormals"),
             accumulator=None if accumulator is None else Format(accumulator),
@@ -223,11 +231,15 @@ class Scope:
             )
         if self.accumulator and kind == "portable":
             raise InputError("'portable' has its own accumulators; give one to 'any-order'")
-        if self.bias_in_sum and not (self.accumulator and kind == "any-order"):
-            raise InputError("bias_in_sum needs the scope 'any-order' with an accumulator")
+        if (self.bias_in_sum or self.splits > 1) and not self.accumulator:
+            name = "bias_in_sum" if self.bias_in_sum else "splits"
+            raise InputError(
+                f"{name} needs the scope 'any-order' or 'hardware' with an accumulator"
+            )
 
     def __str__(self) -> str:
-        return str(native_scope(self))
+        parts = f", in up to {self.splits} parts that are rounded to the result's format"
+        return f"{native_scope(replace(self, splits=1))}{parts if self.splits > 1 else ''}"
 
     def __repr__(self) -> str:
         return _repr(self, always=2)
@@ -283,6 +295,8 @@ def native_scope(under: ScopeLike, widths: Sequence[int] = ()) -> _native.Scope:
     scope = as_scope(under)
     if not isinstance(scope, Scope):
         return _native.Scope.of_plan(native_plan(scope, widths))
+    if scope.splits > 1:
+        raise InputError("splits is for matrix products; elsewhere 'hardware' covers split-K")
     wider = scope.accumulator._core if scope.accumulator else None
     may_flush = bool(scope.may_flush_subnormals)
     return _native.Scope.every_order(scope.kind, may_flush, wider, scope.bias_in_sum)

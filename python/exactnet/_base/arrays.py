@@ -7,12 +7,12 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _native
 from .arguments import brief, wrong_type
 from .errors import ArgumentTypeError, InputError
-from .limits import MOST_NUMBERS, limit_size, shape_of
+from .limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
 
 Array = NDArray[Any]
 Doubles = NDArray[np.float64]
@@ -56,6 +56,23 @@ def _from_tensor(tensor: Any, name: str) -> Array:
         return np.asarray(tensor.view(integers).numpy().view(own) if own else tensor.numpy())
     except (TypeError, RuntimeError) as error:
         raise ArgumentTypeError(f"{name} cannot be read as an array: {error}") from None
+
+
+def with_dtype(values: ArrayLike, name: str) -> tuple[ArrayLike, np.dtype[Any] | None]:
+    """A tensor as an array, with its dtype. Plain numbers have none."""
+    if not hasattr(values, "dtype"):
+        return values, None
+    limit_size(values, name)
+    array = as_array(values, name)
+    return array, array.dtype
+
+
+def unpack_fp4(pairs: Array, axis: int) -> Array:
+    """Each byte holds two neighbours along `axis`, the first in its low bits."""
+    limit_numbers(2 * pairs.size, "an array of packed FP4 has")
+    pairs = np.moveaxis(pairs.view(np.uint8), axis, -1)
+    codes = np.stack([pairs & 15, pairs >> 4], -1).reshape(*pairs.shape[:-1], 2 * pairs.shape[-1])
+    return np.asarray(np.moveaxis(codes, -1, axis).view(ml_dtypes.float4_e2m1fn))
 
 
 def as_doubles(

@@ -102,9 +102,7 @@ def scope(arguments: argparse.Namespace) -> Scope | Execution:
 def named_scope(kind: str, arguments: argparse.Namespace) -> Scope:
     """Of the flags for arithmetic, a scope takes the accumulator, flushing and a leaf bias."""
     rest = replace(execution(arguments), accumulator=None, flush_subnormals=False)
-    bias_in_sum = (
-        rest.bias_position == "leaf" and kind == "any-order" and bool(arguments.accumulator)
-    )
+    bias_in_sum = rest.bias_position == "leaf" and bool(arguments.accumulator)
     plain = Execution(bias_position="leaf" if bias_in_sum else "last")
     if flags := [name for name in _ARITHMETIC if getattr(rest, name) != getattr(plain, name)]:
         flag = "--" + flags[0].replace("_", "-")
@@ -124,7 +122,7 @@ def add_arithmetic(parser: argparse.ArgumentParser) -> None:
         "--narrow-every", type=int, metavar="N", help="round the sum of each N terms, as in split-K"
     )
     add("--narrowed", default="blocks", help="what that rounds: blocks, total or both")
-    add("--engine", help="tensor cores: v100, a100, ada, h100 or b200")
+    add("--engine", help="v100, a100, ada, h100 or b200; for matmul also mi100, mi200 or mi300x")
 
 
 def execution(arguments: argparse.Namespace, order: OrderLike = "left-to-right") -> Execution:

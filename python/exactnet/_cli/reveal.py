@@ -29,6 +29,7 @@ def run(arguments: argparse.Namespace) -> Report:
         "format": model.format,
         "result_format": model.result,
         "calls": model.calls,
+        "transposed": model.is_transposed,
         "tiles": [
             {"where": tile._where(), "elements": int(tile.mask.sum())}
             | {name: value for name, value in vars(tile).items() if name != "mask"}

@@ -1,26 +1,37 @@
 """The operands of a matrix product, shaped as the core takes them."""
 
 import math
+import sys
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _native
+from .._arithmetic.execution import Execution
 from .._arithmetic.format import Format, FormatLike
-from .._base.arrays import Doubles, as_array, as_doubles
+from .._base.arrays import Doubles, as_array, as_doubles, unpack_fp4, with_dtype
 from .._base.errors import ExactnetError, InputError
 from .._base.limits import limit_numbers, limit_size, shape_of
+from .scales import ScaleLike, Scales
+
+# One format for both operands, or one for each.
+Formats: TypeAlias = "FormatLike | tuple[FormatLike | None, FormatLike | None] | None"
 
 
 @dataclass(frozen=True)
 class Product:
     core: _native.Product
-    format: Format
+    formats: tuple[Format, Format]
     result: Format
-    # That of `numpy.matmul`'s result.
+    # That of `numpy.matmul`'s result, and the names of its axes after those of the stack.
     shape: tuple[int, ...]
+    axes: tuple[str, ...]
+    # The lengths of the sums that an order applies to.
+    lengths: tuple[int, ...]
+    # `a`, `b` and the bias as they were given. None if there are scales.
+    unscaled: tuple[ArrayLike, ArrayLike, ArrayLike | None] | None
 
     @classmethod
     def of(
@@ -28,31 +39,66 @@ class Product:
         a: ArrayLike,
         b: ArrayLike,
         bias: ArrayLike | None,
-        fmt: "FormatLike | None",
+        fmt: Formats,
         result: "FormatLike | None",
+        scale_a: ScaleLike = None,
+        scale_b: ScaleLike = None,
+        scale_block: int | None = None,
     ) -> Self:
+        a, b = _unpacked(a, "a", -1), _unpacked(b, "b", -2)
         limit_product(a, b)
         (a, of_a), (b, of_b) = with_dtype(a, "a"), with_dtype(b, "b")
-        fmt = _common_format(of_a, of_b) if fmt is None else Format(fmt)
-        result = fmt if result is None else Format(result)
-        left, right = fmt._held(a, "a"), fmt._held(b, "b")
+        formats = _formats(fmt, of_a, of_b)
+        left, right = formats[0]._held(a, "a"), formats[1]._held(b, "b")
         batch, shape = _shapes(left.shape, right.shape)
+        axes = ("row",) * (left.ndim > 1) + ("column",) * (right.ndim > 1)
         left = left if left.ndim > 1 else left[None]
         right = right if right.ndim > 1 else right[:, None]
-        (m, k), n = left.shape[-2:], right.shape[-1]
-        # Where all matrices share one `b`, their rows make one tall matrix.
-        count, rows = math.prod(batch), m
-        if math.prod(right.shape[:-2]) == 1:
-            count, rows, right = 1, count * m, right.reshape(k, n)
-        else:
-            left, right = (np.broadcast_to(x, batch + x.shape[-2:]) for x in (left, right))
-        left, right = left.reshape(count, rows, k), right.reshape(count, k, n)
-        if k == 0:
-            left, right = np.zeros((count, rows, 1)), np.zeros((count, 1, n))
+        scales = Scales.of(scale_a, scale_b, scale_block, left.shape, right.shape)
+        if left.shape[-1] == 0:
+            left = np.zeros((*left.shape[:-1], 1))
+            right = np.zeros((*right.shape[:-2], 1, right.shape[-1]))
+        left, right = _stacks(left, right, batch)
+        (count, rows, k), n = left.shape, right.shape[-1]
         biases = None if bias is None else _biases(bias, shape, (count, rows, n))
-        return cls(
-            _native.Product(left, right, biases, fmt._core, result._core), fmt, result, shape
-        )
+        if result is None and (scales or formats[0] != formats[1]):
+            is_held = all(Format("float32")._core.contains(it._core) for it in formats)
+            result = "float32" if is_held else "float64"
+        result = formats[0] if result is None else Format(result)
+        block, fields = k, None
+        if scales:
+            block = min(scales.block, k)
+            fields = (
+                *_stacks(scales.a, scales.b, batch),
+                scales.block,
+                scales.format,
+                scales.overall,
+            )
+        cores = formats[0]._core, formats[1]._core, result._core
+        core = _native.Product(left, right, biases, *cores, fields)
+        lengths = block, (k - 1) % block + 1
+        return cls(core, formats, result, shape, axes, lengths, None if scales else (a, b, bias))
+
+    def evaluate(self, execution: Execution) -> Doubles:
+        return self.core.evaluate(execution._core(self.lengths)).reshape(self.shape)
+
+
+def _stacks(left: Doubles, right: Doubles, batch: tuple[int, ...]) -> tuple[Doubles, Doubles]:
+    """Where all matrices share one `b`, their rows make one tall matrix."""
+    count, (m, k), n = math.prod(batch), left.shape[-2:], right.shape[-1]
+    if math.prod(right.shape[:-2]) == 1:
+        return left.reshape(1, count * m, k), right.reshape(1, k, n)
+    left, right = (np.broadcast_to(x, batch + x.shape[-2:]) for x in (left, right))
+    return left.reshape(count, m, k), right.reshape(count, k, n)
+
+
+def _unpacked(values: Any, name: str, axis: int) -> Any:
+    """PyTorch packs two terms of FP4 into each byte."""
+    if str(getattr(values, "dtype", None)) != "torch.float4_e2m1fn_x2" or not values.ndim:
+        return values
+    limit_size(values, name)
+    pairs = as_array(values.view(sys.modules["torch"].uint8), name)
+    return unpack_fp4(pairs, max(axis, -pairs.ndim))
 
 
 def limit_product(a: ArrayLike, b: ArrayLike) -> None:
@@ -68,15 +114,6 @@ def limit_product(a: ArrayLike, b: ArrayLike) -> None:
             limit_numbers(math.prod(batch + operand[-2:]), "a broadcast operand has")
 
 
-def with_dtype(values: ArrayLike, name: str) -> tuple[ArrayLike, np.dtype[Any] | None]:
-    """A tensor as an array, with its dtype. Plain numbers have none."""
-    if not hasattr(values, "dtype"):
-        return values, None
-    limit_size(values, name)
-    array = as_array(values, name)
-    return array, array.dtype
-
-
 def format_of(dtype: np.dtype[Any], name: str, advice: str) -> Format:
     try:
         return Format(dtype.name)
@@ -88,14 +125,21 @@ def holds_all(fmt: Format, values: Doubles) -> bool:
     return np.array_equal(as_doubles(fmt.round(values), "values"), values, equal_nan=True)
 
 
-def _common_format(of_a: np.dtype[Any] | None, of_b: np.dtype[Any] | None) -> Format:
-    if of_a is not None and of_b is not None and of_a.name != of_b.name:
-        raise InputError(
-            f"a is {of_a.name} but b is {of_b.name}; cast one, or name a format for both with fmt="
-        )
-    if of_a is not None:
-        return format_of(of_a, "a", "name one with fmt=")
-    return Format("float64") if of_b is None else format_of(of_b, "b", "name one with fmt=")
+def _formats(
+    fmt: Formats, of_a: np.dtype[Any] | None, of_b: np.dtype[Any] | None
+) -> tuple[Format, Format]:
+    """Plain numbers take the format of the other operand, or else float64."""
+    named = fmt if isinstance(fmt, tuple | list) else (fmt, fmt)
+    if len(named) != 2:
+        raise InputError(f"fmt has {len(named)} formats; give one, or one for each operand")
+
+    def own(named: "FormatLike | None", dtype: np.dtype[Any] | None, name: str) -> Format | None:
+        if named is not None:
+            return Format(named)
+        return None if dtype is None else format_of(dtype, name, "name one with fmt=")
+
+    a, b = own(named[0], of_a, "a"), own(named[1], of_b, "b")
+    return a or b or Format("float64"), b or a or Format("float64")
 
 
 def _shapes(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:

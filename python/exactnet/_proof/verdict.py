@@ -46,6 +46,8 @@ class Verdict:
         The named values that a criterion rests on.
     executions : tuple or None
         Two executions that disagree about the class.
+    excess : float or None
+        A kernel's worst error, over that of ordinary kernels on the same operands.
 
     Examples
     --------
@@ -72,6 +74,7 @@ class Verdict:
     witnesses: dict[str, float] | None = None
     # By keyword only, so that the fields of a subclass keep their places.
     executions: tuple[Executions, Executions] | None = field(default=None, kw_only=True)
+    excess: float | None = field(default=None, kw_only=True)
 
     def __bool__(self) -> bool:
         if self.status == "unknown":

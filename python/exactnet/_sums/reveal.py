@@ -21,6 +21,9 @@ _MOST_TERMS = 2**17
 class RevealedOrder(Order):
     """The tree that `reveal_order` found, with its arithmetic. It has all that an `Order` has.
 
+    It prints its accumulator after the tree, if that is wider than the terms' format.
+    `str(Order(revealed))` is the tree alone.
+
     Attributes
     ----------
     execution : Execution
@@ -54,6 +57,10 @@ class RevealedOrder(Order):
         Format('float32')
         """
         return self.execution.accumulator
+
+    def __str__(self) -> str:
+        wider = f", with a {self.accumulator} accumulator" if self.accumulator else ""
+        return super().__str__() + wider
 
     def __repr__(self) -> str:
         words = [self._single().in_words()]

@@ -3,7 +3,9 @@
 from numpy.typing import ArrayLike
 
 from .._arithmetic.format import FormatLike
-from .._matmul.matmul import Claim, Under
+from .._matmul.claim import MAX_EXCESS, Claim, Under, result_format
+from .._matmul.product import Formats, Product
+from .._matmul.scales import ScaleLike
 
 
 def assert_matmul(
@@ -12,13 +14,19 @@ def assert_matmul(
     c: ArrayLike,
     under: Under = None,
     bias: ArrayLike | None = None,
-    fmt: "FormatLike | None" = None,
+    fmt: Formats = None,
     result: "FormatLike | None" = None,
+    *,
+    scale_a: ScaleLike = None,
+    scale_b: ScaleLike = None,
+    scale_block: int | None = None,
+    max_excess: float | None = MAX_EXCESS,
 ) -> None:
     """Fail a test if rounding cannot explain `c` as the result of `a @ b + bias`.
 
-    There is no tolerance to choose: each element gets its own, from its operands. A NaN or an
-    infinity passes only where the bounds allow it, and `-0` counts as `+0`.
+    There is no tolerance to choose: each element must lie within bounds of its own, and the result
+    may err only a few times as much as ordinary kernels do on the same operands. A NaN or an
+    infinity passes only where rounding can cause it, and `-0` counts as `+0`.
 
     Parameters
     ----------
@@ -26,20 +34,26 @@ def assert_matmul(
         The operands, as for `matmul`.
     c : array_like
         The result to judge.
-    under : str, Scope or Execution, optional
+    under : str, Scope, Execution or RevealedMatmul, optional
         What is legal, as for `matmul_bounds`.
     bias : array_like, optional
         Added to the product, as in `matmul`.
-    fmt : Format, optional
+    fmt : Format or pair of Format, optional
         The format of the operands, by default their dtype.
     result : Format, optional
         The format of `c`. By default it is its dtype, or `fmt` for a list.
+    scale_a, scale_b : array_like, optional
+        The scales of a quantised product, as for `matmul`.
+    scale_block : int, optional
+        The number of terms that share a scale, as for `matmul`.
+    max_excess : float or None
+        The greatest `excess` that passes. None leaves only the bounds.
 
     Raises
     ------
     AssertionError
-        If `check_matmul` would refute `c`. The message names the worst element, and a coarser
-        arithmetic that explains the result if one is found.
+        If `check_matmul` would refute `c`, or its `excess` is too high. The message says which,
+        names the worst element and the wrong rows and columns, and gives a cause if one fits.
     InputError
         If the shapes or formats do not fit.
 
@@ -52,5 +66,8 @@ def assert_matmul(
     AssertionError: 64 of 64 elements lie outside their bounds. ...
     """
     __tracebackhide__ = True  # pytest then points at the caller's line.
-    if (refutation := Claim(a, b, c, under, bias, fmt, result).refutation()) is not None:
-        raise AssertionError(refutation.reason)
+    result = result_format(c, result)
+    product = Product.of(a, b, bias, fmt, result, scale_a, scale_b, scale_block)
+    claim = Claim(product, c, under, max_excess)
+    if claim.fails(verdict := claim.verdict(wants_execution=False)):
+        raise AssertionError(verdict.reason)

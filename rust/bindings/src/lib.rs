@@ -18,6 +18,7 @@ mod order;
 mod packed;
 mod paper;
 mod property;
+mod quantize;
 mod recheck;
 mod settings;
 mod sum;
@@ -40,7 +41,7 @@ mod _native {
         execution::{Engine, Execution, Scope},
         file::{Tensor, read_tensors, save},
         format::{Format, bracket_ratio},
-        matmul::{MatmulSignature, Product},
+        matmul::{Fault, MatmulSignature, Product, ProductScope},
         network::{LayerArrays, Network, construct},
         order::Order,
         packed::{activate_packed, evaluate_packed, round_packed},
@@ -50,6 +51,7 @@ mod _native {
             separating_neuron, widest_interval,
         },
         property::{ClassVerdict, PropertyDoubt, PropertyProof, verify_classes, verify_property},
+        quantize::BlockFormat,
         recheck::{NotProved, recheck},
         settings::{available_backends, get_backend, set_backend},
         sum::{Sum, reveal_order},

@@ -1,4 +1,4 @@
-use exactnet::{Backend, Error, Operands, Signature};
+use exactnet::{Backend, Error, Operands, Scales, Signature, Standard};
 use numpy::ndarray::Array3;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
@@ -12,35 +12,66 @@ use crate::job;
 #[pyclass(frozen, module = "exactnet._native")]
 pub struct Product(exactnet::Product);
 
+#[pyclass(frozen, module = "exactnet._native")]
+pub struct ProductScope(exactnet::ProductScope);
+
+#[pymethods]
+impl ProductScope {
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+/// The fields of [`exactnet::Fault`].
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+pub struct Fault {
+    outside: usize,
+    is_wrong: Py<PyArray1<bool>>,
+    element: usize,
+    bound: Bounds,
+    real: f64,
+    cause: Option<String>,
+}
+
 /// The fields of [`Bounds`], for each element.
 type ElementBounds<'py> = (Array<'py, f64>, Array<'py, f64>, Array<'py, bool>);
-/// The fields of [`exactnet::Violation`].
-type Violation = (usize, Bounds, usize, Option<String>);
+type Stack<'py> = PyReadonlyArray3<'py, f64>;
+/// The arguments of [`Scales::new`].
+type ScaleFields<'py> = (Stack<'py>, Stack<'py>, usize, Option<String>, [f64; 2]);
+
+fn copied(array: Stack) -> PyResult<Array3<f64>> {
+    Ok(Array3::from_shape_vec(array.dims(), row_major(&array)?).expect("the shape fits"))
+}
 
 #[pymethods]
 impl Product {
     #[new]
     fn new(
-        a: PyReadonlyArray3<f64>,
-        b: PyReadonlyArray3<f64>,
-        bias: Option<PyReadonlyArray3<f64>>,
-        format: &Format,
+        a: Stack,
+        b: Stack,
+        bias: Option<Stack>,
+        of_a: &Format,
+        of_b: &Format,
         result: &Format,
+        scales: Option<ScaleFields>,
     ) -> PyResult<Self> {
-        let copy = |array: PyReadonlyArray3<f64>| {
-            let values = row_major(&array)?;
-            PyResult::Ok(Array3::from_shape_vec(array.dims(), values).expect("the shape fits"))
-        };
-        let (operands, bias) = ([copy(a)?, copy(b)?], bias.map(copy).transpose()?);
-        guarded(|| exactnet::Product::new(operands, bias, format.0, result.0)).map(Self)
+        let (operands, bias) = ([copied(a)?, copied(b)?], bias.map(copied).transpose()?);
+        let product = guarded(|| exactnet::Product::new(operands, bias, of_a.0, result.0))?;
+        let product = product.with_format_of_b(of_b.0);
+        let Some((a, b, block, format, overall)) = scales else { return Ok(Self(product)) };
+        let scales = [copied(a)?, copied(b)?];
+        guarded(|| {
+            let format = format.map(|name| name.parse()).transpose()?;
+            product.with_scales(Scales::new(scales, block, format, overall)).map(Self)
+        })
     }
 
-    fn terms(&self) -> usize {
-        self.0.terms()
+    fn usual_scope(&self) -> ProductScope {
+        ProductScope(self.0.usual_scope())
     }
 
-    fn usual_scope(&self) -> Scope {
-        Scope(self.0.usual_scope().into())
+    fn scope(&self, sums: &Scope, splits: usize) -> PyResult<ProductScope> {
+        guarded(|| self.0.scope(sums.of_sums(), splits)).map(ProductScope)
     }
 
     fn evaluate<'py>(&self, py: Python<'py>, execution: &Execution) -> PyResult<Array<'py, f64>> {
@@ -50,9 +81,8 @@ impl Product {
         Ok(results.into_pyarray(py))
     }
 
-    fn bounds<'py>(&self, py: Python<'py>, scope: &Scope) -> PyResult<ElementBounds<'py>> {
-        let bounds =
-            job::run_sized(py, self.size(), |progress| self.0.bounds(scope.of_sums(), progress))?;
+    fn bounds<'py>(&self, py: Python<'py>, scope: &ProductScope) -> PyResult<ElementBounds<'py>> {
+        let bounds = job::run_sized(py, self.size(), |progress| self.0.bounds(&scope.0, progress))?;
         let each = || bounds.iter().map(|&bound| Bounds::from(bound));
         guarded(|| {
             Ok((
@@ -63,28 +93,29 @@ impl Product {
         })
     }
 
-    fn find_violation(
+    /// The fields of [`exactnet::Judgement`]. If a result is `expected`, no other is legal.
+    fn judge(
         &self,
         py: Python,
         c: Vector<f64>,
-        scope: &Scope,
-    ) -> PyResult<Option<Violation>> {
-        job::run_sized(py, self.size(), |progress| {
-            let found = self.0.find_violation(&c.0, scope.of_sums(), progress)?;
-            Ok(found.map(|it| (it.element, it.bound.into(), it.count, it.explanation)))
-        })
-    }
-
-    fn find_execution(
-        &self,
-        py: Python,
-        c: Vector<f64>,
-        scope: &Scope,
-    ) -> PyResult<Option<Execution>> {
+        scope: &ProductScope,
+        expected: Option<Vector<f64>>,
+        most_excess: f64,
+        wants_execution: bool,
+    ) -> PyResult<(f64, Option<Execution>, Option<Fault>)> {
+        let scope = &scope.0;
         let found = job::run_sized(py, self.size(), |progress| {
-            self.0.find_execution(&c.0, scope.of_sums(), progress)
+            let bounds = &match expected {
+                Some(Vector(results)) => results.into_iter().map(exactnet::Bound::of).collect(),
+                None => self.0.bounds(scope, progress)?,
+            };
+            self.0.judge(&c.0, &Standard { scope, bounds, most_excess }, wants_execution, progress)
         })?;
-        Ok(found.map(Execution))
+        let fault = |exactnet::Fault { outside, is_wrong, element, bound, real, cause }| {
+            let (is_wrong, bound) = (is_wrong.into_pyarray(py).unbind(), bound.into());
+            Fault { outside, is_wrong, element, bound, real, cause }
+        };
+        guarded(|| Ok((found.excess, found.execution.map(Execution), found.fault.map(fault))))
     }
 }
 

@@ -97,7 +97,7 @@ pub use exactnet_float::simd::{
 };
 pub use exactnet_float::{
     Bound, Datapath, Encoding, Engine, Format, FormatLayout, Operator, Overflow, Rounding,
-    bracket_ratio, print,
+    ScaleFormat, bracket_ratio, print,
 };
 pub use exactnet_graph::{
     Claim, Head, Layer, Matrix, Network, NetworkScope, Operation, Origin, Plan, Table, Tensor,
@@ -105,8 +105,8 @@ pub use exactnet_graph::{
     save_bytes,
 };
 pub use exactnet_matmul::{
-    MatmulBox, Operands, Product, Revealed, RevealedMatmul, Signature, Tile, Violation,
-    reveal_matmul, reveal_order,
+    BlockFormat, Fault, Judgement, MatmulBox, Operands, Product, ProductScope, Revealed,
+    RevealedMatmul, Scales, Signature, Standard, Tile, reveal_matmul, reveal_order,
 };
 pub use exactnet_orders::{Enumeration, Estimate, Found, Reach, Sum};
 pub use exactnet_paper::*;

@@ -12,10 +12,16 @@ pub fn bracket_sum(a: f64, b: f64) -> (f64, f64) {
     if !(a.is_finite() && b.is_finite()) {
         return (sum, sum);
     }
-    // Dekker's error term. If the sum overflowed it is the opposite infinity, which is right too.
-    let (large, small) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
-    let error = small - (sum - large);
+    // If the sum overflowed, the error is the opposite infinity, which is right too.
+    let (_, error) = two_sum(a, b);
     bracket(sum, error < 0.0, error > 0.0)
+}
+
+/// `a + b` in `f64`, and what its rounding left out, by Dekker's method.
+#[inline]
+pub fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let (large, small) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
+    (a + b, small - (a + b - large))
 }
 
 /// The `f64` values next below and next above the real `a · b`; equal when the product is exact.

@@ -6,8 +6,9 @@ use std::str::FromStr;
 use exactnet_base::{Error, Result, reject};
 
 use crate::Format;
+use crate::names::{finite, fnuz};
 
-/// The tensor cores of a generation of NVIDIA GPUs, or a unit of the same kind.
+/// The tensor cores of a generation of NVIDIA GPUs, a unit of the same kind, or AMD's matrix cores.
 ///
 /// An engine adds several products in one *step*. It lines them up with the largest, and cuts off
 /// the bits that lie too far below that. Its [`Datapath`] says how many products, and how many
@@ -26,6 +27,9 @@ pub enum Engine {
     Ada,
     H100,
     B200,
+    Mi100,
+    Mi200,
+    Mi300x,
     Custom(Datapath),
 }
 
@@ -58,16 +62,36 @@ impl Datapath {
     }
 }
 
-const NAMES: [&str; 5] = ["v100", "a100", "ada", "h100", "b200"];
+/// An engine's own name comes before its other names.
+const NAMES: [(&str, Engine); 9] = [
+    ("v100", Engine::V100),
+    ("a100", Engine::A100),
+    ("ada", Engine::Ada),
+    ("h100", Engine::H100),
+    ("h200", Engine::H100),
+    ("b200", Engine::B200),
+    ("mi100", Engine::Mi100),
+    ("mi200", Engine::Mi200),
+    ("mi300x", Engine::Mi300x),
+];
 
 impl Engine {
+    /// The engines of the scope "hardware". Saved proofs name that scope, so it gains no others.
     pub const NAMED: [Self; 5] = [Self::V100, Self::A100, Self::Ada, Self::H100, Self::B200];
+    /// These take only matrix products, in which every term has its place.
+    pub const AMD: [Self; 3] = [Self::Mi100, Self::Mi200, Self::Mi300x];
+
+    /// Whether the scope "hardware" has this engine for these operands. It has none for FP4 or FP6.
+    pub fn is_in_hardware(self, operands: &Format) -> bool {
+        Self::NAMED.contains(&self) && operands.width() >= 8 && self.datapath(operands).is_some()
+    }
 
     /// The widths for operands of this format, or `None` if the engine does not take them.
     pub fn datapath(self, operands: &Format) -> Option<Datapath> {
         let is = |format: Format| format.contains(operands) && operands.contains(&format);
         let is_16_bit = is(Format::FLOAT16) || is(Format::BFLOAT16);
         let is_8_bit = is(Format::FLOAT8_E4M3FN) || is(Format::FLOAT8_E5M2);
+        let is_narrower = || [finite(3, 2), finite(2, 3), finite(2, 1)].into_iter().any(is);
         let (block_size, kept_bits, result_bits) = match self {
             Self::Custom(datapath) => return Some(datapath),
             Self::V100 if is(Format::FLOAT16) => (4, 23, 23),
@@ -77,7 +101,13 @@ impl Engine {
             Self::H100 | Self::B200 if is(Format::TF32) => (8, 25, 23),
             Self::Ada if is_8_bit => (16, 13, 13),
             Self::H100 if is_8_bit => (32, 13, 13),
-            Self::B200 if is_8_bit => (32, 25, 23),
+            Self::B200 if is_8_bit || is_narrower() => (32, 25, 23),
+            // The mi100 and the mi200 cut nothing, and lose no more than this in their roundings.
+            Self::Mi100 if is(Format::BFLOAT16) => (2, 23, 23),
+            Self::Mi100 | Self::Mi200 if is_16_bit => (4, 23, 23),
+            Self::Mi300x if is_16_bit => (8, 24, 23),
+            Self::Mi300x if is(Format::TF32) => (4, 24, 23),
+            Self::Mi300x if is(fnuz(4, 3)) || is(fnuz(5, 2)) => (16, 24, 23),
             _ => return None,
         };
         Some(Datapath { block_size, kept_bits, result_bits })
@@ -87,8 +117,8 @@ impl Engine {
 impl Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self::Custom(Datapath { block_size, kept_bits, result_bits }) = self else {
-            let index = Self::NAMED.iter().position(|named| named == self);
-            return f.write_str(NAMES[index.expect("it is named")]);
+            let named = NAMES.iter().find(|(_, engine)| engine == self);
+            return f.write_str(named.expect("it is named").0);
         };
         write!(f, "Engine(block_size={block_size}, kept_bits={kept_bits}")?;
         if *result_bits != Format::FLOAT32.fraction_bits() {
@@ -102,9 +132,11 @@ impl FromStr for Engine {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match NAMES.iter().position(|name| name.eq_ignore_ascii_case(text.trim())) {
-            Some(index) => Ok(Self::NAMED[index]),
-            None => reject!("unknown engine {text:?}; use one of {}", NAMES.join(", ")),
+        match NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim())) {
+            Some(&(_, engine)) => Ok(engine),
+            None => {
+                reject!("unknown engine {text:?}; use one of {}", NAMES.map(|it| it.0).join(", "))
+            }
         }
     }
 }

@@ -186,6 +186,13 @@ impl Format {
             && (self.has_infinity() || !other.has_infinity())
     }
 
+    /// The one of the two that contains the other, or else the first usual format that holds both.
+    pub fn holding_both(&self, other: &Self) -> Self {
+        let formats = [*self, *other, Self::FLOAT16, Self::FLOAT32];
+        let holds = |it: &Self| it.contains(self) && it.contains(other);
+        formats.into_iter().find(holds).unwrap_or(Self::FLOAT64)
+    }
+
     /// A format whose finite values are values of both, and which overflows to NaN. Rounding down
     /// and up in it encloses any rounding to either. It serves for nothing but that rounding.
     pub fn common_part(&self, other: &Self) -> Self {

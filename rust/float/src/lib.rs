@@ -15,8 +15,10 @@
 //! assert_eq!(half.mul(256.0, 256.0), f64::INFINITY);
 //! ```
 
+mod amd;
 mod arithmetic;
 mod bits;
+mod block_scaled;
 mod bound;
 mod bracket;
 mod double;
@@ -36,8 +38,9 @@ mod step;
 mod text;
 
 pub use arithmetic::{Arithmetic, Endpoints, Precision, Products};
+pub use block_scaled::{ScaleFormat, ScaledStepper};
 pub use bound::Bound;
-pub use bracket::{bracket_product, bracket_ratio, bracket_sum};
+pub use bracket::{bracket_product, bracket_ratio, bracket_sum, two_sum};
 pub use double::{decompose, exponent_of, lowest_bit, power_of_two, same};
 pub use engine::{Datapath, Engine};
 pub use format::Format;

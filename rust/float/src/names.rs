@@ -11,11 +11,11 @@ const fn ieee(exponent_bits: u32, fraction_bits: u32) -> Format {
     Format::known(exponent_bits, fraction_bits, Encoding::Ieee)
 }
 
-const fn fnuz(exponent_bits: u32, fraction_bits: u32) -> Format {
+pub(crate) const fn fnuz(exponent_bits: u32, fraction_bits: u32) -> Format {
     Format::known(exponent_bits, fraction_bits, Encoding::NegativeZeroNan)
 }
 
-const fn finite(exponent_bits: u32, fraction_bits: u32) -> Format {
+pub(crate) const fn finite(exponent_bits: u32, fraction_bits: u32) -> Format {
     Format::known(exponent_bits, fraction_bits, Encoding::Finite)
 }
 

@@ -8,13 +8,16 @@ use std::borrow::Borrow;
 use exactnet_base::{Result, reject};
 use pulp::{Scalar, Simd, bytemuck};
 
-use crate::{Datapath, Engine, Format, Products, power_of_two};
+use crate::{Datapath, Engine, Format, Products, amd, power_of_two};
 
 /// An engine, set up for a format of operands and an accumulator.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stepper {
+    pub engine: Engine,
     pub datapath: Datapath,
     pub operands: Format,
+    /// The format of each product's second factor. Only a matrix product may have two formats.
+    pub other_operands: Format,
     pub accumulator: Format,
     /// The binade that a term counts as if it is zero.
     pub zero_binade: f64,
@@ -33,6 +36,16 @@ pub struct Factors<const N: usize> {
     binades: [f64; N],
 }
 
+impl Factors<1> {
+    pub(crate) fn new(value: f64, binade: f64) -> Self {
+        Self { values: [value], binades: [binade] }
+    }
+
+    pub(crate) fn times(self, other: Self) -> Self {
+        Self::new(self.values[0] * other.values[0], self.binades[0] * other.binades[0])
+    }
+}
+
 /// The products of a step. Each lane has a second factor of its own.
 pub trait Block<const N: usize>:
     ExactSizeIterator<Item = (Factors<1>, Self::Lanes)> + Clone
@@ -46,6 +59,11 @@ where
     I: ExactSizeIterator<Item = (Factors<1>, L)> + Clone,
 {
     type Lanes = L;
+}
+
+#[inline(always)]
+fn factors<const N: usize>(values: [f64; N], format: &Format) -> Factors<N> {
+    Factors { values, binades: values.map(|x| if x == 0.0 { 0.0 } else { binade(x, format) }) }
 }
 
 /// The greatest power of two up to `|x|`, within the format's normal exponents.
@@ -96,6 +114,9 @@ impl Stepper {
         };
         let (zero_exponent, result_bits) = match accumulator {
             Format::FLOAT32 => (-108, datapath.result_bits),
+            _ if Engine::AMD.contains(&engine) => {
+                reject!("the {engine} engine accumulates in float32, not in {accumulator}")
+            }
             Format::FLOAT16 => (4, accumulator.fraction_bits()),
             _ => reject!("an engine accumulates in float32 or float16, not in {accumulator}"),
         };
@@ -106,8 +127,10 @@ impl Stepper {
         let zero_binade = power_of_two(zero_exponent - widest.kept_bits as i32);
         let rounds_to_nearest = accumulator == Format::FLOAT16;
         Ok(Self {
+            engine,
             datapath,
             operands,
+            other_operands: operands,
             accumulator,
             zero_binade,
             kept,
@@ -116,15 +139,39 @@ impl Stepper {
         })
     }
 
+    /// For factors of two formats. `None` unless the engine has an instruction that mixes them.
+    pub fn of_pair(engine: Engine, [a, b]: [Format; 2], accumulator: Format) -> Option<Self> {
+        let mixes = a.width().max(b.width()) <= 8 && engine.datapath(&a) == engine.datapath(&b);
+        let stepper = Self::new(engine, a, accumulator).ok().filter(|_| mixes)?;
+        Some(Self { other_operands: b, ..stepper })
+    }
+
+    /// Whether [`Self::step_lanes`] applies.
+    pub fn has_lanes(&self) -> bool {
+        !Engine::AMD.contains(&self.engine) && self.operands == self.other_operands
+    }
+
     #[inline(always)]
     pub fn factors<const N: usize>(&self, values: [f64; N]) -> Factors<N> {
-        let binades = values.map(|x| if x == 0.0 { 0.0 } else { binade(x, &self.operands) });
-        Factors { values, binades }
+        factors(values, &self.operands)
+    }
+
+    #[inline(always)]
+    pub(crate) fn factors_of_pair(&self, a: f64, b: f64) -> (Factors<1>, Factors<1>) {
+        (self.factors([a]), factors([b], &self.other_operands))
     }
 
     /// Adds up to a block of products to `sum`. Those that are left out are zero.
     pub(crate) fn step(&self, sum: f64, products: impl Products<f64>) -> f64 {
-        let block = products.map(|(a, b)| (self.factors([a]), self.factors([b])));
+        match self.engine {
+            Engine::Mi100 => amd::exact_step(sum, products),
+            Engine::Mi200 => amd::pairwise_step(&self.operands, sum, products),
+            Engine::Mi300x => amd::late_step(self, sum, products),
+            _ => self.step_factors(sum, products.map(|(a, b)| self.factors_of_pair(a, b))),
+        }
+    }
+
+    pub(crate) fn step_factors(&self, sum: f64, block: impl Block<1>) -> f64 {
         self.step_lanes(Scalar, [sum], block)[0]
     }
 

@@ -3,11 +3,11 @@
 use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Format, power_of_two};
-use exactnet_sum::{DotProductRoundings, Scope, Totals};
-use ndarray::{ArrayView1, ArrayView2, s};
+use exactnet_sum::{DotProductRoundings, Freedom, Totals};
 use rayon::prelude::*;
 
-use crate::Product;
+use crate::magnitudes::{Lines, Magnitudes};
+use crate::{Product, ProductScope};
 
 /// A product with up to this many terms in all is bounded term by term. That is tighter than
 /// bounding from totals, and far slower.
@@ -15,153 +15,173 @@ const MOST_SINGLE_TERMS: usize = 1 << 16;
 /// The same limit for 8-bit operands. There, bounding term by term is several times tighter, since
 /// many products lie on an engine's grid.
 const MOST_SINGLE_8_BIT_TERMS: usize = 1 << 24;
-/// The rows that a thread takes at a time.
-const ROWS: usize = 256;
-
-/// How many values of a row of `a` or a column of `b` are not zero or subnormal, and the largest.
-#[derive(Clone, Copy, Default)]
-struct Magnitudes {
-    not_zero: f64,
-    subnormal: f64,
-    largest: f64,
-}
-
-impl Magnitudes {
-    #[inline]
-    fn count(&mut self, size: f64, least_normal: f64) {
-        self.not_zero += f64::from(size != 0.0);
-        self.subnormal += f64::from(size != 0.0 && size < least_normal);
-        self.largest = if size > self.largest { size } else { self.largest };
-    }
-}
 
 impl Product {
-    /// What ordinary kernels do: any order or engine, with a float32 accumulator if that holds the
-    /// operands. CPUs and GPUs may flush the subnormals of float32 and bfloat16 without being asked
-    /// to, so that is allowed unless the operands or the result have a narrower range.
-    pub fn usual_scope(&self) -> Scope {
-        let is_held = Format::FLOAT32.contains(&self.format);
-        self.scope_with(if is_held { Format::FLOAT32 } else { Format::FLOAT64 })
-    }
-
-    /// The usual scope, with this accumulator.
-    pub(crate) fn scope_with(&self, accumulator: Format) -> Scope {
-        let single = Format::FLOAT32;
-        let scope = Scope::with_accumulator(accumulator).with_engines();
-        let may_flush = self.format.min_exponent() == single.min_exponent()
-            && self.result.min_exponent() <= single.min_exponent();
-        if may_flush { scope.with_optional_flushing() } else { scope }
-    }
-
     /// For each element, bounds that hold it in every execution of the scope.
-    pub fn bounds(&self, scope: &Scope, progress: &Progress) -> Result<Vec<Bound>> {
-        if let Some(execution) = scope.only_execution() {
+    pub fn bounds(&self, scope: &ProductScope, progress: &Progress) -> Result<Vec<Bound>> {
+        if let Some(execution) = scope.sums.only_execution() {
             let results = self.evaluate(&execution, Backend::current(), progress)?;
             return Ok(results.into_iter().map(Bound::of).collect());
         }
-        self.bounds_by(scope, self.is_small(), progress)
+        self.bounds_within(&self.with_broader(scope), self.is_small(), progress)
     }
 
     pub(crate) fn is_small(&self) -> bool {
-        let most =
-            if self.format.width() <= 8 { MOST_SINGLE_8_BIT_TERMS } else { MOST_SINGLE_TERMS };
-        self.elements().saturating_mul(self.terms()) <= most
+        let is_short = self.formats.iter().all(|format| format.width() <= 8);
+        self.size() <= if is_short { MOST_SINGLE_8_BIT_TERMS } else { MOST_SINGLE_TERMS }
     }
 
-    pub(crate) fn bounds_by(
+    fn size(&self) -> usize {
+        self.elements().saturating_mul(self.terms())
+    }
+
+    /// The scope, and then those that contain it. Each kind of scope has its own rules, and those
+    /// of a broader one are sometimes the tighter. In a large product only an engine's can be.
+    fn with_broader(&self, scope: &ProductScope) -> Vec<ProductScope> {
+        let mut all = vec![scope.clone()];
+        let mut widen = |by: fn(&ProductScope) -> ProductScope| {
+            for wider in all.iter().map(by).collect::<Vec<_>>() {
+                if !all.contains(&wider) {
+                    all.push(wider);
+                }
+            }
+        };
+        widen(|it| it.with(Freedom::Engines));
+        widen(ProductScope::with_every_engine);
+        if self.size() <= MOST_SINGLE_TERMS {
+            widen(|it| it.with(Freedom::Flushing));
+            widen(|it| it.with(Freedom::Fma).with(Freedom::Bias));
+            let usual = [self.format, Format::FLOAT32, Format::FLOAT64];
+            let is_usual = scope.sums.plainest().accumulator.is_none_or(|it| usual.contains(&it));
+            if is_usual
+                && self.formats == [self.format; 2]
+                && self.require_bias(&self.format).is_ok()
+            {
+                widen(|it| it.with(Freedom::Fma).with(Freedom::Bias).with(Freedom::Accumulator));
+            }
+        }
+        all
+    }
+
+    /// For the first of the scopes, which each of the others contains.
+    pub(crate) fn bounds_within(
         &self,
-        scope: &Scope,
+        scopes: &[ProductScope],
         by_terms: bool,
         progress: &Progress,
     ) -> Result<Vec<Bound>> {
-        let roundings = &scope.dot_product_roundings(&self.format, &self.result)?;
-        self.require_bias(roundings.accumulator())?;
-        let ((_, m, n), mut bounds) = (self.shape(), vec![Bound::EMPTY; self.elements()]);
+        let all = scopes.iter().map(|scope| self.roundings(scope)).collect::<Result<Vec<_>>>()?;
+        self.require_bias(all[0].accumulator())?;
+        let mut bounds = vec![Bound::ANYTHING; self.elements()];
         progress.begin("bounding", bounds.len());
-        if !by_terms {
-            let matrices = bounds.par_chunks_mut(m * n).enumerate();
-            matrices.try_for_each(|(matrix, bounds)| {
-                self.by_totals(roundings, matrix, bounds, progress)
-            })?;
+        if let Some(scales) = &self.scales {
+            self.bound_scaled(scales, &scopes[0], &mut bounds, progress)?;
+            return Ok(bounds);
         }
-        let open = bounds.par_iter_mut().enumerate().filter(|(_, bound)| **bound == Bound::EMPTY);
-        open.try_for_each_init(
-            || roundings.bounder(),
-            |bounder, (element, bound)| {
+        self.by_totals(&all, scopes[0].splits, &mut bounds, progress)?;
+        if scopes[0].splits > 1 {
+            return Ok(bounds);
+        }
+        let is_open = |bound: &Bound| !bound.is_single() && (by_terms || *bound == Bound::ANYTHING);
+        if by_terms {
+            progress.begin("bounding", bounds.len());
+        }
+        bounds.par_iter_mut().enumerate().filter(|(_, bound)| is_open(bound)).try_for_each_init(
+            || all.iter().map(DotProductRoundings::bounder).collect::<Vec<_>>(),
+            |bounders, (element, bound)| {
                 let ([a, b], bias) = self.operands(element);
-                let factors = a.iter().zip(b).map(|(&a, &b)| (a, b));
-                *bound = roundings.bound_terms(factors, bias, bounder);
+                for (roundings, bounder) in all.iter().zip(bounders) {
+                    if !bound.is_single() {
+                        let factors = a.iter().zip(b).map(|(&a, &b)| (a, b));
+                        *bound = bound.refined(roundings.bound_terms(factors, bias, bounder));
+                    }
+                }
                 progress.advance(1)
             },
         )?;
         Ok(bounds)
     }
 
-    /// From `a · b` and `|a| · |b|` in float64. An element that may not be finite is left empty.
+    /// From `a · b` and `|a| · |b|` in float64. An element that may overflow is left as it is.
     fn by_totals(
         &self,
-        roundings: &DotProductRoundings,
-        matrix: usize,
+        all: &[DotProductRoundings],
+        splits: usize,
         bounds: &mut [Bound],
         progress: &Progress,
     ) -> Result<()> {
-        let (b, least_normal) = (self.b.slice(s![matrix, .., ..]), self.format.least_normal());
-        let (sizes_of_b, n) = (b.mapv(f64::abs), b.ncols());
-        let columns = of_columns(sizes_of_b.view(), least_normal);
-        let terms = self.terms() as f64;
+        let (lines, terms) =
+            (Lines::new([&self.a, &self.b], self.least_normals()), self.terms() as f64);
         // In any order, a float64 dot product errs by less than this share of its terms' sizes,
         // and by a step for each term that underflows.
         let share = (terms + 4.0) * power_of_two(-53) * 1.001;
         let underflow =
             if self.format.least_exponent() < -500 { terms * power_of_two(-1073) } else { 0.0 };
-        let totals = |row: Magnitudes, column: Magnitudes, sum: f64, magnitude: f64| {
-            let mut error = share * magnitude + underflow;
-            let magnitude = magnitude + error;
-            let beside_subnormals = [(row, column), (column, row)].map(|(own, other)| {
-                (own.subnormal, least_normal * other.largest.max(least_normal))
-            });
-            let mut nominal = 0.0;
-            for (count, size) in beside_subnormals.into_iter().filter(|&(count, _)| count > 0.0) {
-                nominal = size.max(nominal);
-                error += if roundings.may_flush() { 2.0 * count * size } else { 0.0 };
-            }
-            let count = row.not_zero.min(column.not_zero);
-            Totals { sum: Bound::between(sum - error, sum + error), magnitude, count, nominal }
-        };
-        bounds.par_chunks_mut(ROWS * n).enumerate().try_for_each(|(task, bounds)| {
-            let rows = task * ROWS..task * ROWS + bounds.len() / n;
-            let a = self.a.slice(s![matrix, rows.clone(), ..]);
-            let sizes_of_a = a.mapv(f64::abs);
-            let (sums, magnitudes) = (a.dot(&b), sizes_of_a.dot(&sizes_of_b));
-            for (i, (row, bounds)) in rows.zip(bounds.chunks_mut(n)).enumerate() {
-                let of_a = of_row(sizes_of_a.row(i), least_normal);
-                let products = sums.row(i).into_iter().zip(magnitudes.row(i));
-                for (column, (bound, (&sum, &magnitude))) in
-                    bounds.iter_mut().zip(products).enumerate()
-                {
-                    let bias = self.bias_at(matrix, row, column);
-                    if magnitude.is_finite() && bias.is_finite() {
-                        let totals = totals(of_a, columns[column], sum, magnitude);
-                        *bound = roundings.bound_totals(totals, bias).unwrap_or(Bound::EMPTY);
+        let narrowings = 2.0 * splits as f64 - 1.0;
+        self.by_rows(
+            bounds,
+            |_, x, _| x.abs(),
+            progress,
+            |rows, bounds| {
+                let spans = (splits > 1).then(|| rows.spans());
+                for (index, (place, sum, magnitude)) in rows.elements().enumerate() {
+                    let (bias, [row, column]) = (self.bias_at(place), lines.at(place));
+                    if !(magnitude.is_finite() && bias.is_finite()) {
+                        // A part's sum may saturate in the result's format, and `f64` itself may overflow.
+                        if splits > 1
+                            && self.result.is_ieee_style()
+                            && self.wide() == Format::FLOAT32
+                        {
+                            bounds[index] = not_finite(&all[0], sum, bias);
+                        }
+                        continue;
+                    }
+                    let unit = (row.unit() * column.unit()).min(power_of_two(1023));
+                    let is_exact = magnitude < unit * power_of_two(53);
+                    let rounding = if is_exact { 0.0 } else { share * magnitude + underflow };
+                    let (nominal, flushable) = self.beside_subnormals([row, column]);
+                    let count = row.not_zero.min(column.not_zero).into();
+                    let bound = |roundings: &DotProductRoundings| {
+                        let error = rounding + if roundings.may_flush() { flushable } else { 0.0 };
+                        let sum = Bound::between(sum - error, sum + error);
+                        let totals =
+                            Totals { sum, magnitude: magnitude + rounding, count, nominal };
+                        let Some(spans) = &spans else {
+                            return roundings.bound_totals(totals, unit, bias);
+                        };
+                        let span = spans[index] + 2.0 * error;
+                        roundings.bound_split_totals(totals, unit, bias, (narrowings, span))
+                    };
+                    // The others cannot stand in for the first, since its terms may bound it better.
+                    if let Some(own) = bound(&all[0]) {
+                        bounds[index] = all[1..].iter().filter_map(bound).fold(own, Bound::refined);
                     }
                 }
-            }
-            progress.advance(bounds.len())
-        })
+            },
+        )
+    }
+
+    /// Below these sizes, an operand of `a` or of `b` may be subnormal to an engine.
+    pub(crate) fn least_normals(&self) -> [f64; 2] {
+        self.formats.map(|format| format.least_normal().max(self.format.least_normal()))
+    }
+
+    /// The greatest size that a product with a subnormal operand counts as, and twice the most that
+    /// flushing such operands can change the sum.
+    #[inline]
+    pub(crate) fn beside_subnormals(&self, lines: [Magnitudes; 2]) -> (f64, f64) {
+        let (normals, mut nominal, mut flushable) = (self.least_normals(), 0.0, 0.0);
+        for (own, other) in [(0, 1), (1, 0)].into_iter().filter(|it| lines[it.0].subnormal > 0) {
+            let size = normals[own] * lines[other].largest.max(normals[other]);
+            nominal = size.max(nominal);
+            flushable += 2.0 * f64::from(lines[own].subnormal) * size;
+        }
+        (nominal, flushable)
     }
 }
 
-fn of_row(sizes: ArrayView1<f64>, least_normal: f64) -> Magnitudes {
-    let mut row = Magnitudes::default();
-    sizes.for_each(|&size| row.count(size, least_normal));
-    row
-}
-
-/// This reads the matrix row by row, as it lies in memory.
-fn of_columns(sizes: ArrayView2<f64>, least_normal: f64) -> Vec<Magnitudes> {
-    let mut columns = vec![Magnitudes::default(); sizes.ncols()];
-    for row in sizes.rows() {
-        columns.iter_mut().zip(row).for_each(|(column, &size)| column.count(size, least_normal));
-    }
-    columns
+/// For an element whose real sum or bias is not finite. An overflow on the way may make it NaN.
+pub(crate) fn not_finite(roundings: &DotProductRoundings, sum: f64, bias: f64) -> Bound {
+    let bound = roundings.bound_terms([(sum, 1.0)].into_iter(), bias, &mut roundings.bounder());
+    Bound { nan_possible: true, ..bound }
 }

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use exactnet_base::{Progress, Result, reject};
 use exactnet_float::simd::Backend;
-use exactnet_float::{Arithmetic, Format, Precision};
+use exactnet_float::{Arithmetic, Format, Precision, ScaledStepper};
 use exactnet_graph::{Graph, Layer, LayerPlan, Operation};
 use exactnet_prove::{CompiledLayer, Evaluator, Values};
-use exactnet_sum::{BiasPosition, Execution, Neuron, Program, Summation};
+use exactnet_sum::{BiasPosition, Execution, Neuron, Order, Program, Summation};
 use ndarray::s;
 use rayon::prelude::*;
 
-use crate::Product;
+use crate::scales::Scaling;
+use crate::{Product, Scales};
 
 /// The rows that a thread takes at a time.
 const ROWS: usize = 64;
@@ -21,40 +22,127 @@ const LEAST_DENSE_ROWS: usize = 3;
 /// Computes single elements on the softfloat, which defines the results.
 pub(crate) struct Plan<'a> {
     product: &'a Product,
-    /// Its format is that of the result.
+    /// That of a sum of products. Its format is the result's, or float32 if scales follow.
     precision: Precision,
-    program: Program,
+    method: Method<'a>,
+}
+
+enum Method<'a> {
+    Unscaled(Program),
+    /// The programs are those of a whole block and of the last one.
+    ByBlocks(&'a Scales, Scaling, [Program; 2]),
+    /// The engine applies the scales itself.
+    InSteps(&'a Scales, Scaling, ScaledStepper),
 }
 
 impl<'a> Plan<'a> {
     pub fn new(product: &'a Product, execution: &Execution) -> Result<Self> {
-        Self::of_first_terms(product, execution, product.terms())
+        let Some(scales) = &product.scales else {
+            return Self::of_first_terms(product, execution, product.terms());
+        };
+        let scaling = Scaling::new(scales, execution, product.result)?;
+        let execution = &of_one_block(execution);
+        let precision = execution.dot_product_precision(product.formats, &Format::FLOAT32)?;
+        let in_steps =
+            precision.engine.zip(scales.format).filter(|_| execution.order == Order::LeftToRight);
+        let in_steps =
+            in_steps.and_then(|(it, format)| ScaledStepper::new(&it, format, scales.block));
+        let program = |terms| Ok(Summation::new(execution, &precision, terms)?.full_program());
+        let (size, k) = (product.block_size(), product.terms());
+        let method = match in_steps {
+            Some(stepper) => Method::InSteps(scales, scaling, stepper),
+            None => {
+                Method::ByBlocks(scales, scaling, [program(size)?, program((k - 1) % size + 1)?])
+            }
+        };
+        Ok(Self { product, precision, method })
     }
 
-    /// For a product whose terms after the first `count` are zero.
+    /// For a product without scales, whose terms after the first `count` are zero.
     pub fn of_first_terms(
         product: &'a Product,
         execution: &Execution,
         count: usize,
     ) -> Result<Self> {
-        let precision = execution.dot_product_precision(&product.format, &product.result)?;
+        let precision = execution.dot_product_precision(product.formats, &product.result)?;
         let summation = Summation::new(execution, &precision, product.terms())?;
-        Ok(Self { product, precision, program: summation.program(0..count as u32) })
+        Ok(Self {
+            product,
+            precision,
+            method: Method::Unscaled(summation.program(0..count as u32)),
+        })
     }
 
     pub fn element(&self, element: usize) -> f64 {
         let (([a, b], bias), arithmetic) = (self.product.operands(element), &self.precision);
-        let term = |i: usize| (a[i], arithmetic.operand(b[i]));
-        self.program.run(Neuron { arithmetic, bias: self.bias(bias), term }, &mut Vec::new())
+        let (place, bias) = (self.product.place(element), self.bias(bias));
+        let run = |program: &Program, start: usize, bias| {
+            let term = |i: usize| (a[start + i], arithmetic.operand(b[start + i]));
+            program.run(Neuron { arithmetic, bias, term }, &mut Vec::new())
+        };
+        match &self.method {
+            Method::Unscaled(program) => run(program, 0, bias),
+            Method::ByBlocks(scales, scaling, programs) => {
+                let blocks = self.product.blocks().enumerate();
+                let total = blocks.fold(scaling.start(bias), |total, (block, terms)| {
+                    let sum = run(&programs[usize::from(terms.end == a.len())], terms.start, 0.0);
+                    scaling.add(total, scales.of_block(place, block), sum)
+                });
+                scaling.finish(total, bias)
+            }
+            Method::InSteps(scales, scaling, stepper) => {
+                let [a, b] =
+                    [a, b].map(|it| it.iter().map(|&x| arithmetic.operand(x)).collect::<Vec<_>>());
+                let total =
+                    stepper.add(scaling.start(bias), [&a, &b], |it| scales.of_block(place, it));
+                scaling.finish(total, bias)
+            }
+        }
     }
 
+    /// The format of the sum that the bias joins.
     pub fn accumulator(&self) -> &Format {
-        &self.precision.accumulator
+        &self.outer().accumulator
+    }
+
+    fn outer(&self) -> &Precision {
+        match &self.method {
+            Method::Unscaled(_) => &self.precision,
+            Method::ByBlocks(_, scaling, _) | Method::InSteps(_, scaling, _) => &scaling.precision,
+        }
     }
 
     fn bias(&self, bias: f64) -> f64 {
-        self.precision.accumulated(self.precision.bias(bias))
+        self.outer().accumulated(self.outer().bias(bias))
     }
+
+    /// Fills in the results of a product with scales, from a whole product for each block.
+    fn by_blocks(
+        &self,
+        (scales, scaling): (&Scales, &Scaling),
+        sums: impl Fn(&Product) -> Result<Vec<f64>>,
+        results: &mut [f64],
+    ) -> Result<()> {
+        let product = self.product;
+        let bias = |element| self.bias(product.bias_at(product.place(element)));
+        results.par_iter_mut().enumerate().for_each(|(it, total)| *total = scaling.start(bias(it)));
+        for (block, terms) in product.blocks().enumerate() {
+            let sums = sums(&product.part(terms, Format::FLOAT32))?;
+            results.par_iter_mut().zip(sums).enumerate().for_each(|(element, (total, sum))| {
+                *total = scaling.add(*total, scales.of_block(product.place(element), block), sum);
+            });
+        }
+        results
+            .par_iter_mut()
+            .enumerate()
+            .for_each(|(it, total)| *total = scaling.finish(*total, bias(it)));
+        Ok(())
+    }
+}
+
+/// A block's sum starts from zero.
+fn of_one_block(execution: &Execution) -> Execution {
+    Execution { bias_position: BiasPosition::Last, ..execution.clone() }
 }
 
 impl Product {
@@ -65,20 +153,31 @@ impl Product {
         backend: Backend,
         progress: &Progress,
     ) -> Result<Vec<f64>> {
+        let execution = &self.completed(execution);
         let plan = Plan::new(self, execution)?;
-        self.require_bias(&plan.precision.accumulator)?;
+        self.require_bias(plan.accumulator())?;
         let (_, m, n) = self.shape();
         let mut results = vec![f64::NAN; self.elements()];
         if results.is_empty() {
             return Ok(results);
         }
         progress.begin("multiplying", results.len());
-        if m >= LEAST_DENSE_ROWS && backend != Backend::Soft {
-            let as_graph = AsGraph::new(&plan, execution, backend, progress)?;
-            results
-                .par_chunks_mut(m * n)
-                .enumerate()
-                .try_for_each(|(matrix, results)| as_graph.run(matrix, results))?;
+        let has_lanes = plan.precision.engine.is_none_or(|stepper| stepper.has_lanes());
+        match &plan.method {
+            _ if m < LEAST_DENSE_ROWS || backend == Backend::Soft || !has_lanes => {}
+            Method::Unscaled(program) => {
+                let as_graph = AsGraph::new(&plan, program, execution, backend, progress)?;
+                results
+                    .par_chunks_mut(m * n)
+                    .enumerate()
+                    .try_for_each(|(matrix, results)| as_graph.run(matrix, results))?;
+            }
+            Method::ByBlocks(scales, scaling, _) => {
+                let sums =
+                    |block: &Self| block.evaluate(&of_one_block(execution), backend, progress);
+                plan.by_blocks((scales, scaling), sums, &mut results)?;
+            }
+            Method::InSteps(..) => {}
         }
         let open = results.par_iter_mut().enumerate().filter(|(_, result)| result.is_nan());
         open.try_for_each(|(element, result)| {
@@ -95,6 +194,7 @@ impl Product {
 /// Runs a matrix as a graph of one node: a layer whose weights are `b`.
 struct AsGraph<'a> {
     plan: &'a Plan<'a>,
+    program: &'a Program,
     layer: LayerPlan,
     /// Whether the kernel adds the bias. If not, the bias may differ from row to row.
     adds_bias: bool,
@@ -105,6 +205,7 @@ struct AsGraph<'a> {
 impl<'a> AsGraph<'a> {
     fn new(
         plan: &'a Plan,
+        program: &'a Program,
         execution: &Execution,
         backend: Backend,
         progress: &'a Progress,
@@ -119,17 +220,24 @@ impl<'a> AsGraph<'a> {
         let bias_position = if adds_bias { execution.bias_position } else { BiasPosition::Last };
         let execution = Execution { bias_position, ..execution.clone() };
         let summation = Arc::new(Summation::new(&execution, &precision, plan.product.terms())?);
-        Ok(Self { plan, layer: LayerPlan { precision, summation }, adds_bias, backend, progress })
+        Ok(Self {
+            plan,
+            program,
+            layer: LayerPlan { precision, summation },
+            adds_bias,
+            backend,
+            progress,
+        })
     }
 
     /// Fills in one matrix of the result. An element is left as NaN if the graph cannot state it.
     fn run(&self, matrix: usize, results: &mut [f64]) -> Result<()> {
-        let (Plan { product, precision, program }, k) = (self.plan, self.plan.product.terms());
+        let (Plan { product, precision, .. }, k) = (self.plan, self.plan.product.terms());
         let n = product.shape().2;
         if self.adds_bias && product.bias.as_ref().is_some_and(|bias| bias.dim().1 > 1) {
             return Ok(());
         }
-        let bias_at = |row, column| self.plan.bias(product.bias_at(matrix, row, column));
+        let bias_at = |row, column| self.plan.bias(product.bias_at((matrix, row, column)));
         let biases: Vec<f64> =
             (0..n).map(|column| if self.adds_bias { bias_at(0, column) } else { 0.0 }).collect();
         let weights = product.b.slice(s![matrix, .., ..]).reversed_axes();
@@ -142,7 +250,8 @@ impl<'a> AsGraph<'a> {
             return Ok(());
         }
 
-        let position = if self.adds_bias { BiasPosition::First } else { program.bias_position() };
+        let position =
+            if self.adds_bias { BiasPosition::First } else { self.program.bias_position() };
         results.par_chunks_mut(ROWS * n).enumerate().try_for_each(|(task, results)| {
             let rows = task * ROWS..task * ROWS + results.len() / n;
             let x = product.a.slice(s![matrix, rows.clone(), ..]);

@@ -1,136 +1,147 @@
-//! Coarser arithmetics that would make a wrong result legal.
+//! The first cause that fits a wrong result: a coarser arithmetic, or a common mistake.
 //!
-//! Bounds over every order with 16-bit partial sums are so wide that they would explain real bugs
-//! too. So those arithmetics are tried only in the orders that kernels use.
+//! A cause fits if the result would pass both tests with it, that of the bounds and that of the
+//! excess. Bounds over every order with 16-bit partial sums are so wide that they would explain
+//! real bugs too. So those arithmetics are tried only in the orders that kernels use.
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format, Rounding};
 use exactnet_orders::{narrower_operands, split_sizes};
-use exactnet_sum::{Narrowed, Scope};
+use exactnet_sum::{Freedom, Narrowed};
 
-use crate::Product;
+use crate::excess::Ending;
+use crate::ordinary::Sample;
+use crate::{Product, ProductScope};
 
-/// Elements on which an explanation is tried before it is tried on all of them.
-const SAMPLE: usize = 24;
+/// Elements on which a cause is tried before it is tried on all of them.
+const FEW: usize = 24;
 const MOST_BLOCKS: usize = 1024;
 const SIXTEEN_BITS: [Format; 2] = [Format::FLOAT16, Format::BFLOAT16];
+/// A cause that leaves more excess than this does not fit, whatever the test allows.
+const MOST_EXCESS: f64 = 4.0;
 
-struct WrongResult<'a> {
-    product: &'a Product,
-    c: &'a [f64],
+pub(crate) struct WrongResult<'a> {
+    pub product: &'a Product,
+    pub c: &'a [f64],
     /// The worst element comes first.
-    sample: Vec<usize>,
-    progress: &'a Progress,
+    pub few: Vec<usize>,
+    sample: &'a Sample,
+    most_excess: f64,
+    /// The usual scope, with an accumulator that holds the bias too.
+    pub fine: ProductScope,
+    /// The greatest error that passes in that scope, as a share of the scale.
+    pub tolerance: f64,
+    pub progress: &'a Progress,
 }
 
 impl Product {
-    /// `worst` is an element that the scope at hand rules out.
-    pub(crate) fn explain(
-        &self,
-        c: &[f64],
+    /// What a kernel accumulates in if it is not coarse.
+    pub(crate) fn usual_accumulator(&self) -> Format {
+        Some(self.wide()).filter(|it| self.require_bias(it).is_ok()).unwrap_or(Format::FLOAT64)
+    }
+
+    pub(crate) fn fine_scope(&self) -> ProductScope {
+        self.scope_with(self.usual_accumulator())
+    }
+}
+
+impl<'a> WrongResult<'a> {
+    pub fn new(
+        product: &'a Product,
+        c: &'a [f64],
         worst: usize,
-        progress: &Progress,
-    ) -> Result<Option<String>> {
-        let sample = [worst].into_iter().chain(self.spread(SAMPLE)).collect();
-        let wrong = WrongResult { product: self, c, sample, progress };
+        sample: &'a Sample,
+        most_excess: f64,
+        progress: &'a Progress,
+    ) -> Result<Self> {
+        let few = [worst].into_iter().chain(sample.elements.iter().copied().take(FEW / 2));
+        let few = few.chain(product.spread(FEW / 2)).collect();
+        let (fine, most_excess) = (product.fine_scope(), most_excess.min(MOST_EXCESS));
+        let tolerance = most_excess * sample.ordinary_error(&fine, progress)?;
+        Ok(Self { product, c, few, sample, most_excess, fine, tolerance, progress })
+    }
+
+    /// It completes "The whole result would be legal with".
+    pub fn cause(&self) -> Result<Option<String>> {
         for explain in [
-            WrongResult::another_order,
-            WrongResult::flushing,
-            WrongResult::operands,
-            WrongResult::accumulator,
-            WrongResult::narrowed_sums,
+            Self::another_order,
+            Self::flushing,
+            Self::operands,
+            Self::truncation,
+            Self::accumulator,
+            Self::lost_tail,
+            Self::lost_bias,
+            Self::transposition,
+            Self::constant_factor,
+            // This fits the most results, so it comes last.
+            Self::narrowed_sums,
         ] {
-            if let Some(explanation) = explain(&wrong)? {
-                return Ok(Some(explanation));
+            if let Some(cause) = explain(self)? {
+                return Ok(Some(cause));
             }
         }
         Ok(None)
     }
 
-    /// What a kernel accumulates in if it is not coarse.
-    fn usual_accumulator(&self) -> Format {
-        let holds = |it: &Format| it.contains(&self.format) && self.require_bias(it).is_ok();
-        Some(Format::FLOAT32).filter(holds).unwrap_or(Format::FLOAT64)
-    }
-
-    /// The usual scope, with an accumulator that holds the bias too.
-    fn fine_scope(&self) -> Scope {
-        self.scope_with(self.usual_accumulator())
-    }
-
-    /// For each way of narrowing, split-K with any order in each block. The bias comes first or last.
-    fn split_bounds(
-        &self,
-        size: usize,
-        ways: &[(Format, Narrowed)],
-        progress: &Progress,
-    ) -> Result<Vec<Vec<Bound>>> {
-        let rounding_to = |format| Scope::ANY_ORDER.roundings(&format);
-        let (wide, result) = (rounding_to(self.usual_accumulator())?, rounding_to(self.result)?);
-        let biases: Vec<Bound> =
-            (0..self.elements()).map(|it| Bound::of(self.operands(it).1)).collect();
-        let add = |a, b| wide.finish(loose_sum(a, b));
-        let mut totals =
-            vec![biases.iter().map(|&bias| [bias, Bound::ZERO]).collect::<Vec<_>>(); ways.len()];
-        for start in (0..self.terms()).step_by(size) {
-            let block = self.part(start..self.terms().min(start + size), *wide.format());
-            let sums = block.bounds_by(&block.fine_scope(), self.is_small(), progress)?;
-            for (totals, &(format, narrowed)) in totals.iter_mut().zip(ways) {
-                let narrow = rounding_to(format)?;
-                let unless = |spared, x| if narrowed == spared { x } else { narrow.finish(x) };
-                for (totals, &sum) in totals.iter_mut().zip(&sums) {
-                    let sum = unless(Narrowed::Total, sum);
-                    *totals = totals.map(|total| unless(Narrowed::Blocks, add(total, sum)));
-                }
-            }
-        }
-        let finish = |([first, last], &bias): ([Bound; 2], &Bound)| {
-            result.finish(first.hull(add(last, bias)))
-        };
-        Ok(totals
-            .into_iter()
-            .map(|totals| totals.into_iter().zip(&biases).map(finish).collect())
-            .collect())
-    }
-}
-
-impl WrongResult<'_> {
     /// If the scope was narrower than the usual one, the result may need nothing coarser.
     fn another_order(&self) -> Result<Option<String>> {
+        let fits = self.fits_in(self.product, &self.fine.without(Freedom::Flushing))?;
         let accumulator = self.product.usual_accumulator();
-        let scope = Scope::with_accumulator(accumulator).with_engines();
-        let is_legal = self.is_legal(self.product, &scope)?;
-        Ok(is_legal.then(|| format!("another order or engine with a {accumulator} accumulator")))
+        Ok(fits.then(|| format!("another order or engine with a {accumulator} accumulator")))
     }
 
     fn flushing(&self) -> Result<Option<String>> {
-        let scope = self.product.fine_scope().with_optional_flushing();
-        Ok(self.is_legal(self.product, &scope)?.then(|| "subnormals flushed to zero".to_owned()))
+        let Product { a, b, formats, .. } = self.product;
+        let [a, b] =
+            [(a, formats[0]), (b, formats[1])].map(|(x, it)| x.mapv(|x| it.flush(x)).into());
+        let flushed = &Product { a, b, ..self.product.clone() };
+        if self.fits(flushed)? {
+            return Ok(Some("subnormal operands flushed to zero".to_owned()));
+        }
+        let scope = &self.fine.with(Freedom::Flushing);
+        let fits = self.fits_in(flushed, scope)? || self.fits_in(self.product, scope)?;
+        Ok(fits.then(|| "subnormals flushed to zero".to_owned()))
     }
 
     fn operands(&self) -> Result<Option<String>> {
-        for (format, mode) in narrower_operands(&self.product.format) {
-            if self.is_usual(&self.product.converted(format, |x| format.round_by(x, mode)))? {
+        let dequantized = self.product.scales.is_some().then(|| self.product.dequantized());
+        let (product, when) = match &dequantized {
+            Some(product) => (product, " after scaling"),
+            None => (self.product, ""),
+        };
+        for (format, mode) in narrower_operands(&product.format) {
+            if self.fits(&product.converted(format, |x| format.round_by(x, mode)))? {
                 let name =
                     if format == Format::TF32 { "TF32".to_owned() } else { format.to_string() };
                 return Ok(Some(match mode {
-                    Rounding::NearestEven => format!("{name} operands"),
-                    _ => format!("{name} operands rounded {mode}"),
+                    Rounding::NearestEven => format!("{name} operands{when}"),
+                    _ => format!("{name} operands rounded {mode}{when}"),
                 }));
             }
         }
         Ok(None)
     }
 
+    fn truncation(&self) -> Result<Option<String>> {
+        let ending = Ending { truncates: true, ..self.product.ending(&self.fine) };
+        let fits = self.passes(self.product, &self.fine, &ending, self.tolerance)?;
+        Ok(fits.then(|| format!("a sum that is truncated to {}, and not rounded", ending.format)))
+    }
+
     /// Operands that the accumulator does not hold are rounded to it.
     fn accumulator(&self) -> Result<Option<String>> {
-        for format in SIXTEEN_BITS.into_iter().filter(|it| self.c.iter().all(|&x| it.holds(x))) {
+        let holds_result = |it: &Format| self.c.iter().all(|&x| it.holds(x));
+        for format in
+            SIXTEEN_BITS.into_iter().filter(|it| self.product.scales.is_some() || holds_result(it))
+        {
             let product = match format.contains(&self.product.format) {
                 true => self.product,
                 false => &self.product.converted(format, |x| format.round(x)),
             };
-            let scope = Scope::with_accumulator(format).with_engines();
-            if let Some(found) = product.find_execution(self.c, &scope, self.progress)? {
+            let scope = product.scope_with(format).without(Freedom::Flushing);
+            if let Some(found) =
+                product.first_to_give(self.c, product.likely_executions(&scope), self.progress)?
+            {
                 return Ok(Some(format!("a 16-bit accumulator ({found})")));
             }
         }
@@ -138,13 +149,27 @@ impl WrongResult<'_> {
     }
 
     fn narrowed_sums(&self) -> Result<Option<String>> {
-        let k = self.product.terms();
-        let sizes = split_sizes(k).into_iter().filter(|&size| k.div_ceil(size) <= MOST_BLOCKS);
+        let (product, k) = (self.product, self.product.terms());
+        if product.scales.is_some() || !self.errs_widely()? {
+            return Ok(None);
+        }
         let ways =
             SIXTEEN_BITS.map(|format| Narrowed::ALL.map(|narrowed| (format, narrowed))).concat();
-        for size in sizes {
+        for size in split_sizes(k).into_iter().filter(|&size| k.div_ceil(size) <= MOST_BLOCKS) {
+            // One block that is narrowed shows in the values of the result, unless a bias follows.
+            let shows = |format: &Format| {
+                let is_held = product.bias.is_some() || self.c.iter().all(|&x| format.holds(x));
+                is_held && !format.contains(&product.result)
+            };
+            let ways =
+                ways.iter().copied().filter(|(format, _)| size < k || shows(format)).collect();
             let bounds = |it: &Product, ways: &[_]| it.split_bounds(size, ways, self.progress);
-            if let Some((format, _)) = self.first_within(self.product, ways.clone(), bounds)? {
+            let Some((format, _)) = self.first_within(product, ways, false, bounds)? else {
+                continue;
+            };
+            let of_split = self.sample.split_error(&self.fine, size, format, self.progress)?;
+            let tolerance = self.tolerance.max(self.most_excess * of_split);
+            if self.is_accurate(product, &product.ending(&self.fine), tolerance)? {
                 return Ok(Some(match size == k {
                     true => format!("sums narrowed to {format}"),
                     false => format!("partial sums narrowed to {format}, in blocks of {size}"),
@@ -154,31 +179,65 @@ impl WrongResult<'_> {
         Ok(None)
     }
 
-    fn is_usual(&self, product: &Product) -> Result<bool> {
-        self.is_legal(product, &product.fine_scope())
+    /// Whether a tenth of the elements err comparably to the worst. Narrowing spares few elements,
+    /// and its bounds are wide enough to hold a small mistake in one tile too.
+    fn errs_widely(&self) -> Result<bool> {
+        let errors =
+            self.product.errors(self.c, &self.product.ending(&self.fine), self.progress)?;
+        let worst = errors.iter().copied().fold(0.0, f32::max);
+        Ok(10 * errors.iter().filter(|&&error| 50.0 * error >= worst).count() >= errors.len())
     }
 
-    fn is_legal(&self, product: &Product, scope: &Scope) -> Result<bool> {
-        let bounds =
-            |it: &Product, _: &[()]| Ok(vec![it.bounds_by(scope, it.is_small(), self.progress)?]);
-        Ok(self.first_within(product, vec![()], bounds)?.is_some())
+    /// Whether the result would pass as that of another product.
+    pub fn fits(&self, product: &Product) -> Result<bool> {
+        self.fits_in(product, &product.fine_scope())
     }
 
-    /// The first of some ways to compute the product whose `bounds` hold all of the result.
+    fn fits_in(&self, product: &Product, scope: &ProductScope) -> Result<bool> {
+        self.passes(product, scope, &product.ending(scope), self.tolerance)
+    }
+
+    fn passes(
+        &self,
+        product: &Product,
+        scope: &ProductScope,
+        ending: &Ending,
+        tolerance: f64,
+    ) -> Result<bool> {
+        let bounds = |it: &Product, _: &[()]| Ok(vec![it.bounds(scope, self.progress)?]);
+        Ok(self.is_accurate(product, ending, tolerance)?
+            && self.first_within(product, vec![()], ending.truncates, bounds)?.is_some())
+    }
+
+    fn is_accurate(&self, product: &Product, ending: &Ending, tolerance: f64) -> Result<bool> {
+        let error = |&it: &usize| product.error(ending, self.c[it], product.real(it));
+        Ok(self.few.iter().map(error).all(|error| error <= tolerance)
+            && product
+                .errors(self.c, ending, self.progress)?
+                .iter()
+                .all(|&it| it <= tolerance as f32))
+    }
+
+    /// The first of some ways to compute the product whose `bounds` hold all of the result. If that
+    /// `is_truncated`, they may hold the next value away from zero instead.
     fn first_within<W>(
         &self,
         product: &Product,
         mut ways: Vec<W>,
+        is_truncated: bool,
         bounds: impl Fn(&Product, &[W]) -> Result<Vec<Vec<Bound>>>,
     ) -> Result<Option<W>> {
-        // The worst element ends most attempts, and the sample nearly all the others.
-        for chosen in [Some(&self.sample[..1]), Some(&self.sample), None] {
+        let format = product.result;
+        // The worst element ends most attempts, and the few nearly all the others.
+        for chosen in [Some(&self.few[..1]), Some(&self.few), None] {
             let found =
                 bounds(&chosen.map_or_else(|| product.clone(), |it| product.sample(it)), &ways)?;
             // Bounds that allow anything, as after an overflow, explain nothing.
             let explains = |(place, bound): (usize, &Bound)| {
                 let value = self.c[chosen.map_or(place, |it| it[place])];
-                bound.includes(value) && (bound.is_finite() || !value.is_finite())
+                let outward = || format.next_up(value.abs()).copysign(value);
+                (bound.includes(value) || is_truncated && bound.includes(outward()))
+                    && (bound.is_finite() || !value.is_finite())
             };
             let mut holds = found.iter().map(|bounds| bounds.iter().enumerate().all(explains));
             ways.retain(|_| holds.next() == Some(true));
@@ -188,10 +247,4 @@ impl WrongResult<'_> {
         }
         Ok(ways.into_iter().next())
     }
-}
-
-/// Bounds `a + b`. The bound is anything if `∞ − ∞` is possible, or an operand has no numbers.
-fn loose_sum(a: Bound, b: Bound) -> Bound {
-    let is_plain = a.has_numbers() && b.has_numbers() && !a.may_oppose(b);
-    if is_plain { a.plus(b) } else { Bound::ANYTHING }
 }

@@ -13,21 +13,35 @@
 //!
 //! let (a, b) = (array![[[2048.0, 1.0, 1.0]]], array![[[1.0], [1.0], [1.0]]]);
 //! let product = Product::new([a, b], None, Format::FLOAT16, Format::FLOAT16)?;
-//! let bounds = product.bounds(&Scope::PORTABLE, &Progress::default())?;
+//! let bounds = product.bounds(&Scope::PORTABLE.into(), &Progress::default())?;
 //! assert_eq!(bounds, [Bound::between(2048.0, 2050.0)]);
 //! # Ok::<(), exactnet_base::Error>(())
 //! ```
 
 mod bounds;
 mod check;
+mod errors;
 mod evaluate;
+mod excess;
 mod explain;
+mod magnitudes;
+mod mistakes;
+mod ordinary;
 mod product;
+mod quantize;
 mod reveal;
+mod rows;
+mod scaled_bounds;
+mod scales;
+mod scope;
 mod search;
+mod split_bounds;
 
-pub use check::Violation;
+pub use check::{Fault, Judgement, Standard};
 pub use product::Product;
+pub use quantize::BlockFormat;
 pub use reveal::{
     MatmulBox, Operands, Revealed, RevealedMatmul, Signature, Tile, reveal_matmul, reveal_order,
 };
+pub use scales::Scales;
+pub use scope::ProductScope;

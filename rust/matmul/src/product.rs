@@ -4,6 +4,9 @@ use exactnet_base::{Result, reject};
 use exactnet_float::{Format, print};
 use ndarray::{ArcArray, Array3, ArrayView1, Axis, Ix3, s};
 
+use crate::Scales;
+use crate::scales::Place;
+
 /// Matrices of equal shape, along the first axis. A clone shares the values.
 pub(crate) type Stack = ArcArray<f64, Ix3>;
 
@@ -33,7 +36,10 @@ pub struct Product {
     pub(crate) b: Stack,
     /// For each matrix, one row that serves all rows, or as many as the result has.
     pub(crate) bias: Option<Stack>,
-    /// The format of the operands.
+    pub(crate) scales: Option<Scales>,
+    /// The formats of `a` and of `b`.
+    pub(crate) formats: [Format; 2],
+    /// A format that holds both.
     pub(crate) format: Format,
     pub(crate) result: Format,
 }
@@ -54,7 +60,19 @@ impl Product {
         if k == 0 {
             reject!("a product needs at least one term");
         }
-        Ok(Self { a: a.into(), b: b.into(), bias: bias.map(Into::into), format, result })
+        let (a, b, bias) = (a.into(), b.into(), bias.map(Into::into));
+        Ok(Self { a, b, bias, scales: None, formats: [format; 2], format, result })
+    }
+
+    /// The same, where `b` has a format of its own.
+    pub fn with_format_of_b(self, of_b: Format) -> Self {
+        let of_a = self.formats[0];
+        Self { formats: [of_a, of_b], format: of_a.holding_both(&of_b), ..self }
+    }
+
+    /// Float32 if that holds the operands, and else float64.
+    pub(crate) fn wide(&self) -> Format {
+        if Format::FLOAT32.contains(&self.format) { Format::FLOAT32 } else { Format::FLOAT64 }
     }
 
     /// The matrices, rows and columns of the result.
@@ -72,17 +90,22 @@ impl Product {
         self.a.dim().2
     }
 
+    #[inline]
+    pub(crate) fn place(&self, element: usize) -> Place {
+        let (_, m, n) = self.shape();
+        (element / n / m, element / n % m, element % n)
+    }
+
     /// The two vectors and the bias of one element.
     pub(crate) fn operands(&self, element: usize) -> ([ArrayView1<'_, f64>; 2], f64) {
-        let (_, m, n) = self.shape();
-        let (matrix, row, column) = (element / n / m, element / n % m, element % n);
+        let (matrix, row, column) = self.place(element);
         let vectors = [self.a.slice(s![matrix, row, ..]), self.b.slice(s![matrix, .., column])];
-        (vectors, self.bias_at(matrix, row, column))
+        (vectors, self.bias_at((matrix, row, column)))
     }
 
     /// The bias of one element, or zero if there is none.
     #[inline]
-    pub(crate) fn bias_at(&self, matrix: usize, row: usize, column: usize) -> f64 {
+    pub(crate) fn bias_at(&self, (matrix, row, column): Place) -> f64 {
         self.bias.as_ref().map_or(0.0, |bias| bias[[matrix, row.min(bias.dim().1 - 1), column]])
     }
 
@@ -98,21 +121,29 @@ impl Product {
     /// The same with each operand changed into a value of `format`.
     pub(crate) fn converted(&self, format: Format, convert: impl Fn(f64) -> f64) -> Self {
         let [a, b] = [&self.a, &self.b].map(|operands| operands.mapv(&convert).into());
-        Self { a, b, format, ..self.clone() }
+        Self { a, b, format, formats: [format; 2], ..self.clone() }
     }
 
-    /// Some of each element's terms, without the bias.
+    /// Some of each element's terms, without the bias and the scales.
     pub(crate) fn part(&self, terms: Range<usize>, result: Format) -> Self {
         let a = self.a.clone().slice_move(s![.., .., terms.clone()]);
         let b = self.b.clone().slice_move(s![.., terms, ..]);
-        Self { a, b, bias: None, result, format: self.format }
+        Self { a, b, bias: None, scales: None, result, ..*self }
     }
 
     /// Some elements, each as a product of its own.
     pub(crate) fn sample(&self, elements: &[usize]) -> Self {
         let (count, k) = (elements.len(), self.terms());
         let operands: Vec<_> = elements.iter().map(|&element| self.operands(element)).collect();
+        let of_elements = |scales: &Scales| {
+            let blocks = scales.a.dim().2;
+            let both = |i: usize, block| scales.of_block(self.place(elements[i]), block);
+            let a = Stack::from_shape_fn((count, 1, blocks), |(i, _, block)| both(i, block)[0]);
+            let b = Stack::from_shape_fn((count, blocks, 1), |(i, block, _)| both(i, block)[1]);
+            Scales { a, b, ..*scales }
+        };
         Self {
+            scales: self.scales.as_ref().map(of_elements),
             a: Stack::from_shape_fn((count, 1, k), |(i, _, term)| operands[i].0[0][term]),
             b: Stack::from_shape_fn((count, k, 1), |(i, term, _)| operands[i].0[1][term]),
             bias: self

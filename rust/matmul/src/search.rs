@@ -3,31 +3,22 @@
 use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
 use exactnet_float::{lowest_bit, same};
-use exactnet_orders::common_orders;
-use exactnet_sum::{Execution, Freedom, Scope};
+use exactnet_orders::{common_orders, split_sizes};
+use exactnet_sum::{Execution, Freedom, Narrowed, Order};
 
-use crate::Product;
 use crate::evaluate::Plan;
 use crate::product::Stack;
+use crate::{Product, ProductScope};
 
 /// Elements on which an execution is tried before it is run on all of them.
 const WITNESSES: usize = 32;
+/// Up to this many terms, a search through all common executions is quick.
+const SHORT: usize = 256;
 const MOST_FULL_RUNS: usize = 12;
 /// The candidates of one search hold at most this many terms together.
 const MOST_TERMS: usize = 1 << 25;
 
 impl Product {
-    /// One of the scope's common executions that gives `c`. `None` does not show that none does.
-    pub fn find_execution(
-        &self,
-        c: &[f64],
-        scope: &Scope,
-        progress: &Progress,
-    ) -> Result<Option<Execution>> {
-        self.require_result(c)?;
-        self.first_to_give(c, self.common_executions(scope), progress)
-    }
-
     /// The first candidate that gives `c`. One that does not suit this product is passed over.
     pub(crate) fn first_to_give(
         &self,
@@ -63,34 +54,62 @@ impl Product {
     }
 
     /// Each arithmetic of the scope in each order that kernels commonly use, the plainest first.
-    pub(crate) fn common_executions(&self, scope: &Scope) -> Vec<Execution> {
-        let mut scope = scope.clone();
-        if !scope.allows(Freedom::Tree) {
-            return scope.arithmetics(&self.format);
+    pub(crate) fn common_executions(&self, scope: &ProductScope) -> Vec<Execution> {
+        if !scope.sums.allows(Freedom::Tree) {
+            return self.arithmetics(scope);
         }
+        let mut scope = scope.clone();
         if self.bias.is_none() {
             // With FMA, a sum that starts from zero rounds its first product, as any other does.
             scope = scope.without(Freedom::Bias);
         }
-        if scope.allows(Freedom::Flushing) && !self.may_have_subnormals() {
-            scope = scope.without(Freedom::Flushing);
+        let mut arithmetics = self.arithmetics(&scope);
+        if scope.sums.allows(Freedom::Flushing) && !self.may_have_subnormals() {
+            arithmetics.retain(|it| !it.flush_subnormals);
         }
-        let mut arithmetics = scope.arithmetics(&self.format);
-        // An accumulator that holds each product gives the same with FMA as without.
-        let holds_products = |it: &Execution| {
-            it.accumulator
-                .is_some_and(|wide| wide.fraction_bits() > 2 * self.format.fraction_bits())
-        };
-        arithmetics.retain(|it| !(it.fma && holds_products(it)));
-        common_orders(self.terms())
+        if self.scales.is_some() {
+            // FMA may apply the scales to an engine's sums.
+            let on_engines = arithmetics.iter().filter(|it| it.engine.is_some());
+            arithmetics.extend(
+                on_engines.map(|it| Execution { fma: true, ..it.clone() }).collect::<Vec<_>>(),
+            );
+        } else {
+            // An accumulator that holds each product gives the same with FMA as without.
+            let holds_products = |it: &Execution| {
+                it.accumulator
+                    .is_some_and(|wide| wide.fraction_bits() > 2 * self.format.fraction_bits())
+            };
+            arithmetics.retain(|it| !(it.fma && holds_products(it)));
+        }
+        let k = self.terms();
+        let sizes = split_sizes(k)
             .into_iter()
-            .flat_map(|order| arithmetics.iter().map(move |it| it.with_order(order.clone())))
-            .collect()
+            .filter(|&size| (2..=scope.splits).contains(&k.div_ceil(size)));
+        let ways =
+            sizes.flat_map(|size| Narrowed::ALL.map(|narrowed| (size.try_into().ok(), narrowed)));
+        let split = ways.flat_map(|(narrow_every, narrowed)| {
+            arithmetics.iter().map(move |it| Execution { narrow_every, narrowed, ..it.clone() })
+        });
+        let mut orders = common_orders(self.block_size())
+            .into_iter()
+            .flat_map(|order| arithmetics.iter().map(move |it| it.with_order(order.clone())));
+        let plainest: Vec<Execution> = orders.by_ref().take(arithmetics.len()).collect();
+        plainest.into_iter().chain(split).chain(orders).collect()
+    }
+
+    /// The same, but a long sum has blocks only in powers of two.
+    pub(crate) fn likely_executions(&self, scope: &ProductScope) -> Vec<Execution> {
+        let mut likely = self.common_executions(scope);
+        likely.retain(|it| match it.order {
+            Order::Blocks { size, .. } => size.is_power_of_two() || self.terms() <= SHORT,
+            _ => true,
+        });
+        likely
     }
 
     /// Whether an operand, a product or a sum has a bit below the normal range of the operands or of
     /// the result. If none has, flushing changes nothing.
-    fn may_have_subnormals(&self) -> bool {
+    pub(crate) fn may_have_subnormals(&self) -> bool {
         let finest = |values: &Stack| {
             let numbers = values.iter().filter(|x| x.is_finite() && **x != 0.0);
             numbers.fold(0, |finest, &x| lowest_bit(x).min(finest))

@@ -69,7 +69,7 @@ impl NeuronBounder {
 
     fn bound_with_cuts(&mut self, cutting: &Cutting, bias: f64) -> Bound {
         let Self { roundings, products, terms, .. } = self;
-        if let [] | [_] = products[..] {
+        if products.len() <= usize::from(!cutting.cuts_outward) {
             let (weight, input) = products.first().copied().unwrap_or((0.0, Bound::ZERO));
             return roundings.affine(weight, input, bias);
         }

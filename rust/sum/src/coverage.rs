@@ -103,7 +103,7 @@ impl Scope {
     }
 }
 
-fn either(a: Option<Cutting>, b: Option<Cutting>) -> Option<Cutting> {
+pub(crate) fn either(a: Option<Cutting>, b: Option<Cutting>) -> Option<Cutting> {
     a.into_iter().chain(b).reduce(Cutting::or)
 }
 

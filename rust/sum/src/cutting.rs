@@ -5,7 +5,7 @@
 //! a step counts as an exact sum.
 
 use exactnet_float::{
-    Bound, Format, Overflow, Rounding, Stepper, binade, bracket_sum, power_of_two,
+    Bound, Engine, Format, Overflow, Rounding, Stepper, binade, bracket_sum, power_of_two,
 };
 
 use crate::Roundings;
@@ -24,6 +24,8 @@ pub(crate) struct Cutting {
     pub greatest: f64,
     /// Whether a step may round away from zero where the scope's other roundings would not.
     pub rounds_apart: bool,
+    /// Whether a step may also take a term away from zero, as AMD's do.
+    pub cuts_outward: bool,
 }
 
 impl Cutting {
@@ -35,9 +37,13 @@ impl Cutting {
         Self {
             ratio,
             least_grid: (stepper.kept * stepper.zero_binade).max(under_subnormals),
-            least_operand: stepper.operands.least_normal(),
+            least_operand: stepper
+                .operands
+                .least_normal()
+                .max(stepper.other_operands.least_normal()),
             greatest: stepper.accumulator.greatest(),
             rounds_apart: stepper.rounds_to_nearest && !is_covered,
+            cuts_outward: Engine::AMD.contains(&stepper.engine),
         }
     }
 
@@ -49,6 +55,7 @@ impl Cutting {
             least_operand: self.least_operand.max(other.least_operand),
             greatest: self.greatest.min(other.greatest),
             rounds_apart: self.rounds_apart || other.rounds_apart,
+            cuts_outward: self.cuts_outward || other.cuts_outward,
         }
     }
 
@@ -112,7 +119,13 @@ impl Roundings {
             self.modes == [Rounding::NearestEven; 2] && (is_fixed || !cutting.rounds_apart);
         let mode = if stays_near { Rounding::NearestEven } else { Rounding::Up };
         let (errors, format) = (Errors::new(self), self.coarsest());
-        let peak = errors.peak(errors.rounded(heavier), mode);
+        let mut peak = errors.peak(errors.rounded(heavier), mode);
+        if cutting.cuts_outward {
+            // Each term may grow by a step of the grid. Together they then at most double the sum.
+            let growth = 2.0 * heavier.count * cutting.ratio * MARGIN;
+            peak +=
+                (growth <= 1.0).then_some(growth)? * peak.max(nominal).max(format.least_normal());
+        }
         if peak > cutting.greatest.min(format.greatest()) && !self.shows_overflow(cutting) {
             return None;
         }

@@ -1,8 +1,11 @@
 //! Bounds on a dot product whose result has a format of its own, and whose operands may be infinite
 //! or NaN. Its sum is bounded as a neuron in the accumulator's format, and is then narrowed.
 
-use exactnet_float::{Bound, Format, Overflow};
+use exactnet_float::{Bound, Format, Overflow, Stepper, binade, lowest_bit, power_of_two};
 
+use crate::coverage::either;
+use crate::cutting::Cutting;
+use crate::outer::MARGIN;
 use crate::{NeuronBounder, Roundings, Totals};
 
 /// Additions to spend on trying every tree of a short sum.
@@ -28,6 +31,17 @@ impl DotProductRoundings {
         self.sums.may_flush()
     }
 
+    /// The same, where this engine may add some of the terms too.
+    pub fn with_engine(mut self, stepper: &Stepper) -> Self {
+        self.sums.cutting = either(self.sums.cutting, Some(Cutting::new(stepper, false)));
+        self
+    }
+
+    /// No engine moves a term by more than this share of the greatest size in the sum.
+    pub fn coarsest_cut(&self) -> f64 {
+        self.sums.cutting.map_or(0.0, |cutting| cutting.ratio)
+    }
+
     /// The working memory of [`Self::bound_terms`].
     pub fn bounder(&self) -> NeuronBounder {
         NeuronBounder::new(self.sums, BUDGET)
@@ -50,16 +64,65 @@ impl DotProductRoundings {
     }
 
     /// Bounds the result from the totals of finite products. `None` if a sum may overflow.
+    /// Each product is a multiple of `unit`, which is a power of two, or zero if none is known.
     #[inline]
-    pub fn bound_totals(&self, totals: Totals, bias: f64) -> Option<Bound> {
+    pub fn bound_totals(&self, totals: Totals, unit: f64, bias: f64) -> Option<Bound> {
         let mut may_overflow = false;
         let bound = self.narrowed(bias, |bias| {
+            if let Some(sum) = self.exact_sum(totals, unit, bias) {
+                return Bound::of(sum);
+            }
             let totals = if bias == 0.0 { totals } else { totals.with(Bound::of(bias)) };
             let sum = self.sums.bound_totals(totals);
             may_overflow |= sum.is_none();
             self.unrounded(sum.unwrap_or(Bound::ANYTHING))
         });
         (!may_overflow).then_some(bound)
+    }
+
+    /// The same, where up to `count` partial sums may be rounded to the result's format on the way.
+    /// The products of none of those add up to more than `span` in size.
+    pub fn bound_split_totals(
+        &self,
+        totals: Totals,
+        unit: f64,
+        bias: f64,
+        (count, span): (f64, f64),
+    ) -> Option<Bound> {
+        let reach = span + bias.abs();
+        let is_exact = |bias| self.exact_sum(totals, unit, bias).is_some();
+        if is_exact(0.0) && is_exact(bias) && self.result.holds_multiples(finer(unit, bias), reach)
+        {
+            return self.bound_totals(totals, unit, bias);
+        }
+        // Each such rounding acts as one more term, whose size depends on the errors before it.
+        let mut distance = self.result.narrowing_distance(reach);
+        while distance.is_finite() {
+            let moved = totals.with(Bound::within(count * distance));
+            let moved = Totals { count: totals.count + count, ..moved };
+            let (_, error) = self.sums.unrounded_sum(moved.with(Bound::of(bias)))?;
+            let needed =
+                self.result.narrowing_distance((reach + count * distance + error) * MARGIN);
+            if needed <= distance {
+                return self.bound_totals(moved, 0.0, bias);
+            }
+            distance = needed;
+        }
+        None
+    }
+
+    /// The sum of the products and the bias, if their grid is so coarse that nothing is rounded.
+    #[inline]
+    fn exact_sum(&self, totals: Totals, unit: f64, bias: f64) -> Option<f64> {
+        let (sum, unit) = (totals.sum.point()?, finer(unit, bias));
+        // The terms of the heavier sign.
+        let reach = 0.5 * (totals.magnitude + bias.abs() + (sum + bias).abs()) * MARGIN;
+        let is_uncut = |cutting: &Cutting| {
+            let top = binade(reach.max(totals.nominal), &Format::FLOAT64);
+            (top * cutting.ratio).max(cutting.least_grid) <= unit && reach <= cutting.greatest
+        };
+        (self.sums.holds_multiples(unit, reach) && self.sums.cutting.iter().all(is_uncut))
+            .then_some(sum + bias)
     }
 
     /// `sum` bounds the products together with a given bias, before they are narrowed.
@@ -119,4 +182,9 @@ impl DotProductRoundings {
             || operands.any(|(_, operand)| operand.includes(0.0) || operand.nan_possible);
         Bound { nan_possible, ..Bound::of(total) }
     }
+}
+
+/// A power of two that divides both the unit and the bias.
+fn finer(unit: f64, bias: f64) -> f64 {
+    if bias == 0.0 { unit } else { unit.min(power_of_two(lowest_bit(bias))) }
 }

@@ -120,6 +120,14 @@ impl Execution {
     /// Where and how it rounds in a network of this format. Fails if the two do not suit each
     /// other.
     pub fn precision(&self, format: &Format) -> Result<Precision> {
+        if let Some(engine) = self.engine.filter(|engine| Engine::AMD.contains(engine)) {
+            reject!("the {engine} engine is modelled only for matrix products; use matmul");
+        }
+        self.precision_of_factors([*format; 2], format)
+    }
+
+    /// `format` holds the factors of both formats.
+    fn precision_of_factors(&self, factors: [Format; 2], format: &Format) -> Result<Precision> {
         let accumulator =
             self.accumulator.or(self.engine.map(|_| Format::FLOAT32)).unwrap_or(*format);
         if !accumulator.contains(format) {
@@ -155,7 +163,10 @@ impl Execution {
             (Some(_), None, Format::FLOAT32) => (Some(Format::TF32), Rounding::TowardZero),
             _ => (operands, rounding),
         };
-        let set_up = |engine| Stepper::new(engine, operands.unwrap_or(*format), accumulator);
+        let set_up = |engine| match Stepper::of_pair(engine, factors, accumulator) {
+            Some(stepper) if operands.is_none() => Ok(stepper),
+            _ => Stepper::new(engine, operands.unwrap_or(*format), accumulator),
+        };
         let engine = self.engine.map(set_up).transpose()?;
         Ok(Precision {
             format: *format,
@@ -168,9 +179,10 @@ impl Execution {
         })
     }
 
-    /// The same for a dot product of values of `format`, whose sum is narrowed to `result`.
-    pub fn dot_product_precision(&self, format: &Format, result: &Format) -> Result<Precision> {
-        let own = self.precision(format)?;
+    /// The same for a dot product of factors in these formats, whose sum is narrowed to `result`.
+    pub fn dot_product_precision(&self, [a, b]: [Format; 2], result: &Format) -> Result<Precision> {
+        let format = &a.holding_both(&b);
+        let own = self.precision_of_factors([a, b], format)?;
         if own.flush_subnormals && result.min_exponent() > format.min_exponent() {
             reject!(
                 "flushing needs a result with the range of the operands, {format}, not {result}"

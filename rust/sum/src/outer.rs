@@ -49,17 +49,24 @@ pub(crate) fn exact_in_every_order(terms: &[Bound], roundings: &Roundings) -> Op
 
 /// The sum, if the terms lie on a grid so coarse that no rounding changes a partial sum.
 fn exact_sum(terms: impl Iterator<Item = f64>, roundings: &Roundings) -> Option<f64> {
-    let (mut above, mut below, mut grid) = (0.0, 0.0, f64::MAX_EXP);
+    let (mut above, mut below, mut grid) = (0.0_f64, 0.0, f64::MAX_EXP);
     for x in terms.filter(|&x| x != 0.0) {
         grid = grid.min(lowest_bit(x));
         *(if x > 0.0 { &mut above } else { &mut below }) += x.abs();
     }
-    let format = roundings.coarsest();
-    let finest = if roundings.may_flush { format.min_exponent() } else { format.least_exponent() };
-    // Below this limit the two totals were exact in f64 as well.
-    let limit = power_of_two(grid + format.fraction_bits() as i32 + 1);
-    let reach = f64::max(above, below);
-    (grid >= finest && reach < limit && reach <= format.greatest()).then_some(above - below)
+    // Where that holds, the two totals were exact in f64 as well.
+    roundings.holds_multiples(power_of_two(grid), above.max(below)).then_some(above - below)
+}
+
+impl Roundings {
+    /// Whether no rounding changes a multiple of `unit`, a power of two, up to `reach` in size.
+    #[inline]
+    pub(crate) fn holds_multiples(&self, unit: f64, reach: f64) -> bool {
+        let format = self.coarsest();
+        let finest = if self.may_flush { format.least_normal() } else { format.least_positive() };
+        let limit = unit * power_of_two(format.fraction_bits() as i32 + 1);
+        unit >= finest && reach < limit && reach <= format.greatest()
+    }
 }
 
 /// How high the sum can go. By monotonicity it is highest when each term is.

@@ -163,12 +163,18 @@ impl Scope {
         // Split-K is a tree in which some partial sums are rounded to the format.
         let is_any_split =
             is_any_tree && self.allows(Freedom::Accumulator) && execution.engine.is_none();
+        let is_in_sum = is_any_tree
+            && execution.engine.is_some()
+            && (self.plainest.bias_position, execution.bias_position)
+                == (BiasPosition::Leaf, BiasPosition::Last);
         let split = |it: &Execution| it.narrow_every.map(|size| (size, it.narrowed));
         self.arithmetics(format).iter().any(|own| {
             own.precision(format).is_ok_and(|own| own == precision)
                 && own.fma == execution.fma
                 && (own.order == execution.order || is_any_tree)
-                && (own.bias_position == execution.bias_position || self.allows(Freedom::Bias))
+                && (own.bias_position == execution.bias_position
+                    || self.allows(Freedom::Bias)
+                    || is_in_sum)
                 && (split(own) == split(execution) || is_any_split && own.narrow_every.is_none())
         })
     }
@@ -203,7 +209,7 @@ impl Scope {
     pub(crate) fn optional_engines(&self, format: &Format) -> Vec<Execution> {
         let operands = self.plainest.operands.unwrap_or(*format);
         let mut engines = Engine::NAMED.to_vec();
-        engines.retain(|it| self.allows(Freedom::Engines) && it.datapath(&operands).is_some());
+        engines.retain(|it| self.allows(Freedom::Engines) && it.is_in_hardware(&operands));
         engines.dedup_by_key(|engine| engine.datapath(&operands));
         let accumulators = match self.allows(Freedom::Accumulator) {
             true => vec![Format::FLOAT32, Format::FLOAT16],
@@ -211,6 +217,11 @@ impl Scope {
         };
         let with = |accumulator| {
             let plain = Execution { accumulator: Some(accumulator), ..self.plainest() };
+            // An engine has no leaves. There a bias within the sum is where the sum starts.
+            let plain = match plain.bias_position {
+                BiasPosition::Leaf => Execution { bias_position: BiasPosition::First, ..plain },
+                _ => plain,
+            };
             engines.iter().map(move |&it| Execution { engine: Some(it), ..plain.clone() })
         };
         accumulators.into_iter().flat_map(with).filter(|it| it.precision(format).is_ok()).collect()

@@ -13,7 +13,7 @@ import ml_dtypes
 import numpy as np
 
 from ... import _native
-from ..._base.arrays import Array
+from ..._base.arrays import Array, unpack_fp4
 from ..._base.errors import InputError, LimitError
 from ..._base.limits import limit_numbers
 
@@ -92,6 +92,8 @@ def _npy(path: Path, file: IO[bytes]) -> Array:
 
 
 def _tensor(tensor: _native.Tensor) -> Array:
+    if tensor.dtype == "F4":
+        return unpack_fp4(np.frombuffer(tensor.data, np.uint8), 0).reshape(tensor.shape)
     if tensor.dtype not in _SAFETENSORS_TYPES:
         raise ValueError(f"{tensor.name} has the type {tensor.dtype}, which cannot be read")
     return np.frombuffer(tensor.data, _SAFETENSORS_TYPES[tensor.dtype]).reshape(tensor.shape)

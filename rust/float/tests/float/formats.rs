@@ -260,7 +260,8 @@ fn each_engine_has_its_widths_for_each_format() {
         ("bfloat16", [(0, 0), (8, 24), (8, 24), (16, 25), (16, 25)]),
         ("tf32", [(0, 0), (4, 24), (4, 24), (8, 25), (8, 25)]),
         ("e5m2", [(0, 0), (0, 0), (16, 13), (32, 13), (32, 25)]),
-        ("e3m2fn", [(0, 0); 5]),
+        ("e3m2fn", [(0, 0), (0, 0), (0, 0), (0, 0), (32, 25)]),
+        ("e5m2fnuz", [(0, 0); 5]),
     ];
     for (name, widths) in expected {
         let found = Engine::NAMED.map(|engine| engine.datapath(&named(name)));

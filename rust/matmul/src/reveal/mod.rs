@@ -147,7 +147,7 @@ impl TileSearch<'_, '_, '_> {
     /// tree need terms that swallow others, which a narrow format may lack.
     fn by_common_order(&self) -> Result<Option<Execution>> {
         let scope = Scope::with_accumulator(Format::FLOAT32).with_operands(self.base.operands);
-        let whole = self.trials.product.common_executions(&scope);
+        let whole = self.trials.product.common_executions(&scope.into());
         let mut candidates = whole.clone();
         for execution in whole {
             if let Order::Blocks { size, .. } = execution.order {
