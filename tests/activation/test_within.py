@@ -164,6 +164,13 @@ def test_one_file_is_exact_for_every_implementation_and_in_both_runtimes(name, t
     assert_same_values(en.Runtime("onnxruntime").run(net, x), y)
 
 
+@pytest.mark.parametrize("flags", ["--within -1", "--within 2 --runtime torch"])
+def test_the_command_refuses_a_band_that_it_cannot_use(flags, tmp_path, capsys):
+    command = f"construct table.csv --format float16 --activation tanh {flags}"
+    assert main([*command.split(), "-o", str(tmp_path / "net.safetensors")]) == 2
+    assert "--within" in capsys.readouterr().err
+
+
 def test_an_export_keeps_the_parameters_of_the_function():
     band = en.Activation("celu(x, alpha=2)", HALF).within(1)
     assert en.Network([([[1]], [0])] * 2, band).to_torch(check=False)[1].alpha == 2

@@ -80,7 +80,7 @@ def test_activations_are_correctly_rounded(label):
         assert_same_values(en.Activation(name, fmt)(finite), expected)
 
 
-@pytest.mark.parametrize("label", grid(FORMATS, usual=lambda label: label != "binary6p5se"))
+@pytest.mark.parametrize("label", grid(FORMATS, usual=lambda label: label in list(FORMATS)[1::2]))
 def test_verdicts_and_networks_agree_with_brute_force(label):
     (fmt, exact, x), rng, outcomes = made(label), np.random.default_rng(0), Counter()
     for name in TEN:

@@ -8,7 +8,7 @@ import pytest
 
 import exactnet as en
 from oracle.modes import MODES
-from support import doubles, grid
+from support import doubles, in_turn
 
 SINGLE = en.Scope("any-order", accumulator="float32")
 
@@ -74,11 +74,7 @@ def test_portable_bounds_hold_a_sum_that_every_narrowing_raises(name):
 
 @pytest.mark.parametrize(
     ("name", "mode"),
-    grid(
-        ["float8_e5m2", "float8_e4m3fn", "bfloat16", "float16", "float32"],
-        MODES,
-        usual=lambda name, mode: mode == "nearest-even" or name in ("float8_e4m3fn", "float16"),
-    ),
+    in_turn(["float16", "float8_e4m3fn", "bfloat16", "float8_e5m2", "float32"], MODES),
 )
 def test_bounds_hold_what_a_greedy_search_finds(name, mode):
     fmt, rng = en.Format(name), np.random.default_rng(7)
