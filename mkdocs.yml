@@ -52,6 +52,7 @@ nav:
       - tables.md
       - export.md
       - import.md
+      - deployed.md
       - trained.md
       - formats.md
       - formulas.md

@@ -52,7 +52,7 @@ def summary(name, results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--under", default="portable")
+    parser.add_argument("--under", default="deployed")
     parser.add_argument("--accumulator")
     parser.add_argument("--timeout", type=float, default=TIMEOUT)
     parser.add_argument("--format", default="float32")

@@ -89,7 +89,7 @@ fn linear_bounds(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("trained");
     group.sample_size(10);
     group.bench_function("classes", |bench| {
-        bench.iter(|| exactnet::verify_classes(&network, &points, &scope, None, &progress).unwrap())
+        bench.iter(|| exactnet::verify_classes(&network, &points, &scope, &progress).unwrap())
     });
     group.bench_function("box", |bench| {
         bench.iter(|| {

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 
 # The body of a graph from `x` to `y`. Its first line may give the shape of `x`.
 CHAINS = {
@@ -34,9 +35,34 @@ CHAINS = {
         a = Gemm(x, w, b) c = Div(a, root) d = Erf(c) e = Add(d, one) f = Mul(a, e)
         g = Mul(f, half) y = Gemm(g, u)""",
     "Mish": "a = Gemm(x, w, b) c = Softplus(a) d = Tanh(c) e = Mul(a, d) y = Gemm(e, u)",
-    "a formula": "a = Gemm(x, w, b) c = Sin(a) d = Pow(c, two) e = Add(a, d) y = Gemm(e, u)",
     "HardSigmoid": "a = Gemm(x, w, b) c = HardSigmoid(a) y = Gemm(c, u)",
 }
+
+_SQUARE = "a = Gemm(x, w, b) k = Constant<value = int64[4] {-1, 1, 2, 2}>() c = Reshape(a, k)"
+_AXIS = "k = Constant<value = int64[1] {1}>()"
+GRAPHS = {
+    "a formula": "a = Gemm(x, w, b) c = Sin(a) d = Pow(c, two) e = Add(a, d) y = Gemm(e, u)",
+    "two branches": "a = Gemm(x, w) c = MatMul(x, w) d = Tanh(c) y = Add(a, d)",
+    "a gate": "a = Gemm(x, w) s = Mul(a, b) t = Tanh(s) y = Mul(a, t)",
+    "Concat": "a = Gemm(x, w) y = Concat<axis = 1>(a, x)",
+    "Pad": "k = Constant<value = int64[4] {0, 1, 0, 0}>() a = Pad(x, k, half) y = Gemm(a, u)",
+    "Split": "a = Gemm(x, w) c, d = Split<axis = 1, num_outputs = 2>(a) y = Max(c, d)",
+    "an inner Softmax": "a = Gemm(x, w) s = Softmax(a) y = Gemm<transB = 1>(s, v)",
+    "a Gemm with factors": "y = Gemm<alpha = 0.3, beta = 1.7>(x, w, b)",
+    "a Gemm of three values": "a = Gemm(x, w) y = Gemm<alpha = 2.0, beta = 0.1>(a, u, a)",
+    "CastLike": """k = Constant<value = int64 {255}>() c = CastLike(k, x) a = Div(x, c)
+        d = CastLike(a, w) y = Gemm(d, w)""",
+    "PRelu": "a = Gemm(x, w) y = PRelu(a, b)",
+    "LayerNormalization": "a = Gemm(x, w, b) y = LayerNormalization(a, scale, shift)",
+    "an RMS norm in nodes": f"""{_AXIS} a = Gemm(x, w, b) c = Pow(a, two) d = ReduceMean(c, k)
+        e = Add(d, half) f = Sqrt(e) g = Reciprocal(f) y = Mul(a, g)""",
+    "Conv": f"""{_SQUARE} s = Constant<value = int64[4] {{4, 1, 2, 2}}>() f = Reshape(u, s)
+        y = Conv<pads = [1, 0, 0, 1]>(c, f, b)""",
+    "pooling": f"""{_SQUARE} d = MaxPool<kernel_shape = [1, 2]>(c)
+        y = AveragePool<kernel_shape = [2, 1], pads = [1, 0, 0, 0]>(d)""",
+    "a product": f"{_SQUARE} t = Transpose<perm = [0, 1, 3, 2]>(c) y = MatMul(c, t)",
+}
+MODELS = CHAINS | GRAPHS
 
 # y = 10 * (relu(a + 2b) - 3 * relu(0.5 - a) + 0.25) + 7, for a = (x0 - 1) / 2, b = (x1 + 2) / 4.
 NNET = """// A comment, with a comma
@@ -79,3 +105,11 @@ def onnx_model(text, dtype=np.float32, opset=20):
         if name in used:
             model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     return model
+
+
+def in_onnx_runtime(model, x, options=None):
+    """The first output, with a row for each point. They run one at a time, in the model's shape."""
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    (port,) = session.get_inputs()
+    shape = [size if isinstance(size, int) else 1 for size in port.shape]
+    return np.array([session.run(None, {port.name: it.reshape(shape)})[0].ravel() for it in x])

@@ -228,9 +228,11 @@ LATER_FIELDS = {
     },
     "Scope": {"accumulator": None, "bias_in_sum": False, "splits": 1},
     "Difference": {"input": None},
-    "Verdict": {"executions": None, "excess": None},
+    "Elementwise": {"in_float32": False},
+    "OutputBounds": {"covers": ""},
+    "Verdict": {"executions": None, "excess": None, "shown_by_runtime": None},
     "RevealedMatmul": {"is_transposed": False},
-    "Separation": {"executions": None, "excess": None},
+    "Separation": {"executions": None, "excess": None, "shown_by_runtime": None},
 }
 
 

@@ -259,7 +259,7 @@ def test_bounds_state_what_they_assume_and_take_another_activation(run, module):
     """A sigmoid that is one step off moves outputs that no order of summation can move."""
     layers = [([[1, 1], [-1, -1]], [0, 0]), ([[2, -1], [-1, 1], [1, -1]], [0, 0, 0])]
     en.Network(layers, en.Activation("sigmoid", "float32")).to_onnx("net.onnx", check=False)
-    command, point = "eval net.onnx table.csv --bounds", "0,0.25"
+    command, point = "eval net.onnx table.csv --bounds portable", "0,0.25"
     right = [float.fromhex(y) for y in ("0x1.5f80ccp-1", "-0x1.fd5998p-4", "0x1.fd5998p-4")]
     facts = json.loads(run(f"{command} --json", point)[1])
     assert facts["y"] == facts["least"] == facts["greatest"] == [right]
@@ -271,6 +271,9 @@ def test_bounds_state_what_they_assume_and_take_another_activation(run, module):
 
     # These two results give the outputs that were seen in ONNX Runtime.
     seen = [float.fromhex(y) for y in ("0x1.5f80c8p-1", "-0x1.fd5988p-4", "0x1.fd5988p-4")]
+    facts = json.loads(run("eval net.onnx table.csv --bounds --json", point)[1])
+    assert np.less_equal(facts["least"], seen).all()
+    assert np.less_equal(seen, facts["greatest"]).all()
     high, low = float.fromhex("0x1.1fd598p-1"), float.fromhex("0x1.c054cep-2")
     module(f"import numpy\ndef kernel(x): return numpy.where(x > 0, {high}, {low}).astype(x.dtype)")
     facts = json.loads(run(f"{command} --json --activation mine:kernel", point)[1])

@@ -9,18 +9,30 @@ import onnx
 import pytest
 
 import exactnet as en
-from models import CHAINS, NNET, onnx_model
+from models import MODELS, NNET, onnx_model
 
 ROUNDS = [400, pytest.param(20_000, marks=pytest.mark.slow)]
 INTEGERS = [-(2**62), -2, -1, 0, 1, 2, 3, 4, 7, 8, 10, 11, 14, 16, 17, 99, 2**30]
 OPERATORS = sorted({each.name for each in onnx.defs.get_all_schemas()})
-ATTRIBUTES = ["alpha", "axis", "axes", "epsilon", "min", "perm", "start", "to", "transB", "value"]
+ATTRIBUTES = [
+    "alpha",
+    "axis",
+    "axes",
+    "epsilon",
+    "min",
+    "pads",
+    "perm",
+    "start",
+    "to",
+    "transB",
+    "value",
+]
 
 
 def outcome(read, source):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", "the head")
+        warnings.filterwarnings("ignore", ".* is left off")
         try:
             net = read(source)
         except (en.InputError, en.LimitError):
@@ -56,7 +68,7 @@ def edit(rng, model):
             node.op_type = rng.choice(OPERATORS)
         case 1:
             node.op_type = rng.choice(
-                onnx_model(rng.choice(list(CHAINS.values()))).graph.node
+                onnx_model(rng.choice(list(MODELS.values()))).graph.node
             ).op_type
         case 2 | 3:
             ends, start = rng.choice([node.input, node.input, node.output]), rng.randrange(3)
@@ -85,7 +97,7 @@ def edit(rng, model):
 def test_edited_onnx_graphs(rounds):
     rng, outcomes = random.Random(0), set()
     for _ in range(rounds):
-        model = onnx_model(rng.choice(list(CHAINS.values())))
+        model = onnx_model(rng.choice(list(MODELS.values())))
         for _ in range(rng.randint(1, 3)):
             edit(rng, model)
         outcomes.add(outcome(en.Network.from_onnx, model))
@@ -97,7 +109,7 @@ def test_edited_onnx_graphs(rounds):
 def test_damaged_onnx_files(name, rounds, tmp_path):
     rng, outcomes, path = random.Random(0), set(), tmp_path / name
     for _ in range(rounds):
-        contents = onnx_model(rng.choice(list(CHAINS.values()))).SerializeToString()
+        contents = onnx_model(rng.choice(list(MODELS.values()))).SerializeToString()
         changes = [lambda it: damaged(rng, it), lambda it: gzip.compress(it, mtime=0)]
         for change in rng.sample(changes, 2) if name.endswith(".gz") else changes[:1]:
             contents = change(contents)

@@ -1,7 +1,8 @@
-"""Questions about a model whose softmax or argmax is left off, against the model in PyTorch."""
+"""Questions about a model that ends in a softmax or an argmax, against the model in PyTorch."""
 
 import itertools
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,8 @@ def classifier(head, dtype=torch.float32):
     layer = nn.Linear(3, 3, bias=False)
     layer.weight.data = torch.eye(3)
     model = nn.Sequential(layer, head).to(dtype).eval()
-    with pytest.warns(UserWarning, match="left off"):
+    has_label = any(isinstance(each, Argmax) for each in model.modules())
+    with pytest.warns(UserWarning, match="left off") if has_label else nullcontext():
         return model, en.Network.from_torch(model)
 
 
@@ -40,19 +42,25 @@ def written(point, violation):
     return "p.vnnlib"
 
 
-def test_a_question_about_the_values_is_refused_after_saving_too():
+def test_a_question_is_about_the_probabilities_unless_the_logits_are_asked_for():
     model, fresh = classifier(nn.Softmax(1))
     fresh.save("net.safetensors")
+    question = written([-1, -11, -99], "(>= Y_0 0.5)")
     for net in (fresh, en.load("net.safetensors"), fresh.astype("float16")):
-        for violation in [
-            "(>= Y_0 0.5)",
-            "(>= Y_0 (+ Y_1 0.1))",
-            "(>= Y_0 X_0)",
-            "(>= Y_0 (* 2 Y_1))",
-        ]:
-            with pytest.raises(en.InputError, match=r"ends in softmax.*logits=True"):
+        assert en.verify_property(net, question).status == "refuted"
+        with pytest.raises(en.InputError, match="other steps"):
+            net.to_onnx(check=False)
+    assert en.verify_property(en.Network.from_torch(model, logits=True), question)
+
+
+def test_a_question_about_the_values_before_an_argmax_is_refused_after_saving_too():
+    model, fresh = classifier(Argmax())
+    fresh.save("net.safetensors")
+    for net in (fresh, en.load("net.safetensors"), fresh.astype("float16")):
+        for violation in ["(>= Y_0 0.5)", "(>= Y_0 Y_1)"]:
+            with pytest.raises(en.InputError, match=r"ends in an argmax.*logits=True"):
                 en.verify_property(net, written([-1, -11, -99], violation))
-        with pytest.raises(en.InputError, match="the bounds would be about the logits"):
+        with pytest.raises(en.InputError, match="the bounds would be about the scores"):
             en.output_bounds(net, [[1, 2, 3]])
         with pytest.raises(en.InputError, match="a table would be"):
             en.verify(net, [[1, 2, 3]], [[1, 2, 3]])
@@ -73,8 +81,8 @@ def test_no_answer_differs_from_the_models(head, dtype):
     counts, points = Counter(), x.double().numpy()
     verdicts = en.verify_classes(net, points)
     for point, y, verdict in zip(points, model(x), verdicts, strict=True):
-        if verdict.status != "unknown":
-            assert bool(verdict) == ((y >= y[verdict.expected]).sum() == 1)
+        is_alone = (y >= y[verdict.expected]).sum() == 1
+        assert verdict.status in ("unknown", "proved" if is_alone else "refuted")
         counts["class", verdict.status] += 1
         for relation, holds in {"<=": y[0] <= y[1], "<": y[0] < y[1], ">": y[0] > y[1]}.items():
             verdict = en.verify_property(net, written(point, f"({relation} Y_0 Y_1)"))
@@ -88,20 +96,18 @@ def test_an_infinite_logit_has_no_class_after_a_softmax():
     layer = nn.Linear(1, 2, bias=False)
     layer.weight.data = torch.tensor([[4.0], [1]])
     model = nn.Sequential(layer, nn.Softmax(1)).half()
-    with pytest.warns(UserWarning, match="left off"):
-        net = en.Network.from_torch(model)
+    net = en.Network.from_torch(model)
     assert model(torch.tensor([[30000.0]]).half()).isnan().all()
-    assert [it.status for it in en.verify_classes(net, [30000, 100])] == ["unknown", "proved"]
+    assert [it.status for it in en.verify_classes(net, [30000, 100])] == ["refuted", "proved"]
 
 
-def test_an_argmax_has_classes_and_nothing_else():
+def test_an_argmax_has_classes():
     _, net = classifier(Argmax())
     assert en.verify_classes(net, [[0, 2.0**-30, 0]])[0]
     model, rounded = classifier(nn.Sequential(nn.Softmax(1), Argmax()))
+    # The softmax makes a tie of it, so that no class leads.
     assert model(torch.tensor([[0, 2.0**-30, 0]])) == 0
-    assert en.verify_classes(rounded, [[0, 2.0**-30, 0]])[0].status == "unknown"
-    with pytest.raises(en.InputError, match="ends in argmax"):
-        en.verify_property(net, written([0, 1, 2], "(>= Y_0 Y_1)"))
+    assert en.verify_classes(rounded, [[0, 2.0**-30, 0]])[0].status == "refuted"
 
 
 def test_the_command(capsys):
@@ -114,11 +120,17 @@ def test_the_command(capsys):
         "m.onnx",
     )
     question = ["verify", "m.onnx", written([-1, -11, -99], "(>= Y_0 0.5)")]
-    assert (main(question), main([*question, "--logits"])) == (2, 0)
+    assert (main(question), main([*question, "--logits"])) == (1, 0)
     capsys.readouterr()
     assert main(["verify", "m.onnx", written([0, -99, -99], "(>= Y_0 Y_1)"), "--vnncomp"]) == 1
     assert "(Y_0 1.0)" in capsys.readouterr().out
     Path("x.csv").write_text("1,2,3\n")
+    assert main(["eval", "m.onnx", "x.csv", "--bounds"]) == 0
+    assert capsys.readouterr().out.splitlines()[1].startswith("0.0900305")
+
+    graph.node[1].CopyFrom(helper.make_node("ArgMax", "z", "y", axis=1))
+    graph.output[0].ClearField("type")
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), "m.onnx")
     assert main(["eval", "m.onnx", "x.csv"]) == 0
-    assert capsys.readouterr().out.startswith("logit0,logit1,logit2\n")
+    assert capsys.readouterr().out.startswith("score0,score1,score2\n")
     assert main(["eval", "m.onnx", "x.csv", "--bounds"]) == 2

@@ -66,23 +66,56 @@ def test_exports_come_back(fmt, name):
 
 
 @pytest.mark.parametrize(
+    "name",
+    [
+        *("logsigmoid", "expm1", "log1p", "rsqrt", "tanhshrink", "quick_gelu", "one_plus_square"),
+        *("gaussian", "softplus(x, beta=3)", "hardsigmoid", "relu6"),
+    ],
+)
+def test_a_function_that_an_export_spells_out_comes_back(name):
+    net = en.Network([([[1]], [0]), ([[1]], [0])], en.Activation(name, "float16"))
+    copy, x = en.Network.from_onnx(net.to_onnx(check=False)), net.format.values()[::50]
+    assert repr(copy) == repr(net)
+    assert_same_bits(copy(x), net(x))
+
+
+def widened(text):
+    """A float16 model, in which `text` leads from `a` to `z` in float32."""
+    numbers = "k = Constant<value = float {1e8}>()"
+    return onnx_model(f"{numbers} a = Cast<to = 1>(x) {text} y = Cast<to = 10>(z)", np.float16)
+
+
+def test_a_cast_within_a_spelled_out_activation_still_rounds():
+    model = widened("s = Sigmoid(a) h = Cast<to = 10>(s) f = Cast<to = 1>(h) z = Mul(a, f)")
+    x = X.astype(np.float16)
+    gates = torch.tensor(x).double().sigmoid().numpy().astype(np.float16)
+    assert_same_bits(en.Network.from_onnx(model)(x), x * gates)
+    assert (x * gates != en.Activation("swish", "float16")(x)).any()
+
+
+def test_a_formula_that_cancels_in_float32_is_not_taken_for_its_real_value():
+    with pytest.raises(en.InputError, match=r"\(Sub\) has wider values"):
+        en.Network.from_onnx(widened("c = Add(a, k) d = Sub(c, k) z = Mul(d, a)"))
+
+
+@pytest.mark.parametrize(
     ("modules", "message"),
     [
-        ([nn.Linear(1, 1), nn.LayerNorm(1)], r"model\[1\] is LayerNorm"),
+        ([nn.Linear(1, 1), nn.Softshrink()], r"softshrink \(model\[1\] is Softshrink"),
         ([nn.Linear(1, 1), nn.Softplus(threshold=2)], r"Softplus\(beta.*threshold is below"),
-        ([nn.Conv2d(1, 1, 1), nn.Flatten()], r"model\[0\] is Conv2d.*a convolution"),
-        ([nn.Linear(1, 2), nn.BatchNorm1d(2)], r"model\[1\] is BatchNorm1d.*training mode"),
-        ([nn.Linear(1, 2), nn.Softmax(1), nn.Linear(2, 1)], r"model\[2\].*only end a model"),
-        ([nn.Linear(1, 2), nn.PReLU(2)], "needs one number"),
-        ([nn.Linear(1, 2), nn.Linear(2, 1).half()], "types disagree"),
-        ([nn.Linear(1, 2), nn.Linear(3, 1)], "takes 3 values"),
-        ([nn.Linear(1, 1), nn.Dropout(), nn.Linear(1, 1)], "training mode"),
-        ([], "no affine layer"),
+        ([nn.Conv2d(1, 1, 1), nn.Flatten()], "give input_shape"),
+        ([nn.Linear(1, 2), nn.ConvTranspose1d(1, 1, 1)], r"model\[1\].*transposed"),
+        ([nn.Linear(1, 2), nn.BatchNorm1d(2)], r"model\[1\] is BatchNorm1d.*model.eval\(\)"),
+        ([nn.Linear(1, 2), nn.Linear(2, 1).half()], "the model fails.*dtype"),
+        ([nn.Linear(1, 2), nn.Linear(3, 1)], "the model fails.*shapes"),
+        ([nn.Linear(1, 1), nn.Dropout()], r"model\[1\] is Dropout.*model.eval\(\)"),
+        ([], "give input_shape"),
     ],
 )
 def test_unsupported_modules_are_named(modules, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(en.InputError, match=message) as caught:
         en.Network.from_torch(nn.Sequential(*modules))
+    assert caught.type is en.InputError
 
 
 @pytest.mark.parametrize(
@@ -90,13 +123,8 @@ def test_unsupported_modules_are_named(modules, message):
     [
         ("a = Gemm(x, w) y = Hardmax(a)", r"node 1 \(Hardmax\) is not supported"),
         ("a = Gemm(x, w) y = Cast<to = 10>(a)", "Cast to float16 is not supported"),
-        ("y = Gemm<alpha = 2.0>(x, w)", r"node 0 \(Gemm\)"),
-        ("y = Conv(x, w)", r"node 0 \(Conv\) is not supported: it is a convolution"),
-        ("a = Gemm(x, w) c = MatMul(x, w) y = Add(a, c)", r"node 2 \(Add\).*joins two branches"),
-        ("a = Gemm(x, w) y = Concat<axis = 1>(a, x)", r"node 1 \(Concat\).*joins two branches"),
-        ("a = Gemm(x, w) s = Softmax(a) y = Gemm<transB = 1>(s, v)", r"node 2.*only end a model"),
-        ("a = Gemm(x, w) s = Mul(a, b) t = Tanh(s) y = Mul(a, t)", r"node 1.*same constant"),
-        ("a = Gemm(x, w) c = Div(a, zero) y = Mul(a, c)", r"node 1 \(Div\).*divides by zero"),
+        ("y = Conv(x, w)", r"node 0 \(Conv\) is not supported: its kernel"),
+        ("a = Gemm(x, w) c = Div(a, zero) y = Mul(a, c)", r"node 1 \(Div\).*divisor.*zero"),
         ("a = Gemm(x, w) y = Gemm(a, w)", r"node 1 \(Gemm\).*takes 3 values"),
     ],
 )
@@ -150,10 +178,11 @@ def with_hook(module):
         lambda: with_hook(torch.fx.symbolic_trace(lambda x: torch.sin(x))),
     ],
 )
-def test_a_module_that_only_looks_like_a_stock_one_is_refused(between):
-    model = torch.nn.Sequential(torch.nn.Linear(1, 1), between(), torch.nn.Linear(1, 1))
-    with pytest.raises(ValueError, match=r"model\[1\] is"):
-        en.Network.from_torch(model)
+def test_a_module_that_only_looks_like_a_stock_one_is_followed(between):
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(3, 4), between(), torch.nn.Linear(4, 1))
+    net = en.Network.from_torch(model)
+    np.testing.assert_allclose(net(X), model(torch.tensor(X)).detach(), atol=1e-6)
 
 
 def test_a_call_whose_result_is_not_used_is_no_step():
@@ -162,12 +191,11 @@ def test_a_call_whose_result_is_not_used_is_no_step():
     assert [type(step) for step in net.steps] == [en.Layer, en.Layer]
 
 
-def test_a_global_hook_is_refused():
-    with (
-        torch.nn.modules.module.register_module_forward_hook(lambda module, x, y: 2 * y),
-        pytest.raises(ValueError, match="global forward hook"),
-    ):
-        en.Network.from_torch(torch.nn.Linear(1, 1))
+def test_a_global_hook_is_followed():
+    model = torch.nn.Linear(3, 1)
+    with torch.nn.modules.module.register_module_forward_hook(lambda module, x, y: 2 * y):
+        net, y = en.Network.from_torch(model), model(torch.tensor(X)).detach()
+    np.testing.assert_allclose(net(X), y, atol=1e-6)
 
 
 def test_a_cast_to_the_other_16_bit_format_is_refused():
@@ -203,28 +231,6 @@ def spelled(net):
 )
 def test_nothing_is_folded_and_spelled_out_activations_get_their_names(name, steps):
     assert spelled(en.Network.from_onnx(onnx_model(CHAINS[name]))) == steps
-
-
-@pytest.mark.parametrize(
-    "head",
-    [
-        "y = Softmax(a)",
-        "y = ArgMax<axis = 1>(a)",
-        "s = LogSoftmax(a) y = ArgMax<axis = 1>(s)",
-    ],
-)
-def test_the_head_of_an_onnx_model_is_left_off(head):
-    with pytest.warns(UserWarning, match="the head that begins at node 1 .* logits") as caught:
-        net = en.Network.from_onnx(onnx_model(f"a = Gemm(x, w, b) {head}"))
-    assert [each.filename for each in caught] == [__file__]
-    assert_same_bits(net(X), en.Network.from_onnx(onnx_model("y = Gemm(x, w, b)"))(X))
-
-
-def test_the_head_of_a_module_is_left_off():
-    layer = nn.Linear(3, 2)
-    with pytest.warns(UserWarning, match=r"model\[1\] is LogSoftmax.* logits"):
-        net = en.Network.from_torch(nn.Sequential(layer, nn.LogSoftmax(1)))
-    assert_same_bits(net(X), en.Network.from_torch(layer)(X))
 
 
 @pytest.mark.parametrize("name", ["x", "w", "b", "y"])
@@ -320,7 +326,7 @@ def test_the_commands_follow_every_step(tmp_path, monkeypatch, capsys):
     text = "a = Div(x, two) c = Gemm(a, w, b) d = Relu(c) e = Gemm(d, u) y = Tanh(e)"
     onnx.save(onnx_model(text), "net.onnx")
     np.save("x.npy", X)
-    assert main(["eval", "net.onnx", "x.npy", "--bounds", "--json"]) == 0
+    assert main(["eval", "net.onnx", "x.npy", "--bounds", "portable", "--json"]) == 0
     facts = json.loads(capsys.readouterr().out)
     expected = onnxruntime.InferenceSession("net.onnx").run(None, {"x": X})[0]
     for name in ("y", "least", "greatest"):

@@ -1,16 +1,14 @@
-"""A head is left off only if its greatest score, or its label, is that of the logits."""
+"""A softmax is kept unless the logits are asked for. A label is left off, with a warning."""
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from torch import nn
 
 import exactnet as en
-from exactnet._interop import onnx_reader, torch_reader
-from models import onnx_model
+from models import in_onnx_runtime, onnx_model
+from support import assert_same_bits
 
-pytestmark = pytest.mark.filterwarnings("ignore:the head")
 X = np.random.default_rng(0).normal(size=(50, 3)).astype(np.float32)
 LABELS = "k = Constant<value = int64[4] {7, 3, 5, 9}>() i = ArgMax<axis = 1, keepdims = 0>(a)"
 ROW = "k = Constant<value = int64[3] {-1, 4, 1}>() c = Reshape(a, k)"
@@ -23,25 +21,58 @@ def classifier(head, opset=20):
 
 def run(model):
     model.graph.output[0].ClearField("type")
-    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": X})[0]
+    return in_onnx_runtime(model, X)
+
+
+def plain_logits():
+    return en.Network.from_onnx(onnx_model("y = Gemm(x, w, b)"))(X)
 
 
 @pytest.mark.parametrize(
-    ("head", "opset", "kind"),
+    ("head", "opset"),
     [
-        ("y = Softmax(a)", 11, "softmax"),
-        ("s = Softmax(a) y = Log(s)", 13, "log-softmax"),
-        ("s = LogSoftmax(a) y = Cast<to = 11>(s)", 13, "log-softmax"),
-        (f"{ROW} y = Softmax<axis = 1>(c)", 13, "softmax"),
-        (f"{SQUARE} y = Softmax(c)", 11, "softmax"),
-        ("s = Softmax(a) y = ArgMax<axis = -1>(s)", 13, "argmax of a softmax"),
+        ("y = Softmax(a)", 11),
+        ("s = Softmax(a) y = Log(s)", 13),
+        ("s = LogSoftmax(a) y = Cast<to = 11>(s)", 13),
+        (f"{ROW} y = Softmax<axis = 1>(c)", 13),
+        (f"{ROW} y = Softmax(c)", 13),
+        (f"{SQUARE} y = Softmax(c)", 11),
+        (f"{SQUARE} y = Softmax<axis = 1>(c)", 13),
+        (f"{SQUARE} y = LogSoftmax<axis = 2>(c)", 11),
     ],
 )
-def test_an_onnx_head_has_the_class_of_the_logits(head, opset, kind):
+def test_a_softmax_is_kept_unless_the_logits_are_asked_for(head, opset):
     model = classifier(head, opset)
-    assert onnx_reader.read(model, None).head == kind
-    classes, y = en.Network.from_onnx(model)(X).argmax(1), run(model).reshape(len(X), -1)
-    assert (classes == (y[:, 0] if "argmax" in kind else y.argmax(1))).all()
+    y = run(model)
+    np.testing.assert_allclose(en.Network.from_onnx(model)(X), y, atol=1e-5)
+    assert_same_bits(en.Network.from_onnx(model, logits=True)(X), plain_logits())
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "s = Softmax(a) y = Sub(one, s)",
+        "s = Softmax(a) y = Gather<axis = 1>(s, first)",
+        "s = Softmax(a) y = Concat<axis = 1>(s, s)",
+        "s = Softmax(a) y = Transpose(s)",
+        "s = Sigmoid(a) r = Sub(one, s) y = Concat<axis = 1>(r, s)",
+    ],
+)
+def test_a_model_may_go_on_after_a_softmax(head):
+    model = classifier(head)
+    np.testing.assert_allclose(en.Network.from_onnx(model)(X), run(model), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "head", ["y = ArgMax<axis = 1>(a)", "s = LogSoftmax(a) y = ArgMax<axis = -1>(s)"]
+)
+def test_an_argmax_is_left_off(head):
+    model = classifier(head)
+    with pytest.warns(UserWarning, match=r"\(ArgMax\) is left off") as caught:
+        net = en.Network.from_onnx(model)
+    assert [each.filename for each in caught] == [__file__]
+    assert (net(X).argmax(1) == run(model)[:, 0]).all()
+    assert_same_bits(en.Network.from_onnx(model, logits=True)(X), plain_logits())
 
 
 @pytest.mark.parametrize(
@@ -54,40 +85,33 @@ def test_an_onnx_head_has_the_class_of_the_logits(head, opset, kind):
 )
 def test_labels_stand_for_the_classes(lookup):
     model = classifier(f"{LABELS} {lookup}")
-    assert onnx_reader.read(model, None).head == "argmax"
-    classes = en.Network.from_onnx(model)(X).argmax(1)
+    with pytest.warns(UserWarning, match="left off"):
+        classes = en.Network.from_onnx(model)(X).argmax(1)
     assert (np.array([7, 3, 5, 9])[classes] == run(model).ravel()).all()
 
 
-def test_scores_beside_a_label_decide_the_kind():
+def test_scores_beside_a_label_are_the_outputs():
     model = classifier("s = Softmax(a) y = ArgMax<axis = 1>(s)")
     model.graph.output.add().name = "s"
-    assert onnx_reader.read(model, None).head == "softmax"
+    np.testing.assert_allclose(
+        en.Network.from_onnx(model)(X), run(classifier("y = Softmax(a)")), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
     ("head", "opset", "message"),
     [
-        ("y = Softmax<axis = 0>(a)", 13, "along axis 0"),
-        ("y = Softmax<axis = 0>(a)", 11, "batch of 2.*along axis 0"),
+        ("y = Softmax<axis = 0>(a)", 13, "batch of 2.*mixes the points"),
+        ("y = Softmax<axis = 0>(a)", 11, "batch of 2.*mixes the points"),
         ("y = ArgMax(a)", 13, "along axis 0"),
         ("s = Softmax(a) y = ArgMax(s)", 13, "along axis 0"),
-        ("c = Squeeze(a) y = Softmax<axis = 0>(c)", 13, "batch of 2.*along axis 0"),
-        (f"{ROW} y = Softmax(c)", 13, "along axis -1"),
-        (f"{SQUARE} y = Softmax<axis = 1>(c)", 13, "along axis 1"),
-        (f"{SQUARE} y = LogSoftmax<axis = 2>(c)", 11, "along axis 2"),
+        ("c = Squeeze(a) y = Softmax<axis = 0>(c)", 13, "batch of 2.*mixes the points"),
         ("y = ArgMin<axis = 1>(a)", 13, "ArgMin"),
-        ("s = Softmax(a) y = Sub(one, s)", 13, "only end a model"),
-        ("s = LogSoftmax(a) y = Log(s)", 13, "only end a model"),
-        ("s = Softmax(a) y = Gather<axis = 1>(s, first)", 13, "only end a model"),
-        ("s = Softmax(a) y = ai.onnx.ml.ArrayFeatureExtractor(s, first)", 13, "only end a model"),
-        ("s = Softmax(a) y = Concat<axis = 1>(s, s)", 13, "only end a model"),
-        ("s = Softmax(a) y = Cast<to = 7>(s)", 13, "may be equal as int64"),
-        ("s = Softmax(a) y = Transpose(s)", 13, "reorders"),
+        ("s = Softmax(a) y = ai.onnx.ml.ArrayFeatureExtractor(s, first)", 13, "ArrayFeature"),
+        ("s = Softmax(a) y = Cast<to = 7>(s)", 13, "int64"),
         ("i = ArgMax<axis = 1>(a) y = ArgMax<axis = 1>(i)", 13, "only end a model"),
         ("i = ArgMax<axis = 1>(a) y = Cast<to = 9>(i)", 13, "a label of its own"),
         (f"{LABELS.replace('9', '7')} y = Gather(k, i)", 13, "a label of its own"),
-        ("s = Sigmoid(a) r = Sub(one, s) y = Concat<axis = 1>(r, s)", 13, "one output"),
     ],
 )
 def test_other_onnx_heads_are_refused(head, opset, message):
@@ -99,12 +123,12 @@ def test_a_classifier_of_two_classes_has_two_logits():
     """This is how scikit-learn's is written. Its one sum alone would always be the greatest."""
     text = "a = Gemm(x, w, b) z = Gemm<transB = 1>(a, v) s = Sigmoid(z) r = Sub(one, s) y = Concat"
     model = onnx_model(text + "<axis = 1>(r, s)")
-    logits, y = torch.tensor(en.Network.from_onnx(model)(X)), run(model)
+    logits, y = torch.tensor(en.Network.from_onnx(model, logits=True)(X)), run(model)
     assert set(y.argmax(1)) == {0, 1}
     np.testing.assert_allclose(logits.softmax(1), y, atol=1e-6)
-    for wrong in ("<axis = 0>(r, s)", "<axis = 1>(s, r)"):
-        with pytest.raises(en.InputError, match="Concat"):
-            en.Network.from_onnx(onnx_model(text + wrong))
+    np.testing.assert_allclose(en.Network.from_onnx(model)(X), y, atol=1e-6)
+    swapped = onnx_model(text + "<axis = 1>(s, r)")
+    np.testing.assert_allclose(en.Network.from_onnx(swapped)(X), y[:, ::-1], atol=1e-6)
 
 
 class Classifier(nn.Linear):
@@ -116,37 +140,60 @@ class Classifier(nn.Linear):
         return self.head(super().forward(x))
 
 
+@pytest.mark.filterwarnings("ignore:Implicit dimension")
 @pytest.mark.parametrize(
-    ("head", "kind"),
+    "head",
     [
-        (nn.Softmax(), "softmax"),
-        (lambda y: torch.softmax(y, -1, torch.float64).log(), "log-softmax"),
-        (lambda y: y.view(-1, 4, 1, 1).log_softmax(dim=1).flatten(1), "log-softmax"),
-        (lambda y: y.softmax(1).argmax(1), "argmax of a softmax"),
-        (lambda y: (y.argmax(-1), y.softmax(1)), "softmax"),
-        (nn.Identity(), None),
+        nn.Softmax(),
+        nn.LogSoftmax(1),
+        lambda y: y.view(-1, 4, 1, 1).log_softmax(dim=1).flatten(1),
+        lambda y: y.view(-1, 2, 2).log_softmax(2),
+        lambda y: y.view(-1, 2, 2).softmax(1),
+        lambda y: (y.softmax(1), y.argmax(-1)),
+        nn.Identity(),
     ],
 )
-def test_the_kind_of_a_module_s_head(head, kind):
-    assert torch_reader.read(Classifier(head), None, None).head == kind
+def test_the_softmax_of_a_module_is_kept_unless_the_logits_are_asked_for(head):
+    model = Classifier(head).requires_grad_(False)
+    y, x = model(torch.tensor(X)), torch.tensor(X)
+    y = y[0] if isinstance(y, tuple) else y
+    np.testing.assert_allclose(en.Network.from_torch(model)(X), y.flatten(1), atol=1e-6)
+    logits = nn.Linear.forward(model, x)
+    np.testing.assert_allclose(en.Network.from_torch(model, logits=True)(X), logits, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        lambda y: 1 - y.softmax(1),
+        lambda y: -y.log_softmax(1),
+    ],
+)
+def test_a_module_may_go_on_after_a_softmax(head):
+    model = Classifier(head).requires_grad_(False)
+    np.testing.assert_allclose(en.Network.from_torch(model)(X), model(torch.tensor(X)), atol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("head", "message"),
     [
-        (nn.Softmax(0), "along axis 0"),
-        (lambda y: nn.functional.softmax(y.unsqueeze(1)), "along axis 0"),
-        (lambda y: y.argmax(), "batch of 2.*along axis 0"),
-        (lambda y: y.flatten().softmax(-1), "batch of 2.*along axis -1"),
-        (lambda y: y.view(-1, 2, 2).log_softmax(2), "along axis 2"),
-        (lambda y: y.softmax(1).view(-1, 2, 2).argmax(-1), "along axis -1"),
-        (lambda y: y.softmax(1, dtype=torch.float16), "may be equal as float16"),
-        (lambda y: 1 - y.softmax(1), "only end a model"),
-        (lambda y: -y.log_softmax(1), "only end a model"),
-        (lambda y: y.log_softmax(1).log(), "only end a model"),
+        (nn.Softmax(0), "batch of 2.*mixes the points"),
+        (lambda y: nn.functional.softmax(y.unsqueeze(1)), "batch of 2.*mixes the points"),
+        (lambda y: y.argmax(), "batch of 2.*argmax.*size of the batch"),
+        (lambda y: y.flatten().softmax(-1), "batch of 2.*mixes the points"),
+        (lambda y: y.softmax(1).view(-1, 2, 2).argmax(-1), "chooses among 2 values"),
+        (lambda y: y.softmax(1, dtype=torch.float16), "Cast to float16"),
+        (lambda y: torch.softmax(y, -1, torch.float64), "Cast to float32"),
         (lambda y: y.argmin(1), "argmin"),
+        (lambda y: y.argmax(1) + 1, "only end a model"),
     ],
 )
 def test_other_heads_of_modules_are_refused(head, message):
     with pytest.raises(en.InputError, match=message):
         en.Network.from_torch(Classifier(head))
+
+
+def test_the_logits_before_a_wider_softmax():
+    model = Classifier(lambda y: torch.softmax(y, -1, torch.float64).log()).requires_grad_(False)
+    logits = nn.Linear.forward(model, torch.tensor(X))
+    np.testing.assert_allclose(en.Network.from_torch(model, logits=True)(X), logits, atol=1e-6)

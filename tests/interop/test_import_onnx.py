@@ -1,14 +1,18 @@
 """The defaults and corners of ONNX's operators, beside ONNX Runtime and ONNX's own evaluator."""
 
+import random
+from contextlib import suppress
+
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 from onnx.reference import ReferenceEvaluator
+from onnxruntime.capi.onnxruntime_pybind11_state import RuntimeException
 
 import exactnet as en
-from models import onnx_model
-from support import assert_same_values, doubles
+from models import in_onnx_runtime, onnx_model
+from support import assert_holds, assert_same_values, doubles
 
 X = np.random.default_rng(0).normal(size=(20, 3)).astype(np.float32)
 FLOAT8 = {17: "float8_e4m3fn", 18: "float8_e4m3fnuz", 19: "float8_e5m2", 20: "float8_e5m2fnuz"}
@@ -109,12 +113,18 @@ SIZE = "s = Shape(x) n = Gather(s, first) f = Cast<to = 1>(n)"
     [
         (f"{SIZE} a = Div(x, f) y = Gemm(a, w)", r"\(Div\).*size of the batch"),
         (f"{SIZE} y = Gemm(x, w, f)", r"\(Gemm\).*size of the batch"),
-        ("a = Gemm(x, w) y = Transpose(a)", r"\(Transpose\).*reorders"),
-        ("t = Transpose(x) y = MatMul(t, v)", r"\(Transpose\).*reorders"),
+        ("t = Transpose(x) y = MatMul(x, t)", r"\(MatMul\).*mixes the points"),
+        ("a = Gemm(x, w) y = Gather(a, first)", r"\(Gather\).*points of a batch"),
+        ("m = ReduceMax(x, first) y = Sub(x, m)", r"\(ReduceMax\).*mixes the points"),
+        (
+            "s = Shape(x) n = Gather(s, first) k = Constant<value = int64 {8}>() d = Div(n, k) "
+            "f = Cast<to = 1>(d) y = Add(x, f)",
+            r"\(Add\).*size of the batch",
+        ),
     ],
 )
 def test_an_open_batch_axis_is_not_taken_for_one(text, message):
-    with pytest.raises(en.InputError, match=f"with a batch of 2, node .*{message}"):
+    with pytest.raises(en.InputError, match=f"with a batch of [0-9]+, node .*{message}"):
         en.Network.from_onnx(onnx_model(text))
 
 
@@ -122,6 +132,9 @@ def test_an_open_batch_axis_is_not_taken_for_one(text, message):
     "text",
     [
         f"[1, 3]\n {SIZE} a = Add(x, f) c = Gemm(a, w) y = Transpose(c)",
+        "a = Gemm(x, w) y = Transpose(a)",
+        "t = Transpose(x) y = MatMul(t, v)",
+        "k = Constant<value = int64[4] {1, 0, 0, 0}>() t = Transpose(x) y = Pad(t, k)",
         "s = Shape<start = 1>(x) f = Cast<to = 1>(s) a = Div(x, f) y = Gemm(a, w)",
         "[n, 1, 3]\n t = Transpose<perm = [1, 0, 2]>(x) y = MatMul(t, w)",
         "k = Constant<value = int64[2] {1, 3}>() a = Reshape(x, k) y = Gemm(a, w)",
@@ -150,3 +163,49 @@ def test_a_file_above_2_gib_is_refused(tmp_path):
         file.truncate(2**31 + 1)
     with pytest.raises(en.LimitError, match="2,048 MiB"):
         en.Network.from_onnx(tmp_path / "net.onnx")
+
+
+@pytest.mark.parametrize(
+    ("text", "opset"),
+    [
+        ("c = Unsqueeze<axes = [3, 1]>(x) y = Softmax<axis = 3>(c)", 11),
+        ("y = Pad<pads = [0, 1, 0, 2], value = 0.1>(x)", 10),
+        ("k = Constant<value = float[1, 1, 1] {2}>() c = Pow(x, k) y = Softmax<axis = 2>(c)", 13),
+    ],
+)
+def test_early_opsets_and_added_axes(text, opset):
+    model = onnx_model(text, opset=opset)
+    np.testing.assert_allclose(en.Network.from_onnx(model)(X), in_onnx_runtime(model, X), atol=1e-6)
+
+
+def test_what_beta_adds_is_not_rounded_first():
+    """The product cancels `beta * c` as float16 has it, and a runtime keeps the rest."""
+    x = np.float16([[-0.7 * 2**0.5]])
+    model = onnx_model("[n, 1]\n y = Gemm<beta = 0.7>(x, unit, root)", np.float16)
+    y = run(model, x)
+    assert y != 0
+    assert_holds(en.output_bounds(en.Network.from_onnx(model), x), y)
+
+
+@pytest.mark.parametrize("kind", ["Conv", "MaxPool", "AveragePool"])
+def test_drawn_windows_are_those_of_onnx_runtime(kind):
+    rng, compared = random.Random(0), 0
+    for _ in range(60):
+        size, kernel = rng.randint(4, 8), rng.randint(1, 3)
+        mode = rng.choice(["NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"])
+        options = f'auto_pad = "{mode}", kernel_shape = [{kernel}], strides = [{rng.randint(1, 4)}]'
+        options += f", dilations = [{rng.choice([1, 1, 2])}]"
+        options += f", pads = {rng.choices(range(kernel), k=2)}" * (mode == "NOTSET")
+        options += f", ceil_mode = {rng.randrange(2)}" * (kind != "Conv")
+        options += f", count_include_pad = {rng.randrange(2)}" * (kind == "AveragePool")
+        weights = ", ".join(map(str, [1, 10, 100][:kernel]))
+        model = onnx_model(f"""[1, 1, {size}]
+            k = Constant<value = float[1, 1, {kernel}] {{{weights}}}>()
+            y = {kind}<{options}>(x{", k" * (kind == "Conv")})""")
+        x = X.reshape(-1, 10)[:2, :size]
+        # ONNX Runtime fails where a pooling would need less than no padding.
+        with suppress(en.InputError, RuntimeException):
+            ours = en.Network.from_onnx(model)(x)
+            np.testing.assert_allclose(ours, in_onnx_runtime(model, x), atol=1e-4, err_msg=options)
+            compared += 1
+    assert compared >= 40

@@ -11,19 +11,12 @@ from torch import nn
 from torch.nn import functional
 
 import exactnet as en
-from models import CHAINS, constants, onnx_model
+from models import CHAINS, constants, in_onnx_runtime, onnx_model
 from support import assert_holds, assert_same_values, doubles
 
 X = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
 # Any float32 kernel gives the correctly rounded result for these.
 EXACT = ("relu", "leaky_relu(x,", "hardtanh(x,")
-
-
-def onnx_run(model, x, options=None):
-    """One point at a time, in the model's own shape."""
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    shape = [size if isinstance(size, int) else 1 for size in session.get_inputs()[0].shape]
-    return np.array([session.run(None, {"x": row.reshape(shape)})[0].ravel() for row in x]), shape
 
 
 def torch_run(model, x):
@@ -55,8 +48,9 @@ def assert_leaves(bounds, y):
 @pytest.mark.parametrize("name", CHAINS)
 def test_onnx_runtime_agrees(name):
     model = onnx_model(CHAINS[name])
-    net, (y, shape) = en.Network.from_onnx(model), onnx_run(model, X)
+    net, y = en.Network.from_onnx(model), in_onnx_runtime(model, X)
     np.testing.assert_allclose(net(X), y, atol=1e-5)
+    shape = [size.dim_value or 1 for size in model.graph.input[0].type.tensor_type.shape.dim]
     assert_same_values(net(X[0].reshape(shape)), net(X[:1]))
     if is_exact(net) and name != "BatchNormalization":
         assert_within(net, X, y, 1e-5)
@@ -70,14 +64,14 @@ def test_onnx_runtime_is_within_the_bounds_for_its_own_kernel(fmt, name, long_ar
     layers = [(fmt.round(values[w]), fmt.round(values["b"])) for w in "uu"]
     model = en.Network([(fmt.round(values["w"].T), [0] * 4), *layers], en.Activation(name, fmt))
     model, x = model.to_onnx(check=False), fmt.round(X)
-    y, _ = onnx_run(model, x if fmt.name == "float16" else x.astype(np.float32))
+    y = in_onnx_runtime(model, x if fmt.name == "float16" else x.astype(np.float32))
     net = en.Network.from_onnx(model, en.Runtime("onnxruntime").activation(name, fmt))
     assert_within(net, x, y, 2.0 ** (5 - fmt.fraction_bits))
 
 
 def test_a_float32_kernel_must_be_captured_too(long_arrays_only):
     model = onnx_model(CHAINS["two activations"])
-    (y, _), runtime = onnx_run(model, X), en.Runtime("onnxruntime")
+    y, runtime = in_onnx_runtime(model, X), en.Runtime("onnxruntime")
     assert_leaves(en.output_bounds(en.Network.from_onnx(model), X, "portable"), y)
     kernels = {name: runtime.activation(name, "float32") for name in ("tanh", "sigmoid")}
     assert_within(en.Network.from_onnx(model, kernels), X, y, 1e-6)
@@ -86,7 +80,7 @@ def test_a_float32_kernel_must_be_captured_too(long_arrays_only):
 def test_onnx_runtime_folds_the_constants_of_a_batch_normalisation():
     """That leaves the bounds of the steps as written, and keeps to those of the folded steps."""
     model = onnx_model("a = Gemm(x, w, b) y = BatchNormalization(a, scale, shift, b, variance)")
-    written, (y, _), values = en.Network.from_onnx(model), onnx_run(model, X), constants()
+    written, y, values = en.Network.from_onnx(model), in_onnx_runtime(model, X), constants()
     assert_leaves(en.output_bounds(written, X, "portable"), y)
 
     factor = 1 / np.sqrt(values["variance"] + np.float32(1e-5)) * values["scale"]
@@ -99,8 +93,8 @@ def test_onnx_runtime_folds_a_scale_into_a_product_unless_it_is_told_not_to():
     model, options = onnx_model("a = Div(x, root) y = MatMul(a, w)"), onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     net = en.Network.from_onnx(model)
-    assert_leaves(en.output_bounds(net, X, "portable"), onnx_run(model, X)[0])
-    assert_within(net, X, onnx_run(model, X, options)[0], 1e-6)
+    assert_leaves(en.output_bounds(net, X, "portable"), in_onnx_runtime(model, X))
+    assert_within(net, X, in_onnx_runtime(model, X, options), 1e-6)
 
 
 def in_a_loop(self, x):
@@ -131,6 +125,7 @@ BODIES = {
     "a numpy scalar": lambda self, x: 1 - self.first(x * np.float32(3)).clamp_max(1).relu(),
     "a product": lambda self, x: torch.maximum(x @ self.matrix, self.mean.new_zeros(1)),
     "a device": lambda self, x: self.first(x.to("cpu").type_as(self.mean) - self.mean.to(x.device)),
+    "like the input": lambda self, x: self.first((x - self.mean.to(x)) / torch.tensor(255)),
     "batch norm": lambda self, x: self.norm(self.first(x)),
     "two activations": lambda self, x: self.hidden[0](self.first(x).tanh()).sigmoid(),
 }
@@ -181,8 +176,10 @@ def test_a_module_takes_points_in_its_own_shape():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (lambda self, x: (y := self.first(x)) + self.hidden[1](y), r"add.*branches.*hidden\[1\]"),
-        (lambda self, x: self.first(x if x.sum() > 0 else -x), "cannot trace.*control flow"),
+        (lambda self, x: self.first(x if x.sum() > 0 else -x), "gt .*as a branch does"),
+        (lambda self, x: self.first(x / x.max().item()), "out of its tensor"),
+        (lambda self, x: self.first(torch.tensor(x.tolist())), "out of its tensor"),
+        (lambda self, x: self.first(torch.cat([x[:, 1:], x.new_ones(1, 1).long()], 1)), "disagree"),
         (lambda self, x: self.first(x.half().float() * 2), "Cast to float16"),
     ],
 )
@@ -211,7 +208,7 @@ def test_runtimes_differ_within_the_float32_bounds_and_tf32_leaves_them():
     net = en.Network.from_torch(model)
     bounds = en.output_bounds(net, x, "portable")
     assert_holds(bounds, torch_run(model, torch.tensor(x)))
-    assert_holds(bounds, onnx_run(net.to_onnx(check=False), x)[0])
+    assert_holds(bounds, in_onnx_runtime(net.to_onnx(check=False), x))
     # Its real value, and what PyTorch and ONNX Runtime were seen to give.
     for seen in ("0x1.036b72161f51bp-3", "0x1.036b74p-3", "0x1.036b62p-3"):
         assert bounds.least[0, 127] <= float.fromhex(seen) <= bounds.greatest[0, 127]

@@ -89,8 +89,10 @@ def test_a_usual_spelling_rounds_after_each_operation_too():
     assert model(x)[4] == 0 != en.Activation("gelu", "float16")(x[4])
 
 
-def test_a_float32_formula_opens_if_it_rounds_as_the_model_does_or_is_replaced():
+def test_a_float32_formula_rounds_as_the_model_does_unless_it_is_replaced():
     assert_same_everywhere(lambda x: x.relu() - 0.1 * (-x).relu(), torch.float32)
+    assert_same_everywhere(lambda x: (x + 1e8) - x, torch.float32)
+    assert_same_everywhere(lambda x: torch.div(3, x), torch.float32)
     given = en.Activation("x * (x - 1)", "float32")
     net = en.Network.from_torch(After(lambda x: x * (x - 1), torch.float32), {given.name: given})
     assert net([3]) == 6
@@ -105,19 +107,16 @@ def test_every_form_with_many_numbers(name, dtype):
         for c in (number, torch.tensor(number), torch.tensor(number, dtype=torch.float64)):
             assert_same_everywhere(lambda x, c=c: plain(x, c), dtype)
             assert_same_everywhere(lambda x, c=c: in_place(x, c), dtype)
-            if not (name == "truediv" and torch.is_tensor(c) and dtype not in SIXTEEN_BITS):
-                assert_same_everywhere(lambda x, c=c: plain(c, x), dtype)
+            assert_same_everywhere(lambda x, c=c: plain(c, x), dtype)
 
 
 @pytest.mark.parametrize(
     ("body", "message"),
     [
         (lambda x: torch.add(x, 0.1, alpha=0.3), r"add \(.*alpha"),
-        (lambda x: x.sub_(x * x, alpha=2), r"sub_ \(.*alpha"),
+        (lambda x: x.sub_(x * x, alpha=2), r"sub \(.*alpha"),
         (lambda x: x.div(3, rounding_mode="floor"), "rounding_mode"),
-        (lambda x: torch.div(3, x), r"div \(.*reciprocal"),
-        (lambda x: (x.double() * 0.9).float(), r"mul \(.*work in float32"),
-        (lambda x: (x + 1e8) - x, r"sub \(.*rounds after each operation"),
+        (lambda x: (x.double() * 0.9).float(), r"mul \(.*no step in float32"),
         (lambda x: x**-3, r"pow \(.*negative"),
     ],
 )
@@ -136,7 +135,7 @@ def test_a_class_is_proved_as_pytorch_gives_it():
     net = en.Network.from_torch(model)
     assert model(x).argmax() == 0
     assert net(x).argmax() == 0
-    assert en.verify_classes(net, x)[0].status == "proved"
+    assert en.verify_classes(net, x, under="portable")[0].status == "proved"
 
 
 def test_a_scale_is_not_the_activation_that_gets_replaced():

@@ -1,4 +1,4 @@
-"""A trace must be what the module does, and taking it must leave no mark."""
+"""A network must be what the module does, and reading the module must leave no mark."""
 
 import random
 import threading
@@ -41,25 +41,41 @@ def normalising_by_the_batch(self, x):
         lambda x: x * (2 if isinstance(x, torch.Tensor) else 3),
         lambda x: x.relu() if x.dtype is torch.float32 else x.abs(),
         in_a_try,
-        # No likely input shows the next three.
         lambda x: x.clamp(-1e30, 1e30) if torch.is_tensor(x) else x,
-        lambda x: x / 255 if torch.is_tensor(x) and x.max() > 100 else x,
-        lambda x: -x if torch.is_tensor(x) and x.shape[0] > 100 else x,
         lambda x: (x.relu(), x)[torch.is_tensor(x)],
-        lambda x: x + np.random.default_rng().normal(),
     ],
 )
-def test_a_trace_that_takes_another_path_is_refused(change):
-    with pytest.raises(en.InputError, match="the trace does not match the model"):
+def test_the_path_that_the_module_takes_is_followed(change):
+    model, x = before(change), torch.cat([X, X[:1] * 1e32])
+    np.testing.assert_allclose(en.Network.from_torch(model)(x), model(x).detach(), 1e-5, 1e-6)
+
+
+def hiding_a_refusal(x):
+    try:
+        return x.floor()
+    except Exception:
+        return x
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        # No likely input shows the first.
+        (lambda x: x / 255 if x.max() > 100 else x, "as a branch does"),
+        (lambda x: x + np.random.default_rng().normal(), "changes from call to call"),
+        (lambda x: x + torch.rand(3, generator=torch.Generator()), "draws random numbers"),
+        (lambda x: x + x.numpy().sum(), "out of its tensor"),
+        (hiding_a_refusal, "floor"),
+    ],
+)
+def test_what_is_no_one_function_of_the_input_is_refused(change, message):
+    with pytest.raises(en.InputError, match=message):
         en.Network.from_torch(before(change))
 
 
 def test_a_forward_that_depends_on_earlier_calls_is_refused():
-    generator = torch.Generator()
-    drawing = before(lambda x: x + torch.rand(3, generator=generator))
-    for model in (Own(counting), drawing):
-        with pytest.raises(en.InputError, match="other operands"):
-            en.Network.from_torch(model)
+    with pytest.raises(en.InputError, match="changes from call to call"):
+        en.Network.from_torch(Own(counting))
     with pytest.raises(en.InputError, match="training mode"):
         en.Network.from_torch(model := Own(normalising_by_the_batch))
     assert not model.norm.training
@@ -99,12 +115,15 @@ def test_a_random_draw_is_refused_and_taken_back(change):
         lambda x: x / x.size(0),
         lambda x: x + x.shape[0],
         lambda x: x * (x.size(0) // 8 + 1),
+        lambda x: -x if x.shape[0] > 100 else x,
         lambda x: x.clamp(max=x.size(0)),
+        lambda x: x.flip(0),
+        lambda x: x - x.mean(0),
         lambda x: (x.view(3, -1) * torch.tensor([[1.0], [2], [3]])).view(-1, 3),
     ],
 )
 def test_a_point_may_not_depend_on_the_size_of_the_batch(change):
-    with pytest.raises(en.InputError, match=r"with a batch of 2, .*size of the batch"):
+    with pytest.raises(en.InputError, match=r"with a batch of \d+, .*(the|a) batch"):
         en.Network.from_torch(before(change))
 
 

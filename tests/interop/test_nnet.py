@@ -31,7 +31,7 @@ def test_inputs_are_clamped(read):
     read().save("net.safetensors")
     for net in (read(), en.load("net.safetensors"), read().astype("float16")):
         assert net(x).tolist() == by_the_format(x).tolist()
-        assert en.verify(net, x[:3], by_the_format(x[:3]))
+        assert en.verify(net, x[:3], by_the_format(x[:3]), "portable")
 
 
 def test_a_box_past_the_limits_is_refused(read, capsys):

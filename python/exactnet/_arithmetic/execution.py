@@ -12,6 +12,7 @@ from .format import Format, FormatLike
 from .order import Order, OrderLike
 
 SCOPES = ("portable", "hardware", "any-order")
+NETWORK_SCOPES = ("deployed", *SCOPES)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -171,7 +172,9 @@ class Scope:
         "any-order" rounds every operation to the format, and adds the bias last. "portable" covers
         ordinary CPU libraries: the bias may join anywhere, and each product and partial sum may
         stay exact or be rounded to the format, to float32 or to float64. "hardware" adds that
-        NVIDIA's tensor cores may sum any groups of the terms.
+        NVIDIA's tensor cores may sum any groups of the terms. "deployed" is for networks only, and
+        takes no other parameter. To "portable" it adds what PyTorch and ONNX Runtime do to a model
+        on a CPU: their own kernels, folded shifts and scales, wider results and flushing.
     may_flush_subnormals : bool
         Whether any subnormal operand or result may also become zero.
     accumulator : Format, optional
@@ -224,11 +227,13 @@ class Scope:
             may_flush_subnormals=as_flag(may_flush_subnormals, "may_flush_subnormals"),
             accumulator=None if accumulator is None else Format(accumulator),
         )
-        if kind not in SCOPES:
+        if kind not in NETWORK_SCOPES:
             raise InputError(
-                f"unknown scope {kind!r}; use 'portable', 'hardware', 'any-order', "
+                f"unknown scope {kind!r}; use 'portable', 'hardware', 'any-order', 'deployed', "
                 "or an Execution for a single order"
             )
+        if kind == "deployed" and (self.accumulator or self.may_flush_subnormals):
+            raise InputError("'deployed' has its own accumulators and flushing")
         if self.accumulator and kind == "portable":
             raise InputError("'portable' has its own accumulators; give one to 'any-order'")
         if (self.bias_in_sum or self.splits > 1) and not self.accumulator:
@@ -239,7 +244,8 @@ class Scope:
 
     def __str__(self) -> str:
         parts = f", in up to {self.splits} parts that are rounded to the result's format"
-        return f"{native_scope(replace(self, splits=1))}{parts if self.splits > 1 else ''}"
+        whole = native_scope(replace(self, splits=1), network_format=Format("float32"))
+        return f"{whole}{parts if self.splits > 1 else ''}"
 
     def __repr__(self) -> str:
         return _repr(self, always=2)
@@ -291,10 +297,16 @@ def native_plan(executions: Executions, widths: Sequence[int]) -> list[_native.E
     return [each._core(widths[i : i + 1]) for i, each in enumerate(executions)]
 
 
-def native_scope(under: ScopeLike, widths: Sequence[int] = ()) -> _native.Scope:
+def native_scope(
+    under: ScopeLike, widths: Sequence[int] = (), network_format: Format | None = None
+) -> _native.Scope:
     scope = as_scope(under)
     if not isinstance(scope, Scope):
         return _native.Scope.of_plan(native_plan(scope, widths))
+    if scope.kind == "deployed":
+        if network_format is None:
+            raise InputError("'deployed' is only for questions about a network; use 'portable'")
+        return _native.Scope.deployed(network_format._core)
     if scope.splits > 1:
         raise InputError("splits is for matrix products; elsewhere 'hardware' covers split-K")
     wider = scope.accumulator._core if scope.accumulator else None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._activation.activation import Activation
-from .._arithmetic.execution import SCOPES, Execution, Scope
+from .._arithmetic.execution import NETWORK_SCOPES, Execution, Scope
 from .._base.arrays import Doubles, as_doubles
 from .._base.errors import InputError
 from .._base.limits import MOST_NUMBERS
@@ -27,8 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--bounds",
         nargs="?",
         const=True,
-        choices=SCOPES,
-        help="also bound each output over this execution and a scope (portable)",
+        choices=NETWORK_SCOPES,
+        help="also bound each output over this execution and a scope "
+        "(deployed for an imported model, else portable)",
     )
     parser.add_argument("--activation", help=f"in place of the network's own: {kernels.HELP}")
     kernels.add_kernel_flags(parser, beside_table=True)
@@ -54,19 +55,19 @@ def run(arguments: argparse.Namespace) -> Report:
     facts: dict[str, Any] = {"status": "done", "execution": execution}
     remarks = []
     if arguments.bounds:
-        scope = _scope(arguments.bounds, execution)
+        scope = _scope(arguments.bounds, execution, net)
         bounds = _including(output_bounds(net, x, scope), results["y"])
         results |= {"least": bounds.least, "greatest": bounds.greatest}
         results["nan_possible"] = bounds.nan_possible.astype(float)
-        assumptions = _assumptions(net)
+        assumptions = _assumptions(net, scope)
         facts |= {"summary": str(bounds), "assumptions": assumptions}
         remarks = [str(bounds), f"The bounds cover {scope}; and {execution}.", *assumptions]
     results = {name: values.reshape(shape) for name, values in results.items()}
 
     suffixes = [str(index) for index in range(outputs)] if outputs > 1 else [""]
     names = list(results)
-    if net._core.head():
-        names[0], facts["head_left_off"] = "logit", net._core.head()
+    if net._core.lacks_argmax():
+        names[0], facts["head_left_off"] = "score", "argmax"
     lines = [",".join(name + suffix for name in names for suffix in suffixes)]
     if not arguments.json:
         lines += (",".join(map(repr, row.tolist())) for row in np.column_stack([*results.values()]))
@@ -74,10 +75,12 @@ def run(arguments: argparse.Namespace) -> Report:
     return Report(Exit.DONE, "\n".join(lines), facts | results)
 
 
-def _scope(kind: str | bool, execution: Execution) -> Scope:
+def _scope(kind: str | bool, execution: Execution, net: Network) -> Scope:
     """The scope that was named, or the default one, with what it can take of the execution."""
     if not isinstance(kind, str):
-        kind = "hardware" if execution.engine else "portable"
+        kind = "hardware" if execution.engine else options.default_scope(net)
+    if kind == "deployed":
+        return Scope(kind)
     accumulator = execution.accumulator if kind == "any-order" else None
     return Scope(kind, execution.flush_subnormals, accumulator)
 
@@ -90,9 +93,12 @@ def _including(bounds: OutputBounds, y: Doubles) -> OutputBounds:
 
 
 def _replaced(net: Network, activation: Activation) -> Network:
-    if all(isinstance(step, Layer) for step in net.steps):
-        return net._with_steps(list(Network(net.layers, activation).steps), activation)
-    if len({step for step in net.steps if isinstance(step, Activation)}) != 1:
+    if net._is_chain and all(isinstance(step, Layer) for step in net.steps):
+        core, lacks_argmax = Network(net.layers, activation)._core, net._core.lacks_argmax()
+        is_imported = net._core.is_imported()
+        return Network._wrap(core.as_imported(lacks_argmax, False) if is_imported else core)
+    has_none = net._is_chain and not any(isinstance(step, Activation) for step in net.steps)
+    if has_none or len(net._activations) != 1:
         raise InputError(
             "--activation replaces a network's one activation, and this has none or several; "
             "Network.from_onnx takes a mapping"
@@ -100,8 +106,10 @@ def _replaced(net: Network, activation: Activation) -> Network:
     return net._with_activation(activation)
 
 
-def _assumptions(net: Network) -> list[str]:
+def _assumptions(net: Network, scope: Scope) -> list[str]:
     """What a runtime must do for the bounds to hold in it."""
+    if scope.kind == "deployed":
+        return []
     names = [f"{it.name}, correctly rounded" if it.name else str(it) for it in net._activations]
     subject = "activation is" if len(names) == 1 else "activations are"
     assumptions = [
@@ -111,7 +119,7 @@ def _assumptions(net: Network) -> list[str]:
         f"{net.format}. A runtime that drops roundings between nodes, as ONNX Runtime may "
         "in 16 bits, can leave them.",
     ]
-    if any(isinstance(step, Elementwise) for step in net.steps):
+    if not net._is_chain or any(isinstance(step, Elementwise) for step in net.steps):
         assumptions.append(
             "They assume that each shift and scale is a step of its own. A runtime that folds "
             "one into a layer, as is usual for batch normalisation, can leave them."

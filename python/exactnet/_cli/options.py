@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from .._activation.activation import Activation
-from .._arithmetic.execution import SCOPES, Execution, Scope
+from .._arithmetic.execution import NETWORK_SCOPES, Execution, Scope
 from .._arithmetic.format import Format
 from .._arithmetic.order import Order, OrderLike
 from .._base.errors import InputError, LimitError
@@ -75,7 +75,7 @@ def add_scope(parser: argparse.ArgumentParser, default: str = "portable") -> Non
     parser.add_argument(
         "--under",
         metavar="SCOPE",
-        help=f"portable, hardware, any-order, or one order such as pairwise ({default})",
+        help=f"portable, hardware, any-order, deployed, or one order such as pairwise ({default})",
     )
     add_arithmetic(parser)
 
@@ -84,17 +84,23 @@ def names_a_scope(arguments: argparse.Namespace) -> bool:
     return arguments.under is not None or execution(arguments) != Execution()
 
 
-def scope(arguments: argparse.Namespace) -> Scope | Execution:
+def default_scope(net: Network) -> str:
+    return "deployed" if net._core.is_imported() else "portable"
+
+
+def scope(arguments: argparse.Namespace, net: Network | None = None) -> Scope | Execution:
     """An engine has an order of its own, so it needs no `--under`."""
+    if net and not names_a_scope(arguments):
+        return Scope(default_scope(net))
     if arguments.under is None:
         return execution(arguments) if arguments.engine else named_scope("portable", arguments)
-    if arguments.under in SCOPES:
+    if arguments.under in NETWORK_SCOPES:
         return named_scope(arguments.under, arguments)
     try:
         order = Order(arguments.under)
     except InputError as error:
         raise InputError(
-            f"--under takes portable, hardware, any-order or an order: {error}"
+            f"--under takes portable, hardware, any-order, deployed or an order: {error}"
         ) from None
     return execution(arguments, order)
 
@@ -139,18 +145,18 @@ def add_network(parser: argparse.ArgumentParser) -> None:
     add("network", type=Path, help="a saved network, or a .onnx, .onnx.gz or .nnet file")
     add("--format", help="round the network to this format, such as bfloat16")
     add("--no-normalize", action="store_true", help="leave out a .nnet file's normalisation")
-    add("--logits", action="store_true", help="ask about the values before a softmax or argmax")
+    add("--logits", action="store_true", help="leave off a softmax or argmax at the end")
 
 
 def network(arguments: argparse.Namespace) -> Network:
     path, kind, fmt = arguments.network, suffix(arguments.network), arguments.format
     if kind in TORCH_SUFFIXES:
         raise InputError(f"{path} is a pickle, which could run any code; use Network.from_torch")
+    if arguments.logits and kind != ".onnx":
+        raise InputError(f"--logits is for an ONNX file, and {path} is not one")
     if kind == ".nnet":
         return Network.from_nnet(path, fmt or "float32", normalize=not arguments.no_normalize)
     if arguments.no_normalize:
         raise InputError(f"--no-normalize is for a .nnet file, and {path} is not one")
     net = Network.from_onnx(path, logits=arguments.logits) if kind == ".onnx" else load(path)
-    if arguments.logits and net._core.head():
-        net = Network._wrap(net._core.as_imported(None, False))
     return net if fmt is None or Format(fmt) == net.format else net.astype(fmt)

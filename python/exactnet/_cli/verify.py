@@ -13,7 +13,7 @@ from .report import Report, describe
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
     tables.add_table(parser, "inputs, then targets (the network's own); or a .vnnlib property", "?")
-    options.add_scope(parser)
+    options.add_scope(parser, "deployed for an imported model, else portable")
     parser.add_argument("--recheck", action="store_true", help="use the small checker")
     vnnlib.add_arguments(parser)
 
@@ -24,8 +24,8 @@ def run(arguments: argparse.Namespace) -> Report:
             raise InputError(f"--recheck is for a table, and {arguments.table} is not one")
         return vnnlib.run(arguments)
     decide = recheck if arguments.recheck else verify
-    under = options.scope(arguments)
     net = options.network(arguments)
+    under = options.scope(arguments, net)
     if arguments.table is None:
         verdict = decide(net, under=under if options.names_a_scope(arguments) else None)
         size, facts = describe(net)

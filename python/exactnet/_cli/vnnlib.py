@@ -36,13 +36,13 @@ def is_asked(arguments: argparse.Namespace) -> bool:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    under = options.scope(arguments)
     net = options.network(arguments)
+    under = options.scope(arguments, net)
     verdict = verify_property(net, arguments.table, under, arguments.timeout)
     size, facts = describe(net)
     report = Report.of(verdict, {"network": size}, **facts)
     if arguments.vnncomp:
         # That form has no place for the scope, or for the execution that a counterexample needs.
         print(report.text)
-        return vnncomp.restated(report, verdict, net, arguments.network, arguments.table)
+        return vnncomp.restated(report, verdict, net, arguments.table)
     return report

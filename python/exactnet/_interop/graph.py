@@ -1,11 +1,10 @@
-"""A model as a graph of the few operations that networks have. PyTorch and ONNX are read into it.
+"""A model as a graph of tensors, into which PyTorch and ONNX are read.
 
-No operation changes the order in which a tensor's numbers are stored, so a column of the network
-is one position in that order, whatever the shape.
+Here are its nodes, and the operations that move values or change them one by one.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -14,22 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from .._activation.activation import Activation
 from .._arithmetic.format import Format
-from .._base.arrays import Array, convert
+from .._base.arrays import Array, as_doubles, convert
 from .._base.errors import InputError
 
 SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
+OF_NO_KNOWN_KIND = "it is none of the operations that a network has"
 # In one tensor, with its batch.
-_MOST_NUMBERS = 2**26
-
-# What both readers say of an operation that no network has.
-A_CONVOLUTION = "it is a convolution, and a network's layers are fully connected"
-A_JOIN = "it joins two branches; a network is a chain"
-OF_NO_KNOWN_KIND = (
-    "it is not a fully connected layer, an activation, arithmetic with a constant or a change of "
-    "shape"
-)
+MOST_NUMBERS = 2**26
 
 Shape = tuple[int, ...]
 
@@ -38,12 +29,8 @@ class Unsupported(Exception):
     """What is wrong with an operation. `blaming` adds where it is."""
 
 
-class Misfit(Unsupported):
-    """An operation does not fit the shape of its tensor."""
-
-
-class Unrunnable(Misfit):
-    """It fits so badly that a runtime fails too."""
+class Unrunnable(Unsupported):
+    """An operation fits its tensors so badly that a runtime fails too."""
 
 
 @contextmanager
@@ -58,13 +45,16 @@ def blaming(where: str) -> Iterator[None]:
 class Node:
     """A tensor that depends on the model's input. `where` names what computed it.
 
-    | kind | operands | more |
+    | kind | operands | `details` |
     |---|---|---|
     | "input" | none | |
-    | "same" | a node | It has another shape or type. A cast may be one that `saturates`. |
-    | "affine" | a node, weights shaped (outputs, inputs), and a bias unless one may follow | |
-    | a key of `SIGNS` | two, of which one may be a constant | |
-    | "function" | one or two | `template` is a formula, with `{}` for each operand. |
+    | "same" | a node, of another shape or type | whether a cast `saturates` |
+    | "select" | nodes, and then a list of constants | `sources`, which count through them all |
+    | a key of `SIGNS`, "minimum" or "maximum" | two that broadcast; one may be a constant | |
+    | "function" | a node | `template`, a formula with `{}` for the operand |
+    | "layer" | a node, a row of weights for each output, and perhaps a bias | its windows |
+    | "greatest", "softmax", "normalise" | a node, which is taken in rows | the core's fields |
+    | "product" | two nodes | the core's fields |
     """
 
     kind: str
@@ -72,16 +62,53 @@ class Node:
     shape: Shape
     dtype: np.dtype[Any]
     where: str
-    template: str = ""
-    saturates: bool = False
+    details: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        require_size(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def format(self) -> Format:
-        return Format(_floating(self.dtype), overflow="saturate" if self.saturates else None)
+        overflow = "saturate" if self.details.get("saturates") else None
+        return Format(_floating(self.dtype), overflow=overflow)
+
+    @property
+    def template(self) -> str:
+        return str(self.details.get("template", ""))
 
     @property
     def parents(self) -> list["Node"]:
         return [each for each in self.operands if isinstance(each, Node)]
+
+    @property
+    def constants(self) -> list[Array]:
+        return [each for each in self.operands if not isinstance(each, Node)]
+
+    @property
+    def is_narrowing(self) -> bool:
+        """Whether it is a cast that may round."""
+        if self.kind != "same" or (source := self.parents[0].dtype) == self.dtype:
+            return False
+        return self.dtype.itemsize <= source.itemsize
+
+    @property
+    def unshaped(self) -> "Node":
+        """The node that this is, apart from changes of shape."""
+        node = self
+        while node.kind == "same" and node.parents[0].dtype == node.dtype:
+            node = node.parents[0]
+        return node
+
+
+def require_size(shape: Sequence[int]) -> None:
+    if min(shape, default=1) < 1 or math.prod(shape) > MOST_NUMBERS or len(shape) > 32:
+        raise Unsupported(
+            f"it has the shape {tuple(shape)}; a tensor must hold 1 to {MOST_NUMBERS:,} numbers"
+        )
 
 
 def in_order(output: Node) -> list[Node]:
@@ -96,66 +123,126 @@ def in_order(output: Node) -> list[Node]:
 
 
 def source(shape: Shape, dtype: np.dtype[Any]) -> Node:
-    if min(shape, default=1) < 1 or math.prod(shape) > _MOST_NUMBERS or len(shape) > 32:
-        raise InputError(
-            f"the model's input has shape {shape}; it must hold 1 to {_MOST_NUMBERS:,} numbers"
-        )
-    return Node("input", (), shape, dtype, "the input")
+    with blaming("the model's input"):
+        return Node("input", (), shape, dtype, "the input")
 
 
-def rearranged(x: Node, move: Callable[[Array], Array], where: str) -> Node:
-    """`move` does to an array of positions what the operation does to `x`."""
-    positions = np.arange(math.prod(x.shape), dtype=np.int32)
-    try:
-        moved = move(positions.reshape(x.shape))
-    except Exception as error:  # It is a library's code, with the model's arguments.
-        raise Unrunnable(f"it does not fit a tensor of shape {x.shape} ({error})") from None
-    if not np.array_equal(moved.ravel(), positions):
-        raise Unsupported("it reorders the values or selects among them")
-    return Node("same", (x,), moved.shape, x.dtype, where)
+def reshaped(x: Node, shape: Sequence[int]) -> Node:
+    return Node("same", (x,), tuple(shape), x.dtype, x.where)
 
 
 def cast(x: Node, dtype: np.dtype[Any], where: str, saturates: bool = False) -> Node:
-    return Node("same", (x,), x.shape, _floating(dtype), where, saturates=saturates)
+    return Node("same", (x,), x.shape, _floating(dtype), where, {"saturates": saturates})
 
 
-def affine(x: Node, weights: Array, where: str, axis: int = -1) -> Node:
-    """The product along `axis`, with weights shaped (outputs, inputs). A bias may be added next."""
-    _require_type(x, weights)
-    if weights.ndim != 2 or not weights.size:
-        raise Unsupported(f"its weights have shape {weights.shape}, and must be a matrix")
-    if not x.shape or x.shape[axis] != weights.shape[1]:
-        raise Unrunnable(f"it takes {weights.shape[1]} values, but is given the shape {x.shape}")
-    if axis != -1 and x.shape[-1] != 1:
-        raise Unsupported(f"it multiplies {x.shape[-1]} columns at once")
-    shape = list(x.shape)
-    shape[axis] = len(weights)
-    if math.prod(shape) > _MOST_NUMBERS:
-        raise Unsupported(f"its result has more than {_MOST_NUMBERS:,} numbers")
-    return Node("affine", (x, weights), tuple(shape), x.dtype, where)
+def moved(operands: Sequence[Node | Array], move: Callable[..., Array], where: str) -> Node:
+    """`move` does to arrays of positions what the operation does to the operands."""
+    (result,) = moved_apart(operands, lambda *positions: [move(*positions)], where)
+    return result
 
 
-def linear(x: Node, weights: Array, bias: Array | None, where: str) -> Node:
-    """A whole layer, which no later addition is part of."""
-    product = affine(x, weights, where)
-    return arithmetic("add", product, np.zeros((), x.dtype) if bias is None else bias, where)
+def moved_apart(
+    operands: Sequence[Node | Array], move: Callable[..., Sequence[Array]], where: str
+) -> list[Node]:
+    """The same for an operation with several results. Moves that follow one another become one."""
+    first = next(each for each in operands if isinstance(each, Node))
+    parts: list[Node | Array] = []
+
+    def positions(operand: Node | Array) -> Array:
+        origin = operand.unshaped if isinstance(operand, Node) else operand
+        if isinstance(origin, Node) and origin.kind == "select":
+            within = np.concatenate([positions(each).ravel() for each in origin.operands])
+            return np.asarray(within[origin.details["sources"]]).reshape(operand.shape)
+        index = next((at for at, part in enumerate(parts) if part is origin), len(parts))
+        if index == len(parts):
+            parts.append(origin)
+        start = sum(part.size for part in parts[:index])
+        return np.arange(start, start + operand.size).reshape(operand.shape)
+
+    for each in operands:
+        require_type(first, each)
+    given = [positions(each) for each in operands]
+    try:
+        results = move(*given)
+    except (Unsupported, InputError):
+        raise
+    except Exception as error:  # It is a library's code, with the model's arguments.
+        raise Unrunnable(f"it does not fit a tensor of shape {first.shape} ({error})") from None
+    return [_selection(parts, np.asarray(each, np.int64), where) for each in results]
+
+
+def _selection(parts: list[Node | Array], positions: Array, where: str) -> Node:
+    """It keeps only the parts that are used, and each distinct constant once."""
+    require_size(positions.shape)
+    first = next(each for each in parts if isinstance(each, Node))
+    sources, values = np.full(positions.size, -1), np.zeros(positions.size)
+    nodes: list[Node] = []
+    places = positions.ravel()
+    for part in parts:
+        is_own = (places >= 0) & (places < part.size)
+        if not isinstance(part, Node):
+            values[is_own] = as_doubles(part.ravel()[places[is_own]], "its constant")
+        elif is_own.any():
+            sources[is_own] = places[is_own] + sum(node.size for node in nodes)
+            nodes.append(part)
+        places = places - part.size
+    constants, which = np.unique(values[sources < 0], return_inverse=True)
+    # Even a node that has only constants needs an operand.
+    nodes = nodes or [first]
+    sources[sources < 0] = which + sum(node.size for node in nodes)
+    if len(nodes) == 1 and np.array_equal(sources, np.arange(nodes[0].size)):
+        return reshaped(nodes[0], positions.shape)
+    operands: tuple[Node | Array, ...] = (*nodes, convert(constants, first.dtype))
+    return Node("select", operands, positions.shape, first.dtype, where, {"sources": sources})
+
+
+def transposed(x: Node, axes: Sequence[int], where: str) -> Node:
+    return moved([x], lambda positions: positions.transpose(axes), where)
+
+
+def broadcast(operand: Node | Array, shape: Shape, beside: Node, where: str) -> Node:
+    """As a node, even if it is a constant."""
+    require_size(shape)
+    return moved([operand, beside], lambda own, _: np.broadcast_to(own, shape), where)
 
 
 def arithmetic(kind: str, left: Node | Array, right: Node | Array, where: str) -> Node:
-    """`kind` is a key of `SIGNS`. A constant that is added to a bare product is its bias."""
-    node = _combined(kind, (left, right), where)
+    """`kind` is a key of `SIGNS`, "minimum" or "maximum"."""
     x, other = (left, right) if isinstance(left, Node) else (right, left)
-    assert isinstance(x, Node)
-    is_bare_product = x.kind == "affine" and len(x.operands) == 2
-    if kind == "add" and is_bare_product and not isinstance(other, Node):
-        weights = x.operands[1]
-        bias = np.broadcast_to(columns(other, node.shape, weights.shape[0]), weights.shape[0])
-        return replace(x, operands=(*x.operands, bias), shape=node.shape)
-    return node
+    if not isinstance(x, Node):
+        raise Unsupported("it computes with constants alone")
+    require_type(x, other)
+    try:
+        shape = np.broadcast_shapes(left.shape, right.shape)
+    except (ValueError, RuntimeError):
+        raise Unrunnable(f"the shapes {left.shape} and {right.shape} do not broadcast") from None
+    if kind == "add" and not isinstance(other, Node) and (layer := _with_bias(x, other, shape)):
+        return layer
+    if kind not in SIGNS and not isinstance(other, Node) and other.size == 1:
+        low, high = (other.item(), None) if kind == "maximum" else (None, other.item())
+        return reshaped(clamped(x, low, high, where), shape)
+    operands = tuple(
+        broadcast(each, shape, x, where)
+        if isinstance(each, Node) and each.size != math.prod(shape)
+        else each
+        for each in (left, right)
+    )
+    return Node(kind, operands, shape, x.dtype, where)
 
 
-def function(template: str, *operands: Node | Array, where: str) -> Node:
-    return replace(_combined("function", operands, where), template=template)
+def _with_bias(x: Node, constant: Array, shape: Shape) -> Node | None:
+    """A constant for each output that is added to a bare product is its bias."""
+    layer = x.unshaped
+    if layer.kind != "layer" or len(layer.operands) > 2 or layer.size != math.prod(shape):
+        return None
+    rows = np.broadcast_to(constant, shape).reshape(-1, layer.operands[1].shape[0])
+    if not (np.isfinite(as_doubles(rows, "its constant")).all() and (rows == rows[0]).all()):
+        return None
+    return replace(layer, operands=(*layer.operands, rows[0]), shape=shape)
+
+
+def function(template: str, x: Node, where: str) -> Node:
+    return Node("function", (x,), x.shape, _floating(x.dtype), where, {"template": template})
 
 
 def parameter_format(x: Node) -> Format:
@@ -166,13 +253,14 @@ def parameter_format(x: Node) -> Format:
 def call(name: str, x: Node, *parameters: float, where: str) -> Node:
     """A named function."""
     held = parameter_format(x).round(parameters)
-    return function(f"{name}({', '.join(['{}', *map(decimal, held)])})", x, where=where)
+    return function(f"{name}({', '.join(['{}', *map(decimal, held)])})", x, where)
 
 
 def clamped(x: Node, low: float | None, high: float | None, where: str) -> Node:
-    fmt = Format(_floating(x.dtype))
-    low = -math.inf if low is None else float(fmt.round(low))
-    high = math.inf if high is None else float(fmt.round(high))
+    """The ends stay as a kernel holds them, since rounding the result rounds them too."""
+    fmt = parameter_format(x)
+    low = -math.inf if low is None else float(fmt.round(float(low)))
+    high = math.inf if high is None else float(fmt.round(float(high)))
     if -math.inf < low < high < math.inf:
         ends = () if (low, high) == (0, 6) else (low, high)
         return call("hardtanh" if ends else "relu6", x, *ends, where=where)
@@ -182,44 +270,34 @@ def clamped(x: Node, low: float | None, high: float | None, where: str) -> Node:
 
 
 def power(x: Node, exponent: float, where: str) -> Node:
+    if name := {-1: "reciprocal", 0.5: "sqrt", -0.5: "rsqrt"}.get(exponent):
+        return call(name, x, where=where)
     if not float(exponent).is_integer():
-        raise Unsupported(f"its exponent, {exponent}, is not an integer")
-    if exponent == -1:
-        return call("reciprocal", x, where=where)
+        raise Unsupported(f"its exponent, {exponent}, is neither an integer nor 0.5 or -0.5")
     if exponent < 0:
         # The formula would be NaN at zero, where a kernel gives an infinity.
         raise Unsupported("its exponent is negative; take the reciprocal of a positive power")
-    return function(f"({{}} ** {int(exponent)})", x, where=where)
+    return function(f"({{}} ** {int(exponent)})", x, where)
 
 
 def negated(x: Node, where: str) -> Node:
     return arithmetic("multiply", x, np.array(-1).astype(x.dtype), where)
 
 
-def batch_norm(
-    x: Node, mean: Array, variance: Array, epsilon: float, scale: Array, shift: Array, where: str
-) -> Node:
-    """`(x - mean) / sqrt(variance + epsilon) * scale + shift`, with channels along axis 1."""
-    for each in (mean, variance, scale, shift):
-        _require_type(x, each)
-        if each.shape != (x.shape[1:2] or (1,)):
-            raise Unrunnable(f"it has {each.size} channels, but is given the shape {x.shape}")
-    fmt = Format(x.dtype)
-    deviation = Activation("sqrt", fmt)(fmt.add(variance, fmt.round(epsilon)))
-    steps = {"subtract": mean, "divide": deviation, "multiply": scale, "add": shift}
-    for kind, values in steps.items():
-        x = arithmetic(kind, x, values.reshape(-1, *[1] * (len(x.shape) - 2)), where)
-    return x
+def leaky(x: Node, slopes: Array, where: str) -> Node:
+    """A leaky ReLU. With several slopes it is a sum, one of whose terms is always zero."""
+    if slopes.size == 1:
+        return call("leaky_relu", x, float(slopes.item()), where=where)
+    below = arithmetic("multiply", clamped(x, None, 0, where), slopes, where)
+    return arithmetic("add", clamped(x, 0, None, where), below, where)
 
 
-def columns(constant: Array, shape: Shape, width: int) -> Array:
-    """One value for all columns, or one for each, from a constant that broadcasts to `shape`."""
-    if constant.size == 1:
-        return constant.reshape(())
-    rows = np.broadcast_to(constant, shape).reshape(-1, width)
-    if rows.tobytes() != rows[0].tobytes() * len(rows):
-        raise Unsupported("its constant differs from one point of a batch to the next")
-    return np.asarray(rows[0])
+def with_number(kind: str, x: Node, number: float, where: str) -> Node:
+    """Arithmetic with a number as a kernel holds it, which need not be a value of the format."""
+    held = np.asarray(parameter_format(x).round(number))
+    if x.format.round(held) == held:
+        return arithmetic(kind, x, convert(held, x.dtype), where)
+    return cast(arithmetic(kind, cast(x, held.dtype, where), held, where), x.dtype, where)
 
 
 def decimal(value: Array | float) -> str:
@@ -230,23 +308,7 @@ def decimal(value: Array | float) -> str:
     return str(Decimal(number)).lower()
 
 
-def _combined(kind: str, operands: tuple[Node | Array, ...], where: str) -> Node:
-    nodes = [each for each in operands if isinstance(each, Node)]
-    shapes = [each.shape for each in operands]
-    for each in operands:
-        _require_type(nodes[0], each)
-    listed = " and ".join(map(str, shapes))
-    message = f"the shapes {listed} do not give one result for each value"
-    try:
-        shape = np.broadcast_shapes(*shapes)
-    except (ValueError, RuntimeError):
-        raise Unrunnable(message) from None
-    if any(math.prod(shape) != math.prod(each.shape) for each in nodes):
-        raise Misfit(message)
-    return Node(kind, operands, shape, nodes[0].dtype, where)
-
-
-def _require_type(x: Node, other: Node | Array) -> None:
+def require_type(x: Node, other: Node | Array) -> None:
     if other.dtype != _floating(x.dtype):
         raise Unsupported(f"its types disagree, being {x.dtype} and {other.dtype}")
 

@@ -1,50 +1,27 @@
-"""A classifier's head, which may be left off if its greatest score, or label, is the logits'."""
+"""A classifier's head: its label, which a network cannot return, and the softmax before that."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from .._base.arrays import Array
+from .._base.errors import InputError
 from . import graph
-from .graph import Node, Unsupported
+from .graph import Node, Unrunnable, Unsupported
 
 
 @dataclass(frozen=True, eq=False)
-class Head:
-    """What a classifier derives from its `logits`, beginning at `where`.
+class Label:
+    """For each row of the `scores`, the one of `labels` that stands at the greatest."""
 
-    The kinds "softmax" and "log-softmax" give scores, with the shape and type of `like`. The kinds
-    "argmax" and "argmax of a softmax" give one of `labels` for each point.
-    """
-
-    kind: str
-    logits: Node
+    scores: Node
     where: str
-    like: Node
     labels: Array
-
-    @property
-    def is_label(self) -> bool:
-        return self.kind.startswith("argmax")
 
     def refusal(self) -> Unsupported:
         return Unsupported(f"it follows {self.where}, which can only end a model")
-
-    def reshaped(self, reshape: Callable[[Node], Node]) -> Self:
-        return self if self.is_label else replace(self, like=reshape(self.like))
-
-    def logarithm(self) -> Self:
-        if self.kind != "softmax":
-            raise self.refusal()
-        return replace(self, kind="log-softmax")
-
-    def widened(self, dtype: np.dtype[Any]) -> Self:
-        if dtype.kind != "f" or not np.can_cast(self.like.dtype, dtype):
-            raise Unsupported(f"scores that differ may be equal as {dtype}")
-        return replace(self, like=replace(self.like, dtype=dtype))
 
     def relabelled(self, labels: Array) -> Self:
         if not len(set(labels.ravel().tolist())) == labels.size == self.labels.size:
@@ -52,38 +29,57 @@ class Head:
         return replace(self, labels=labels.ravel())
 
 
-def along(kind: str, x: Node | Head, axis: int, where: str, is_to_end: bool = False) -> Head:
-    """A head along `axis`, or with `is_to_end` along that and all later axes together."""
-    if isinstance(x, Node):
-        x = Head("", x, where, x, np.arange(_width(x)))
-    if x.is_label or (x.kind and kind != "argmax"):
-        raise x.refusal()
-    shape = x.like.shape or (1,)
-    if not -len(shape) <= axis < len(shape):
-        raise graph.Unrunnable(f"the shape {shape} has no axis {axis}")
-    block = math.prod(shape[axis:])
-    if block != len(x.labels) or not (is_to_end or shape[axis] == block):
-        raise Unsupported(
-            f"it works along axis {axis} of the shape {shape}{' and all after it' * is_to_end}, "
-            f"and not on the {len(x.labels)} output(s) of one point"
-        )
-    return replace(x, kind="argmax of a softmax" if x.kind else kind)
+def argmax(x: Node, axis: int | None, where: str) -> Label:
+    shape = (x.size,) if axis is None or not x.shape else x.shape
+    if not -len(shape) <= (axis := axis or 0) < len(shape):
+        raise Unrunnable(f"the shape {shape} has no axis {axis}")
+    if math.prod(shape[axis:]) != shape[axis]:
+        raise Unsupported(f"it works along axis {axis} of the shape {shape}, and not the last")
+    return Label(x, where, np.arange(shape[axis]))
 
 
-def of_two_classes(share: Node, axis: int) -> Head:
-    """`1 - share` and `share`, for `sigmoid(z)`, are the softmax of the logits 0 and `z`."""
-    (z,) = share.parents
-    if z.kind != "affine" or z.shape[-1:] != (1,) or _width(z) != 1:
-        raise Unsupported("the sigmoid of two classes must follow a layer with one output")
-    x, *parameters = z.operands
-    rows = [np.concatenate([np.zeros_like(each), each]) for each in map(np.asarray, parameters)]
-    logits = replace(z, operands=(x, *rows), shape=(*z.shape[:-1], 2))
-    return along("softmax", logits, axis, share.where)
+def end_of(outputs: list[Node | Label], logits: bool) -> tuple[Node, Label | None]:
+    """The node that the network is to return, and the label if the model returns only that."""
+    scores = [each for each in outputs if isinstance(each, Node)]
+    labels = [each for each in outputs if isinstance(each, Label)]
+    ends = [*scores, *(label.scores for label in labels)]
+    distinct = {it.unshaped for it in ends}
+    if len({it.unshaped for it in scores}) > 1 or len(set(map(_behind_softmax, distinct))) != 1:
+        raise InputError(f"the model has {len(outputs)} outputs; a network has one")
+    if logits:
+        return _of_two_classes(ends[0].unshaped) or _behind_softmax(ends[0]), None
+    return ends[0], None if scores else labels[0]
 
 
-def _width(x: Node) -> int:
-    """The number of values that one point has there."""
-    layers = [node for node in graph.in_order(x) if node.kind == "affine"]
-    if not layers:
-        raise Unsupported("no affine layer comes before it")
-    return layers[-1].operands[1].shape[0]
+def _behind_softmax(end: Node) -> Node:
+    """The logits, or without a softmax the node itself."""
+    node = end
+    while node.kind == "same" or node.template == "log({})":
+        node = node.parents[0]
+    if node.kind == "select" and len(node.parents) == 1 and not node.constants[0].size:
+        # A softmax along another axis than the last lies between two selections.
+        (rows,), sources = node.parents, node.details["sources"]
+        if rows.kind == "softmax":
+            return graph.moved(
+                [rows.parents[0]], lambda it: it.ravel()[sources], end.where
+            ).unshaped
+    if node.kind != "softmax":
+        return end.unshaped
+    # A softmax may widen its operand first.
+    logits = node.parents[0].unshaped
+    is_widened = logits.kind == "same" and not logits.is_narrowing
+    return logits.parents[0].unshaped if is_widened else logits
+
+
+def _of_two_classes(end: Node) -> Node | None:
+    """`1 - sigmoid(z)` and `sigmoid(z)` are the softmax of the logits 0 and `z`."""
+    if end.kind != "select" or len(end.parents) != 2:
+        return None
+    rest, share = end.parents
+    is_rest = rest.kind == "subtract" and [it.unshaped for it in rest.parents] == [share]
+    if not (is_rest and share.template == "sigmoid({})" and np.all(rest.operands[0] == 1)):
+        return None
+    sources = end.details["sources"]
+    sources = np.where(sources < rest.size, share.size, sources - rest.size)
+    operands = share.parents[0], np.zeros(1, end.dtype)
+    return replace(end, operands=operands, details={"sources": sources})

@@ -11,12 +11,12 @@ from .._base.arrays import Doubles
 from .._base.errors import InputError
 from .._base.files import read_text
 from .._network.layer import Elementwise
-from .steps import Parts, between_layers
+from .._network.network import Network
 
 _MOST_BYTES = 2**28
 
 
-def read(path: object, fmt: FormatLike, normalize: bool) -> Parts:
+def read(path: object, fmt: FormatLike, normalize: bool) -> Network:
     fmt, normalize, lines = Format(fmt), as_flag(normalize, "normalize"), _Lines(as_path(path))
     widths = _widths(lines)
     lines.cells(None, "an unused flag")
@@ -28,8 +28,9 @@ def read(path: object, fmt: FormatLike, normalize: bool) -> Parts:
         biases = [lines.numbers(1, bias, fmt, True) for _ in range(outputs)]
         layers.append((np.array(rows), np.concatenate(biases)))
     lines.require_end()
-    steps = [*before, *between_layers(layers, "relu"), *after]
-    return Parts(steps, fmt, None, has_input_limits=bool(before))
+    between = [step for layer in layers for step in (layer, "relu")][:-1]
+    net = Network.from_steps([*before, *between, *after], fmt)
+    return Network._wrap(net._core.as_imported(False, bool(before)))
 
 
 def _widths(lines: "_Lines") -> list[int]:

@@ -1,19 +1,17 @@
 """What each ONNX operator does to the graph of a model."""
 
-from typing import Any, TypeAlias, cast
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from .._arithmetic.format import Format
-from .._base.arrays import Array, as_number
-from .._base.errors import ExactnetError
-from .._base.extras import require
-from . import graph, heads
-from .graph import Node, Unsupported
-from .heads import Head
+from . import attention, graph, heads, onnx_moves, products, reductions, spelled
+from .graph import Node, Unrunnable, Unsupported
+from .heads import Label
+from .onnx_operation import OF_ML_DOMAIN, Operation, Value
 from .onnx_writer import OPERATORS
-
-Value: TypeAlias = Node | Head | Array
+from .products import Window
 
 _FUNCTIONS = {operator: name for name, operator in OPERATORS.items()} | {
     "Abs": "abs",
@@ -21,261 +19,256 @@ _FUNCTIONS = {operator: name for name, operator in OPERATORS.items()} | {
 }
 _WITH_ALPHA = {"Elu": ("elu", 1.0), "Celu": ("celu", 1.0), "LeakyRelu": ("leaky_relu", 0.01)}
 _ARITHMETIC = {"Add": "add", "Sub": "subtract", "Mul": "multiply", "Div": "divide"}
-# The only values of these attributes that are supported. They are also the defaults.
-_FIXED: dict[str, dict[str, float]] = {
-    "Gemm": {"alpha": 1, "beta": 1, "transA": 0},
-    "Swish": {"alpha": 1},
-    "BatchNormalization": {"training_mode": 0, "spatial": 1},
+_OF_MANY = {"Sum": "add", "Min": "minimum", "Max": "maximum"}
+_REDUCTIONS = {
+    "ReduceSum": "sum",
+    "ReduceMean": "mean",
+    "ReduceMax": "greatest",
+    "ReduceMin": "least",
 }
+_GLOBAL_POOLS = {"GlobalAveragePool": "mean", "GlobalMaxPool": "greatest"}
 # Selu's alpha and gamma, and their defaults before opset 6.
 _SELU, _EARLY_SELU = (1.6732631921768188, 1.0507010221481323), (1.6732, 1.0507)
 _SIXTH = float(np.float32(1 / 6))
-_RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose")
-# A model computes the arguments of Reshape with these.
-_ON_SHAPES = ("Gather", "Slice", "Concat")
-_MOST_IN_A_SHAPE = 64
-_HEADS = {"Softmax": "softmax", "LogSoftmax": "log-softmax", "ArgMax": "argmax"}
+_OF_ATTENTION = {"scale", "softcap", "is_causal", "qk_matmul_output_mode"}
 # These look up an index, their last operand, in a table of labels.
 _RELABELLINGS = ("Gather", "ArrayFeatureExtractor", "LabelEncoder", "Cast")
-_OF_ML_DOMAIN = ("Scaler", "ZipMap", "ArrayFeatureExtractor", "LabelEncoder")
 
 
-def element_type(code: int) -> np.dtype[Any]:
-    try:
-        return cast("np.dtype[Any]", require("onnx").helper.tensor_dtype_to_np_dtype(code))
-    except (KeyError, TypeError):
-        raise Unsupported(f"{code!r} is not the number of a tensor's type") from None
+def results_of(op: Operation) -> Sequence[Value]:
+    """Its first results. A later one, such as a pooling's indices, cannot be used."""
+    if op.node.domain not in (("ai.onnx.ml",) if op.kind in OF_ML_DOMAIN else ("", "ai.onnx")):
+        raise Unsupported(f"it is of the domain {op.node.domain!r}")
+    for label in [each for each in op.operands if isinstance(each, Label)][:1]:
+        return [_after(op, label)]
+    # CastLike takes only a type from its second operand.
+    sources = op.operands[:1] if op.kind == "CastLike" else op.operands
+    if not any(isinstance(each, Node) for each in sources):
+        return onnx_moves.of_constants(op, [None if it is None else op.array(it) for it in sources])
+    if op.kind in onnx_moves.MOVES:
+        return onnx_moves.moved(op)
+    has_modes = op.opset < 7 and op.kind in ("Dropout", "BatchNormalization")
+    if (has_modes and not op.number("is_test", 0)) or op.number("training_mode", 0):
+        raise Unsupported("it is in training mode")
+    for handler in (_product, _pooling, _norm, _arithmetic, _function, _other):
+        if (result := handler(op)) is not None:
+            return [result]
+    raise Unsupported(f"with these operands {graph.OF_NO_KNOWN_KIND}")
 
 
-class Operation:
-    """One node of an ONNX graph, with the values of its inputs. An omitted one is None."""
+def _after(op: Operation, label: Label) -> Label:
+    """Only what keeps the distinction between the labels."""
+    match op.kind, op.operands:
+        case kind, [Label(), *_] if kind in onnx_moves.RESHAPES:
+            return label
+        case kind, [*tables, Label()] if kind in _RELABELLINGS:
+            return label.relabelled(op.evaluated([*map(op.array, tables), label.labels])[0])
+    raise label.refusal()
 
-    def __init__(self, node: Any, operands: list[Value | None], opset: int, where: str) -> None:
-        self._node, self._opset, self._where = node, opset, where
-        # Protobuf gives bytes for a name that is not UTF-8.
-        self._kind = str(node.op_type)
-        self._attributes = {each.name: each for each in node.attribute}
-        self._operands = list(operands)
-        while self._operands and self._operands[-1] is None:
-            self._operands.pop()
 
-    def result(self) -> Value:
-        domains = ("ai.onnx.ml",) if self._kind in _OF_ML_DOMAIN else ("", "ai.onnx")
-        if self._node.domain not in domains:
-            raise Unsupported(f"it is of the domain {self._node.domain!r}")
-        for head in [each for each in self._operands if isinstance(each, Head)][:1]:
-            return self._after(head)
-        if not any(isinstance(each, Node) for each in self._operands):
-            return self._constant()
-        for name, value in _FIXED.get(self._kind, {}).items():
-            self._require(name, value)
-        has_modes = self._opset < 7 and self._kind in ("Dropout", "BatchNormalization")
-        if has_modes and not self._number("is_test", 0):
-            raise Unsupported("it is in training mode")
-        result = self._layer() or self._elementwise() or self._other()
-        if result is not None:
-            return result
-        if "Conv" in self._kind:
-            raise Unsupported(graph.A_CONVOLUTION)
-        if sum(isinstance(each, Node) for each in self._operands) > 1:
-            raise Unsupported(graph.A_JOIN)
-        raise Unsupported(f"with these operands {graph.OF_NO_KNOWN_KIND}")
+def _product(op: Operation) -> Node | None:
+    where = op.where
+    match op.kind, op.operands:
+        case "MatMul", [a, b]:
+            return products.matmul(op.tensor(a), op.tensor(b), where)
+        case "Gemm", [a, b, *rest] if len(rest) < 2:
+            left, right = op.tensor(a), op.tensor(b)
+            if len(right.shape) != 2:
+                raise Unrunnable(f"it needs a matrix, and is given the shape {right.shape}")
+            left = products.swapped(left, where) if op.number("transA", 0) else left
+            right = products.swapped(right, where) if op.number("transB", 0) else right
+            c = op.tensor(rest[0]) if rest else None
+            return products.gemm(left, right, c, op.number("alpha", 1), op.number("beta", 1), where)
+        case "Attention", [query, key, value, *rest]:
+            if rest[1:]:
+                raise Unsupported("it has a cache of keys and values")
+            if others := sorted(op.attributes.keys() - _OF_ATTENTION):
+                raise Unsupported(f"it has the attribute {others[0]}")
+            op.require("softcap", 0)
+            operands = op.tensor(query), op.tensor(key), op.tensor(value)
+            scale = op.number("scale", 1) if "scale" in op.attributes else None
+            mask, is_causal = op.tensor(rest[0]) if rest else None, bool(op.number("is_causal", 0))
+            return attention.attention(operands, mask, is_causal, scale, where)
+        case "Conv", [Node() as x, weights, *rest] if len(rest) < 2:
+            weights, bias = op.array(weights), op.array(rest[0]) if rest else None
+            groups, windows = int(op.number("group", 1)), _windows(op, x, weights.shape[2:])
+            return products.convolution(x, weights, bias, groups, windows, where)
+    return None
 
-    def _after(self, head: Head) -> Head:
-        """Only what keeps the order of the scores, or the distinction between the labels."""
-        is_label = head.is_label
-        match self._kind, self._operands:
-            case "Identity" | "ZipMap", [_]:
-                return head
-            case "Log", [_]:
-                return head.logarithm()
-            case kind, [_] if kind in _HEADS:
-                return self._head(head)
-            case kind, [Head(), *_] if kind in _RESHAPES:
-                return head.reshaped(self._reshape)
-            case "Cast", [_] if not is_label:
-                return head.widened(self._target())
-            case kind, [*tables, Head()] if is_label and kind in _RELABELLINGS:
-                return head.relabelled(self._evaluated([*map(self._array, tables), head.labels]))
-        raise head.refusal()
 
-    def _head(self, x: Node | Head) -> Head:
-        is_label = self._kind == "ArgMax"
-        # Before opset 13, a softmax took all the axes from this one on as one.
-        is_to_end = not is_label and self._opset < 13
-        axis = int(self._number("axis", 0 if is_label else 1 if is_to_end else -1))
-        return heads.along(_HEADS[self._kind], x, axis, self._where, is_to_end)
+def _windows(op: Operation, x: Node, kernel: Sequence[int]) -> list[Window]:
+    rank, mode = len(kernel), op.text("auto_pad", "NOTSET")
+    strides, dilations = (op.integers(name, [1] * rank) for name in ("strides", "dilations"))
+    pads = op.integers("pads", [0] * 2 * rank) if mode == "NOTSET" else [0] * 2 * rank
+    fits = len(strides) == len(dilations) == len(pads) / 2 == rank == len(x.shape) - 2
+    if not fits or min(strides, default=0) < 1:
+        raise Unrunnable(f"its kernel, strides or pads do not fit the shape {x.shape}")
+    rounds_up = bool(op.number("ceil_mode", 0))
+    windows = [
+        Window(kernel[at], strides[at], dilations[at], pads[at], pads[at + rank], rounds_up)
+        for at in range(rank)
+    ]
+    if mode == "NOTSET":
+        return windows
+    return [_padded(it, size, mode) for it, size in zip(windows, x.shape[2:], strict=True)]
 
-    def _reshape(self, x: Node) -> Node:
-        arguments = [self._array(each) for each in self._operands[1:]]
-        return graph.rearranged(x, lambda at: self._evaluate([at, *arguments]), self._where)
 
-    def _layer(self) -> Node | None:
-        where = self._where
-        match self._kind, self._operands:
-            case "Gemm", [Node() as x, np.ndarray() as weights, *bias] if len(bias) < 2:
-                weights = weights if self._number("transB", 0) else weights.T
-                return graph.linear(x, weights, self._array(bias[0]) if bias else None, where)
-            case "MatMul", [Node() as x, np.ndarray() as weights]:
-                return graph.affine(x, weights.T, where)
-            case "MatMul", [np.ndarray() as weights, Node() as x]:
-                return graph.affine(x, weights, where, axis=-2 if len(x.shape) > 1 else -1)
-            case "BatchNormalization", [Node() as x, *rest] if len(rest) == 4:
-                if any(self._node.output[1:]):
-                    raise Unsupported("it is in training mode")
-                scale, shift, mean, variance = map(self._array, rest)
-                epsilon = self._number("epsilon", 1e-5)
-                return graph.batch_norm(x, mean, variance, epsilon, scale, shift, where)
-            case "Scaler", [Node() as x]:
-                for name, kind in {"offset": "subtract", "scale": "multiply"}.items():
-                    values = self._attributes[name].floats if name in self._attributes else []
-                    x = graph.arithmetic(kind, x, np.array(values, np.float32), where)
+def _padded(window: Window, size: int, mode: str) -> Window:
+    """As `auto_pad` asks, except where ONNX Runtime and the standard read that differently."""
+    both = (math.ceil(size / window.stride) - 1) * window.stride + window.kernel - size
+    plain = window._replace(rounds_up=False)
+    if mode == "VALID" and window.count(size) == plain.count(size):
+        return plain
+    if mode in ("SAME_UPPER", "SAME_LOWER") and window.dilation == 1 and both >= -1:
+        before = (max(both, 0) + (mode == "SAME_LOWER")) // 2
+        return plain._replace(before=before, after=max(both, 0) - before)
+    raise Unsupported(f"runtimes disagree on auto_pad={mode} for these windows; give the pads")
+
+
+def _pooling(op: Operation) -> Node | None:
+    where = op.where
+    match op.kind, op.operands:
+        case "MaxPool" | "AveragePool", [Node() as x]:
+            windows = _windows(op, x, op.integers("kernel_shape", []))
+            counts = None if op.kind == "MaxPool" else bool(op.number("count_include_pad", 0))
+            return reductions.pooled_in_windows(x, windows, counts, where)
+        case kind, [Node() as x] if kind in _GLOBAL_POOLS:
+            return reductions.reduced(_GLOBAL_POOLS[kind], x, range(2, len(x.shape)), True, where)
+        case kind, [Node() as x, *rest] if kind in _REDUCTIONS:
+            if rest and op.array(rest[0]).dtype != np.int64:
+                raise Unsupported("its axes are not of the type int64")
+            axes = op.array(rest[0]).ravel().tolist() if rest else op.integers("axes", [])
+            if not axes and op.number("noop_with_empty_axes", 0):
                 return x
+            axes, keeps_axes = axes or list(range(len(x.shape))), bool(op.number("keepdims", 1))
+            return reductions.reduced(_REDUCTIONS[kind], x, axes, keeps_axes, where)
+    return None
+
+
+def _norm(op: Operation) -> Node | None:
+    where = op.where
+    match op.kind, op.operands:
+        case "Softmax" | "LogSoftmax", [Node() as x]:
+            # Before opset 13, a softmax took all the axes from this one on as one.
+            axis = int(op.number("axis", 1 if op.opset < 13 else -1))
+            axes = range(axis, len(x.shape) * (axis >= 0)) if op.opset < 13 else []
+            return reductions.softmax(x, [axis, *axes], op.kind == "LogSoftmax", where)
+        case "LayerNormalization" | "RMSNormalization", [Node() as x, scale, *rest]:
+            op.require("stash_type", 1)
+            length = math.prod(x.shape[int(op.number("axis", -1)) :])
+            is_centred = op.kind == "LayerNormalization"
+            y = reductions.normalised(x, length, is_centred, op.number("epsilon", 1e-5), where)
+            shift = op.tensor(rest[0]) if rest else None
+            return reductions.scaled_and_shifted(y, op.tensor(scale), shift, where)
+        case "InstanceNormalization", [Node() as x, scale, shift] if len(x.shape) > 2:
+            parameters = op.array(scale), op.array(shift)
+            epsilon = op.number("epsilon", 1e-5)
+            return reductions.group_norm(x, x.shape[1], parameters, epsilon, where)
+        case "BatchNormalization", [Node() as x, scale, shift, mean, variance]:
+            op.require("spatial", 1)
+            if any(op.node.output[1:]):
+                raise Unsupported("it is in training mode")
+            statistics = [op.array(each) for each in (mean, variance, scale, shift)]
+            return reductions.batch_norm(x, statistics, op.number("epsilon", 1e-5), where)
+    return None
+
+
+def _arithmetic(op: Operation) -> Node | None:
+    where, values = op.where, [it for it in op.operands if isinstance(it, Node | np.ndarray)]
+    if len(values) != len(op.operands) or "axis" in op.attributes:
         return None
+    match op.kind, values:
+        case kind, [a, b] if kind in _ARITHMETIC:
+            return spelled.as_norm(graph.arithmetic(_ARITHMETIC[kind], a, b, where))
+        case kind, [Node() as x, *rest] | [_, Node() as x, *rest] if kind in _OF_MANY:
+            for other in rest if x is values[0] else [values[0], *rest]:
+                x = graph.arithmetic(_OF_MANY[kind], x, other, where)
+            return x
+        case "Scaler", [Node() as x]:
+            for name, kind in {"offset": "subtract", "scale": "multiply"}.items():
+                numbers = op.attributes[name].floats if name in op.attributes else []
+                x = graph.arithmetic(kind, x, np.array(numbers, np.float32), where)
+            return x
+    return None
 
-    def _elementwise(self) -> Node | None:
-        where = self._where
-        match self._kind, self._operands:
-            case kind, [Node() | np.ndarray() as a, Node() | np.ndarray() as b] if kind != "Pow":
-                if kind in ("Min", "Max"):
-                    return graph.function(f"{kind.lower()}({{}}, {{}})", a, b, where=where)
-                if kind in _ARITHMETIC and "axis" not in self._attributes:
-                    return graph.arithmetic(_ARITHMETIC[kind], a, b, where)
-        match self._kind, self._operands:
-            case "Neg", [Node() as x]:
-                return graph.negated(x, where)
-            case "Pow", [Node() as x, exponent]:
-                return graph.power(x, self._scalar(exponent), where)
-            case "Clip", [Node() as x, *ends] if len(ends) < 3:
-                return graph.clamped(x, *self._ends(x, ends), where)
-            case "PRelu", [Node() as x, slope]:
-                return graph.call("leaky_relu", x, self._scalar(slope, x), where=where)
-            case "Gelu", [Node() as x]:
-                how = self._attributes.get("approximate")
-                name = "gelu_tanh" if how is not None and how.s == b"tanh" else "gelu"
-                return graph.call(name, x, where=where)
-            case "HardSigmoid", [Node() as x]:
-                return self._hard_sigmoid(x, self._number("alpha", 0.2), self._number("beta", 0.5))
-            # The constants of these two are float32 numbers, which shows in float64.
-            case "HardSwish", [Node() as x] if x.dtype == np.float64:
-                return graph.arithmetic("multiply", x, self._hard_sigmoid(x, _SIXTH, 0.5), where)
-            case "Selu", [Node() as x]:
-                defaults = _EARLY_SELU if self._opset < 6 else _SELU
-                alpha, gamma = map(self._number, ("alpha", "gamma"), defaults)
-                if (alpha, gamma) == _SELU and x.dtype != np.float64:
-                    return graph.call("selu", x, where=where)
-                text = f"({graph.decimal(gamma)} * elu({{}}, {graph.decimal(alpha)}))"
-                return graph.function(text, x, where=where)
-            case kind, [Node() as x] if kind in _WITH_ALPHA:
-                name, default = _WITH_ALPHA[kind]
-                return graph.call(name, x, self._number("alpha", default), where=where)
-            case kind, [Node() as x] if kind in _FUNCTIONS and kind != "Identity":
-                return graph.call(_FUNCTIONS[kind], x, where=where)
-        return None
 
-    def _ends(self, x: Node, given: list[Value | None]) -> tuple[float, float]:
-        """Those of a Clip. One that is omitted is the greatest finite value, and no infinity."""
-        if self._opset < 11:
-            greatest = Format("float32").greatest
-            return self._number("min", -greatest), self._number("max", greatest)
-        low, high = [*given, None, None][:2]
-        return (
-            -x.format.greatest if low is None else self._scalar(low, x),
-            x.format.greatest if high is None else self._scalar(high, x),
-        )
+def _other(op: Operation) -> Value | None:
+    match op.kind, op.operands:
+        case "ZipMap", [Node() as x]:
+            return x
+        case "Dropout", [Node() as x, *rest]:
+            if rest[1:] and op.array(rest[1]).any():
+                raise Unsupported("it is in training mode")
+            return x
+        case ("Cast", [Node() as x]) | ("CastLike", [Node() as x, _]):
+            return graph.cast(x, op.target(), op.where, op.saturates())
+        case "Shape", [Node() as x]:
+            start, end = op.number("start", 0), op.number("end", len(x.shape))
+            return np.array(x.shape[int(start) : int(end)], np.int64)
+        case "Size", [Node() as x]:
+            return np.array(x.size, np.int64)
+        case "ArgMax", [Node() as x]:
+            return heads.argmax(x, int(op.number("axis", 0)), op.where)
+    return None
 
-    def _hard_sigmoid(self, x: Node, alpha: float, beta: float) -> Node:
-        if (alpha, beta) == (_SIXTH, 0.5) and x.dtype != np.float64:
-            return graph.call("hardsigmoid", x, where=self._where)
-        line = f"{graph.decimal(alpha)} * {{}} + {graph.decimal(beta)}"
-        return graph.function(f"hardtanh({line}, 0, 1)", x, where=self._where)
 
-    def _other(self) -> Value | None:
-        match self._kind, self._operands:
-            case "Identity", [Node() as x]:
-                return x
-            case "Dropout", [Node() as x, *rest]:
-                if rest[1:] and self._scalar(rest[1]):
-                    raise Unsupported("it is in training mode")
-                return x
-            case "Cast", [Node() as x]:
-                return graph.cast(x, self._target(), self._where, self._saturates())
-            case "Shape", [Node() as x]:
-                start, end = self._number("start", 0), self._number("end", len(x.shape))
-                return np.array(x.shape[int(start) : int(end)], np.int64)
-            case kind, [Node() as x, *_] if kind in _RESHAPES:
-                return self._reshape(x)
-            case kind, [Node() as x] if kind in _HEADS:
-                return self._head(x)
-            case "Concat", [Node(kind="subtract") as rest, Node(template="sigmoid({})") as share]:
-                # A classifier of two classes gives 1 - sigmoid(z) and sigmoid(z).
-                one, same = rest.operands
-                if same is share and isinstance(one, np.ndarray) and (one == 1).all():
-                    return heads.of_two_classes(share, int(self._number("axis", 1)))
-        return None
+def _function(op: Operation) -> Node | None:
+    where = op.where
+    match op.kind, op.operands:
+        case "Neg", [Node() as x]:
+            return graph.negated(x, where)
+        case "Pow", [Node() as x, exponent]:
+            y = graph.power(x, op.scalar(exponent), where)
+            return graph.reshaped(y, np.broadcast_shapes(x.shape, op.array(exponent).shape))
+        case "Clip", [Node() as x, *ends] if len(ends) < 3:
+            return graph.clamped(x, *_ends(op, x, ends), where)
+        case "PRelu", [Node() as x, np.ndarray() as slopes]:
+            graph.require_type(x, slopes)
+            # Before opset 7, a list of slopes had one for each channel.
+            if op.opset < 7 and slopes.size > 1 and slopes.ndim == 1:
+                slopes = slopes.reshape(-1, *[1] * (len(x.shape) - 2))
+            return graph.leaky(x, slopes, where)
+        case "Swish", [Node() as x] if (alpha := op.number("alpha", 1.0)) != 1:
+            scaled = graph.with_number("multiply", x, alpha, where)
+            gate = graph.call("sigmoid", scaled, where=where)
+            return graph.arithmetic("multiply", x, gate, where)
+        case "Gelu", [Node() as x]:
+            name = "gelu_tanh" if op.text("approximate", "none") == "tanh" else "gelu"
+            return graph.call(name, x, where=where)
+        case "HardSigmoid", [Node() as x]:
+            return _hard_sigmoid(op, x, op.number("alpha", 0.2), op.number("beta", 0.5))
+        # The constants of these two are float32 numbers, which shows in float64.
+        case "HardSwish", [Node() as x] if x.dtype == np.float64:
+            return graph.arithmetic("multiply", x, _hard_sigmoid(op, x, _SIXTH, 0.5), where)
+        case "Selu", [Node() as x]:
+            defaults = _EARLY_SELU if op.opset < 6 else _SELU
+            alpha, gamma = map(op.number, ("alpha", "gamma"), defaults)
+            if (alpha, gamma) == _SELU and x.dtype != np.float64:
+                return graph.call("selu", x, where=where)
+            y = graph.call("elu", x, alpha, where=where)
+            return graph.with_number("multiply", y, gamma, where)
+        case kind, [Node() as x] if kind in _WITH_ALPHA:
+            name, default = _WITH_ALPHA[kind]
+            return graph.call(name, x, op.number("alpha", default), where=where)
+        case kind, [Node() as x] if kind in _FUNCTIONS:
+            return graph.call(_FUNCTIONS[kind], x, where=where)
+    return None
 
-    def _target(self) -> np.dtype[Any]:
-        return element_type(int(self._number("to", 0)))
 
-    def _saturates(self) -> bool:
-        return self._target().name.startswith("float8") and bool(self._number("saturate", 1))
+def _ends(op: Operation, x: Node, given: list[Value | None]) -> tuple[float, float]:
+    """Those of a Clip. One that is omitted is the greatest finite value, and no infinity."""
+    if op.opset < 11:
+        greatest = Format("float32").greatest
+        return op.number("min", -greatest), op.number("max", greatest)
+    low, high = [*given, None, None][:2]
+    return (
+        -x.format.greatest if low is None else op.scalar(low, x),
+        x.format.greatest if high is None else op.scalar(high, x),
+    )
 
-    def _constant(self) -> Array:
-        """Constants may be moved and cast. Arithmetic on them would round as some runtime does."""
-        arrays = [self._array(each) for each in self._operands]
-        if self._kind == "Cast" and len(arrays) == 1:
-            dtype, overflow = self._target(), "saturate" if self._saturates() else None
-            if "float" in dtype.name and arrays[0].dtype.kind not in "OcS":
-                return np.asarray(Format(dtype, overflow=overflow).round(arrays[0]))
-        is_small = sum(each.size for each in arrays) <= _MOST_IN_A_SHAPE
-        is_move = self._kind in ("Constant", "Identity", *_RESHAPES)
-        if not (is_move or (self._kind in (*_ON_SHAPES, "Cast") and is_small)):
-            raise Unsupported("it computes with constants alone; fold them when exporting")
-        return self._evaluated(arrays)
 
-    def _evaluated(self, arrays: list[Array]) -> Array:
-        try:
-            return self._evaluate(arrays)
-        except ExactnetError:
-            raise
-        except Exception as error:  # onnx has many ways to say that a node is wrong.
-            raise Unsupported(f"it cannot be evaluated ({error})") from None
-
-    def _evaluate(self, arrays: list[Array]) -> Array:
-        """By ONNX's own reference implementation."""
-        onnx, names = require("onnx"), [f"input{index}" for index in range(len(arrays))]
-        if self._kind == "Constant" and "value" in self._attributes:
-            return np.asarray(onnx.numpy_helper.to_array(self._attributes["value"].t))
-        domain = "ai.onnx.ml" if self._kind in _OF_ML_DOMAIN else ""
-        node = onnx.helper.make_node(self._kind, names, ["result"], domain=domain)
-        node.attribute.extend(self._node.attribute)
-        opsets = {"": self._opset, "ai.onnx.ml": 4}
-        evaluator = require("onnx.reference").ReferenceEvaluator(node, opsets=opsets)
-        return np.asarray(evaluator.run(None, dict(zip(names, arrays, strict=True)))[0])
-
-    def _number(self, name: str, default: float) -> float:
-        """An attribute. As in a file, a default that is not an integer is a float32."""
-        if (attribute := self._attributes.get(name)) is None:
-            return default if isinstance(default, int) else float(np.float32(default))
-        if attribute.type == attribute.INT:
-            return int(attribute.i)
-        if attribute.type != attribute.FLOAT or not np.isfinite(attribute.f):
-            raise Unsupported(f"its {name} is not a finite number")
-        return float(attribute.f)
-
-    def _require(self, name: str, value: float) -> None:
-        if (found := self._number(name, value)) != float(np.float32(value)):
-            raise Unsupported(f"its {name} is {found}, and must be {value}")
-
-    def _array(self, operand: Value | None) -> Array:
-        if not isinstance(operand, np.ndarray):
-            raise Unsupported("one of its operands must be a constant, and is not")
-        return operand
-
-    def _scalar(self, operand: Value | None, like: Node | None = None) -> float:
-        array = self._array(operand)
-        if like is not None and like.dtype != array.dtype:
-            raise Unsupported(f"its types disagree, being {like.dtype} and {array.dtype}")
-        if array.size != 1 or array.dtype.kind in "OcS":
-            raise Unsupported(f"it has a constant of shape {array.shape}, and needs one number")
-        return as_number(array, "its constant")
+def _hard_sigmoid(op: Operation, x: Node, alpha: float, beta: float) -> Node:
+    if (alpha, beta) == (_SIXTH, 0.5) and x.dtype != np.float64:
+        return graph.call("hardsigmoid", x, where=op.where)
+    scaled = graph.with_number("multiply", x, alpha, op.where)
+    return graph.clamped(graph.with_number("add", scaled, beta, op.where), 0, 1, op.where)

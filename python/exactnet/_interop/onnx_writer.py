@@ -44,7 +44,7 @@ PLAIN_CAVEAT = (
 # The first with Gelu, and its version of the file format.
 _OPSET, _IR_VERSION = 20, 9
 # A model is one protobuf message, which must be smaller than this.
-_MOST_BYTES = 2**31
+MOST_BYTES = 2**31
 # More than the nodes and names of one layer take.
 _BYTES_OF_NODES = 2**13
 
@@ -175,7 +175,7 @@ def _require_room(layers: list[ExportedLayer], dtype: np.dtype[Any]) -> None:
     numbers = sum(layer.weights.size + layer.bias.size for layer in layers)
     positions = sum(layer.columns.nbytes for layer in layers if layer.columns is not None)
     size = numbers * dtype.itemsize + positions + len(layers) * _BYTES_OF_NODES
-    if size >= _MOST_BYTES:
+    if size >= MOST_BYTES:
         raise LimitError(
             f"an ONNX model of this network would take {size / 2**30:.2f} GiB, and protobuf's "
             "limit is 2 GiB; export it to PyTorch instead"

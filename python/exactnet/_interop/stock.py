@@ -26,7 +26,7 @@ def stock_name(activation: Activation | str) -> str:
 def exported_name(net: Network, activation: str | None = None) -> str:
     """The stock function between the layers of an export, which has no other steps."""
     if not net._is_uniform:
-        if all(isinstance(step, Layer) for step in net.steps):
+        if net._is_chain and all(isinstance(step, Layer) for step in net.steps):
             return stock_name("identity" if activation is None else activation)
         raise InputError(
             "only a network with one activation between its layers can be exported or run in a "

@@ -1,273 +1,323 @@
-"""What each of PyTorch's functions and tensor methods does to the graph of a model.
+"""What each of PyTorch's dispatched operators does to the graph of a model.
 
-A handler has the parameters of its function, so that Python binds the arguments of a traced call.
+A handler has the parameters of its operator. A tensor comes as a node, or if constant as an array.
 """
 
-import operator
+import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._arithmetic.format import Format
-from .._base.arrays import Array, as_array
+from .._arithmetic.frameworks import to_tensor
+from .._base.arrays import as_array, convert
 from .._base.extras import require
-from . import graph, heads, torch_scalars
+from . import attention, graph, heads, products, reductions, spelled, torch_moves, torch_scalars
 from .graph import Node, Unsupported
-from .heads import Head
-from .torch_scalars import Kernel
+from .heads import Label
+from .products import Window
+from .torch_scalars import number
 
-# Each name here, with PyTorch's where it differs.
-_FUNCTIONS = {
-    **{name: name for name in ("relu", "relu6", "sigmoid", "tanh", "selu", "mish", "softsign")},
-    **{name: name for name in ("hardsigmoid", "hardswish", "logsigmoid", "tanhshrink", "abs")},
-    **{name: name for name in ("sin", "cos", "cosh", "exp", "expm1", "log", "log1p", "erf")},
-    **{name: name for name in ("erfc", "sqrt", "rsqrt", "reciprocal")},
-    "silu": "swish",
-}
+_SAME_NAMES = (
+    *("relu", "sigmoid", "tanh", "mish", "hardsigmoid", "hardswish", "abs", "sin", "cos", "cosh"),
+    *("exp", "expm1", "log", "log1p", "erf", "erfc", "sqrt", "rsqrt", "reciprocal"),
+)
+# From PyTorch's name to ours.
+_FUNCTIONS = {it: it for it in _SAME_NAMES} | {"silu": "swish", "log_sigmoid_forward": "logsigmoid"}
 _ARITHMETIC = {
     "add": "add",
     "sub": "subtract",
+    "rsub": "subtract",
     "mul": "multiply",
     "div": "divide",
-    "truediv": "divide",
 }
-RESHAPES = ("view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze")
-CASTS = {"half": "float16", "bfloat16": "bfloat16", "float": "float32", "double": "float64"}
-HEADS = ("softmax", "log_softmax", "argmax")
+_REDUCTIONS = {
+    "sum": "sum",
+    "mean": "mean",
+    "amax": "greatest",
+    "amin": "least",
+    "max": "greatest",
+    "min": "least",
+}
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf")
 # Above this, PyTorch's softplus is `x`. By default that is within 2.1e-9 of the function.
 _LEAST_THRESHOLD = 20
+_SELU = 1.6732632423543772, 1.0507009873554805
 
 
 class Calls:
-    """The handlers, for a call at `where`. `kernel` makes that call."""
+    """The handlers, for one call of the operator `name` at `where`, which returned the `tensor`."""
 
-    def __init__(self, where: str, kernel: Kernel) -> None:
-        self._where, self._kernel = where, kernel
+    def __init__(self, name: str, where: str, tensor: Any) -> None:
+        self._name, self._where, self._tensor = name, where, tensor
 
-    def handler(self, name: str) -> Callable[..., Any] | None:
-        if name in _FUNCTIONS:
-            return partial(self._function, name)
-        if name in _ARITHMETIC:
-            return partial(self._arithmetic, name)
-        if name in RESHAPES:
-            return partial(self._reshape, name)
-        if name in CASTS:
-            return partial(self._cast, name)
-        return getattr(self, f"on_{name}", None)
+    def result(self, args: Any, kwargs: Any) -> Node | Label:
+        if (handler := self._handler()) is None:
+            raise Unsupported(graph.OF_NO_KNOWN_KIND)
+        return handler(*args, **kwargs)
 
-    def _function(self, name: str, /, input: Node, inplace: bool = False) -> Node:
-        return graph.call(_FUNCTIONS[name], input, where=self._where)
+    def _handler(self) -> Callable[..., Node | Label] | None:
+        if self._name in _FUNCTIONS:
+            return self._function
+        if self._name in _ARITHMETIC:
+            return self._arithmetic
+        if self._name in _REDUCTIONS:
+            return self._reduce
+        if self._name in torch_moves.MOVES:
+            return partial(torch_moves.moved, self._name, self._where)
+        if self._name in _COMPARISONS:
+            raise Unsupported("it compares values that depend on the input, as a branch does")
+        return getattr(self, f"on_{self._name.lstrip('_')}", None)
 
-    def _arithmetic(
-        self, name: str, /, input: Any, other: Any, *, alpha: Any = 1, rounding_mode: Any = None
-    ) -> Node:
+    def _function(self, x: Node) -> Node:
+        return graph.call(_FUNCTIONS[self._name], x, where=self._where)
+
+    def _arithmetic(self, a: Any, b: Any, alpha: Any = 1, rounding_mode: Any = None) -> Node:
         if alpha != 1:
             # In 16 bits its result even depends on an element's place in the tensor.
             raise Unsupported("PyTorch rounds with alpha in several ways; write the product out")
         if rounding_mode is not None:
             raise Unsupported("with a rounding_mode it rounds to an integer")
-        kind, is_first = _ARITHMETIC[name], not isinstance(input, Node)
-        x, operand = (other, input) if is_first else (input, other)
-        if not isinstance(operand, Node) and not (number := _constant(operand)).ndim:
-            return torch_scalars.arithmetic(kind, x, number, is_first, self._kernel, self._where)
-        return graph.arithmetic(kind, _operand(input), _operand(other), self._where)
+        kind, (x, other) = _ARITHMETIC[self._name], (a, b) if isinstance(a, Node) else (b, a)
+        is_first = isinstance(a, Node) == (self._name == "rsub")
+        if not isinstance(other, Node) and not np.ndim(other):
+            given = to_tensor(other) if isinstance(other, np.ndarray) else other
+            operator = getattr(require("torch").ops.aten, self._name)
 
-    def _reshape(self, name: str, /, input: Node, *args: Any, **kwargs: Any) -> Node:
-        def move(positions: Array) -> Array:
-            return np.asarray(getattr(require("torch").tensor(positions), name)(*args, **kwargs))
+            def kernel(values: Any) -> Any:
+                values = values.to(self._tensor.device)
+                return operator(values, given) if x is a else operator(given, values)
 
-        return graph.rearranged(input, move, self._where)
+            return torch_scalars.arithmetic(kind, x, number(other), is_first, kernel, self._where)
+        if not isinstance(other, Node) and other.dtype.kind in "biu":
+            other = np.asarray(x.format.round(other.astype(np.int64)))
+        left, right = (other, x) if is_first else (x, other)
+        return spelled.as_norm(graph.arithmetic(kind, left, right, self._where))
 
-    def _cast(self, name: str, /, input: Node) -> Node:
-        return graph.cast(input, Format(CASTS[name]).dtype, self._where)
+    def _reduce(self, x: Node, dim: Any = None, keepdim: bool = False, dtype: Any = None) -> Node:
+        axes = [dim] if isinstance(dim, int) else dim or range(len(x.shape))
+        kind = _REDUCTIONS[self._name]
+        return reductions.reduced(kind, self.on_to_copy(x), axes, keepdim, self._where)
 
-    def on_to(self, input: Node, *args: Any, **kwargs: Any) -> Node:
+    def on_to_copy(self, x: Node, **_: Any) -> Node:
         """Only a change of dtype counts. A change of device leaves the values as they are."""
-        torch, input = require("torch"), _node(input)
-        for each in (*args, *kwargs.values()):
-            if isinstance(each, torch.dtype):
-                each = torch.empty(0, dtype=each)
-            if isinstance(each, Node | torch.Tensor):
-                dtype = _operand(each).dtype
-                return graph.cast(input, dtype, self._where, _saturates(dtype))
-        return input
+        infinity = require("torch").tensor(math.inf).to(self._tensor.dtype)
+        dtype = as_array(infinity, "its result").dtype
+        # For 8 bits, whether a cast saturates differs between types and between releases.
+        return graph.cast(x, dtype, self._where, bool(infinity.float().isfinite()))
 
-    def on_type_as(self, input: Node, other: Any) -> Node:
-        return self.on_to(input, other)
+    on_clone = on_to_copy
 
-    def on_linear(self, input: Node, weight: Any, bias: Any = None) -> Node:
-        bias = None if bias is None else _constant(bias)
-        return graph.linear(input, _constant(weight), bias, self._where)
+    def on_copy(self, target: Any, source: Any, non_blocking: bool = False) -> Node:
+        if not isinstance(source, Node):
+            return graph.broadcast(convert(source, target.dtype), target.shape, target, self._where)
+        x = self.on_to_copy(source)
+        return graph.broadcast(x, target.shape, x, self._where)
 
-    def on_addmm(self, input: Any, mat1: Node, mat2: Any) -> Node:
-        return graph.linear(_node(mat1), _constant(mat2).T, _constant(input), self._where)
+    def on_mm(self, a: Any, b: Any) -> Node:
+        return products.matmul(a, b, self._where)
 
-    def on_matmul(self, input: Any, other: Any) -> Node:
-        if isinstance(input, Node):
-            return graph.affine(input, _constant(other).T, self._where)
-        return graph.affine(other, _constant(input), self._where, -2 if other.shape[1:] else -1)
+    on_bmm = on_mv = on_dot = on_mm
 
-    on_mm = on_matmul
+    def on_addmm(self, c: Any, a: Any, b: Any, beta: float = 1, alpha: float = 1) -> Node:
+        return products.gemm(a, b, c, alpha, beta, self._where)
 
-    def on_batch_norm(self, module: Any, input: Node) -> Node:
-        if module.training or module.running_mean is None:
-            raise Unsupported(
-                "it takes its statistics from the batch, as in training mode; call model.eval()"
-            )
-        mean, variance = _constant(module.running_mean), _constant(module.running_var)
-        scale = np.ones_like(mean) if module.weight is None else _constant(module.weight)
-        shift = np.zeros_like(mean) if module.bias is None else _constant(module.bias)
-        return graph.batch_norm(input, mean, variance, module.eps, scale, shift, self._where)
+    on_baddbmm = on_addmv = on_addmm
 
-    def on_dropout(
-        self, input: Node, p: float = 0.5, training: bool = True, inplace: bool = False
+    def on_convolution(
+        self,
+        x: Any,
+        weight: Any,
+        bias: Any,
+        stride: Any,
+        padding: Any,
+        dilation: Any,
+        transposed: bool,
+        output_padding: Any,
+        groups: int,
     ) -> Node:
-        if training and p:
-            raise Unsupported("it is in training mode; call model.eval() first")
-        return input
+        if transposed:
+            raise Unsupported("it is a transposed convolution")
+        weight, bias = _constant(weight), _constant(bias)
+        windows = _windows(weight.ndim - 2, weight.shape[2:], stride, padding, dilation)
+        return products.convolution(x, weight, bias, groups, windows, self._where)
 
-    on_alpha_dropout = on_dropout
-
-    def on_contiguous(self, input: Node) -> Node:
-        return input
-
-    on_clone = on_detach = on_contiguous
-
-    def on_neg(self, input: Node) -> Node:
-        return graph.negated(input, self._where)
-
-    def on_pow(self, input: Node, exponent: float) -> Node:
-        return torch_scalars.power(_node(input), _number(exponent), self._kernel, self._where)
-
-    def on_square(self, input: Node) -> Node:
-        return self.on_pow(input, 2)
-
-    def on_gelu(self, input: Node, approximate: str = "none") -> Node:
-        return graph.call(
-            "gelu_tanh" if approximate == "tanh" else "gelu", input, where=self._where
-        )
-
-    def on_leaky_relu(
-        self, input: Node, negative_slope: float = 0.01, inplace: bool = False
+    def on_max_pool1d(
+        self,
+        x: Node,
+        kernel: Any,
+        stride: Any = (),
+        padding: Any = (0,),
+        dilation: Any = (1,),
+        ceil_mode: bool = False,
     ) -> Node:
-        return graph.call("leaky_relu", input, _number(negative_slope), where=self._where)
+        rank = 1 if self._name == "max_pool1d" else 2
+        windows = _windows(rank, kernel, stride or kernel, padding, dilation, ceil_mode)
+        return reductions.pooled_in_windows(x, windows, None, self._where)
 
-    def on_prelu(self, input: Node, weight: Any) -> Node:
-        return self.on_leaky_relu(input, weight)
+    on_max_pool2d_with_indices = on_max_pool1d
 
-    def on_elu(self, input: Node, alpha: float = 1, inplace: bool = False) -> Node:
-        return graph.call("elu", input, _number(alpha), where=self._where)
+    def on_avg_pool2d(
+        self,
+        x: Node,
+        kernel: Any,
+        stride: Any = (),
+        padding: Any = (0,),
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+    ) -> Node:
+        windows = _windows(2, kernel, stride or kernel, padding, (1,), ceil_mode)
+        return reductions.pooled_in_windows(x, windows, count_include_pad, self._where)
 
-    def on_celu(self, input: Node, alpha: float = 1, inplace: bool = False) -> Node:
-        return graph.call("celu", input, _number(alpha), where=self._where)
+    def on_adaptive_avg_pool2d(self, x: Node, counts: Any) -> Node:
+        return reductions.pooled_adaptively(x, counts, "avg" in self._name, self._where)
 
-    def on_softplus(self, input: Node, beta: float = 1, threshold: float = 20) -> Node:
+    on_adaptive_max_pool2d = on_adaptive_avg_pool2d
+
+    def on_native_batch_norm(
+        self,
+        x: Node,
+        weight: Any,
+        bias: Any,
+        mean: Any,
+        variance: Any,
+        training: bool,
+        momentum: float,
+        eps: float,
+    ) -> Node:
+        if training:
+            raise Unsupported("it takes its statistics from its input")
+        statistics = [_constant(it) for it in (mean, variance, weight, bias)]
+        return reductions.batch_norm(x, statistics, eps, self._where)
+
+    on_cudnn_batch_norm = on_native_batch_norm
+
+    def on_native_layer_norm(self, x: Node, shape: Any, weight: Any, bias: Any, eps: float) -> Node:
+        x = reductions.normalised(x, math.prod(shape), True, eps, self._where)
+        return reductions.scaled_and_shifted(x, weight, bias, self._where)
+
+    def on_rms_norm(self, x: Node, shape: Any, weight: Any = None, eps: Any = None) -> Node:
+        eps = 2.0 ** -graph.parameter_format(x).fraction_bits if eps is None else eps
+        x = reductions.normalised(x, math.prod(shape), False, eps, self._where)
+        return reductions.scaled_and_shifted(x, weight, None, self._where)
+
+    def on_native_group_norm(
+        self,
+        x: Node,
+        weight: Any,
+        bias: Any,
+        images: int,
+        channels: int,
+        area: int,
+        groups: int,
+        eps: float,
+    ) -> Node:
+        parameters = _constant(weight), _constant(bias)
+        return reductions.group_norm(x, groups, parameters, eps, self._where)
+
+    def on_softmax(self, x: Node, dim: int, widens: Any = False) -> Node:
+        return reductions.softmax(self.on_to_copy(x), [dim], "log" in self._name, self._where)
+
+    on_log_softmax = on_softmax
+
+    def on_safe_softmax(self, x: Node, dim: int, dtype: Any = None) -> Node:
+        if dim not in (-1, len(x.shape) - 1):
+            raise Unsupported("it does not work along the last axis")
+        return attention.weights(self.on_to_copy(x), self._where)
+
+    def on_scaled_dot_product_flash_attention_for_cpu(
+        self,
+        query: Any,
+        key: Any,
+        value: Any,
+        dropout_p: float = 0,
+        is_causal: bool = False,
+        attn_mask: Any = None,
+        scale: float | None = None,
+    ) -> Node:
+        return attention.attention((query, key, value), attn_mask, is_causal, scale, self._where)
+
+    def on_argmax(self, x: Node, dim: int | None = None, keepdim: bool = False) -> Label:
+        return heads.argmax(x, dim, self._where)
+
+    def on_neg(self, x: Node) -> Node:
+        return graph.negated(x, self._where)
+
+    def on_pow(self, x: Any, exponent: Any) -> Node:
+        def kernel(values: Any) -> Any:
+            return values.to(self._tensor.device).pow(number(exponent))
+
+        return torch_scalars.power(x, number(exponent), kernel, self._where)
+
+    def on_gelu(self, x: Node, approximate: str = "none") -> Node:
+        return graph.call("gelu_tanh" if approximate == "tanh" else "gelu", x, where=self._where)
+
+    def on_glu(self, x: Node, dim: int = -1) -> Node:
+        value, gate = graph.moved_apart([x], lambda it: np.split(it, 2, dim), self._where)
+        gate = graph.call("sigmoid", gate, where=self._where)
+        return graph.arithmetic("multiply", value, gate, self._where)
+
+    def on_leaky_relu(self, x: Node, slope: float = 0.01) -> Node:
+        return graph.call("leaky_relu", x, slope, where=self._where)
+
+    def on_prelu_kernel(self, x: Node, weight: Any) -> Node:
+        return graph.leaky(x, _constant(weight), self._where)
+
+    def on_elu(self, x: Node, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Node:
+        if (alpha, scale, input_scale) == (*_SELU, 1):
+            return graph.call("selu", x, where=self._where)
+        if (scale, input_scale) != (1, 1):
+            raise Unsupported("it has scales other than SELU's")
+        return graph.call("elu", x, alpha, where=self._where)
+
+    def on_celu(self, x: Node, alpha: float = 1) -> Node:
+        return graph.call("celu", x, alpha, where=self._where)
+
+    def on_softplus(self, x: Node, beta: float = 1, threshold: float = 20) -> Node:
         if threshold < _LEAST_THRESHOLD:
             raise Unsupported(f"its threshold is below {_LEAST_THRESHOLD}")
-        return graph.call("softplus", input, _number(beta), where=self._where)
+        return graph.call("softplus", x, beta, where=self._where)
 
-    def on_hardtanh(
-        self, input: Node, min_val: float = -1, max_val: float = 1, inplace: bool = False
-    ) -> Node:
-        return self.on_clamp(input, min_val, max_val)
+    def on_hardtanh(self, x: Node, low: float = -1, high: float = 1) -> Node:
+        return self.on_clamp(x, low, high)
 
-    def on_clamp(self, input: Node, min: Any = None, max: Any = None) -> Node:
-        x = _node(input)
-        low, high = (
-            None if end is None else _number(torch_scalars.narrowed(_number(end), x))
-            for end in (min, max)
-        )
-        return graph.clamped(x, low, high, self._where)
+    def on_clamp(self, x: Any, low: Any = None, high: Any = None) -> Node:
+        if not any(isinstance(it, Node) or np.ndim(it) for it in (low, high)):
+            low, high = (None if end is None else number(end) for end in (low, high))
+            return graph.clamped(x, low, high, self._where)
+        if high is None:
+            return self.on_maximum(x, low)
+        return self.on_minimum(x if low is None else self.on_maximum(x, low), high)
 
-    on_clip = on_clamp
+    def on_clamp_min(self, x: Node, low: Any) -> Node:
+        return self.on_clamp(x, low)
 
-    def on_clamp_min(self, input: Node, min: Any) -> Node:
-        return self.on_clamp(input, min=min)
+    def on_clamp_max(self, x: Node, high: Any) -> Node:
+        return self.on_clamp(x, None, high)
 
-    def on_clamp_max(self, input: Node, max: Any) -> Node:
-        return self.on_clamp(input, max=max)
+    def on_maximum(self, a: Any, b: Any) -> Node:
+        return graph.arithmetic("maximum", a, b, self._where)
 
-    def on_maximum(self, input: Any, other: Any) -> Node:
-        return graph.function("max({}, {})", _operand(input), _operand(other), where=self._where)
-
-    def on_minimum(self, input: Any, other: Any) -> Node:
-        return graph.function("min({}, {})", _operand(input), _operand(other), where=self._where)
-
-    def on_size(self, input: Node, dim: int | None = None) -> Any:
-        return input.shape if dim is None else input.shape[dim]
-
-    def on_getattr(self, input: Node, name: str) -> Any:
-        if name != "shape":
-            raise Unsupported(f"it reads .{name}")
-        return input.shape
-
-    def on_softmax(
-        self, input: Node | Head, dim: int | None = None, dtype: Any = None, _stacklevel: int = 0
-    ) -> Head:
-        return self._scores("softmax", input, dim, dtype)
-
-    def on_log_softmax(
-        self, input: Node | Head, dim: int | None = None, dtype: Any = None, _stacklevel: int = 0
-    ) -> Head:
-        return self._scores("log-softmax", input, dim, dtype)
-
-    def _scores(self, kind: str, x: Node | Head, dim: int | None, dtype: Any) -> Head:
-        if dim is None:
-            dim = 0 if len((x.like if isinstance(x, Head) else x).shape) in (0, 1, 3) else 1
-        head = heads.along(kind, x, dim, self._where)
-        if dtype is None:
-            return head
-        return head.widened(_constant(require("torch").empty(0, dtype=dtype)).dtype)
-
-    def on_argmax(self, input: Node | Head, dim: int | None = None, keepdim: bool = False) -> Head:
-        return heads.along("argmax", input, dim or 0, self._where, is_to_end=dim is None)
+    def on_minimum(self, a: Any, b: Any) -> Node:
+        return graph.arithmetic("minimum", a, b, self._where)
 
 
-@cache
-def names_of_functions() -> dict[Any, str]:
-    """The name of each function that has a handler. One that works in place ends in `_`."""
-    torch = require("torch")
-    handled = [name.removeprefix("on_") for name in vars(Calls) if name.startswith("on_")]
-    names = {
-        getattr(space, name): name
-        for space in (operator, torch, torch.nn.functional)
-        for plain in (*_FUNCTIONS, *_ARITHMETIC, *RESHAPES, *handled)
-        for name in (plain, f"{plain}_")
-        if hasattr(space, name) and name != "batch_norm"
-    }
-    in_place = {
-        getattr(operator, f"i{name}"): f"{name}_"
-        for name in ("add", "sub", "mul", "truediv", "pow")
-    }
-    return names | in_place | {getattr: "getattr"}
+def _windows(
+    rank: int, kernel: Any, stride: Any, padding: Any, dilation: Any, rounds_up: bool = False
+) -> list[Window]:
+    """One number stands for all axes."""
+    axes = zip(
+        *(np.broadcast_to(it, rank) for it in (kernel, stride, dilation, padding)), strict=True
+    )
+    return [
+        Window(int(length), int(step), int(gap), int(pad), int(pad), rounds_up)
+        for length, step, gap, pad in axes
+    ]
 
 
-def _saturates(dtype: np.dtype[Any]) -> bool:
-    """Whether a cast to it does. For 8 bits, that differs between types and between releases."""
-    torch = require("torch")
-    infinity = torch.tensor(torch.inf).to(getattr(torch, dtype.name))
-    return bool(infinity.float().isfinite())
-
-
-def _node(value: Any) -> Node:
-    if not isinstance(value, Node):
-        raise Unsupported("the model's values are not in the operand that they must be in")
-    return value
-
-
-def _operand(value: Any) -> Node | Array:
-    return value if isinstance(value, Node) else _constant(value)
-
-
-def _constant(value: Any) -> Array:
+def _constant(value: Any) -> Any:
+    """An array, or None if it is omitted."""
     if isinstance(value, Node):
-        raise Unsupported(graph.A_JOIN)
-    return as_array(value, "a constant")
-
-
-def _number(value: Any) -> float:
-    if (array := _constant(value)).size != 1:
-        raise Unsupported(f"it has a constant of shape {array.shape}, and needs one number")
-    return float(array.item())
+        raise Unsupported("one of its operands must be a constant, and is not")
+    return value

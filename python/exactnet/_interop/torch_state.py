@@ -60,6 +60,16 @@ def intercepting(handler: Callable[[Any, Any, Any], Any]) -> Any:
     return Mode()
 
 
+def dispatching(handler: Callable[[Any, Any, Any], Any]) -> Any:
+    """The same for each operator that PyTorch dispatches."""
+
+    class Mode(require("torch.utils._python_dispatch").TorchDispatchMode):  # type: ignore[misc]
+        def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+            return handler(func, args, kwargs or {})
+
+    return Mode()
+
+
 @contextmanager
 def _without_draws() -> Iterator[None]:
     torch = require("torch")

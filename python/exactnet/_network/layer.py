@@ -119,6 +119,9 @@ class Elementwise:
         second operand.
     values : array_like
         One constant for each column, or one for all.
+    in_float32 : bool
+        Whether the constants are float32 and the result is rounded to that first, as when PyTorch
+        multiplies a 16-bit tensor by a number.
 
     Notes
     -----
@@ -135,6 +138,7 @@ class Elementwise:
     __module__ = "exactnet"
     operation: str
     values: Any
+    in_float32: bool = False
 
 
 LayerLike: TypeAlias = Layer | tuple[Any, ArrayLike]

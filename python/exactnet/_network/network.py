@@ -1,7 +1,6 @@
 """Networks: running, saving and loading."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, Self
@@ -11,15 +10,25 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._activation.activation import Activation
-from .._arithmetic.execution import Execution, Executions, as_executions, native_plan
+from .._arithmetic.execution import (
+    Execution,
+    Executions,
+    Scope,
+    ScopeLike,
+    as_executions,
+    as_scope,
+    native_plan,
+    native_scope,
+)
 from .._arithmetic.format import Format, FormatLike
-from .._base.arguments import as_count, as_flag, as_path, expect, wrong_type
+from .._base.arguments import as_count, as_path, expect, wrong_type
 from .._base.arrays import Array, as_doubles, as_rows
 from .._base.errors import InputError
 from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
 from .._base.packed import run_packed
 from .layer import Elementwise, Layer, LayerLike, LayerValues
-from .steps import Step, StepLike, interleaved, native_network, rounded, rounded_activation
+from .replay import Model
+from .steps import Step, StepLike, interleaved, native_network, rounded_activation
 
 # An export is dense up to this many entries in all its matrices: 128 MiB in float16.
 DENSE_LIMIT = 2**26
@@ -29,9 +38,10 @@ _PLAIN = Execution()
 
 
 class Network:
-    """A fully connected network in one format, which runs exactly as it is told to round.
+    """A network in one format, which runs exactly as it is told to round.
 
-    `Network.from_steps` makes one that also shifts and scales its values.
+    This makes a chain of fully connected layers, and `Network.from_steps` one that also shifts and
+    scales its values. An imported network may be any graph, with convolutions and branches.
 
     Parameters
     ----------
@@ -61,6 +71,8 @@ class Network:
 
     __module__ = "exactnet"
     _core: _native.Network
+    # What it was imported from, for as long as it returns the same outputs.
+    _model: Model | None = None
 
     def __init__(
         self, layers: Iterable[LayerLike], activation: Activation | Sequence[Activation | None]
@@ -109,25 +121,10 @@ class Network:
         return self
 
     @classmethod
-    def _imported(
-        cls,
-        steps: Iterable[StepLike],
-        fmt: Format,
-        input_shape: Sequence[int] | None,
-        head: str | None,
-        head_place: str,
-        has_input_limits: bool,
-        logits: bool = False,
-    ) -> Self:
-        net = cls.from_steps(steps, fmt, input_shape)
-        head = None if as_flag(logits, "logits") else head
-        if head:
-            warnings.warn(
-                f"the head that begins at {head_place} is left off, so the outputs are the logits, "
-                "and any question whose answer it could change is refused",
-                stacklevel=3,
-            )
-        return cls._wrap(net._core.as_imported(head, has_input_limits))
+    def _adopt(cls, net: "Network") -> Self:
+        self = cls._wrap(net._core)
+        self._model = net._model
+        return self
 
     @classmethod
     def from_torch(
@@ -138,13 +135,12 @@ class Network:
         input_shape: Sequence[int] | None = None,
         logits: bool = False,
     ) -> Self:
-        """Import a PyTorch module, in its own dtype, by tracing it with `torch.fx`.
+        """Import a PyTorch module, in its own dtype, by recording what it does to an input.
 
         Parameters
         ----------
         model : torch.nn.Module
-            A chain of fully connected layers, activations, batch normalisations and arithmetic
-            with constants, in evaluation mode.
+            A module of one input, in evaluation mode. The manual lists the operations that open.
         activation : Activation or mapping, optional
             As for `from_onnx`.
         input_shape : tuple of int, optional
@@ -159,14 +155,13 @@ class Network:
         Raises
         ------
         InputError
-            If the model cannot be traced, does not match its trace, has a hook, draws random
-            numbers, or does something that is not supported. The message names the module and the
-            function.
+            If the model branches on its input's values, changes from call to call, draws random
+            numbers, or has an operation that is not supported. The message names the module and
+            the operator.
 
         Notes
         -----
-        As for `from_onnx`. The model's `forward` is traced, and then run on batches of one and two
-        points to confirm the trace. The module is not changed.
+        As for `from_onnx`. The model is run on batches of one and two points, and is not changed.
 
         Examples
         --------
@@ -178,7 +173,7 @@ class Network:
         """
         from .._interop.torch_reader import read
 
-        return cls._imported(*read(model, activation, input_shape), logits=logits)
+        return cls._adopt(read(model, activation, input_shape, logits))
 
     @classmethod
     def from_onnx(
@@ -193,14 +188,14 @@ class Network:
         Parameters
         ----------
         model : str, path-like or onnx.ModelProto
-            A chain of fully connected layers, activations, batch normalisations and arithmetic
-            with constants. A file whose name ends in `.gz` is unpacked.
+            A model of one input. The manual lists the operators that open. A file whose name ends
+            in `.gz` is unpacked.
         activation : Activation or mapping, optional
             It replaces the model's activation, which is otherwise taken as correctly rounded. For
             a model with several, map their names to replacements. The network then has the
             replacement's format, which must hold the weights.
         logits : bool
-            Whether your questions are about the values before the model's softmax or argmax head.
+            Whether to leave off a softmax or argmax at the model's end.
 
         Returns
         -------
@@ -219,10 +214,10 @@ class Network:
 
         Notes
         -----
-        A softmax or argmax head is left off, so calling the network returns the logits. Unless
-        `logits` is true, that gives a `UserWarning`, and the network refuses any question whose
-        answer the head could change: all but its classes, and comparisons of two probabilities.
-        Weights and constants must be finite, and a divisor may not be zero or subnormal.
+        Bounds and verdicts about an imported network cover the scope "deployed" by default. A
+        network cannot return a label. So for a model that returns nothing else, it returns the
+        scores before the argmax, with a `UserWarning`, and refuses any question but their class.
+        Weights must be finite, and a divisor may not be zero or subnormal.
 
         Examples
         --------
@@ -232,7 +227,7 @@ class Network:
         """
         from .._interop.onnx_reader import read
 
-        return cls._imported(*read(model, activation), logits=logits)
+        return cls._adopt(read(model, activation, logits))
 
     @classmethod
     def from_nnet(
@@ -277,7 +272,7 @@ class Network:
         """
         from .._interop.nnet_reader import read
 
-        return cls._imported(*read(path, fmt, normalize))
+        return cls._adopt(read(path, fmt, normalize))
 
     @cached_property
     def _activations(self) -> tuple[Activation, ...]:
@@ -300,6 +295,8 @@ class Network:
     def steps(self) -> tuple[Step, ...]:
         """Its layers, activations and `Elementwise` steps in order, as `from_steps` takes them.
 
+        Only a chain has steps. For any other graph this raises `InputError`.
+
         Examples
         --------
         >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
@@ -308,18 +305,27 @@ class Network:
         ['Layer', 'Activation', 'Layer']
         """
 
-        def wrapped(step: int | tuple[str, list[float]]) -> Step:
+        def wrapped(step: int | tuple[str, list[float], bool]) -> Step:
             if isinstance(step, int):
                 return self._activations[step]
-            values = self.format._result(np.array(step[1]))
+            operation, constants, in_float32 = step
+            values = (Format("float32") if in_float32 else self.format)._result(np.array(constants))
             values.flags.writeable = False
-            return Elementwise(step[0], values)
+            return Elementwise(operation, values, in_float32)
 
-        first, *later = self._core.steps()
+        if (stretches := self._core.steps()) is None:
+            raise InputError(
+                "the network is not a chain of whole layers, so it has no list of steps"
+            )
+        first, *later = stretches
         steps = list(map(wrapped, first))
         for layer, after in zip(self.layers, later, strict=True):
             steps += [layer, *map(wrapped, after)]
         return tuple(steps)
+
+    @property
+    def _is_chain(self) -> bool:
+        return self._core.steps() is not None
 
     @property
     def _is_uniform(self) -> bool:
@@ -343,6 +349,9 @@ class Network:
     def widths(self) -> tuple[int, ...]:
         """The number of inputs, and then each layer's number of outputs.
 
+        In a graph, every node that has sums counts as a layer: a product, a convolution, a sum, a
+        softmax or a norm. If the last of them has not the network's outputs, their number follows.
+
         Examples
         --------
         >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
@@ -350,7 +359,19 @@ class Network:
         >>> net.widths
         (1, 2, 1)
         """
-        return tuple(self._core.widths())
+        widths, outputs = self._core.widths(), self._core.outputs()
+        return (*widths, *[outputs] * (len(widths) == 1 or widths[-1] != outputs))
+
+    @cached_property
+    def _terms(self) -> list[int]:
+        """For each layer, the number of terms in one of its sums."""
+        return self._core.terms()
+
+    def _scope(self, under: ScopeLike | None) -> tuple[Scope | Executions, _native.Scope]:
+        """The scope that a question about it covers, as the user has it and as the core does."""
+        default = "deployed" if self._core.is_imported() else "portable"
+        scope = as_scope(default if under is None else under)
+        return scope, native_scope(scope, self._terms, self.format)
 
     @property
     def depth(self) -> int:
@@ -363,7 +384,7 @@ class Network:
         >>> net.depth
         2
         """
-        return len(self.widths) - 1
+        return len(self._terms)
 
     @property
     def parameter_count(self) -> int:
@@ -395,6 +416,8 @@ class Network:
     def layers(self) -> tuple[Layer, ...]:
         """Read-only copies. To change a network, make a new one from changed layers.
 
+        Those of a convolution are its shared weights, with a row for each output channel.
+
         Examples
         --------
         >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
@@ -403,12 +426,12 @@ class Network:
         [[0.0, 1.0], [0.0]]
         """
         layers = []
-        for inputs, layer in zip(self.widths, self._core.layers(), strict=False):
+        for layer in self._core.layers():
             positions = layer.indptr.astype(np.int64), layer.indices.astype(np.int64)
             arrays = *positions, self.format._result(layer.data), self.format._result(layer.bias)
             for array in arrays:
                 array.flags.writeable = False
-            layers.append(Layer((len(layer.bias), inputs), *arrays))
+            layers.append(Layer((len(layer.bias), layer.inputs), *arrays))
         return tuple(layers)
 
     def astype(self, fmt: FormatLike, activation: Activation | None = None) -> Self:
@@ -438,23 +461,19 @@ class Network:
         [[0.1015625]]
         """
         fmt = Format(fmt)
-        steps = self.steps if activation is None else self._steps_with(activation)
-        if activation is not None and activation.format != fmt:
+        if activation is None:
+            cores = [rounded_activation(each, fmt)._core for each in self._activations]
+        elif expect(activation, Activation, "activation").format == fmt:
+            cores = [activation._core]
+        else:
             raise InputError(f"the activation is in {activation.format}, not in {fmt}")
-        fallback = rounded_activation(activation or self.activation, fmt)
-        return self._with_steps([rounded(step, fmt) for step in steps], fallback)
+        return self._wrap(self._core.converted(cores, True))
 
     def _with_activation(self, activation: Activation) -> Self:
         """With this in place of every activation. The network then has its format."""
-        return self._with_steps(self._steps_with(activation), activation)
-
-    def _steps_with(self, activation: Activation) -> list[Step]:
-        expect(activation, Activation, "activation")
-        return [activation if isinstance(step, Activation) else step for step in self.steps]
-
-    def _with_steps(self, steps: list[Step], fallback: Activation) -> Self:
-        shape, is_flat = self._core.input_shape(), self._core.flat_output()
-        return self._wrap(native_network(steps, fallback, shape, is_flat).derived_from(self._core))
+        return self._wrap(
+            self._core.converted([expect(activation, Activation, "activation")._core], False)
+        )
 
     def __call__(
         self, x: ArrayLike, under: Execution | Sequence[Execution] | None = None, *, member: int = 0
@@ -494,7 +513,7 @@ class Network:
         (2048.0, 2050.0)
         """
         execution = _as_executions(under)
-        core, member = native_plan(execution, self.widths[:-1]), as_count(member, "member")
+        core, member = native_plan(execution, self._terms), as_count(member, "member")
         x = self._points(x)
         self._limit(x)
         if len(parts := self._parts(x)) > 1:
@@ -545,11 +564,11 @@ class Network:
             2 * len(values) * neurons,
             f"a trace of {len(values):,} rows and {neurons:,} neurons would be",
         )
-        plan = native_plan(_as_executions(under), self.widths[:-1])
+        plan = native_plan(_as_executions(under), self._terms)
         flat = self._core.trace(values, plan, as_count(member, "member"))
         return tuple(
             LayerValues(*(self.format._result(each, (len(values), width)) for each in pair))
-            for width, *pair in zip(self.widths[1:], flat[::2], flat[1::2], strict=True)
+            for width, *pair in zip(self.widths[1:], flat[::2], flat[1::2], strict=False)
         )
 
     def _points(self, x: ArrayLike) -> ArrayLike:
@@ -633,7 +652,7 @@ class Network:
         ------
         InputError
             If PyTorch lacks the format, the device or the activation, or the network has any step
-            but its layers and one activation between them, or lacks its model's head.
+            but its layers and one activation between them, or lacks its model's argmax.
         ExportError
             If the check does not prove the table, or the network comes from a file without one.
         LimitError
@@ -710,12 +729,9 @@ class Network:
     def __setstate__(self, contents: bytes) -> None:
         self._core = _native.Network.from_bytes(contents)
 
-    def _activation_names(self) -> str:
-        return " and ".join(map(str, self._activations))
-
     def __repr__(self) -> str:
         return (
-            f"<Network: {self.format}, {self._activation_names()}, "
+            f"<Network: {self.format}, {' and '.join(map(str, self._activations))}, "
             f"{self.widths[0]} to {self.widths[-1]}, {self.depth} layers, "
             f"{self.weight_count:,} weights>"
         )

@@ -1,7 +1,6 @@
-"""A network as a list of steps: handing it to the core, and rounding it to another format."""
+"""A network as a list of steps: handing it to the core."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from .. import _native
 from .._activation.activation import Activation
 from .._arithmetic.format import Format
-from .._base.arguments import as_count, expect, wrong_type
-from .._base.arrays import Array, as_doubles
+from .._base.arguments import as_count, as_flag, expect, wrong_type
+from .._base.arrays import as_doubles
 from .._base.errors import InputError
 from .layer import Elementwise, Layer, LayerLike, NativeLayer, native_layer
 
@@ -22,7 +21,6 @@ def native_network(
     steps: Iterable[object],
     fallback: Activation,
     input_shape: Sequence[int] | None = None,
-    flat_output: bool = False,
 ) -> _native.Network:
     """`fallback` gives the format, and counts as the activation if no step is one."""
     layers: list[NativeLayer] = []
@@ -38,7 +36,7 @@ def native_network(
 
     distinct: dict[object, tuple[int, Activation]] = {}
 
-    def native(step: Activation | Elementwise, width: int) -> int | tuple[str, list[float]]:
+    def native(step: Activation | Elementwise, width: int) -> int | tuple[str, list[float], bool]:
         if isinstance(step, Elementwise):
             return _native_elementwise(step, width)
         if step.format != fallback.format:
@@ -53,15 +51,16 @@ def native_network(
         if not isinstance(input_shape, Sequence):
             raise wrong_type(input_shape, "input_shape", "a tuple of sizes, or None")
         input_shape = [as_count(size, "a size in input_shape") for size in input_shape]
-    return _native.Network(layers, cores, parts, input_shape, flat_output)
+    return _native.Network(layers, cores, parts, input_shape, False)
 
 
-def _native_elementwise(step: Elementwise, width: int) -> tuple[str, list[float]]:
+def _native_elementwise(step: Elementwise, width: int) -> tuple[str, list[float], bool]:
     operation = expect(step.operation, str, "operation", "a name, such as 'add'")
     values = as_doubles(step.values, f"the values of {operation}")
     if values.ndim > 1:
         raise InputError(f"the values of {operation} have shape {values.shape}, not ({width},)")
-    return operation, (np.full(width, values.item()) if values.size == 1 else values).tolist()
+    constants = np.full(width, values.item()) if values.size == 1 else values
+    return operation, constants.tolist(), as_flag(step.in_float32, "in_float32")
 
 
 def interleaved(layers: object, activation: object) -> tuple[list[object], Activation]:
@@ -88,15 +87,6 @@ def interleaved(layers: object, activation: object) -> tuple[list[object], Activ
     return steps, first
 
 
-def rounded(step: Step, fmt: Format) -> Step:
-    """The step in another format."""
-    if isinstance(step, Layer):
-        return replace(step, data=_constants(step.data, fmt), bias=_constants(step.bias, fmt))
-    if isinstance(step, Elementwise):
-        return replace(step, values=_constants(step.values, fmt))
-    return rounded_activation(step, fmt)
-
-
 def rounded_activation(step: Activation, fmt: Format) -> Activation:
     if step.format == fmt:
         return step
@@ -108,10 +98,3 @@ def rounded_activation(step: Activation, fmt: Format) -> Activation:
     if step._core.chooses_infinities() and fmt.overflow == "infinity":
         return activation.with_infinities(*fmt.round(step([-np.inf, np.inf])))
     return activation
-
-
-def _constants(values: Array, fmt: Format) -> Array:
-    results = fmt.round(values)
-    if len(lost := values[~np.isfinite(as_doubles(results, "the parameters"))]):
-        raise InputError(f"the network has the parameter {float(lost[0])!r}, which overflows {fmt}")
-    return results

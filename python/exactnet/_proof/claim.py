@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from .. import _native
-from .._arithmetic.execution import ScopeLike, as_scope, native_scope
+from .._arithmetic.execution import ScopeLike
 from .._base.arguments import expect
 from .._base.errors import InputError
 from .._network.domain import Box, DomainLike, Interval
@@ -38,7 +38,7 @@ def asked_claim(
 ) -> Claim:
     """The claim that the arguments of `verify` state. The network's own fills in what they omit."""
     require_outputs(expect(net, Network, "net"), "a table")
-    scope = native_scope(as_scope("portable" if under is None else under), net.widths[:-1])
+    scope = net._scope(under)[1]
     if y is not None:
         if isinstance(x, Box) and not x.low.ndim and net.widths[0] > 1:
             x = Box([x.low] * net.widths[0], x.high)

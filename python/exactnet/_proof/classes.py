@@ -1,24 +1,25 @@
 """Whether a network predicts the same class in every execution."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _native
 from .._arithmetic.execution import Executions, ScopeLike, found_in, native_scope
 from .._base.arguments import expect
-from .._base.arrays import as_rows
+from .._base.arrays import Doubles, as_rows
 from .._base.text import show
 from .._network.network import Network
-from .head import class_lead
-from .verdict import Verdict, shaped, with_member
+from .replay import replayed
+from .verdict import Verdict, covered, shaped, with_member
 
 
-def verify_classes(net: Network, x: ArrayLike, under: ScopeLike = "portable") -> list[Verdict]:
+def verify_classes(net: Network, x: ArrayLike, under: ScopeLike | None = None) -> list[Verdict]:
     """Decide at each point whether every execution predicts the same class.
 
     The class is the index of the greatest output. The search for two executions that disagree
-    picks an order for each layer whose rounding errors favour the runner-up. If the model's softmax
-    was left off at import, a proof also needs a lead that the softmax cannot round away.
+    picks an order for each layer whose rounding errors favour the runner-up.
 
     Parameters
     ----------
@@ -26,8 +27,9 @@ def verify_classes(net: Network, x: ArrayLike, under: ScopeLike = "portable") ->
         A network with at least two outputs.
     x : array_like
         Points, as for calling the network. They may be infinite, but not NaN.
-    under : str, Scope, Execution or list of Execution, default "portable"
-        The executions to cover.
+    under : str, Scope, Execution or list of Execution, optional
+        The executions to cover. The default is "deployed" for an imported network, and otherwise
+        "portable".
 
     Returns
     -------
@@ -55,13 +57,18 @@ def verify_classes(net: Network, x: ArrayLike, under: ScopeLike = "portable") ->
     expect(net, Network, "net")
     x = net._points(x)
     net._limit(x)
-    rows, scope = as_rows(x, "x")[0], native_scope(under, net.widths[:-1])
-    plainest, found = _native.verify_classes(net._core, rows, scope, class_lead(net))
-    first, covered = found_in(under, plainest), str(scope)
-    return [
-        _verdict(net, row, shaped(net, rows[row]), each, first, under, covered)
+    rows, (under, scope) = as_rows(x, "x")[0], net._scope(under)
+    plainest, found = _native.verify_classes(net._core, rows, scope)
+    first, covers = found_in(under, plainest), covered(net, scope)
+    verdicts = (
+        _verdict(net, row, shaped(net, rows[row]), each, first, under, covers)
         for row, each in enumerate(found)
-    ]
+    )
+    return [replayed(it, net, under, partial(_upsets, it.expected)) for it in verdicts]
+
+
+def _upsets(predicted: int, outputs: Doubles) -> bool:
+    return not np.all(np.delete(outputs, predicted) < outputs[predicted])
 
 
 def _verdict(
@@ -71,27 +78,20 @@ def _verdict(
     found: _native.ClassVerdict,
     plainest: Executions,
     under: ScopeLike,
-    covered: str,
+    covers: str,
 ) -> Verdict:
     predicted, run = found.predicted, found.run
     if run is None:
         if found.rivals is None:
-            reason = f"at row {row} the class is {predicted} under {covered}"
+            reason = f"at row {row} the class is {predicted} {covers}"
             return Verdict("proved", reason, row, point, predicted)
         doubt = f"that output {found.rivals[0]} is as great" if found.rivals else "NaN"
         reason = (
-            f"at row {row} the class is {predicted} in every execution that was tried, but over "
-            f"{covered} the bounds do not rule out {doubt}"
+            f"at row {row} the class is {predicted} in every execution that was tried, but "
+            f"{covers} the bounds do not rule out {doubt}"
         )
         return Verdict("unknown", reason, row, point, predicted)
     execution = found_in(under, run.plan)
-    if np.all(np.delete(run.got, predicted) < run.got[predicted]):
-        reason = (
-            f"at row {row} logit {predicted} is the greatest under {native_scope(execution)}, but "
-            f"it is infinite or so close to another that the model's {net._core.head()}, which "
-            "was left off, may not keep it so"
-        )
-        return Verdict("unknown", reason, row, point, predicted)
     outcome = f"{_outcome(run.got)} under {with_member(net, execution, run.member)}"
     if execution != plainest or run.member:
         outcome = f"the class is {predicted} under {native_scope(plainest)}, but {outcome}"

@@ -95,7 +95,7 @@ def construct_table(
     net = Network._wrap(_native.construct(table.core, core, native_scope(scope), layout, is_flat))
     if scope is under:
         return net
-    claim = Claim(table, native_scope(under, net.widths[:-1]))
+    claim = Claim(table, native_scope(under, net._terms))
     if (verdict := verify_claim(net, claim, under)).status != "proved":
         raise ConstructionError(f"no network was found: the candidate is {verdict}", "verify")
     return claim.kept_by(net)

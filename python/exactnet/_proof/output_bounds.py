@@ -14,6 +14,7 @@ from .._network.domain import Box, finite_ends
 from .._network.network import Network
 from .boxes import rounded_boxes
 from .head import require_outputs
+from .verdict import covered
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,15 @@ class OutputBounds:
         Where NaN is not ruled out.
     difference : Difference or None
         None if no two executions were found to differ, which proves nothing by itself.
+    covers : str
+        The format, activations and executions that the bounds are about.
 
     Examples
     --------
     >>> net = en.Network.from_steps([([[1, 1, 1]], [0])], "float16")
-    >>> print(en.output_bounds(net, [[4, 1, 1]]))
-    1 of 1 outputs are proved not to vary
+    >>> bounds = en.output_bounds(net, [[4, 1, 1]])
+    >>> bounds.least, bounds.greatest
+    (array([[6.]]), array([[6.]]))
     """
 
     __module__ = "exactnet"
@@ -83,16 +87,18 @@ class OutputBounds:
     greatest: Doubles
     nan_possible: NDArray[np.bool_]
     difference: Difference | None
+    covers: str = ""
 
     def __str__(self) -> str:
         fixed = np.sum((self.least == self.greatest) & ~self.nan_possible)
-        summary = f"{fixed:,} of {self.least.size:,} outputs are proved not to vary"
+        share = f"{fixed:,} of {self.least.size:,} outputs"
+        summary = f"{share} are proved not to vary {self.covers}".rstrip()
         if fixed == self.least.size:
             return summary
         return f"{summary}; {self.difference or 'no two executions were found to differ'}"
 
 
-def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "portable") -> OutputBounds:
+def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike | None = None) -> OutputBounds:
     """Bound each output in every execution, and look for two executions that differ.
 
     Parameters
@@ -102,8 +108,9 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "portable
     x : array_like or Box
         Points, as for calling the network; they may be infinite, but not NaN. Or a box, which
         covers every value of the format that a number in it rounds to.
-    under : str, Scope, Execution or list of Execution, default "portable"
-        The executions to cover.
+    under : str, Scope, Execution or list of Execution, optional
+        The executions to cover. The default is "deployed" for an imported network, and otherwise
+        "portable".
 
     Returns
     -------
@@ -113,7 +120,7 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "portable
     Raises
     ------
     InputError
-        If `x` does not suit the network, or the network lacks its model's head. Also if a finite
+        If `x` does not suit the network, or the network lacks its model's argmax. Also if a finite
         end of the box overflows the format, or the box goes past an NNet file's limits.
 
     Examples
@@ -127,7 +134,7 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "portable
     (array([[0.]]), array([[6.]]))
     """
     require_outputs(expect(net, Network, "net"), "the bounds")
-    core, scope = net._core, native_scope(under, net.widths[:-1])
+    core, (under, scope) = net._core, net._scope(under)
     shape: tuple[int, ...] = (1,)
     if isinstance(x, Box):
         bounds = _native.box_bounds(core, _ranges(net, x), scope)
@@ -144,7 +151,9 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike = "portable
             found.row, found.output, executions, found.members, found.values, point
         )
     least, greatest = bounds.least.reshape(shape), bounds.greatest.reshape(shape)
-    return OutputBounds(least, greatest, bounds.nan_possible.reshape(shape), difference)
+    return OutputBounds(
+        least, greatest, bounds.nan_possible.reshape(shape), difference, covered(net, scope)
+    )
 
 
 def _ranges(net: Network, box: Box) -> list[tuple[float, float]]:

@@ -2,9 +2,10 @@
 
 import math
 import os
+from functools import partial
 
 from .. import _native
-from .._arithmetic.execution import ScopeLike, found_in, native_scope
+from .._arithmetic.execution import ScopeLike, found_in
 from .._base.arguments import as_path, expect
 from .._base.arrays import as_number
 from .._base.deadline import Deadline, OutOfTime
@@ -12,7 +13,8 @@ from .._base.errors import InputError
 from .._base.text import show
 from .._network.network import Network
 from .query import Found, Query
-from .verdict import Verdict, shaped, with_member
+from .replay import replayed
+from .verdict import Verdict, covered, shaped, with_member
 from .vnnlib import Case, read_property
 
 _STOPS = {
@@ -25,7 +27,7 @@ _STOPS = {
 def verify_property(
     net: Network,
     path: str | os.PathLike[str],
-    under: ScopeLike = "portable",
+    under: ScopeLike | None = None,
     timeout: float | None = None,
 ) -> Verdict:
     """Decide whether any input and execution give the violation that a VNN-LIB file describes.
@@ -41,8 +43,9 @@ def verify_property(
         Its activations need a range over intervals, so none may be a sampled one.
     path : str or path-like
         The property. `X_0` is the first input, and `Y_0` the first output.
-    under : str, Scope, Execution or list of Execution, default "portable"
-        The executions to cover.
+    under : str, Scope, Execution or list of Execution, optional
+        The executions to cover. The default is "deployed" for an imported network, and otherwise
+        "portable".
     timeout : float, optional
         Seconds after which the answer is "unknown".
 
@@ -60,7 +63,7 @@ def verify_property(
     InputError
         If the file is not VNN-LIB, names a variable that the network lacks, leaves an input
         unbounded, or allows no input at all. Also if a range overflows the format or goes past an
-        NNet file's limits, or a head that was left off at import could change the answer.
+        NNet file's limits, or the network lacks its model's argmax.
     LimitError
         If it expands to more than 100,000 clauses.
     OSError
@@ -85,7 +88,7 @@ def verify_property(
     seconds = math.inf if timeout is None else as_number(timeout, "timeout")
     if not seconds >= 0:
         raise InputError(f"timeout is {timeout}; it must be a number of seconds, or None")
-    deadline, scope = Deadline(seconds), native_scope(under, net.widths[:-1])
+    deadline, (under, scope) = Deadline(seconds), net._scope(under)
     no_inputs = InputError(
         f"{as_path(path)} allows no input: its assertions contradict one another"
     )
@@ -106,13 +109,17 @@ def verify_property(
             found = certain
     except OutOfTime:
         return Verdict("unknown", "time ran out while the property was read", method="timeout")
-    return _verdict(net, found, cases, scope, under)
+    verdict = _verdict(net, found, cases, scope, under)
+    if isinstance(found, _native.PropertyProof):
+        return verdict
+    return replayed(verdict, net, under, partial(query.is_violation, found.input))
 
 
 def _too_close(net: Network, found: _native.Counterexample) -> Verdict:
-    head = net._core.head()
-    cause = f"the model's {head}, which was left off, rounds" if head else "real inputs round to it"
-    reason = f"whether the input {show(found.input)} gives a violation depends on how {cause}"
+    reason = (
+        f"whether the input {show(found.input)} gives a violation depends on how real inputs "
+        "round to it"
+    )
     return Verdict("unknown", reason, input=shaped(net, found.input), method="rounding")
 
 
@@ -122,8 +129,7 @@ def _verdict(
     if isinstance(found, _native.PropertyProof):
         return Verdict(
             "proved",
-            f"no input in the box gives a violation or NaN, in {net.format} with "
-            f"{net._activation_names()} as the activation, under {scope} "
+            f"no input in the box gives a violation or NaN, {covered(net, scope)} "
             f"({found.boxes:,} box(es) bounded)",
         )
     point = shaped(net, found.input)
@@ -134,10 +140,10 @@ def _verdict(
             f"box is left, as {near} the input {show(found.input)}, over {scope}"
         )
         return Verdict("unknown", reason, input=point, method=found.stop)
-    execution, logits = found_in(under, found.plan), "the logits " if net._core.head() else ""
+    execution = found_in(under, found.plan)
     rounded = "" if cases[found.row].contains(found.input) else ", to which some in the box round,"
     reason = (
-        f"at the input {show(found.input)}{rounded} the network gives {logits}{show(found.got)}, "
+        f"at the input {show(found.input)}{rounded} the network gives {show(found.got)}, "
         f"which is a violation, under {with_member(net, execution, found.member)}"
     )
     got = shaped(net, found.got)

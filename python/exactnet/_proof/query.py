@@ -1,12 +1,11 @@
-"""A property of real inputs and a whole model, restated for the values that the network sees.
+"""A property of real inputs, restated for the values that the network sees.
 
-A condition on several inputs holds before they are rounded, and one on probabilities holds after a
-softmax that was left off. Neither can be restated exactly. So a proof is about what the condition
-implies, and a refutation is about what implies the condition.
+A condition on several inputs holds before they are rounded, so it cannot be restated exactly. A
+proof is about what the condition implies, and a refutation has to meet it as it stands.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, cached_property
 from typing import TypeAlias
@@ -15,10 +14,11 @@ import numpy as np
 
 from .. import _native
 from .._arithmetic.format import Format
+from .._base.arrays import Doubles
 from .._base.deadline import Deadline
 from .._network.network import Network
 from .boxes import rounded_boxes
-from .head import Comparisons
+from .head import require_outputs
 from .vnnlib import Case, End, Inequality
 
 Found: TypeAlias = _native.PropertyProof | _native.PropertyDoubt | _native.Counterexample
@@ -32,12 +32,11 @@ class Query:
         self, net: Network, cases: list[Case], scope: _native.Scope, deadline: Deadline
     ) -> None:
         self._net, self._cases, self._scope, self._deadline = net, cases, scope, deadline
-        self._head = Comparisons(net) if net._core.head() else None
         # Clauses share their inequalities, and `id` is much faster than hashing fractions.
         self._stated = {id(it): it for case in cases for clause in case.clauses for it in clause}
-        self.is_approximate = bool(self._head) or any(
-            map(self._is_on_inputs, self._stated.values())
-        )
+        self.is_approximate = any(map(self._is_on_inputs, self._stated.values()))
+        if not all(map(self._is_on_inputs, self._stated.values())):
+            require_outputs(net, "a condition on the outputs")
         outermost = cache(self._outermost)
         low, high = [], []
         for case in cases:
@@ -49,24 +48,21 @@ class Query:
 
     def search_possible(self) -> Found:
         """If this finds no violation, there is none."""
-
-        def necessary(stated: Inequality) -> list[Inequality]:
-            if self._is_on_inputs(stated):
-                return [self._after_rounding(stated)]
-            return [self._head.necessary(stated) if self._head else stated]
-
-        restated = self._restated(necessary)
-        return self._search(restated, self._head.exceptions() if self._head else [])
+        return self._search(
+            self._restated(lambda it: [self._after_rounding(it) if self._is_on_inputs(it) else it])
+        )
 
     def search_certain(self) -> Found:
         """If this finds a violation, it is one."""
+        return self._search(self._restated(lambda it: [it]))
 
-        def sufficient(stated: Inequality) -> list[Inequality]:
-            if self._head and not self._is_on_inputs(stated):
-                return self._head.sufficient(stated)
-            return [stated]
-
-        return self._search(self._restated(sufficient))
+    def is_violation(self, x: list[float], y: Doubles) -> bool:
+        """Whether these outputs at a value of the format are one."""
+        return any(
+            all(low <= value <= high for value, (low, high) in zip(x, box, strict=True))
+            and case.is_violated(list(map(Fraction, x)), y, y)
+            for box, case in zip(self._boxes, self._cases, strict=True)
+        )
 
     def may_lack_inputs(self) -> bool:
         """Whether every clause has a condition on several inputs."""
@@ -85,12 +81,9 @@ class Query:
     ) -> dict[int, list[Inequality]]:
         return {key: restate(stated) for key, stated in self._stated.items()}
 
-    def _search(
-        self, restated: dict[int, list[Inequality]], exceptions: Iterable[Inequality] = ()
-    ) -> Found:
-        """Each of the `exceptions` is one more clause of every case."""
-        inequalities = [_in_integers(each) for each in exceptions]
-        more_clauses, places = [[place] for place in range(len(inequalities))], {}
+    def _search(self, restated: dict[int, list[Inequality]]) -> Found:
+        inequalities: list[tuple[list[tuple[int, int]], int, bool]] = []
+        places = {}
         for key, parts in restated.items():
             self._deadline.tick(len(parts))
             places[key] = range(len(inequalities), len(inequalities) + len(parts))
@@ -101,7 +94,7 @@ class Query:
             for clause in case.clauses:
                 self._deadline.tick(1 + len(clause))
                 clauses.append([place for each in clause for place in places[id(each)]])
-            cases.append((box, clauses + more_clauses))
+            cases.append((box, clauses))
         seconds = self._deadline.seconds_left()
         return _native.verify_property(self._net._core, inequalities, cases, self._scope, seconds)
 

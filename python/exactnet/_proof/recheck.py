@@ -56,6 +56,8 @@ def recheck(
     refuted: at the input [2.0], output 0 should be 0.5, but is always -0.5
     """
     claim = asked_claim(net, x, y, under)
+    if claim.scope.is_deployed():
+        return Verdict("unknown", "the small checker does not cover the scope 'deployed'")
     found = _native.recheck(claim.kept_by(net)._core.to_bytes())
     if isinstance(found, int):
         verdict = proved(net, found, claim.scope)

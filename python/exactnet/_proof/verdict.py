@@ -48,6 +48,9 @@ class Verdict:
         Two executions that disagree about the class.
     excess : float or None
         A kernel's worst error, over that of ordinary kernels on the same operands.
+    shown_by_runtime : bool or None
+        Whether an imported model's own runtime, on this machine, refutes the claim at `input`. If
+        only the runtime does, `got` is its result and there is no `execution`.
 
     Examples
     --------
@@ -75,6 +78,7 @@ class Verdict:
     # By keyword only, so that the fields of a subclass keep their places.
     executions: tuple[Executions, Executions] | None = field(default=None, kw_only=True)
     excess: float | None = field(default=None, kw_only=True)
+    shown_by_runtime: bool | None = field(default=None, kw_only=True)
 
     def __bool__(self) -> bool:
         if self.status == "unknown":
@@ -91,6 +95,13 @@ class Verdict:
 def shaped(net: Network, values: ArrayLike, shape: tuple[int, ...] = (-1,)) -> Any:
     """One point's inputs or outputs, in the network's dtype."""
     return net.format._result(np.asarray(values), shape)[()]
+
+
+def covered(net: Network, scope: _native.Scope) -> str:
+    """What a proof or a bound is about, in words."""
+    as_given = [it for it in net._activations if not it.name or it._core.chooses_infinities()]
+    names = " and ".join(map(str, as_given if scope.is_deployed() else net._activations))
+    return f"in {net.format}{f' with {names} as the activation' * bool(names)}, under {scope}"
 
 
 def with_member(net: Network, execution: Executions, member: int) -> str:

@@ -1,13 +1,17 @@
 """Proving or refuting that a network reproduces a table."""
 
+import numpy as np
+
 from .. import _native
 from .._arithmetic.execution import ScopeLike, found_in
+from .._base.arrays import Doubles, as_doubles
 from .._base.text import show, show_miss
 from .._network.domain import DomainLike
 from .._network.network import Network
 from .._network.targets import TargetsLike
 from .claim import Claim, asked_claim
-from .verdict import Verdict, shaped, with_member
+from .replay import replayed
+from .verdict import Verdict, covered, shaped, with_member
 
 
 def verify(
@@ -28,8 +32,9 @@ def verify(
     y : array_like, callable or Piecewise, optional
         The targets, as for `construct`. They may be infinite, but not NaN.
     under : str, Scope, Execution or list of Execution, optional
-        The executions to cover. A list has one for each layer. The default is "portable" for a
-        given table, and for the network's own table it is the scope that it was built for.
+        The executions to cover. A list has one for each layer. For the network's own table, the
+        default is the scope that it was built for. Otherwise it is "deployed" for an imported
+        network, and "portable" for any other.
 
     Returns
     -------
@@ -44,7 +49,7 @@ def verify(
         If two rows give one input different targets.
     InputError
         If the table is empty, has a number that is not allowed, or does not fit the network.
-        Also if there is no table, or the network lacks its model's head.
+        Also if there is no table, or the network lacks its model's argmax.
 
     Examples
     --------
@@ -59,7 +64,13 @@ def verify(
     >>> en.verify(en.construct([1, 2], [7, -0.5], en.Activation("relu", "float16"))).status
     'proved'
     """
-    return verify_claim(net, asked_claim(net, x, y, under), under)
+    claim = asked_claim(net, x, y, under)
+    verdict = verify_claim(net, claim, under)
+
+    def misses(outputs: Doubles) -> bool:
+        return not np.array_equal(outputs, as_doubles(verdict.expected, "y").ravel())
+
+    return replayed(verdict, net, net._scope(under)[0], misses)
 
 
 def verify_claim(net: Network, claim: Claim, under: ScopeLike | None = None) -> Verdict:
@@ -92,6 +103,5 @@ def proved(net: Network, points: int, scope: _native.Scope) -> Verdict:
     inputs = "its one input" if points == 1 else f"all {points:,} inputs"
     return Verdict(
         "proved",
-        f"the network gives the table's targets at {inputs}, in {net.format} with "
-        f"{net._activation_names()} as the activation, under {scope}",
+        f"the network gives the table's targets at {inputs}, {covered(net, scope)}",
     )

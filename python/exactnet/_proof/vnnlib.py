@@ -1,5 +1,6 @@
 """A VNN-LIB property as boxes of inputs, each with the conditions that make a violation."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,7 +9,10 @@ from functools import cached_property
 from itertools import product
 from typing import TypeAlias
 
+import numpy as np
+
 from .._base.arguments import as_path
+from .._base.arrays import Doubles
 from .._base.deadline import Deadline
 from .._base.errors import InputError, LimitError
 from .._base.files import read_text
@@ -57,6 +61,26 @@ class Case:
             and (x < high.value or (x == high.value and not high.is_strict))
             for x, low, high in zip(point, self.low, self.high, strict=True)
         )
+
+    def is_violated(self, x: list[Fraction], least: Doubles, greatest: Doubles) -> bool:
+        """Whether all outputs in these ranges are a violation at `x`. A NaN is one."""
+        low, high = ([*x, *each.tolist()] for each in (least, greatest))
+        has_nan = bool(np.isnan(least).any())
+
+        def must_hold(it: Inequality) -> bool:
+            if has_nan and it.terms[-1][0] >= len(x):
+                return True
+            terms = [(factor, (high if factor > 0 else low)[at]) for at, factor in it.terms]
+            infinities = {
+                value * (1 if factor > 0 else -1) for factor, value in terms if math.isinf(value)
+            }
+            if infinities:
+                # Opposite infinities count as equal to the limit.
+                return not it.is_strict if len(infinities) > 1 else min(infinities) < 0
+            total = sum(factor * Fraction(value) for factor, value in terms)
+            return total < it.limit if it.is_strict else total <= it.limit
+
+        return any(all(map(must_hold, clause)) for clause in self.clauses)
 
 
 # Ends by (input, whether it is the high end).

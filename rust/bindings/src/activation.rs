@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use exactnet::{Formula, Operator, RealFunction, Rounding};
+use exactnet::{Formula, RealFunction};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
@@ -169,18 +169,4 @@ impl Activation {
 pub fn spelled_name(formula: Text, formats: Vec<PyRef<Format>>) -> PyResult<Option<&'static str>> {
     let formats: Vec<_> = formats.iter().map(|format| format.0).collect();
     guarded(|| Ok(exactnet::spelled_name(&formula, &formats)))
-}
-
-/// One operation of a spelled-out activation, on operands of one length.
-#[pyfunction]
-pub fn operate<'py>(
-    py: Python<'py>,
-    operator: Text,
-    a: Vector<f64>,
-    b: Vector<f64>,
-    format: &Format,
-) -> PyResult<Array<'py, f64>> {
-    let operator: Operator = guarded(|| operator.parse())?;
-    let apply = |(a, b)| operator.apply(a, b, &format.0, Rounding::NearestEven);
-    guarded(|| Ok(Vec::from_iter(a.0.into_iter().zip(b.0).map(apply)).into_pyarray(py)))
 }

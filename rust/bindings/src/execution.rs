@@ -140,6 +140,15 @@ impl Scope {
         Ok(Self(exactnet::Scope::from(named).into()))
     }
 
+    #[staticmethod]
+    fn deployed(format: &Format) -> Self {
+        Self(exactnet::NetworkScope::deployed(&format.0))
+    }
+
+    fn is_deployed(&self) -> bool {
+        self.0.is_deployed()
+    }
+
     /// The same arithmetic, whatever the tree.
     fn under_every_tree(&self) -> Self {
         Self(self.of_sums().under_every_tree().into())

@@ -33,7 +33,7 @@ mod _native {
 
     #[pymodule_export]
     use super::{
-        activation::{Activation, operate, spelled_name},
+        activation::{Activation, spelled_name},
         arrays::Bounds,
         audit::{audit_inputs, audit_ranks, auditable_inputs},
         enumeration::Enumeration,

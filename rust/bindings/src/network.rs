@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use exactnet::{Claim, Layer, Operation, Origin};
+use exactnet::{Claim, Elementwise, Layer, NodeArrays, Operation, Origin};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -18,28 +18,47 @@ pub struct Network(pub exactnet::Network);
 /// The number of inputs, `indptr` and `indices` if the weights are sparse, the weights, the bias.
 type LayerParts = (usize, Option<(Vector<u32>, Vector<u32>)>, Vector<f64>, Vector<f64>);
 
-/// The index of an activation, or an elementwise operation and its constants.
+/// A node's layer, constants and sources.
+type NodeParts = (Option<LayerParts>, Vector<f64>, Vector<u32>);
+
+fn layer((inputs, sparsity, weights, bias): LayerParts) -> exactnet::Result<Layer> {
+    match sparsity {
+        Some((indptr, indices)) => {
+            Layer::sparse(inputs, &indptr.0, &indices.0, &weights.0, &bias.0)
+        }
+        None => Layer::dense(inputs, &weights.0, &bias.0),
+    }
+}
+
+/// The index of an activation, or an elementwise operation with a constant for each column, and
+/// whether it works in float32.
 #[derive(FromPyObject, IntoPyObject)]
 enum StepParts {
     Activate(usize),
-    Elementwise(String, Vec<f64>),
+    Elementwise(String, Vec<f64>, bool),
 }
 
 impl StepParts {
-    fn of(step: &Operation) -> Self {
+    fn of(step: &Operation, width: usize) -> Self {
         match step {
             Operation::Activate(index) => Self::Activate(index.0),
             Operation::Elementwise(it) => {
-                Self::Elementwise(it.operator.to_string(), it.constants.clone())
+                let constants = (0..width).map(|column| it.constant(column)).collect();
+                Self::Elementwise(it.operator.to_string(), constants, it.in_float32)
             }
-            Operation::Affine(_) => unreachable!("a layer is not a step"),
+            _ => unreachable!("a chain has no other steps"),
         }
     }
 
     fn into_step(self) -> exactnet::Result<Operation> {
         Ok(match self {
             Self::Activate(index) => Operation::activate(index),
-            Self::Elementwise(name, constants) => Operation::elementwise(name.parse()?, constants),
+            Self::Elementwise(name, constants, in_float32) => Operation::Elementwise(Elementwise {
+                operator: name.parse()?,
+                constants,
+                run: 1,
+                in_float32,
+            }),
         })
     }
 }
@@ -47,6 +66,7 @@ impl StepParts {
 /// A copy of a layer, with its weights in compressed sparse rows.
 #[pyclass(frozen, get_all, module = "exactnet._native")]
 pub struct LayerArrays {
+    inputs: usize,
     indptr: Py<PyArray1<u32>>,
     indices: Py<PyArray1<u32>>,
     data: Py<PyArray1<f64>>,
@@ -65,14 +85,8 @@ impl Network {
         flat_output: bool,
     ) -> PyResult<Self> {
         let activations = activations.iter().map(|it| it.0.clone()).collect();
-        let layer = |(index, (inputs, sparsity, weights, bias)): (usize, LayerParts)| {
-            match sparsity {
-                Some((indptr, indices)) => {
-                    Layer::sparse(inputs, &indptr.0, &indices.0, &weights.0, &bias.0)
-                }
-                None => Layer::dense(inputs, &weights.0, &bias.0),
-            }
-            .map_err(|error| error.within(format!("in layer {index}, ")))
+        let layer = |(index, parts): (usize, LayerParts)| {
+            layer(parts).map_err(|error| error.within(format!("in layer {index}, ")))
         };
         job::run_alone(py, |_| {
             let layers = layers.into_iter().enumerate().map(layer).collect::<Result<_, _>>()?;
@@ -81,6 +95,31 @@ impl Network {
             let steps = steps.collect::<Result<_, _>>()?;
             let network = exactnet::Network::with_steps(layers, activations, steps)?;
             network.with_input_shape(input_shape)?.with_flat_output(flat_output).map(Self)
+        })
+    }
+
+    /// `nodes` is JSON, as in a file's description.
+    #[staticmethod]
+    fn of_graph(
+        py: Python,
+        inputs: usize,
+        nodes: &str,
+        parts: Vec<NodeParts>,
+        activations: Vec<PyRef<Activation>>,
+        input_shape: Option<Vec<usize>>,
+    ) -> PyResult<Self> {
+        let activations = activations.iter().map(|it| it.0.clone()).collect();
+        let arrays = |(own, constants, sources): NodeParts| {
+            Ok(NodeArrays {
+                layer: own.map(layer).transpose()?,
+                constants: constants.0,
+                sources: sources.0,
+            })
+        };
+        job::run_alone(py, |_| {
+            let arrays = parts.into_iter().map(arrays).collect::<exactnet::Result<_>>()?;
+            let graph = exactnet::graph_from_json(inputs, nodes, arrays)?;
+            exactnet::Network::of_graph(graph, activations)?.with_input_shape(input_shape).map(Self)
         })
     }
 
@@ -102,9 +141,12 @@ impl Network {
         self.0.activations().iter().cloned().map(Activation).collect()
     }
 
-    /// Those before the first layer, and after each.
-    fn steps(&self) -> Vec<Vec<StepParts>> {
-        self.0.steps().map(|steps| steps.map(StepParts::of).collect()).collect()
+    /// Those before the first layer and after each, if it is a chain.
+    fn steps(&self) -> Option<Vec<Vec<StepParts>>> {
+        let stretches = self.0.steps().zip(self.0.widths());
+        let parts =
+            stretches.map(|(steps, width)| steps.map(|it| StepParts::of(it, width)).collect());
+        self.0.graph().is_chain().then(|| parts.collect())
     }
 
     fn is_uniform(&self) -> bool {
@@ -153,30 +195,39 @@ impl Network {
         self.0.origin().built_for.is_some()
     }
 
-    fn head(&self) -> Option<String> {
-        self.0.origin().head.map(|head| head.to_string())
+    fn is_imported(&self) -> bool {
+        self.0.origin().is_imported
+    }
+
+    fn lacks_argmax(&self) -> bool {
+        self.0.origin().lacks_argmax
     }
 
     fn input_limits(&self) -> Option<(Vec<f64>, Vec<f64>)> {
         self.0.input_limits().map(|[least, greatest]| (least.to_vec(), greatest.to_vec()))
     }
 
-    fn as_imported(&self, head: Option<&str>, has_input_limits: bool) -> PyResult<Self> {
+    fn as_imported(&self, lacks_argmax: bool, has_input_limits: bool) -> PyResult<Self> {
         guarded(|| {
-            let head = head.map(str::parse).transpose()?;
-            let origin = Origin { head, has_input_limits, ..self.0.origin().clone() };
+            let origin = Origin {
+                is_imported: true,
+                lacks_argmax,
+                has_input_limits,
+                ..self.0.origin().clone()
+            };
             self.0.clone().with_origin(origin).map(Self)
         })
     }
 
-    /// This network, as one that was made from `source` by changing its format or activations.
-    fn derived_from(&self, source: &Self) -> PyResult<Self> {
-        guarded(|| {
-            let origin = source.0.origin().clone();
-            let is_same_format = self.0.format() == source.0.format();
-            let origin = if is_same_format { origin } else { origin.without_table() };
-            self.0.clone().with_origin(origin).map(Self)
-        })
+    /// In the format of these activations, which replace its own. A single one replaces them all.
+    fn converted(
+        &self,
+        py: Python,
+        activations: Vec<PyRef<Activation>>,
+        rounds: bool,
+    ) -> PyResult<Self> {
+        let activations = activations.iter().map(|it| it.0.clone()).collect();
+        job::run_alone(py, |_| self.0.converted(activations, rounds).map(Self))
     }
 
     fn flat_output(&self) -> bool {
@@ -196,8 +247,18 @@ impl Network {
         self.0.widths().collect()
     }
 
+    fn outputs(&self) -> usize {
+        self.0.outputs()
+    }
+
+    /// For each layer, the number of terms in one of its sums.
+    fn terms(&self) -> Vec<usize> {
+        self.0.graph().nodes().iter().filter_map(|node| node.operation.terms()).collect()
+    }
+
     fn layers(&self, py: Python) -> Vec<LayerArrays> {
         let arrays = |layer: &Layer| LayerArrays {
+            inputs: layer.inputs(),
             indptr: PyArray1::from_slice(py, layer.indptr()).unbind(),
             indices: PyArray1::from_slice(py, layer.indices()).unbind(),
             data: PyArray1::from_slice(py, layer.data()).unbind(),
@@ -214,7 +275,7 @@ impl Network {
         member: usize,
     ) -> PyResult<Array<'py, f64>> {
         let backend = settings::backend()?;
-        let size = x.0.rows().saturating_mul(self.0.weight_count()) / 64;
+        let size = x.0.rows().saturating_mul(self.0.work()) / 64;
         let outputs = job::run_sized(py, size, |progress| {
             exactnet::evaluate(&self.0, &x.0, &plan.0, member, backend, progress)
         })?;

@@ -150,7 +150,7 @@ pub fn evaluate_packed(
             false => Ok(None),
         }
     };
-    let outputs = match rows.saturating_mul(network.weight_count()) <= FEW_PRODUCTS {
+    let outputs = match rows.saturating_mul(network.work()) <= FEW_PRODUCTS {
         true => py.detach(|| guarded(|| run(&Progress::default(), true)))?,
         false => job::run(py, |progress| run(progress, false))?,
     };

@@ -27,11 +27,9 @@ pub fn verify_classes(
     network: &Network,
     x: Matrix,
     scope: &Scope,
-    lead: Option<f64>,
 ) -> PyResult<(Vec<Execution>, Vec<ClassVerdict>)> {
-    let verdicts = job::run(py, |progress| {
-        exactnet::verify_classes(&network.0, &x.0, &scope.0, lead, progress)
-    })?;
+    let verdicts =
+        job::run(py, |progress| exactnet::verify_classes(&network.0, &x.0, &scope.0, progress))?;
     let wrap = |exactnet::ClassVerdict { class: predicted, verdict }| match verdict {
         Verdict::Proved(_) => ClassVerdict { predicted, run: None, rivals: None },
         Verdict::Refuted(run) => ClassVerdict { predicted, run: Some(run.into()), rivals: None },

@@ -20,7 +20,7 @@ fn require(holds: bool, otherwise: &str) -> Result<()> {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-#[expect(dead_code, reason = "without steps, the last four fields affect no value")]
+#[expect(dead_code, reason = "without steps, the last five fields affect no value")]
 struct Description {
     version: u32,
     format: FormatFields,
@@ -32,6 +32,7 @@ struct Description {
     flat_output: Option<IgnoredAny>,
     input_shape: Option<IgnoredAny>,
     built_for: Option<IgnoredAny>,
+    imported: Option<IgnoredAny>,
 }
 
 /// The kinds of activation that come with a table of all their results.

@@ -80,7 +80,7 @@
 //! assert!(verdict.is_proved());
 //!
 //! // At x = −3, the second output is the greater in every execution.
-//! let classes = verify_classes(&network, &Matrix::new(vec![-3.0], 1)?, &scope, None, &progress)?;
+//! let classes = verify_classes(&network, &Matrix::new(vec![-3.0], 1)?, &scope, &progress)?;
 //! assert!(classes[0].class == 1 && classes[0].verdict.is_proved());
 //! # Ok::<(), exactnet::Error>(())
 //! ```
@@ -100,9 +100,9 @@ pub use exactnet_float::{
     ScaleFormat, bracket_ratio, print,
 };
 pub use exactnet_graph::{
-    Claim, Head, Layer, Matrix, Network, NetworkScope, Operation, Origin, Plan, Table, Tensor,
-    activation_from_bytes, activation_to_bytes, load_activation, read_file, read_tensors,
-    save_bytes,
+    Claim, Elementwise, Layer, Matrix, Network, NetworkScope, NodeArrays, Operation, Origin, Plan,
+    Table, Tensor, activation_from_bytes, activation_to_bytes, graph_from_json, load_activation,
+    read_file, read_tensors, save_bytes,
 };
 pub use exactnet_matmul::{
     BlockFormat, Fault, Judgement, MatmulBox, Operands, Product, ProductScope, Revealed,

@@ -7,6 +7,8 @@
 //! Layers store only their non-zero weights, but mean what a dense layer does: an absent weight is
 //! a zero, and `0 ⊗ ∞` is NaN.
 
+mod convert;
+mod convolution;
 mod file;
 mod graph;
 mod matrix;
@@ -16,15 +18,18 @@ mod origin;
 mod plan;
 mod table;
 
+pub use convolution::{Convolution, Windows};
 pub use exactnet_kernels::{Layer, LayerBuilder, LayerPlan};
 pub use file::{
-    Tensor, activation_from_bytes, activation_to_bytes, load_activation, read_file, read_tensors,
-    save_bytes,
+    NodeArrays, Tensor, activation_from_bytes, activation_to_bytes, graph_from_json,
+    load_activation, read_file, read_tensors, save_bytes,
 };
 pub use graph::{Graph, Node, Operands};
 pub use matrix::{Matrix, Spans, show_point};
 pub use network::Network;
-pub use operation::{Activate, Elementwise, Operation};
-pub use origin::{Claim, Head, Origin};
+pub use operation::{
+    Activate, Combine, Elementwise, Maximum, Normalise, Operation, Product, Select, Softmax,
+};
+pub use origin::{Claim, Origin};
 pub use plan::{NetworkScope, Plan};
 pub use table::Table;

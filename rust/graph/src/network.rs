@@ -2,15 +2,16 @@ use std::any::Any;
 use std::sync::{Arc, Mutex};
 
 use exactnet_activation::Activation;
-use exactnet_base::{Result, reject};
+use exactnet_base::{Error, Result, reject};
 use exactnet_float::{Format, Operator};
 
 use crate::matrix::Rule;
-use crate::{Activate, Elementwise, Graph, Layer, Matrix, Operation, Origin, Table};
+use crate::operation::MOST_VALUES;
+use crate::{Activate, Elementwise, Graph, Layer, Matrix, Node, Operation, Origin, Table};
 
 /// A graph whose parameters are finite values of one format, with the activations that it applies.
 ///
-/// Every network is a chain of layers and *steps*, which are the operations on single values before,
+/// Most networks are a *chain* of layers and *steps*, which are the operations on single values before,
 /// between and after the layers. Usually the only step is one activation between each two layers.
 ///
 /// ```
@@ -47,6 +48,18 @@ pub(crate) fn uniform_steps(depth: usize) -> Vec<Vec<Operation>> {
     (0..=depth).map(after).collect()
 }
 
+fn one_format(activations: &[Activation]) -> Result<Format> {
+    let Some(&format) = activations.first().map(Activation::format) else {
+        reject!("a network needs an activation, which may be the identity")
+    };
+    match activations.iter().find(|other| *other.format() != format) {
+        Some(other) => {
+            reject!("a network has one format, not both {format} and {}", other.format())
+        }
+        None => Ok(format),
+    }
+}
+
 impl Network {
     /// Layers with the activation between them, and none after the last.
     pub fn new(layers: Vec<Layer>, activation: Activation) -> Result<Self> {
@@ -73,15 +86,7 @@ impl Network {
                 );
             }
         }
-        let Some(&format) = activations.first().map(Activation::format) else {
-            reject!("a network needs an activation, which may be the identity")
-        };
-        if let Some(other) = activations.iter().find(|other| *other.format() != format) {
-            reject!("a network has one format, not both {format} and {}", other.format());
-        }
-        for (index, layer) in layers.iter().enumerate() {
-            layer.require(index, &format)?;
-        }
+        let format = one_format(&activations)?;
         if steps.len() != layers.len() + 1 {
             reject!(
                 "{} layers need one more list of steps than that, not {}",
@@ -89,7 +94,7 @@ impl Network {
                 steps.len()
             );
         }
-        let (inputs, is_uniform) = (layers[0].inputs(), steps == uniform_steps(layers.len()));
+        let inputs = layers[0].inputs();
         let widths = [inputs].into_iter().chain(layers.iter().map(Layer::outputs));
         for (index, (steps, width)) in steps.iter().zip(widths).enumerate() {
             let place = match index {
@@ -97,19 +102,52 @@ impl Network {
                 _ => format!("after layer {}, ", index - 1),
             };
             let require = |step: &Operation| match step {
-                Operation::Activate(Activate(index)) if *index < activations.len() => Ok(()),
-                Operation::Activate(Activate(index)) => reject!("there is no activation {index}"),
-                Operation::Elementwise(step) => step.require(width, &format),
-                Operation::Affine(_) => reject!("a layer is not a step"),
+                Operation::Elementwise(Elementwise { operator, constants, .. })
+                    if constants.len() != width =>
+                {
+                    reject!(
+                        "{operator} has {} values, but there are {width} columns",
+                        constants.len()
+                    )
+                }
+                _ if step.is_step() => step.require(&[width], &format),
+                _ => reject!("only an operation on single values is a step"),
             };
             steps.iter().try_for_each(require).map_err(|error| error.within(place))?;
         }
         let layers = [None].into_iter().chain(layers.into_iter().map(Operation::Affine).map(Some));
         let operations =
             layers.zip(steps).flat_map(|(layer, steps)| layer.into_iter().chain(steps));
+        Self::of_graph(Graph::chain(inputs, operations), activations)
+    }
+
+    /// Fails unless each operation suits its operands and the activations' format.
+    pub fn of_graph(graph: Graph, activations: Vec<Activation>) -> Result<Self> {
+        let format = one_format(&activations)?;
+        if graph.nodes().is_empty() || !(1..=MOST_VALUES).contains(&graph.inputs()) {
+            reject!("a network needs an operation, and 1 to {MOST_VALUES} inputs");
+        }
+        for Node { operation, operands, number, layer, .. } in graph.nodes() {
+            if let Operation::Activate(Activate(index)) = operation
+                && *index >= activations.len()
+            {
+                reject!("there is no activation {index}");
+            }
+            operation.as_layer().map_or(Ok(()), |it| it.require(*layer, &format))?;
+            let widths = Vec::from_iter(operands.iter().map(|&operand| graph.width(operand)));
+            let place = |error: Error| error.within(format!("in node {}, ", number - 1));
+            operation.require(&widths, &format).map_err(place)?;
+        }
+        let alternates = |node: &Node| match node.operation {
+            Operation::Affine(_) => node.number % 2 == 1,
+            Operation::Activate(_) => {
+                node.number.is_multiple_of(2) && node.number < graph.nodes().len()
+            }
+            _ => false,
+        };
         Ok(Self {
-            graph: Arc::new(Graph::chain(inputs, operations)),
-            is_uniform: is_uniform && activations.len() == 1,
+            is_uniform: activations.len() == 1 && graph.nodes().iter().all(alternates),
+            graph: Arc::new(graph),
             activations,
             input_shape: None,
             flat_output: false,
@@ -181,7 +219,9 @@ impl Network {
     /// The least and the greatest inputs that the model's file allows, if it states them.
     pub fn input_limits(&self) -> Option<[&[f64]; 2]> {
         let constants = |place: usize, wanted| match &self.graph.nodes().get(place)?.operation {
-            Operation::Elementwise(Elementwise { operator, constants }) if *operator == wanted => {
+            Operation::Elementwise(Elementwise { operator, constants, .. })
+                if *operator == wanted && constants.len() == self.inputs() =>
+            {
                 Some(&constants[..])
             }
             _ => None,
@@ -206,9 +246,9 @@ impl Network {
         self.graph.layers()
     }
 
-    /// The number of layers.
+    /// The number of layers, which are the nodes that have sums.
     pub fn depth(&self) -> usize {
-        self.layers().count()
+        self.graph.summing_nodes().count()
     }
 
     /// The first activation, which is the only one of a network from [`Self::new`].
@@ -225,7 +265,7 @@ impl Network {
         self.is_uniform.then(|| self.activation())
     }
 
-    /// The steps before the first layer, and then those after each.
+    /// A chain's steps before the first layer, and then those after each.
     pub fn steps(&self) -> impl Iterator<Item = impl Iterator<Item = &Operation>> {
         let stretches = self.graph.nodes().split(|node| node.operation.as_layer().is_some());
         stretches.map(|nodes| nodes.iter().map(|node| &node.operation))
@@ -251,7 +291,16 @@ impl Network {
 
     /// The number of inputs, and then each layer's number of outputs.
     pub fn widths(&self) -> impl Iterator<Item = usize> {
-        [self.inputs()].into_iter().chain(self.layers().map(Layer::outputs))
+        [self.inputs()].into_iter().chain(self.graph.summing_nodes().map(|node| node.width))
+    }
+
+    /// About the number of products in one run.
+    pub fn work(&self) -> usize {
+        let of_node = |node: &Node| match &node.operation {
+            Operation::Affine(layer) => layer.data().len(),
+            other => other.terms().unwrap_or(1).saturating_mul(node.width),
+        };
+        self.graph.summing_nodes().map(of_node).fold(0, usize::saturating_add)
     }
 
     pub fn inputs(&self) -> usize {

@@ -14,8 +14,10 @@ pub struct Origin {
     /// Marks a constructed network that lacks its table, with a word for what it was built for.
     /// Files of versions 1 and 2 record no more than this.
     pub built_for: Option<String>,
-    /// What the imported model did to the network's outputs, and the network does not.
-    pub head: Option<Head>,
+    /// Whether it stands for a model that a runtime runs.
+    pub is_imported: bool,
+    /// Whether that model returns only the index of the network's greatest output.
+    pub lacks_argmax: bool,
     /// Whether the first two steps clamp the inputs to the limits that the model's file states.
     pub has_input_limits: bool,
 }
@@ -45,7 +47,7 @@ impl Claim {
         let scope = scope.into();
         let (neurons, stated) = (scope.of_neurons(), scope.of_neurons().stated_arithmetics());
         let is_listed = scope.only_plan().is_some() || *neurons == Scope::any_of(&stated);
-        if NamedScope::of(neurons).is_none() && !is_listed {
+        if scope.is_deployed() || (NamedScope::of(neurons).is_none() && !is_listed) {
             reject!("a claim needs a named scope or given executions, not {scope}");
         }
         Ok(Self { table, scope, stock_activation: None })
@@ -55,22 +57,3 @@ impl Claim {
         &self.scope
     }
 }
-
-/// The last part of a classifier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Head {
-    Softmax,
-    LogSoftmax,
-    Argmax,
-    /// A softmax may round different logits to equal scores, so this is not [`Self::Argmax`].
-    ArgmaxOfSoftmax,
-}
-
-const HEADS: [(&str, Head); 4] = [
-    ("softmax", Head::Softmax),
-    ("log-softmax", Head::LogSoftmax),
-    ("argmax", Head::Argmax),
-    ("argmax of a softmax", Head::ArgmaxOfSoftmax),
-];
-
-exactnet_base::spelled!(Head, "head", HEADS);

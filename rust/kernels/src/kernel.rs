@@ -22,12 +22,16 @@ pub struct LayerPlan {
 impl LayerPlan {
     /// Fails if the execution does not suit the layer, in a network of this format.
     pub fn new(layer: &Layer, execution: &Execution, format: &Format) -> Result<Self> {
+        layer.require_operands(&execution.precision(format)?)?;
+        Self::for_terms(layer.inputs(), execution, format)
+    }
+
+    /// For any sums of this many products.
+    pub fn for_terms(terms: usize, execution: &Execution, format: &Format) -> Result<Self> {
         let precision = execution.precision(format)?;
-        layer.require_operands(&precision)?;
         // One term has no order, so a tree that was given for a wider layer is no error.
-        let plain = (layer.inputs() == 1).then(|| execution.with_order(Order::LeftToRight));
-        let summation =
-            Summation::new(plain.as_ref().unwrap_or(execution), &precision, layer.inputs())?;
+        let plain = (terms == 1).then(|| execution.with_order(Order::LeftToRight));
+        let summation = Summation::new(plain.as_ref().unwrap_or(execution), &precision, terms)?;
         Ok(Self { precision, summation: Arc::new(summation) })
     }
 }

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use exactnet_base::{Result, exceed, reject};
 use exactnet_float::{Arithmetic, Format, Precision, print};
 
@@ -107,6 +109,16 @@ impl Layer {
     pub fn row(&self, row: usize) -> impl Iterator<Item = (u32, f64)> {
         let span = self.indptr[row] as usize..self.indptr[row + 1] as usize;
         self.indices[span.clone()].iter().copied().zip(self.data[span].iter().copied())
+    }
+
+    /// These neurons as a layer of their own, with `change` applied to each parameter.
+    pub fn part(&self, neurons: Range<usize>, mut change: impl FnMut(f64) -> f64) -> Self {
+        let mut part = LayerBuilder::default();
+        for row in neurons {
+            let bias = change(self.bias[row]);
+            part.push(self.row(row).map(|(column, weight)| (column, change(weight))), bias);
+        }
+        part.finish(self.inputs)
     }
 
     /// Fails unless all parameters are finite values of the format.

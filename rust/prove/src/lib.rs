@@ -21,6 +21,7 @@
 //! # Ok::<(), exactnet_base::Error>(())
 //! ```
 
+mod allowance;
 mod boxes;
 mod decide;
 mod domains;
@@ -34,6 +35,7 @@ mod tests;
 #[cfg(test)]
 extern crate self as exactnet_prove;
 
+pub use allowance::Allowance;
 pub use boxes::{middle, nearest_within, snapped};
 pub use decide::Proof;
 pub use decide::property::{

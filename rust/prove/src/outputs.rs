@@ -5,6 +5,7 @@ use exactnet_float::Bound;
 use exactnet_graph::{Matrix, Network, NetworkScope, Spans};
 use rayon::prelude::*;
 
+use crate::allowance::Allowance;
 use crate::boxes::{halves, input_to_split, of_point, snapped};
 use crate::domains::intervals::{Effort, interval_bounds};
 use crate::domains::lines::{Relaxation, Relaxer};
@@ -25,16 +26,22 @@ pub fn output_bounds(
     let scope = &scope.into();
     network.require_evaluable(inputs)?;
     progress.begin("bounding", inputs.rows());
-    let bounds =
-        interval_bounds(network, Spans::of_points(inputs), scope, Effort::Proportionate, progress)?;
+    let allowance = &Allowance::new(network, scope, progress)?;
+    let bounds = interval_bounds(
+        allowance,
+        Spans::of_points(inputs),
+        scope,
+        Effort::Proportionate,
+        progress,
+    )?;
     let mut rows: Vec<(u32, Vec<Bound>)> = (0..).zip(bounds).collect();
-    tighten(network, inputs, &mut rows, scope, progress)?;
+    tighten(allowance, inputs, &mut rows, scope, progress)?;
     Ok(rows.into_iter().map(|(_, bounds)| bounds).collect())
 }
 
 /// Narrows the bounds at these rows of `inputs`, wherever they are still open.
 pub(crate) fn tighten(
-    network: &Network,
+    allowance: &Allowance,
     inputs: &Matrix,
     rows: &mut [(u32, Vec<Bound>)],
     scope: &NetworkScope,
@@ -45,7 +52,7 @@ pub(crate) fn tighten(
     if open.is_empty() {
         return Ok(());
     }
-    let bounder = BoxBounder::new(network, scope, progress)?;
+    let bounder = BoxBounder::new(allowance, scope, progress);
     progress.begin("bounding linearly", open.len());
     open.into_par_iter().try_for_each(|(row, bounds)| {
         if let Some(relaxation) = bounder.relax(&of_point(inputs.row(*row)), None) {
@@ -70,8 +77,11 @@ pub fn box_bounds(
     let scope = &scope.into();
     scope.require(network)?;
     let whole = snapped(inputs, network)?;
-    let bounder = BoxBounder::new(network, scope, progress)?;
-    let most = (MOST_WEIGHTS_IN_ALL_PARTS / (network.weight_count() + 1)).min(MOST_PARTS);
+    let allowance = Allowance::new(network, scope, progress)?;
+    let bounder = BoxBounder::new(&allowance, scope, progress);
+    // In a graph, most values get a pass backwards through stages that no dense kernel speeds up.
+    let passes = if network.graph().is_chain() { 1 } else { network.graph().size().div_ceil(16) };
+    let most = (MOST_WEIGHTS_IN_ALL_PARTS / passes / network.work().max(1)).min(MOST_PARTS);
     progress.begin("bounding", most);
     let mut parts = vec![bounder.bound_part(whole, None)?];
     loop {
@@ -111,27 +121,20 @@ struct BoundedPart {
 /// Bounds a network on one box after another. Their ends are values of the format.
 pub(crate) struct BoxBounder<'a> {
     pub network: &'a Network,
+    pub allowance: &'a Allowance<'a>,
     pub scope: &'a NetworkScope,
     pub progress: &'a Progress,
     relaxer: Option<Relaxer<'a>>,
 }
 
 impl<'a> BoxBounder<'a> {
-    pub fn new(
-        network: &'a Network,
-        scope: &'a NetworkScope,
-        progress: &'a Progress,
-    ) -> Result<Self> {
-        Ok(Self {
-            network,
-            scope,
-            progress,
-            relaxer: Relaxer::new(network, scope.of_neurons(), progress)?,
-        })
+    pub fn new(allowance: &'a Allowance, scope: &'a NetworkScope, progress: &'a Progress) -> Self {
+        let (network, relaxer) = (allowance.network, Relaxer::new(allowance, progress));
+        Self { network, allowance, scope, progress, relaxer }
     }
 
     pub fn is_small(&self) -> bool {
-        self.network.weight_count() <= FEW_WEIGHTS
+        self.network.work() <= FEW_WEIGHTS
     }
 
     /// `None` if the network is too large for that, or some value may not be finite.
@@ -150,7 +153,8 @@ impl<'a> BoxBounder<'a> {
             low: &Matrix::new(low, inputs.len())?,
             high: &Matrix::new(high, inputs.len())?,
         };
-        Ok(interval_bounds(self.network, spans, self.scope, effort, self.progress)?.swap_remove(0))
+        Ok(interval_bounds(self.allowance, spans, self.scope, effort, self.progress)?
+            .swap_remove(0))
     }
 
     fn bound_part(&self, inputs: Vec<Bound>, known: Option<&[Bound]>) -> Result<BoundedPart> {

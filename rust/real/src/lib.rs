@@ -16,5 +16,6 @@ mod ulps;
 
 pub use builtin::Function;
 pub use formula::{Formula, NamedCall, Pieces, spelled_name};
+pub use interval::{Elementary, Quick};
 pub use real_function::RealFunction;
 pub use ulps::{RealValue, RealValues, binade, last_place};

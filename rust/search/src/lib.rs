@@ -29,17 +29,15 @@ pub fn verify(
     exactnet_prove::verify(Subject { network, scope: &scope.into(), progress }, table, &Searcher)
 }
 
-/// Decides at each row whether every execution predicts the same class. With a `lead`, the class's
-/// output must also be finite and exceed the others by more than that.
+/// Decides at each row whether every execution predicts the same class.
 pub fn verify_classes(
     network: &Network,
     inputs: &Matrix,
     scope: impl Into<NetworkScope>,
-    lead: Option<f64>,
     progress: &Progress,
 ) -> Result<Vec<ClassVerdict>> {
     let subject = Subject { network, scope: &scope.into(), progress };
-    exactnet_prove::verify_classes(subject, inputs, lead, &Searcher)
+    exactnet_prove::verify_classes(subject, inputs, &Searcher)
 }
 
 /// Decides whether some case has a violation in some execution of the scope.
@@ -52,6 +50,13 @@ pub fn verify_property(
 ) -> Result<PropertyVerdict> {
     let subject = Subject { network, scope: &scope.into(), progress };
     exactnet_prove::verify_property(subject, cases, timeout, &Searcher)
+}
+
+/// One step of a search makes about this many products at most.
+const MOST_PRODUCTS: usize = 1 << 32;
+
+fn affordable_runs(network: &Network) -> usize {
+    (MOST_PRODUCTS / network.work().max(1)).max(4)
 }
 
 struct Searcher;
@@ -81,6 +86,9 @@ impl Search for Searcher {
 
 /// The executions that are worth trying in a layer, the plainest first.
 fn executions(Subject { network, scope, .. }: Subject) -> Vec<Execution> {
-    let terms = network.layers().map(|layer| layer.inputs()).max().unwrap_or(1);
-    exactnet_orders::candidates(scope.of_neurons(), network.format(), terms)
+    let terms = network.graph().nodes().iter().filter_map(|it| it.operation.terms()).max();
+    let mut all =
+        exactnet_orders::candidates(scope.of_neurons(), network.format(), terms.unwrap_or(1));
+    all.truncate(affordable_runs(network));
+    all
 }

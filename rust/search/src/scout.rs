@@ -6,12 +6,15 @@ use exactnet_float::simd::Backend;
 use exactnet_graph::Matrix;
 use exactnet_prove::{Leftover, Part, Scout, Sighting, Subject, evaluate, middle, nearest_within};
 
+use crate::affordable_runs;
 use crate::slopes::slopes;
 
 /// Each round draws this many points from the whole boxes.
 const DRAWS: usize = 1024;
 /// A local search walks from this many of the best samples, in so many moves.
 const WALKS: usize = 64;
+/// It walks from fewer where their runs would have more values than this.
+const MOST_TRACED: usize = 1 << 24;
 const MOVES: i32 = 24;
 /// The first move, as a share of the box's width, and the factor by which each next is shorter.
 const FIRST_MOVE: f64 = 0.25;
@@ -49,7 +52,7 @@ impl Scout for Sampler<'_> {
                 (part, corner.clone()),
             ]);
         }
-        for _ in 0..DRAWS {
+        for _ in 0..DRAWS.min(affordable_runs(self.subject.network)) {
             let whole = &wholes[self.random.below(wholes.len())];
             places.push((whole, whole.inputs.iter().map(|&range| self.drawn(range)).collect()));
         }
@@ -63,7 +66,7 @@ impl Scout for Sampler<'_> {
         let by_distance = |a: &Sample, b: &Sample| a.distance.total_cmp(&b.distance);
         samples.sort_by(by_distance);
         samples.dedup_by(|a, b| a.point == b.point && a.part.origin == b.part.origin);
-        samples.truncate(WALKS);
+        samples.truncate((MOST_TRACED / self.subject.network.graph().size()).clamp(1, WALKS));
         // A local search costs about as much as a round, so it comes ever more rarely.
         if self.rounds.is_power_of_two() {
             self.descend(&mut samples)?;

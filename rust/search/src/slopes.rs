@@ -3,8 +3,8 @@
 use exactnet_base::Result;
 use exactnet_float::simd::Backend;
 use exactnet_float::{Format, power_of_two};
-use exactnet_graph::{Graph, Layer, Matrix, Node};
-use exactnet_prove::{Evaluator, Subject, Values, Violation};
+use exactnet_graph::{Convolution, Layer, Matrix, Node, Operation};
+use exactnet_prove::{Allowance, Evaluator, Subject, Values, Violation};
 
 pub struct Slopes {
     /// One for each point.
@@ -42,17 +42,34 @@ pub fn slopes(
                 }
             }
         }
-        for (index, node) in nodes.iter().enumerate().rev() {
-            let (operand, slopes) = (node.operands[0], &in_results[index + 1]);
-            let in_operand = match node.operation.as_layer() {
-                Some(layer) => {
-                    slopes.chunks(node.width).flat_map(|row| back_through(layer, row)).collect()
+        let allowance = Allowance::new(network, &plan.clone().into(), progress)?;
+        for node in nodes.iter().rev() {
+            progress.check()?;
+            let slopes = in_results[node.number].clone();
+            if node.operation.is_step() {
+                let (operand, format) = (node.operands[0], network.format());
+                let own = by_differences(&evaluator, node, &results[operand], &slopes, format)?;
+                in_results[operand].iter_mut().zip(own).for_each(|(all, own)| *all += own);
+                continue;
+            }
+            for (row, slopes) in slopes.chunks(node.width).enumerate() {
+                let span = |operand| {
+                    row * network.graph().width(operand)..(row + 1) * network.graph().width(operand)
+                };
+                let own = match &node.operation {
+                    Operation::Affine(layer) => back_through(layer, slopes),
+                    Operation::Convolution(convolution) => back_through_sites(convolution, slopes),
+                    _ => {
+                        let x = node.operands.iter().flat_map(|&it| &results[it][span(it)]);
+                        allowance.slopes_in_operands(node, &Vec::from_iter(x.copied()), slopes)
+                    }
+                };
+                let mut own = own.into_iter();
+                for &operand in &node.operands {
+                    let all = in_results[operand][span(operand)].iter_mut();
+                    all.zip(&mut own).for_each(|(all, own)| *all += own);
                 }
-                None => {
-                    by_differences(&evaluator, node, &results[operand], slopes, network.format())?
-                }
-            };
-            in_results[operand].iter_mut().zip(in_operand).for_each(|(all, own)| *all += own);
+            }
         }
         Ok(Slopes { distances, in_results })
     })
@@ -81,9 +98,8 @@ fn by_differences(
 
 /// Takes rows of values through some consecutive nodes, none of which is a layer.
 pub fn through_steps(evaluator: &Evaluator, steps: &[Node], x: Vec<f64>) -> Result<Vec<f64>> {
-    let results = steps.iter().try_fold(Values::Doubles(x), |x, node| {
-        Graph::chain(node.width, [node.operation.clone()]).walk(x, |_, x| evaluator.apply(node, x))
-    })?;
+    let results =
+        steps.iter().try_fold(Values::Doubles(x), |x, node| evaluator.apply_to(node, vec![x]))?;
     Ok(results.doubles())
 }
 
@@ -92,6 +108,22 @@ fn back_through(layer: &Layer, in_sums: &[f64]) -> Vec<f64> {
     let mut in_inputs = vec![0.0; layer.inputs()];
     for (neuron, &slope) in in_sums.iter().enumerate().filter(|(_, slope)| **slope != 0.0) {
         layer.row(neuron).for_each(|(column, weight)| in_inputs[column as usize] += slope * weight);
+    }
+    in_inputs
+}
+
+fn back_through_sites(convolution: &Convolution, in_sums: &[f64]) -> Vec<f64> {
+    let mut in_inputs = vec![0.0; convolution.inputs()];
+    for (site, group) in convolution.patches() {
+        let own = |neuron| match convolution.neurons(group).contains(&neuron) {
+            true => in_sums[convolution.place(site, neuron)],
+            false => 0.0,
+        };
+        let slopes = Vec::from_iter((0..convolution.layer.outputs()).map(own));
+        let sources =
+            convolution.sources(site, group).zip(back_through(&convolution.layer, &slopes));
+        sources
+            .for_each(|(source, slope)| source.into_iter().for_each(|it| in_inputs[it] += slope));
     }
     in_inputs
 }

@@ -2,8 +2,8 @@
 
 use exactnet_base::Result;
 use exactnet_float::simd::Backend;
-use exactnet_graph::{Layer, LayerPlan, Matrix, Plan};
-use exactnet_prove::{CompiledLayer, Evaluator, Subject, Values, Violation, are_full};
+use exactnet_graph::{Matrix, Node, Plan};
+use exactnet_prove::{Evaluator, Subject, Values, Violation};
 use exactnet_sum::Execution;
 use rayon::prelude::*;
 
@@ -27,56 +27,52 @@ pub fn steer(
     choices: &[Execution],
     member: usize,
 ) -> Result<Vec<Plan>> {
-    if violations.is_empty() {
+    if violations.is_empty() || subject.network.depth() == 0 {
         return Ok(Vec::new());
     }
     let Subject { network, scope, progress } = subject;
     let (slopes, backend) =
         (slopes(subject, points, violations, member)?.in_results, Backend::current());
     let nodes = network.graph().nodes();
-    // `number` is that of the layer's result. A trial is scored after the steps that follow it,
-    // which may round a difference away.
-    let try_out =
-        |evaluator: &Evaluator, layer: &Layer, x: &Values, number: usize, choice: usize| {
-            let plan = LayerPlan::new(layer, &choices[choice], network.format())?;
-            let wants_kernel = backend != Backend::Soft && are_full([layer].into_iter());
-            let compiled = CompiledLayer::new(layer, plan, wants_kernel);
-            let sums = compiled.sums(layer, x.clone(), backend, progress)?.doubles();
-            let steps = nodes[number..].iter().take_while(|it| it.operation.as_layer().is_none());
-            let (end, width) = (number + steps.count(), layer.outputs());
-            let results = through_steps(evaluator, &nodes[number..end], sums.clone())?;
-            let trial = |(row, (results, slopes)): (usize, (&[f64], &[f64]))| {
-                progress.check()?;
-                // After the last layer the distance itself is known.
-                let score: f64 = match end == nodes.len() {
-                    true => violations[row].distance(points.row(row as u32), results).0,
-                    false => results.iter().zip(slopes).map(|(x, slope)| x * slope).sum(),
-                };
-                // A value that is not finite often ends in NaN, which is a violation.
-                let score = if score.is_nan() { f64::NEG_INFINITY } else { score };
-                Ok(Trial { choice, sums: sums[row * width..][..width].to_vec(), score })
+    // A trial is scored after the steps that follow it, which may round a difference away.
+    let try_out = |evaluator: &Evaluator, node: &Node, x: &[Values], choice: usize| {
+        let own = evaluator.with_execution(node, &choices[choice])?;
+        let sums = own.apply_to(node, x.to_vec())?.doubles();
+        let steps = network.graph().steps_after(node);
+        let (end, width) = (node.number + steps.len(), node.width);
+        let results = through_steps(evaluator, steps, sums.clone())?;
+        let trial = |(row, (results, slopes)): (usize, (&[f64], &[f64]))| {
+            progress.check()?;
+            // After the last layer the distance itself is known.
+            let score: f64 = match end == nodes.len() {
+                true => violations[row].distance(points.row(row as u32), results).0,
+                false => results.iter().zip(slopes).map(|(x, slope)| x * slope).sum(),
             };
-            results
-                .chunks(width)
-                .zip(slopes[end].chunks(width))
-                .enumerate()
-                .map(trial)
-                .collect::<Result<Vec<_>>>()
+            // A value that is not finite often ends in NaN, which is a violation.
+            let score = if score.is_nan() { f64::NEG_INFINITY } else { score };
+            Ok(Trial { choice, sums: sums[row * width..][..width].to_vec(), score })
         };
+        results
+            .chunks(width)
+            .zip(slopes[end].chunks(width))
+            .enumerate()
+            .map(trial)
+            .collect::<Result<Vec<_>>>()
+    };
     let better = |a: Vec<Trial>, b: Vec<Trial>| {
         Ok(a.into_iter().zip(b).map(|(a, b)| if b.score < a.score { b } else { a }).collect())
     };
 
     network.drive(|network| {
         let evaluator = Evaluator::new(network, &scope.plainest(), member, backend, progress)?;
-        let (mut chosen, mut number) = (vec![Vec::new(); points.rows()], 0);
+        let mut chosen = vec![Vec::new(); points.rows()];
         network.graph().walk(Values::Doubles(points.values().to_vec()), |node, x| {
-            number += 1;
-            let Some(layer) = node.operation.as_layer() else { return evaluator.apply(node, x) };
-            let x = x.only();
-            let trials = (0..choices.len())
-                .into_par_iter()
-                .map(|it| try_out(&evaluator, layer, &x, number, it));
+            if node.operation.terms().is_none() {
+                return evaluator.apply(node, x);
+            }
+            let x = x.all();
+            let trials =
+                (0..choices.len()).into_par_iter().map(|it| try_out(&evaluator, node, &x, it));
             let best = trials.try_reduce_with(better).expect("there is a choice")?;
             chosen
                 .iter_mut()

@@ -90,6 +90,7 @@ impl Scope {
             cutting,
             may_keep_operands: false,
             may_flush: self.may_flush(),
+            may_stay_wide: false,
             holds_products: false,
             sums_round_once: false,
         };

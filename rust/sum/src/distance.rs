@@ -49,6 +49,17 @@ impl Roundings {
         (wide + distance(&self.format, self.modes, size) + flushed) * MARGIN
     }
 
+    /// The relative error of one operation whose result is a normal number of this format.
+    pub fn unit(&self, format: &Format) -> f64 {
+        let wide = self.wider.filter(|wider| wider != format).unwrap_or(Format::FLOAT64);
+        (distance(format, self.modes, 1.0) + distance(&wide, self.modes, 1.0)) * MARGIN
+    }
+
+    /// The absolute error of one operation whose result is subnormal in the format.
+    pub fn underflow(&self) -> f64 {
+        if self.may_flush { self.format.least_normal() } else { self.format.least_positive() }
+    }
+
     /// Whether all products that read a value round it to the same operand.
     pub fn converts_alike(&self) -> bool {
         !self.may_keep_operands && self.operand_modes[0] == self.operand_modes[1]

@@ -109,6 +109,7 @@ impl Side {
             // `min` passes over the NaN of an infinite total and an infinite error.
             greatest = greatest.min(up(total, errors.of_sum(signs, peak.max(trough), mode)));
         }
+        let mode = if roundings.may_stay_wide { Rounding::Up } else { mode };
         Self { greatest: format.round_by(greatest.max(-format.top()), mode), peak }
     }
 }

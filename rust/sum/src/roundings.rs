@@ -40,6 +40,9 @@ pub struct Roundings {
     /// Whether weights and inputs may also stay as they are.
     pub(crate) may_keep_operands: bool,
     pub(crate) may_flush: bool,
+    /// Whether a finished result may also keep more precision and range than the format has. Its
+    /// bounds are then rounded outwards, and contain real numbers.
+    pub(crate) may_stay_wide: bool,
     /// Whether `f64` holds each product. A sum that is rounded to nearest in `f64` and then in the
     /// format is then rounded as if once (Figueroa, "When is double rounding innocuous?", 1995).
     pub(crate) holds_products: bool,
@@ -57,6 +60,22 @@ impl Roundings {
         self.may_flush
     }
 
+    pub fn may_stay_wide(&self) -> bool {
+        self.may_stay_wide
+    }
+
+    /// The same, where a result may also be left wider than the format. The roundings must be mixed.
+    pub fn or_wider(self) -> Self {
+        assert_eq!(self.accumulation, Accumulation::Mixed, "a partial sum may stay wide too");
+        Self { may_stay_wide: true, sums_round_once: false, ..self }
+    }
+
+    /// The modes that round the ends of a finished result.
+    #[inline(always)]
+    pub(crate) fn final_modes(&self) -> [Rounding; 2] {
+        if self.may_stay_wide { [Rounding::Down, Rounding::Up] } else { self.modes }
+    }
+
     /// The format to which weights and inputs may be rounded first.
     pub fn operand_format(&self) -> Option<&Format> {
         self.operands.as_ref()
@@ -69,7 +88,7 @@ impl Roundings {
 
     /// The coarsest format that a partial sum may be rounded to.
     #[inline(always)]
-    pub(crate) fn coarsest(&self) -> &Format {
+    pub fn coarsest(&self) -> &Format {
         self.wider
             .as_ref()
             .filter(|_| self.accumulation == Accumulation::Fixed)
@@ -140,7 +159,7 @@ impl Roundings {
     fn has_two_affine_forms(&self) -> bool {
         self.format == Format::FLOAT64
             && self.accumulation != Accumulation::Paper
-            && !self.may_flush
+            && !(self.may_flush || self.may_stay_wide)
             && self.is_plain_nearest()
     }
 
@@ -243,7 +262,7 @@ impl Roundings {
     /// Ends that hold the exact sum or, without `bracket`, that round to the format as it does.
     #[inline(always)]
     fn sum(&self, a: Bound, b: Bound, bracket: bool) -> Bound {
-        if bracket {
+        if bracket || self.may_stay_wide {
             return a.plus(b);
         }
         let (least, greatest) = if self.holds_products && self.modes == [Rounding::NearestEven; 2] {
@@ -262,7 +281,7 @@ impl Roundings {
         }
         // Rounding outwards keeps in sight a result that is subnormal only before it is rounded.
         let [lower, upper] =
-            if self.may_flush { [Rounding::Down, Rounding::Up] } else { self.modes };
+            if self.may_flush { [Rounding::Down, Rounding::Up] } else { self.final_modes() };
         let (x, constants) = (self.flushable(x), self.flushable(Bound::of(constant)));
         let with = |constant: f64| {
             if operator == Operator::Multiply && constant == 0.0 {
@@ -284,7 +303,7 @@ impl Roundings {
     /// Rounds a finished sum to the format.
     #[inline(always)]
     pub fn finish(&self, sum: Bound) -> Bound {
-        let rounded = self.narrow(self.flushable(sum));
+        let rounded = round_ends(&self.format, self.flushable(sum), self.final_modes());
         if self.format.overflow() != Overflow::Nan {
             return rounded;
         }

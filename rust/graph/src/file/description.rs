@@ -5,6 +5,7 @@ use exactnet_float::{Encoding, Format, FormatLayout, Overflow};
 use serde::{Deserialize, Serialize};
 
 use super::claim::ClaimFields;
+use super::nodes::NodeFields;
 
 /// The latest version of the file format. A file is written in the earliest that can describe it.
 const VERSION: u64 = 3;
@@ -29,11 +30,16 @@ pub struct Description {
     pub steps: Option<Vec<Vec<StepFields>>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input_shape: Option<Vec<usize>>,
-    /// This field and the next two need version 3.
+    /// This field and all later ones need version 3.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<ClaimFields>,
+    /// The graph, unless `widths` and `steps` describe it. `widths` then has only the inputs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub head: Option<String>,
+    pub nodes: Option<Vec<NodeFields>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub argmax: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub input_limits: bool,
 }
@@ -110,7 +116,9 @@ impl Description {
         let members = || self.activation.iter().chain(self.other_activations.iter().flatten());
         if self.claim.is_some()
             || members().any(|member| matches!(member, MemberFields::Edge))
-            || self.head.is_some()
+            || self.nodes.is_some()
+            || self.imported
+            || self.argmax
             || self.steps.iter().flatten().flatten().any(clamps)
         {
             return 3;

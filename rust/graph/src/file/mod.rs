@@ -3,6 +3,7 @@
 mod claim;
 mod description;
 mod disk;
+mod nodes;
 mod read;
 mod write;
 
@@ -14,6 +15,7 @@ pub use disk::{read_file, save_bytes};
 use exactnet_activation::Activation;
 use exactnet_base::{Progress, Result};
 use exactnet_float::Format;
+pub use nodes::{NodeArrays, graph_from_json};
 pub use read::{Tensor, activation_from_bytes, read_tensors};
 use safetensors::Dtype;
 pub use write::activation_to_bytes;
@@ -57,6 +59,11 @@ fn member_name(activation: usize, member: usize) -> String {
 /// The name of the constants of an elementwise step, at this place after so many layers.
 fn step_name(layers: usize, place: usize) -> String {
     format!("steps.{layers}.{place}")
+}
+
+/// The name of a node's constants or sources.
+fn node_name(index: usize, part: &str) -> String {
+    format!("nodes.{index}.{part}")
 }
 
 /// The narrowest unsigned type that holds a bit pattern of the format.

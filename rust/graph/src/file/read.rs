@@ -7,18 +7,23 @@ use safetensors::{Dtype, SafeTensors};
 
 use super::claim::ClaimFields;
 use super::description::{Description, MemberFields, StepFields};
-use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
+use super::nodes::{self, Kind, NodeArrays, NodeFields};
+use super::{CHECKSUM, KEY, checksum, member_name, node_name, pattern_type, step_name};
 use crate::network::uniform_steps;
-use crate::{Layer, Network, Operation, Origin};
+use crate::{Graph, Layer, Network, Operation, Origin};
 
 impl Network {
     /// Reads the contents of a network's file, and fails if they are damaged.
     pub fn from_bytes(bytes: &[u8], progress: &Progress) -> Result<Self> {
-        let Parts { activations, layers, steps, description, file } = read(bytes, progress)?;
-        if layers.is_empty() {
-            reject!("it holds an activation and no network; Activation.load reads it");
-        }
-        let network = Self::with_steps(layers, activations, steps)?
+        let Parts { activations, layers, steps, graph, description, file } = read(bytes, progress)?;
+        let network = match graph {
+            Some(graph) => Self::of_graph(graph, activations),
+            None if layers.is_empty() => {
+                reject!("it holds an activation and no network; Activation.load reads it")
+            }
+            None => Self::with_steps(layers, activations, steps),
+        };
+        let network = network?
             .with_input_shape(description.input_shape)?
             .with_flat_output(description.flat_output)?;
         let claim = description.claim.map(|it| it.claim(&network, |name| file.values(name)));
@@ -27,7 +32,8 @@ impl Network {
         network.with_origin(Origin {
             claim: claim.transpose().map_err(damaged)?,
             built_for: description.built_for,
-            head: description.head.map(|head| head.parse()).transpose()?,
+            is_imported: description.imported,
+            lacks_argmax: description.argmax,
             has_input_limits: description.input_limits,
         })
     }
@@ -38,6 +44,8 @@ struct Parts<'a> {
     activations: Vec<Activation>,
     layers: Vec<Layer>,
     steps: Vec<Vec<Operation>>,
+    /// In place of the layers and steps.
+    graph: Option<Graph>,
     description: Description,
     file: Reader<'a>,
 }
@@ -104,11 +112,18 @@ fn read<'a>(bytes: &'a [u8], progress: &Progress) -> Result<Parts<'a>> {
         steps.iter().flatten().filter(|it| matches!(it, Operation::Elementwise(..))).count();
     let results: usize = bands().flatten().map(tensors_of).sum();
     let table = description.claim.as_ref().map_or(0, ClaimFields::tensor_count);
-    let used = 1 + results + constants + table + 4 * layers.len();
+    let graph = match (&description.nodes, &description.widths[..], &description.steps) {
+        (None, _, _) => None,
+        (Some(fields), &[inputs], None) => Some(file.graph(inputs, fields, progress)?),
+        _ => reject!("its description is damaged (it has both nodes and a chain)"),
+    };
+    let arrays = description.nodes.iter().flatten().flat_map(NodeFields::has_arrays);
+    let all_layers = layers.len() + graph.iter().flat_map(Graph::layers).count();
+    let used = 1 + results + constants + table + 4 * all_layers + arrays.filter(|&it| it).count();
     if file.tensors.len() > used {
         reject!("its description has no place for {} of its tensors", file.tensors.len() - used);
     }
-    Ok(Parts { activations, layers, steps, description, file })
+    Ok(Parts { activations, layers, steps, graph, description, file })
 }
 
 struct Reader<'a> {
@@ -157,6 +172,29 @@ impl Reader<'_> {
             fields.iter().enumerate().map(|(place, it)| step(layers, place, it)).collect()
         };
         fields.iter().enumerate().map(after).collect()
+    }
+
+    fn graph(&self, inputs: usize, fields: &[NodeFields], progress: &Progress) -> Result<Graph> {
+        let (mut all, mut layers) = (Vec::new(), 0);
+        for (index, node) in fields.iter().enumerate() {
+            progress.check()?;
+            let (mut arrays, [has_constants, has_sources]) =
+                (NodeArrays::default(), node.has_arrays());
+            if let Kind::Layer { inputs, outputs, .. } = node.0 {
+                arrays.layer = Some(self.layer(layers, inputs, outputs)?);
+                layers += 1;
+            }
+            if has_constants {
+                let patterns = self.integers(&node_name(index, "constants"), Dtype::F64)?;
+                arrays.constants = patterns.map(f64::from_bits).collect();
+            }
+            if has_sources {
+                let sources = self.integers(&node_name(index, "sources"), Dtype::U32)?;
+                arrays.sources = sources.map(|source| source as u32).collect();
+            }
+            all.push(arrays);
+        }
+        nodes::graph(inputs, fields, all)
     }
 
     fn member(

@@ -4,8 +4,9 @@ use safetensors::tensor::TensorView;
 
 use super::claim::{self, ClaimFields};
 use super::description::{Description, FormatFields, MemberFields, StepFields};
-use super::{CHECKSUM, KEY, checksum, member_name, pattern_type, step_name};
-use crate::{Network, Operation};
+use super::nodes::{self, NodeFields};
+use super::{CHECKSUM, KEY, checksum, member_name, node_name, pattern_type, step_name};
+use crate::{Network, Node, Operation};
 
 impl Network {
     /// The contents of the network's file. Equal networks give equal bytes.
@@ -37,11 +38,20 @@ struct Contents<'a> {
     network: Option<&'a Network>,
 }
 
+/// Whether it is a chain that every version of the format describes in the same way.
+fn is_plain_chain(network: &Network) -> bool {
+    let is_plain = |node: &Node| match &node.operation {
+        Operation::Elementwise(it) => it.constants.len() == node.width && !it.in_float32,
+        _ => true,
+    };
+    network.graph().is_chain() && network.graph().nodes().iter().all(is_plain)
+}
+
 fn step_fields(network: &Network) -> Vec<Vec<StepFields>> {
     let fields = |step: &Operation| match step {
         Operation::Activate(index) => StepFields::Activation(index.0),
         Operation::Elementwise(step) => StepFields::Elementwise(step.operator.to_string()),
-        Operation::Affine(_) => unreachable!("a layer is not a step"),
+        _ => unreachable!("a chain has no other steps"),
     };
     network.steps().map(|steps| steps.map(fields).collect()).collect()
 }
@@ -89,18 +99,26 @@ impl Contents<'_> {
         };
         let network = self.network;
         let origin = network.map(Network::origin).cloned().unwrap_or_default();
+        let (chain, graph) =
+            (network.filter(|it| is_plain_chain(it)), network.filter(|it| !is_plain_chain(it)));
         let description = Description {
             version: 0,
             format: FormatFields::of(self.activations[0].format()),
             activation: band(&self.activations[0]),
-            widths: network.into_iter().flat_map(Network::widths).collect(),
+            widths: chain
+                .into_iter()
+                .flat_map(Network::widths)
+                .chain(graph.map(Network::inputs))
+                .collect(),
             flat_output: network.is_some_and(Network::flat_output),
             built_for: origin.built_for,
             other_activations: self.activations[1..].iter().map(band).collect(),
-            steps: network.filter(|it| it.uniform_activation().is_none()).map(step_fields),
+            steps: chain.filter(|it| it.uniform_activation().is_none()).map(step_fields),
             input_shape: network.and_then(Network::input_shape).map(Vec::from),
             claim: origin.claim.as_ref().map(ClaimFields::of),
-            head: origin.head.map(|head| head.to_string()),
+            nodes: graph.map(|it| it.graph().nodes().iter().map(NodeFields::of).collect()),
+            imported: origin.is_imported,
+            argmax: origin.lacks_argmax,
             input_limits: origin.has_input_limits,
         };
         Description { version: description.least_version(), ..description }
@@ -131,11 +149,19 @@ impl Contents<'_> {
         let Some(network) = self.network else { return tensors };
         let table = network.origin().claim.iter().flat_map(claim::tensors);
         tensors.extend(table.map(|(name, values)| patterns(name.to_owned(), values)));
-        for (layers, steps) in network.steps().enumerate() {
-            for (place, step) in steps.enumerate() {
-                if let Operation::Elementwise(step) = step {
-                    tensors.push(patterns(step_name(layers, place), &step.constants));
+        if is_plain_chain(network) {
+            for (layers, steps) in network.steps().enumerate() {
+                for (place, step) in steps.enumerate() {
+                    let (constants, _) = nodes::arrays(step);
+                    tensors.extend(constants.map(|it| patterns(step_name(layers, place), it)));
                 }
+            }
+        } else {
+            for (index, node) in network.graph().nodes().iter().enumerate() {
+                let (constants, sources) = nodes::arrays(&node.operation);
+                let bytes = constants.map(|it| it.iter().flat_map(|x| x.to_le_bytes()).collect());
+                tensors.extend(bytes.map(|it| (node_name(index, "constants"), Dtype::F64, it)));
+                tensors.extend(sources.map(|it| integers(node_name(index, "sources"), it)));
             }
         }
         for (index, layer) in network.layers().enumerate() {

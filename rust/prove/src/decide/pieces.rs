@@ -7,6 +7,7 @@ use exactnet_graph::{Matrix, Spans, Table};
 use super::search::Subject;
 use super::table::{TableQuestion, first_open};
 use super::verdict::{Counterexample, Doubt, TableVerdict};
+use crate::allowance::Allowance;
 use crate::domains::intervals::{Bounder, Effort};
 
 /// Open intervals that one round may leave, beyond one for each piece.
@@ -23,7 +24,7 @@ struct Part {
 impl TableQuestion<'_> {
     pub fn decide_on_pieces(self) -> Result<TableVerdict> {
         let Self { subject: Subject { network, scope, progress }, table, .. } = self;
-        let format = network.format();
+        let (format, allowance) = (network.format(), Allowance::new(network, scope, progress)?);
         let column = |ranks: Vec<i64>| {
             Matrix::new(ranks.into_iter().map(|r| format.at_rank(r)).collect(), 1)
         };
@@ -40,7 +41,7 @@ impl TableQuestion<'_> {
             progress.begin("proving", parts.len());
             let indices: Vec<u32> = (0..parts.len() as u32).collect();
             let is_open = |index, bounds: &[Bound]| first_open(index, bounds).is_some();
-            let open = Bounder::new(network, spans, scope, progress)?.bound(
+            let open = Bounder::new(&allowance, spans, scope, progress)?.bound(
                 &indices,
                 Effort::Quick,
                 is_open,

@@ -1,5 +1,7 @@
 //! Verifying single inputs: quick bounds first, then a search for a miss, then thorough bounds.
 
+use std::cell::LazyCell;
+
 use exactnet_base::{Result, Verdict};
 use exactnet_float::Bound;
 use exactnet_sum::NeuronBounder;
@@ -8,6 +10,7 @@ use super::run::Runner;
 use super::search::Subject;
 use super::table::{TableQuestion, doubt, first_open};
 use super::verdict::TableVerdict;
+use crate::allowance::Allowance;
 use crate::domains::intervals::{Bounder, Effort};
 use crate::domains::sets::{self, set_bounds};
 use crate::outputs::tighten;
@@ -29,7 +32,8 @@ impl TableQuestion<'_> {
                 .map_or(self.proved(), Verdict::Refuted));
         }
 
-        let bounder = Bounder::new(network, table.spans(), scope, progress)?;
+        let allowance = Allowance::new(network, scope, progress)?;
+        let bounder = Bounder::new(&allowance, table.spans(), scope, progress)?;
         let is_open = |row: u32, bounds: &[Bound]| first_open(table, row, bounds).is_some();
         let rows_of =
             |open: &[(u32, Vec<Bound>)]| open.iter().map(|&(row, _)| row).collect::<Vec<_>>();
@@ -42,17 +46,15 @@ impl TableQuestion<'_> {
             }
         }
 
-        let mut undecided = Vec::new();
+        let (mut undecided, other_plans) =
+            (Vec::new(), LazyCell::new(|| subject.other_plans(search)));
         for batch in growing_batches(&doubtful) {
             progress.begin("proving the harder points", batch.len());
             let mut open = bounder.bound(batch, Effort::Thorough, is_open)?;
-            tighten(network, &table.inputs, &mut open, scope, progress)?;
+            tighten(&allowance, &table.inputs, &mut open, scope, progress)?;
             open.retain(|(row, bounds)| is_open(*row, bounds));
-            if network.format().width() <= SET_BITS {
-                let mut bounder = NeuronBounder::new(
-                    scope.of_neurons().roundings(network.format())?,
-                    sets::BUDGET,
-                );
+            if network.format().width() <= SET_BITS && !scope.is_deployed() {
+                let mut bounder = NeuronBounder::new(allowance.roundings, sets::BUDGET);
                 open.retain(|&(row, _)| {
                     progress.check().is_err()
                         || is_open(row, &set_bounds(network, table.inputs.row(row), &mut bounder))
@@ -61,8 +63,7 @@ impl TableQuestion<'_> {
             }
             open.truncate(MOST_UNDECIDED_ROWS);
             if !open.is_empty()
-                && let Some(found) =
-                    self.refute(runner, &rows_of(&open), &subject.other_plans(search))?
+                && let Some(found) = self.refute(runner, &rows_of(&open), &other_plans)?
             {
                 return Ok(Verdict::Refuted(found));
             }

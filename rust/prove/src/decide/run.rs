@@ -7,12 +7,13 @@ use exactnet_graph::{Matrix, Plan};
 
 use super::search::Subject;
 use super::verdict::Counterexample;
+use crate::operations::joint::divides;
 use crate::{evaluate, output_bounds};
 
 #[derive(Clone, Copy)]
 pub struct Runner<'a> {
     pub subject: Subject<'a>,
-    /// Evaluation has one zero and one NaN. If an activation distinguishes more, a run may not be
+    /// Evaluation has one zero and one NaN. If an operation distinguishes more, a run may not be
     /// what hardware would give, and it refutes a claim only if bounds confirm that.
     is_literal: bool,
 }
@@ -21,7 +22,10 @@ impl<'a> Runner<'a> {
     /// This reads the activations' whole tables.
     pub fn new(subject: Subject<'a>) -> Self {
         let activations = subject.network.activations();
-        Self { subject, is_literal: activations.iter().all(|it| it.ignores_signs_and_payloads()) }
+        let sees_signs = subject.network.graph().nodes().iter().any(divides);
+        let is_literal =
+            !sees_signs && activations.iter().all(|it| it.ignores_signs_and_payloads());
+        Self { subject, is_literal }
     }
 
     /// Whether the scope and the band allow just one run, so that running an input decides it.

@@ -46,8 +46,9 @@ pub fn record_proof(
     if table.has_pieces() {
         reject!("a sampled activation is known at single inputs; pass points, not pieces");
     }
-    let (roundings, rows) =
-        (scope.into().of_neurons().roundings(network.format())?, table.distinct_rows());
+    let scope = scope.into();
+    assert!(!scope.is_deployed(), "sets list only values of the format");
+    let (roundings, rows) = (scope.roundings(network.format())?, table.distinct_rows());
     network.drive(|network| {
         let at_row = |bounder: &mut NeuronBounder, &row: &u32| {
             progress.advance(1)?;

@@ -14,7 +14,8 @@ pub fn verify(subject: Subject, table: &Table, search: &dyn Search) -> Result<Ta
     subject.network.require_shape_of(table)?;
     subject.scope.require(subject.network)?;
     let question = TableQuestion { subject, table, search };
-    if subject.network.is_sampled() {
+    // Sets list values of the format, and a deployed result may be wider.
+    if subject.network.is_sampled() && !subject.scope.is_deployed() {
         question.decide_on_samples()
     } else if table.has_pieces() {
         question.decide_on_pieces()

@@ -4,9 +4,10 @@ use exactnet_activation::Activation;
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Precision};
 use exactnet_graph::{LayerPlan, Network, NetworkScope, Spans};
-use exactnet_sum::{NeuronBounder, Roundings};
+use exactnet_sum::NeuronBounder;
 use rayon::prelude::*;
 
+use crate::allowance::Allowance;
 use crate::operations::rules;
 use crate::specialise::bound::BATCH;
 use crate::specialise::{Programs, Subnetwork};
@@ -39,15 +40,16 @@ impl Effort {
 
 /// For each row of `inputs`, intervals that contain each output in every execution of the scope.
 pub fn interval_bounds(
-    network: &Network,
+    allowance: &Allowance,
     inputs: Spans,
     scope: &NetworkScope,
     effort: Effort,
     progress: &Progress,
 ) -> Result<Vec<Vec<Bound>>> {
     let rows: Vec<u32> = (0..inputs.low.rows() as u32).collect();
-    let found = network.drive(|network| {
-        Bounder::new(network, inputs, scope, progress)?.bound(&rows, effort, |_, _| true)
+    let found = allowance.network.drive(|network| {
+        let bounder = Bounder { network, ..Bounder::new(allowance, inputs, scope, progress)? };
+        bounder.bound(&rows, effort, |_, _| true)
     })?;
     Ok(found.into_iter().map(|(_, bounds)| bounds).collect())
 }
@@ -67,7 +69,7 @@ pub struct Method<'a> {
 pub struct Bounder<'a> {
     pub network: &'a Network,
     pub inputs: Spans<'a>,
-    pub roundings: Roundings,
+    pub allowance: &'a Allowance<'a>,
     /// Present when the scope is one plan.
     plans: Option<Vec<LayerPlan>>,
     pub progress: &'a Progress,
@@ -75,14 +77,14 @@ pub struct Bounder<'a> {
 
 impl<'a> Bounder<'a> {
     pub fn new(
-        network: &'a Network,
+        allowance: &'a Allowance,
         inputs: Spans<'a>,
         scope: &NetworkScope,
         progress: &'a Progress,
     ) -> Result<Self> {
+        let network = allowance.network;
         let plans = scope.only_plan().map(|plan| plan.layers(network)).transpose()?;
-        let roundings = scope.of_neurons().roundings(network.format())?;
-        Ok(Self { network, inputs, roundings, plans, progress })
+        Ok(Self { network, inputs, allowance, plans, progress })
     }
 
     /// The output bounds at those `rows` for which `wanted` holds, by ascending row.
@@ -100,13 +102,14 @@ impl<'a> Bounder<'a> {
         let in_whole = |rows: &[u32]| {
             self.at_rows(&Subnetwork::whole(self.network), self.inputs, rows, method, &wanted)
         };
-        let mut found = match self.network.uniform_activation() {
-            Some(_) => {
-                let parts = self.splitter(self.inputs).parts(self.network, rows.len());
-                self.in_parts(&parts, self.inputs, rows, method, &wanted)?
-            }
-            None => in_whole(rows)?,
-        };
+        let mut found =
+            match self.network.uniform_activation().filter(|_| !self.allowance.is_deployed) {
+                Some(_) => {
+                    let parts = self.splitter(self.inputs).parts(self.network, rows.len());
+                    self.in_parts(&parts, self.inputs, rows, method, &wanted)?
+                }
+                None => in_whole(rows)?,
+            };
 
         let spoiled: Vec<u32> =
             found.iter().filter(|(_, bounds)| bounds.is_none()).map(|&(row, _)| row).collect();
@@ -127,13 +130,20 @@ impl<'a> Bounder<'a> {
         Method { plans, budget }: Method,
         wanted: &Wanted,
     ) -> Result<Found> {
-        let Self { network, progress, .. } = *self;
+        let Self { network, allowance, progress, .. } = *self;
         let programs = plans.map(|plans| subnetwork.programs(plans, progress)).transpose()?;
         let is_the_network = subnetwork.is_whole && subnetwork.stages.len() == network.depth();
         let at_row = |bounder: &mut NeuronBounder, &row: &u32| {
             let (activations, programs) = (network.activations(), programs.as_ref());
-            let domain =
-                &mut Intervals { activations, subnetwork, plans, programs, bounder, progress };
+            let domain = &mut Intervals {
+                allowance,
+                activations,
+                subnetwork,
+                plans,
+                programs,
+                bounder,
+                progress,
+            };
             let x = (0..inputs.low.columns()).map(|column| inputs.at(row, column)).collect();
             let bounds = match is_the_network {
                 true => Some(
@@ -144,7 +154,7 @@ impl<'a> Bounder<'a> {
             progress.advance(1)?;
             Ok(bounds.as_ref().is_none_or(|bounds| wanted(row, bounds)).then_some((row, bounds)))
         };
-        let bounder = || NeuronBounder::new(self.roundings, budget);
+        let bounder = || NeuronBounder::new(allowance.sum_roundings, budget);
         let found = rows.par_iter().with_min_len(BATCH).map_init(bounder, at_row);
         found.filter_map(Result::transpose).collect()
     }
@@ -152,6 +162,7 @@ impl<'a> Bounder<'a> {
 
 /// What the rules need in order to bound one row.
 pub struct Intervals<'a> {
+    pub allowance: &'a Allowance<'a>,
     pub activations: &'a [Activation],
     /// The layers, or what is left of some of them.
     pub subnetwork: &'a Subnetwork,
@@ -165,6 +176,10 @@ pub struct Intervals<'a> {
 impl<'a> Intervals<'a> {
     /// How a layer of the network rounds, if the bounds follow one plan.
     pub fn precision(&self, layer: usize) -> Option<&'a Precision> {
-        self.plans.map(|plans| &plans[layer].precision)
+        self.plan(layer).map(|plan| &plan.precision)
+    }
+
+    pub fn plan(&self, layer: usize) -> Option<&'a LayerPlan> {
+        self.plans.map(|plans| &plans[layer])
     }
 }

@@ -5,14 +5,17 @@ use std::sync::{Arc, PoisonError};
 use exactnet_activation::{Activation, Member};
 use exactnet_base::{Progress, Result, reject};
 use exactnet_float::simd::Backend;
-use exactnet_graph::{Graph, Matrix, Network, Node, Operands, Plan};
+use exactnet_graph::{Graph, LayerPlan, Matrix, Network, Node, Operands, Plan};
+use exactnet_sum::Execution;
 use rayon::prelude::*;
 
-use crate::operations::affine::values::{CompiledLayer, are_full};
+use crate::operations::affine::values::{CompiledLayer, CompiledNode, are_full};
 use crate::operations::rules;
 
 /// The rows that a thread takes at a time, or half as many if there are few.
 const ROWS: usize = 128;
+/// It takes fewer where a graph with convolutions would have more values than this.
+const VALUES_AT_ONCE: usize = 1 << 21;
 
 /// A node's result at some points, row after row, in the type that its kernel computes in.
 #[derive(Clone)]
@@ -76,12 +79,9 @@ pub fn trace(
     progress: &Progress,
 ) -> Result<Vec<Vec<f64>>> {
     network.require_evaluable(inputs)?;
-    let nodes = network.graph().nodes();
-    let layers =
-        Vec::from_iter((0..nodes.len()).filter(|&it| nodes[it].operation.as_layer().is_some()));
-    let ends = layers[1..].iter().copied().chain([nodes.len()]);
-    let wanted: Vec<usize> =
-        layers.iter().zip(ends).flat_map(|(layer, end)| [layer + 1, end]).collect();
+    let graph = network.graph();
+    let ends = |node: &Node| [node.number, node.number + graph.steps_after(node).len()];
+    let wanted: Vec<usize> = graph.summing_nodes().flat_map(ends).collect();
     let mut results = network.drive(|network| {
         Evaluator::new(network, plan, member, backend, progress)?.trace(inputs, &wanted)
     })?;
@@ -89,11 +89,14 @@ pub fn trace(
     Ok(results)
 }
 
+type CompiledNodes = Arc<[Arc<CompiledNode>]>;
+
 /// A graph, made ready to run under one plan. A sampled activation needs [`Network::drive`].
+#[derive(Clone)]
 pub struct Evaluator<'a> {
-    graph: &'a Graph,
+    pub(crate) graph: &'a Graph,
     pub(crate) activations: &'a [Activation],
-    pub(crate) layers: Arc<[CompiledLayer]>,
+    pub(crate) layers: CompiledNodes,
     member: usize,
     pub(crate) backend: Backend,
     pub(crate) progress: &'a Progress,
@@ -122,12 +125,27 @@ impl<'a> Evaluator<'a> {
         backend: Backend,
         progress: &'a Progress,
     ) -> Self {
-        Self { graph, activations: &[], layers: layers.into(), member: 0, backend, progress }
+        let layers = layers.into_iter().map(|layer| Arc::new(layer.into())).collect();
+        Self { graph, activations: &[], layers, member: 0, backend, progress }
+    }
+
+    /// The same, with another execution for one node that has sums.
+    pub fn with_execution(&self, node: &Node, execution: &Execution) -> Result<Self> {
+        let plan = node.plan(execution, &self.plan(node.layer).precision.format)?;
+        let wants_kernels =
+            self.backend != Backend::Soft && are_full(node.operation.as_layer().into_iter());
+        let mut layers = self.layers.to_vec();
+        layers[node.layer] = Arc::new(CompiledNode::new(&node.operation, plan, wants_kernels));
+        Ok(Self { layers: layers.into(), ..self.clone() })
+    }
+
+    pub(crate) fn plan(&self, layer: usize) -> &LayerPlan {
+        &self.layers[layer].plan
     }
 
     /// Whether every layer has a dense kernel.
     pub fn is_dense(&self) -> bool {
-        self.layers.iter().all(CompiledLayer::has_kernel)
+        self.layers.iter().all(|it| it.has_kernels())
     }
 
     /// The implementation of an activation. A band that has too few uses its last.
@@ -139,6 +157,11 @@ impl<'a> Evaluator<'a> {
     /// One node's result.
     pub fn apply(&self, node: &Node, x: Operands<Values>) -> Result<Values> {
         rules(node).values(self, node, x)
+    }
+
+    /// The same outside a walk.
+    pub fn apply_to(&self, node: &Node, operands: Vec<Values>) -> Result<Values> {
+        Operands::lend(operands, |x| self.apply(node, x))
     }
 
     /// The outputs at some rows, on this thread. A zero is +0.
@@ -187,6 +210,10 @@ impl<'a> Evaluator<'a> {
     ) -> Result<Vec<R>> {
         let (inputs, progress) = (self.graph.inputs(), self.progress);
         let rows = if self.is_dense() && x.len() >= 4 * ROWS * inputs { ROWS } else { ROWS / 2 };
+        let rows = match self.graph.is_chain() {
+            true => rows,
+            false => (VALUES_AT_ONCE / self.graph.size()).clamp(1, rows),
+        };
         progress.begin("evaluating", x.len());
         x.par_chunks(rows * inputs)
             .map(|x| progress.advance(x.len()).and_then(|()| job(x)))
@@ -195,18 +222,21 @@ impl<'a> Evaluator<'a> {
 }
 
 /// A network is mostly run again under the same plan, so it keeps the last dense kernels.
-fn compiled(network: &Network, plan: &Plan, backend: Backend) -> Result<Arc<[CompiledLayer]>> {
-    type Kept = (Plan, Arc<[CompiledLayer]>);
+fn compiled(network: &Network, plan: &Plan, backend: Backend) -> Result<CompiledNodes> {
+    type Kept = (Plan, CompiledNodes);
     let wants_kernels = backend != Backend::Soft && are_full(network.layers());
     let cache = || network.cache().lock().unwrap_or_else(PoisonError::into_inner);
     let kept = cache().clone().and_then(|kept| kept.downcast::<Kept>().ok());
     if let Some(kept) = kept.filter(|kept| wants_kernels && kept.0 == *plan) {
         return Ok(kept.1.clone());
     }
-    let planned = network.layers().zip(plan.layers(network)?);
-    let layers: Arc<[_]> =
-        planned.map(|(layer, plan)| CompiledLayer::new(layer, plan, wants_kernels)).collect();
-    if layers.iter().all(CompiledLayer::has_kernel) {
+    // A network without sums has one plan, for its steps.
+    let nodes = network.graph().summing_nodes().chain(network.graph().nodes());
+    let compile =
+        |(node, plan): (&Node, _)| CompiledNode::new(&node.operation, plan, wants_kernels);
+    let layers: CompiledNodes =
+        nodes.zip(plan.layers(network)?).map(compile).map(Arc::new).collect();
+    if layers.iter().all(|it| it.has_kernels()) {
         *cache() = Some(Arc::new((plan.clone(), layers.clone())));
     }
     Ok(layers)

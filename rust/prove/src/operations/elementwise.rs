@@ -1,11 +1,12 @@
 //! The rules of an operation with a constant: a shift, a scale or a clamp.
 
 use exactnet_base::Result;
-use exactnet_float::{Arithmetic, Bound, Operator, Precision};
-use exactnet_graph::Elementwise;
+use exactnet_float::{Arithmetic, Bound, Format, Operator, Precision};
+use exactnet_graph::{Elementwise, Node};
 use exactnet_sum::Roundings;
 
 use super::Pointwise;
+use crate::allowance::{Allowance, FLOAT32_UNIT, with_sign_of};
 use crate::domains::intervals::Intervals;
 use crate::domains::lines::line::{Enclosure, FEW_ROUNDINGS};
 use crate::domains::lines::{Enclosed, Relaxer};
@@ -14,20 +15,24 @@ use crate::domains::values::Evaluator;
 
 impl Pointwise for Elementwise {
     fn results(&self, run: &Evaluator, layer: usize, mut x: Vec<f64>) -> Result<Vec<f64>> {
-        let precision = &run.layers[layer].plan.precision;
-        for (x, &constant) in x.iter_mut().zip(self.constants.iter().cycle()) {
-            *x = result(self.operator, *x, constant, precision);
+        let precision = &run.plan(layer).precision;
+        for (x, &constant) in x.chunks_mut(self.run).zip(self.constants.iter().cycle()) {
+            x.iter_mut().for_each(|x| *x = of_step(self, *x, constant, precision));
         }
         Ok(x)
     }
 
-    fn interval(&self, domain: &Intervals, layer: usize, column: usize, x: Bound) -> Bound {
-        let (operator, constant) = (self.operator, self.constants[column]);
-        let Some(precision) = domain.precision(layer).filter(|_| x.has_numbers()) else {
-            return domain.bounder.roundings().elementwise(operator, x, constant);
+    fn interval(&self, domain: &Intervals, node: &Node, column: usize, x: Bound) -> Bound {
+        let Some(precision) = domain.precision(node.layer).filter(|_| x.has_numbers()) else {
+            return match enclosure_by_error(self, domain.allowance, node, column, x) {
+                Some(enclosure) => enclosure.range,
+                None => {
+                    domain.allowance.roundings.elementwise(self.operator, x, self.constant(column))
+                }
+            };
         };
         // The operation is monotone, so the ends give the ends, unless one of them gives NaN.
-        let at = |x| Bound::of(result(operator, x, constant, precision));
+        let at = |x| Bound::of(of_step(self, x, self.constant(column), precision));
         match at(x.least).hull(at(x.greatest)) {
             ends if ends.nan_possible && x.least < x.greatest => Bound::ANYTHING,
             ends => Bound { nan_possible: ends.nan_possible | x.nan_possible, ..ends },
@@ -36,36 +41,49 @@ impl Pointwise for Elementwise {
 
     fn set(&self, domain: &Sets, column: usize, x: f64, results: &mut Vec<f64>) -> bool {
         let roundings = domain.bounder.roundings();
-        let bound = roundings.elementwise(self.operator, Bound::of(x), self.constants[column]);
-        list(bound, roundings.format(), results)
+        let bound = roundings.elementwise(self.operator, Bound::of(x), self.constant(column));
+        !self.in_float32 && list(bound, roundings.format(), results)
     }
 
-    fn enclose(&self, relaxer: &Relaxer, column: usize, x: Bound) -> Option<Enclosed> {
-        let enclosure = enclosure(self.operator, x, self.constants[column], &relaxer.roundings);
+    fn enclose(&self, relaxer: &Relaxer, node: &Node, column: usize, x: Bound) -> Option<Enclosed> {
+        let allowance = relaxer.allowance;
+        let enclosure = enclosure_by_error(self, allowance, node, column, x).unwrap_or_else(|| {
+            enclosure(self.operator, x, self.constant(column), &allowance.roundings)
+        });
         Some(Enclosed { enclosure, is_straight: true })
     }
 }
 
 /// The result in one execution.
-fn result(operator: Operator, x: f64, constant: f64, precision: &Precision) -> f64 {
-    let [x, constant] = [x, constant].map(|operand| precision.bias(operand));
-    precision.bias(operator.apply(x, constant, &precision.format, precision.rounding))
+pub fn result(operator: Operator, a: f64, b: f64, precision: &Precision) -> f64 {
+    let [a, b] = [a, b].map(|operand| precision.bias(operand));
+    precision.bias(operator.apply(a, b, &precision.format, precision.rounding))
+}
+
+#[inline]
+fn of_step(step: &Elementwise, x: f64, constant: f64, precision: &Precision) -> f64 {
+    if !step.in_float32 {
+        return result(step.operator, x, constant, precision);
+    }
+    let x = precision.bias(x);
+    precision.narrow(step.operator.apply(x, constant, &Format::FLOAT32, precision.rounding))
+}
+
+/// The real operation, `slope · x + offset`, and how much a clamp can cut off.
+fn line(operator: Operator, x: Bound, constant: f64) -> (f64, f64, f64) {
+    match operator {
+        Operator::Add => (1.0, constant, 0.0),
+        Operator::Subtract => (1.0, -constant, 0.0),
+        Operator::Multiply => (constant, 0.0, 0.0),
+        Operator::Divide => (1.0 / constant, 0.0, 0.0),
+        Operator::Minimum => (1.0, 0.0, (x.greatest - constant).max(0.0)),
+        Operator::Maximum => (1.0, 0.0, (constant - x.least).max(0.0)),
+    }
 }
 
 /// A line, give or take one rounding and whatever a clamp cuts off.
 pub fn enclosure(operator: Operator, x: Bound, constant: f64, roundings: &Roundings) -> Enclosure {
-    let (slope, offset) = match operator {
-        Operator::Add => (1.0, constant),
-        Operator::Subtract => (1.0, -constant),
-        Operator::Multiply => (constant, 0.0),
-        Operator::Divide => (1.0 / constant, 0.0),
-        Operator::Minimum | Operator::Maximum => (1.0, 0.0),
-    };
-    let clamped = match operator {
-        Operator::Minimum => (x.greatest - constant).max(0.0),
-        Operator::Maximum => (constant - x.least).max(0.0),
-        _ => 0.0,
-    };
+    let (slope, offset, clamped) = line(operator, x, constant);
     let of_constant = roundings.flushing_distance(Bound::of(constant));
     let flushed =
         slope.abs() * roundings.flushing_distance(x) + of_constant * (1.0 + x.magnitude());
@@ -74,4 +92,58 @@ pub fn enclosure(operator: Operator, x: Bound, constant: f64, roundings: &Roundi
     let strays = flushed + FEW_ROUNDINGS * (slope.abs() * x.magnitude() + offset.abs());
     Enclosure::along(slope, offset, roundings.elementwise(operator, x, constant))
         .widened(clamped + strays + roundings.narrowing_distance(size + strays))
+}
+
+/// The same for a step that may round more than once. `None` for any other.
+fn enclosure_by_error(
+    step: &Elementwise,
+    allowance: &Allowance,
+    node: &Node,
+    column: usize,
+    x: Bound,
+) -> Option<Enclosure> {
+    let (fold, roundings) = (allowance.fold(node), &allowance.roundings);
+    if allowance.is_deployed && x.nan_possible {
+        return Some(Enclosure::flat(Bound::ANYTHING));
+    }
+    // An infinity that masks a value stays one, however the steps are arranged.
+    let is_mask = x.point().is_some_and(f64::is_infinite) && roundings.format().has_infinity();
+    if is_mask || (fold.is_none() && !step.in_float32) {
+        return None;
+    }
+    let (slope, offset, clamped) = line(step.operator, x, step.constant(column));
+    let exact = Bound::of(slope * x.least + offset).hull(Bound::of(slope * x.greatest + offset));
+    let strays = clamped + FEW_ROUNDINGS * (slope.abs() * x.magnitude() + offset.abs());
+    let error = strays
+        + match fold {
+            Some(fold) => fold.of_step(column, x.magnitude(), slope, offset),
+            None => {
+                let size =
+                    exact.magnitude() + strays + slope.abs() * roundings.flushing_distance(x);
+                let in_float32 = 2.0 * FLOAT32_UNIT * size + Format::FLOAT32.least_positive();
+                let flushed = slope.abs() * roundings.flushing_distance(x);
+                flushed + in_float32 + roundings.narrowing_distance(size + in_float32)
+            }
+        };
+    let range = match allowance.around(exact, error) {
+        range if !range.is_finite() && x.is_finite() && offset < 0.0 => {
+            let error = fold.map_or(f64::INFINITY, |it| it.of_mask(column, x.magnitude(), offset));
+            masked(exact.greatest, strays + error, allowance)
+        }
+        range if !(range.is_finite() && x.is_finite()) => Bound::ANYTHING,
+        range if offset == 0.0 && clamped == 0.0 => {
+            with_sign_of(if slope < 0.0 { -x } else { x }, range)
+        }
+        range => range,
+    };
+    Some(Enclosure::along(slope, offset, range).widened(error))
+}
+
+/// A value with a negative offset so large that the sum may overflow, but only to `−∞`.
+fn masked(greatest: f64, error: f64, allowance: &Allowance) -> Bound {
+    let end = (greatest + error).next_up().max(-allowance.roundings.format().greatest());
+    match allowance.around(Bound::of(end), 0.0) {
+        top if top.is_finite() && error.is_finite() => Bound { least: f64::NEG_INFINITY, ..top },
+        _ => Bound::ANYTHING,
+    }
 }

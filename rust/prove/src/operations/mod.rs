@@ -3,11 +3,13 @@
 pub mod activation;
 pub mod affine;
 pub mod elementwise;
+pub mod joint;
 
 use exactnet_base::Result;
 use exactnet_float::Bound;
 use exactnet_graph::{Node, Operands, Operation};
 
+use self::joint::JointRules;
 use crate::domains::intervals::Intervals;
 use crate::domains::lines::{Enclosed, Lines, Relaxer, Unsettled};
 use crate::domains::sets::{Sets, ValueSets};
@@ -28,14 +30,16 @@ pub trait Rules {
 
     /// Sets that contain the results of every execution, at one point. `None` if they are too large,
     /// or are not known to be numbers.
-    fn sets(&self, domain: &mut Sets, node: &Node, x: Operands<ValueSets>) -> Option<ValueSets>;
+    fn sets(&self, _: &mut Sets, _: &Node, _: Operands<ValueSets>) -> Option<ValueSets> {
+        None
+    }
 
     /// Lines that enclose the results of every execution, on one box. `None` if a value there may
     /// not be finite.
     fn lines<'a>(
         &'a self,
         domain: &mut Lines,
-        node: &Node,
+        node: &'a Node,
         x: Operands<Unsettled<'a>>,
     ) -> Option<Unsettled<'a>>;
 }
@@ -43,8 +47,15 @@ pub trait Rules {
 pub fn rules(node: &Node) -> &dyn Rules {
     match &node.operation {
         Operation::Affine(layer) => layer,
+        Operation::Convolution(convolution) => convolution,
         Operation::Activate(activate) => activate,
         Operation::Elementwise(elementwise) => elementwise,
+        Operation::Select(_)
+        | Operation::Combine(_)
+        | Operation::Maximum(_)
+        | Operation::Product(_)
+        | Operation::Softmax(_)
+        | Operation::Normalise(_) => &JointRules,
     }
 }
 
@@ -53,13 +64,13 @@ pub trait Pointwise {
     /// `x` holds whole rows, and none of its zeros is negative. It rounds as that `layer` does.
     fn results(&self, run: &Evaluator, layer: usize, x: Vec<f64>) -> Result<Vec<f64>>;
 
-    fn interval(&self, domain: &Intervals, layer: usize, column: usize, x: Bound) -> Bound;
+    fn interval(&self, domain: &Intervals, node: &Node, column: usize, x: Bound) -> Bound;
 
     /// Adds all that `x` can become to the `results`. False if that is not known.
     fn set(&self, domain: &Sets, column: usize, x: f64, results: &mut Vec<f64>) -> bool;
 
     /// Lines in `x`, which is finite. `None` if a result may not be.
-    fn enclose(&self, relaxer: &Relaxer, column: usize, x: Bound) -> Option<Enclosed>;
+    fn enclose(&self, relaxer: &Relaxer, node: &Node, column: usize, x: Bound) -> Option<Enclosed>;
 }
 
 impl<P: Pointwise> Rules for P {
@@ -74,7 +85,7 @@ impl<P: Pointwise> Rules for P {
         x: Operands<Vec<Bound>>,
     ) -> Result<Vec<Bound>> {
         let each = x.only().into_iter().enumerate();
-        Ok(each.map(|(column, x)| self.interval(domain, node.layer, column, x)).collect())
+        Ok(each.map(|(column, x)| self.interval(domain, node, column, x)).collect())
     }
 
     fn sets(&self, domain: &mut Sets, node: &Node, x: Operands<ValueSets>) -> Option<ValueSets> {
@@ -93,11 +104,11 @@ impl<P: Pointwise> Rules for P {
     fn lines<'a>(
         &'a self,
         _: &mut Lines,
-        _: &Node,
+        node: &'a Node,
         x: Operands<Unsettled<'a>>,
     ) -> Option<Unsettled<'a>> {
         let mut unsettled = x.only();
-        unsettled.steps.push(self);
+        unsettled.steps.push((self, node));
         Some(unsettled)
     }
 }

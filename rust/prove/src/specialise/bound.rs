@@ -48,7 +48,7 @@ impl Bounder<'_> {
     }
 
     pub fn splitter<'b>(&'b self, inputs: Spans<'b>) -> Splitter<'b> {
-        let Self { roundings, progress, .. } = *self;
+        let (roundings, progress) = (self.allowance.roundings, self.progress);
         Splitter {
             activation: self.network.activation(),
             inputs,
@@ -81,7 +81,7 @@ impl Intervals<'_> {
                 values.clear();
                 values.extend(sums.iter().map(|&sum| self.activations[0].range(sum)));
             }
-            if !self.sums(index, &mut values, &mut sums)? {
+            if !self.sums(index, 0..self.subnetwork.stages[index].rows(), &mut values, &mut sums)? {
                 return Ok(None);
             }
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::Bound;
-use exactnet_graph::{Layer, LayerPlan, Network};
+use exactnet_graph::{Layer, LayerPlan, Network, Node};
 use exactnet_sum::{NeuronBounder, Program};
 
 /// A program for each row of each stage.
@@ -113,7 +113,10 @@ impl Subnetwork {
 
     /// Some layers as a network of their own, whose outputs are the last one's pre-activations.
     pub fn of_layers(network: &Network, layers: Range<usize>) -> Self {
-        let stages = network.layers().take(layers.end).skip(layers.start).map(Stage::of).collect();
+        let nodes = network.graph().summing_nodes().take(layers.end).skip(layers.start);
+        let stage =
+            |node: &Node| node.operation.as_layer().map_or(Stage::with_room(0, 0), Stage::of);
+        let stages = nodes.map(stage).collect();
         Self { stages, is_whole: true, first_layer: layers.start }
     }
 

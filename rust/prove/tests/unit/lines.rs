@@ -13,10 +13,11 @@ use ndarray::Array2;
 
 use super::backward::{Forms, Stage};
 use super::line::{Enclosure, Line};
-use super::{Plane, Relaxation, Relaxer, Unsettled};
+use super::{Plane, Relaxation, Relaxer, Source, Unsettled};
 use crate::operations::activation::curve::Curve;
 use crate::operations::affine::weights::Weights;
 use crate::operations::elementwise;
+use crate::tests::allowance;
 use crate::tests::draws::*;
 use crate::tests::exact::{Exact, exact, least_product};
 
@@ -132,7 +133,10 @@ fn the_least_of_a_plane_is_rounded_down() {
 
     let large = [Bound::of(1e200)];
     assert_eq!(Plane { slopes: vec![1e200], offset: 0.0 }.least(&large), -INF);
-    assert_eq!(Forms::new(Array2::from_elem((1, 1), 1e200)).least(&large, SHARE), [-INF]);
+    assert_eq!(
+        Forms { slopes: Array2::from_elem((1, 1), 1e200), offsets: vec![0.0] }.least(&large, SHARE),
+        [-INF]
+    );
 }
 
 #[test]
@@ -145,11 +149,17 @@ fn a_layers_exact_sums_are_bounded_closely() {
         inputs.iter_mut().take(fixed).for_each(|input| input.least = input.greatest);
         let weights: Vec<f64> = (0..count).map(|_| draws.up_to(scale)).collect();
         let net = network(&identity, &[(&weights, &[0.0])]);
-        let relaxer = Relaxer::new(&net, &Scope::ANY_ORDER, &progress).unwrap().unwrap();
+        let allowance = allowance(&net, &Scope::ANY_ORDER);
+        let relaxer = Relaxer::new(&allowance, &progress).unwrap();
         assert!((2.0..40.0).contains(&(relaxer.share / power_of_two(-53) / (count + 1) as f64)));
 
-        let sum = relaxer.weights[0].sums(&inputs, &relaxer.roundings, relaxer.share)[0];
-        let tightened = relaxer.relax(&inputs, None, None).unwrap().neuron(0, 0).0;
+        let sum = allowance.weights(&net.graph().nodes()[0]).unwrap().sums(
+            0..1,
+            &inputs,
+            &allowance.roundings,
+            relaxer.share,
+        )[0];
+        let tightened = relaxer.relax(&inputs, None, None).unwrap().ranges_at(1, 0).0;
         let slack = slack(10.0 * scale * scale);
         for range in [sum.range, sum.totals().sum, tightened] {
             assert!(least_dot(&weights, &inputs).is_just_above(range.least, slack));
@@ -168,10 +178,11 @@ fn a_sum_of_constants_that_cancel_keeps_room_for_their_rounding() {
     let (mut draws, progress) = (Draws::new(), Progress::default());
     let weights = [0.1, -0.1];
     let net = network(&activation("identity", Format::FLOAT64), &[(&weights, &[0.0])]);
-    let relaxer = Relaxer::new(&net, &Scope::ANY_ORDER, &progress).unwrap().unwrap();
+    let allowance = allowance(&net, &Scope::ANY_ORDER);
+    let relaxer = Relaxer::new(&allowance, &progress).unwrap();
     for _ in 0..10 {
         let x = [draws.near(1.0), draws.near(1.0)].map(|x| 1e9 + x);
-        let (sum, _) = relaxer.relax(&x.map(Bound::of), None, None).unwrap().neuron(0, 0);
+        let (sum, _) = relaxer.relax(&x.map(Bound::of), None, None).unwrap().ranges_at(1, 0);
         assert!(dot(&weights, &x).is_within(sum));
     }
 }
@@ -193,7 +204,7 @@ fn drift_covers_how_executions_round_and_flush_the_operands() {
         }
         let shared = Weights::new(&Layer::dense(count, &weights, &[0.0]).unwrap(), &roundings);
         let shared = shared.unwrap();
-        let sum = shared.sums(&crate::boxes::of_point(&point), &roundings, SHARE)[0];
+        let sum = shared.sums(0..1, &crate::boxes::of_point(&point), &roundings, SHARE)[0];
         let (totals, mut furthest) = (sum.totals(), 0.0);
         // This format is so narrow that these products and sums are exact.
         for execution in layers {
@@ -219,7 +230,7 @@ fn an_engine_counts_a_subnormal_operand_as_the_least_normal() {
     let roundings = Scope::from(execution).roundings(&format).unwrap();
     for (weight, x) in [(1024.0, format.least_positive()), (format.least_positive(), 1024.0)] {
         let weights = Weights::new(&Layer::dense(1, &[weight], &[0.0]).unwrap(), &roundings);
-        let totals = weights.unwrap().sums(&[Bound::of(x)], &roundings, SHARE)[0].totals();
+        let totals = weights.unwrap().sums(0..1, &[Bound::of(x)], &roundings, SHARE)[0].totals();
         assert!((1024.0..=2048.0).contains(&(totals.nominal / format.least_normal())));
     }
 }
@@ -236,12 +247,13 @@ fn substituting_backwards_rounds_down() {
                 .with_room(SHARE, inputs[i].magnitude())
         };
         let enclosures = vec![enclose(0), enclose(1)];
-        let stage = Stage { columns: vec![0, 1], enclosures, weights: Default::default() };
+        let stage = Stage { columns: vec![0, 1], enclosures, links: Vec::new() };
         // Two more outputs are constant, and nearly cancel.
         let constant = draws.up_to(100.0 * scale);
         let constants = [constant, draws.up_to(scale) - constant];
         let values = [[Bound::NUMBERS; 2], constants.map(Bound::of)].concat();
-        let relaxation = Relaxation::new(&inputs, stage, values, SHARE);
+        let mut relaxation = Relaxation::new(&inputs, SHARE);
+        relaxation.push(stage, [inputs.to_vec(), values], []);
 
         let mut slopes = [(); 6].map(|()| draws.up_to(1.0));
         slopes[5] = slopes[4];
@@ -365,7 +377,7 @@ fn lines_hold_at_the_edges_of_a_format() {
 
 #[test]
 fn lines_hold_each_operator_from_zero_to_large_values() {
-    let (mut draws, progress) = (Draws::new(), Progress::default());
+    let mut draws = Draws::new();
     for format in [ieee(5, 3), Format::FLOAT64] {
         let net = network(&activation("identity", format), &[(&[1.0], &[0.0])]);
         let operators = ["add", "subtract", "multiply", "divide", "minimum", "maximum"]
@@ -373,7 +385,7 @@ fn lines_hold_each_operator_from_zero_to_large_values() {
         for operator in operators.repeat(30) {
             let flush_subnormals = draws.below(2) == 0;
             let scope: Scope = Execution { flush_subnormals, ..Execution::default() }.into();
-            let relaxer = Relaxer::new(&net, &scope, &progress).unwrap().unwrap();
+            let allowance = allowance(&net, &scope);
             let small =
                 if operator == Operator::Divide { 0.02 } else { 0.2 * format.least_normal() };
             let size = draws.among(&[8.0, small]);
@@ -382,7 +394,7 @@ fn lines_hold_each_operator_from_zero_to_large_values() {
                 operator,
                 Bound::ZERO.hull(Bound::of(end)),
                 constant,
-                &relaxer.roundings,
+                &allowance.roundings,
             );
             let flush = |x| if flush_subnormals { format.flush(x) } else { x };
             for x in [0.0, 0.01, 0.7, 0.8, 0.9, 1.0].map(|share| format.round(share * end)) {
@@ -402,7 +414,7 @@ fn lines_hold_each_elementwise_step_and_the_operand_that_follows() {
         let identity = &identities[usize::from(case % 8 == 0)];
         let format = identity.format();
         let mut step = draws.elementwise(format, 1);
-        if let Operation::Elementwise(Elementwise { operator, constants }) = &mut step
+        if let Operation::Elementwise(Elementwise { operator, constants, .. }) = &mut step
             && *operator != Operator::Divide
             && case % 3 == 0
         {
@@ -413,13 +425,18 @@ fn lines_hold_each_elementwise_step_and_the_operand_that_follows() {
         let net = Network::with_steps(layers, vec![identity.clone()], vec![steps, vec![]]).unwrap();
         let execution = draws.execution(format);
         let precision = execution.precision(format).unwrap();
-        let relaxer = Relaxer::new(&net, &execution.into(), &progress).unwrap().unwrap();
+        let allowance = allowance(&net, &execution);
+        let relaxer = Relaxer::new(&allowance, &progress).unwrap();
         let scale = draws.among(&[0.02, 1.0, 4.0]);
         let base = draws.span(format, scale, 16);
         let own = Enclosure::along(1.0, 0.0, base);
         let enclosure = relaxer
             .after_steps(
-                &Unsettled { layer: None, steps: vec![&step], feeds_a_layer: true },
+                &Unsettled {
+                    source: Source::Input,
+                    steps: vec![(&step, &net.graph().nodes()[0])],
+                    feeds_a_layer: true,
+                },
                 0,
                 own,
                 base,
@@ -487,7 +504,8 @@ fn a_relaxation_holds_every_run_on_its_box() {
             let widths = draws.among(&[&[2, 2][..], &[2, 3, 2], &[2, 4, 3, 2]]);
             let net = draws.network(&activation, widths);
             let (scope, executions) = draws.scope(format, widths.len() - 1);
-            let relaxer = Relaxer::new(&net, scope.of_neurons(), &progress).unwrap().unwrap();
+            let allowance = allowance(&net, &scope);
+            let relaxer = Relaxer::new(&allowance, &progress).unwrap();
             let mut axes = [(); 2].map(|()| {
                 let (start, step) = (draws.up_to(1.0), draws.up_to(0.25).abs());
                 Vec::from_iter((0..5).map(|count| format.round(start + step * f64::from(count))))
@@ -515,7 +533,8 @@ fn blame_goes_to_the_inputs_that_bend_a_line() {
     let first = [6.0, 1.0, 0.0, 0.0, 0.0, 1.0];
     let net = network(&relu, &[(&first, &[4.0, 9.0]), (&[-4.0, 1.0], &[0.0])]);
     let (inputs, progress) = ([1.0, 2.0, 3.0].map(Bound::within), Progress::default());
-    let relaxer = Relaxer::new(&net, &Scope::ANY_ORDER, &progress).unwrap().unwrap();
+    let allowance = allowance(&net, &Scope::ANY_ORDER);
+    let relaxer = Relaxer::new(&allowance, &progress).unwrap();
     let (_, blame) = &relaxer.relax(&inputs, None, None).unwrap().planes_below(&[&[(3, 1.0)]])[0];
     assert_eq!(Vec::from_iter(blame.iter().map(|&it| it as f32)), [6.0, 2.0, 0.0]);
 }
@@ -525,7 +544,8 @@ fn there_is_no_relaxation_where_a_value_may_be_too_large() {
     let progress = Progress::default();
     let relaxes = |format, weight: f64, bias: f64, x: f64, scope: &Scope| {
         let net = network(&activation("identity", format), &[(&[weight], &[bias])]);
-        let relaxer = Relaxer::new(&net, scope, &progress).unwrap();
+        let allowance = allowance(&net, scope);
+        let relaxer = Relaxer::new(&allowance, &progress);
         relaxer.is_some_and(|it| it.relax(&[Bound::between(0.0, x)], None, None).is_some())
     };
     let in_float64 = |weight, bias, x| relaxes(Format::FLOAT64, weight, bias, x, &Scope::ANY_ORDER);
@@ -549,7 +569,7 @@ fn a_large_network_is_relaxed_only_if_it_is_dense_enough() {
         }
         let identity = activation("identity", Format::FLOAT32);
         let net = Network::new(vec![layer.finish(width as usize)], identity).unwrap();
-        Relaxer::new(&net, &Scope::ANY_ORDER, &Progress::default()).unwrap().is_some()
+        Relaxer::new(&allowance(&net, Scope::ANY_ORDER), &Progress::default()).is_some()
     };
     assert!(is_relaxed(100, 1) && is_relaxed(33_000, 1100) && !is_relaxed(33_000, 1000));
 }

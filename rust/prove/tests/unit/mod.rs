@@ -4,3 +4,13 @@
 mod boxes;
 pub mod draws;
 pub mod exact;
+mod graphs;
+
+use exactnet_base::Progress;
+use exactnet_graph::{Network, NetworkScope};
+
+use crate::Allowance;
+
+pub fn allowance(network: &Network, scope: impl Into<NetworkScope>) -> Allowance<'_> {
+    Allowance::new(network, &scope.into(), &Progress::default()).unwrap()
+}

@@ -131,7 +131,8 @@ fn narrowing_keeps_every_violation_and_little_else() {
         let allowed = on_inputs(&clauses, 2);
         let violation = Violation::new(&clauses, &allowed);
         let mut part = Part { origin: 0, inputs: inputs.to_vec(), violation };
-        let bounder = BoxBounder::new(&net, &scope, &progress).unwrap();
+        let allowance = crate::tests::allowance(&net, &scope);
+        let bounder = BoxBounder::new(&allowance, &scope, &progress);
         let is_open = part.narrow(&bounder, None).unwrap().is_some();
         for (row, x) in points.iter().enumerate() {
             let is_inside = is_open && part.inputs.iter().zip(x).all(|(it, &x)| it.includes(x));

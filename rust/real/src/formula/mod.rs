@@ -27,7 +27,7 @@ use exactnet_base::{Error, Result};
 use exactnet_float::{Format, Rounding};
 
 pub(crate) use self::evaluate::Intervals;
-use self::graph::Graph;
+use self::graph::{Graph, Node};
 use self::names::{DEFINITIONS, definition};
 pub use self::pieces::Pieces;
 pub(crate) use self::round::{MOST_PRECISION, ample_precision, precisions};
@@ -117,6 +117,28 @@ impl Formula {
     /// Its name, if it is a named function with its default parameters.
     pub fn name(&self) -> Option<&'static str> {
         self.call().filter(|call| call.has_defaults).map(|call| call.name)
+    }
+
+    /// Whether it only chooses among `x`, `−x` and numbers, as a clamp does, and so needs no rounding.
+    pub fn only_chooses(&self) -> bool {
+        use Node::{Abs, Input, Max, Min, Negate, Number};
+        let chooses =
+            |it: &Node| matches!(it, Input | Number(_) | Negate(_) | Abs(_) | Max(..) | Min(..));
+        self.graph.nodes.iter().all(chooses)
+    }
+
+    /// The exponent, if it is a product of factors `x`.
+    pub fn power(&self) -> Option<f64> {
+        let mut powers: Vec<f64> = Vec::new();
+        for &node in &self.graph.nodes {
+            powers.push(match node {
+                Node::Input => 1.0,
+                Node::Square(a) => 2.0 * powers[a],
+                Node::Multiply(a, b) => powers[a] + powers[b],
+                _ => return None,
+            });
+        }
+        powers.pop()
     }
 
     pub(crate) fn precisely(&self, x: f64, precision: u64) -> Interval<Ratio> {

@@ -180,10 +180,7 @@ fn classes(net: &Network, x: &[f64], scope: &Scope) -> Result<Vec<String>> {
         }
         Verdict::Unknown(rivals) => format!("{class} or {rivals:?}"),
     };
-    Ok(verify_classes(net, &x, scope, None, &Progress::default())?
-        .into_iter()
-        .map(describe)
-        .collect())
+    Ok(verify_classes(net, &x, scope, &Progress::default())?.into_iter().map(describe).collect())
 }
 
 #[test]

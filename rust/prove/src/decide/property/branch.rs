@@ -71,7 +71,7 @@ impl<'a> Branching<'a> {
     }
 
     pub fn run(mut self) -> Result<PropertyVerdict> {
-        let Examiner { bounder, runner, search } = self.examiner;
+        let Examiner { bounder, runner, search, .. } = self.examiner;
         let mut scout = search.scout(runner.subject);
         let mut rounds: usize = 0;
         while !self.open.parts.is_empty() && self.undecided.len() < MOST_UNDECIDED_POINTS {

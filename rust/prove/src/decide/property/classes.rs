@@ -8,6 +8,7 @@ use exactnet_graph::{Matrix, Network};
 use super::examine::{Examiner, Until};
 use super::part::Part;
 use super::{Inequality, Violation};
+use crate::allowance::Allowance;
 use crate::boxes::of_point;
 use crate::decide::Proof;
 use crate::decide::search::{Search, Subject};
@@ -26,12 +27,10 @@ pub struct ClassVerdict {
     pub verdict: Verdict<Proof, Counterexample, Vec<usize>>,
 }
 
-/// A verdict for each row of `inputs`. With a `lead`, which is finite, the class's output must
-/// also be finite and exceed the others by more than that.
+/// A verdict for each row of `inputs`.
 pub fn verify_classes(
     subject: Subject,
     inputs: &Matrix,
-    lead: Option<f64>,
     search: &dyn Search,
 ) -> Result<Vec<ClassVerdict>> {
     let Subject { network, scope, progress } = subject;
@@ -41,16 +40,17 @@ pub fn verify_classes(
         );
     }
     network.require_evaluable(inputs)?;
-    let examiner = Examiner::new(subject, search)?;
+    let allowance = Allowance::new(network, scope, progress)?;
+    let examiner = Examiner::new(subject, &allowance, search)?;
     let rows: Vec<u32> = (0..inputs.rows() as u32).collect();
     let (mut verdicts, everywhere) = (Vec::new(), [Vec::new()]);
-    for batch in rows.chunks(VALUES_AT_ONCE.div_ceil(network.widths().sum())) {
+    for batch in rows.chunks(VALUES_AT_ONCE.div_ceil(network.graph().size())) {
         let outputs = examiner.runner.outputs(&inputs.select(batch), &scope.plainest(), 0)?;
         let classes: Vec<usize> =
             outputs.values().chunks(network.outputs()).map(first_greatest).collect();
         let mut upsets = HashMap::new();
         for &class in &classes {
-            upsets.entry(class).or_insert_with(|| upsets_of(class, lead, network));
+            upsets.entry(class).or_insert_with(|| upsets_of(class, network));
         }
         let part = |(&row, class)| Part {
             origin: row,
@@ -82,11 +82,9 @@ fn first_greatest(outputs: &[f64]) -> usize {
 }
 
 /// A clause for each way in which the class can fail.
-fn upsets_of(class: usize, lead: Option<f64>, network: &Network) -> Vec<Vec<Inequality>> {
+fn upsets_of(class: usize, network: &Network) -> Vec<Vec<Inequality>> {
     let (first, own) = (network.inputs(), network.inputs() + class);
     let rivals = (first..first + network.outputs()).filter(|&rival| rival != own);
-    let is_near =
-        |rival| Inequality::of_floats(&[(own, 1), (rival, -1)], lead.unwrap_or(0.0), false);
-    let overflows = Inequality::of_floats(&[(own, -1)], -network.format().greatest(), true);
-    rivals.map(is_near).chain(lead.map(|_| overflows)).map(|it| vec![it]).collect()
+    let is_reached = |rival| vec![(own, 1.into()), (rival, (-1).into())];
+    rivals.map(|rival| vec![Inequality::new(is_reached(rival), 0.into(), false)]).collect()
 }

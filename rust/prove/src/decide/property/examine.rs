@@ -1,10 +1,13 @@
 //! Deciding whether single inputs give a violation: by running, by bounds, and then by steering.
 
+use std::sync::OnceLock;
+
 use exactnet_base::{Result, Verdict};
 use exactnet_graph::{Matrix, Plan, Spans};
 use rayon::prelude::*;
 
 use super::part::Part;
+use crate::allowance::Allowance;
 use crate::boxes::of_point;
 use crate::decide::run::Runner;
 use crate::decide::search::{Search, Subject};
@@ -19,6 +22,7 @@ pub struct Examiner<'a> {
     pub bounder: BoxBounder<'a>,
     pub runner: Runner<'a>,
     pub search: &'a dyn Search,
+    other_plans: OnceLock<Vec<Plan>>,
 }
 
 /// Whether to examine every point, or to leave the rest open after the first violation.
@@ -48,11 +52,15 @@ impl Batch<'_, '_> {
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(subject: Subject<'a>, search: &'a dyn Search) -> Result<Self> {
+    pub fn new(
+        subject: Subject<'a>,
+        allowance: &'a Allowance,
+        search: &'a dyn Search,
+    ) -> Result<Self> {
         let Subject { network, scope, progress } = subject;
         scope.require(network)?;
-        let bounder = BoxBounder::new(network, scope, progress)?;
-        Ok(Self { bounder, runner: Runner::new(subject), search })
+        let bounder = BoxBounder::new(allowance, scope, progress);
+        Ok(Self { bounder, runner: Runner::new(subject), search, other_plans: OnceLock::new() })
     }
 
     /// A verdict for each part, all of which are single points. The parts are narrowed.
@@ -74,7 +82,8 @@ impl<'a> Examiner<'a> {
         if scope.only_plan().is_none() && !batch.open().is_empty() {
             (0..network.members()).try_for_each(|member| self.steer(&mut batch, member))?;
             // Where rounding errors are too large to go by slopes, chance may still find one.
-            let plans = self.runner.subject.other_plans(self.search);
+            let plans =
+                self.other_plans.get_or_init(|| self.runner.subject.other_plans(self.search));
             plans.iter().try_for_each(|plan| self.run(&mut batch, plan))?;
         }
         Ok(batch.verdicts)
@@ -103,7 +112,7 @@ impl<'a> Examiner<'a> {
 
     /// Linear bounds first, and then the slower intervals at the points that those leave open.
     fn bound(&self, batch: &mut Batch) -> Result<()> {
-        let BoxBounder { network, scope, progress, .. } = self.bounder;
+        let BoxBounder { allowance, scope, progress, .. } = self.bounder;
         let rows = batch.open();
         let all = batch.parts.par_iter_mut().zip(&mut batch.verdicts).enumerate();
         let open = all.filter(|(row, _)| rows.binary_search(&(*row as u32)).is_ok());
@@ -117,7 +126,7 @@ impl<'a> Examiner<'a> {
         let rows = batch.open();
         let points = batch.points.select(&rows);
         let spans = Spans::of_points(&points);
-        let bounds = interval_bounds(network, spans, scope, Effort::Proportionate, progress)?;
+        let bounds = interval_bounds(allowance, spans, scope, Effort::Proportionate, progress)?;
         for (row, outputs) in rows.into_iter().zip(bounds) {
             let Part { inputs, violation, .. } = &mut batch.parts[row as usize];
             if !violation.remains_possible(inputs, &outputs) {

@@ -38,13 +38,11 @@ impl Inequality {
         Self { rough_limit, rough_terms, terms, limit, is_strict }
     }
 
-    /// A sum of variables times small whole numbers is at most a finite limit, or is below it.
-    pub(crate) fn of_floats(terms: &[(usize, i32)], limit: f64, is_strict: bool) -> Self {
-        let (significand, exponent) = decompose(limit);
-        let scale = if limit == 0.0 { 0 } else { (-exponent).max(0) };
-        let size = BigInt::from(significand) << (exponent + scale).max(0);
-        let terms = terms.iter().map(|&(variable, it)| (variable, BigInt::from(it) << scale));
-        Self::new(terms.collect(), if limit < 0.0 { -size } else { size }, is_strict)
+    /// Two variables, if it implies that the first is at most the second.
+    pub(crate) fn comparison(&self) -> Option<[usize; 2]> {
+        let [(a, of_a), (b, of_b)] = &self.terms[..] else { return None };
+        let is_comparison = *of_a == -of_b && self.limit.sign() != Sign::Plus;
+        is_comparison.then(|| if of_a.sign() == Sign::Plus { [*a, *b] } else { [*b, *a] })
     }
 
     /// The terms in `f64`, scaled so that no coefficient passes 1.

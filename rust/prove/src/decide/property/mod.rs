@@ -26,6 +26,7 @@ use self::violation::on_inputs;
 use super::Proof;
 use super::search::{Search, Subject};
 use super::verdict::Counterexample;
+use crate::allowance::Allowance;
 use crate::boxes::snapped;
 
 /// A violation is an input in the box at which all inequalities of some clause hold. An output that
@@ -93,5 +94,6 @@ pub fn verify_property(
     if wholes.is_empty() {
         reject!("the property has no inputs");
     }
-    Branching::new(&Examiner::new(subject, search)?, &wholes).run()
+    let allowance = Allowance::new(network, subject.scope, progress)?;
+    Branching::new(&Examiner::new(subject, &allowance, search)?, &wholes).run()
 }

@@ -1,8 +1,11 @@
 //! A part of a box in which a violation may lie, and how bounds shrink it or rule it out.
 
+use std::borrow::Cow;
+
 use exactnet_base::Result;
 use exactnet_float::{Bound, Format};
 
+use super::Inequality;
 use super::violation::{Violation, variables};
 use crate::boxes::values_within;
 use crate::domains::intervals::Effort;
@@ -44,7 +47,7 @@ impl Hints {
     }
 }
 
-impl Part<'_> {
+impl<'a> Part<'a> {
     pub fn with_inputs(&self, inputs: Vec<Bound>) -> Self {
         Self { origin: self.origin, inputs, violation: self.violation.clone() }
     }
@@ -73,7 +76,7 @@ impl Part<'_> {
             {
                 return Ok(None);
             }
-            hints.relaxation = Some(relaxation);
+            hints.relaxation = Some(relaxation.into_ranges());
         }
         // Intervals are slow, but they follow each rounding. That helps once no line is bent.
         let is_straight = !hints.blame.iter().any(|&blame| blame > 0.0);
@@ -100,15 +103,20 @@ impl Part<'_> {
         let mut deepest = f64::INFINITY;
         for clauses in self.violation.clauses.chunks(CLAUSES_AT_ONCE) {
             bounder.progress.check()?;
-            let sums: Vec<_> =
-                clauses.iter().copied().flatten().map(|it| it.rough_terms()).collect();
-            let mut all = relaxation.planes_below(&sums).into_iter();
+            let restate = |it: &'a Inequality| match on_logits(it, relaxation, self.inputs.len()) {
+                Some((terms, limit)) => (Cow::Owned(terms), limit),
+                None => (Cow::Borrowed(it.rough_terms()), it.rough_limit(range)),
+            };
+            let (sums, limits): (Vec<_>, Vec<_>) =
+                clauses.iter().copied().flatten().map(restate).unzip();
+            let planes = relaxation.planes_below(&Vec::from_iter(sums.iter().map(|it| &it[..])));
+            let (mut all, mut limits) = (planes.into_iter(), limits.into_iter());
             for &clause in clauses {
                 // Where an inequality holds, its plane is now at most zero.
                 let (mut planes, blames): (Vec<_>, Vec<_>) =
                     all.by_ref().take(clause.len()).unzip();
-                for (plane, inequality) in planes.iter_mut().zip(clause) {
-                    plane.offset = (plane.offset - inequality.rough_limit(range)).next_down();
+                for (plane, limit) in planes.iter_mut().zip(&mut limits) {
+                    plane.offset = (plane.offset - limit).next_down();
                 }
                 let mut cuts = planes.iter().cycle().take(SWEEPS * planes.len());
                 let cut = |inputs: Vec<Bound>, plane| where_at_most_zero(plane, &inputs, format);
@@ -132,6 +140,19 @@ impl Part<'_> {
         (self.inputs, self.violation.clauses) = (hull, open);
         Ok(!self.violation.clauses.is_empty())
     }
+}
+
+/// What a comparison of two outputs of a softmax implies of their logits, as terms and a limit. Lines
+/// through the logits are much closer than those through the softmax.
+fn on_logits(
+    inequality: &Inequality,
+    relaxation: &Relaxation,
+    inputs: usize,
+) -> Option<(Vec<(usize, f64)>, f64)> {
+    let (leads, [lesser, greater]) = (&relaxation.logits.as_ref()?.leads, inequality.comparison()?);
+    let lead = leads[lesser.checked_sub(inputs)?];
+    let terms = vec![(lesser + leads.len(), 1.0), (greater + leads.len(), -1.0)];
+    (greater >= inputs && lead.is_finite()).then_some((terms, lead))
 }
 
 /// A box of values of the format that holds all those of `inputs` at which the plane is at most

@@ -4,18 +4,84 @@
 //! than all these roundings can add up to, so the results are bounds.
 
 use exactnet_float::Bound;
+use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, Axis};
 
 use super::line::{Enclosure, UNDERFLOWS};
+use crate::operations::affine::weights::row;
 
-/// The inputs of one layer, or the outputs. It leaves out the values that are constant.
+/// A result that some node reads, or the outputs. It leaves out the values that are constant.
 pub struct Stage {
     /// Where each value stands among all, ascending.
     pub columns: Vec<usize>,
-    /// Each value's base is a sum of the values of the stage before, or else an input.
+    /// Each value's base is a sum of values of earlier stages, or in the first stage an input.
     pub enclosures: Vec<Enclosure>,
-    /// Those sums' weights, with a row for each value of the stage before.
-    pub weights: Array2<f64>,
+    pub links: Vec<Link>,
+}
+
+/// The weights that some sums give to the values of one stage.
+pub struct Link {
+    pub stage: usize,
+    pub weights: LinkWeights,
+}
+
+pub enum LinkWeights {
+    /// A row for each value of the stage.
+    Dense(Array2<f64>),
+    /// For each sum, the places of its values and their weights.
+    Sparse(SparseRows),
+}
+
+#[derive(Default)]
+pub struct SparseRows {
+    ends: Vec<usize>,
+    terms: Vec<(usize, f64)>,
+}
+
+impl SparseRows {
+    pub fn push(&mut self, terms: impl IntoIterator<Item = (usize, f64)>) {
+        terms.into_iter().for_each(|term| self.terms.push(term));
+        self.ends.push(self.terms.len());
+    }
+
+    pub fn row(&self, row: usize) -> &[(usize, f64)] {
+        &self.terms[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
+    }
+}
+
+impl Link {
+    /// Each of `count` sums and its negative, side by side, as slopes in the stage's `values`.
+    pub fn both_signs(&self, values: usize, count: usize) -> Array2<f64> {
+        let mut slopes = Array2::zeros((values, 2 * count));
+        let mut add = |place: usize, sum: usize, weight: f64| {
+            slopes[[place, 2 * sum]] += weight;
+            slopes[[place, 2 * sum + 1]] -= weight;
+        };
+        match &self.weights {
+            LinkWeights::Dense(all) => {
+                all.indexed_iter().for_each(|((at, sum), &w)| add(at, sum, w))
+            }
+            LinkWeights::Sparse(rows) => {
+                (0..count).for_each(|sum| rows.row(sum).iter().for_each(|&(at, w)| add(at, sum, w)))
+            }
+        }
+        slopes
+    }
+
+    /// From slopes in the sums, adds those in the stage's values.
+    fn pass_back(&self, in_sums: &Array2<f64>, in_values: &mut Array2<f64>) {
+        match &self.weights {
+            LinkWeights::Dense(all) => general_mat_mul(1.0, all, in_sums, 1.0, in_values),
+            LinkWeights::Sparse(rows) => {
+                let is_used = |&sum: &usize| row(in_sums, sum).iter().any(|&slope| slope != 0.0);
+                for sum in (0..in_sums.nrows()).filter(is_used) {
+                    for &(place, weight) in rows.row(sum) {
+                        in_values.row_mut(place).scaled_add(weight, &in_sums.row(sum));
+                    }
+                }
+            }
+        }
+    }
 }
 
 /// Affine functions of one stage's values or bases, each in a column.
@@ -25,10 +91,6 @@ pub struct Forms {
 }
 
 impl Forms {
-    pub fn new(slopes: Array2<f64>) -> Self {
-        Self { offsets: vec![0.0; slopes.ncols()], slopes }
-    }
-
     /// Replaces each value by the one of its lines that makes a form no greater.
     fn substitute(&mut self, enclosures: &[Enclosure]) {
         for (mut slopes, enclosure) in self.slopes.axis_iter_mut(Axis(0)).zip(enclosures) {
@@ -42,29 +104,33 @@ impl Forms {
         }
     }
 
-    /// From forms in the last stage's values, forms in the inputs that are nowhere greater.
+    /// From `count` forms in the values of some stages, forms in the inputs that are nowhere greater.
     /// `watch` sees each stage's number, and the slopes in its values.
     pub fn back_through(
-        mut self,
         stages: &[Stage],
+        count: usize,
+        given: impl IntoIterator<Item = (usize, Array2<f64>)>,
         mut watch: impl FnMut(usize, &Array2<f64>),
     ) -> Self {
+        let zeros = |stage: usize| Array2::zeros((stages[stage].columns.len(), count));
+        let mut waiting: Vec<Option<Array2<f64>>> = vec![None; stages.len()];
+        for (stage, slopes) in given {
+            waiting[stage] =
+                Some(waiting[stage].take().into_iter().fold(slopes, |all, it| all + it));
+        }
+        waiting[0].get_or_insert_with(|| zeros(0));
+        let mut forms = Self { slopes: Default::default(), offsets: vec![0.0; count] };
         for (index, stage) in stages.iter().enumerate().rev() {
-            watch(index, &self.slopes);
-            self.substitute(&stage.enclosures);
-            if index > 0 {
-                let mut slopes = Array2::zeros((stage.weights.nrows(), self.offsets.len()));
-                ndarray::linalg::general_mat_mul(
-                    1.0,
-                    &stage.weights,
-                    &self.slopes,
-                    0.0,
-                    &mut slopes,
-                );
-                self.slopes = slopes;
+            let Some(slopes) = waiting[index].take() else { continue };
+            watch(index, &slopes);
+            forms.slopes = slopes;
+            forms.substitute(&stage.enclosures);
+            for link in &stage.links {
+                let in_values = waiting[link.stage].get_or_insert_with(|| zeros(link.stage));
+                link.pass_back(&forms.slopes, in_values);
             }
         }
-        self
+        forms
     }
 
     /// At or below each form, over these values of its variables. Rounding errs by less than

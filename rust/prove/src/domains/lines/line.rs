@@ -85,3 +85,8 @@ impl Enclosure {
         if gap.is_finite() && gap < self.range.width() { self } else { Self::flat(self.range) }
     }
 }
+
+/// A sum of this many products in `f64` errs by less than half this share of their sizes, in any order.
+pub fn share_of(terms: usize) -> f64 {
+    (terms + 16) as f64 * power_of_two(-52)
+}

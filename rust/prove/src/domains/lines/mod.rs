@@ -8,166 +8,103 @@
 pub mod backward;
 pub mod line;
 mod relaxation;
+mod stages;
 #[cfg(test)]
 #[path = "../../../tests/unit/lines.rs"]
 mod tests;
 
-use exactnet_base::{Progress, Result};
-use exactnet_float::{Bound, power_of_two};
-use exactnet_graph::{Layer, Network};
-use exactnet_sum::{NeuronBounder, Roundings, Scope};
+use exactnet_base::Progress;
+use exactnet_float::Bound;
+use exactnet_graph::{Node, Operation};
 
-use self::backward::Stage;
-use self::line::{Enclosure, LARGEST};
-pub use self::relaxation::{Plane, Relaxation};
+use self::line::share_of;
+pub use self::relaxation::{Logits, Plane, Relaxation};
+pub use self::stages::{Enclosed, Lines, Source, Unsettled};
+use crate::allowance::Allowance;
 use crate::operations::activation::curve::Curve;
-use crate::operations::affine::weights::Weights;
-use crate::operations::{Pointwise, rules};
+use crate::operations::joint::{joint, softmax};
+use crate::operations::rules;
 
-/// The most entries in all the layers' full matrices.
+/// The most entries in all the stages' links.
 const MOST_ENTRIES: usize = 1 << 25;
-/// Past `FEW_ENTRIES`, at least one in this many must be a weight.
+/// Past `FEW_ENTRIES`, at least one in this many of a full matrix must be a weight.
 const MOST_WASTE: usize = 32;
 const FEW_ENTRIES: usize = 1 << 16;
 
 /// A network and a scope, made ready for relaxing on many boxes.
 pub struct Relaxer<'a> {
-    network: &'a Network,
-    pub roundings: Roundings,
-    pub weights: Vec<Weights>,
+    pub allowance: &'a Allowance<'a>,
     pub curves: Vec<Curve<'a>>,
     /// A sum in `f64` with a term for every value of the network errs by less than half this share
     /// of its terms' sizes, in any order.
     pub share: f64,
+    is_chain: bool,
+    /// Whether the lines of some node depend on the ranges of several values.
+    has_curved_joints: bool,
     progress: &'a Progress,
 }
 
-/// Lines around one value.
-#[derive(Clone, Copy)]
-pub struct Enclosed {
-    pub enclosure: Enclosure,
-    /// Whether a narrower range of the base would give no better lines.
-    pub is_straight: bool,
-}
-
-/// A node's result before it is enclosed. Whether a sum is worth bounding tightly depends on the
-/// steps that follow it, so it waits until a layer reads it or the walk ends.
-#[derive(Clone, Default)]
-pub struct Unsettled<'a> {
-    /// The layer that it starts from, with its index, or `None` for the input.
-    pub layer: Option<(usize, &'a Layer)>,
-    pub steps: Vec<&'a dyn Pointwise>,
-    pub feeds_a_layer: bool,
-}
-
-/// The relaxation on one box, while it is built.
-pub struct Lines<'a> {
-    relaxer: &'a Relaxer<'a>,
-    inputs: &'a [Bound],
-    around: Option<&'a Relaxation>,
-    bounder: Option<NeuronBounder>,
-    relaxation: Option<Relaxation>,
-}
-
-impl Lines<'_> {
-    /// Encloses a result, as the relaxation's next stage.
-    pub fn settle(&mut self, unsettled: &Unsettled) -> Option<()> {
-        let Self { relaxer, inputs, around, bounder, relaxation } = self;
-        relaxer.progress.check().ok()?;
-        let Some(layer) = unsettled.layer else {
-            return relaxer.start(inputs, unsettled).map(|first| *relaxation = Some(first));
-        };
-        relaxer.add_layer(layer, unsettled, relaxation.as_mut()?, *around, bounder.as_mut())
-    }
-}
-
 impl<'a> Relaxer<'a> {
-    /// `None` if the network is too large or too sparse for full matrices.
-    pub fn new(
-        network: &'a Network,
-        scope: &Scope,
-        progress: &'a Progress,
-    ) -> Result<Option<Self>> {
-        let roundings = scope.roundings(network.format())?;
-        let entries = usize::try_from(network.parameter_count()).unwrap_or(usize::MAX);
-        if entries > (MOST_WASTE * network.weight_count()).clamp(FEW_ENTRIES, MOST_ENTRIES) {
-            return Ok(None);
-        }
-        let weights = network.layers().map(|layer| Weights::new(layer, &roundings));
-        Ok(weights.collect::<Option<_>>().map(|weights| Self {
-            network,
-            roundings,
-            weights,
-            curves: network.activations().iter().map(Curve::new).collect(),
-            share: (network.widths().sum::<usize>() + 16) as f64 * power_of_two(-52),
+    /// `None` if the network is too large, or too sparse for full matrices.
+    pub fn new(allowance: &'a Allowance, progress: &'a Progress) -> Option<Self> {
+        let (network, graph) = (allowance.network, allowance.network.graph());
+        let full = usize::try_from(network.parameter_count()).unwrap_or(usize::MAX);
+        let of_link = |node: &Node| match node.operation {
+            Operation::Affine(_) => 0,
+            _ => node.width.saturating_mul(node.operation.terms().unwrap_or(0)),
+        };
+        let entries = graph.nodes().iter().map(of_link).fold(full, usize::saturating_add);
+        (full <= (MOST_WASTE * network.weight_count()).max(FEW_ENTRIES)).then_some(())?;
+        (entries <= MOST_ENTRIES && graph.size() <= MOST_ENTRIES).then_some(())?;
+        let mut layers = graph.nodes().iter().filter(|node| node.operation.as_layer().is_some());
+        layers.try_for_each(|node| allowance.weights(node).map(drop))?;
+
+        let curve =
+            |(index, own)| Curve::new(allowance.envelope(index).map_or(own, |it| &it.reference));
+        // Each reader of a result may make a stage of it, and may have two terms for each value.
+        let reads = (0..graph.nodes().len()).map(|it| graph.readers(it) * graph.width(it));
+        let values = match graph.is_chain() {
+            true => network.widths().sum(),
+            false => 2 * (graph.size() + reads.sum::<usize>()),
+        };
+        Some(Self {
+            allowance,
+            curves: network.activations().iter().enumerate().map(curve).collect(),
+            share: share_of(values),
+            is_chain: graph.is_chain(),
+            has_curved_joints: graph.nodes().iter().filter_map(joint).any(|it| it.is_curved()),
             progress,
-        }))
+        })
     }
 
     /// The relaxation on a box, whose ends are values of the format. `None` if some value there may
     /// not be finite.
     ///
     /// With the relaxation of a box `around` this one, only the sums that matter are bounded anew.
-    /// With a `budget`, each neuron is also bounded term by term, as [`NeuronBounder`] does.
+    /// With a `budget`, each neuron is also bounded term by term.
     pub fn relax(
         &self,
         inputs: &[Bound],
         around: Option<&Relaxation>,
         budget: Option<usize>,
     ) -> Option<Relaxation> {
-        let bounder = budget.map(|budget| NeuronBounder::new(self.roundings, budget));
-        let mut domain = Lines { relaxer: self, inputs, around, bounder, relaxation: None };
-        let (graph, input) = (self.network.graph(), Unsettled::default());
-        let outputs =
-            graph.walk(input, |node, x| rules(node).lines(&mut domain, node, x).ok_or(()));
-        domain.settle(&outputs.ok()?)?;
-        domain.relaxation
-    }
-
-    fn start(&self, inputs: &[Bound], unsettled: &Unsettled) -> Option<Relaxation> {
-        let enclose = |(column, &input): (usize, &Bound)| {
-            let own = Enclosure::along(1.0, 0.0, input);
-            Some(self.after_steps(unsettled, column, own, input)?.enclosure)
-        };
-        let all: Vec<Enclosure> = inputs.iter().enumerate().map(enclose).collect::<Option<_>>()?;
-        let columns = varying(&all);
-        let with_room =
-            |&column: &usize| all[column].with_room(self.share, inputs[column].magnitude());
-        let enclosures = columns.iter().map(with_room).collect();
-        let stage = Stage { columns, enclosures, weights: Default::default() };
-        Some(Relaxation::new(inputs, stage, all.iter().map(|it| it.range).collect(), self.share))
-    }
-
-    /// One value after its steps. If a layer reads it, it is the operand that the products share.
-    #[inline]
-    pub fn after_steps(
-        &self,
-        unsettled: &Unsettled,
-        column: usize,
-        own: Enclosure,
-        base: Bound,
-    ) -> Option<Enclosed> {
-        let is_in_reach = |it: &Enclosure| it.range.is_finite() && it.range.magnitude() <= LARGEST;
-        let (mut enclosure, mut is_straight) = (Some(own).filter(is_in_reach)?, true);
-        for step in &unsettled.steps {
-            let next = step.enclose(self, column, enclosure.range)?;
-            is_straight &= next.is_straight;
-            enclosure = Some(enclosure.then(next.enclosure, base)).filter(is_in_reach)?;
+        let (graph, mut domain) =
+            (self.allowance.network.graph(), Lines::new(self, inputs, around, budget));
+        let input = domain.for_readers(Source::Input.into(), 0)?;
+        let outputs = graph.walk(input, |node, x| {
+            let result = rules(node).lines(&mut domain, node, x);
+            result.and_then(|it| domain.for_readers(it, node.number)).ok_or(())
+        });
+        let outputs = outputs.ok()?;
+        domain.settle(&outputs)?;
+        if let (Source::Joint(node, operands), []) = (&outputs.source, &outputs.steps[..])
+            && let Operation::Softmax(softmax) = node.operation
+            && softmax.length == node.width
+        {
+            let leads =
+                softmax::leads(&softmax, self.allowance, domain.relaxation.values(operands[0]));
+            domain.relaxation.logits = leads.map(|leads| Logits { stage: operands[0], leads });
         }
-        if unsettled.feeds_a_layer && self.roundings.operand_format().is_some() {
-            let x = enclosure.range;
-            let converted = Enclosure::along(1.0, 0.0, self.roundings.converted(x));
-            Some(converted).filter(is_in_reach)?;
-            if self.roundings.converts_alike() {
-                enclosure =
-                    enclosure.then(converted.widened(self.roundings.conversion_distance(x)), base);
-            }
-        }
-        Some(Enclosed { enclosure, is_straight })
+        Some(domain.relaxation)
     }
-}
-
-/// The places of the values that are not constant.
-pub fn varying(enclosures: &[Enclosure]) -> Vec<usize> {
-    (0..enclosures.len()).filter(|&place| enclosures[place].range.point().is_none()).collect()
 }

@@ -1,24 +1,34 @@
 //! A network relaxed on one box, and the bounds that follow from that.
 
+use exactnet_base::Progress;
 use exactnet_float::Bound;
 use ndarray::Array2;
 
-use super::backward::{Forms, Stage};
+use super::backward::{Forms, Link, LinkWeights, SparseRows, Stage};
 use super::line::{FEW_ROUNDINGS, UNDERFLOWS};
 use crate::operations::affine::weights::{Sum, row};
+
+/// So many sums share one pass backwards, which bounds the memory of their forms.
+const SUMS_AT_ONCE: usize = 128;
 
 pub struct Relaxation {
     inputs: Vec<Bound>,
     /// The ranges of the first stage's bases.
     varying: Vec<Bound>,
     stages: Vec<Stage>,
-    /// For each layer, the ranges of its exact sums.
-    sums: Vec<Vec<Bound>>,
-    /// For each stage, the ranges of all its values, the constant ones included.
-    values: Vec<Vec<Bound>>,
-    /// For each stage, the values whose lines lie apart because an activation is not straight.
+    /// For each stage, the ranges of all its bases and values, the constant ones included.
+    ranges: Vec<[Vec<Bound>; 2]>,
+    /// For each stage, the values whose lines lie apart because an operation is not straight.
     gaps: Vec<Vec<Gap>>,
+    /// Present if the outputs are one softmax.
+    pub logits: Option<Logits>,
     share: f64,
+}
+
+pub struct Logits {
+    pub stage: usize,
+    /// For each output, by how much its logit can exceed that of an output that is at least as great.
+    pub leads: Vec<f64>,
 }
 
 /// The distance between one value's lines. It guides the choice of an input to split, and no bound rests on it.
@@ -50,116 +60,143 @@ impl Plane {
 }
 
 impl Relaxation {
-    pub fn new(inputs: &[Bound], first: Stage, values: Vec<Bound>, share: f64) -> Self {
-        Self {
-            inputs: inputs.to_vec(),
-            varying: first.columns.iter().map(|&column| inputs[column]).collect(),
-            stages: vec![first],
-            sums: Vec::new(),
-            values: vec![values],
-            gaps: vec![Vec::new()],
-            share,
-        }
+    pub fn new(inputs: &[Bound], share: f64) -> Self {
+        let (varying, stages, ranges, gaps) = Default::default();
+        Self { inputs: inputs.to_vec(), varying, stages, ranges, gaps, logits: None, share }
     }
 
-    /// Each gap is given as a neuron, the distance between its lines, and its shares.
+    /// Returns the stage's number. Each gap is a column, the distance between its lines, and its shares.
     pub fn push(
         &mut self,
         stage: Stage,
-        [sums, values]: [Vec<Bound>; 2],
-        gaps: impl Iterator<Item = (usize, f64, Vec<f64>)>,
-    ) {
-        let placed = |(neuron, gap, shares)| {
-            Some(Gap { place: stage.columns.binary_search(&neuron).ok()?, gap, shares })
+        ranges: [Vec<Bound>; 2],
+        gaps: impl IntoIterator<Item = (usize, f64, Vec<f64>)>,
+    ) -> usize {
+        let placed = |(column, gap, shares)| {
+            Some(Gap { place: stage.columns.binary_search(&column).ok()?, gap, shares })
         };
-        self.gaps.push(gaps.filter_map(placed).collect());
+        if self.stages.is_empty() {
+            self.varying = stage.columns.iter().map(|&column| self.inputs[column]).collect();
+        }
+        self.gaps.push(gaps.into_iter().filter_map(placed).collect());
         self.stages.push(stage);
-        self.sums.push(sums);
-        self.values.push(values);
+        self.ranges.push(ranges);
+        self.stages.len() - 1
     }
 
-    /// The ranges of a neuron's exact sum, and of its value after the steps.
-    pub fn neuron(&self, layer: usize, neuron: usize) -> (Bound, Bound) {
-        (self.sums[layer][neuron], self.values[layer + 1][neuron])
+    /// Keeps only the ranges, which are all that the relaxation of a smaller box needs.
+    pub fn into_ranges(self) -> Self {
+        Self { ranges: self.ranges, ..Self::new(&[], self.share) }
     }
 
-    /// The ranges of the last layer's values. None is infinite or NaN.
+    pub fn stage_count(&self) -> usize {
+        self.ranges.len()
+    }
+
+    /// The ranges of a value's base, and of the value itself.
+    pub fn ranges_at(&self, stage: usize, column: usize) -> (Bound, Bound) {
+        (self.ranges[stage][0][column], self.ranges[stage][1][column])
+    }
+
+    /// None is infinite or NaN.
+    pub fn values(&self, stage: usize) -> &[Bound] {
+        &self.ranges[stage][1]
+    }
+
     pub fn outputs(&self) -> &[Bound] {
-        &self.values[self.values.len() - 1]
+        self.values(self.ranges.len() - 1)
     }
 
-    fn last(&self) -> &Stage {
-        &self.stages[self.stages.len() - 1]
-    }
-
-    /// The weights from the last stage's values to these neurons of the next layer.
-    pub fn select(&self, by_input: &Array2<f64>, neurons: &[usize]) -> Array2<f64> {
-        let columns = &self.last().columns;
+    /// From a stage's values to these neurons of a layer that reads them.
+    pub fn dense_link(&self, stage: usize, by_input: &Array2<f64>, neurons: &[usize]) -> Link {
+        let columns = &self.stages[stage].columns;
         let mut selected = Vec::with_capacity(columns.len() * neurons.len());
         for &column in columns {
             let weights = row(by_input, column);
             selected.extend(neurons.iter().map(|&neuron| weights[neuron]));
         }
-        Array2::from_shape_vec((columns.len(), neurons.len()), selected).expect("the shape fits")
+        let weights = Array2::from_shape_vec((columns.len(), neurons.len()), selected);
+        Link { stage, weights: LinkWeights::Dense(weights.expect("the shape fits")) }
     }
 
-    /// Narrows the sums of these neurons of the next layer, and returns each input's share of each sum.
+    /// The same for sums that are given as columns of the stage with their weights.
+    pub fn sparse_link(
+        &self,
+        stage: usize,
+        sums: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
+    ) -> Link {
+        let (mut places, mut rows) = (vec![None; self.values(stage).len()], SparseRows::default());
+        (0..).zip(&self.stages[stage].columns).for_each(|(place, &it)| places[it] = Some(place));
+        sums.for_each(|terms| {
+            rows.push(terms.filter_map(|(it, weight)| Some((places[it]?, weight))))
+        });
+        Link { stage, weights: LinkWeights::Sparse(rows) }
+    }
+
+    /// Narrows the sums in these columns of the next stage, and returns each input's share of each.
+    /// `None` if the job has ended.
     pub fn tighten(
         &self,
-        by_input: &Array2<f64>,
-        neurons: &[usize],
+        links: impl Fn(&Self, &[usize]) -> Vec<Link>,
+        columns: &[usize],
         sums: &mut [Sum],
-    ) -> Vec<Vec<f64>> {
-        if neurons.is_empty() {
-            return Vec::new();
-        }
-        // Each sum has two forms side by side: itself, and its negative.
-        let twice: Vec<usize> = neurons.iter().flat_map(|&neuron| [neuron; 2]).collect();
-        let mut slopes = self.select(by_input, &twice);
-        slopes.iter_mut().skip(1).step_by(2).for_each(|slope| *slope = -*slope);
-        let forms = Forms::new(slopes).back_through(&self.stages, |_, _| ());
-        let least = forms.least(&self.varying, self.share);
-        let narrow = |(place, &neuron): (usize, &usize)| {
-            let Sum { range, fixed, magnitude, .. } = &mut sums[neuron];
-            let (room, [below, above]) =
-                (2.0 * self.share * *magnitude, [2 * place, 2 * place + 1]);
-            let (low, high) = (*fixed - room + least[below], *fixed + room - least[above]);
-            *range = range.refined(Bound::between(low.next_down(), high.next_up()));
-            let width = |(input, x): (usize, &Bound)| {
-                (forms.slopes[[input, below]] - forms.slopes[[input, above]]).abs() * x.width()
+        progress: &Progress,
+    ) -> Option<Vec<Vec<f64>>> {
+        let mut shares = Vec::with_capacity(columns.len());
+        for columns in columns.chunks(SUMS_AT_ONCE) {
+            progress.check().ok()?;
+            let start = |it: Link| {
+                (it.stage, it.both_signs(self.stages[it.stage].columns.len(), columns.len()))
             };
-            let widths: Vec<f64> = self.varying.iter().enumerate().map(width).collect();
-            let total = widths.iter().sum::<f64>() + UNDERFLOWS;
-            widths.into_iter().map(|width| width / total).collect()
-        };
-        neurons.iter().enumerate().map(narrow).collect()
+            let given = links(self, columns).into_iter().map(start);
+            let forms = Forms::back_through(&self.stages, 2 * columns.len(), given, |_, _| ());
+            let least = forms.least(&self.varying, self.share);
+            for (place, &column) in columns.iter().enumerate() {
+                let Sum { range, fixed, magnitude, .. } = &mut sums[column];
+                let (room, [below, above]) =
+                    (2.0 * self.share * *magnitude, [2 * place, 2 * place + 1]);
+                let (low, high) = (*fixed - room + least[below], *fixed + room - least[above]);
+                *range = range.refined(Bound::between(low.next_down(), high.next_up()));
+                let width = |(input, x): (usize, &Bound)| {
+                    (forms.slopes[[input, below]] - forms.slopes[[input, above]]).abs() * x.width()
+                };
+                let widths: Vec<f64> = self.varying.iter().enumerate().map(width).collect();
+                let total = widths.iter().sum::<f64>() + UNDERFLOWS;
+                shares.push(widths.into_iter().map(|width| width / total).collect());
+            }
+        }
+        Some(shares)
     }
 
     /// For each sum of variables times coefficients, a plane that is nowhere above it in the box.
-    /// The inputs are numbered first, and then the outputs. A variable is in a sum once.
+    /// The inputs are numbered first, then the outputs, and then any logits. A variable is in a sum once.
     ///
     /// Each plane comes with a guess at how much of its looseness each input accounts for.
     pub fn planes_below(&self, sums: &[&[(usize, f64)]]) -> Vec<(Plane, Vec<f64>)> {
-        let (first, last, count) = (&self.stages[0], self.last(), self.inputs.len());
-        let mut slopes = Array2::zeros((last.columns.len(), sums.len()));
+        let (first, count, outputs) = (&self.stages[0], self.inputs.len(), self.outputs().len());
+        let named = [Some(self.stages.len() - 1), self.logits.as_ref().map(|it| it.stage)];
+        let zeros =
+            |stage: usize| (stage, Array2::zeros((self.stages[stage].columns.len(), sums.len())));
+        let mut given: Vec<_> = named.into_iter().flatten().map(zeros).collect();
         let zero = Plane { slopes: vec![0.0; count], offset: 0.0 };
         let mut planes = vec![(zero, vec![0.0; count]); sums.len()];
         for (index, (terms, (plane, _))) in sums.iter().zip(&mut planes).enumerate() {
             for &(variable, coefficient) in *terms {
-                let Some(output) = variable.checked_sub(count) else {
+                let Some(later) = variable.checked_sub(count) else {
                     plane.slopes[variable] = coefficient;
                     continue;
                 };
-                match last.columns.binary_search(&output) {
+                let ((stage, slopes), column) = (&mut given[later / outputs], later % outputs);
+                match self.stages[*stage].columns.binary_search(&column) {
                     Ok(place) => slopes[[place, index]] = coefficient,
                     Err(_) => {
-                        let term = coefficient * self.outputs()[output].least;
+                        let term = coefficient * self.values(*stage)[column].least;
                         plane.offset += term - self.share * term.abs();
                     }
                 }
             }
         }
-        let forms = Forms::new(slopes).back_through(&self.stages, |stage, slopes| {
+        let forms = Forms::back_through(&self.stages, sums.len(), given, |stage, slopes| {
             for Gap { place, gap, shares } in &self.gaps[stage] {
                 for (slope, (_, blame)) in slopes.row(*place).iter().zip(&mut planes) {
                     let weight = slope.abs() * gap;

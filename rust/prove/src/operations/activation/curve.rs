@@ -45,6 +45,11 @@ impl<'a> Curve<'a> {
         Self { activation, shape }
     }
 
+    /// Whether rounding its result is the same as rounding its input.
+    pub fn commutes_with_rounding(&self) -> bool {
+        matches!(self.shape, Shape::Identity | Shape::Relu)
+    }
+
     /// Whether a narrower interval would give no better lines.
     pub fn is_straight(&self, x: Bound) -> bool {
         match self.shape {
@@ -120,7 +125,7 @@ impl<'a> Curve<'a> {
             let middle = piece.least.midpoint(piece.greatest);
             let radius = f64::max(middle - piece.least, piece.greatest - middle);
             let strays = f64::max(slopes.greatest - slope, slope - slopes.least) * radius;
-            let at_middle = subnetwork(slope, Bound::of(middle), value_at(middle));
+            let at_middle = offsets_at(slope, Bound::of(middle), value_at(middle));
             let by = strays + FEW_ROUNDINGS * (strays + at_middle.magnitude());
             let own = Bound::between(at_middle.least - by, at_middle.greatest + by);
             offsets = offsets.hull(own.is_finite().then_some(own)?);
@@ -161,12 +166,12 @@ fn around(spans: &[Bound], results: &[Bound], range: Bound) -> Enclosure {
     if !(slope.is_finite() && results.iter().all(|result| result.is_finite())) {
         return Enclosure::flat(range);
     }
-    let offsets = spans.iter().zip(results).map(|(&x, &y)| subnetwork(slope, x, y)).collect();
+    let offsets = spans.iter().zip(results).map(|(&x, &y)| offsets_at(slope, x, y)).collect();
     parallel(slope, offsets, range)
 }
 
 /// Holds `y − slope · x`, and is infinite if that overflows.
-fn subnetwork(slope: f64, x: Bound, y: Bound) -> Bound {
+fn offsets_at(slope: f64, x: Bound, y: Bound) -> Bound {
     let (first, last) = (slope * x.least, slope * x.greatest);
     let room = FEW_ROUNDINGS * (slope.abs() * x.magnitude() + y.magnitude());
     match room.is_finite() {

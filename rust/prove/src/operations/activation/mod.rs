@@ -4,10 +4,11 @@ pub mod curve;
 
 use exactnet_base::Result;
 use exactnet_float::Bound;
-use exactnet_graph::Activate;
+use exactnet_graph::{Activate, Node};
 
 use super::Pointwise;
 use crate::domains::intervals::Intervals;
+use crate::domains::lines::line::Enclosure;
 use crate::domains::lines::{Enclosed, Relaxer};
 use crate::domains::sets::Sets;
 use crate::domains::values::Evaluator;
@@ -24,8 +25,12 @@ impl Pointwise for Activate {
     }
 
     #[inline]
-    fn interval(&self, domain: &Intervals, _: usize, _: usize, x: Bound) -> Bound {
-        domain.activations[self.0].range(x)
+    fn interval(&self, domain: &Intervals, _: &Node, _: usize, x: Bound) -> Bound {
+        let roundings = &domain.allowance.roundings;
+        match domain.allowance.envelope(self.0) {
+            Some(envelope) => roundings.finish(envelope.range(roundings.flushable(x))),
+            None => domain.activations[self.0].range(x),
+        }
     }
 
     #[inline]
@@ -45,8 +50,26 @@ impl Pointwise for Activate {
         is_known
     }
 
-    fn enclose(&self, relaxer: &Relaxer, _: usize, x: Bound) -> Option<Enclosed> {
-        let curve = &relaxer.curves[self.0];
-        Some(Enclosed { enclosure: curve.enclose(x)?, is_straight: curve.is_straight(x) })
+    #[inline]
+    fn enclose(&self, relaxer: &Relaxer, _: &Node, _: usize, x: Bound) -> Option<Enclosed> {
+        let (curve, roundings) = (&relaxer.curves[self.0], &relaxer.allowance.roundings);
+        let is_straight = curve.is_straight(x);
+        let Some(envelope) = relaxer.allowance.envelope(self.0) else {
+            return Some(Enclosed { enclosure: curve.enclose(x)?, is_straight });
+        };
+        let lines = curve.enclose(roundings.flushable(x))?;
+        let flushed =
+            (lines.below.slope.abs() + lines.above.slope.abs()) * roundings.flushing_distance(x);
+        if curve.commutes_with_rounding() {
+            let range = roundings.flushable(lines.range);
+            return Some(Enclosed {
+                enclosure: Enclosure { range, ..lines }.widened(flushed),
+                is_straight,
+            });
+        }
+        let y = envelope.range(roundings.flushable(x));
+        let error = envelope.radius(x, lines.range) + roundings.narrowing_distance(y.magnitude());
+        let enclosure = Enclosure { range: roundings.finish(y), ..lines }.widened(flushed + error);
+        Some(Enclosed { enclosure, is_straight })
     }
 }

@@ -1,19 +1,58 @@
 //! The intervals of a layer's sums.
 
+use std::ops::Range;
+
 use exactnet_base::Result;
 use exactnet_float::{Arithmetic, Bound, Overflow, Precision, Rounding};
+use exactnet_graph::Node;
 use exactnet_sum::{Program, Roundings};
 
+use crate::allowance::Allowance;
 use crate::domains::intervals::Intervals;
+use crate::domains::lines::line::{LARGEST, share_of};
 use crate::specialise::{Stage, Term};
 
+/// The sums of some neurons of a node's layer, each from a few totals. It is quick, but has no
+/// bounds unless all is finite.
+pub fn by_totals(
+    allowance: &Allowance,
+    node: &Node,
+    neurons: Range<usize>,
+    x: &[Bound],
+) -> Vec<Bound> {
+    let roundings = &allowance.roundings;
+    let x: Vec<Bound> = x.iter().map(|&x| roundings.converted(x)).collect();
+    let is_in_reach = x.iter().all(|x| x.is_finite() && x.magnitude() <= LARGEST);
+    let Some(weights) = allowance.weights(node).filter(|_| is_in_reach) else {
+        return vec![Bound::ANYTHING; neurons.len()];
+    };
+    let sums = weights.sums(neurons.clone(), &x, roundings, share_of(x.len()));
+    let rounded =
+        sums.iter().zip(neurons).map(|(sum, neuron)| sum.rounded(allowance, node, neuron));
+    rounded.map(|it| it.map_or(Bound::ANYTHING, |(range, _)| range)).collect()
+}
+
 impl Intervals<'_> {
-    /// Replaces `sums` with the bounds of the subnetwork's stage at this `index`. False if a source
+    /// The sums of some neurons of a node's layer, following each term.
+    pub(super) fn by_terms(
+        &mut self,
+        node: &Node,
+        neurons: Range<usize>,
+        mut x: Vec<Bound>,
+    ) -> Result<Vec<Bound>> {
+        let mut sums = Vec::with_capacity(neurons.len());
+        let is_bounded = self.sums(node.layer, neurons, &mut x, &mut sums)?;
+        assert!(is_bounded, "a whole layer is bounded at any input");
+        Ok(sums)
+    }
+
+    /// Replaces `sums` with the bounds of some neurons in the subnetwork's stage at this `index`. False if a source
     /// may not be finite, and the subnetwork has dropped neurons on the assumption that all are.
     #[inline]
     pub fn sums(
         &mut self,
         index: usize,
+        neurons: Range<usize>,
         sources: &mut Vec<Bound>,
         sums: &mut Vec<Bound>,
     ) -> Result<bool> {
@@ -33,7 +72,7 @@ impl Intervals<'_> {
         }
         sources.extend(stage.constants.iter().map(|&constant| Bound::of(constant)));
         sums.clear();
-        for neuron in 0..stage.rows() {
+        for neuron in neurons {
             self.progress.check()?;
             let mut bound = match planned {
                 Some((precision, programs)) => bound_under_one_execution(

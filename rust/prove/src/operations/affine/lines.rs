@@ -1,77 +1,71 @@
-//! The lines around a layer's sums.
+//! The lines around the sums of a layer or a convolution.
 
-use exactnet_graph::Layer;
-use exactnet_sum::NeuronBounder;
+use exactnet_float::Bound;
+use exactnet_graph::{Convolution, Node, Operation};
 
+use super::convolution::{patch, placed};
 use super::weights::Sum;
-use crate::domains::lines::backward::Stage;
-use crate::domains::lines::line::{Enclosure, LARGEST};
-use crate::domains::lines::{Enclosed, Relaxation, Relaxer, Unsettled, varying};
+use crate::domains::lines::line::Enclosure;
+use crate::domains::lines::{Enclosed, Lines, Relaxation, Unsettled};
 
-impl Relaxer<'_> {
-    /// Encloses a layer's sums, after the steps that follow them, and adds them as the next stage.
+impl Lines<'_> {
+    /// Encloses the node's sums of the values of a stage, after the steps that follow them.
     pub fn add_layer(
-        &self,
-        (index, layer): (usize, &Layer),
+        &mut self,
+        node: &Node,
+        operand: usize,
         unsettled: &Unsettled,
-        relaxation: &mut Relaxation,
-        around: Option<&Relaxation>,
-        mut bounder: Option<&mut NeuronBounder>,
-    ) -> Option<()> {
-        let weights = &self.weights[index];
-        let inputs = relaxation.outputs().to_vec();
-        let mut sums = weights.sums(&inputs, &self.roundings, self.share);
-        let mut enclose = |neuron: usize, sum: &Sum| {
-            (sum.magnitude <= LARGEST).then_some(())?;
+    ) -> Option<usize> {
+        let (relaxer, layer) = (self.relaxer, node.operation.as_layer()?);
+        let (allowance, weights) = (relaxer.allowance, relaxer.allowance.weights(node)?);
+        let x = self.relaxation.values(operand).to_vec();
+        let sums_of =
+            |neurons, x: &[Bound]| weights.sums(neurons, x, &allowance.roundings, relaxer.share);
+        let own = |bias, range, error| Enclosed {
+            enclosure: Enclosure::along(1.0, bias, range).widened(error),
+            is_straight: true,
+        };
+        if let Operation::Convolution(convolution) = &node.operation {
+            let at = |(site, group)| {
+                sums_of(convolution.neurons(group), &patch(convolution, site, group, &x))
+            };
+            let sums =
+                placed(convolution, &Vec::from_iter(convolution.patches().into_iter().map(at)));
+            let enclose = |place, sum: &Sum| {
+                let (_, _, neuron) = convolution.at_place(place);
+                let (range, error) = sum.rounded(allowance, node, neuron)?;
+                Some(own(layer.bias()[neuron], range, error))
+            };
+            let links = |relaxation: &Relaxation, places: &[usize]| {
+                let terms = |place| terms(convolution, &weights.by_input, place);
+                vec![relaxation.sparse_link(operand, places.iter().copied().map(terms))]
+            };
+            return self.add_stage(sums, unsettled, enclose, links);
+        }
+        let mut bounder = self.term_bounder().filter(|_| allowance.fold(node).is_none());
+        let enclose = |neuron: usize, sum: &Sum| {
             let bias = layer.bias()[neuron];
-            let (mut range, error) = self.roundings.bound_neuron(sum.totals(), bias)?;
+            let (mut range, error) = sum.rounded(allowance, node, neuron)?;
             if let Some(bounder) = &mut bounder {
-                let terms = layer.row(neuron).map(|(column, w)| (w, inputs[column as usize]));
+                let terms = layer.row(neuron).map(|(column, w)| (w, x[column as usize]));
                 range = range.refined(bounder.bound(terms, bias));
             }
-            let own = Enclosure::along(1.0, bias, range).widened(error + sum.drift);
-            self.after_steps(unsettled, neuron, own.or_flat(sum.range), sum.range)
+            Some(own(bias, range, error))
         };
-
-        let mut values: Vec<Option<Enclosed>> = vec![None; sums.len()];
-        if let Some(around) = around {
-            for (neuron, (sum, value)) in sums.iter_mut().zip(&mut values).enumerate() {
-                let (known_sum, known_value) = around.neuron(index, neuron);
-                sum.range = sum.range.refined(known_sum);
-                *value = match known_value.point() {
-                    Some(_) => Some(Enclosed {
-                        enclosure: Enclosure::flat(known_value),
-                        is_straight: true,
-                    }),
-                    None => enclose(neuron, sum).filter(|value| value.is_straight),
-                };
-            }
-        }
-        let open: Vec<usize> = (0..sums.len()).filter(|&neuron| values[neuron].is_none()).collect();
-        let shares = relaxation.tighten(&weights.by_input, &open, &mut sums);
-        for &neuron in &open {
-            values[neuron] = Some(enclose(neuron, &sums[neuron])?);
-        }
-
-        let all: Vec<Enclosure> = values.iter().flatten().map(|value| value.enclosure).collect();
-        let columns = varying(&all);
-        // The stage's bases leave out what the constant inputs add to each sum.
-        let on_base = |&neuron: &usize| {
-            let (Sum { fixed, magnitude, .. }, mut lines) = (sums[neuron], all[neuron]);
-            lines.below.offset += lines.below.slope * fixed;
-            lines.above.offset += lines.above.slope * fixed;
-            lines.with_room(self.share, 3.0 * magnitude)
+        let links = |relaxation: &Relaxation, neurons: &[usize]| {
+            vec![relaxation.dense_link(operand, &weights.by_input, neurons)]
         };
-        let enclosures = columns.iter().map(on_base).collect();
-        let stage =
-            Stage { weights: relaxation.select(&weights.by_input, &columns), columns, enclosures };
-        let is_curved = |neuron: usize| values[neuron].is_some_and(|value| !value.is_straight);
-        let gaps = open.iter().zip(shares).filter(|&(&neuron, _)| is_curved(neuron));
-        let gaps =
-            gaps.map(|(&neuron, shares)| (neuron, all[neuron].gap(sums[neuron].range), shares));
-        let ranges =
-            [sums.iter().map(|it| it.range).collect(), all.iter().map(|it| it.range).collect()];
-        relaxation.push(stage, ranges, gaps);
-        Some(())
+        self.add_stage(sums_of(0..node.width, &x), unsettled, enclose, links)
     }
+}
+
+/// The columns and weights of the sum at one place of the result.
+fn terms(
+    convolution: &Convolution,
+    by_input: &ndarray::Array2<f64>,
+    place: usize,
+) -> impl Iterator<Item = (usize, f64)> {
+    let (site, group, neuron) = convolution.at_place(place);
+    let sources = convolution.sources(site, group).enumerate();
+    sources.filter_map(move |(input, source)| Some((source?, by_input[[input, neuron]])))
 }

@@ -1,5 +1,6 @@
 //! The rules of a layer: a product with constant weights, plus a bias.
 
+mod convolution;
 mod intervals;
 mod lines;
 mod sets;
@@ -12,13 +13,13 @@ use exactnet_graph::{Layer, Node, Operands};
 
 use super::Rules;
 use crate::domains::intervals::Intervals;
-use crate::domains::lines::{Lines, Unsettled};
+use crate::domains::lines::{Lines, Source, Unsettled};
 use crate::domains::sets::{Sets, ValueSets};
 use crate::domains::values::{Evaluator, Values};
 
 impl Rules for Layer {
     fn values(&self, run: &Evaluator, node: &Node, x: Operands<Values>) -> Result<Values> {
-        run.layers[node.layer].sums(self, x.only(), run.backend, run.progress)
+        run.layers[node.layer].groups[0].sums(self, x.only(), run.backend, run.progress)
     }
 
     fn intervals(
@@ -27,10 +28,10 @@ impl Rules for Layer {
         node: &Node,
         x: Operands<Vec<Bound>>,
     ) -> Result<Vec<Bound>> {
-        let mut sums = Vec::with_capacity(node.width);
-        let is_bounded = domain.sums(node.layer, &mut x.only(), &mut sums)?;
-        assert!(is_bounded, "a whole layer is bounded at any input");
-        Ok(sums)
+        match domain.allowance.fold(node) {
+            Some(_) => Ok(intervals::by_totals(domain.allowance, node, 0..node.width, &x.only())),
+            None => domain.by_terms(node, 0..node.width, x.only()),
+        }
     }
 
     fn sets(&self, domain: &mut Sets, _: &Node, x: Operands<ValueSets>) -> Option<ValueSets> {
@@ -40,10 +41,10 @@ impl Rules for Layer {
     fn lines<'a>(
         &'a self,
         domain: &mut Lines,
-        node: &Node,
+        node: &'a Node,
         x: Operands<Unsettled<'a>>,
     ) -> Option<Unsettled<'a>> {
-        domain.settle(&Unsettled { feeds_a_layer: true, ..x.only() })?;
-        Some(Unsettled { layer: Some((node.layer, self)), ..Unsettled::default() })
+        let operand = domain.settle(&Unsettled { feeds_a_layer: true, ..x.only() })?;
+        Some(Source::Layer(node, operand).into())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
-use exactnet_graph::{Layer, LayerPlan, Matrix};
+use exactnet_graph::{Layer, LayerPlan, Matrix, Operation};
 use exactnet_kernels::{DenseKernel, Lane};
 
 use crate::domains::values::Values;
@@ -16,10 +16,46 @@ const MOST_WASTE: usize = 12;
 
 /// A layer, made ready for one execution.
 pub struct CompiledLayer {
-    pub(crate) plan: LayerPlan,
+    plan: LayerPlan,
     kernel: Option<Kernel>,
+    /// The layer, if it is only one group of a node's.
+    part: Option<Layer>,
     /// It is compiled only if some row needs it.
     term_by_term: OnceLock<(Subnetwork, Programs)>,
+}
+
+/// A node with sums, made ready for one execution.
+pub struct CompiledNode {
+    pub plan: LayerPlan,
+    /// Its weights: none, a layer, or each group of a convolution.
+    pub groups: Vec<CompiledLayer>,
+}
+
+impl CompiledNode {
+    pub fn new(operation: &Operation, plan: LayerPlan, wants_kernels: bool) -> Self {
+        let compile = |layer: &Layer| CompiledLayer::new(layer, plan.clone(), wants_kernels);
+        let groups = match operation {
+            Operation::Convolution(it) if it.windows.groups > 1 => {
+                let parts =
+                    (0..it.windows.groups).map(|group| it.layer.part(it.neurons(group), |x| x));
+                parts
+                    .map(|part| CompiledLayer { part: Some(part.clone()), ..compile(&part) })
+                    .collect()
+            }
+            _ => Vec::from_iter(operation.as_layer().map(compile)),
+        };
+        Self { plan, groups }
+    }
+
+    pub fn has_kernels(&self) -> bool {
+        self.groups.iter().all(CompiledLayer::has_kernel)
+    }
+}
+
+impl From<CompiledLayer> for CompiledNode {
+    fn from(layer: CompiledLayer) -> Self {
+        Self { plan: layer.plan.clone(), groups: vec![layer] }
+    }
 }
 
 enum Kernel {
@@ -40,7 +76,11 @@ impl CompiledLayer {
         let singles = || DenseKernel::new(layer, &plan).map(Kernel::Singles);
         let doubles = || DenseKernel::new(layer, &plan).map(Kernel::Doubles);
         let kernel = wants_kernel.then(|| singles().or_else(doubles)).flatten();
-        Self { plan, kernel, term_by_term: OnceLock::new() }
+        Self { plan, kernel, part: None, term_by_term: OnceLock::new() }
+    }
+
+    pub(crate) fn own_part(&self) -> Option<&Layer> {
+        self.part.as_ref()
     }
 
     pub fn has_kernel(&self) -> bool {

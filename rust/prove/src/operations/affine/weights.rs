@@ -1,11 +1,17 @@
 //! A layer's weights in a full matrix, and the totals of its sums over a box.
 
+use std::ops::Range;
+
 use exactnet_float::Bound;
-use exactnet_graph::Layer;
+use exactnet_graph::{Layer, Node};
 use exactnet_sum::{Roundings, Totals};
 use ndarray::Array2;
 
+use crate::allowance::Allowance;
 use crate::domains::lines::line::{LARGEST, UNDERFLOWS};
+
+/// In the full matrix of one layer.
+const MOST_ENTRIES: usize = 1 << 27;
 
 pub struct Weights {
     /// A row for each input. If every product rounds a weight alike, this is the rounded one.
@@ -17,7 +23,7 @@ pub struct Weights {
     largest: f64,
 }
 
-/// The exact sum of a neuron's weights times its inputs, without the bias.
+/// An exact sum of weights times inputs, without a bias.
 #[derive(Clone, Copy)]
 pub struct Sum {
     pub range: Bound,
@@ -29,9 +35,54 @@ pub struct Sum {
     pub drift: f64,
     count: f64,
     nominal: f64,
+    /// The size of the largest weight or input.
+    largest: f64,
 }
 
 impl Sum {
+    /// Of these products, none of whose factors drifts. Their sizes are within reach.
+    pub fn of_products(
+        products: impl Iterator<Item = (Bound, Bound)>,
+        roundings: &Roundings,
+        share: f64,
+    ) -> Self {
+        let [mut least, mut greatest, mut fixed, mut magnitude, mut count, mut largest] = [0.0; 6];
+        for (a, b) in products {
+            let corners = [a.least, a.greatest].map(|a| [a * b.least, a * b.greatest]);
+            let own: Bound = corners.into_iter().flatten().map(Bound::of).collect();
+            (least, greatest) = (least + own.least, greatest + own.greatest);
+            fixed += if b.least == b.greatest { own.least } else { 0.0 };
+            (magnitude, count) = (magnitude + own.magnitude(), count + 1.0);
+            largest = a.magnitude().max(b.magnitude()).max(largest);
+        }
+        let error = share * magnitude + UNDERFLOWS;
+        let range = Bound::between(least - 2.0 * error, greatest + 2.0 * error);
+        let nominal = roundings.nominal_of_subnormals(largest);
+        Self { range, fixed, magnitude: magnitude + error, drift: 0.0, count, nominal, largest }
+    }
+
+    /// What a neuron of the node makes of it, and how far that can be from its exact sum with the
+    /// bias. `None` if something may overflow.
+    #[inline]
+    pub fn rounded(
+        &self,
+        allowance: &Allowance,
+        node: &Node,
+        neuron: usize,
+    ) -> Option<(Bound, f64)> {
+        (self.magnitude <= LARGEST).then_some(())?;
+        let bias = node.operation.as_layer().map_or(0.0, |layer| layer.bias()[neuron]);
+        let (range, error) = match allowance.fold(node) {
+            None => allowance.sum_roundings.bound_neuron(self.totals(), bias)?,
+            Some(fold) => {
+                let totals = self.totals().with(Bound::of(bias));
+                let error = fold.of_products(neuron, totals.magnitude, self.largest);
+                (Some(allowance.around(totals.sum, error)).filter(|it| it.is_finite())?, error)
+            }
+        };
+        Some((range, error + self.drift))
+    }
+
     /// Those of the products as an execution sees them.
     pub fn totals(&self) -> Totals {
         let Self { range, magnitude, drift, count, nominal, .. } = *self;
@@ -42,8 +93,10 @@ impl Sum {
 }
 
 impl Weights {
-    /// `None` if a weight may overflow as an operand, or is too large for [`UNDERFLOWS`] to cover.
+    /// `None` if a weight may overflow as an operand or is too large for [`UNDERFLOWS`] to cover, or
+    /// the matrix would be too large.
     pub fn new(layer: &Layer, roundings: &Roundings) -> Option<Self> {
+        (layer.inputs().saturating_mul(layer.outputs()) <= MOST_ENTRIES).then_some(())?;
         let mut by_input = Array2::zeros((layer.inputs(), layer.outputs()));
         let (mut drift, mut largest) = (by_input.clone(), 0.0);
         for neuron in 0..layer.outputs() {
@@ -60,14 +113,20 @@ impl Weights {
         (largest <= LARGEST).then_some(Self { by_input, drift, counts, largest })
     }
 
-    /// Each neuron's sum. A dot product in `f64` errs by less than `share` of its terms' sizes.
-    pub fn sums(&self, inputs: &[Bound], roundings: &Roundings, share: f64) -> Vec<Sum> {
-        let zeros = || vec![0.0; self.counts.len()];
+    /// The sums of some neurons. A dot product in `f64` errs by less than `share` of its terms' sizes.
+    pub fn sums(
+        &self,
+        neurons: Range<usize>,
+        inputs: &[Bound],
+        roundings: &Roundings,
+        share: f64,
+    ) -> Vec<Sum> {
+        let zeros = || vec![0.0; neurons.len()];
         let [mut fixed, mut centre, mut radius, mut magnitude, mut drift] =
             [(); 5].map(|()| zeros());
         let (mut count, mut largest) = (0.0, self.largest);
         for (index, &input) in inputs.iter().enumerate().filter(|(_, it)| **it != Bound::ZERO) {
-            let (weights, size) = (row(&self.by_input, index), input.magnitude());
+            let (weights, size) = (&row(&self.by_input, index)[neurons.clone()], input.magnitude());
             add(&mut magnitude, weights, |weight| weight.abs() * size);
             if input.least == input.greatest {
                 add(&mut fixed, weights, |weight| weight * input.least);
@@ -82,7 +141,9 @@ impl Weights {
                 add(&mut drift, weights, |weight| weight.abs() * moves);
             }
             if let Some(of_weights) = &self.drift {
-                add(&mut drift, row(of_weights, index), |distance| distance * (size + moves));
+                add(&mut drift, &row(of_weights, index)[neurons.clone()], |distance| {
+                    distance * (size + moves)
+                });
             }
             (count, largest) = (count + 1.0, largest.max(size + moves));
         }
@@ -95,11 +156,12 @@ impl Weights {
                 fixed: fixed[neuron],
                 magnitude: magnitude[neuron] + error,
                 drift: drift[neuron] * (1.0 + share) + UNDERFLOWS,
-                count: self.counts[neuron].min(count),
+                count: self.counts[neurons.start + neuron].min(count),
                 nominal,
+                largest,
             }
         };
-        (0..self.counts.len()).map(sum).collect()
+        (0..neurons.len()).map(sum).collect()
     }
 }
 

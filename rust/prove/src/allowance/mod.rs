@@ -1,0 +1,97 @@
+//! What a scope allows each node of one network.
+//!
+//! Every scope has its [`Roundings`]. The scope "deployed" also lets a runtime fold shifts and scales
+//! (`folding`), and use its own kernels (`envelope`). `docs/deployed.md` has the argument.
+
+mod constants;
+mod envelope;
+mod folding;
+
+use std::sync::OnceLock;
+
+use exactnet_base::{Progress, Result};
+use exactnet_float::{Bound, Format, Rounding, power_of_two};
+use exactnet_graph::{Network, NetworkScope, Node};
+use exactnet_sum::Roundings;
+
+pub use self::envelope::{Envelope, KERNEL_UNDERFLOW};
+pub use self::folding::Fold;
+use crate::operations::affine::weights::Weights;
+
+/// Covers the `f64` roundings in the formula of an error.
+pub const MARGIN: f64 = 1.0 + 1e-6;
+/// The unit roundoff of float32, in which runtimes compute their kernels.
+pub const FLOAT32_UNIT: f64 = power_of_two(-24);
+
+pub struct Allowance<'a> {
+    pub network: &'a Network,
+    pub roundings: Roundings,
+    /// Those of a sum of products that is not folded. A runtime stores it in float32 at most.
+    pub sum_roundings: Roundings,
+    pub is_deployed: bool,
+    /// By node and by activation. Both are empty unless it is deployed.
+    folds: Vec<Option<Fold>>,
+    envelopes: Vec<Option<Envelope>>,
+    /// By layer. Each is made when it is first needed.
+    weights: Vec<OnceLock<Option<Weights>>>,
+}
+
+impl<'a> Allowance<'a> {
+    pub fn new(network: &'a Network, scope: &NetworkScope, progress: &Progress) -> Result<Self> {
+        let (roundings, is_deployed) = (scope.roundings(network.format())?, scope.is_deployed());
+        let sum_roundings = match network.format().contains(&Format::FLOAT32) {
+            true => scope.of_neurons().roundings(network.format())?,
+            false => roundings,
+        };
+        let folds = match roundings.may_stay_wide() {
+            true => folding::folds(network.graph(), &roundings),
+            false => Vec::new(),
+        };
+        let activations = network.activations().iter().filter(|_| is_deployed);
+        let envelopes = activations.map(|it| Envelope::new(it, progress)).collect::<Result<_>>()?;
+        let weights = (0..network.depth()).map(|_| OnceLock::new()).collect();
+        Ok(Self { network, roundings, sum_roundings, is_deployed, folds, envelopes, weights })
+    }
+
+    /// Present if the node is part of a run that a runtime may rearrange.
+    #[inline]
+    pub(crate) fn fold(&self, node: &Node) -> Option<&Fold> {
+        self.folds.get(node.number - 1)?.as_ref()
+    }
+
+    /// Present if a runtime's own kernel may stand for the activation.
+    #[inline]
+    pub(crate) fn envelope(&self, activation: usize) -> Option<&Envelope> {
+        self.envelopes.get(activation)?.as_ref()
+    }
+
+    /// Those of a layer or a convolution, unless they do not suit a full matrix.
+    pub(crate) fn weights(&self, node: &Node) -> Option<&Weights> {
+        let layer = node.operation.as_layer()?;
+        self.weights[node.layer].get_or_init(|| Weights::new(layer, &self.roundings)).as_ref()
+    }
+
+    /// The values of the format around all numbers within `error` of these. No bound if that passes
+    /// the format's range, or is not known.
+    #[inline]
+    pub(crate) fn around(&self, x: Bound, error: f64) -> Bound {
+        let (format, x) = (self.roundings.format(), x.plus(Bound::within(error)));
+        if !(x.is_finite() && x.magnitude() <= format.greatest()) {
+            return Bound::ANYTHING;
+        }
+        let round = |end, mode| format.round_by(end, mode);
+        Bound::between(round(x.least, Rounding::Down), round(x.greatest, Rounding::Up))
+    }
+}
+
+/// At or above the relative error of this many roundings, `(1 + unit)ⁿ − 1`.
+pub fn compounded(unit: f64, count: f64) -> f64 {
+    (unit * count).exp_m1() * MARGIN
+}
+
+/// The part of a `bound` that an error cannot leave if it keeps the sign of the `exact` numbers.
+pub fn with_sign_of(exact: Bound, bound: Bound) -> Bound {
+    let least = if exact.least >= 0.0 { bound.least.max(0.0) } else { bound.least };
+    let greatest = if exact.greatest <= 0.0 { bound.greatest.min(0.0) } else { bound.greatest };
+    Bound { least, greatest, ..bound }
+}
