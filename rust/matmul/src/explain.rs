@@ -67,8 +67,9 @@ impl<'a> WrongResult<'a> {
             Self::another_order,
             Self::flushing,
             Self::operands,
-            Self::truncation,
+            // This gives every bit of the result, which is better evidence than a fit.
             Self::accumulator,
+            Self::truncation,
             Self::lost_tail,
             Self::lost_bias,
             Self::transposition,
