@@ -136,11 +136,12 @@ impl Roundings {
     }
 
     /// Whether a step that overflows gives what rounding its sum to the format may give anyway.
+    /// An overflow to NaN is carried as an infinity, so it shows too.
     #[inline(always)]
     pub(crate) fn shows_overflow(&self, cutting: &Cutting) -> bool {
         self.accumulation == Accumulation::Mixed
             && self.modes == [Rounding::NearestEven; 2]
-            && self.format.overflow() == Overflow::Infinity
+            && self.format.overflow() != Overflow::Saturate
             && self.format.greatest() <= cutting.greatest
     }
 
