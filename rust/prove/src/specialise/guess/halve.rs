@@ -10,6 +10,8 @@ const SAMPLE: usize = 31;
 const SMALL: usize = 8;
 /// Up to this size for each neuron, specialising is so cheap that it needs no trial.
 const THIN: usize = 32;
+/// So few features are cheap to compute, whatever reads them.
+const FEW_FEATURES: usize = 16;
 /// One batch may happen to lie across a boundary in the network, so there are a few trials.
 const TRIALS: usize = 3;
 
@@ -22,8 +24,11 @@ impl Subnetwork {
     ///
     /// Inputs that are close need not be close after the activation, so features are the better
     /// guide. But they may be computed for every input at each split, so there must be few.
+    /// A deep network may have one for each of its chains, which the next stage does not fan out.
     pub(crate) fn is_split_by_features(&self) -> bool {
-        self.first_layer == 0 && is_small_part(self.stages[0].size(), self.size())
+        let first = &self.stages[0];
+        let are_shared = || first.rows() <= FEW_FEATURES || first.rows() < self.stages[1].rows();
+        self.first_layer == 0 && is_small_part(first.size(), self.size()) && are_shared()
     }
 }
 
