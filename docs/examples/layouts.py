@@ -5,12 +5,12 @@ from matplotlib.figure import Figure
 
 import exactnet as en
 
-x = np.arange(16)
-y = np.array([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53])
+x = np.arange(32)
+y = [n for n in range(2, 132) if all(n % d for d in range(2, n))]
 POINT = 9
 STAGES = {
-    "sparse": {"separate": (1, 1), "compare": (2, 4), "select": (5, 5), "emit": (6, 6)},
-    "compact": {"address: the run": (1, 6), "address: the place": (7, 12), "look-up": (13, 15)},
+    "sparse": {"compare": (1, 1), "select": (2, 2), "emit": (3, 3)},
+    "compact": {"address: the run": (1, 6), "address: the place": (7, 13), "look-up": (14, 16)},
 }
 
 
@@ -29,19 +29,19 @@ def draw(axes, layout):
             axes.plot([index, index + 1], [left[source], right[target]], linewidth=0.7, **style)
     for index, on in enumerate(is_on):
         colours = np.where(on, "C1", "white")
-        axes.scatter([index] * len(on), heights(len(on)), 22, colours, edgecolors="0.3", zorder=3)
+        axes.scatter([index] * len(on), heights(len(on)), 14, colours, edgecolors="0.3", zorder=3)
     for name, (first, last) in STAGES[layout].items():
-        axes.plot([first - 0.4, last + 0.4], [-16, -16], color="0.3")
-        axes.text((first + last) / 2, -16.5, name, ha="center", va="top", size=9)
+        axes.plot([first - 0.4, last + 0.4], [-32, -32], color="0.3")
+        axes.text((first + last) / 2, -33, name, ha="center", va="top", size=9)
     axes.text(-0.25, 0, POINT, ha="right", va="center")
     axes.text(net.depth + 0.25, 0, f"{net([POINT]).item():g}", va="center")
-    axes.set(xlim=(-0.8, net.depth + 1), ylim=(-18, 15.5), xticks=range(1, net.depth + 1))
+    axes.set(xlim=(-0.8, net.depth + 1), ylim=(-36, 32), xticks=range(1, net.depth + 1))
     axes.set(yticks=[], xlabel="layer", title=f"{layout}: {net.parameter_count:,} parameters")
     axes.spines[["left", "right", "top"]].set_visible(False)
 
 
-figure = Figure(figsize=(10, 4.6), layout="constrained")
-both = figure.subplots(1, 2, width_ratios=[8, 17])
+figure = Figure(figsize=(10, 5.6), layout="constrained")
+both = figure.subplots(1, 2, width_ratios=[6, 17])
 for axes, layout in zip(both, STAGES, strict=True):
     draw(axes, layout)
 figure.savefig("layouts.png", dpi=100)

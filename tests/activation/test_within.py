@@ -130,18 +130,6 @@ def test_a_band_survives_files_and_pickles(tmp_path):
         assert str(copy) == "every implementation within 2 step(s) of correctly rounded tanh"
 
 
-def erring(name, k, rng):
-    """A float16 activation whose every use errs by a new draw."""
-    rounded, values = sparse.activation(name, FLOAT16), doubles(HALF.values())
-
-    def activate(x):
-        y = rounded(x)
-        moved = values[np.searchsorted(values, y) + rng.integers(-k, k + 1, x.shape)]
-        return np.where((np.abs(x) >= 32) | ((x == 0) & (y == 0)), y, moved)
-
-    return activate
-
-
 @pytest.mark.usefixtures("long_arrays_only", "measured_once")
 @pytest.mark.parametrize("name", ["tanh", pytest.param("sigmoid", marks=pytest.mark.slow)])
 def test_one_file_is_exact_for_every_implementation_and_in_both_runtimes(name, tmp_path):
@@ -154,7 +142,7 @@ def test_one_file_is_exact_for_every_implementation_and_in_both_runtimes(name, t
     assert net.activation.includes(en.Activation(name, HALF).within(2))
     assert en.recheck(net)
 
-    activate = erring(name, 2, np.random.default_rng(0))
+    activate = sparse.erring(name, FLOAT16, 2, np.random.default_rng(0))
     for order in ORDERS:
         assert_same_values(sparse.run(FLOAT16, net.layers, activate, x, order).ravel(), y)
     for runtime in map(en.Runtime, ["torch", "onnxruntime"]):

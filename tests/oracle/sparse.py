@@ -29,6 +29,20 @@ def activation(name, fmt):
     return lambda x: round_to(fmt, apply(x))
 
 
+def erring(name, fmt, k, rng):
+    """An activation whose every use errs by a new draw of up to `k` steps, apart from a zero at
+    zero and the results from 32 out."""
+    rounded, values = activation(name, fmt), np.array(fmt.finite())
+
+    def activate(x):
+        y = rounded(x)
+        places = np.searchsorted(values, y) + rng.integers(-k, k + 1, x.shape)
+        is_exact = (np.abs(x) >= 32) | ((x == 0) & (y == 0))
+        return np.where(is_exact, y, values.take(places, mode="clip"))
+
+    return activate
+
+
 def lookup(table, fmt):
     """An activation from its results by bit pattern. Both zeros read the entry of +0."""
     return elementwise(dict(zip(fmt.patterns()[::-1], table[::-1], strict=True)).__getitem__)

@@ -219,13 +219,26 @@ def test_a_mutant_is_proved_only_if_it_is_still_exact(name, turns):
     assert min(statuses["proved"], statuses["refuted"]) >= turns // 8
 
 
-@pytest.mark.parametrize("count", [1, 2, 5, 40, 250])
+@pytest.mark.parametrize("count", [1, 2, 5, 40, 400])
 @pytest.mark.parametrize("name", ["relu", "sigmoid"])
 def test_a_small_table_gets_the_layout_with_fewer_parameters(name, count):
     x, y = subset(HALF, count)
     net, sparse = compact(x, y, name, HALF), en.construct(x, y, en.Activation(name, HALF))
-    assert net.parameter_count <= sparse.parameter_count * (1 if count < 250 else 0.5)
+    assert net.parameter_count <= sparse.parameter_count * (1 if count < 400 else 0.5)
     check_independently(FLOAT16, name, net, x, y)
+
+
+def test_a_large_table_with_few_runs_gets_the_sparse_layout():
+    x = HALF.values(1, 2)
+    y = np.arange(len(x)) // 300
+    assert compact(x, y, "relu", HALF).widths == en.construct(x, y, RELU).widths
+
+
+def test_a_gate_closes_on_the_upper_plateau_of_logsigmoid():
+    x, y = subset(HALF, 600)
+    net = compact(x, y, "logsigmoid", HALF)
+    assert max(net.widths) < len(x)
+    check(FLOAT16, results_by_pattern(net.activation), net, x, y, count=4)
 
 
 @pytest.mark.parametrize("target", [0.0, -3.0, math.inf])

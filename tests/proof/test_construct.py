@@ -126,6 +126,27 @@ def test_narrower_scopes(under):
     assert_same_values(net(x, under=execution), y)
 
 
+@pytest.mark.parametrize("order", ["left-to-right", "pairwise"])
+def test_a_list_of_equal_executions_covers_every_order(order):
+    step, one = en.Activation("where(x < 0, 0, 1.125)", E4M3.name), en.Execution(order)
+    net = en.construct([1, 2, 3], [1.125, 9, -18], step, [one, one])
+    assert "every summation order" in str(en.verify(net))
+    assert "every summation order" not in str(en.verify(net, under=one))
+    # With so low a step, this target is a sum that stalls unless it is fitted to one tree.
+    low = en.Activation("where(x < 0, 0, 0.0390625)", E4M3.name)
+    assert en.construct([1, 2], [0, 240], low, one)([2], one) == 240
+    with pytest.raises(en.ConstructionError, match="for one given order"):
+        en.construct([1, 2], [0, 240], low, [one, one])
+
+
+def test_an_engine_emits_the_greatest_values_of_a_format_that_overflows_to_nan():
+    fmt = en.Format("float8_e4m3fn")
+    x = fmt.values()
+    net = en.construct(x, x[::-1], en.Activation("relu", fmt), "hardware")
+    assert en.recheck(net)
+    assert_same_values(net(x, en.Execution(engine="h100", accumulator="float32")), x[::-1])
+
+
 FAMILIES = [
     *ORDERS,
     "numpy",
@@ -175,8 +196,8 @@ def test_a_table_that_no_network_gives_is_refused_with_its_pair():
 
 def test_a_search_that_gives_up_names_its_stage():
     with pytest.raises(en.ConstructionError, match="exactly zero") as caught:
-        en.construct([0, HALF.least_positive, 65504], [1, 1, 3], en.Activation("cos", HALF))
-    assert pickle.loads(pickle.dumps(caught.value)).stage == "compare"
+        en.construct([0, 1, 2], [HALF.least_positive, 65504, 3], en.Activation("cos", HALF))
+    assert pickle.loads(pickle.dumps(caught.value)).stage == "emit"
 
 
 def test_one_layer_escapes_an_activation_that_cannot_separate():

@@ -1,14 +1,16 @@
 """From a table to a proved network."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from .. import _native
 from .._activation.activation import Activation
-from .._arithmetic.execution import Execution, ScopeLike, native_scope
+from .._arithmetic.execution import Execution, ScopeLike, as_scope, native_scope
 from .._arithmetic.format import Format
 from .._arithmetic.order import Order
 from .._base.arguments import expect
-from .._base.errors import ConstructionError
+from .._base.errors import ConstructionError, InputError
 from .._network.domain import DomainLike
 from .._network.network import Network
 from .._network.targets import TargetsLike, TargetTable, target_table
@@ -17,6 +19,8 @@ from .verify import verify_claim
 
 # A row takes one to two kibibytes while its network is built and proved.
 MOST_ROWS = 2**22
+# The trees of all sums up to this length take about a second to list.
+_MOST_FITTED_WIDTH = 2048
 
 
 def construct(
@@ -43,12 +47,12 @@ def construct(
     activation : Activation
         The activation between the layers. Its format is the network's.
     under : str, Scope, Execution or list of Execution
-        The executions that the proof covers. With a list, it covers any of their arithmetics in any
-        layer.
+        The executions that the proof covers. With a list of two or more, it covers any of their
+        arithmetics in any layer, in every order.
     layout : str
-        "sparse" has the fewest weights that are not zero, in layers about twice as wide as the
-        table is long. "compact" has more layers, whose width goes with the square root of that
-        length, so a framework can hold them as dense matrices.
+        "sparse" has a few layers, which are once or twice as wide as the table is long. "compact"
+        has more layers, whose width goes with the square root of that length, so a framework can
+        hold them as dense matrices. It gives the sparse network if that has fewer parameters.
 
     Returns
     -------
@@ -86,16 +90,41 @@ def table_to_construct(x: DomainLike, y: TargetsLike, fmt: Format) -> TargetTabl
 def construct_table(
     table: TargetTable, activation: Activation, under: ScopeLike, layout: str
 ) -> Network:
-    core, scope = activation._core, under
     expect(layout, str, "layout", "'sparse' or 'compact'")
+
+    def build(scope: _native.Scope) -> Network:
+        is_flat = not table.target_shape
+        return Network._wrap(
+            _native.construct(table.core, activation._core, scope, layout, is_flat)
+        )
+
+    if not (isinstance(under, Execution) and callable(under.order._rule)):
+        return build(_covered(under))
     # An order that is a function needs the widths. So build for a fixed one, and verify after.
-    if isinstance(under, Execution) and callable(under.order._rule):
-        scope = replace(under, order=Order("left-to-right"))
-    is_flat = not table.target_shape
-    net = Network._wrap(_native.construct(table.core, core, native_scope(scope), layout, is_flat))
-    if scope is under:
-        return net
+    net = build(native_scope(replace(under, order=Order("left-to-right"))))
     claim = Claim(table, native_scope(under, net._terms))
-    if (verdict := verify_claim(net, claim, under)).status != "proved":
-        raise ConstructionError(f"no network was found: the candidate is {verdict}", "verify")
-    return claim.kept_by(net)
+    if (verdict := verify_claim(net, claim, under)).status == "proved":
+        return claim.kept_by(net)
+    # Some sum was fitted to the fixed order. Give the core this one's trees for all short sums.
+    with suppress(InputError):
+        net = build(native_scope(under, list(_short_widths(under))))
+        return Claim(table, native_scope(under, net._terms)).kept_by(net)
+    raise ConstructionError(f"no network was found: the candidate is {verdict}", "verify")
+
+
+def _short_widths(under: Execution) -> Iterator[int]:
+    """The widths from 1 up for which the order has a tree, since it may be a list that ends."""
+    with suppress(InputError):
+        for width in range(1, _MOST_FITTED_WIDTH + 1):
+            native_scope(under, [width])
+            yield width
+
+
+def _covered(under: ScopeLike) -> _native.Scope:
+    """A list of two or more executions stands for their arithmetics, in every order."""
+    scope = as_scope(under)
+    if isinstance(scope, tuple) and len(scope) > 1:
+        # The core takes equal executions for one, so give the first an order of its own.
+        order = "blocks(2)" if scope[1].order == "left-to-right" else "left-to-right"
+        scope = (replace(scope[0], order=Order(order)), *scope[1:])
+    return native_scope(scope)

@@ -8,11 +8,13 @@ use exactnet_base::{Progress, Result};
 use exactnet_float::Bound;
 use exactnet_graph::{Layer, LayerBuilder, Table};
 use exactnet_sum::Scope;
+use rustc_hash::FxHashMap;
 
+use crate::chains::{Chain, Funnel};
 use crate::circuit::{Circuit, Node};
-use crate::compare::{Chain, Funnel, Signal, chains};
+use crate::compare::{Fork, Signal, chains};
 use crate::context::{Context, State};
-use crate::emit::{is_power_of_two, suitable_levels};
+use crate::emit::{Recipes, is_power_of_two};
 use crate::partition::{Leaf, partition};
 use crate::points::Points;
 use crate::select::select;
@@ -57,6 +59,7 @@ pub struct Designer<'a> {
     context: Context<'a>,
     signal: Signal,
     targets: &'a Targets,
+    recipes: Recipes,
     /// Sets of levels, as bit masks. The selector must reach at least one level of each.
     needs: Vec<u64>,
 }
@@ -67,17 +70,21 @@ impl<'a> Designer<'a> {
         targets: &'a Targets,
         progress: &'a Progress,
     ) -> Result<Self> {
-        let context = Context::new(activation, &Scope::ANY_ORDER, progress)?;
+        let mut context = Context::new(activation, &Scope::ANY_ORDER, progress)?;
+        // A blueprint states each level as one value.
+        context.landmarks.levels.retain(|level| level.results.is_single());
         let signal = Signal::find(&context)?;
         let powers_in = |range: &Bound| {
-            context.levels_where(|level| is_power_of_two(level) && range.includes(level.abs()))
+            context
+                .levels_where(|level| is_power_of_two(level) && range.includes(level.magnitude()))
         };
         let mut needs: Vec<u64> = targets.powers.iter().map(powers_in).collect();
         if needs.contains(&0) {
             return Err(failure!(Emit, "found no powers of two among the activation's values"));
         }
-        needs.extend(suitable_levels(&context, targets.values.iter().copied())?);
-        Ok(Self { context, signal, targets, needs })
+        let recipes = Recipes::find(&context, targets.values.iter().copied())?;
+        needs.extend(&recipes.needs);
+        Ok(Self { context, signal, targets, recipes, needs })
     }
 
     /// Features, and a leaf for each of the table's inputs.
@@ -89,26 +96,29 @@ impl<'a> Designer<'a> {
 
     /// The parts for cuts with these two sides each, and leaves of up to `fan_in` conditions.
     pub fn blueprint(&self, cuts: &[[Bound; 2]], fan_in: usize) -> Result<Blueprint> {
-        let Self { context, signal, targets, needs } = self;
+        let Self { context, signal, targets, recipes, needs } = self;
         let selector = select(context, signal.level, needs, fan_in)?;
         let states: Vec<State> = cuts.iter().copied().map(State::new).collect();
         let (chains, funnels) = chains(context, signal, &states)?;
 
-        // A target takes at most two terms, so two copies of each level serve all.
-        let (landings, mut circuit) = (selector.reached(context), Circuit::new(fan_in));
-        let mut sources: Vec<Node> = (0..fan_in).map(Node::input).collect();
-        for &step in &selector.steps {
-            sources = vec![circuit.step(sources[0].layer + 1, step, &sources)];
-        }
-        let mut levels = Vec::new();
-        for &(level, step) in landings.iter().flat_map(|landing| [landing; 2]) {
-            circuit.step(sources[0].layer + 1, step, &sources);
-            levels.push(level);
-        }
+        let mut circuit = Circuit::new(fan_in);
+        let leaf = selector.add(&mut circuit, vec![(0..fan_in).map(Node::input).collect()]);
+        // Each level's first copy is there even if no target reads it, since `powers` may ask for it.
+        let (mut levels, mut columns) = (Vec::new(), FxHashMap::default());
+        let mut column = |level: usize, copy: usize| {
+            *columns.entry((level, copy)).or_insert_with(|| {
+                (leaf.light)(&mut circuit, 0, level);
+                levels.push(context.landmarks.levels[level].value());
+                levels.len() as u32 - 1
+            })
+        };
+        leaf.reached.iter().for_each(|&level| _ = column(level, 0));
         let mut outputs = LayerBuilder::default();
         for &target in &targets.values {
-            let (index, emission) = context.first_emission(&landings, target);
-            outputs.push((2 * index as u32..).zip(emission.weights().iter().copied()), 0.0);
+            let emission = recipes.emission(context, &leaf.reached, target).into_iter().enumerate();
+            let mut terms = Vec::from_iter(emission.map(|(copy, (it, w))| (column(it, copy), w)));
+            terms.sort_by_key(|&(column, _)| column);
+            outputs.push(terms, 0.0);
         }
         let (selector, outputs) = (circuit.finish(), outputs.finish(levels.len()));
         let funnels = funnels.iter().map(layers_of).collect();
@@ -116,9 +126,9 @@ impl<'a> Designer<'a> {
     }
 }
 
-fn layers_of(funnel: &Funnel) -> Vec<Layer> {
+fn layers_of(funnel: &Funnel<Fork>) -> Vec<Layer> {
     let mut circuit = Circuit::new(1);
     let last = circuit.chain(Node::input(0), &funnel.steps);
-    funnel.fork.iter().for_each(|&step| _ = circuit.chain(last, &[step]));
+    funnel.end.iter().for_each(|&step| _ = circuit.chain(last, &[step]));
     circuit.finish()
 }

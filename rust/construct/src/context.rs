@@ -4,7 +4,7 @@ use std::iter::repeat_n;
 
 use exactnet_activation::Activation;
 use exactnet_base::{Progress, Result};
-use exactnet_float::{Bound, Format};
+use exactnet_float::{Bound, Format, furthest};
 use exactnet_sum::{NeuronBounder, Roundings, Scope};
 
 pub use crate::exhaustive::Affine;
@@ -18,8 +18,8 @@ pub const BUDGET: usize = 10_000;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct State {
     pub sides: [Bound; 2],
-    /// The next neuron reads this many such neurons, all with one weight. On side 0 all of them are
-    /// zero. On side 1 at least one has that side's value, and the rest are zero.
+    /// The next neuron reads this many such neurons, all with one weight. On side 0 all of them have
+    /// that side's value. On side 1 at least one has that side's value, and the rest the other's.
     pub fan_in: usize,
 }
 
@@ -33,16 +33,36 @@ impl State {
         let hull = |side: &[Bound]| side[0].hull(side[side.len() - 1]);
         Self::new([&values[..place], &values[place..]].map(hull))
     }
+}
 
-    /// Roughly what the next neuron's weight multiplies. It guides guesses and proves nothing.
-    pub fn outline(&self) -> [Bound; 2] {
-        let [zero, one] = self.sides;
-        let count = self.fan_in as f64;
-        [zero, one.hull(Bound::between(count * one.least, count * one.greatest))]
+/// What a step reads, on each of two classes of inputs.
+pub trait Source {
+    /// Roughly what the step's weight multiplies. It guides guesses and proves nothing.
+    fn outline(&self) -> [Bound; 2];
+    /// The pre-activations on one side.
+    fn sums(&self, context: &Context, step: Affine, side: usize) -> Bound;
+}
+
+impl Source for State {
+    fn outline(&self) -> [Bound; 2] {
+        let ([off, on], count) = (self.sides, self.fan_in as f64);
+        let times = |n: f64, x: Bound| Bound::between(n * x.least, n * x.greatest);
+        [times(count, off), on.plus(times(count - 1.0, off)).hull(times(count, on))]
+    }
+
+    #[inline]
+    fn sums(&self, context: &Context, step: Affine, side: usize) -> Bound {
+        if self.fan_in == 1 {
+            return context.roundings.affine(step.weight, self.sides[side], step.bias);
+        }
+        let ([off, on], count) = (self.sides, self.fan_in);
+        let with = |ons| context.sum_of(step, [(on, ons), (off, count - ons)]);
+        if side == 0 { with(0) } else { (1..=count).map(with).collect() }
     }
 }
 
 /// The activation, the roundings that a network must allow for, and the job's progress.
+#[derive(Clone)]
 pub struct Context<'a> {
     pub activation: &'a Activation,
     pub format: &'a Format,
@@ -60,12 +80,12 @@ impl<'a> Context<'a> {
         Ok(Self { activation, format, roundings, landmarks, allowed: format.finite(), progress })
     }
 
-    pub fn levels(&self) -> impl Iterator<Item = f64> {
-        self.landmarks.levels.iter().map(|level| level.value)
+    pub fn levels(&self) -> impl Iterator<Item = Bound> {
+        self.landmarks.levels.iter().map(|level| level.results)
     }
 
     /// The set of levels that meet a condition, as a bit mask.
-    pub fn levels_where(&self, holds: impl Fn(f64) -> bool) -> u64 {
+    pub fn levels_where(&self, holds: impl Fn(Bound) -> bool) -> u64 {
         self.levels().enumerate().filter(|&(_, level)| holds(level)).map(|(i, _)| 1 << i).sum()
     }
 
@@ -93,30 +113,40 @@ impl<'a> Context<'a> {
         self.activate(self.roundings.affine(step.weight, values, step.bias))
     }
 
-    /// The pre-activation when `count` inputs have the given value.
-    pub fn sum_of(&self, step: Affine, value: Bound, count: usize) -> Bound {
-        self.progress.spend((count * count).min(BUDGET));
-        NeuronBounder::new(self.roundings, BUDGET)
-            .bound(repeat_n((step.weight, value), count), step.bias)
-    }
-
-    /// The pre-activations on one side.
-    #[inline]
-    pub fn sums(&self, step: Affine, state: &State, side: usize) -> Bound {
-        let one = self.roundings.affine(step.weight, state.sides[side], step.bias);
-        let most = if side == 1 { state.fan_in } else { 1 };
-        (2..=most).map(|count| self.sum_of(step, state.sides[side], count)).fold(one, Bound::hull)
+    /// The pre-activation when so many inputs have each of the values.
+    pub fn sum_of<const N: usize>(&self, step: Affine, values: [(Bound, usize); N]) -> Bound {
+        self.progress.spend(values[0].1.pow(2).min(BUDGET));
+        let terms = values.into_iter().flat_map(|(x, count)| repeat_n((step.weight, x), count));
+        NeuronBounder::new(self.roundings, BUDGET).bound(terms, step.bias)
     }
 
     /// The state after a step, if its sides stay finite and apart.
     #[inline]
     pub fn advance(&self, step: Affine, state: &State) -> Option<State> {
-        let zero = self.activate(self.sums(step, state, 0))?;
-        let mut one = self.apply(step, state.sides[1]).filter(|one| one.is_apart_from(zero))?;
-        if state.fan_in > 1 {
-            one = self.activate(self.sums(step, state, 1)).filter(|one| one.is_apart_from(zero))?;
+        let zero = self.activate(state.sums(self, step, 0))?;
+        // One input that is on is far quicker to try than every number of them.
+        if state.fan_in > 1 && state.sides[0] == Bound::ZERO {
+            self.apply(step, state.sides[1]).filter(|one| one.is_apart_from(zero))?;
         }
-        Some(State::new([zero, one]))
+        let one = self.activate(state.sums(self, step, 1))?;
+        one.is_apart_from(zero).then(|| State::new([zero, one]))
+    }
+
+    /// Moves the outer end of each of two intervals out, as far as it `works` for that side.
+    pub fn widen(&self, sides: [Bound; 2], works: impl Fn(usize, Bound) -> bool) -> [Bound; 2] {
+        let (format, top) = (self.format, self.format.rank(self.format.top()));
+        [0, 1].map(|side| {
+            let inner = sides[side];
+            let is_lower = inner.least < sides[1 - side].least;
+            let (start, end) = if is_lower { (inner.least, -top) } else { (inner.greatest, top) };
+            let reaching = |rank| inner.hull(Bound::of(format.at_rank(rank)));
+            reaching(furthest(format.rank(start), end, |rank| works(side, reaching(rank))))
+        })
+    }
+
+    /// A step that ignores its input, and whose pre-activation is one of these.
+    pub fn constant(&self, sums: Bound) -> Affine {
+        Affine { weight: 0.0, bias: 0f64.clamp(sums.least, sums.greatest) }
     }
 
     /// The finite value nearest to `x` and its two neighbours.

@@ -6,17 +6,30 @@ use exactnet_float::{Bound, exponent_of, furthest, lowest_bit};
 
 /// Magnitudes worth having as a signal's level, best first.
 const LEVELS: [f64; 6] = [1.0, 2.0, 0.5, 4.0, 0.25, 16.0];
+/// More magnitudes, for a band whose members agree only far out.
+const FAR_LEVELS: [f64; 4] = [32.0, 64.0, 128.0, 256.0];
 
-/// A run of inputs on which every member of the band gives one value.
+/// A run of inputs, with its results. They are one value, unless it is a *rough* level: an input at
+/// which the members of a band differ.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plateau {
     pub inputs: Bound,
-    pub value: f64,
+    pub results: Bound,
 }
 
+impl Plateau {
+    /// The middle of the results.
+    pub fn value(&self) -> f64 {
+        self.results.least.midpoint(self.results.greatest)
+    }
+}
+
+#[derive(Clone)]
 pub struct Landmarks {
-    /// Runs that give zero, the longest first.
-    pub zeros: Vec<Bound>,
+    /// The value of a neuron that is off. It is zero, if the activation has a zero.
+    pub off: f64,
+    /// Runs that give that value, the longest first.
+    pub offs: Vec<Bound>,
     /// Runs that give other finite values, in the order of preference of [`LEVELS`].
     pub levels: Vec<Plateau>,
     /// Pre-activations onto which a search tries to move a gap: edges of plateaus and powers of two.
@@ -26,26 +39,38 @@ pub struct Landmarks {
 impl Landmarks {
     pub fn find(activation: &Activation) -> Self {
         let format = activation.format();
-        let wanted = LEVELS.into_iter().chain(LEVELS.map(|level| -level)).chain([0.0]);
-        let crossings = wanted
-            .flat_map(|value| [1, -1].map(|direction| crossing(activation, value, direction)));
-        let ends = [0, format.greatest_rank(), -format.greatest_rank()];
+        let crossings = |sizes: &[f64]| {
+            let values = sizes.iter().copied().chain(sizes.iter().map(|size| -size));
+            let ranks = values.flat_map(|y| [1, -1].map(|way| crossing(activation, y, way)));
+            Vec::from_iter(ranks.flatten().flatten())
+        };
         let mut plateaus: Vec<Plateau> = Vec::new();
-        for rank in crossings.flatten().flatten().chain(ends) {
-            plateaus.extend(plateau(activation, rank).filter(|new| !plateaus.contains(new)));
+        let add = |plateaus: &mut Vec<Plateau>, ranks: Vec<i64>| {
+            for rank in ranks {
+                plateaus.extend(plateau(activation, rank).filter(|new| !plateaus.contains(new)));
+            }
+        };
+        let ends = vec![0, format.greatest_rank(), -format.greatest_rank()];
+        add(&mut plateaus, [crossings(&LEVELS), crossings(&[0.0]), ends].concat());
+        if !plateaus.iter().any(|run| run.value().abs() == 1.0) {
+            let peak = activation.range(format.finite()).magnitude();
+            add(&mut plateaus, [crossings(&FAR_LEVELS), crossings(&[peak])].concat());
         }
-
-        let (zeros, mut levels): (Vec<_>, Vec<_>) =
-            plateaus.iter().partition(|run| run.value == 0.0);
-        let mut zeros: Vec<Bound> = zeros.into_iter().map(|run: Plateau| run.inputs).collect();
-        zeros.sort_by(|a, b| b.width().total_cmp(&a.width()));
-        levels.sort_by_key(|run| {
-            LEVELS.iter().position(|&level| level == run.value.abs()).unwrap_or(LEVELS.len())
+        let preference = |run: &Plateau| {
+            let mut wanted = LEVELS.iter().chain(&FAR_LEVELS);
+            wanted.position(|&level| level == run.value().abs()).unwrap_or(usize::MAX)
+        };
+        let mut levels = plateaus.clone();
+        levels.sort_by_key(preference);
+        let rough = crossings(&[1.0]).first().map(|&rank| {
+            let inputs = format.span_of_ranks(rank, rank);
+            Plateau { inputs, results: activation.range(inputs) }
         });
+        levels.extend(rough.filter(|it| it.results.is_finite() && !it.results.is_single()));
 
         let is_notable = |run: &&Plateau| {
             run.inputs.width() > format.greatest() / 2.0
-                || [0.0, 0.25, 0.5, 1.0].contains(&run.value.abs())
+                || [0.0, 0.25, 0.5, 1.0].contains(&run.value().abs())
         };
         let edges = plateaus
             .iter()
@@ -57,7 +82,15 @@ impl Landmarks {
             edges.chain(powers).chain([0.0]).filter(|x| x.abs() <= format.greatest()).collect();
         anchors.sort_by(f64::total_cmp);
         anchors.dedup();
-        Self { zeros, levels, anchors }
+        Self { off: 0.0, offs: Vec::new(), levels, anchors }.with_off(0.0)
+    }
+
+    /// The same, where one of the levels means that a neuron is off.
+    pub fn with_off(mut self, off: f64) -> Self {
+        let runs = self.levels.extract_if(.., |run| run.results == Bound::of(off));
+        let mut offs: Vec<Bound> = runs.map(|run| run.inputs).collect();
+        offs.sort_by(|a, b| b.width().total_cmp(&a.width()));
+        Self { off, offs, ..self }
     }
 
     /// Levels alone, without the inputs that give them. There are at most 64, since a set of levels
@@ -69,9 +102,9 @@ impl Landmarks {
             |&y: &f64| (exponent_of(y) - lowest_bit(y) + exponent_of(y).abs(), y.to_bits());
         values.sort_by_key(awkwardness);
         values.dedup();
-        let levels =
-            values.into_iter().take(64).map(|value| Plateau { inputs: Bound::EMPTY, value });
-        Self { zeros: Vec::new(), levels: levels.collect(), anchors: Vec::new() }
+        let level = |value| Plateau { inputs: Bound::EMPTY, results: Bound::of(value) };
+        let levels = values.into_iter().take(64).map(level);
+        Self { off: 0.0, offs: Vec::new(), levels: levels.collect(), anchors: Vec::new() }
     }
 }
 
@@ -91,5 +124,5 @@ fn plateau(activation: &Activation, rank: i64) -> Option<Plateau> {
     let top = format.rank(format.top());
     let [first, last] =
         [-top, top].map(|end| furthest(rank, end, |end| value_up_to(end) == Some(value)));
-    Some(Plateau { inputs: format.span_of_ranks(first, last), value })
+    Some(Plateau { inputs: format.span_of_ranks(first, last), results: Bound::of(value) })
 }

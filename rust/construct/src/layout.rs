@@ -6,7 +6,7 @@ use exactnet_graph::Network;
 use crate::task::Task;
 use crate::{Built, compact, sparse};
 
-/// Up to this many points, the sparse layout may have the fewer parameters.
+/// Up to this many points, the sparse layout stands in where the compact one gives up.
 const SMALL_TABLE: usize = 512;
 
 /// How a network holds its table.
@@ -32,21 +32,21 @@ impl Task<'_> {
         if self.layout == Layout::Sparse || is_constant {
             return sparse();
         }
-        match (compact::build(self), rows.len() <= SMALL_TABLE) {
-            (Ok(compact), true) => match sparse() {
+        match compact::build(self) {
+            Ok(compact) => match sparse() {
                 Ok(Ok(sparse)) if sparse.parameter_count() < compact.parameter_count() => {
                     Ok(Ok(sparse))
                 }
                 Ok(_) | Err(Error::Construction { .. }) => Ok(Ok(compact)),
                 error => error,
             },
-            (Err(Error::Construction { .. }), true) => sparse(),
-            (Err(Error::Construction { stage, mut reason }), false) => {
+            Err(Error::Construction { .. }) if rows.len() <= SMALL_TABLE => sparse(),
+            Err(Error::Construction { stage, mut reason }) => {
                 reason +=
                     "; the sparse layout asks less of a table and an activation, and may succeed";
                 Err(Error::Construction { stage, reason })
             }
-            (outcome, _) => outcome.map(Ok),
+            Err(error) => Err(error),
         }
     }
 }

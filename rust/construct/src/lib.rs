@@ -25,10 +25,12 @@
 
 mod blueprint;
 mod candidates;
+mod chains;
 mod circuit;
 mod compact;
 mod compare;
 mod context;
+mod damp;
 mod emit;
 pub mod exhaustive;
 mod fit;
@@ -37,6 +39,7 @@ mod landmarks;
 mod layout;
 mod overflow;
 mod partition;
+mod peaks;
 mod points;
 mod refusal;
 mod search;
@@ -45,6 +48,8 @@ mod separate;
 mod sets;
 mod sparse;
 mod task;
+mod trees;
+mod windows;
 
 use exactnet_base::Error;
 use exactnet_graph::{Table, show_point};

@@ -27,6 +27,10 @@ impl Points<'_> {
         self.table.targets.row(self.row(point))
     }
 
+    pub fn all_targets(&self) -> impl Iterator<Item = f64> {
+        self.all().flat_map(|point| self.target(point)).copied()
+    }
+
     /// Whether these different points have one target.
     pub fn agree(&self, points: &[u32]) -> bool {
         let agree =

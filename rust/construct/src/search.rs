@@ -6,10 +6,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::candidates::{Gap, magnitude};
-use crate::context::{Affine, Context, State};
+use crate::context::{Affine, Context, Source, State};
 
 /// How hard to try: the width of the beam, and the significands of the weights.
-const ATTEMPTS: [(usize, &[f64]); 3] = [(3, &[1.0]), (16, &[1.0]), (48, &[1.0, 1.25, 1.5, 1.75])];
+const ATTEMPTS: [(usize, &[f64]); 4] = [(3, &[1.0]), (16, &[1.0]), (6, QUARTERS), (48, QUARTERS)];
+const QUARTERS: &[f64] = &[1.0, 1.25, 1.5, 1.75];
 /// An attempt ends after this many rounds without progress.
 const PATIENCE: usize = 4;
 /// The goal is tried on this many times as many states as the beam keeps.
@@ -30,10 +31,32 @@ impl Context<'_> {
         enough: usize,
         goal: impl Fn(&State) -> Option<T> + Sync,
     ) -> Result<Option<Path<T>>> {
+        self.first_of(&ATTEMPTS, start, enough, |_| true, goal)
+    }
+
+    /// The same without the widest beam, and with a first step that `opens` accepts.
+    pub fn search_briefly<T: Send>(
+        &self,
+        start: &State,
+        enough: usize,
+        opens: impl Fn(Affine) -> bool + Sync,
+        goal: impl Fn(&State) -> Option<T> + Sync,
+    ) -> Result<Option<Path<T>>> {
+        self.first_of(&ATTEMPTS[..ATTEMPTS.len() - 1], start, enough, opens, goal)
+    }
+
+    fn first_of<T: Send>(
+        &self,
+        attempts: &[(usize, &[f64])],
+        start: &State,
+        enough: usize,
+        opens: impl Fn(Affine) -> bool + Sync,
+        goal: impl Fn(&State) -> Option<T> + Sync,
+    ) -> Result<Option<Path<T>>> {
         let mut best: Option<Path<T>> = None;
-        for (attempt, (width, significands)) in ATTEMPTS.into_iter().enumerate() {
+        for (attempt, &(width, significands)) in attempts.iter().enumerate() {
             let longest = best.as_ref().map_or(usize::MAX, |path| path.steps.len() - 1);
-            best = self.beam(start, width, significands, longest, &goal)?.or(best);
+            best = self.beam(start, width, significands, longest, &opens, &goal)?.or(best);
             if best.as_ref().is_some_and(|path| attempt > 0 || path.steps.len() <= enough) {
                 break;
             }
@@ -47,16 +70,18 @@ impl Context<'_> {
         width: usize,
         significands: &[f64],
         longest: usize,
+        opens: &(impl Fn(Affine) -> bool + Sync),
         goal: &(impl Fn(&State) -> Option<T> + Sync),
     ) -> Result<Option<Path<T>>> {
         let mut beam = vec![(Vec::new(), *start)];
         let mut seen = FxHashSet::default();
         let (mut record, mut idle) = (f64::INFINITY, 0);
         while idle < PATIENCE && beam.first().is_some_and(|(steps, _)| steps.len() < longest) {
-            let expand = |(parent, (_, state)): (usize, &(Vec<Affine>, State))| {
+            let expand = |(parent, (before, state)): (usize, &(Vec<Affine>, State))| {
                 self.progress.check()?;
                 let guesses = self.candidates(&Gap::new(state.outline()), significands);
                 let steps = guesses.into_iter().chain(self.landings(state));
+                let steps = steps.filter(|&step| !before.is_empty() || opens(step));
                 let next = steps.filter_map(|step| Some((step, self.advance(step, state)?)));
                 Ok(next
                     .map(|(step, state)| (distance(&state, self.format), parent, step, state))

@@ -6,6 +6,7 @@
 use exactnet_base::{Error, Result};
 use exactnet_float::Bound;
 
+use crate::circuit::{Circuit, Node};
 use crate::context::{Affine, Context, State};
 use crate::failure;
 
@@ -18,11 +19,36 @@ pub struct Selector {
 }
 
 impl Selector {
-    /// Each level that the selector reaches, with its last step.
-    pub fn reached(&self, context: &Context) -> Vec<(f64, Affine)> {
-        let landings = context.levels().zip(&self.landings);
-        landings.filter_map(|(level, &step)| Some((level, step?))).collect()
+    /// Adds each leaf's steps before its last, which read its `sources`.
+    pub fn add(self, circuit: &mut Circuit, mut sources: Vec<Vec<Node>>) -> Selected {
+        let mut layer = sources.iter().flatten().next().map_or(0, |node| node.layer) + 1;
+        for &step in &self.steps {
+            sources.iter_mut().for_each(|it| *it = vec![circuit.step(layer, step, it)]);
+            layer += 1;
+        }
+        let reached = reached(&self.landings);
+        let light = move |circuit: &mut Circuit, leaf: usize, level: usize| {
+            circuit.step(layer, self.landings[level].expect("it is reached"), &sources[leaf])
+        };
+        Selected { layer, reached, light: Box::new(light) }
     }
+}
+
+/// The leaves, up to the layer before the last hidden one.
+pub struct Selected {
+    /// The number of the last hidden layer.
+    pub layer: usize,
+    /// The indices of the levels that a leaf's neurons there can have.
+    pub reached: Vec<usize>,
+    pub light: Box<Light>,
+}
+
+/// Adds a neuron that is off outside a leaf, and inside it has the level with the given index.
+type Light = dyn Fn(&mut Circuit, usize, usize) -> Node;
+
+/// The indices of the levels that have a last step.
+pub fn reached<T>(landings: &[Option<T>]) -> Vec<usize> {
+    (0..landings.len()).filter(|&level| landings[level].is_some()).collect()
 }
 
 /// `needs` are sets of levels, as bit masks. The selector reaches at least one level of each.
@@ -31,7 +57,7 @@ pub fn select(context: &Context, signal: f64, needs: &[u64], fan_in: usize) -> R
     let goal = |state: &State| {
         landings(context, needs, |level| context.land(state, 0, &context.landmarks.levels[level]))
     };
-    let start = State { sides: [Bound::ZERO, Bound::of(signal)], fan_in };
+    let start = State { sides: [context.landmarks.off, signal].map(Bound::of), fan_in };
     if let Some(landings) = goal(&start) {
         return Ok(Selector { steps: Vec::new(), landings });
     }
@@ -46,11 +72,11 @@ pub fn no_selector(fan_in: usize) -> Error {
 }
 
 /// For each of the activation's levels, its last step, such that each of `needs` has one.
-pub fn landings(
+pub fn landings<T: Clone>(
     context: &Context,
     needs: &[u64],
-    land: impl Fn(usize) -> Option<Affine>,
-) -> Option<Vec<Option<Affine>>> {
+    land: impl Fn(usize) -> Option<T>,
+) -> Option<Vec<Option<T>>> {
     let mut landings = vec![None; context.landmarks.levels.len()];
     for suitable in needs {
         let mut options = (0..landings.len()).filter(|level| suitable >> level & 1 == 1);

@@ -43,7 +43,12 @@ impl Feature {
                 *value = constant.or_else(own).unwrap_or(Bound::NAN);
             }
         });
-        values.iter().all(|(value, _)| value.has_numbers()).then_some(())?;
+        let is_in_range = values.iter().all(|(value, _)| value.has_numbers());
+        is_in_range.then(|| Self::of_values(axis, step, values))
+    }
+
+    /// The feature with the given value at each point.
+    pub fn of_values(axis: usize, step: Affine, mut values: Vec<(Bound, u32)>) -> Self {
         values.par_sort_by(|a, b| a.0.least.total_cmp(&b.0.least));
         let (mut cells, mut cell_of) = (Vec::<Bound>::new(), vec![0; values.len()]);
         for (value, point) in values {
@@ -53,7 +58,7 @@ impl Feature {
             }
             cell_of[point as usize] = cells.len() as u32 - 1;
         }
-        Some(Self { axis, step, cells, cell_of })
+        Self { axis, step, cells, cell_of }
     }
 
     #[inline]
@@ -71,6 +76,15 @@ impl Feature {
 /// Refines a partition: takes the first pair that is still together and adds the feature that
 /// splits it and about the most others.
 pub fn separate(context: &Context, points: &Points) -> Result<Built<Vec<Feature>>> {
+    separate_with(context, points, |feature, _| Ok(feature))
+}
+
+/// The same, where `replace` turns each feature into another that splits the pair that it is for.
+pub fn separate_with(
+    context: &Context,
+    points: &Points,
+    mut replace: impl FnMut(Feature, [u32; 2]) -> Result<Feature>,
+) -> Result<Built<Vec<Feature>>> {
     let mut features = Vec::new();
     let mut groups: Vec<Vec<u32>> = vec![points.all().collect()];
     let mut left = points.all().len();
@@ -88,6 +102,7 @@ pub fn separate(context: &Context, points: &Points) -> Result<Built<Vec<Feature>
         let Some(feature) = splitting_feature(context, points, &pairs)? else {
             return Ok(Err(UnseparatedPair { rows: pairs[0].map(|point| points.row(point)) }));
         };
+        let feature = replace(feature, pairs[0])?;
         let parts = groups.iter_mut().flat_map(|group| feature.sort(group));
         groups = parts.filter(|part| !points.agree(part)).map(<[u32]>::to_vec).collect();
         features.push(feature);

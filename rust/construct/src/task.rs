@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use exactnet_activation::Activation;
-use exactnet_base::{ConstructionStage, Error, Progress, Result, Verdict, exceed};
+use exactnet_base::{Error, Progress, Result, Verdict, exceed};
 use exactnet_graph::{Claim, Network, Origin, Table, show_point};
 use exactnet_prove::record_proof;
 use exactnet_search::verify;
@@ -51,12 +51,12 @@ impl Task<'_> {
         }
         let mut outcome = self.build_and_prove();
         let plain = &Scope::from(Execution::default());
-        if let Err(Error::Construction { stage: ConstructionStage::Emit, reason }) = &mut outcome
+        if let Err(Error::Construction { reason, .. }) = &mut outcome
             && scope != plain
             && (Task { scope: plain, ..self }).build_and_prove().is_ok()
         {
-            *reason += "; with several terms to a target, a network exists for one given order, \
-                        such as under=Execution(order='left-to-right')";
+            *reason += "; a network does exist for one given order, such as \
+                        construct(x, y, activation, under=Execution(order='left-to-right'))";
         }
         outcome
     }

@@ -1,7 +1,7 @@
 //! Gates: neurons that pass a value on, or give exactly zero while a truth value closes them.
 //!
-//! The closing input has the greatest negative weight there is. That drives the neuron onto the
-//! activation's lower plateau or, if there is none, makes the sum round to that weight alone.
+//! The closing input has the greatest weight there is, of either sign. That drives the neuron onto a
+//! plateau of the activation or, if there is none, makes the sum round to that weight alone.
 //! Either way the result is a constant. If that is not zero, a second neuron subtracts it again.
 
 use exactnet_base::Result;
@@ -33,8 +33,9 @@ impl<'a> Gate<'a> {
             let cancels = gate.result(terms.map(|(w, x)| (w, Bound::of(x))), 0.0) == Some(0.0);
             (constant == 0.0 || cancels).then_some(gate)
         };
-        let weights = context.around(-context.format.greatest() / level);
-        weights.into_iter().find_map(with_weight).ok_or_else(|| {
+        let weights = [-1.0, 1.0].map(|it| context.around(it * context.format.greatest() / level));
+        let gates = weights.into_iter().filter_map(|it| it.into_iter().find_map(with_weight));
+        gates.min_by_key(Self::layers).ok_or_else(|| {
             failure!(Gate, "found no neuron that a truth value switches to exactly zero")
         })
     }

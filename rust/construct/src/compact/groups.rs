@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::logic::{Bit, Logic, bits_for, gray};
 use crate::candidates::Gap;
-use crate::circuit::Node;
+use crate::circuit::{Circuit, Node};
 use crate::compare::{chains, compare};
 use crate::context::{Affine, Context, State};
 use crate::partition::{Leaf, partition};
@@ -101,7 +101,8 @@ fn by_features(
     let features = separate(context, &points)?.map_err(|pair| pair.failure(&table))?;
     let leaves = partition(&points, &features, context.progress)?;
     let comparators = compare(context, logic.signal, &features, &leaves)?;
-    let outside = comparators.add(&mut logic.circuit, |_| input, &features, &leaves);
+    let feature = |circuit: &mut Circuit, it: usize| circuit.chain(input, &[features[it].step]);
+    let outside = comparators.add(&mut logic.circuit, feature, &leaves);
     let inside = logic.all_off(&outside)?;
     let group_of = |leaf: &Leaf| groups.partition_point(|group| group.end <= leaf.point as usize);
     let bit = |place: usize| {

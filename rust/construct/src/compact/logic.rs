@@ -5,8 +5,9 @@ use exactnet_float::Bound;
 use rustc_hash::FxHashMap;
 
 use super::gate::Gate;
+use crate::chains::{Chain, Funnel};
 use crate::circuit::{Circuit, Node};
-use crate::compare::{Chain, Funnel, Signal};
+use crate::compare::{Fork, Signal};
 use crate::context::{Affine, Context, State};
 use crate::select::no_selector;
 
@@ -58,11 +59,10 @@ impl<'a> Logic<'a> {
     }
 
     /// A bit that is 1 where `source` lies above the chain's cut.
-    pub fn comparator(&mut self, source: Node, chain: &Chain, funnels: &[Funnel]) -> Bit {
-        let funnel = &funnels[chain.funnel];
-        let first = self.circuit.chain(source, &[chain.first]);
-        let last = self.circuit.chain(first, &funnel.steps);
-        [0, 1].map(|side| self.circuit.chain(last, &[funnel.fork[chain.below ^ side]]))
+    pub fn comparator(&mut self, source: Node, chain: &Chain, funnels: &[Funnel<Fork>]) -> Bit {
+        let (last, fork) =
+            (chain.add(&mut self.circuit, source, funnels), funnels[chain.funnel].end);
+        [0, 1].map(|side| self.circuit.chain(last, &[fork[chain.below ^ side]]))
     }
 
     /// The first layer that can hold the results of a test on each of `sets`.

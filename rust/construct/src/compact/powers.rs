@@ -14,7 +14,7 @@ use super::logic::{Logic, bits_for, mismatches};
 use crate::circuit::Node;
 use crate::context::Context;
 use crate::distinct;
-use crate::emit::Emitter;
+use crate::emit::{Emitter, Recipes};
 use crate::points::Points;
 use crate::select::select;
 
@@ -94,7 +94,8 @@ pub fn write(logic: &mut Logic, address: &Address, points: &Points) -> Result<Ve
     let mut wanted = Vec::new();
     let summands: Vec<Summand> =
         (0..outputs).flat_map(|it| summands(context, points, it, &mut wanted)).collect();
-    let emitter = Emitter::without_rounding(context, summands.iter().map(|summand| summand.value))?;
+    let emitter =
+        Emitter::from(Recipes::without_rounding(context, summands.iter().map(|it| it.value))?);
     let fan_in = summands.iter().map(|summand| summand.bits.len()).fold(1, usize::max);
     let selector = select(context, logic.signal.level, &emitter.needs, fan_in)?;
 
@@ -110,5 +111,6 @@ pub fn write(logic: &mut Logic, address: &Address, points: &Points) -> Result<Ve
         row[summand.output] = summand.value;
     }
     let targets: Vec<&[f64]> = targets.chunks(outputs).collect();
-    emitter.write(&mut logic.circuit, context, &selector, &targets, outside)
+    let selected = selector.add(&mut logic.circuit, outside);
+    emitter.write(&mut logic.circuit, context, &selected, &targets)
 }

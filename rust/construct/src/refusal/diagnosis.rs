@@ -23,8 +23,10 @@ impl Diagnosis<'_> {
         let rows = self.table.distinct_rows();
         let pair = (self.table.inputs.columns() == 1).then(|| self.innermost_pair(rows, 0));
         let Some(pair) = pair.flatten() else { return Ok(None) };
+        // Searching a whole band is slow, and a pair that one member cannot separate is ruled out.
+        let first = Diagnosis { activation: &self.activation.only(0), ..*self };
         for execution in self.executions() {
-            if self.rules_out(pair, rows, 0, &execution)? {
+            if first.rules_out(pair, rows, 0, &execution)? {
                 return Ok(Some(UnseparatedPair { rows: pair }));
             }
         }

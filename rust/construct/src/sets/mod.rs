@@ -47,7 +47,8 @@ pub fn build(context: &Context, points: &Points, emitter: &Emitter) -> Result<Ve
     let signal = |condition| signals[tests.partition_point(|test| test < condition)];
     let outside = leaves.iter().map(|leaf| leaf.conditions.iter().map(signal).collect()).collect();
     let targets: Vec<&[f64]> = leaves.iter().map(|leaf| points.target(leaf.points[0])).collect();
-    emitter.write(&mut circuit, context, &selector, &targets, outside)?;
+    let selected = selector.add(&mut circuit, outside);
+    emitter.write(&mut circuit, context, &selected, &targets)?;
     Ok(circuit.finish())
 }
 
@@ -58,7 +59,8 @@ fn select(table: &StepTable, level: f64, fan_in: usize, needs: &[u64]) -> Result
     let opening = |step: usize| {
         let inside = Some(table.images(zero)[step]).filter(|&inside| inside != UNUSABLE)?;
         let outside = (1..=fan_in).map(|count| {
-            let image = table.activate(context.sum_of(table.step(step), Bound::of(level), count));
+            let image =
+                table.activate(context.sum_of(table.step(step), [(Bound::of(level), count)]));
             (image != UNUSABLE && !image.iter().any(|code| inside.contains(code))).then_some(image)
         });
         Some((step, [Codes::from_iter([inside]), outside.collect::<Option<_>>()?]))
@@ -69,7 +71,7 @@ fn select(table: &StepTable, level: f64, fan_in: usize, needs: &[u64]) -> Result
     openings.sort_by_key(|(_, [inside, outside])| inside.count() + outside.count());
     let goal = |pair| {
         let land = |level: usize| {
-            let to = [table.code(context.landmarks.levels[level].value), zero];
+            let to = [table.code(context.landmarks.levels[level].value()), zero];
             table.join(pair, to).map(|step| table.step(step))
         };
         landings(context, needs, land)

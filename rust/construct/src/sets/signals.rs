@@ -21,7 +21,9 @@ pub fn signals(table: &StepTable, splits: &[Split]) -> Result<(f64, Vec<Vec<Affi
         let ends = [0.0, level].map(|value| table.code(value));
         Some((level, ends, table.join(ends, ends)?))
     };
-    let Some((level, ends, keeper)) = context.levels().find_map(with_keeper) else {
+    let Some((level, ends, keeper)) =
+        context.levels().filter_map(Bound::point).find_map(with_keeper)
+    else {
         return Err(failure!(Compare, "found no neuron that passes on both zero and a level"));
     };
     let search = |split: Split| -> Result<Option<Funnel>> {

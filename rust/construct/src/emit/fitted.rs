@@ -1,41 +1,38 @@
-//! Targets as sums of several terms, for levels that no one weight scales to them.
+//! Targets as sums of several terms, where no sum was found that every order leaves alone.
 //!
 //! Such a sum depends on its tree. Each leaf gets a block of the last hidden layer. What each node
 //! of the block's subtree can sum to is found from the terms up, and the target is then divided
 //! from the root down.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::rc::Rc;
 
 use exactnet_base::Result;
 use exactnet_float::{Arithmetic, Bound, Precision, print};
-use exactnet_sum::{BiasPosition, Execution, Summands, Summation};
+use exactnet_sum::Execution;
 use rustc_hash::FxHashMap;
 
-use super::{Leaves, Outputs};
+use super::Outputs;
 use crate::circuit::{Circuit, Node};
-use crate::context::{Affine, Context};
+use crate::context::Context;
+use crate::select::Selected;
+use crate::trees::{Fold, blocks, fold};
 use crate::{failure, sets};
 
 const MOST_COPIES: usize = 512;
 
-/// Whether this stage can serve. Every partial sum must be a value of a format that is small enough
-/// to list.
-pub fn applies(context: &Context, execution: &Execution) -> bool {
-    let format = context.format;
-    let is_plain = !execution.fma
-        && execution.accumulator.is_none_or(|own| own == *format)
-        && execution.operands.is_none()
-        && execution.engine.is_none()
-        && execution.bias_position != BiasPosition::Leaf;
-    is_plain && format.width() <= sets::MOST_BITS && context.levels().next().is_some()
+/// Whether this stage can serve. The format must be small enough to list every partial sum.
+pub fn applies(context: &Context) -> bool {
+    context.format.width() <= sets::MOST_BITS && context.levels().any(Bound::is_single)
 }
 
 /// Condition 1's two levels: one that reaches the least value, and one large enough to add up.
 pub fn needs(context: &Context) -> Vec<u64> {
-    let within = |least, most| context.levels_where(|level| (least..=most).contains(&level.abs()));
-    let sizes: Bound = context.levels().map(|level| Bound::of(level.abs())).collect();
+    let size = |level: Bound| level.point().map(f64::abs);
+    let within = |least, most| {
+        context.levels_where(|level| size(level).is_some_and(|it| (least..=most).contains(&it)))
+    };
+    let sizes: Bound = context.levels().filter_map(size).map(Bound::of).collect();
     let small = within(context.format.least_normal().min(sizes.greatest), sizes.least.max(1.249));
     let large = within(sizes.greatest.min(1.0), f64::MAX);
     [small, large].into_iter().filter(|&mask| mask != 0).collect()
@@ -45,22 +42,20 @@ pub(super) fn write(
     circuit: &mut Circuit,
     context: &Context,
     execution: &Execution,
-    leaves: &Leaves,
+    leaves: &Selected,
+    targets: &[&[f64]],
 ) -> Result<Outputs> {
-    let Leaves { layer, landings, targets, sources } = leaves;
-    let mut sums = Sums::new(execution.precision(context.format)?, landings);
-    // The bias is zero, so it changes no sum wherever it joins.
-    let unbiased = Execution { bias_position: BiasPosition::Last, ..execution.clone() };
+    let levels = leaves.reached.iter().map(|&level| context.landmarks.levels[level].value());
+    let mut sums = Sums::new(execution.precision(context.format)?, levels);
     let mut copies = 2;
     loop {
-        let summation = Summation::new(&unbiased, &sums.precision, copies * targets.len())?;
+        let programs = blocks(context, execution, targets.len(), copies)?;
         let mut outputs = vec![Vec::new(); targets[0].len()];
         let mut missed = None;
-        for (leaf, targets) in targets.iter().enumerate() {
+        for ((leaf, targets), program) in targets.iter().enumerate().zip(programs) {
             context.progress.check()?;
             let start = (leaf * copies) as u32;
-            let program = summation.program(start..start + copies as u32);
-            let root = program.sum(&mut sums, None, &mut Vec::new()).expect("a block has terms");
+            let root = fold(&program, &mut sums);
             for (&target, weights) in targets.iter().zip(&mut outputs) {
                 let mut terms = BTreeMap::new();
                 missed =
@@ -73,12 +68,12 @@ pub(super) fn write(
         }
         let Some(target) = missed else {
             let mut nodes: Vec<Node> = Vec::new();
-            for sources in sources {
-                let steps = landings.iter().cycle().take(copies);
-                nodes.extend(steps.map(|&(_, step)| circuit.step(*layer, step, sources)));
+            for leaf in 0..targets.len() {
+                let levels = leaves.reached.iter().cycle().take(copies);
+                nodes.extend(levels.map(|&level| (leaves.light)(circuit, leaf, level)));
             }
             let term = |&(index, weight): &(u32, f64)| (nodes[index as usize], weight);
-            return Ok(outputs.iter().map(|terms| terms.iter().map(term).collect()).collect());
+            return Ok(outputs.iter().map(|it| (it.iter().map(term).collect(), 0.0)).collect());
         };
         if copies >= MOST_COPIES {
             return Err(failure!(
@@ -115,7 +110,7 @@ struct Sums {
     known: FxHashMap<[Vec<i64>; 2], usize>,
 }
 
-impl Summands for Sums {
+impl Fold for Sums {
     type Sum = Rc<Subtree>;
 
     fn term(&mut self, copy: u32) -> Rc<Subtree> {
@@ -125,25 +120,12 @@ impl Summands for Sums {
     fn add(&mut self, a: Rc<Subtree>, b: Rc<Subtree>) -> Rc<Subtree> {
         Rc::new(Subtree { ways: self.add_ways(a.ways, b.ways), shape: Shape::Sum(a, b) })
     }
-
-    fn fuse(&mut self, _: Rc<Subtree>, _: u32) -> Rc<Subtree> {
-        unreachable!("this stage does not apply under FMA")
-    }
-
-    fn step(&mut self, _: Rc<Subtree>, _: Range<u32>) -> Rc<Subtree> {
-        unreachable!("this stage does not apply under an engine")
-    }
-
-    /// Every sum is a value of the format already.
-    fn narrow(&mut self, sum: Rc<Subtree>) -> Rc<Subtree> {
-        sum
-    }
 }
 
 impl Sums {
-    fn new(precision: Precision, landings: &[(f64, Affine)]) -> Self {
+    fn new(precision: Precision, levels: impl Iterator<Item = f64>) -> Self {
         let (format, last) = (precision.format, precision.format.greatest_rank());
-        let of_term = |&(level, _): &(f64, _)| {
+        let of_term = |level| {
             let product =
                 |weight| precision.mul(precision.operand(weight), precision.operand(level));
             let weights = format.values_at(-last..=last).into_iter().chain([0.0]);
@@ -152,8 +134,8 @@ impl Sums {
                 .map(|w| (format.rank(product(w)), [w, 0.0]))
                 .collect()
         };
-        let ways = landings.iter().map(of_term).collect();
-        Self { precision, levels: landings.len(), ways, known: FxHashMap::default() }
+        let ways: Vec<Ways> = levels.map(of_term).collect();
+        Self { precision, levels: ways.len(), ways, known: FxHashMap::default() }
     }
 
     /// The index of the ways to add the sums at two others.
