@@ -171,10 +171,10 @@ def mutants(net):
                     yield [*net.layers[:index], changed, *net.layers[index + 1 :]]
 
 
-@pytest.mark.parametrize("name", ["relu", "sigmoid", "gelu", "sin"])
-def test_a_mutant_is_still_exact_or_is_not_proved(name):
-    fmt, x = en.Format(E4M3.name), [-1.75, 0.0, E4M3.least]
-    y, statuses = doubles(random_targets(fmt, 7))[:3], Counter()
+@pytest.mark.parametrize(("name", "points"), [("relu", 3), ("sigmoid", 3), ("gelu", 4), ("sin", 3)])
+def test_a_mutant_is_still_exact_or_is_not_proved(name, points):
+    fmt, x = en.Format(E4M3.name), [-1.75, 0.0, E4M3.least, 12][:points]
+    y, statuses = doubles(random_targets(fmt, 7))[:points], Counter()
     net = en.construct(x, y, en.Activation(name, fmt))
     for layers in mutants(net):
         mutant = en.Network(layers, net.activation)
