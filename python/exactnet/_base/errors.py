@@ -105,10 +105,10 @@ class ConstructionError(ExactnetError):
     Examples
     --------
     >>> try:
-    ...     en.construct([0, 2**-24, 65504], [1, 1, 3], en.Activation("cos", "float16"))
+    ...     en.construct([0, 1], [2**-24, 1000], en.Activation("cosh", "float16"))
     ... except en.ConstructionError as error:
     ...     print(error.stage)
-    compare
+    emit
     """
 
     def __init__(self, message: str, stage: str) -> None:
