@@ -16,11 +16,10 @@ def attention(
     scale: float | None,
     where: str,
 ) -> Node:
-    """The queries, keys and values are each shaped (batch, heads, tokens, features)."""
+    """The queries, keys and values are each shaped (..., heads, tokens, features)."""
     query, key, value = operands
-    if any(len(each.shape) != 4 for each in operands):
-        raise Unsupported("its queries, keys and values must have four axes")
-    key, value = (_for_each_head(each, query.shape[1], where) for each in (key, value))
+    if min(len(each.shape) for each in operands) > 2 and query.shape[-3] > 1:
+        key, value = (_for_each_head(each, query.shape[-3], where) for each in (key, value))
     x = products.matmul(query, products.swapped(key, where), where)
     x = graph.with_number("multiply", x, query.shape[-1] ** -0.5 if scale is None else scale, where)
     if mask is not None and mask.shape[-1:] != x.shape[-1:]:
@@ -43,9 +42,9 @@ def weights(scores: Node, where: str) -> Node:
 
 def _for_each_head(x: Node | Array, heads: int, where: str) -> Node | Array:
     """Several heads of queries may share one of keys and values."""
-    if not x.shape[1] or heads % x.shape[1]:
-        raise Unrunnable(f"{heads} heads of queries cannot share {x.shape[1]} of keys or values")
-    repeat = partial(np.repeat, repeats=heads // x.shape[1], axis=1)
+    if not x.shape[-3] or heads % x.shape[-3]:
+        raise Unrunnable(f"{heads} heads of queries cannot share {x.shape[-3]} of keys or values")
+    repeat = partial(np.repeat, repeats=heads // x.shape[-3], axis=-3)
     return graph.moved([x], repeat, where) if isinstance(x, Node) else repeat(x)
 
 

@@ -86,6 +86,8 @@ def _product(op: Operation) -> Node | None:
                 raise Unsupported(f"it has the attribute {others[0]}")
             op.require("softcap", 0)
             operands = op.tensor(query), op.tensor(key), op.tensor(value)
+            if any(len(each.shape) != 4 for each in operands):
+                raise Unsupported("its queries, keys and values must have four axes")
             scale = op.number("scale", 1) if "scale" in op.attributes else None
             mask, is_causal = op.tensor(rest[0]) if rest else None, bool(op.number("is_causal", 0))
             return attention.attention(operands, mask, is_causal, scale, where)

@@ -238,6 +238,21 @@ class Calls:
     ) -> Node:
         return attention.attention((query, key, value), attn_mask, is_causal, scale, self._where)
 
+    def on_scaled_dot_product_attention(
+        self,
+        query: Any,
+        key: Any,
+        value: Any,
+        attn_mask: Any = None,
+        dropout_p: float = 0,
+        is_causal: bool = False,
+        scale: float | None = None,
+        enable_gqa: bool = False,
+    ) -> Node:
+        if dropout_p:
+            raise Unsupported("its dropout draws random numbers; call model.eval() first")
+        return attention.attention((query, key, value), attn_mask, is_causal, scale, self._where)
+
     def on_argmax(self, x: Node, dim: int | None = None, keepdim: bool = False) -> Label:
         return heads.argmax(x, dim, self._where)
 

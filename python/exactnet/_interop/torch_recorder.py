@@ -31,9 +31,9 @@ _OUT_OF_SIGHT = (
 # These use only the shape and type of their tensor.
 _LIKES = re.compile(r"(zeros|ones|empty|full)_like|new_(zeros|ones|empty|full|empty_strided)")
 # PyTorch builds these from others, but in float32 or by writing to memory directly.
-_NOT_TAKEN_APART = ("rms_norm", "max_pool1d")
+_NOT_TAKEN_APART = ("rms_norm", "max_pool1d", "scaled_dot_product_attention")
 # These are marked as random even where they draw nothing.
-_ATTENTION = "_scaled_dot_product"
+_ATTENTION = "_scaled_dot_product", "scaled_dot_product"
 _IN_TRAINING = "if it does that only in training mode, call model.eval() first"
 
 
