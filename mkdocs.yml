@@ -57,6 +57,7 @@ nav:
       - formats.md
       - formulas.md
       - sums.md
+      - kernels.md
       - matmul.md
       - audit.md
       - check.md

@@ -45,6 +45,7 @@ from ._base.errors import UnexplainedError as UnexplainedError
 from ._interop.runtime import Runtime as Runtime
 from ._io.tables import Table as Table
 from ._io.tables import read_table as read_table
+from ._kernels.check import check_kernel as check_kernel
 from ._matmul.matmul import MatmulBounds as MatmulBounds
 from ._matmul.matmul import check_matmul as check_matmul
 from ._matmul.matmul import matmul as matmul

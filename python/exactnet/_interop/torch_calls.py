@@ -24,7 +24,7 @@ _SAME_NAMES = (
     *("exp", "expm1", "log", "log1p", "erf", "erfc", "sqrt", "rsqrt", "reciprocal"),
 )
 # From PyTorch's name to ours.
-_FUNCTIONS = {it: it for it in _SAME_NAMES} | {"silu": "swish", "log_sigmoid_forward": "logsigmoid"}
+FUNCTIONS = {it: it for it in _SAME_NAMES} | {"silu": "swish", "log_sigmoid_forward": "logsigmoid"}
 _ARITHMETIC = {
     "add": "add",
     "sub": "subtract",
@@ -58,7 +58,7 @@ class Calls:
         return handler(*args, **kwargs)
 
     def _handler(self) -> Callable[..., Node | Label] | None:
-        if self._name in _FUNCTIONS:
+        if self._name in FUNCTIONS:
             return self._function
         if self._name in _ARITHMETIC:
             return self._arithmetic
@@ -71,7 +71,7 @@ class Calls:
         return getattr(self, f"on_{self._name.lstrip('_')}", None)
 
     def _function(self, x: Node) -> Node:
-        return graph.call(_FUNCTIONS[self._name], x, where=self._where)
+        return graph.call(FUNCTIONS[self._name], x, where=self._where)
 
     def _arithmetic(self, a: Any, b: Any, alpha: Any = 1, rounding_mode: Any = None) -> Node:
         if alpha != 1:

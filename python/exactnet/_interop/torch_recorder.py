@@ -20,21 +20,27 @@ from . import graph
 from .graph import Node, Unsupported, blaming
 from .heads import Label
 from .torch_calls import Calls
+from .torch_operators import (
+    ESCAPES,
+    IN_TRAINING,
+    LIKES,
+    draws,
+    dtype_of,
+    is_built_from_others,
+    is_view,
+    is_whole,
+    name_of,
+    taken_apart,
+    whole_operators,
+)
 from .torch_state import dispatching, intercepting
 
-# These take a tensor's values out of PyTorch's sight.
-_ESCAPES = ("numpy", "tolist", "data_ptr", "untyped_storage", "storage", "__array__", "__dlpack__")
 _READS_VALUES = ("_local_scalar_dense", "is_nonzero", "equal")
 _OUT_OF_SIGHT = (
     "it takes a value that depends on the input out of its tensor, as a branch on it does"
 )
-# These use only the shape and type of their tensor.
-_LIKES = re.compile(r"(zeros|ones|empty|full)_like|new_(zeros|ones|empty|full|empty_strided)")
 # PyTorch builds these from others, but in float32 or by writing to memory directly.
 _NOT_TAKEN_APART = ("rms_norm", "max_pool1d", "scaled_dot_product_attention")
-# These are marked as random even where they draw nothing.
-_ATTENTION = "_scaled_dot_product", "scaled_dot_product"
-_IN_TRAINING = "if it does that only in training mode, call model.eval() first"
 
 
 class Recorder:
@@ -49,11 +55,9 @@ class Recorder:
 
     def outputs(self, x: Any) -> list[Node | Label]:
         """Run the model. Its own errors pass through."""
-        self._write(x, graph.source(tuple(x.shape), _dtype(x)), "the input")
-        # Without autograd, an operator that is built from others is seen before it is taken apart.
-        whole_operators = self._torch._C._AutoDispatchBelowAutograd()
+        self._write(x, graph.source(tuple(x.shape), dtype_of(x)), "the input")
         try:
-            with self._torch.no_grad(), whole_operators, intercepting(self._call), self._mode:
+            with self._torch.no_grad(), whole_operators(), intercepting(self._call), self._mode:
                 result = self._model(x)
         finally:
             # The model may have caught it.
@@ -67,7 +71,7 @@ class Recorder:
 
     def _output(self, tensor: Any) -> Node | Label:
         contents = self._memory[_key(tensor)][0]
-        if isinstance(contents, Label) and _is_whole(tensor):
+        if isinstance(contents, Label) and is_whole(tensor):
             return contents
         return self._node(tensor, "the output")
 
@@ -87,34 +91,28 @@ class Recorder:
     def _call(self, function: Any, args: Any, kwargs: Any) -> Any:
         """Sees Python's calls, before they are dispatched."""
         name = getattr(function, "__name__", "")
-        if name in _ESCAPES and not self._is_paused:
+        if name in (*ESCAPES, "tolist") and not self._is_paused:
             with self._refusing(name):
                 if self._is_followed(args[0]):
                     raise Unsupported(_OUT_OF_SIGHT)
         # PyTorch would fail on one point, before anything is dispatched.
         if name == "batch_norm" and kwargs.get("training"):
             with self._refusing(name):
-                raise Unsupported(f"it takes its statistics from the batch; {_IN_TRAINING}")
+                raise Unsupported(f"it takes its statistics from the batch; {IN_TRAINING}")
         return function(*args, **kwargs)
 
     def _dispatch(self, function: Any, args: Any, kwargs: Any) -> Any:
-        torch, name = self._torch, function.overloadpacket.__name__
+        name = name_of(function)
         if self._is_paused:
             return function(*args, **kwargs)
-        built = torch._C.DispatchKey.CompositeImplicitAutograd
-        is_built = torch._C._dispatch_has_kernel_for_dispatch_key(function.name(), built)
-        if is_built and name not in _NOT_TAKEN_APART:
+        if is_built_from_others(function) and name not in _NOT_TAKEN_APART:
             with self._mode:
-                return function._op_dk(built, *args, **kwargs)
-        if torch.Tag.nondeterministic_seeded in function.tags and not name.startswith(_ATTENTION):
+                return taken_apart(function, args, kwargs)
+        if draws(function):
             with self._refusing(name.strip("_")):
-                raise Unsupported(f"it draws random numbers; {_IN_TRAINING}")
-        is_view = (
-            function.is_view or name == "_unsafe_view" or torch.Tag.inplace_view in function.tags
-        )
-        is_view = is_view and not name.startswith(("resize", "set"))
+                raise Unsupported(f"it draws random numbers; {IN_TRAINING}")
         operands = require("torch.utils._pytree").tree_leaves((args, kwargs))
-        if is_view or _LIKES.fullmatch(name) or not any(map(self._is_followed, operands)):
+        if is_view(function) or LIKES.fullmatch(name) or not any(map(self._is_followed, operands)):
             return function(*args, **kwargs)
         with self._refusing(name.strip("_")) as where:
             return self._record(function, name.removesuffix("_"), where, args, kwargs)
@@ -138,7 +136,7 @@ class Recorder:
         except (TypeError, ValueError, AttributeError) as error:
             # This is no failure of the model, which would excuse it from a larger batch.
             raise Unsupported(f"its arguments cannot be followed ({error})") from error
-        if isinstance(node, Node) and (node.dtype, node.size) != (_dtype(first), first.numel()):
+        if isinstance(node, Node) and (node.dtype, node.size) != (dtype_of(first), first.numel()):
             raise Unsupported(f"its types disagree: it gives {first.dtype} for {node.dtype}")
         self._write(first, node, where)
         for other in filter(self._torch.is_tensor, others):
@@ -162,14 +160,14 @@ class Recorder:
         contents = self._memory[_key(tensor)][0]
         if not isinstance(contents, Node):
             raise contents.refusal() if isinstance(contents, Label) else Unsupported(contents)
-        if contents.dtype != _dtype(tensor) or tensor.is_neg():
+        if contents.dtype != dtype_of(tensor) or tensor.is_neg():
             raise Unsupported("it reads the bits of a tensor as something else")
-        if _is_whole(tensor):
+        if is_whole(tensor):
             return graph.reshaped(contents, tensor.shape)
         return graph.moved([contents], lambda all: all.ravel()[_places(tensor)], where)
 
     def _write(self, tensor: Any, value: Node | Label, where: str) -> None:
-        if isinstance(value, Node) and not _is_whole(tensor):
+        if isinstance(value, Node) and not is_whole(tensor):
             size = tensor.untyped_storage().nbytes() // tensor.element_size()
             before = self._read(tensor.as_strided((size,), (1,), 0), where)
 
@@ -194,15 +192,6 @@ class Recorder:
 
 def _key(tensor: Any) -> int:
     return int(tensor.untyped_storage()._cdata)
-
-
-def _dtype(tensor: Any) -> np.dtype[Any]:
-    return as_array(tensor.new_empty(0), "a tensor").dtype
-
-
-def _is_whole(tensor: Any) -> bool:
-    """Whether it is all of its storage, in order."""
-    return bool(tensor.is_contiguous() and tensor.nbytes == tensor.untyped_storage().nbytes())
 
 
 def _places(tensor: Any) -> Array:

@@ -1,11 +1,71 @@
 """The assertions of `exactnet.testing`."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 from numpy.typing import ArrayLike
 
 from .._arithmetic.format import FormatLike
+from .._kernels.check import judge_kernel
 from .._matmul.claim import MAX_EXCESS, Claim, Under, result_format
 from .._matmul.product import Formats, Product
 from .._matmul.scales import ScaleLike
+from .._proof.verdict import Verdict
+
+
+def assert_kernel(
+    reference: Callable[..., Any],
+    inputs: Sequence[Any],
+    result: Any,
+    *,
+    max_excess: float | None = MAX_EXCESS,
+) -> Verdict:
+    """Fail a test if rounding cannot explain a kernel's `result` as that of `reference(*inputs)`.
+
+    There is no tolerance to choose: each element must lie within bounds of its own, and the result
+    may err only a few times as much as ordinary kernels do on the same inputs.
+
+    Parameters
+    ----------
+    reference : callable
+        A PyTorch function or module, as for `check_kernel`.
+    inputs : tuple
+        Its arguments. They are not changed.
+    result : tensor or array, or several
+        What the kernel under test returned.
+    max_excess : float or None
+        The greatest `excess` that passes. None leaves only the bounds.
+
+    Returns
+    -------
+    Verdict
+        Printed, it says how much error would have passed.
+
+    Raises
+    ------
+    AssertionError
+        If `check_kernel` would refute the result, or its `excess` is too high. The message says
+        which, and names the worst element, its real value, its legal range and where the wrong
+        ones lie.
+    UndecidedError
+        If a wrong result of zeros would pass too, so that passing means nothing.
+    InputError
+        If the reference has an operation without a rule, or the result does not fit it.
+
+    Examples
+    --------
+    >>> import torch
+    >>> x = torch.linspace(-4, 4, 512).reshape(2, 256)
+    >>> passed = en.testing.assert_kernel(torch.var, (x,), ((x - x.mean()) ** 2).sum() / 511)
+    >>> en.testing.assert_kernel(torch.var, (x,), ((x - x.mean()) ** 2).mean())
+    Traceback (most recent call last):
+    AssertionError: 1 of 1 elements lie outside their bounds. ...
+    """
+    __tracebackhide__ = True  # pytest then points at the caller's line.
+    verdict, fails = judge_kernel(reference, inputs, result, max_excess)
+    if fails:
+        raise AssertionError(verdict.reason)
+    return verdict
 
 
 def assert_matmul(

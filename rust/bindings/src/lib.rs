@@ -20,6 +20,7 @@ mod paper;
 mod property;
 mod quantize;
 mod recheck;
+mod reference;
 mod settings;
 mod sum;
 mod table;
@@ -53,6 +54,7 @@ mod _native {
         property::{ClassVerdict, PropertyDoubt, PropertyProof, verify_classes, verify_property},
         quantize::BlockFormat,
         recheck::{NotProved, recheck},
+        reference::{KernelJudgement, Traced},
         settings::{available_backends, get_backend, set_backend},
         sum::{Sum, reveal_order},
         table::Table,

@@ -33,6 +33,14 @@ pub struct Fault {
     cause: Option<String>,
 }
 
+impl Fault {
+    pub fn new(py: Python, fault: exactnet::Fault) -> Self {
+        let exactnet::Fault { outside, is_wrong, element, bound, real, cause } = fault;
+        let (is_wrong, bound) = (is_wrong.into_pyarray(py).unbind(), bound.into());
+        Self { outside, is_wrong, element, bound, real, cause }
+    }
+}
+
 /// The fields of [`Bounds`], for each element.
 type ElementBounds<'py> = (Array<'py, f64>, Array<'py, f64>, Array<'py, bool>);
 type Stack<'py> = PyReadonlyArray3<'py, f64>;
@@ -111,10 +119,7 @@ impl Product {
             };
             self.0.judge(&c.0, &Standard { scope, bounds, most_excess }, wants_execution, progress)
         })?;
-        let fault = |exactnet::Fault { outside, is_wrong, element, bound, real, cause }| {
-            let (is_wrong, bound) = (is_wrong.into_pyarray(py).unbind(), bound.into());
-            Fault { outside, is_wrong, element, bound, real, cause }
-        };
+        let fault = |it| Fault::new(py, it);
         guarded(|| Ok((found.excess, found.execution.map(Execution), found.fault.map(fault))))
     }
 }

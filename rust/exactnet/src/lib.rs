@@ -115,6 +115,7 @@ pub use exactnet_prove::{
     Remainder, Stop, TableVerdict, Values, are_full, box_bounds, evaluate, is_worth_a_trial,
     output_bounds, trace,
 };
+pub use exactnet_reference::{Comparison, KernelJudgement, Traced, TracedArray, View};
 pub use exactnet_search::{
     Difference, find_difference, find_difference_in_box, verify, verify_classes, verify_property,
 };

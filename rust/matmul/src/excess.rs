@@ -21,7 +21,7 @@ pub(crate) fn discounted(error: f64, rounding: f64, [own, theirs]: [f64; 2]) -> 
 
 /// What an element would be without rounding.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Real {
+pub struct Real {
     pub value: f64,
     /// What `f64` left out of the value.
     pub remainder: f64,
@@ -42,7 +42,7 @@ impl Real {
 
 /// How the last operations of a kernel lead from its sum to its result.
 #[derive(Clone, Copy)]
-pub(crate) struct Ending {
+pub struct Ending {
     pub format: Format,
     pub accumulator: Format,
     /// Whether the sum is rounded toward zero, and not to nearest.

@@ -38,6 +38,7 @@ mod search;
 mod split_bounds;
 
 pub use check::{Fault, Judgement, Standard};
+pub use excess::{Ending, Real};
 pub use product::Product;
 pub use quantize::BlockFormat;
 pub use reveal::{

@@ -35,7 +35,9 @@ mod tests;
 #[cfg(test)]
 extern crate self as exactnet_prove;
 
-pub use allowance::Allowance;
+pub use allowance::{
+    Allowance, EXP_ERROR, Envelope, FLOAT32_UNIT, KERNEL_UNDERFLOW, MARGIN, with_sign_of,
+};
 pub use boxes::{middle, nearest_within, snapped};
 pub use decide::Proof;
 pub use decide::property::{

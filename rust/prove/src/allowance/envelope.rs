@@ -11,6 +11,9 @@ use super::{FLOAT32_UNIT, MARGIN, with_sign_of};
 
 /// The measured 16 units, and one for the rounding of the reference.
 const WIDTH: f64 = 17.0 * FLOAT32_UNIT * MARGIN;
+/// The relative error of the exponential inside a runtime's softmax. PyTorch's attention has a
+/// quick one that is good to 20 ulps, which are 40 units.
+pub const EXP_ERROR: f64 = 64.0 * FLOAT32_UNIT;
 /// A kernel may lose a result below this size, or stop at it.
 pub const KERNEL_UNDERFLOW: f64 = power_of_two(-122);
 

@@ -14,7 +14,7 @@ use exactnet_float::{Bound, Format, Rounding, power_of_two};
 use exactnet_graph::{Network, NetworkScope, Node};
 use exactnet_sum::Roundings;
 
-pub use self::envelope::{Envelope, KERNEL_UNDERFLOW};
+pub use self::envelope::{EXP_ERROR, Envelope, KERNEL_UNDERFLOW};
 pub use self::folding::Fold;
 use crate::operations::affine::weights::Weights;
 

@@ -170,6 +170,19 @@ impl Formula {
         Ok((results, enclosures))
     }
 
+    /// The real values, usually to about the precision of `f64` and always to that of float32.
+    pub fn estimates(&self, inputs: &[f64]) -> Result<Vec<f64>> {
+        let estimate = |(enclosure, &x): (Interval<f64>, &f64)| {
+            let Interval { low, high, .. } = enclosure;
+            let is_narrow = high - low <= 1e-8 * low.abs() + 1e-60;
+            match enclosure.defined {
+                Defined::Everywhere if is_narrow && x.is_finite() => Ok(0.5 * (low + high)),
+                _ => self.round(x, &Format::FLOAT32),
+            }
+        };
+        self.graph.quickly_each(inputs).iter().zip(inputs).map(estimate).collect()
+    }
+
     /// The result at `x`, if the `most` bits of precision decide it.
     pub(super) fn settle_slowly(&self, x: f64, format: &Format, most: u64) -> Option<f64> {
         if let Some(infinity) = self.name().and_then(|name| names::at_pole(name, x)) {

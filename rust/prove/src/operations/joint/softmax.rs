@@ -10,14 +10,10 @@ use exactnet_real::{Elementary, Quick, RealFunction};
 use super::maximum::greatest;
 use super::tangents::{Tangents, closed, middle, real};
 use super::{Joint, Run};
-use crate::allowance::{Allowance, FLOAT32_UNIT, KERNEL_UNDERFLOW, MARGIN};
+use crate::allowance::{Allowance, EXP_ERROR, KERNEL_UNDERFLOW, MARGIN};
 
 static EXP: LazyLock<RealFunction> = LazyLock::new(|| "exp".parse().expect("it is a name"));
 static LOG: LazyLock<RealFunction> = LazyLock::new(|| "log".parse().expect("it is a name"));
-
-/// The relative error of the exponential inside a runtime's softmax. PyTorch's attention has a
-/// quick one that is good to 20 ulps, which are 40 units.
-const KERNEL_ERROR: f64 = 64.0 * FLOAT32_UNIT;
 
 impl Joint for Softmax {
     fn results(&self, run: &Run, x: &[f64], y: &mut Vec<f64>) -> Result<()> {
@@ -168,7 +164,7 @@ impl Errors {
             |format: &Format| roundings.unit(format) / (1.0 - roundings.unit(format));
         let (unit, of_narrowing) = (in_logarithm(inner), in_logarithm(format));
         let (of_kernel, underflow) = match allowance.is_deployed {
-            true => (unit + KERNEL_ERROR, roundings.underflow().max(KERNEL_UNDERFLOW)),
+            true => (unit + EXP_ERROR, roundings.underflow().max(KERNEL_UNDERFLOW)),
             false => (unit, roundings.underflow()),
         };
         let (of_distance, depth) = (4.0 * unit, -2.0 * underflow.ln());

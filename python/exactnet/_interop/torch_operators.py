@@ -1,0 +1,57 @@
+"""What is true of PyTorch's dispatched operators and of its tensors, whoever follows them."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from .._base.arrays import as_array
+from .._base.extras import require
+
+# These take a tensor's memory out of PyTorch's sight.
+ESCAPES = ("numpy", "data_ptr", "untyped_storage", "storage", "__array__", "__dlpack__")
+# These use only the shape and type of their tensor.
+LIKES = re.compile(r"(zeros|ones|empty|full)_like|new_(zeros|ones|empty|full|empty_strided)")
+# These are marked as random even where they draw nothing.
+_ATTENTION = "_scaled_dot_product", "scaled_dot_product"
+IN_TRAINING = "if it does that only in training mode, call model.eval() first"
+
+
+def name_of(function: Any) -> str:
+    return str(function.overloadpacket.__name__)
+
+
+def whole_operators() -> Any:
+    """A context without autograd, where an operator is seen before it is taken apart."""
+    return require("torch")._C._AutoDispatchBelowAutograd()
+
+
+def is_built_from_others(function: Any) -> bool:
+    core = require("torch")._C
+    key = core.DispatchKey.CompositeImplicitAutograd
+    return bool(core._dispatch_has_kernel_for_dispatch_key(function.name(), key))
+
+
+def taken_apart(function: Any, args: Any, kwargs: Any) -> Any:
+    key = require("torch")._C.DispatchKey.CompositeImplicitAutograd
+    return function._op_dk(key, *args, **kwargs)
+
+
+def draws(function: Any) -> bool:
+    is_marked = require("torch").Tag.nondeterministic_seeded in function.tags
+    return is_marked and not name_of(function).startswith(_ATTENTION)
+
+
+def is_view(function: Any) -> bool:
+    name, in_place = name_of(function), require("torch").Tag.inplace_view in function.tags
+    is_marked = function.is_view or in_place or name == "_unsafe_view"
+    return bool(is_marked) and not name.startswith(("resize", "set"))
+
+
+def dtype_of(tensor: Any) -> np.dtype[Any]:
+    return as_array(tensor.new_empty(0), "a tensor").dtype
+
+
+def is_whole(tensor: Any) -> bool:
+    """Whether it is all of its storage, in order."""
+    return bool(tensor.is_contiguous() and tensor.nbytes == tensor.untyped_storage().nbytes())

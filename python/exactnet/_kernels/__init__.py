@@ -1,0 +1,1 @@
+"""Testing any kernel against a PyTorch reference."""

@@ -1,0 +1,213 @@
+"""Following a reference as it runs, one of PyTorch's dispatched operators at a time.
+
+An operator has a rule of its own, or is spelled in others, here or by PyTorch's decompositions.
+"""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+from .._arithmetic.format import Format
+from .._base.extras import require
+from .._interop import torch_operators as operators
+from .._interop.graph import Unsupported, blaming
+from .._interop.torch_calls import FUNCTIONS
+from .._interop.torch_state import dispatching, intercepting
+from .._native import Traced
+from .memory import Memory, is_dense, is_narrow, require_room
+from .pointwise import Pointwise
+from .softmax import Softmax
+from .spellings import COMPLEX_SPELLINGS, SPELLINGS
+
+# These only copy values of their floating-point operands, or make zeros.
+_MOVES = (
+    *("cat", "stack", "index", "index_select", "gather", "embedding", "take", "flip", "roll"),
+    *("repeat", "tril", "triu", "slice_scatter", "select_scatter"),
+)
+# These round nothing either, so PyTorch's own result is exact if the operands are.
+_CHOICES = (
+    *("neg", "abs", "relu", "where", "masked_fill", "constant_pad_nd", "sort", "topk", "zero"),
+    *("max", "min", "amax", "amin", "maximum", "minimum", "floor", "ceil", "trunc", "sign"),
+)
+# PyTorch's kernels for these round only their result.
+_IN_FLOAT32 = ("native_layer_norm", "fused_rms_norm", "linalg_vector_norm", "std", "glu")
+_CASTS = ("to_copy", "clone", "copy")
+_NO_RULE = "there is no rule for {}"
+_OUT_OF_SIGHT = (
+    "it takes a value that rounding can change out of its tensor, as a branch on it does"
+)
+
+
+class Follower:
+    def __init__(self) -> None:
+        self.memory, self._torch = Memory(), require("torch")
+        self._tree = require("torch.utils._pytree")
+        self._mode = dispatching(self._dispatch)
+        # The operators that are being followed, each within the one before it.
+        self._within: list[Any] = []
+        self._engines = Format("float32")
+        # The dtype that each step may be rounded to, within one of PyTorch's decompositions.
+        self._steps = self._torch.float32
+
+    def run(self, reference: Callable[..., Any], inputs: Any) -> Any:
+        """The reference's own errors pass through."""
+        with (
+            self._torch.no_grad(),
+            operators.whole_operators(),
+            intercepting(self._call),
+            self._mode,
+        ):
+            return reference(*inputs)
+
+    def _call(self, function: Any, args: Any, kwargs: Any) -> Any:
+        """Sees Python's calls. What is computed outside PyTorch would be taken for exact."""
+        name = getattr(function, "__name__", "")
+        with blaming(name):
+            if name in operators.ESCAPES and args[0].is_floating_point():
+                raise Unsupported("what is computed outside PyTorch cannot be followed")
+            if name in (*operators.ESCAPES, "tolist") and self.memory.is_traced(args[0]):
+                raise Unsupported(_OUT_OF_SIGHT)
+        return function(*args, **kwargs)
+
+    def _dispatch(self, function: Any, args: Any, kwargs: Any) -> Any:
+        name = operators.name_of(function).strip("_")
+        if operators.is_built_from_others(function) and name != "scaled_dot_product_attention":
+            with self._mode:
+                return operators.taken_apart(function, args, kwargs)
+        if operators.is_view(function) or operators.LIKES.fullmatch(name):
+            return function(*args, **kwargs)
+        with nullcontext() if self._within else blaming(name):
+            if operators.draws(function):
+                raise Unsupported(f"it draws random numbers; {operators.IN_TRAINING}")
+            self._within.append(function)
+            try:
+                return self._follow(function, name, args, kwargs)
+            finally:
+                self._within.pop()
+
+    def _follow(self, function: Any, name: str, args: Any, kwargs: Any) -> Any:
+        tensors = list(filter(self._torch.is_tensor, self._tree.tree_leaves((args, kwargs))))
+        self._note(tensors)
+        if function.namespace == "prims":
+            with self._mode:
+                return function.impl_aten(*args, **kwargs)
+        if function.namespace != "aten":
+            raise Unsupported(_NO_RULE.format(function.name()))
+        is_traced = any(map(self.memory.is_traced, tensors))
+        has_floats = is_traced or any(map(_is_inexact_type, tensors))
+        if has_floats and function._schema.is_mutable and operators.name_of(function) != "copy_":
+            return self._in_place(function, args, kwargs)
+
+        result = function(*args, **kwargs)
+        only_moves = _only_moves(function, name, args, kwargs)
+        outputs = list(result) if isinstance(result, tuple | list) else [result]
+        if not is_traced and (only_moves or _is_exact(name, args, tensors, outputs)):
+            return result
+        if not self._torch.is_tensor(first := outputs[0]):
+            raise Unsupported(_OUT_OF_SIGHT)
+        if not first.numel():
+            return result
+        require_room(first.shape)
+        if rule := self._rule(function, name, first, only_moves):
+            self.memory.write(first, rule(*args, **kwargs))
+            for other in outputs[1:]:
+                self.memory.forget(other, f"it uses a further result of {name}")
+            return result
+        self._spell(function, name, args, kwargs, outputs)
+        return result
+
+    def _note(self, tensors: list[Any]) -> None:
+        """Once the reference has had values of 16 bits, a kernel may multiply on an engine."""
+        for tensor in tensors:
+            if not is_dense(tensor) or type(tensor) not in (
+                self._torch.Tensor,
+                self._torch.nn.Parameter,
+            ):
+                raise Unsupported(
+                    "it has a sparse tensor, or one of a class that may compute anything"
+                )
+            # Float16 has the greater subnormals, which engines treat worse.
+            if is_narrow(tensor.dtype) and self._engines.fraction_bits != 10:
+                self._engines = Format(
+                    "bfloat16" if tensor.dtype == self._torch.bfloat16 else "float16"
+                )
+
+    def _in_place(self, function: Any, args: Any, kwargs: Any) -> Any:
+        """As the operator that returns its result, and a copy."""
+        name, named = operators.name_of(function), dict(kwargs)
+        target = named.pop("out", args[0] if name.endswith("_") else None)
+        plain = getattr(self._torch.ops.aten, name.removesuffix("_"), None)
+        if target is None or plain is None or name.startswith(("resize", "set")):
+            raise Unsupported(_NO_RULE.format(f"this form of {name}"))
+        with self._mode:
+            result = plain(*args, **named)
+        if target.shape != result.shape and not target.numel():
+            target.resize_(result.shape)
+        with self._mode:
+            _as_reals(target).copy_(_as_reals(result))
+        return target
+
+    def _rule(
+        self, function: Any, name: str, result: Any, only_moves: bool
+    ) -> Callable[..., Traced] | None:
+        if result.is_complex():
+            return None
+        if not (result.is_floating_point() or result.dtype == self._torch.bool):
+            raise Unsupported("its result is an integer that rounding can change")
+        dtype = self._steps if result.dtype == self._torch.float32 else result.dtype
+        call = self.memory, name, result, dtype, self._engines
+        pointwise, sums = Pointwise(*call), Softmax(*call)
+        if only_moves:
+            return partial(pointwise.moved, function)
+        method = getattr(pointwise, f"on_{name}", None) or getattr(sums, f"on_{name}", None)
+        return method or (pointwise.function if name in FUNCTIONS else None)
+
+    def _spell(self, function: Any, name: str, args: Any, kwargs: Any, outputs: list[Any]) -> None:
+        """Follows the operator as others, and copies their results to its own."""
+        dtype, steps = outputs[0].dtype, self._steps
+        spelling = (COMPLEX_SPELLINGS | SPELLINGS if dtype.is_complex else SPELLINGS).get(name)
+        if spelling is None:
+            spelling = require("torch._decomp").decomposition_table.get(function)
+            # It computes in float32, but PyTorch's kernel may round any of its steps.
+            self._steps = dtype if is_narrow(dtype) and name not in _IN_FLOAT32 else steps
+        try:
+            # PyTorch spells an elementary operator as itself.
+            if spelling is None or self._within.count(function) > 1:
+                raise Unsupported(_NO_RULE.format(name))
+            with self._mode:
+                if (spelled := spelling(*args, **kwargs)) is NotImplemented:
+                    raise Unsupported(_NO_RULE.format(name))
+                spelled = spelled if isinstance(spelled, tuple | list) else [spelled]
+                for output, own in zip(outputs, spelled, strict=True):
+                    # PyTorch leaves some further results out.
+                    if output is not None and output.numel():
+                        _as_reals(output).copy_(_as_reals(own))
+        finally:
+            self._steps = steps
+
+
+def _is_inexact_type(value: Any) -> bool:
+    return is_dense(value) and bool(value.is_floating_point() or value.is_complex())
+
+
+def _as_reals(tensor: Any) -> Any:
+    return require("torch").view_as_real(tensor) if tensor.is_complex() else tensor
+
+
+def _only_moves(function: Any, name: str, args: Any, kwargs: Any) -> bool:
+    if name == "index_put":
+        return not (any(args[3:]) or kwargs.get("accumulate"))
+    return name in _MOVES or function is require("torch").ops.aten.scatter.src
+
+
+def _is_exact(name: str, args: Any, tensors: list[Any], outputs: list[Any]) -> bool:
+    """Whether an operator rounds nothing, when its tensors are exact."""
+    if not any(map(_is_inexact_type, outputs)) or name in _CHOICES:
+        return True
+    if name in _CASTS:
+        source, target = args[name == "copy"], outputs[0]
+        is_wider = _is_inexact_type(source) and source.itemsize < target.itemsize >= 4
+        return bool(is_wider or source.dtype == target.dtype)
+    # A new tensor counts as it is made, unless a kernel may know its one number more precisely.
+    return not tensors and name not in ("full", "scalar_tensor")

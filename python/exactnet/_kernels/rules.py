@@ -1,0 +1,39 @@
+"""What the rules of all operators share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._arithmetic.format import Format
+from .._base.extras import require
+from .._native import Traced
+from .memory import Memory, narrowed
+
+# The unit roundoff of float32.
+UNIT = 2.0**-24
+
+
+@dataclass(frozen=True)
+class Rules:
+    """For one call of an operator, whose first `result` PyTorch has already computed.
+
+    A method `on_name` has the parameters of the operator `name`, and returns that result's values.
+    """
+
+    memory: Memory
+    name: str
+    result: Any
+    # The narrowest that the operator may round to.
+    dtype: Any
+    # The 16-bit format whose engines a kernel may multiply on, or else float32.
+    engines: Format
+
+    @property
+    def unit(self) -> float:
+        """The unit roundoff of the dtype."""
+        return float(require("torch").finfo(self.dtype).eps / 2)
+
+    def read(self, value: Any) -> Traced:
+        return self.memory.operand(value, self.dtype)
+
+    def narrowed(self, values: Traced) -> Traced:
+        return narrowed(values, self.dtype)

@@ -1,0 +1,115 @@
+"""The rules of the softmax, its logarithms and attention."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base.extras import require
+from .._interop.graph import Unsupported
+from .._interop.torch_operators import IN_TRAINING
+from .._native import Traced
+from .memory import constant, format_of, is_narrow
+from .reductions import Reductions
+from .rules import UNIT
+
+# Attention is followed for about this many scores at a time.
+_SCORES = 2**18
+
+
+class Softmax(Reductions):
+    def on_softmax(self, x: Any, dim: int, *_: Any, **__: Any) -> Traced:
+        powers, totals = _powers(self.rows(x, dim), self.name == "safe_softmax")
+        return self._along(dim, powers.combined("divide", totals))
+
+    on_safe_softmax = on_softmax
+
+    def on_log_softmax(self, x: Any, dim: int, *_: Any) -> Traced:
+        """PyTorch rounds the sum and its logarithm to the dtype."""
+        rows = self.rows(x, dim)
+        logarithms = rows.combined("subtract", self._log_of_total(rows, _shifts(rows)))
+        # A kernel may take off the shift and the logarithm one by one.
+        return self._along(dim, logarithms.blurred(logarithms, 2 * UNIT, UNIT))
+
+    def on_logsumexp(self, x: Any, dim: Any, *_: Any, **__: Any) -> Traced:
+        """PyTorch also rounds each distance and each power to the dtype."""
+        rows = self.rows(x, dim)
+        shift = _shifts(rows, at_infinity=0)
+        if is_narrow(self.dtype):
+            rows = self.narrowed(rows.combined("subtract", shift)).combined("add", shift)
+        return self.shaped(self._log_of_total(rows, shift))
+
+    def _log_of_total(self, rows: Traced, shift: Traced) -> Traced:
+        powers = rows.exponentials(shift)
+        total = (self.narrowed(powers) if self.name == "logsumexp" else powers).sums()
+        return self.narrowed(self.narrowed(total).applied("log")).combined("add", shift)
+
+    def _along(self, dim: int, rows: Traced) -> Traced:
+        """Puts the last axis back in its place."""
+        layout = require("torch").empty(rows.shape, device="meta")
+        layout = layout.movedim(-1, dim if self.result.ndim else 0)
+        return self.shaped(rows.read((layout.shape, layout.stride(), 0)))
+
+    def on_scaled_dot_product_attention(
+        self,
+        query: Any,
+        key: Any,
+        value: Any,
+        attn_mask: Any = None,
+        dropout_p: float = 0,
+        is_causal: bool = False,
+        scale: float | None = None,
+        enable_gqa: bool = False,
+    ) -> Traced:
+        """The scores stay in float32, and the weights may be rounded to the dtype."""
+        if dropout_p:
+            raise Unsupported(f"its dropout draws random numbers; {IN_TRAINING}")
+        heads, (queries, keys) = self.result.shape[:-2], (query.shape[-2], key.shape[-2])
+        factor = constant(query.shape[-1] ** -0.5 if scale is None else scale)
+        mask = None if attn_mask is None else attn_mask.expand(*heads, queries, keys)
+        step = max(1, _SCORES // keys)
+        for head in np.ndindex(*heads):
+            k, v = self.read(_of_head(key, head, heads).mT), self.read(_of_head(value, head, heads))
+            for start in range(0, queries, step):
+                rows = slice(start, start + step)
+                q = self.read(_of_head(query, head, heads)[:, rows])
+                scores = q.combined("multiply", factor).products(k, self.engines._core)
+                if is_causal:
+                    is_seen = constant(np.tri(scores.shape[1], keys, start))
+                    scores = is_seen.choose(scores, constant(-np.inf))
+                if mask is not None:
+                    scores = self._masked(scores, mask[head][rows])
+                powers, totals = _powers(scores, is_safe=True)
+                if is_narrow(self.dtype):
+                    powers = powers.narrowed_as_weights(totals, format_of(self.dtype)._core)
+                mixed = powers.products(v, self.engines._core).combined("divide", totals)
+                self.memory.write(self.result[head][None, rows], mixed)
+        return self.memory.stored(self.result)
+
+    def _masked(self, scores: Traced, mask: Any) -> Traced:
+        if mask.is_floating_point():
+            return scores.combined("add", self.read(mask))
+        return self.memory.stored(mask).choose(scores, constant(-np.inf))
+
+
+def _of_head(x: Any, head: tuple[int, ...], heads: tuple[int, ...]) -> Any:
+    """One head's matrix, as a stack of one. Where `x` has fewer, neighbours share theirs."""
+    x = x[(None,) * (len(heads) + 2 - x.ndim)]
+    return x[tuple(at * own // size for at, own, size in zip(head, x.shape, heads, strict=False))][
+        None
+    ]
+
+
+def _shifts(rows: Traced, at_infinity: float = np.inf) -> Traced:
+    """What is taken off each row. It cancels, so its own error does not count."""
+    tops = rows.maxima()
+    shifts = np.nan_to_num(tops.reals(), nan=np.nan, posinf=at_infinity, neginf=0)
+    return Traced(tops.shape, shifts)
+
+
+def _powers(rows: Traced, is_safe: bool) -> tuple[Traced, Traced]:
+    """With each row's total. A safe softmax gives zeros, not NaN, in a row that is all masked."""
+    powers = rows.exponentials(_shifts(rows))
+    totals = powers.sums()
+    if is_safe:
+        totals = totals.compared("equal", constant(0)).choose(constant(1), totals)
+    return powers, totals
