@@ -35,8 +35,6 @@ SIDE, LENGTHS = 64, [512, 1536, 4096, 16384]
 FORMATS = ["float32", "float16", "bfloat16", "float8_e4m3fn"]
 ENGINES = ["v100", "a100", "ada", "h100", "b200", "mi100", "mi200", "mi300x"]
 WIDE = en.Execution(accumulator="float32")
-# The mi200 flushes subnormal float16 operands, which the default scope takes for a bug.
-FLUSHING = en.Scope("hardware", may_flush_subnormals=True, accumulator="float32")
 WITHOUT_ENGINES = en.Scope("any-order", accumulator="float32")
 
 
@@ -144,23 +142,19 @@ class Case:
                 yield f"{operands} for float32", self.under(en.Execution(operands=operands))
 
     def judge(self, values, under):
-        """Which tests reject the values once they are rounded, and the excess if that was needed.
+        """The excess of the values once they are rounded, and which tests reject them.
 
-        These are the two tests of `assert_matmul`, without its slow search for a cause.
+        This is `assert_matmul`, but with its verdict in place of an exception.
         """
         c = self.result.round(values)
         exact = self.scaled(self.a.astype(np.float64) @ self.b.astype(np.float64))
-        bounds = en.matmul_bounds(self.a, self.b, under, result=self.result, **self.scales)
-        numbers = c.astype(np.float64)
-        is_outside = not ((bounds.least <= numbers) & (numbers <= bounds.greatest)).all()
-        excess = 0
-        if not is_outside:
-            product = Product.of(self.a, self.b, None, None, self.result, **self.scales)
-            excess = Claim(product, c, under, None).verdict(wants_execution=False).excess
-        return excess, {
+        product = Product.of(self.a, self.b, None, None, self.result, **self.scales)
+        claim = Claim(product, c, under, MAX_EXCESS)
+        verdict = claim.verdict(wants_execution=False)
+        return verdict.excess, {
             "assert_close": is_not_close(c, self.result.round(exact)),
-            "the bounds alone": is_outside,
-            "assert_matmul": is_outside or excess > MAX_EXCESS,
+            "the bounds alone": verdict.status == "refuted",
+            "assert_matmul": claim.fails(verdict),
         }
 
 
@@ -177,8 +171,7 @@ def measure(name, tally, greatest):
         case = Case(source, name, k)
         for kind, results in {"right": case.right_kernels(), "bug": case.bugs()}.items():
             for label, values in results:
-                flushes = name == "float16" and label.startswith("mi200")
-                excess, rejections = case.judge(values, FLUSHING if flushes else None)
+                excess, rejections = case.judge(values, None)
                 tally[name, kind, "all"] += 1
                 tally.update((name, kind, test) for test in rejections if rejections[test])
                 if kind == "right":

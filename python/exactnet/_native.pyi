@@ -15,6 +15,7 @@ _Ends: TypeAlias = tuple[float, float]
 _Tally: TypeAlias = tuple[dict[int, Region], list[int], list[Case], dict[str, Defect]]
 _LayerParts: TypeAlias = tuple[int, tuple[_Indices, _Indices] | None, _Doubles, _Doubles]
 
+MAX_EXCESS: Final[float]
 MOST_SAMPLED_POINTS: Final[int]
 __version__: str
 

@@ -174,7 +174,6 @@ def flushed(x):
 
 
 MISTAKES = {
-    "subnormal operands flushed": lambda a, b: single(flushed(a), b),
     "truncated to float16": lambda a, b: en.Format("float16").round(single(a, b), "toward-zero"),
     "only the first 192 of the 200 terms": lambda a, b: single(a[:, :192], b[:192]),
     r"a constant factor of 1\.004\.": lambda a, b: single(a, b) * 1.004,
@@ -191,6 +190,16 @@ def test_a_failure_names_the_mistake(cause):
     a[0] *= 2.0**-14
     with pytest.raises(AssertionError, match=f"would be legal with [^.]*{cause}"):
         en.testing.assert_matmul(a, b, MISTAKES[cause](a, b).astype(np.float16))
+
+
+def test_flushed_operands_are_named_unless_an_mi200_may_have_given_those_very_bits():
+    a, b = operands("float16", (6, 200, 200))
+    a[0] *= 2.0**-14
+    sums = single(flushed(a), b)
+    for c, under in [(sums, None), (np.float16(sums), en.Scope("hardware", accumulator="float32"))]:
+        with pytest.raises(AssertionError, match="would be legal with subnormal operands flushed"):
+            en.testing.assert_matmul(a, b, c, under)
+    en.testing.assert_matmul(a, b, en.matmul(a, b, en.Execution(engine="mi200")))
 
 
 def test_a_lost_bias_is_named():

@@ -7,7 +7,6 @@ import random
 import jax
 import numpy as np
 import pytest
-import safetensors.numpy
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +14,6 @@ from hypothesis import strategies as st
 import exactnet as en
 from arithmetic.test_engines import hard_bias, hard_products
 from arithmetic.test_kernel_arithmetic import FAMILY, vector
-from exactnet._cli import main
 from oracle import dense
 from oracle.engines import FORMATS, SINGLE, WIDTHS, any_grouping
 from support import (
@@ -207,6 +205,55 @@ def test_flushing_is_allowed_only_where_the_scope_says_so():
     zeros, flushing = np.zeros((len(a), len(a)), np.float16), en.Scope("any-order", True, "float32")
     assert en.check_matmul(a, b, zeros, fmt="float16").status == "refuted"
     assert en.check_matmul(a, b, zeros, flushing, fmt="float16").execution.flush_subnormals
+
+
+def with_small_weights(size):
+    a, b = operands("float16", (16, 512, 16))
+    return a, np.float16(size * doubles(b))
+
+
+@pytest.mark.parametrize("order", ["left-to-right", "blocks(128)"])
+@pytest.mark.parametrize("result", ["float16", "float32"])
+def test_the_default_takes_what_an_mi200_gives_on_subnormal_operands(order, result):
+    a, b = with_small_weights(2e-4)
+    c = en.matmul(a, b, en.Execution(order, engine="mi200"), b[0], result=result)
+    en.testing.assert_matmul(a, b, c, bias=b[0])
+    en.testing.assert_matmul(a, b, c, en.Scope("hardware", True, "float32"), b[0])
+    verdict = en.check_matmul(a, b, c, bias=b[0])
+    assert (verdict.execution.engine, "flushes subnormal" in verdict.reason) == ("mi200", True)
+    assert_same_bits(en.matmul(a, b, verdict.execution, b[0], result=result), c)
+    for under in [en.Scope("hardware", accumulator="float32"), en.Execution(engine="h100")]:
+        assert en.check_matmul(a, b, c, under, b[0]).status == "refuted"
+
+
+def test_the_mi200_excuses_neither_other_flushing_nor_the_loss_of_every_term():
+    a, b = with_small_weights(2e-4)
+    flushing = en.Execution(accumulator="float32", flush_subnormals=True)
+    with pytest.raises(AssertionError, match="subnormal operands flushed to zero, as on an MI200"):
+        en.testing.assert_matmul(a, b, en.matmul(a, b, flushing, result="float32"))
+    a, b = with_small_weights(1e-5)
+    for bias in [None, b[0]]:
+        c = en.matmul(a, b, en.Execution(engine="mi200"), bias)
+        assert (c == (0 if bias is None else bias)).all()
+        assert en.check_matmul(a, b, c, bias=bias).status == "refuted"
+
+
+@pytest.mark.parametrize("shapes", [[(700, 3), (3, 500)], [(5, 200, 3), (5, 3, 200)]])
+@pytest.mark.parametrize("scales", [{}, {"scale_block": 2}])
+def test_a_large_result_is_held_to_the_bounds_of_each_element(shapes, scales):
+    rng = np.random.default_rng(0)
+    a, b = (np.float32(rng.normal(size=it)) for it in shapes)
+    options = scales | {"bias": np.float32(rng.normal(size=(a @ b).shape))}
+    if scales:
+        options |= {"scale_a": abs(a[..., :2]), "scale_b": abs(b[..., :2, :])}
+    c, bounds = en.matmul(a, b, **options), en.matmul_bounds(a, b, **options)
+    en.testing.assert_matmul(a, b, c, **options)
+    places = rng.choice(c.size, 50, replace=False)
+    c.flat[places] += np.arange(1, 51, dtype=np.float32)
+    verdict = en.check_matmul(a, b, c, **options)
+    assert verdict.input == np.unravel_index(places[-1], c.shape)
+    assert verdict.expected == (bounds.least[verdict.input], bounds.greatest[verdict.input])
+    assert verdict.reason.startswith("50 of ")
 
 
 @pytest.mark.parametrize("name", ["bfloat16", "float32"])
@@ -438,71 +485,3 @@ def test_a_legal_result_in_an_uncommon_order_is_unknown_unless_the_execution_is_
     en.testing.assert_matmul(a, b, c)
     assert en.check_matmul(a, b, c, under).execution == under
     assert "another order" in en.check_matmul(a, b, c, en.Execution()).reason
-
-
-@pytest.mark.parametrize("saved", [lambda x: x, lambda x: x.astype(np.float32), np.asfortranarray])
-def test_the_command_reads_bfloat16_as_people_save_it(command, saved):
-    a, b = operands("bfloat16", (8, 64, 8))
-    c = en.matmul(a, b, WIDE)
-    line = "matmul a.npy b.npy c.npy --format bfloat16 --result-format bfloat16"
-    assert command(line, a=saved(a), b=saved(b), c=saved(c))[0] == 0
-    assert command(line, c=c.astype(np.float32))[0] == 0
-    assert command(line.removesuffix("--result-format bfloat16"), c=c)[0] == 0
-    c[3, 5] += 1
-    status, facts = command(line, c=saved(c))
-    assert (status, facts["input"], facts["result_format"]) == (1, [3, 5], "bfloat16")
-
-
-@pytest.mark.parametrize("name", ["float16", "bfloat16"])
-def test_the_command_refutes_a_float32_result_that_passed_through_16_bits(command, name, capsys):
-    a, b = operands(name, (9, 256, 16))
-    line = f"matmul a.npy b.npy c.npy --format {name}"
-    assert command(line, a=a, b=b, c=en.matmul(a, b, WIDE, result="float32"))[0] == 0
-    status, facts = command(line, c=en.matmul(a, b, WIDE).astype(np.float32))
-    assert (status, facts["result_format"]) == (1, "float32")
-    assert f"sums narrowed to {name}" in facts["reason"]
-    main(line.split())
-    assert f"--result-format {name}" in " ".join(capsys.readouterr().out.split())
-
-
-def test_the_command_refuses_too_many_results_before_it_reads_them(command):
-    column = np.ones((2**15, 1), np.float16)
-    status, facts = command("matmul a.npy b.npy absent.npy", a=column, b=column.T)
-    assert status == 2
-    assert "the product has 1,073,741,824 numbers" in facts["error"]
-
-
-def test_the_command_takes_keys_bit_patterns_a_bias_and_a_scope(command):
-    a, b = operands("float16", (8, 64, 8))
-    c = en.matmul(a, b, en.Execution(engine="v100"), b[0], result="float32")
-    safetensors.numpy.save_file({"a": a, "b": b, "c": c, "bias": b[0]}, "all.safetensors")
-    line = (
-        "matmul all.safetensors:a all.safetensors:b all.safetensors:c --bias all.safetensors:bias"
-    )
-    assert [command(f"{line} {flags}")[0] for flags in ("", "--engine v100", "--engine h100")] == [
-        0,
-        0,
-        1,
-    ]
-    assert command(f"{line} --under any-order --accumulator float32")[0] == 3
-    bits = {"a": a.view("u2"), "b": b.view("i2"), "c": en.matmul(a, b, WIDE).view("u2")}
-    assert command("matmul a.npy b.npy c.npy --format float16 --bits", **bits)[0] == 0
-    for line, message in [
-        ("matmul a.npy b.npy c.npy", "uint16"),
-        ("matmul all.safetensors b.npy c.npy", "choose one as in"),
-        ("matmul all.safetensors:d b.npy c.npy", "has the arrays"),
-        (f"matmul {__file__} b.npy c.npy", "is not a .npy"),
-        ("matmul absent.npy b.npy c.npy", "No such file"),
-    ]:
-        status, facts = command(line)
-        assert status == 2
-        assert message in facts["error"]
-
-
-def test_the_command_fails_by_the_excess_and_takes_a_limit_splits_and_transposes(command):
-    a, b = operands("float16", (4, 4096, 3))
-    c = en.matmul(a, b, en.Execution(accumulator="float32", narrow_every=1024))
-    line = "matmul a.npy b.npy c.npy --transpose-a --transpose-b"
-    status, facts = command(line, a=a.T, b=b.T, c=c)
-    assert (status, facts["status"], facts["excess"] > 4) == (1, "unknown", True)
-    assert [command(f"{line} {flag}")[0] for flag in ("--max-excess inf", "--splits 4")] == [3, 0]

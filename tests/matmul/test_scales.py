@@ -7,7 +7,6 @@ import gfloat.formats
 import ml_dtypes
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 
 import exactnet as en
@@ -146,6 +145,65 @@ def test_packed_fp4_and_swizzled_scales_are_taken_as_pytorch_has_them(name):
     en.testing.assert_matmul(a, b, BF16.round(exact), **scales)
 
 
+@pytest.mark.parametrize("name", ["mxfp4", "nvfp4"])
+def test_swizzled_scales_with_the_shape_of_plain_ones_are_not_taken_for_them(name):
+    rng = np.random.default_rng(0)
+    x, w = (en.quantize(rng.normal(size=(128, 128)) * rng.random((128, 1)), name) for _ in "xw")
+    a, b, exact = x.elements, w.elements.T, x.dequantize() @ w.dequantize().T
+    of_a, of_b, blocks = swizzled(x.scales), swizzled(w.scales), x.scales.shape[1]
+    for left, right in [
+        ((128, blocks), (128, blocks)),
+        ((128, blocks), (blocks, 128)),
+        ((128, blocks), (-1,)),
+        ((-1,), (128, blocks)),
+        ((-1,), (blocks, 128)),
+    ]:
+        with pytest.raises(en.InputError, match="may be plain or swizzled"):
+            en.matmul(a, b, scale_a=of_a.view(left), scale_b=of_b.view(right))
+    with pytest.raises(en.InputError, match="may be plain or swizzled"):
+        en.matmul(a, b, scale_a=x.scales, scale_b=w.scales)
+    plain = {"scale_a": tensor(x.scales), "scale_b": tensor(w.scales).T}
+    for scales in [
+        {"scale_a": of_a, "scale_b": of_b},
+        {"scale_a": of_a.view(32, -1), "scale_b": of_b.view(32, -1).T},
+        {"scale_a": x.scales, "scale_b": w.scales.T.copy()},
+        plain,
+        plain | {"scale_b": plain["scale_b"].contiguous(), "scale_block": 128 // blocks},
+    ]:
+        np.testing.assert_allclose(en.matmul(a, b, **scales), exact, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float16"])
+def test_the_bounds_of_split_k_hold_scaled_runs_joined_in_any_way(name):
+    rng, fmt, widths = np.random.default_rng(0), en.Format(name), []
+    for _ in range(by_tier(40, 400)):
+        k, splits, size = rng.integers(8, 60), rng.integers(2, 9), rng.choice([1, 2.0**-10])
+        a, b = (FP8.round(rng.normal(rng.choice([0, 1]), size=it)) for it in [(9, k), (k, 9)])
+        x, y = (np.float32(size * rng.uniform(0.1, 1, it)) for it in [(9, 1), (1, 9)])
+        cuts = np.sort(rng.permutation(k - 1)[: splits - 1] + 1)
+        pairs = zip(np.split(np.float32(a), cuts, 1), np.split(np.float32(b), cuts), strict=True)
+        parts = [fmt.round(x * y * (left @ right)) for left, right in pairs]
+        while len(parts) > 1:
+            at = rng.integers(len(parts) - 1)
+            parts[at : at + 2] = [fmt.add(*parts[at : at + 2])]
+        under = en.Scope("any-order", accumulator="float32", splits=splits)
+        bounds = en.matmul_bounds(a, b, under, result=fmt, scale_a=x, scale_b=y)
+        assert_holds(bounds, parts[0])
+        widths.append(np.median(bounds.greatest - bounds.least))
+    assert np.median(widths) < 0.5
+
+
+def test_scaled_split_k_passes_only_where_the_scope_has_it_and_a_lost_part_never():
+    (a, b), scale = operands(FP8, (16, 1024, 16)), np.float32(0.3)
+    pairs = zip(np.split(np.float32(a), 4, 1), np.split(np.float32(b), 4), strict=True)
+    parts = [np.float32(BF16.round(scale * (left @ right))) for left, right in pairs]
+    whole, split = (en.Scope("any-order", accumulator="float32", splits=it) for it in (1, 4))
+    en.testing.assert_matmul(a, b, BF16.round(sum(parts)), split, scale_a=scale)
+    for c, under in [(sum(parts), whole), (sum(parts[:3]), split)]:
+        with pytest.raises(AssertionError):
+            en.testing.assert_matmul(a, b, BF16.round(c), under, scale_a=scale)
+
+
 @pytest.mark.parametrize("name", BLOCK_FORMATS)
 def test_products_in_a_block_format_pass_on_each_kernel_and_fail_with_shifted_scales(name):
     overall = np.float32(0.3 if name == "nvfp4" else 1)
@@ -192,31 +250,12 @@ def test_each_operand_has_its_own_format():
         ({"scale_a": 1, "fmt": "float64"}, "operands that float32 holds"),
         ({"scale_a": 1, "under": en.Execution(narrow_every=2)}, "cannot have narrow_every"),
         ({"scale_a": 1, "under": en.Scope("hardware", False, "float16")}, "accumulates in float32"),
-        ({"scale_a": 1, "under": en.Scope("hardware", False, "float32", splits=2)}, "splits"),
         ({"fmt": ["float16"] * 3}, "fmt has 3 formats"),
     ],
 )
 def test_bad_scales_get_a_clear_error(options, message):
     with pytest.raises(en.InputError, match=message):
         en.matmul_bounds(*operands(FP8, (3, 8, 5)), **options)
-
-
-def test_the_command_takes_a_quantised_layer_as_a_checkpoint_holds_it(command):
-    rng = np.random.default_rng(0)
-    x, w = (en.quantize(rng.normal(size=(n, 64)), "nvfp4", tensor_scale=0.25) for n in (3, 5))
-    c = np.float32(x.dequantize() @ w.dequantize().T)
-    tensors = {"x": packed(x.elements), "w": packed(w.elements).view(torch.uint8)}
-    safetensors.torch.save_file(tensors | {"of_x": tensor(x.scales)}, "f")
-    line = (
-        "matmul f:x f:w c.npy --packed --transpose-b --scale-a f:of_x --scale-a all.npy "
-        "--scale-b of_w.npy --scale-b all.npy"
-    )
-    status, facts = command(line, c=c, of_w=w.scales, all=np.float32([0.25]))
-    assert (status, "--scale-format" in facts["error"]) == (2, True)
-    line += " --scale-format float8_e4m3fn"
-    assert command(line)[0] == 0
-    status, facts = command(line, c=4 * c)
-    assert (status, "a constant factor of 4." in facts["reason"]) == (1, True)
 
 
 @pytest.mark.parametrize("name", BLOCK_FORMATS[:-1])

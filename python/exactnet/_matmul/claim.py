@@ -18,7 +18,7 @@ from .model import RevealedMatmul, ranges
 from .product import Product, format_of
 
 Under = str | Scope | Execution | RevealedMatmul | None
-MAX_EXCESS = 4
+MAX_EXCESS = _native.MAX_EXCESS
 
 
 def result_format(c: ArrayLike, result: "FormatLike | None") -> "FormatLike | None":
@@ -84,6 +84,8 @@ class Claim:
             return Verdict("unknown", reason, excess=excess)
         execution = self.under if isinstance(self.under, Execution) else Execution._wrap(found)
         reason = f"every element is given by {execution}"
+        if self.under is None and execution.engine == "mi200":
+            reason += "; that engine flushes subnormal operands"
         if self.product.result.overflow == "saturate":
             reason += ", and a result that saturates"
         return Verdict("proved", reason, execution=execution, excess=excess)

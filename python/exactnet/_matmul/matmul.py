@@ -188,7 +188,8 @@ def check_matmul(
 
     Each element is held to its own bounds, those of `matmul_bounds`. A NaN or an infinity is legal
     only where they allow it, and `-0` counts as `+0`. Those bounds are wide for long sums, so the
-    result's errors are also compared with those of the scope's ordinary kernels.
+    result's errors are also compared with those of the scope's ordinary kernels. By default, a
+    result that the "mi200" engine gives bit for bit is legal too, though it flushes subnormals.
 
     Parameters
     ----------

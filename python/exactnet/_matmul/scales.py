@@ -53,6 +53,7 @@ class Scales:
             block = _implied_block(a, b, max(terms, 1))
         else:
             block = as_count(scale_block, "scale_block", least=1)
+        _require_one_reading((a, b), (left, right), block, scale_block is not None)
         shared = a.format if a.format == b.format else None
         spread = a.spread(left, block), b.spread(right, block)
         return cls(*spread, block, shared, (a.overall, b.overall))
@@ -67,6 +68,8 @@ class _Given:
     overall: float
     name: str
     axis: int
+    # `torch._scaled_mm` takes no other kind of swizzled scales.
+    is_contiguous_tensor: bool
 
     @classmethod
     def of(cls, scale: Any, name: str, axis: int) -> Self:
@@ -75,19 +78,27 @@ class _Given:
             scale, overall = scale[0], as_scale(scale[1], f"{name}[1]")
         array, dtype = with_dtype(1.0 if scale is None else scale, name)
         own = dtype.name if dtype is not None and dtype.name in BLOCKS else None
-        return cls(as_doubles(array, name), own, overall, name, axis)
+        is_contiguous = hasattr(scale, "is_contiguous") and scale.is_contiguous()
+        return cls(as_doubles(array, name), own, overall, name, axis, is_contiguous)
 
     @property
     def blocks(self) -> int:
         return self.values.shape[self.axis] if self.values.ndim > 1 else 1
 
+    def plain_shape(self, operand: tuple[int, ...], block: int) -> tuple[int, ...]:
+        shape = list(operand)
+        shape[self.axis] = max(math.ceil(shape[self.axis] / block), 1)
+        return tuple(shape)
+
+    def may_be_swizzled(self, plain: tuple[int, ...]) -> bool:
+        size = _padded_size(plain[-3 - self.axis], plain[self.axis])
+        return self.format is not None and len(plain) == 2 and self.values.size == size
+
     def spread(self, operand: tuple[int, ...], block: int) -> Doubles:
-        other = -3 - self.axis
-        blocks, lines = max(math.ceil(operand[self.axis] / block), 1), operand[other]
-        wanted = operand[:-2] + ((lines, blocks) if self.axis == -1 else (blocks, lines))
-        values = self.values
+        other, wanted = -3 - self.axis, self.plain_shape(operand, block)
+        values, blocks, lines = self.values, wanted[self.axis], wanted[other]
         if not _broadcasts(values.shape, wanted):
-            if self.format and len(operand) == 2 and values.size == _padded_size(lines, blocks):
+            if self.may_be_swizzled(wanted):
                 values = np.moveaxis(_unswizzled(values, lines, blocks), -1, self.axis)
             elif block == _TILE and values.ndim > 1 and values.shape[other] == -(-lines // _TILE):
                 values = values.take(np.arange(lines) // _TILE, other)
@@ -130,6 +141,32 @@ def _implied_block(a: _Given, b: _Given, terms: int) -> int:
     return (*fitting, *own, terms)[0]
 
 
+def _require_one_reading(
+    both: tuple[_Given, _Given],
+    operands: tuple[tuple[int, ...], tuple[int, ...]],
+    block: int,
+    is_block_given: bool,
+) -> None:
+    """Swizzled scales that need no padding can have the shape of plain ones.
+
+    They are plain if the scales of both operands broadcast, unless the call is just what
+    `torch._scaled_mm` would take.
+    """
+    shaped = [(it, it.plain_shape(of, block)) for it, of in zip(both, operands, strict=True)]
+    is_like_torch = not is_block_given and all(
+        it.is_contiguous_tensor and it.may_be_swizzled(plain) for it, plain in shaped
+    )
+    if not is_like_torch and all(_broadcasts(it.values.shape, plain) for it, plain in shaped):
+        return
+    for it, plain in shaped:
+        if it.may_be_swizzled(plain) and it.values.shape in (plain, plain[::-1]):
+            raise InputError(
+                f"{it.name} has shape {it.values.shape}, so it may be plain or swizzled. Pass "
+                f"swizzled scales flat. Pass plain ones with the shapes {shaped[0][1]} and "
+                f"{shaped[1][1]}, and with scale_block={block}"
+            )
+
+
 def _broadcasts(shape: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
     pairs = zip(reversed(shape), reversed(wanted), strict=False)
     return len(shape) <= len(wanted) and all(own in (1, size) for own, size in pairs)
@@ -141,5 +178,6 @@ def _padded_size(lines: int, blocks: int) -> int:
 
 def _unswizzled(values: Doubles, lines: int, blocks: int) -> Doubles:
     """cuBLAS stores tiles of 128 lines by 4 blocks, in which lines 32 apart are adjacent."""
-    tiles = values.reshape(math.ceil(lines / 128), math.ceil(blocks / 4), 32, 4, 4)
+    # The layout is one in memory, so a transposed view has it too.
+    tiles = values.ravel("A").reshape(math.ceil(lines / 128), math.ceil(blocks / 4), 32, 4, 4)
     return tiles.transpose(0, 3, 2, 1, 4).reshape(128 * len(tiles), -1)[:lines, :blocks]

@@ -66,6 +66,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         super::errors::silence_panics();
+        module.add("MAX_EXCESS", exactnet::MAX_EXCESS)?;
         module.add("MOST_SAMPLED_POINTS", exactnet::MOST_SAMPLED_POINTS)?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }

@@ -1,6 +1,6 @@
 use exactnet::{Backend, Error, Operands, Scales, Signature, Standard};
 use numpy::ndarray::Array3;
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray3};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Bounds, Vector, row_major};
@@ -94,22 +94,20 @@ impl Product {
     }
 
     /// The fields of [`exactnet::Judgement`]. If a result is `expected`, no other is legal.
+    /// `c` is not copied, so it must be an array that no other thread can reach.
     fn judge(
         &self,
         py: Python,
-        c: Vector<f64>,
+        c: PyReadonlyArray1<f64>,
         scope: &ProductScope,
         expected: Option<Vector<f64>>,
         most_excess: f64,
         wants_execution: bool,
     ) -> PyResult<(f64, Option<Execution>, Option<Fault>)> {
-        let scope = &scope.0;
+        let (c, expected) = (c.as_slice()?, expected.as_ref().map(|it| &it.0[..]));
+        let standard = Standard { scope: &scope.0, expected, most_excess };
         let found = job::run_sized(py, self.size(), |progress| {
-            let bounds = &match expected {
-                Some(Vector(results)) => results.into_iter().map(exactnet::Bound::of).collect(),
-                None => self.0.bounds(scope, progress)?,
-            };
-            self.0.judge(&c.0, &Standard { scope, bounds, most_excess }, wants_execution, progress)
+            self.0.judge(c, &standard, wants_execution, progress)
         })?;
         let fault = |exactnet::Fault { outside, is_wrong, element, bound, real, cause }| {
             let (is_wrong, bound) = (is_wrong.into_pyarray(py).unbind(), bound.into());

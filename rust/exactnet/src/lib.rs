@@ -105,8 +105,8 @@ pub use exactnet_graph::{
     read_file, read_tensors, save_bytes,
 };
 pub use exactnet_matmul::{
-    BlockFormat, Fault, Judgement, MatmulBox, Operands, Product, ProductScope, Revealed,
-    RevealedMatmul, Scales, Signature, Standard, Tile, reveal_matmul, reveal_order,
+    BlockFormat, Fault, Judgement, MAX_EXCESS, MatmulBox, Operands, Product, ProductScope,
+    Revealed, RevealedMatmul, Scales, Signature, Standard, Tile, reveal_matmul, reveal_order,
 };
 pub use exactnet_orders::{Enumeration, Estimate, Found, Reach, Sum};
 pub use exactnet_paper::*;

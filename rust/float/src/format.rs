@@ -88,6 +88,12 @@ impl Format {
         self.layout.fraction_bits
     }
 
+    /// The greatest share of a normal number that rounding it to nearest can lose.
+    #[inline]
+    pub fn unit_roundoff(&self) -> f64 {
+        power_of_two(-(self.fraction_bits() as i32) - 1)
+    }
+
     /// The bits of a value, its sign included.
     #[inline]
     pub fn width(&self) -> u32 {

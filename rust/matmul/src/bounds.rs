@@ -31,8 +31,13 @@ impl Product {
         self.size() <= if is_short { MOST_SINGLE_8_BIT_TERMS } else { MOST_SINGLE_TERMS }
     }
 
+    /// A small product goes through its elements twice.
+    pub(crate) fn begin_bounding(&self, progress: &Progress) {
+        progress.begin("bounding", self.elements() * (1 + usize::from(self.is_small())));
+    }
+
     fn size(&self) -> usize {
-        self.elements().saturating_mul(self.terms())
+        self.elements_of_whole.unwrap_or(self.elements()).saturating_mul(self.terms())
     }
 
     /// The scope, and then those that contain it. Each kind of scope has its own rules, and those
@@ -73,7 +78,9 @@ impl Product {
         let all = scopes.iter().map(|scope| self.roundings(scope)).collect::<Result<Vec<_>>>()?;
         self.require_bias(all[0].accumulator())?;
         let mut bounds = vec![Bound::ANYTHING; self.elements()];
-        progress.begin("bounding", bounds.len());
+        if self.elements_of_whole.is_none() {
+            self.begin_bounding(progress);
+        }
         if let Some(scales) = &self.scales {
             self.bound_scaled(scales, &scopes[0], &mut bounds, progress)?;
             return Ok(bounds);
@@ -83,9 +90,6 @@ impl Product {
             return Ok(bounds);
         }
         let is_open = |bound: &Bound| !bound.is_single() && (by_terms || *bound == Bound::ANYTHING);
-        if by_terms {
-            progress.begin("bounding", bounds.len());
-        }
         bounds.par_iter_mut().enumerate().filter(|(_, bound)| is_open(bound)).try_for_each_init(
             || all.iter().map(DotProductRoundings::bounder).collect::<Vec<_>>(),
             |bounders, (element, bound)| {

@@ -4,7 +4,14 @@
 //! test is evidence and not a proof. Nothing here is particular to a matrix product: it needs each
 //! element's real value and scale, and what some ordinary kernels return for a few elements.
 
-use exactnet_float::{Format, Overflow, Rounding, power_of_two};
+use std::borrow::Borrow;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use exactnet_float::{Format, Overflow, Rounding};
+
+/// The greatest excess that passes by default.
+pub const MAX_EXCESS: f64 = 4.0;
 
 /// An ordinary kernel that errs by more than this share of the scale is no standard to judge by:
 /// a result of zeros would be only a few times worse.
@@ -55,7 +62,7 @@ pub(crate) struct Ending {
 impl Ending {
     /// The accumulator's unit roundoff. An ordinary kernel's error counts as at least this.
     pub fn unit(&self) -> f64 {
-        power_of_two(-(self.accumulator.fraction_bits() as i32) - 1)
+        self.accumulator.unit_roundoff()
     }
 
     /// The least error before the last rounding that explains `result`, as a share of the scale.
@@ -135,12 +142,19 @@ impl Ending {
     }
 }
 
-/// The places of up to `count` of the greatest values, in no order. None is negative.
-pub(crate) fn greatest(values: &[f32], count: usize) -> Vec<usize> {
-    let mut places: Vec<u32> = (0..values.len() as u32).collect();
-    if count < places.len() {
-        let key = |&place: &u32| (std::cmp::Reverse(values[place as usize].to_bits()), place);
-        places.select_nth_unstable_by_key(count, key);
+/// The places of up to `count` of the greatest values, from the greatest down. None is negative.
+pub(crate) fn greatest(
+    values: impl IntoIterator<Item = impl Borrow<f32>>,
+    count: usize,
+) -> Vec<usize> {
+    let mut kept = BinaryHeap::with_capacity(count);
+    for (place, value) in values.into_iter().enumerate() {
+        let entry = (Reverse(value.borrow().to_bits()), place);
+        if kept.len() < count {
+            kept.push(entry);
+        } else if let Some(mut least) = kept.peek_mut().filter(|least| entry < **least) {
+            *least = entry;
+        }
     }
-    places.into_iter().take(count).map(|place| place as usize).collect()
+    kept.into_sorted_vec().into_iter().map(|(_, place)| place).collect()
 }

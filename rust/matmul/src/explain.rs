@@ -5,11 +5,11 @@
 //! real bugs too. So those arithmetics are tried only in the orders that kernels use.
 
 use exactnet_base::{Progress, Result};
-use exactnet_float::{Bound, Format, Rounding};
+use exactnet_float::{Bound, Engine, Format, Rounding};
 use exactnet_orders::{narrower_operands, split_sizes};
 use exactnet_sum::{Freedom, Narrowed};
 
-use crate::excess::Ending;
+use crate::excess::{Ending, MAX_EXCESS};
 use crate::ordinary::Sample;
 use crate::{Product, ProductScope};
 
@@ -17,8 +17,6 @@ use crate::{Product, ProductScope};
 const FEW: usize = 24;
 const MOST_BLOCKS: usize = 1024;
 const SIXTEEN_BITS: [Format; 2] = [Format::FLOAT16, Format::BFLOAT16];
-/// A cause that leaves more excess than this does not fit, whatever the test allows.
-const MOST_EXCESS: f64 = 4.0;
 
 pub(crate) struct WrongResult<'a> {
     pub product: &'a Product,
@@ -56,7 +54,8 @@ impl<'a> WrongResult<'a> {
     ) -> Result<Self> {
         let few = [worst].into_iter().chain(sample.elements.iter().copied().take(FEW / 2));
         let few = few.chain(product.spread(FEW / 2)).collect();
-        let (fine, most_excess) = (product.fine_scope(), most_excess.min(MOST_EXCESS));
+        // A cause must pass the usual test, however much the caller's allows.
+        let (fine, most_excess) = (product.fine_scope(), most_excess.min(MAX_EXCESS));
         let tolerance = most_excess * sample.ordinary_error(&fine, progress)?;
         Ok(Self { product, c, few, sample, most_excess, fine, tolerance, progress })
     }
@@ -97,7 +96,11 @@ impl<'a> WrongResult<'a> {
             [(a, formats[0]), (b, formats[1])].map(|(x, it)| x.mapv(|x| it.flush(x)).into());
         let flushed = &Product { a, b, ..self.product.clone() };
         if self.fits(flushed)? {
-            return Ok(Some("subnormal operands flushed to zero".to_owned()));
+            let is_like_mi200 = formats.iter().all(|it| Engine::Mi200.datapath(it).is_some());
+            let like = if is_like_mi200 { ", as on an MI200" } else { "" };
+            return Ok(Some(format!(
+                "subnormal operands flushed to zero{like}, which a scope with may_flush_subnormals allows"
+            )));
         }
         let scope = &self.fine.with(Freedom::Flushing);
         let fits = self.fits_in(flushed, scope)? || self.fits_in(self.product, scope)?;
@@ -230,12 +233,13 @@ impl<'a> WrongResult<'a> {
     ) -> Result<Option<W>> {
         let format = product.result;
         // The worst element ends most attempts, and the few nearly all the others.
-        for chosen in [Some(&self.few[..1]), Some(&self.few), None] {
-            let found =
-                bounds(&chosen.map_or_else(|| product.clone(), |it| product.sample(it)), &ways)?;
+        let samples = [&self.few[..1], &self.few].map(|it| (product.sample(it), it.to_vec()));
+        let sections = product.sections().into_iter().map(|it| product.section(&it));
+        for (part, elements) in samples.into_iter().chain(sections) {
+            let found = bounds(&part, &ways)?;
             // Bounds that allow anything, as after an overflow, explain nothing.
             let explains = |(place, bound): (usize, &Bound)| {
-                let value = self.c[chosen.map_or(place, |it| it[place])];
+                let value = self.c[elements[place]];
                 let outward = || format.next_up(value.abs()).copysign(value);
                 (bound.includes(value) || is_truncated && bound.includes(outward()))
                     && (bound.is_finite() || !value.is_finite())

@@ -35,9 +35,11 @@ mod scaled_bounds;
 mod scales;
 mod scope;
 mod search;
+mod sections;
 mod split_bounds;
 
 pub use check::{Fault, Judgement, Standard};
+pub use excess::MAX_EXCESS;
 pub use product::Product;
 pub use quantize::BlockFormat;
 pub use reveal::{

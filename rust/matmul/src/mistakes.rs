@@ -94,8 +94,13 @@ impl WrongResult<'_> {
         if self.c.len() < LEAST_ELEMENTS || !of_few.fold(Bound::NUMBERS, common).has_numbers() {
             return Ok(None);
         }
-        let all = self.product.measure_all(self.c, self.progress, allowed)?;
-        let factors = all.into_iter().flatten().fold(Bound::NUMBERS, common);
+        let mut factors = Bound::NUMBERS;
+        for section in self.product.sections() {
+            let (part, elements) = self.product.section(&section);
+            let c: Vec<f64> = elements.into_iter().map(|it| self.c[it]).collect();
+            let all = part.measure_all(&c, self.progress, allowed)?;
+            factors = all.into_iter().flatten().fold(factors, common);
+        }
         let is_telling = factors.is_finite() && !factors.includes(0.0) && !factors.includes(1.0);
         let shortest = (0..17).find_map(|digits| {
             let middle = 0.5 * (factors.least + factors.greatest);

@@ -44,19 +44,14 @@ struct Kernel {
 }
 
 impl Sample {
-    /// `errors` are those of `c`, and `cancellations` come from its real values.
-    pub fn new(
-        product: &Product,
-        c: &[f64],
-        [errors, cancellations]: [&[f32]; 2],
-        ending: &Ending,
-    ) -> Self {
+    /// `measures` has each element's error in `c`, and how much its terms cancel.
+    pub fn new(product: &Product, c: &[f64], measures: &[(f32, f32)], ending: &Ending) -> Self {
         let count = (MOST_TERMS / product.terms()).clamp(*SUMS.start(), *SUMS.end());
-        let mut elements = greatest(errors, count / 2);
+        let mut elements = greatest(measures.iter().map(|it| it.0), count / 2);
         let others = product.spread(count).into_iter().filter(|it| !elements.contains(it));
         elements.extend(others.take(count - elements.len()).collect::<Vec<_>>());
         let cancelling = (c.len().min(2 * count) >= 2 * CANCELLING).then(|| {
-            let chosen = greatest(cancellations, CANCELLING);
+            let chosen = greatest(measures.iter().map(|it| it.1), CANCELLING);
             let sums = Sums::new(product, &chosen, CANCELLING);
             let both = chosen.iter().zip(&sums.reals);
             let error =
@@ -108,7 +103,7 @@ impl Sample {
             bias_position: BiasPosition::First,
             ..scope.sums.plainest()
         };
-        let kernel = Kernel { execution, dequantizes: false, result };
+        let kernel = Kernel { execution, dequantizes: self.sums.product.scales.is_some(), result };
         self.sums.error(&kernel, &self.sums.product.ending(scope), progress)
     }
 }
@@ -149,7 +144,8 @@ impl Sums {
 }
 
 impl Product {
-    /// The share by which the execution's coarsest rounding errs, if it is coarser than float32's.
+    /// The last place of the execution's sums, as a share, if it is coarser than float32's.
+    /// An engine cuts, and so may lose all of it.
     fn coarse_rounding(&self, execution: &Execution) -> Option<f64> {
         let precision = execution.dot_product_precision(self.formats, &Format::FLOAT64).ok()?;
         let of_engine = precision.engine.map_or(u32::MAX, |it| it.datapath.result_bits);

@@ -42,6 +42,8 @@ pub struct Product {
     /// A format that holds both.
     pub(crate) format: Format,
     pub(crate) result: Format,
+    /// If this is a section, the elements of the product that it was cut from.
+    pub(crate) elements_of_whole: Option<usize>,
 }
 
 impl Product {
@@ -61,7 +63,8 @@ impl Product {
             reject!("a product needs at least one term");
         }
         let (a, b, bias) = (a.into(), b.into(), bias.map(Into::into));
-        Ok(Self { a, b, bias, scales: None, formats: [format; 2], format, result })
+        let formats = [format; 2];
+        Ok(Self { a, b, bias, scales: None, formats, format, result, elements_of_whole: None })
     }
 
     /// The same, where `b` has a format of its own.

@@ -35,6 +35,7 @@ impl Product {
         }
         let cut = roundings.coarsest_cut();
         let share = (drift + self.block_size() as f64 * cut) / (1.0 - 2.0 * drift);
+        let (narrowing, lost) = self.narrowing_errors(scope.splits);
         let operands = Lines::new([&self.a, &self.b], normals);
         let of_blocks = Lines::new([&scales.a, &scales.b], [0.0; 2]);
         let overall = scales.overall.map(|scale| (scale, power_of_two(lowest_bit(scale))));
@@ -54,7 +55,10 @@ impl Product {
                 let finest: f64 = factors().map(|it| it.1.min(1.0)).product();
                 let size = size + bias.abs();
                 if !size.is_finite() {
-                    *bound = not_finite(&ending, sum, bias);
+                    // A part's sum may saturate in the result's format.
+                    if scope.splits == 1 || self.result.is_ieee_style() {
+                        *bound = not_finite(&ending, sum, bias);
+                    }
                     continue;
                 }
                 if 4.0 * (greatest + bias.abs()) >= single.greatest() {
@@ -70,6 +74,18 @@ impl Product {
                     let scale = of_a.largest * of_b.largest * overall[0].0 * overall[1].0;
                     error += self.beside_subnormals(lines).1 * scale;
                 }
+                if scope.splits > 1 {
+                    let reach = size + error;
+                    let is_held = error == 0.0
+                        && unit >= self.result.least_normal()
+                        && reach * self.result.unit_roundoff() < unit;
+                    if !is_held {
+                        error += narrowing * reach + lost * (1.0 + share);
+                    }
+                    if size + error >= self.result.greatest() {
+                        continue;
+                    }
+                }
                 let (unit, sum) = match error == 0.0 {
                     true => (unit, Bound::of(sum)),
                     false => (0.0, Bound::between(sum - error, sum + error)),
@@ -78,5 +94,15 @@ impl Product {
                 *bound = ending.bound_totals(totals, unit, bias).unwrap_or(Bound::ANYTHING);
             }
         })
+    }
+
+    /// What rounding the scaled sums of split-K may lose: a share of the terms' sizes, and an amount
+    /// by underflow. A term is rounded with its own run, and again for each run that joins it.
+    fn narrowing_errors(&self, splits: usize) -> (f64, f64) {
+        // The bias may be a run of its own.
+        let runs = splits.min(self.terms() + 1);
+        let factor = 1.0 + self.result.unit_roundoff() + EPSILON;
+        let growth = (0..runs).fold(1.0, |growth, _| growth * factor);
+        (growth - 1.0, growth * 2.0 * runs as f64 * self.result.least_normal())
     }
 }

@@ -81,13 +81,10 @@ impl Product {
                 [Freedom::Engines, Freedom::Flushing].into_iter().filter(|&it| sums.allows(it));
             sums = kept.fold(Scope::with_accumulator(self.wide()), Scope::with);
         }
-        if self.scales.is_some() {
-            if splits > 1 {
-                reject!("a product with scales cannot have splits");
-            }
-            if let Some(it) = sums.plainest().accumulator.filter(|it| !it.contains(&self.wide())) {
-                reject!("a scope for a product with scales accumulates in float32, not in {it}");
-            }
+        if self.scales.is_some()
+            && let Some(it) = sums.plainest().accumulator.filter(|it| !it.contains(&self.wide()))
+        {
+            reject!("a scope for a product with scales accumulates in float32, not in {it}");
         }
         Ok(ProductScope::from(sums).with_splits(splits))
     }

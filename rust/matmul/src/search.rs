@@ -2,7 +2,7 @@
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
-use exactnet_float::{lowest_bit, same};
+use exactnet_float::{Engine, lowest_bit, same};
 use exactnet_orders::{common_orders, split_sizes};
 use exactnet_sum::{Execution, Freedom, Narrowed, Order};
 
@@ -105,6 +105,24 @@ impl Product {
             _ => true,
         });
         likely
+    }
+
+    /// The mi200 flushes subnormal operands. Bounds that allowed for that would let any kernel lose
+    /// any of them, so the usual scope has this engine only for a result that it gives to the bit.
+    /// A result in which no term is left is no sign of any engine.
+    pub(crate) fn on_flushing_engine(
+        &self,
+        c: &[f64],
+        scope: &ProductScope,
+        progress: &Progress,
+    ) -> Result<Option<Execution>> {
+        let has_terms = |it: usize| c[it] != self.result.round(self.bias_at(self.place(it)));
+        if !(scope.has_every_engine && (0..c.len()).any(has_terms)) {
+            return Ok(None);
+        }
+        let mut candidates = self.likely_executions(&scope.with(Freedom::Flushing));
+        candidates.retain(|it| it.engine == Some(Engine::Mi200) && !it.flush_subnormals);
+        self.first_to_give(c, candidates, progress)
     }
 
     /// Whether an operand, a product or a sum has a bit below the normal range of the operands or of

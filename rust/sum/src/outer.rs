@@ -131,12 +131,11 @@ pub(crate) struct Errors {
 
 impl Errors {
     pub fn new(roundings: &Roundings) -> Self {
-        let unit = |format: &Format| power_of_two(-(format.fraction_bits() as i32) - 1);
         let (format, accumulation) = (roundings.coarsest(), roundings.accumulation);
-        let finer = 2.0 * unit(&roundings.wider.unwrap_or(Format::FLOAT64));
+        let finer = 2.0 * roundings.wider.unwrap_or(Format::FLOAT64).unit_roundoff();
         let is_paper = accumulation == Accumulation::Paper;
         Self {
-            unit: unit(format),
+            unit: format.unit_roundoff(),
             finer: if accumulation == Accumulation::Mixed { finer } else { 0.0 },
             underflow: if is_paper { 0.0 } else { 3.0 * format.least_positive() },
             flush: if roundings.may_flush { format.least_normal() } else { 0.0 },

@@ -17,27 +17,46 @@ const TRIALS: u64 = 32;
 const MOST_FINALISTS: usize = 16;
 const MOST_SIZES: usize = 512;
 
+/// The engines that replay trials of `explained` terms, each with its accumulator.
+struct Survivors {
+    engines: Vec<(Engine, Format)>,
+    explained: usize,
+    /// The terms of the next trials.
+    terms: usize,
+}
+
 impl TileSearch<'_, '_, '_> {
     pub(super) fn by_engine(&mut self) -> Result<Option<Execution>> {
         let [_, k, n] = self.black_box.signature.shape;
-        let (mut engines, mut explained, mut terms) = (self.every_engine(), 0, k.min(3));
-        while explained < k {
-            let trials = Trials::of_first_terms(
-                self.black_box,
-                self.row * n + self.columns[0],
-                terms,
-                TRIALS,
-            )?;
+        let mut last = Survivors { engines: self.every_engine(), explained: 0, terms: k.min(3) };
+        // A float16 accumulator can pass for split-K for a few steps. It then outlasts the engine
+        // with a float32 accumulator that computes those blocks.
+        let mut last_in_float32 = None;
+        let has_float32 =
+            |engines: &[(Engine, Format)]| engines.iter().any(|it| it.1 == Format::FLOAT32);
+        while last.explained < k {
+            let (element, terms) = (self.row * n + self.columns[0], last.terms);
+            let trials = Trials::of_first_terms(self.black_box, element, terms, TRIALS)?;
             let replays = |&candidate: &_| trials.replay_under(&self.on(candidate), terms);
-            let left: Vec<_> = engines.iter().copied().filter(replays).collect();
-            if left.is_empty() {
+            let engines: Vec<_> = last.engines.iter().copied().filter(replays).collect();
+            if engines.is_empty() {
                 break;
             }
-            (engines, explained, terms) = (left, terms, k.min(terms + terms.div_ceil(2)));
+            if has_float32(&last.engines) && !has_float32(&engines) {
+                last_in_float32 = Some(last);
+            }
+            last = Survivors { engines, explained: terms, terms: k.min(terms + terms.div_ceil(2)) };
         }
-        if explained == 0 {
-            return Ok(None);
-        }
+        let stages = [last].into_iter().chain(last_in_float32).filter(|it| it.explained > 0);
+        stages.map(|it| self.first_of(it)).find_map(Result::transpose).transpose()
+    }
+
+    /// The first that replays the tile's trials, in one chain or in blocks that end where it failed.
+    fn first_of(
+        &self,
+        Survivors { engines, explained, terms }: Survivors,
+    ) -> Result<Option<Execution>> {
+        let k = self.black_box.signature.shape[1];
         for &candidate in engines.iter().take(MOST_FINALISTS) {
             // A trial can miss a split near its end. It can also show one that lies within a step
             // beyond its end, since no further step cuts the sum there. Round sizes are the likelier.

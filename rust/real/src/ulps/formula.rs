@@ -93,8 +93,7 @@ fn estimate(enclosure: Interval<f64>, format: &Format) -> (f64, bool) {
     let [low, high] = enclosure.inner_ends(format);
     let size = if low.abs() < high.abs() { low.abs() } else { high.abs() };
     // Past the greatest value, errors are astronomical and only their leading digits matter.
-    let place =
-        last_place(size, format).max(size * power_of_two(-(format.fraction_bits() as i32) - 1));
+    let place = last_place(size, format).max(size * format.unit_roundoff());
     let is_narrow = high - low <= place * power_of_two(-16);
     let is_vast = (size > VAST * format.greatest()) & ((low < 0.0) == (high < 0.0));
     let middle = if is_narrow { low + (high - low) / 2.0 } else { f64::NAN };
