@@ -18,7 +18,12 @@ from support import assert_same_bits, assert_same_values, by_tier, doubles, fini
 INF, NAN = math.inf, math.nan
 LIMITS = {
     "exp": (0.0, INF),
+    "exp2": (0.0, INF),
     "expm1": (-1, INF),
+    "log2": (NAN, INF),
+    "tan": (NAN, NAN),
+    "atan": (-math.pi / 2, math.pi / 2),
+    "erfinv": (NAN, NAN),
     "log": (NAN, INF),
     "log1p": (NAN, INF),
     "sqrt": (NAN, INF),
@@ -39,12 +44,16 @@ LIMITS = {
 }
 
 
+def limits_in(exact, name):
+    return [exact.round(it) if abs(it) == math.pi / 2 else it for it in LIMITS[name]]
+
+
 def expected_by_name(name, x, exact):
     if not math.isfinite(x):
-        return x if math.isnan(x) else LIMITS[name][x > 0]
-    if (name, x) in [("log", 0), ("log1p", -1)]:
+        return x if math.isnan(x) else limits_in(exact, name)[x > 0]
+    if (name, x) in [("log", 0), ("log2", 0), ("log1p", -1)]:
         return -INF
-    if name in ("rsqrt", "reciprocal") and x == 0:
+    if (name, abs(x)) in [("rsqrt", 0), ("reciprocal", 0), ("erfinv", 1)]:
         return math.copysign(INF, x)
     return formulas.correctly_rounded(f"{name}(x)", x, exact)
 
@@ -59,7 +68,7 @@ def check_name(name, exact, x):
 def test_names_at_every_8_bit_input_and_some_16_bit_ones(name):
     for exact, step in [(E4M3, 1), (E5M2, 1), (FLOAT16, 61), (BFLOAT16, 61)]:
         check_name(name, exact, [exact.decode(n) for n in range(0, 2**exact.bits, step)])
-    assert_same_bits(en.Activation(name, "float32")([-INF, INF]), LIMITS[name])
+    assert_same_bits(en.Activation(name, "float32")([-INF, INF]), limits_in(FLOAT32, name))
 
 
 @pytest.mark.slow
@@ -89,6 +98,53 @@ def test_a_formula_calls_the_built_in_functions_by_the_same_definitions(name):
         assert_same_values(en.Activation.from_formula(called, fmt)(x), en.Activation(name, fmt)(x))
 
 
+def test_erfinv_next_to_one():
+    x, right = float.fromhex("0x1.fffffep-1"), float.fromhex("0x1.ea8f96p+1")
+    assert_same_bits(en.Activation("erfinv", "float32")([x, -x]), [right, -right])
+    steps = [
+        en.audit(en.Activation.from_pairs([x], [y], "float32"), "erfinv").max_steps
+        for y in (right, right + 2**-22)
+    ]
+    assert steps == [0, 1]
+    assert en.audit(en.Activation.from_pairs([x], [INF], "float32"), "erfinv").non_finite.count == 1
+    check_name("erfinv", FLOAT64, [1 - 2.0**-n for n in range(1, 54, 4)])
+
+
+POWERS = [
+    "x ** 2.4",
+    "abs(x) ** -1.5",
+    "x ** (1 / 3)",
+    "10 ** x",
+    "x ** x",
+    "(-1.5) ** x",
+    "x ** pi",
+]
+
+
+@pytest.mark.parametrize("text", POWERS)
+@pytest.mark.parametrize("exact", [FLOAT16, BFLOAT16, FLOAT64], ids=lambda exact: exact.name)
+def test_real_powers(text, exact):
+    x = [*E5M2.finite(), *range(-40, 40)]
+    if exact is not FLOAT64:
+        x += exact.finite()[:: by_tier(499, 1)]
+    expected = [formulas.correctly_rounded(text, each, exact) for each in x]
+    assert_same_values(en.Activation(text, exact.name)(x), expected)
+
+
+def test_powers_that_are_exact_ties():
+    half = en.Format("float16")
+    # These cubes have 12 bits, as has 5**5, and half of the least value is a tie too.
+    assert_same_values(en.Activation("x ** 1.5", half)([13**2, 15**2]), [2196, 3376])
+    assert_same_values(en.Activation("5 ** x", half)(5), 3124)
+    assert_same_values(en.Activation("exp2", half)([-25, -24.984375]), [0, 2**-24])
+    assert_same_values(en.Activation("log2(x) + 2048", half)([2, 8]), [2048, 2052])
+
+
+def test_a_tower_of_powers_is_read_in_one_pass():
+    assert en.Activation("x" + "**1.1" * 190 + "**x**x**x", "float32")(1) == 1
+    assert en.Activation("x" + "**x" * 300, "float32")(1) == 1
+
+
 NUMBERS = st.sampled_from(["0", "1", "1", "2", "3", "0.5", "0.1", "1.5", "1.702", "1e-3", "pi"])
 FUNCTIONS = st.sampled_from([*LIMITS, *mpfr.LIMITS, "abs", "erfc", "exp", "log", "tanh", "-"])
 
@@ -100,6 +156,7 @@ def larger(part):
         st.builds("({} {} {})".format, part, signs, part),
         st.builds("({1} {0} {2}({3}))".format, signs, part, FUNCTIONS, part),
         st.builds("({}) ** {}".format, part, st.integers(-3, 4)),
+        st.builds("({}) ** ({})".format, part, part),
         st.builds("{}({}, {})".format, st.sampled_from(["min", "max"]), part, part),
         st.builds("where({} {} {}, {}, {})".format, part, tests, part, part, part),
     )
@@ -250,6 +307,18 @@ def test_ties_in_wide_formats(exact):
         ("0 * log(x)", -1, NAN),
         ("log(x) ** 0", 0, NAN),
         ("x ** 0", 0, 1),
+        ("x ** x", 0, 1),
+        ("x ** x", -3, float(np.float32(-1 / 27))),
+        ("x ** x", -2.5, NAN),
+        ("x ** -1.5", 0, NAN),
+        ("x ** (1 / 3)", -8, NAN),
+        ("1 ** log(x)", -1, NAN),
+        ("1 / (x ** (1 / 3) - 0.2 * 15)", 27, NAN),
+        ("1 / ((x / 100) ** -1.5 - 1000 / 27)", 9, NAN),
+        ("1 / (log2(x / 3) + 5)", 3 / 32, NAN),
+        ("erfinv(x) + 0", 1, NAN),
+        ("(-1) ** x", 2**100, 1),
+        ("(-1) ** x", 2**23 + 1, -1),
         ("max(sqrt(x), 1)", -1, NAN),
         ("where(x > 0, log(x), 7)", -1, 7),
         ("where(log(x) > 0, 1, 2)", -1, NAN),
@@ -297,6 +366,12 @@ def test_exact_values_and_the_grammar(text, x, expected):
         ("tanhshrink(x) / x", (1, 1)),
         ("where(tanh(x) < 1, 1, 2) + where(erf(x) > -1, 4, 8)", (5, 5)),
         ("where(2 < 2, 1, 2) + where(2 <= 2, 4, 8)", (6, 6)),
+        ("abs(x) ** 1.5 / (1 + abs(x)) ** 1.5", (1, 1)),
+        ("max(x, 0) ** 2.4 + 3 ** -x", (INF, INF)),
+        ("x ** -0.3 + 1", (NAN, 1)),
+        ("(1 + 1 / x) ** x", (float(np.float32(math.e)),) * 2),
+        ("atan(x) / pi + exp2(-abs(x))", (-0.5, 0.5)),
+        ("log2(4 + 1 / x) + 1 / log2(abs(x))", (2, 2)),
         # These have no limit.
         ("x + 2 * x * sin(x)", (NAN, NAN)),
         ("1 + 1e-30 * sin(x)", (NAN, NAN)),
@@ -379,8 +454,7 @@ def test_an_input_that_cannot_be_settled_is_named():
         ("2 * gleu(x)", 5, 'unknown function "gleu".*gelu'),
         ("relu + 1", 1, r"as in relu\(x\)"),
         ("x ^ 2", 3, r"a power is written \*\*"),
-        ("x ** 0.5", 6, "an exponent is an integer"),
-        ("2 ** x", 6, "an exponent is an integer"),
+        ("x ** 1000.5", 6, "an exponent lies from"),
         ("x ** 1001", 6, "an exponent lies from"),
         ("x * 1e99999999999", 5, "an exponent lies from"),
         ("(x + 1", 7, r'expected "\)"'),

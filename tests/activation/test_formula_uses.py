@@ -25,6 +25,7 @@ from support import (
 )
 
 QUICK_GELU = "x * sigmoid(1.702 * x)"
+KERNELS = ["exp2", "log2", "tan", "atan", "erfinv"]
 
 
 @pytest.mark.parametrize(
@@ -78,13 +79,28 @@ def test_ulps_from_a_formula(text, exact):
             assert found.max_ulps == pytest.approx(true_ulps(text, x, y, exact), abs=2**-17)
 
 
-@pytest.mark.parametrize("text", ["log", "rsqrt", "reciprocal", "exp", "hardswish", "1 / (x - 1)"])
+@pytest.mark.parametrize(
+    "text", ["log", "rsqrt", "reciprocal", "exp", "hardswish", "1 / (x - 1)", *KERNELS, "x ** 2.4"]
+)
 def test_a_correctly_rounded_formula_has_no_defect(text):
     domain = en.Interval(-4, 100)
     found = en.audit(en.Activation(text, "bfloat16"), domain=domain)
     defects = found.non_finite, found.out_of_range, found.flushed, found.non_monotone
     assert (found.misrounded, [defect.count for defect in defects]) == (0, [0] * 4)
     assert 0.49 < found.max_ulps <= 0.5
+
+
+def test_the_command_audits_pytorchs_exp2_and_finds_a_cheap_one_out(command):
+    line = "audit {} --format float16 --reference exp2 --max-steps 1"
+    assert command(line.format("torch:exp2"))[0] == 0
+
+    def parabola(x):
+        whole = np.floor(x := np.float64(x).clip(-30, 30))
+        return np.float16(2**whole * np.polyval([1 / 3, 2 / 3, 1], x - whole))
+
+    with np.errstate(all="ignore"):
+        en.Activation.capture(parabola, "float16").save("parabola.safetensors")
+    assert command(line.format("parabola.safetensors"))[0] == 1
 
 
 def test_a_float32_kernel_against_a_formula():
@@ -238,7 +254,7 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
 
 
 NEW = "exp expm1 log log1p sqrt rsqrt reciprocal erf softplus logsigmoid softsign tanhshrink"
-NEW += " leaky_relu celu relu6 hardtanh hardsigmoid hardswish quick_gelu"
+NEW += " leaky_relu celu relu6 hardtanh hardsigmoid hardswish quick_gelu exp2 log2 tan atan"
 WITH_PARAMETERS = [
     "softplus(x, 2)",
     "leaky_relu(x, 0.2)",
@@ -258,6 +274,14 @@ def test_each_name_exports_to_the_runtimes_own_function(name):
         np.testing.assert_allclose(en.Runtime(runtime).run(net, x), net(x), rtol=1e-4, atol=1e-6)
     is_module = hasattr(torch.nn.functional, name.partition("(")[0])
     assert isinstance(net.to_torch(check=False)[1], torch.fx.GraphModule) != is_module
+
+
+@pytest.mark.filterwarnings("ignore::exactnet.ExportWarning")
+def test_erfinv_exports_only_to_pytorch():
+    net = en.Network([([[1]], [0]), ([[1]], [0])], en.Activation("erfinv", "float32"))
+    np.testing.assert_allclose(en.Runtime("torch").run(net, [[0.875]]), net([[0.875]]), 1e-6)
+    with pytest.raises(en.InputError, match="ONNX has no operator for erfinv"):
+        net.to_onnx(check=False)
 
 
 @pytest.mark.parametrize(

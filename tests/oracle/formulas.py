@@ -17,6 +17,7 @@ from . import mpfr as named
 DEFINITIONS = {
     "rsqrt": "1 / sqrt(x)",
     "reciprocal": "1 / x",
+    "exp2": "2 ** x",
     "softplus": "where(x < 100, log1p(exp(x)), x + log1p(exp(-x)))",
     "logsigmoid": "where(x > -100, -log1p(exp(-x)), x - log1p(exp(x)))",
     "softsign": "x / (1 + abs(x))",
@@ -41,11 +42,11 @@ DEFINITIONS = {
     "one_plus_square": "1 + x * x",
     "gaussian": "exp(-x * x)",
 }
-# Each function's one rational point, apart from those of sqrt.
+# Each function's one rational point, apart from those of sqrt and log2.
 EXACT = {"exp": (0, 1), "log": (1, 0), "erfc": (0, 1), "cos": (0, 1)}
-EXACT |= dict.fromkeys(["expm1", "log1p", "tanh", "erf", "sin"], (0, 0))
+EXACT |= dict.fromkeys(["expm1", "log1p", "tanh", "erf", "erfinv", "sin", "tan", "atan"], (0, 0))
 # At these, the function is defined only on the right.
-EDGES = {"log": 0, "log1p": -1, "sqrt": 0}
+EDGES = {"log": 0, "log2": 0, "log1p": -1, "sqrt": 0}
 PRECISIONS = (64, 192, 640, 2560, 12_800)
 COMPARISONS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 
@@ -133,10 +134,58 @@ class Evaluator(named.Intervals):
                 return self.times(a, b)
             case ast.Div():
                 return self.times(a, self.inverse(b))
+        if not (is_exact(b) and b.denominator == 1 and abs(b) <= 1000):
+            return self.real_power(a, b)
         power = mpq(1)
         for _ in range(abs(int(b))):
             power = self.times(power, a)
         return self.inverse(power) if b < 0 else power
+
+    def real_power(self, a, b):
+        if self.order(a, mpq(0)) == 0:
+            if self.order(b, mpq(0)) < 0:
+                raise Undefined
+            return mpq(0)
+        if self.order(a, mpq(0)) < 0:
+            if is_exact(b) and b.denominator == 1:
+                return self.times(mpq(-1) ** (b % 2), self.real_power(self.times(mpq(-1), a), b))
+            if is_exact(b) or (max(map(abs, b)) < 2**60 and math.ceil(mpq(b[0])) > b[1]):
+                raise Undefined
+            raise Undecided
+        if is_exact(a) and a == 1:
+            return a
+        if is_exact(a) and is_exact(b) and max(abs(b.numerator), b.denominator) <= 2000:
+            (n, n_is_exact), (d, d_is_exact) = (
+                gmpy2.iroot(part, int(b.denominator)) for part in (a.numerator, a.denominator)
+            )
+            if n_is_exact and d_is_exact:
+                return mpq(n, d) ** b.numerator
+        # A power is monotone in its base and in its exponent.
+        corners = [(base, exponent) for base in self.ends(a) for exponent in self.ends(b)]
+        return min(self.down.pow(*it) for it in corners), max(self.up.pow(*it) for it in corners)
+
+    def tan(self, low, high):
+        """It rises between its poles, at which the cosine changes its sign."""
+        if max(-low, high) > 2**2000 or self.up.sub(high, low) > 1:
+            raise Undecided
+        if self.up.cos(low) * self.up.cos(high) < 0:
+            raise Undecided
+        return self.rising("tan", (low, high))
+
+    def erfinv(self, y):
+        """MPFR lacks it, so two numbers are found at which MPFR's erf lies on either side of y."""
+        if y <= 0:
+            return self.neg(self.erfinv(self.up.minus(y))) if y else (y, y)
+        with gmpy2.context(precision=2 * self.up.precision + 60) as wide:
+            # Newton's method approaches the root of a concave function from below.
+            root, step, margin = mpfr(0), 1, gmpy2.exp2(-self.up.precision)
+            while abs(step) > root * margin / 4:
+                step = (y - gmpy2.erf(root)) * gmpy2.exp(root**2) * gmpy2.const_pi() ** 0.5 / 2
+                root += step
+            low, high = self.down.mul(root, 1 - margin), self.up.mul(root, 1 + margin)
+            # Rounding is monotone and y is one of its results, so these hold for the real values.
+            assert wide.erf(low) < y < wide.erf(high)
+        return low, high
 
     def call(self, name, a, b=None):
         if name in DEFINITIONS:
@@ -152,9 +201,19 @@ class Evaluator(named.Intervals):
             raise Undefined
         if is_exact(a) and name == "sqrt" and gmpy2.is_square(a.numerator * a.denominator):
             return mpq(gmpy2.isqrt(a.numerator * a.denominator), a.denominator)
-        if is_exact(a) and name != "sqrt" and a == EXACT[name][0]:
+        if is_exact(a) and name == "log2" and (a.numerator * a.denominator).bit_count() == 1:
+            return mpq(a.numerator.bit_length() - a.denominator.bit_length())
+        if is_exact(a) and name in EXACT and a == EXACT[name][0]:
             return mpq(EXACT[name][1])
         low, high = self.ends(a)
+        if name == "tan":
+            return self.tan(low, high)
+        if name == "erfinv":
+            if self.order(a, mpq(-1)) <= 0 or self.order(a, mpq(1)) >= 0:
+                raise Undefined
+            if max(-low, high) == 1:
+                raise Undecided
+            return self.erfinv(low)[0], self.erfinv(high)[1]
         if name in ("sin", "cos"):
             if max(-low, high) > 2**2000:
                 return mpfr(-1), mpfr(1)

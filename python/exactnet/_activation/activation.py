@@ -23,8 +23,8 @@ class Activation:
 
     A name or a formula gives the real function, *correctly rounded*: each result is the value of
     the format nearest to the true one. At an infinity it is the function's limit. It is NaN at NaN,
-    and where the function or its limit is undefined. But "log", "log1p", "rsqrt" and "reciprocal"
-    give an infinity at their pole, as IEEE 754 says.
+    and where the function or its limit is undefined. But the logarithms, "rsqrt", "reciprocal" and
+    "erfinv" give an infinity at a pole, as IEEE 754 says.
 
     Real kernels are seldom correctly rounded, so `capture`, `from_table`, `from_pairs` and `load`
     record what one returns. A recording that lacks some inputs is called *sampled*. A *band* is
@@ -78,7 +78,7 @@ class Activation:
         ----------
         formula : str
             An expression in `x` with Python's syntax, which is parsed and never run. It may have
-            decimals, which are exact, `pi`, `+ - * /`, `**` with an integer, `abs`, `min`, `max`,
+            decimals, which are exact, `pi`, `+ - * / **`, `abs`, `min`, `max`,
             `where(a < b, c, d)`, `erfc`, and calls of any named activation, as in `gelu(2 * x)`.
         fmt : Format
             The format of inputs and results.

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._arithmetic.format import Format
 from .._base.arrays import Array, convert
-from .._base.errors import LimitError
+from .._base.errors import InputError, LimitError
 from .._base.extras import require
 from .._native import __version__
 from .layers import ExportedLayer
@@ -28,6 +28,8 @@ OPERATORS = {
     "mish": "Mish",
     "sin": "Sin",
     "cos": "Cos",
+    "tan": "Tan",
+    "atan": "Atan",
     "cosh": "Cosh",
     "exp": "Exp",
     "log": "Log",
@@ -101,6 +103,12 @@ class _Graph:
                 return self.node("Sub", self.node("Exp", x), np.ones(1))
             case "log1p":
                 return self.node("Log", self.node("Add", x, np.ones(1)))
+            case "exp2":
+                return self.node("Pow", np.full(1, 2.0), x)
+            case "log2":
+                return self.node("Div", self.node("Log", x), np.log([2.0]))
+            case "erfinv":
+                raise InputError("ONNX has no operator for erfinv; export to PyTorch instead")
             case "rsqrt":
                 return self.node("Reciprocal", self.node("Sqrt", x))
             case "tanhshrink":

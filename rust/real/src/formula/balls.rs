@@ -56,7 +56,7 @@ impl Graph {
             Divide(a, b) => of(a)? / of(b)?,
             Min(a, b) => ordered(of(a)?, of(b)?)?[0],
             Max(a, b) => ordered(of(a)?, of(b)?)?[1],
-            Pi | Number(_) | Choose(_) => return None,
+            Pi | Number(_) | Power(..) | Choose(_) => return None,
         })
     }
 }

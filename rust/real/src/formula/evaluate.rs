@@ -78,12 +78,14 @@ fn step<E: End, L: Lanes<E>>(node: Node, earlier: &[L], result: &mut L) {
         Node::Square(a) => each!(|a| a.squared()),
         Node::Apply(function, a) => each_function! {
             function, a,
-            Exp ExpMinusOne Log LogOnePlus Sqrt Tanh Erf Erfc Sin Cos Softplus Softsign Tanhshrink
+            Exp Exp2 ExpMinusOne Log Log2 LogOnePlus Sqrt Tanh Erf Erfc ErfInverse Sin Cos Atan
+            Softplus Softsign Tanhshrink
         },
         Node::Add(a, b) => each!(|a, b| a.plus(&b)),
         Node::Subtract(a, b) => each!(|a, b| a.minus(&b)),
         Node::Multiply(a, b) => each!(|a, b| a.times(&b)),
         Node::Divide(a, b) => each!(|a, b| a.over(&b)),
+        Node::Power(a, b) => each!(|a, b| a.power(&b)),
         Node::Max(a, b) => each!(|a, b| a.max(&b)),
         Node::Min(a, b) => each!(|a, b| a.negated().max(&b.negated()).negated()),
         Node::Choose([a, b, c, d]) => each!(|a, b, c, d| a.choose_if_less(&b, &c, &d)),

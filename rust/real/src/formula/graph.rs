@@ -17,6 +17,8 @@ pub enum Node {
     Subtract(usize, usize),
     Multiply(usize, usize),
     Divide(usize, usize),
+    /// A base and any real exponent.
+    Power(usize, usize),
     Max(usize, usize),
     Min(usize, usize),
     /// The third where the first is less than the second, and the fourth elsewhere.
@@ -29,7 +31,13 @@ impl Node {
         match self {
             Input | Pi | Number(_) => Vec::new(),
             Negate(a) | Abs(a) | Square(a) | Apply(_, a) => vec![a],
-            Add(a, b) | Subtract(a, b) | Multiply(a, b) | Divide(a, b) | Max(a, b) | Min(a, b) => {
+            Add(a, b)
+            | Subtract(a, b)
+            | Multiply(a, b)
+            | Divide(a, b)
+            | Power(a, b)
+            | Max(a, b)
+            | Min(a, b) => {
                 vec![a, b]
             }
             Choose(all) => all.iter_mut().collect(),
@@ -38,7 +46,7 @@ impl Node {
 }
 
 /// Once it is finished, its last node is the result.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
     /// Each number of the formula: exactly, and as an interval between two `f64`.
@@ -112,7 +120,17 @@ impl Graph {
     }
 
     fn is_one(&self, index: usize) -> bool {
-        matches!(self.nodes[index], Node::Number(number) if self.numbers[number].0 == Ratio::of(1.0))
+        self.is_number(index, 1.0)
+    }
+
+    fn is_number(&self, index: usize, x: f64) -> bool {
+        matches!(self.nodes[index], Node::Number(number) if self.numbers[number].0 == Ratio::of(x))
+    }
+
+    /// The value of a finished graph, if it does not depend on `x` and is exact.
+    pub fn constant(&self) -> Option<Ratio> {
+        let value = (!self.nodes.contains(&Node::Input)).then(|| self.precisely(0.0, 4096));
+        value.filter(|value| value.is_defined() && value.is_exact()).map(|value| value.low)
     }
 
     /// An equal expression with the same domain, whose intervals are narrower. Most of these spare
@@ -124,6 +142,8 @@ impl Graph {
             Multiply(one, u) | Multiply(u, one) | Divide(u, one) if self.is_one(one) => {
                 return Some(u);
             }
+            Power(two, u) if self.is_number(two, 2.0) => Apply(Exp2, u),
+            Power(u, half) if self.is_number(half, 0.5) => Apply(Sqrt, u),
             Multiply(a, b) if a == b => Square(a),
             Subtract(a, b) if a == b => Multiply(self.integer(0), a),
             Add(u, one) if self.is_one(one) && u != one => Add(one, u),

@@ -143,6 +143,30 @@ impl Tail {
         self.to_first_order(value, slope).or_else(|| Some(Self::of(0.0, inverse)))
     }
 
+    /// As a constant with this function's precision.
+    fn log_two(&self) -> Self {
+        let two = Ratio::of(2.0).with_precision(self.constant.low.precision());
+        Self::new(Precise::exactly(two).apply(Elementary::Log), None)
+    }
+
+    fn power(&self, exponent: &Self) -> Option<Self> {
+        if self.rest.is_none() && self.constant.is_zero() && exponent.sign()? > 0.0 {
+            return Some(self.clone());
+        }
+        // With a constant exponent, the order of a term that grows or vanishes is multiplied by it.
+        if let Some(term) =
+            self.leading().filter(|it| it.scale.is_positive() && !it.order.is_zero())
+            && exponent.rest.is_none()
+        {
+            let order = term.order.times(&exponent.constant.to_doubles());
+            return Some(Self::of(
+                0.0,
+                Term { scale: term.scale.power(&exponent.constant), order },
+            ));
+        }
+        self.apply(Elementary::Log)?.times(exponent).apply(Elementary::Exp)
+    }
+
     fn apply(&self, function: Elementary) -> Option<Self> {
         use Elementary::*;
         let value = self.constant.apply(function);
@@ -156,6 +180,12 @@ impl Tail {
         let decay = |sign| Term::like(sign, [f64::NEG_INFINITY, -rate]);
         Some(match (function, term.diverges()) {
             (LogOnePlus, _) => self.plus(&one).apply(Log)?,
+            (Log2, _) => self.apply(Log)?.times(&self.log_two().inverse()?),
+            (Exp2, _) => self.times(&self.log_two()).apply(Exp)?,
+            (Atan, Some(sign)) => {
+                let pi = Self::new(Precise::between(self.constant.low.pi()), None);
+                pi.scaled(0.5 * sign).plus(&self.inverse()?.apply(Atan)?.scaled(-1.0))
+            }
             (Log, _) if term.scale.is_positive() => {
                 let order = term.order.abs();
                 let sign = if term.order.is_positive() { 1.0 } else { -1.0 };
@@ -214,6 +244,7 @@ impl Graph {
             Node::Subtract(a, b) => of(a)?.plus(&of(b)?.scaled(-1.0)),
             Node::Multiply(a, b) => of(a)?.times(of(b)?),
             Node::Divide(a, b) => of(a)?.times(&of(b)?.inverse()?),
+            Node::Power(a, b) => of(a)?.power(of(b)?)?,
             Node::Max(a, b) => of(if of(a)?.is_less_than(of(b)?)? { b } else { a })?.clone(),
             Node::Min(a, b) => of(if of(a)?.is_less_than(of(b)?)? { a } else { b })?.clone(),
             Node::Choose([a, b, then, otherwise]) => {

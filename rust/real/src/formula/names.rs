@@ -6,30 +6,39 @@ use super::syntax::{Kind, Syntax, read};
 use crate::interval::Elementary;
 
 /// The functions that are computed directly.
-pub const ELEMENTARY: [(&str, Elementary); 10] = [
+pub const ELEMENTARY: [(&str, Elementary); 14] = [
     ("exp", Elementary::Exp),
+    ("exp2", Elementary::Exp2),
     ("expm1", Elementary::ExpMinusOne),
     ("log", Elementary::Log),
+    ("log2", Elementary::Log2),
     ("log1p", Elementary::LogOnePlus),
     ("sqrt", Elementary::Sqrt),
     ("tanh", Elementary::Tanh),
     ("erf", Elementary::Erf),
     ("erfc", Elementary::Erfc),
+    ("erfinv", Elementary::ErfInverse),
+    ("atan", Elementary::Atan),
     ("sin", Elementary::Sin),
     ("cos", Elementary::Cos),
 ];
 
 /// Each name with its parameters and PyTorch's defaults for them, and what it stands for.
 #[rustfmt::skip]
-const TABLE: [(&str, &str); 35] = [
+const TABLE: [(&str, &str); 40] = [
     ("exp(x)", "exp(x)"),
+    ("exp2(x)", "exp2(x)"),
     ("expm1(x)", "expm1(x)"),
     ("log(x)", "log(x)"),
+    ("log2(x)", "log2(x)"),
     ("log1p(x)", "log1p(x)"),
     ("sqrt(x)", "sqrt(x)"),
     ("rsqrt(x)", "1 / sqrt(x)"),
     ("reciprocal(x)", "1 / x"),
     ("erf(x)", "erf(x)"),
+    ("erfinv(x)", "erfinv(x)"),
+    ("tan(x)", "sin(x) / cos(x)"),
+    ("atan(x)", "atan(x)"),
     ("softplus(x, beta=1)", "log1p(exp(beta * x)) / beta"),
     ("logsigmoid(x)", "-softplus(-x)"),
     ("softsign(x)", "x / (1 + abs(x))"),
@@ -84,8 +93,8 @@ pub fn definition(name: &str) -> Option<&'static Definition> {
 /// Kernels give it, so an audit must not expect NaN there.
 pub fn at_pole(name: &str, x: f64) -> Option<f64> {
     match (name, x) {
-        ("log", 0.0) | ("log1p", -1.0) => Some(f64::NEG_INFINITY),
-        ("rsqrt" | "reciprocal", 0.0) => Some(f64::INFINITY.copysign(x)),
+        ("log" | "log2", 0.0) | ("log1p", -1.0) => Some(f64::NEG_INFINITY),
+        ("rsqrt" | "reciprocal", 0.0) | ("erfinv", -1.0 | 1.0) => Some(f64::INFINITY.copysign(x)),
         _ => None,
     }
 }

@@ -60,7 +60,7 @@ impl Interval<f64> {
 fn decide_each(
     (inputs, enclosures): (&[f64], &Intervals),
     (results, doubts): (&mut [f64], &mut [u64]),
-    format: Format,
+    (format, pole): (Format, f64),
     round: impl Fn(f64) -> f64 + Copy,
 ) -> bool {
     let mut any_doubt = 0;
@@ -68,7 +68,7 @@ fn decide_each(
         results.iter_mut().zip(doubts).zip(enclosures.iter().zip(inputs))
     {
         let (rounded, is_decided) = enclosure.decide(&format, round);
-        (*result, *doubt) = (rounded, u64::from(!is_decided | is_special(x)));
+        (*result, *doubt) = (rounded, u64::from(!is_decided | is_special(x, pole)));
         any_doubt |= *doubt;
     }
     any_doubt != 0
@@ -89,10 +89,10 @@ fn odd_above(x: f64) -> f64 {
     f64::from_bits(((x + 0.0).to_bits() - u64::from(x < 0.0)) | 1)
 }
 
-/// Whether `x` is no real number, or may be a pole, or may pass its sign to a result of zero.
+/// Whether `x` is no real number, or has the size of a `pole`, or may pass its sign to a result of zero.
 #[inline(always)]
-fn is_special(x: f64) -> bool {
-    !x.is_finite() | (x == 0.0) | (x == -1.0)
+fn is_special(x: f64, pole: f64) -> bool {
+    !x.is_finite() | (x == 0.0) | (x.abs() == pole)
 }
 
 impl Interval<Ratio> {
@@ -111,9 +111,15 @@ impl Interval<Ratio> {
 }
 
 impl Formula {
+    /// A named function has its poles at 0, or else at one or both of `±1`.
+    fn pole_size(&self) -> f64 {
+        self.name().and_then(|name| names::at_pole(name, -1.0)).map_or(0.0, |_| 1.0)
+    }
+
     /// The result at `x`, if `f64` intervals decide it.
     pub(super) fn settle_quickly(&self, x: f64, format: &Format) -> Option<f64> {
-        let enclosure = (!is_special(x)).then(|| self.graph.quickly(Interval::of(x)))?;
+        let enclosure =
+            (!is_special(x, self.pole_size())).then(|| self.graph.quickly(Interval::of(x)))?;
         let (result, is_decided) = enclosure.decide(format, |end| format.round(end));
         is_decided.then_some(result)
     }
@@ -140,16 +146,16 @@ impl Formula {
             || {
                 let (given, found) = ((inputs, &enclosures), (&mut results[..], &mut doubts[..]));
                 // With a copy of the format, the compiler sees that no store changes it.
-                let own = *format;
+                let (own, pole) = (*format, self.pole_size());
                 match quick::is_supported(format) {
                     true => decide_each(
                         given,
                         found,
-                        own,
+                        (own, pole),
                         #[inline(always)]
                         |x| round_on_lanes(x, &own),
                     ),
-                    false => decide_each(given, found, own, |x| format.round(x)),
+                    false => decide_each(given, found, (own, pole), |x| format.round(x)),
                 }
             },
         );
@@ -159,7 +165,7 @@ impl Formula {
             let is_zero = |end| format.round(end) == 0.0;
             let vanishes =
                 enclosure.is_defined() && is_zero(enclosure.low) && is_zero(enclosure.high);
-            if vanishes && !needs_signs && !is_special(x) {
+            if vanishes && !needs_signs && !is_special(x, self.pole_size()) {
                 continue;
             }
             // One input can take milliseconds from here on.

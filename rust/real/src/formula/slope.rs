@@ -5,7 +5,7 @@ use exactnet_float::Bound;
 use super::Formula;
 use super::graph::{Graph, Node};
 use super::round::MOST_PRECISION;
-use crate::interval::{Interval, Quick};
+use crate::interval::{Elementary, Interval, Quick};
 
 /// What is known of a function on an interval of real numbers.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +49,11 @@ fn slope(node: Node, own: &Quick, values: &[Quick], slopes: &[Quick]) -> Quick {
         Node::Subtract(a, b) => slopes[a].minus(&slopes[b]),
         Node::Multiply(a, b) => slopes[a].times(&values[b]).plus(&values[a].times(&slopes[b])),
         Node::Divide(a, b) => slopes[a].minus(&own.times(&slopes[b])).over(&values[b]),
+        Node::Power(a, b) if slopes[a].is_zero() && slopes[b].is_zero() => slopes[a],
+        Node::Power(a, b) => {
+            let by_base = values[b].times(&slopes[a]).over(&values[a]);
+            own.times(&by_base.plus(&values[a].apply(Elementary::Log).times(&slopes[b])))
+        }
         Node::Max(a, b) => of_greater(&values[a], &values[b], [slopes[a], slopes[b]]),
         Node::Min(a, b) => of_greater(&values[b], &values[a], [slopes[a], slopes[b]]),
         Node::Choose([a, b, _, otherwise]) if values[b].is_at_most(&values[a]) => slopes[otherwise],

@@ -10,7 +10,7 @@ use super::names::{DEFINITIONS, Definition, ELEMENTARY, definition};
 use super::syntax::{Argument, Kind, Syntax, pointing};
 use crate::interval::{End, Ratio};
 
-/// The greatest magnitude of an exponent, after `**` or in a decimal.
+/// The greatest magnitude of a constant exponent, after `**` or in a decimal.
 const GREATEST_EXPONENT: u32 = 1000;
 /// The functions that are not in the table of names.
 const OTHERS: [&str; 5] = ["abs", "min", "max", "where", "erfc"];
@@ -34,9 +34,7 @@ impl<'a> Translator<'a> {
 
     /// The value of a tree that does not depend on `x`, if it is exact.
     pub fn constant(text: &'a str, tree: &Syntax) -> Result<Option<Ratio>> {
-        let graph = Self::graph(text, tree)?;
-        let value = (!graph.nodes.contains(&Node::Input)).then(|| graph.precisely(0.0, 4096));
-        Ok(value.filter(|value| value.is_defined() && value.is_exact()).map(|value| value.low))
+        Ok(Self::graph(text, tree)?.constant())
     }
 
     fn error(&self, tree: &Syntax, complaint: &str) -> Error {
@@ -93,14 +91,17 @@ impl<'a> Translator<'a> {
 
     fn power(&mut self, [base, exponent]: &[Syntax; 2], variables: Variables) -> Result<usize> {
         let base = self.value(base, variables)?;
-        let exact = Self::constant(self.text, exponent)?;
+        let real = self.value(exponent, variables)?;
+        let own = self.graph.clone().finish(real);
+        // In a tower of real powers, each level would compute all those above it again.
+        let is_tower = own.nodes.iter().any(|it| matches!(it, Node::Power(..)));
+        let exact = if is_tower { None } else { own.constant() };
         let near = exact.as_ref().map_or(0.0, |exact| exact.round(&Format::FLOAT64, NearestEven));
         if near.abs() > GREATEST_EXPONENT.into() {
             return Err(self.exceeded(exponent));
         }
         if exact != Some(Ratio::of(near.trunc())) {
-            let complaint = "an exponent is an integer; for other powers use sqrt, or exp and log";
-            return Err(self.error(exponent, complaint));
+            return Ok(self.graph.push(Node::Power(base, real)));
         }
         let (power, one) = (self.graph.power(base, near.abs() as u32), self.graph.integer(1));
         Ok(if near < 0.0 { self.graph.push(Node::Divide(one, power)) } else { power })

@@ -86,6 +86,17 @@ impl End for f64 {
     }
 
     #[inline(always)]
+    fn floor(&self) -> Option<Self> {
+        self.is_finite().then(|| f64::floor(*self))
+    }
+
+    /// Only a tie needs an exact power, and that is left to the precise intervals.
+    #[inline(always)]
+    fn exact_power(&self, _: &Self) -> Option<Self> {
+        None
+    }
+
+    #[inline(always)]
     fn pi(&self) -> [Self; 2] {
         [PI, PI.next_up()]
     }

@@ -7,15 +7,19 @@ use super::{End, Interval, greater, lesser};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Elementary {
     Exp,
+    Exp2,
     ExpMinusOne,
     Log,
+    Log2,
     LogOnePlus,
     Sqrt,
     Tanh,
     Erf,
     Erfc,
+    ErfInverse,
     Sin,
     Cos,
+    Atan,
     /// `log(1 + eˣ)`.
     Softplus,
     /// `x / (1 + |x|)`.
@@ -37,21 +41,23 @@ impl Elementary {
             [of(low), of(if x.is_positive() { greatest } else { middle })]
         };
         match self {
-            Self::Exp => by_sign(0.0, 1.0, INFINITY),
+            Self::Exp | Self::Exp2 => by_sign(0.0, 1.0, INFINITY),
             Self::ExpMinusOne => {
                 [greater(own, of(-1.0)), of(if x.is_positive() { INFINITY } else { 0.0 })]
             }
-            Self::Log => {
+            Self::Log | Self::Log2 => {
                 let low = if own < of(1.0) { -INFINITY } else { 0.0 };
                 [of(low), of(if own > of(1.0) { INFINITY } else { 0.0 })]
             }
             Self::LogOnePlus => [of(if x.is_negative() { -INFINITY } else { 0.0 }), own],
             Self::Sqrt => [of(0.0), of(INFINITY)],
-            Self::Tanh | Self::Softsign => {
-                let near = lesser(greater(own, of(-1.0)), of(1.0));
+            Self::Tanh | Self::Softsign | Self::Atan => {
+                let limit = if self == Self::Atan { 2.0 } else { 1.0 };
+                let near = lesser(greater(own, of(-limit)), of(limit));
                 [lesser(near.clone(), of(0.0)), greater(near, of(0.0))]
             }
             Self::Erf => by_sign(-1.0, 0.0, 1.0),
+            Self::ErfInverse => by_sign(-INFINITY, 0.0, INFINITY),
             Self::Erfc => {
                 let [high, low] = by_sign(2.0, 1.0, 0.0);
                 [low, high]
@@ -82,8 +88,10 @@ impl Elementary {
         let one = Interval::of(1.0);
         match self {
             Self::Exp => values.clone(),
+            Self::Exp2 => values.times(&Interval::of(2.0).apply(Self::Log)),
             Self::ExpMinusOne => x.apply(Self::Exp),
             Self::Log => one.over(x),
+            Self::Log2 => one.over(&x.times(&Interval::of(2.0).apply(Self::Log))),
             Self::LogOnePlus => one.over(&one.plus(x)),
             Self::Sqrt => Interval::of(0.5).over(values),
             Self::Tanh => one.minus(&values.squared()),
@@ -92,6 +100,8 @@ impl Elementary {
                 x.squared().negated().apply(Self::Exp).over(&half_root_pi.apply(Self::Sqrt))
             }
             Self::Erfc => Self::Erf.slope(x, values).negated(),
+            Self::ErfInverse => one.over(&Self::Erf.slope(values, x)),
+            Self::Atan => one.over(&one.plus(&x.squared())),
             Self::Sin => x.apply(Self::Cos),
             Self::Cos => x.apply(Self::Sin).negated(),
             Self::Softplus => one.over(&one.plus(&x.negated().apply(Self::Exp))),
@@ -110,13 +120,19 @@ impl<E: End> Interval<E> {
         );
         let with_ends = |low, high| Self { low, high, defined: self.defined };
         match function {
-            Elementary::Log | Elementary::LogOnePlus => {
-                let pole = E::of(if function == Elementary::Log { 0.0 } else { -1.0 });
+            Elementary::Log | Elementary::Log2 | Elementary::LogOnePlus => {
+                let pole = E::of(if function == Elementary::LogOnePlus { -1.0 } else { 0.0 });
                 let is_outside = self.high <= pole;
                 with_ends(a, d).within_domain((self.low >= pole) & !is_outside, is_outside)
             }
             Elementary::Sqrt => {
                 with_ends(a, d).within_domain(!self.low.is_negative(), self.is_negative())
+            }
+            Elementary::ErfInverse => {
+                let (least, greatest) = (E::of(-1.0), E::of(1.0));
+                let is_outside = (self.high <= least) | (self.low >= greatest);
+                let is_inside = (self.low >= least) & (self.high <= greatest) & !is_outside;
+                with_ends(a, d).within_domain(is_inside, is_outside)
             }
             Elementary::Erfc => with_ends(c, b),
             Elementary::Sin | Elementary::Cos => {

@@ -15,6 +15,7 @@ mod constants;
 mod double;
 mod dyadic;
 mod elementary;
+mod power;
 mod precise;
 mod ratio;
 pub mod series;
@@ -47,6 +48,10 @@ pub trait End: Clone + PartialOrd + Neg<Output = Self> {
     /// The divisor is not negative.
     fn quotient(&self, divisor: &Self) -> [Self; 2];
     fn image(&self, function: Elementary) -> [Self; 2];
+    /// `None` if it would be too long to write out.
+    fn floor(&self) -> Option<Self>;
+    /// A power of this positive number, if it is rational and can be found.
+    fn exact_power(&self, exponent: &Self) -> Option<Self>;
     /// π, to the precision of this number.
     fn pi(&self) -> [Self; 2];
 }

@@ -40,17 +40,26 @@ pub fn enclose(function: Elementary, x: &Ratio) -> Precise {
         }
         _ if exact.is_zero() && function == Sqrt => exact,
         _ if exact.is_zero() => Precise::whole(),
-        Log | Sqrt if x.is_negative() => Precise::whole(),
-        Tanh | Erf if x.is_negative() => enclose(function, &-x.clone()).negated(),
+        Log | Log2 | Sqrt if x.is_negative() => Precise::whole(),
+        Tanh | Erf | ErfInverse | Atan if x.is_negative() => {
+            enclose(function, &-x.clone()).negated()
+        }
         // These three are within `exp(−|x|)` of their limits, and erf even within `exp(−x²)`.
         Erf if *x > Ratio::of((x.precision() as f64).sqrt()) => near_one(x.precision()),
         Tanh if *x > Ratio::of(x.precision() as f64) => near_one(x.precision()),
         ExpMinusOne if *x < Ratio::of(-(x.precision() as f64)) => near_one(x.precision()).negated(),
         Exp if is_small(x) => enclose(ExpMinusOne, x).plus(&one),
         Exp => exp(x),
+        Exp2 => Precise::exactly(Ratio::of(2.0).with_precision(x.precision())).power(&exact),
         ExpMinusOne if is_small(x) => near_identity(x, summed!(|x| series::exp_minus_one(x))),
         ExpMinusOne => exp(x).minus(&one),
         Log => log(x),
+        Log2 => match Ratio::of(1.0).times_power_of_two(&x.size()) == *x {
+            true => {
+                Precise::exactly(Ratio::new(x.size(), 1.into(), 0).with_precision(x.precision()))
+            }
+            false => log(x).over(&log_two(x.precision())),
+        },
         LogOnePlus if is_small(x) => near_identity(x, summed!(|x| series::log_one_plus(x))),
         LogOnePlus => exact.plus(&one).apply(Log),
         Sqrt => Precise::between(x.square_root()),
@@ -62,6 +71,9 @@ pub fn enclose(function: Elementary, x: &Ratio) -> Precise {
         Erf => one.minus(&erfc(x)),
         Erfc if x.is_negative() || suits_series(x) => one.minus(&exact.apply(Erf)),
         Erfc => erfc(x),
+        ErfInverse if *x >= Ratio::of(1.0) => Precise::whole(),
+        ErfInverse => inverse_erf(&exact),
+        Atan => arctangent(x),
         Sin | Cos => sine(x, u8::from(function == Cos)),
         Softsign => exact.over(&exact.abs().plus(&one)),
         Tanhshrink => exact.minus(&exact.apply(Tanh)),
@@ -70,6 +82,10 @@ pub fn enclose(function: Elementary, x: &Ratio) -> Precise {
 
 pub fn pi(precision: u64) -> Precise {
     Precise::around(Constant::HalfPi.at(precision).times_power_of_two(1), precision)
+}
+
+fn log_two(precision: u64) -> Precise {
+    Precise::around(Constant::LogTwo.at(precision), precision)
 }
 
 /// [`Ratio::size`], or a number as good for comparing with precisions.
@@ -134,8 +150,7 @@ fn log(x: &Ratio) -> Precise {
             true => Precise::of(0.0),
             false => near_identity(end, summed!(|x| series::log_one_plus(x))),
         });
-    let log_two = Precise::around(Constant::LogTwo.at(precision), precision);
-    let whole = Precise::exactly(Ratio::new(doublings, 1.into(), 0)).times(&log_two);
+    let whole = Precise::exactly(Ratio::new(doublings, 1.into(), 0)).times(&log_two(precision));
     Precise::between([low, high]).plus(&whole)
 }
 
@@ -152,6 +167,51 @@ fn sine(x: &Ratio, quarter_turns: u8) -> Precise {
     let (turns, rest) = for_reduction(x).quarter_turns();
     let (turns, rest) = (turns + quarter_turns, rest.with_precision(x.precision()));
     Precise::around(summed!(|x| series::turned_sine(x, turns))(rest), x.precision())
+}
+
+/// For a positive `x`. Two identities bring it to at most 1/2.
+fn arctangent(x: &Ratio) -> Precise {
+    if *x <= Ratio::of(0.5) {
+        return near_identity(x, summed!(|x| series::arctangent(x)));
+    }
+    let (exact, one) = (Precise::exactly(x.clone()), Precise::of(1.0));
+    let (share_of_pi, rest) = match *x > Ratio::of(2.0) {
+        true => (0.5, one.negated().over(&exact)),
+        false => (0.25, exact.minus(&one).over(&exact.plus(&one))),
+    };
+    pi(x.precision()).times(&Precise::of(share_of_pi)).plus(&rest.apply(Elementary::Atan))
+}
+
+/// For an exact `y` between 0 and 1, by Newton's method. If a step with all the slopes of an interval
+/// stays within that interval, it encloses the root, by the mean value theorem.
+fn inverse_erf(y: &Precise) -> Precise {
+    use Elementary::{Erf, Erfc, Log, Sqrt};
+    const MOST_STEPS: usize = 32;
+    let (one, is_in_tail) = (Precise::of(1.0), y.low > Ratio::of(0.5));
+    let tail = one.minus(y);
+    let mut next = match is_in_tail {
+        true => tail.times(&one.plus(y)).apply(Log).negated().apply(Sqrt),
+        false => y.clone(),
+    };
+    for _ in 0..MOST_STEPS {
+        if !(next.is_defined() && next.low.is_positive()) {
+            break;
+        }
+        let root = Precise::exactly(next.low);
+        let near = root.times(&near_one(y.low.precision() / 2));
+        let value = root.apply(if is_in_tail { Erfc } else { Erf });
+        let lack = if is_in_tail { value.minus(&tail) } else { y.minus(&value) };
+        let step = |lack: &Precise| root.plus(&lack.over(&Erf.slope(&near, &value)));
+        next = step(&lack);
+        if next.is_defined() && near.low <= next.low && next.high <= near.high {
+            return next;
+        }
+        // Steps on erfc itself would creep, but its logarithm is nearly a parabola.
+        if is_in_tail {
+            next = step(&value.over(&tail).apply(Log).times(&value));
+        }
+    }
+    Precise::whole()
 }
 
 fn nearest(x: &Ratio) -> f64 {

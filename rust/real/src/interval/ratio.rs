@@ -10,6 +10,9 @@ use num_traits::{One, Signed, ToPrimitive, Zero};
 
 use super::{Dyadic, Elementary, End, Interval, precise};
 
+/// A number is written out as a plain fraction only if its exponent is at most this in magnitude.
+const MOST_PLACES: u64 = 1 << 14;
+
 /// `numerator / denominator · 2^exponent`, or an infinity if the denominator is zero.
 ///
 /// Results stay exact for as long as they fit twice the precision, so at a high enough precision
@@ -132,6 +135,13 @@ impl Ratio {
         }
     }
 
+    /// The numerator and the denominator of a finite number, with the power of two among them.
+    fn written_out(&self) -> Option<[BigInt; 2]> {
+        let places = self.exponent.to_i64().filter(|it| it.unsigned_abs() <= MOST_PLACES)?;
+        let parts = [&self.numerator << places.max(0), &self.denominator << (-places).max(0)];
+        (!self.is_infinite()).then_some(parts)
+    }
+
     /// The root of `n/d` is that of `n·d`, over `d`. So it is exact if that integer is a square.
     pub(super) fn square_root(&self) -> [Self; 2] {
         let shift = 2 * self.precision + u64::from(self.exponent.is_odd());
@@ -145,6 +155,11 @@ impl Ratio {
         });
         [low, high]
     }
+}
+
+fn in_lowest_terms([numerator, denominator]: [BigInt; 2]) -> [BigInt; 2] {
+    let common = numerator.gcd(&denominator);
+    [numerator / &common, denominator / common]
 }
 
 impl Interval<Ratio> {
@@ -269,6 +284,32 @@ impl End for Ratio {
     fn image(&self, function: Elementary) -> [Self; 2] {
         let Interval { low, high, .. } = precise::enclose(function, self);
         [low, high]
+    }
+
+    fn floor(&self) -> Option<Self> {
+        let [numerator, denominator] = self.written_out()?;
+        Some(Self::new(numerator.div_floor(&denominator), One::one(), 0))
+    }
+
+    /// With the exponent `p/q` in lowest terms, the power is rational only if the `q`-th root is.
+    fn exact_power(&self, exponent: &Self) -> Option<Self> {
+        let [p, q] = in_lowest_terms(exponent.written_out()?);
+        let precision = self.precision.max(exponent.precision);
+        let [n, d] = in_lowest_terms([self.numerator.clone(), self.denominator.clone()]);
+        let (above, below) = (n.trailing_zeros()?, d.trailing_zeros()?);
+        let (twos, rest) = (&self.exponent + above - below).div_rem(&q);
+        let power = |odd: BigInt| {
+            if odd.is_one() {
+                return Some(odd);
+            }
+            let degree = q.to_u32().filter(|&it| u64::from(it) < odd.bits())?;
+            let (root, count) = (odd.nth_root(degree), p.magnitude().to_u32()?);
+            let is_short = (root.bits() - 1) * u64::from(count) <= precision;
+            (is_short && root.pow(degree) == odd).then(|| root.pow(count))
+        };
+        let (n, d) = rest.is_zero().then(|| power(n >> above).zip(power(d >> below)))??;
+        let (n, d) = if p.is_negative() { (d, n) } else { (n, d) };
+        Some(Self::new(n, d, twos * p).with_precision(precision))
     }
 
     fn pi(&self) -> [Self; 2] {

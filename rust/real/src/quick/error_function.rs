@@ -5,6 +5,7 @@ use exactnet_float::{Format, power_of_two};
 
 use super::brackets::FAR;
 use super::exponential::exp_within;
+use super::logarithm::log;
 use super::polynomial::{inverse_factorials, polynomial};
 use super::within;
 use crate::interval::series::exp;
@@ -89,4 +90,23 @@ pub fn erf(x: f64) -> f64 {
         6.0.. => 1f64.copysign(x),
         size => (1.0 - erfc(size)).copysign(x),
     }
+}
+
+/// By Newton's method, on the logarithm of erfc in the tails. Its error is not derived, so a bracket
+/// around it has to be checked.
+#[inline(always)]
+pub fn inverse_erf(y: f64) -> f64 {
+    let run = |t: f64| exp_within(t * t, FAR) / FRAC_2_SQRT_PI;
+    let (size, tail) = (y.abs(), 1.0 - y.abs());
+    let root = match size {
+        // The next term of the series is below `u`.
+        ..1e-8 => size / FRAC_2_SQRT_PI,
+        ..=0.5 => (0..4).fold(size / FRAC_2_SQRT_PI, |t, _| t + (size - erf(t)) * run(t)),
+        ..1.0 => (0..5).fold((-log(tail * (1.0 + size))).sqrt(), |t, _| {
+            let value = erfc(t);
+            t + log(value / tail) * value * run(t)
+        }),
+        _ => f64::NAN,
+    };
+    root.copysign(y)
 }

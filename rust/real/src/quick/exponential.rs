@@ -1,11 +1,14 @@
 //! The exponential, and the functions that are made of it.
 
-use std::f64::consts::LOG2_E;
+use std::f64::consts::{LN_2, LOG2_E};
 
 use exactnet_float::power_of_two;
 
 use super::polynomial::{inverse_factorials, polynomial};
 use super::within;
+
+/// Adding it rounds to an integer, which lands in the low bits with the exponent's bias.
+const SHIFTER: f64 = 1.5 * power_of_two(52) + 1023.0;
 
 /// `2ᵏ` and `q`, with `eˣ = 2ᵏ(1 + q)`, for `|x|` up to 700.
 ///
@@ -13,13 +16,16 @@ use super::within;
 /// leaves under `5u` of `q`, and Horner's rule adds under `35u`.
 #[inline(always)]
 fn exp_parts(x: f64) -> (f64, f64) {
-    /// Adding it rounds to an integer, which lands in the low bits with the exponent's bias.
-    const SHIFTER: f64 = 1.5 * power_of_two(52) + 1023.0;
     /// `ln 2` in two parts. The first has 32 bits, so its multiples are exact.
-    const LN_2: [f64; 2] = [0.6931471803691238, 1.9082149292705877e-10];
+    const PARTS: [f64; 2] = [0.6931471803691238, 1.9082149292705877e-10];
     let shifted = x * LOG2_E + SHIFTER;
     let k = shifted - SHIFTER;
-    let r = (x - k * LN_2[0]) - k * LN_2[1];
+    parts(shifted, (x - k * PARTS[0]) - k * PARTS[1])
+}
+
+/// The same, from `k + SHIFTER` and `r = x − k·ln 2`.
+#[inline(always)]
+fn parts(shifted: f64, r: f64) -> (f64, f64) {
     let q = r * polynomial(r, &const { inverse_factorials::<12>(1, 1) });
     (f64::from_bits(shifted.to_bits() << 52), q)
 }
@@ -28,6 +34,15 @@ fn exp_parts(x: f64) -> (f64, f64) {
 #[inline(always)]
 pub fn exp_within(x: f64, end: f64) -> f64 {
     let (power, q) = exp_parts(within(x, end));
+    power * (1.0 + q)
+}
+
+/// `2ˣ`, as accurately: the distance to an integer is exact, and `r` errs by under `u`.
+#[inline(always)]
+pub fn exp2_within(x: f64, end: f64) -> f64 {
+    let x = within(x, end);
+    let shifted = x + SHIFTER;
+    let (power, q) = parts(shifted, (x - (shifted - SHIFTER)) * LN_2);
     power * (1.0 + q)
 }
 

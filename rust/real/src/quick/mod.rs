@@ -3,6 +3,7 @@
 //! The comments add up the relative errors, with `u = 2⁻⁵³`. Most of the code has no branches, so
 //! that loops over it are vectorised.
 
+mod arctangent;
 mod brackets;
 mod error_function;
 mod exponential;

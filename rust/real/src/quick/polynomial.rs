@@ -19,3 +19,13 @@ pub const fn inverse_factorials<const N: usize>(first: usize, step: usize) -> [f
     }
     inverses
 }
+
+/// 1, 1/3, 1/5 and so on.
+pub const fn odd_inverses<const N: usize>() -> [f64; N] {
+    let (mut inverses, mut k) = ([0.0; N], 0);
+    while k < N {
+        inverses[k] = 1.0 / (2 * k + 1) as f64;
+        k += 1;
+    }
+    inverses
+}

@@ -20,6 +20,10 @@ fn brackets_hold_with_room_to_spare() {
     let inputs: Vec<f64> = sizes.flat_map(|x| [x, -x]).collect();
     let all = [
         Exp,
+        Exp2,
+        Log2,
+        ErfInverse,
+        Atan,
         ExpMinusOne,
         Log,
         LogOnePlus,

@@ -103,8 +103,9 @@ fn a_function_holds_its_value_for_any_member() {
     use Elementary::*;
     let all = [Exp, ExpMinusOne, Log, LogOnePlus, Tanh, Erf, Erfc, Sin, Cos];
     let (mut random, mut narrow) = (Random::new(0), 0);
-    let functions = all.into_iter().chain([Softplus, Softsign, Tanhshrink]);
-    for function in functions.cycle().take(3000) {
+    let functions =
+        all.into_iter().chain([Softplus, Softsign, Tanhshrink, Exp2, Log2, ErfInverse, Atan]);
+    for function in functions.cycle().take(4000) {
         let (ends, x) = draw(&mut random, &[1.0, 1.0, 0.3, 2.0, 5.0, 1e-6, 1e-22, 70.0, 600.0]);
         let truth = Interval::exactly(Ratio::of(x).with_precision(200)).apply(function);
         let precise = Interval::between(ends.map(Ratio::of)).apply(function);
@@ -116,7 +117,28 @@ fn a_function_holds_its_value_for_any_member() {
         let single = |end: Ratio| end.round(&Format::FLOAT32, Rounding::NearestEven);
         narrow += usize::from(single(low) == single(high));
     }
-    assert!(narrow > 1250, "only {narrow} results decide a float32 value");
+    assert!(narrow > 1600, "only {narrow} results decide a float32 value");
+}
+
+/// The platform's `powf` is the reference, which is accurate far beyond this tolerance.
+#[test]
+fn a_power_holds_its_value_for_any_members_and_is_defined_where_that_is() {
+    let (mut random, mut defined) = (Random::new(0), 0);
+    for _ in 0..4000 {
+        let [(a, x), (b, y)] =
+            [(); 2].map(|()| draw(&mut random, &[1.0, 1.0, 2.0, 3.0, 0.5, 1e-3]));
+        let real = x.powf(y);
+        let near = Interval::of(real).times(&Interval::between([1.0 - 1e-13, 1.0 + 1e-13]));
+        let undefined = Interval { defined: Defined::Nowhere, ..Interval::whole() };
+        let truth = if real.is_finite() { as_ratios(near) } else { undefined };
+        let quick = Interval::between(a).power(&Interval::between(b));
+        let [base, exponent] = [a, b].map(|ends| Interval::between(ends.map(Ratio::of)));
+        for result in [as_ratios(quick), base.power(&exponent)] {
+            assert!(holds(&result, &truth), "{x:e} in {a:?} to the {y:e} in {b:?}");
+            defined += usize::from(result.defined == Defined::Everywhere);
+        }
+    }
+    assert!(defined > 3000, "only {defined} results are known to be defined");
 }
 
 #[test]
