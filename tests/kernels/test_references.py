@@ -95,6 +95,7 @@ REFERENCES = {
     "branches": lambda x: torch.where((x * 0.1 > 0.05) & ~(x > 2), x.sin(), F.leaky_relu(x * 0.3)),
     "clamps": lambda x: F.relu6(x * 3.3) + x.clamp(-0.1, 0.7) - F.softplus(x * 9),
     "powers": lambda x: (x.abs() + 1) ** -1.5 + 2**x + x.exp2() + (x * x + 1).rsqrt().log2(),
+    "inverses": lambda x: x.atan() + (x.tanh() * 0.98).erfinv() + (x / 8).tan() + x.erfc(),
     "convolution": lambda x: F.conv2d(
         x.view(2, 4, 8, 8), x[:6, :12].reshape(6, 2, 3, 2), x[7, :6], (2, 1), (1, 2), 2, 2
     ),

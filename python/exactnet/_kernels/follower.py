@@ -12,11 +12,10 @@ from .._arithmetic.format import Format
 from .._base.extras import require
 from .._interop import torch_operators as operators
 from .._interop.graph import Unsupported, blaming
-from .._interop.torch_calls import FUNCTIONS
 from .._interop.torch_state import dispatching, intercepting
 from .._native import Traced
 from .memory import Memory, is_dense, is_narrow, require_room
-from .pointwise import Pointwise
+from .pointwise import NAMED, Pointwise
 from .softmax import Softmax
 from .spellings import COMPLEX_SPELLINGS, SPELLINGS
 
@@ -161,7 +160,7 @@ class Follower:
         if only_moves:
             return partial(pointwise.moved, function)
         method = getattr(pointwise, f"on_{name}", None) or getattr(sums, f"on_{name}", None)
-        return method or (pointwise.function if name in FUNCTIONS else None)
+        return method or (pointwise.function if name in NAMED else None)
 
     def _spell(self, function: Any, name: str, args: Any, kwargs: Any, outputs: list[Any]) -> None:
         """Follows the operator as others, and copies their results to its own."""

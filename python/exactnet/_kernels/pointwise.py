@@ -11,6 +11,7 @@ from .._native import Traced
 from .memory import constant, doubles, is_dense, is_narrow
 from .rules import UNIT, Rules
 
+NAMED = FUNCTIONS | {"atan": "atan", "erfinv": "erfinv"}
 _OPERATORS = {"add": "add", "sub": "subtract", "mul": "multiply", "div": "divide"}
 # Each with the core's name, and whether the operands change places.
 _COMPARISONS = {
@@ -59,7 +60,7 @@ class Pointwise(Rules):
         return self._copied(x).abs()
 
     def function(self, x: Any) -> Traced:
-        return self.read(x).applied(f"{FUNCTIONS[self.name]}(x)")
+        return self.read(x).applied(f"{NAMED[self.name]}(x)")
 
     def on_gelu(self, x: Any, approximate: str = "none") -> Traced:
         return self.read(x).applied("gelu_tanh" if approximate == "tanh" else "gelu")

@@ -35,10 +35,11 @@ mod scaled_bounds;
 mod scales;
 mod scope;
 mod search;
+mod sections;
 mod split_bounds;
 
 pub use check::{Fault, Judgement, Standard};
-pub use excess::{Ending, Real};
+pub use excess::{Ending, MAX_EXCESS, Real};
 pub use product::Product;
 pub use quantize::BlockFormat;
 pub use reveal::{

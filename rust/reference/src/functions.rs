@@ -3,7 +3,7 @@
 use exactnet_activation::{Activation, RealFunction};
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
-const MAX_EXCESS: f64 = 4.0;
+use exactnet_matmul::MAX_EXCESS;
 use exactnet_prove::{EXP_ERROR, Envelope, FLOAT32_UNIT, KERNEL_UNDERFLOW};
 use rayon::prelude::*;
 
