@@ -9,7 +9,6 @@ import itertools
 import sys
 import time
 from collections import Counter
-from functools import cache
 from pathlib import Path
 
 import jax
@@ -85,10 +84,10 @@ def on_onnx_runtime(nodes, inputs):
     return onnxruntime.InferenceSession(model).run(None, arrays)[0]
 
 
-@cache
 def compiled(name):
+    """Afresh, since PyTorch stops compiling a function that it has met in many forms."""
     torch.compiler.reset()
-    return torch.compile(CASES[name].reference, dynamic=True)
+    return torch.compile(CASES[name].reference, dynamic=True, fullgraph=True)
 
 
 def right_kernels(name, dtype, inputs):

@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> Report:
 def _scope(kind: str | bool, execution: Execution, net: Network) -> Scope:
     """The scope that was named, or the default one, with what it can take of the execution."""
     if not isinstance(kind, str):
-        kind = "hardware" if execution.engine else options.default_scope(net)
+        kind = "hardware" if execution.engine else net._default_scope
     if kind == "deployed":
         return Scope(kind)
     accumulator = execution.accumulator if kind == "any-order" else None

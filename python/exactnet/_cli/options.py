@@ -84,14 +84,10 @@ def names_a_scope(arguments: argparse.Namespace) -> bool:
     return arguments.under is not None or execution(arguments) != Execution()
 
 
-def default_scope(net: Network) -> str:
-    return "deployed" if net._core.is_imported() else "portable"
-
-
 def scope(arguments: argparse.Namespace, net: Network | None = None) -> Scope | Execution:
     """An engine has an order of its own, so it needs no `--under`."""
     if net and not names_a_scope(arguments):
-        return Scope(default_scope(net))
+        return Scope(net._default_scope)
     if arguments.under is None:
         return execution(arguments) if arguments.engine else named_scope("portable", arguments)
     if arguments.under in NETWORK_SCOPES:

@@ -161,7 +161,7 @@ class Network:
 
         Notes
         -----
-        As for `from_onnx`. The model is run on batches of one and two points, and is not changed.
+        As for `from_onnx`. The model is run on batches of up to 257 points, and is not changed.
 
         Examples
         --------
@@ -325,7 +325,7 @@ class Network:
 
     @property
     def _is_chain(self) -> bool:
-        return self._core.steps() is not None
+        return self._core.is_chain()
 
     @property
     def _is_uniform(self) -> bool:
@@ -367,10 +367,13 @@ class Network:
         """For each layer, the number of terms in one of its sums."""
         return self._core.terms()
 
+    @property
+    def _default_scope(self) -> str:
+        return "deployed" if self._core.is_imported() else "portable"
+
     def _scope(self, under: ScopeLike | None) -> tuple[Scope | Executions, _native.Scope]:
         """The scope that a question about it covers, as the user has it and as the core does."""
-        default = "deployed" if self._core.is_imported() else "portable"
-        scope = as_scope(default if under is None else under)
+        scope = as_scope(self._default_scope if under is None else under)
         return scope, native_scope(scope, self._terms, self.format)
 
     @property

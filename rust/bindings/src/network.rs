@@ -230,6 +230,10 @@ impl Network {
         job::run_alone(py, |_| self.0.converted(activations, rounds).map(Self))
     }
 
+    fn is_chain(&self) -> bool {
+        self.0.graph().is_chain()
+    }
+
     fn flat_output(&self) -> bool {
         self.0.flat_output()
     }

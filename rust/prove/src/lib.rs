@@ -35,9 +35,7 @@ mod tests;
 #[cfg(test)]
 extern crate self as exactnet_prove;
 
-pub use allowance::{
-    Allowance, EXP_ERROR, Envelope, FLOAT32_UNIT, KERNEL_UNDERFLOW, MARGIN, with_sign_of,
-};
+pub use allowance::{Allowance, EXP_ERROR, Envelope, FLOAT32_UNIT, KERNEL_UNDERFLOW, with_sign_of};
 pub use boxes::{middle, nearest_within, snapped};
 pub use decide::Proof;
 pub use decide::property::{

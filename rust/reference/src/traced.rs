@@ -1,7 +1,8 @@
 //! One value of a reference, and its arithmetic.
 
 use exactnet_float::{Bound, Format, Operator};
-use exactnet_prove::{FLOAT32_UNIT, MARGIN};
+use exactnet_prove::FLOAT32_UNIT;
+use exactnet_sum::MARGIN;
 
 pub(crate) const LEAST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 /// A quotient may be a product with a reciprocal, or a GPU's division, which errs by two ulps.

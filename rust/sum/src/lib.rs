@@ -44,6 +44,7 @@ pub use dot_product::DotProductRoundings;
 pub use execution::{BiasPosition, Execution, Narrowed};
 pub use neuron::Neuron;
 pub use order::Order;
+pub use outer::MARGIN;
 pub use program::{Instruction, Program, Summands};
 pub use roundings::Roundings;
 pub use scope::{Freedom, NamedScope, Scope, ScopeKind};

@@ -7,8 +7,8 @@ use exactnet_float::{
 use crate::Roundings;
 use crate::roundings::Accumulation;
 
-/// Covers the few `f64` roundings in the formulas below.
-pub(crate) const MARGIN: f64 = 1.0 + 1e-6;
+/// Covers the few `f64` roundings in the formula of an error.
+pub const MARGIN: f64 = 1.0 + 1e-6;
 
 /// Holds the sum of two or more `terms` under every tree and choice of roundings, once it is
 /// rounded to the coarsest format of a partial sum.

@@ -12,14 +12,13 @@ use std::sync::OnceLock;
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format, Rounding, power_of_two};
 use exactnet_graph::{Network, NetworkScope, Node};
+pub use exactnet_sum::MARGIN;
 use exactnet_sum::Roundings;
 
 pub use self::envelope::{EXP_ERROR, Envelope, KERNEL_UNDERFLOW};
 pub use self::folding::Fold;
 use crate::operations::affine::weights::Weights;
 
-/// Covers the `f64` roundings in the formula of an error.
-pub const MARGIN: f64 = 1.0 + 1e-6;
 /// The unit roundoff of float32, in which runtimes compute their kernels.
 pub const FLOAT32_UNIT: f64 = power_of_two(-24);
 
