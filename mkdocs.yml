@@ -58,6 +58,7 @@ nav:
       - formulas.md
       - sums.md
       - matmul.md
+      - emulate.md
       - audit.md
       - check.md
       - limits.md

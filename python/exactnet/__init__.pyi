@@ -42,6 +42,7 @@ from ._base.errors import NotRepresentable as NotRepresentable
 from ._base.errors import RankError as RankError
 from ._base.errors import UndecidedError as UndecidedError
 from ._base.errors import UnexplainedError as UnexplainedError
+from ._interop.emulate import emulate as emulate
 from ._interop.runtime import Runtime as Runtime
 from ._io.tables import Table as Table
 from ._io.tables import read_table as read_table

@@ -23,6 +23,10 @@ def examples(page):
     return [(kind, text) for kind, text in blocks if kind != "json" and "tests/" not in text]
 
 
+def needs_a_download(text):
+    return "from_pretrained(" in text
+
+
 def run_command(line):
     expected, words = re.search(r"# exits with (\d)", line), shlex.split(line, comments=True)
     # The usual tier spares a plain command a process of its own, and its imports.
@@ -41,6 +45,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     names = {}
     for kind, text in examples(page):
         assert kind in ("python", "sh")
+        if needs_a_download(text):
+            continue
         if kind == "python":
             exec(compile(text, page.name, "exec"), names)
         else:
@@ -48,6 +54,16 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 # The demo takes long, and cli/test_cli.py runs the same command.
                 if line != "exactnet demo":
                     run_command(line)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("default")
+def test_examples_with_a_model_from_the_hub_run():
+    pytest.importorskip("transformers", reason="it is in the dependency group bench")
+    texts = [text for page in ALL_PAGES for _, text in examples(page) if needs_a_download(text)]
+    assert texts
+    for text in texts:
+        exec(text, {})
 
 
 @pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)
