@@ -122,15 +122,16 @@ impl Product {
         drop(measures);
 
         let (passes, mut execution) = (outside == 0 && excess <= most_excess, None);
+        let suspects = [furthest.map_or(least_accurate, |it| it.0)];
         if outside == 0 && (wants_execution || !passes) {
             let candidates = match excess > UNLIKELY_EXCESS {
                 true => self.likely_executions(scope),
                 false => self.common_executions(scope),
             };
-            execution = self.first_to_give(c, candidates, progress)?;
+            execution = self.first_to_give(c, &suspects, candidates, progress)?;
         }
-        if execution.is_none() && expected.is_none() && (wants_execution || !passes) {
-            execution = self.on_flushing_engine(c, scope, progress)?;
+        if execution.is_none() && expected.is_none() && !passes {
+            execution = self.on_flushing_engine(c, &suspects, scope, progress)?;
         }
         // That execution is an ordinary kernel too.
         let excess = if execution.is_some() { excess.min(1.0) } else { excess };

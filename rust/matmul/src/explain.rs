@@ -143,9 +143,12 @@ impl<'a> WrongResult<'a> {
                 false => &self.product.converted(format, |x| format.round(x)),
             };
             let scope = product.scope_with(format).without(Freedom::Flushing);
-            if let Some(found) =
-                product.first_to_give(self.c, product.likely_executions(&scope), self.progress)?
-            {
+            if let Some(found) = product.first_to_give(
+                self.c,
+                &self.few,
+                product.likely_executions(&scope),
+                self.progress,
+            )? {
                 return Ok(Some(format!("a 16-bit accumulator ({found})")));
             }
         }

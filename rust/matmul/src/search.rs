@@ -20,13 +20,15 @@ const MOST_TERMS: usize = 1 << 25;
 
 impl Product {
     /// The first candidate that gives `c`. One that does not suit this product is passed over.
+    /// Each is first tried on the `suspects`, since one wrong element would cost it a whole run.
     pub(crate) fn first_to_give(
         &self,
         c: &[f64],
+        suspects: &[usize],
         candidates: impl IntoIterator<Item = Execution>,
         progress: &Progress,
     ) -> Result<Option<Execution>> {
-        let (mut witnesses, mut runs) = (self.spread(WITNESSES), 0);
+        let (mut witnesses, mut runs) = ([suspects, &self.spread(WITNESSES)].concat(), 0);
         for execution in candidates.into_iter().take(MOST_TERMS / self.terms() + 1) {
             progress.check()?;
             let Ok(plan) = Plan::new(self, &execution) else { continue };
@@ -113,6 +115,7 @@ impl Product {
     pub(crate) fn on_flushing_engine(
         &self,
         c: &[f64],
+        suspects: &[usize],
         scope: &ProductScope,
         progress: &Progress,
     ) -> Result<Option<Execution>> {
@@ -122,7 +125,7 @@ impl Product {
         }
         let mut candidates = self.likely_executions(&scope.with(Freedom::Flushing));
         candidates.retain(|it| it.engine == Some(Engine::Mi200) && !it.flush_subnormals);
-        self.first_to_give(c, candidates, progress)
+        self.first_to_give(c, suspects, candidates, progress)
     }
 
     /// Whether an operand, a product or a sum has a bit below the normal range of the operands or of

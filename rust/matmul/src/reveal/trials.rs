@@ -97,7 +97,12 @@ impl Trials {
         candidates: impl IntoIterator<Item = Execution>,
         padding: usize,
     ) -> Result<Option<Execution>> {
-        self.product.padded(padding).first_to_give(&self.results, candidates, &Progress::default())
+        self.product.padded(padding).first_to_give(
+            &self.results,
+            &[],
+            candidates,
+            &Progress::default(),
+        )
     }
 }
 
