@@ -59,6 +59,7 @@ nav:
       - sums.md
       - kernels.md
       - matmul.md
+      - emulate.md
       - audit.md
       - check.md
       - limits.md
