@@ -67,14 +67,20 @@ fn back_ends(criterion: &mut Criterion) {
 
 fn arithmetics(criterion: &mut Criterion) {
     let plain = Execution::default;
+    let wide = Execution { accumulator: Some(Format::FLOAT32), ..plain() };
+    let h100 = Execution { engine: Some("h100".parse().unwrap()), ..plain() };
     let executions = [
         ("plain", plain()),
         ("fma", Execution { fma: true, ..plain() }),
         ("flushing", Execution { flush_subnormals: true, ..plain() }),
         ("up", Execution { rounding: Rounding::Up, ..plain() }),
-        ("in-float32", Execution { accumulator: Some(Format::FLOAT32), ..plain() }),
+        ("nearest-away", Execution { rounding: Rounding::NearestAway, ..plain() }),
+        ("odd", Execution { rounding: Rounding::Odd, ..plain() }),
+        ("split-in-float32", Execution { narrow_every: 64.try_into().ok(), ..wide.clone() }),
+        ("h100-flushing", Execution { flush_subnormals: true, ..h100.clone() }),
+        ("in-float32", wide),
         ("in-float64", Execution { accumulator: Some(Format::FLOAT64), ..plain() }),
-        ("h100", Execution { engine: Some("h100".parse().unwrap()), ..plain() }),
+        ("h100", h100),
     ];
     let run = |(label, execution): (&str, _)| {
         (Format::FLOAT16, Backend::fastest(), label.to_owned(), execution)

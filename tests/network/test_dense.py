@@ -85,10 +85,13 @@ KERNELS = [
     {"fma": True},
     {"flush_subnormals": True},
     {"fma": True, "flush_subnormals": True, "bias_position": "first"},
-    *({"rounding": mode} for mode in MODES[2:5]),
-    *({"rounding": mode, "fma": True, "bias_position": "leaf"} for mode in MODES[2:5]),
+    *({"rounding": mode} for mode in MODES[1:]),
+    *({"rounding": mode, "fma": True, "bias_position": "leaf"} for mode in MODES[1:]),
     {"rounding": "up", "flush_subnormals": True},
     {"operands": "float8_e5m2", "narrow_every": 16},
+    {"narrow_every": 8, "narrowed": "blocks", "rounding": "up", "bias_position": "first"},
+    {"narrow_every": 5, "narrowed": "total", "fma": True, "flush_subnormals": True},
+    {"rounding": "odd", "flush_subnormals": True},
 ]
 
 

@@ -37,7 +37,7 @@ impl EngineLayer {
         for (start, biases) in (0..).step_by(PANEL).zip(&mut biases) {
             panel.fill([0.0; PANEL]);
             for (lane, row) in (start..outputs.min(start + PANEL)).enumerate() {
-                biases[lane] = layer.bias()[row] as f32;
+                biases[lane] = precision.bias(layer.bias()[row]) as f32;
                 for (column, weight) in layer.row(row) {
                     panel[column as usize][lane] = precision.operand(weight);
                 }
@@ -118,7 +118,14 @@ impl<S: Simd> Summands for Running<'_, S> {
     fn step(&mut self, sum: Self::Sum, terms: Range<u32>) -> Self::Sum {
         let Self(Panel { layer, x, weights, .. }, simd) = *self;
         let block = terms.map(|term| (x[term as usize], &weights[term as usize]));
-        layer.precision.stepper().step_lanes(simd, sum, block)
+        let mut sums = layer.precision.stepper().step_lanes(simd, sum, block);
+        if layer.precision.flush_subnormals {
+            let least = layer.precision.accumulator.least_normal();
+            for sum in &mut sums {
+                *sum = if sum.abs() < least { 0.0 } else { *sum };
+            }
+        }
+        sums
     }
 
     fn narrow(&mut self, sum: Self::Sum) -> Self::Sum {

@@ -31,6 +31,8 @@ pub trait Lane: Copy + Debug + Default + Into<f64> + Send + Sync + 'static {
 
     /// What the kernels need the weights multiplied by, or `None` if they lack this precision.
     fn factor(precision: &Precision) -> Option<f64>;
+    /// Makes the kernels' sums values of the format, without that factor.
+    fn narrow(layer: &TreeLayer<Self>, sums: &mut [Self]);
     /// The layer's pre-activations. A zero is always +0, and a sum that the kernels cannot be sure
     /// of is NaN.
     fn pre_activations(layer: &TreeLayer<Self>, x: &[Self], backend: Backend) -> Vec<Self>;
@@ -97,6 +99,11 @@ impl Lane for f32 {
         F32Subset::for_arithmetic(precision).and_then(|_| singles::factor(precision))
     }
 
+    #[inline(always)]
+    fn narrow(layer: &TreeLayer<Self>, sums: &mut [Self]) {
+        singles::narrow(layer, sums);
+    }
+
     fn pre_activations(layer: &TreeLayer<Self>, x: &[Self], backend: Backend) -> Vec<Self> {
         singles::pre_activations(layer, x, backend)
     }
@@ -120,13 +127,17 @@ impl Lane for f64 {
         (is_plain && precision.accumulator == Format::FLOAT64).then_some(1.0)
     }
 
-    fn pre_activations(layer: &TreeLayer<Self>, x: &[Self], backend: Backend) -> Vec<Self> {
-        let mut sums = backend.run(Sums { layer, operations: Native::default(), x });
+    fn narrow(layer: &TreeLayer<Self>, sums: &mut [Self]) {
         sums.iter_mut().for_each(|sum| *sum = if sum.is_finite() { *sum + 0.0 } else { f64::NAN });
         if layer.precision.format != Format::FLOAT64 {
             let numbers = sums.iter_mut().filter(|sum| !sum.is_nan());
             numbers.for_each(|sum| *sum = layer.precision.narrow(*sum) + 0.0);
         }
+    }
+
+    fn pre_activations(layer: &TreeLayer<Self>, x: &[Self], backend: Backend) -> Vec<Self> {
+        let mut sums = backend.run(Sums { layer, operations: Native::default(), x });
+        Self::narrow(layer, &mut sums);
         sums
     }
 }

@@ -8,6 +8,7 @@ mod kernel;
 mod lane;
 mod layer;
 mod operations;
+mod rare;
 mod rounding;
 mod singles;
 mod tree;

@@ -36,6 +36,13 @@ fn max<S: Simd>(simd: S, a: S::f32s, b: S::f32s) -> S::f32s {
     }
 }
 
+/// Rounds `x` to the last place of `factor · binade`.
+#[inline(always)]
+fn shifted_and_back<S: Simd>(simd: S, x: S::f32s, binade: S::f32s, factor: f32) -> S::f32s {
+    let shifted = exact_mul_add(simd, binade, simd.splat_f32s(factor), x);
+    exact_mul_add(simd, binade, simd.splat_f32s(-factor), shifted)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Scaling {
     /// What weights and biases are multiplied by.
@@ -67,10 +74,19 @@ impl Scaling {
 
     /// Rounds any value, subnormals included.
     #[inline(always)]
-    fn round_gradually<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
-        let (binade, factor) = (self.binade(simd, x), 1.5 * self.split);
-        let shifted = exact_mul_add(simd, binade, simd.splat_f32s(factor), x);
-        exact_mul_add(simd, binade, simd.splat_f32s(-factor), shifted)
+    pub fn round_gradually<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
+        shifted_and_back(simd, x, self.binade(simd, x), 1.5 * self.split)
+    }
+
+    /// The nearest even value is the result if it is exact, and is otherwise next to the result.
+    #[inline(always)]
+    pub fn round_to_odd<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
+        let binade = self.binade(simd, x);
+        let even = shifted_and_back(simd, x, binade, 3.0 * self.split);
+        let sign = simd.and_f32s(simd.sub_f32s(x, even), simd.splat_f32s(-0.0));
+        let last_place = simd.splat_f32s(self.split * f32::EPSILON);
+        let odd = exact_mul_add(simd, simd.or_f32s(binade, sign), last_place, even);
+        simd.select_f32s(simd.equal_f32s(x, even), even, odd)
     }
 
     /// The power of two whose last place in the format is that of `x`.

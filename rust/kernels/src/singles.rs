@@ -6,20 +6,17 @@ use exactnet_float::simd::{Backend, DOWN, Directed, F32Subset, TOWARD_ZERO};
 use exactnet_float::{Arithmetic, Format, Precision, Rounding, power_of_two};
 
 use crate::operations::{Flushing, Native, Operations, Toward};
+use crate::rare::Rare;
 use crate::rounding::{Narrowed, NarrowedToward, Scaling};
 use crate::tree::{Sums, TreeLayer};
 
 /// If no product is smaller, all its bits are those of normal `f32`, and so are those of each sum.
 const CLEAR_OF_UNDERFLOW: f64 = power_of_two(-78);
 
-/// What the weights are multiplied by, or `None` if no kernel has this mode. It is negative for
+/// What the weights are multiplied by, or `None` if no kernel has this format. It is negative for
 /// rounding up, which is rounding down with the weights negated.
 pub fn factor(precision: &Precision) -> Option<f64> {
-    let sign = match precision.rounding {
-        Rounding::NearestEven | Rounding::TowardZero | Rounding::Down => 1.0,
-        Rounding::Up => -1.0,
-        Rounding::NearestAway | Rounding::Odd => return None,
-    };
+    let sign = if precision.rounding == Rounding::Up { -1.0 } else { 1.0 };
     if precision.accumulator == Format::FLOAT32 {
         return Some(sign);
     }
@@ -70,8 +67,11 @@ fn sums(layer: &TreeLayer<f32>, x: &[f32], backend: Backend) -> Option<Vec<f32>>
     let flushes = flush_subnormals && !(is_clear && accumulator.min_exponent() == -126);
 
     let needs_directed = !is_nearest || (layer.fuses && accumulator != Format::FLOAT32);
-    let fuses_inexact = layer.fuses && format.fraction_bits() > 11;
-    if needs_directed && Directed::is_emulated(backend) && (!is_clear || fuses_inexact) {
+    // In a matrix product with split sums, the format is that of the result and not of the operands.
+    let fuses_inexact = layer.fuses && (format.fraction_bits() > 11 || layer.narrows);
+    let is_rare = matches!(rounding, Rounding::NearestAway | Rounding::Odd);
+    let is_emulated = is_rare || needs_directed && Directed::is_emulated(backend);
+    if is_emulated && (!is_clear || fuses_inexact) {
         return None;
     }
     let directed = Directed::detect();
@@ -92,6 +92,12 @@ fn sums(layer: &TreeLayer<f32>, x: &[f32], backend: Backend) -> Option<Vec<f32>>
             }
         }
         _ if flushes => None,
+        (None, Rounding::Odd) => run(layer, Rare::<true, false>(scaling?), x, backend),
+        (None, Rounding::NearestAway) => run(layer, Rare::<false, false>(scaling?), x, backend),
+        (Some(scaling), Rounding::Odd) => run(layer, Rare::<true, true>(scaling), x, backend),
+        (Some(scaling), Rounding::NearestAway) => {
+            run(layer, Rare::<false, true>(scaling), x, backend)
+        }
         (None, Rounding::TowardZero) => run(layer, Toward::<TOWARD_ZERO>(directed), x, backend),
         (None, _) => run(layer, Toward::<DOWN>(directed), x, backend),
         (Some(scaling), Rounding::TowardZero) => {
@@ -112,7 +118,7 @@ fn run(
 
 /// Makes sums values of the format. A zero becomes +0, and a sum that is not finite becomes NaN.
 #[inline(always)]
-fn narrow(layer: &TreeLayer<f32>, sums: &mut [f32]) {
+pub fn narrow(layer: &TreeLayer<f32>, sums: &mut [f32]) {
     let (precision, inverse) = (&layer.precision, (1.0 / layer.factor) as f32);
     // `x − x` is +0 for a finite `x`, and NaN for any other.
     #[allow(clippy::eq_op)]

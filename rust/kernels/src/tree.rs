@@ -30,8 +30,12 @@ enum Run {
     Fuse(usize),
     /// Adds the sum of two terms.
     AddPair,
+    /// Sets the running sum aside, and starts another from the sum of two pairs.
+    StartFour,
     /// Adds the sum set aside last.
     Resume,
+    /// Rounds the running sum to the format.
+    Narrow,
 }
 
 #[derive(Debug)]
@@ -45,6 +49,8 @@ pub struct TreeLayer<T: Lane> {
     pub least_weight: f64,
     /// Whether any product is fused.
     pub fuses: bool,
+    /// Whether a sum is rounded to the format on the way, though the accumulator is wider.
+    pub narrows: bool,
     runs: Vec<Run>,
     /// The most sums that are set aside at once.
     depth: usize,
@@ -59,9 +65,12 @@ impl<T: Lane> TreeLayer<T> {
     pub fn new(layer: &Layer, plan: &LayerPlan) -> Option<Self> {
         let (inputs, outputs, precision) = (layer.inputs(), layer.outputs(), plan.precision);
         let (factor, program) = (T::factor(&precision)?, plan.summation.full_program());
-        let narrows_early =
-            program.narrows_blocks() || program.bias_position() == BiasPosition::AfterNarrowing;
-        if narrows_early && precision.accumulator != precision.format {
+        let is_wider = precision.accumulator != precision.format;
+        let narrows = is_wider && program.narrows_blocks();
+        // Without NaN, the format could not show that a sum is in doubt.
+        if narrows && !precision.format.has_nan()
+            || is_wider && program.bias_position() == BiasPosition::AfterNarrowing
+        {
             return None;
         }
         let mut instructions = program.instructions().to_vec();
@@ -73,6 +82,13 @@ impl<T: Lane> TreeLayer<T> {
         let (mut runs, mut columns) = (Vec::new(), Vec::new());
         for instruction in instructions {
             match (instruction, &mut runs[..]) {
+                (
+                    Instruction::Resume,
+                    [.., start @ Run::Start, Run::Add(1), Run::Start, Run::Add(1)],
+                ) => {
+                    *start = Run::StartFour;
+                    runs.truncate(runs.len() - 3);
+                }
                 (Instruction::Resume, [.., start @ Run::Start, Run::Add(1)]) => {
                     *start = Run::AddPair;
                     runs.pop();
@@ -83,15 +99,14 @@ impl<T: Lane> TreeLayer<T> {
                 | (Instruction::Fuse(_), [.., Run::Fuse(count)]) => *count += 1,
                 (Instruction::Add(_), _) => runs.push(Run::Add(1)),
                 (Instruction::Fuse(_), _) => runs.push(Run::Fuse(1)),
-                // The sum is a value of the format already.
-                (Instruction::Narrow, _) => {}
+                (Instruction::Narrow, _) => runs.extend(narrows.then_some(Run::Narrow)),
                 (Instruction::EngineStep { .. }, _) => return None,
             }
             columns.extend(instruction.term().map(|term| (term as usize).min(inputs)));
         }
 
         let depths = runs.iter().scan(0, |depth, run| {
-            *depth += usize::from(matches!(run, Run::Start));
+            *depth += usize::from(matches!(run, Run::Start | Run::StartFour));
             *depth -= usize::from(matches!(run, Run::Resume));
             Some(*depth)
         });
@@ -119,6 +134,7 @@ impl<T: Lane> TreeLayer<T> {
             factor,
             least_weight,
             fuses,
+            narrows,
             runs,
             depth,
             columns,
@@ -211,6 +227,15 @@ impl<T: Lane, O: Operations<Lane = T>> Sums<'_, O> {
                 operations.product(simd, T::vectors::<S>(&$weights.0)[$part], $x.splat(simd))
             };
         }
+        macro_rules! pair {
+            ($w:expr, $x:expr, $point:ident, $part:ident) => {
+                operations.sum(
+                    simd,
+                    product!($w[0], $x[0][$point], $part),
+                    product!($w[1], $x[1][$point], $part),
+                )
+            };
+        }
         let (mut next, mut depth) = (0, 0);
         stack.resize(self.layer.depth, Aligned(sums));
         for &run in &self.layer.runs {
@@ -238,15 +263,27 @@ impl<T: Lane, O: Operations<Lane = T>> Sums<'_, O> {
                 }
                 Run::AddPair => {
                     let (w, x) = (&weights[next..][..2], &inputs[next..][..2]);
-                    each!(|i, j| {
-                        let pair = operations.sum(
-                            simd,
-                            product!(w[0], x[0][i], j),
-                            product!(w[1], x[1][i], j),
-                        );
-                        sums[i][j] = operations.sum(simd, sums[i][j], pair)
-                    });
+                    each!(|i, j| sums[i][j] = operations.sum(simd, sums[i][j], pair!(w, x, i, j)));
                     next += 2;
+                }
+                Run::StartFour => {
+                    let (w, x) = (&weights[next..][..4], &inputs[next..][..4]);
+                    let waiting = &mut stack[depth].0;
+                    each!(|i, j| {
+                        let four =
+                            operations.sum(simd, pair!(w, x, i, j), pair!(w[2..], x[2..], i, j));
+                        waiting[i][j] = std::mem::replace(&mut sums[i][j], four)
+                    });
+                    (next, depth) = (next + 4, depth + 1);
+                }
+                Run::Narrow => {
+                    let mut panels = [T::Panel::default(); POINTS];
+                    each!(|i, j| T::vectors_mut::<S>(&mut panels[i])[j] = sums[i][j]);
+                    for panel in &mut panels {
+                        T::narrow(self.layer, panel.as_mut());
+                    }
+                    let factor = T::of(self.layer.factor).splat(simd);
+                    each!(|i, j| sums[i][j] = T::mul(simd, T::vectors::<S>(&panels[i])[j], factor));
                 }
                 Run::Resume => {
                     depth -= 1;

@@ -6,6 +6,7 @@ use exactnet_float::{Bound, Format, power_of_two};
 use exactnet_sum::{DotProductRoundings, Freedom, Totals};
 use rayon::prelude::*;
 
+use crate::infinities::Infinities;
 use crate::magnitudes::{Lines, Magnitudes};
 use crate::{Product, ProductScope};
 
@@ -90,14 +91,20 @@ impl Product {
             return Ok(bounds);
         }
         let is_open = |bound: &Bound| !bound.is_single() && (by_terms || *bound == Bound::ANYTHING);
+        let has_open = !by_terms && bounds.contains(&Bound::ANYTHING);
+        let infinities = has_open.then(|| Infinities::new(self, &all)).flatten();
         bounds.par_iter_mut().enumerate().filter(|(_, bound)| is_open(bound)).try_for_each_init(
             || all.iter().map(DotProductRoundings::bounder).collect::<Vec<_>>(),
             |bounders, (element, bound)| {
                 let ([a, b], bias) = self.operands(element);
+                let deciding = infinities.as_ref().and_then(|it| it.at(self.place(element)));
                 for (roundings, bounder) in all.iter().zip(bounders) {
                     if !bound.is_single() {
-                        let factors = a.iter().zip(b).map(|(&a, &b)| (a, b));
-                        *bound = bound.refined(roundings.bound_terms(factors, bias, bounder));
+                        let factors = |term: usize| (a[term], b[term]);
+                        *bound = bound.refined(match deciding.clone() {
+                            Some(terms) => roundings.bound_terms(terms.map(factors), bias, bounder),
+                            None => roundings.bound_terms((0..a.len()).map(factors), bias, bounder),
+                        });
                     }
                 }
                 progress.advance(1)

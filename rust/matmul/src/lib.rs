@@ -24,6 +24,7 @@ mod errors;
 mod evaluate;
 mod excess;
 mod explain;
+mod infinities;
 mod magnitudes;
 mod mistakes;
 mod ordinary;

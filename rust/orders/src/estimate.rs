@@ -14,6 +14,7 @@ const RUNS: std::ops::RangeInclusive<usize> = 4..=2000;
 const TRIES: usize = 24;
 
 /// An order that a search tried, and its result.
+#[derive(Clone)]
 pub struct Found {
     pub result: f64,
     pub order: Order,
@@ -58,28 +59,34 @@ impl Sum {
         };
         let candidates = 8 + (ADDITIONS / values.len()).clamp(*RUNS.start(), *RUNS.end());
         progress.begin("searching", candidates);
-        let result = |index| {
+        let attempt = |index| -> Result<_> {
             progress.advance(1)?;
-            sum.evaluate(&execution.with_order(candidate(index)))
+            let order = candidate(index);
+            let found =
+                Found { result: sum.evaluate(&execution.with_order(order.clone()))?, order };
+            Ok([found.clone(), found])
         };
-        let results: Vec<f64> =
-            (0..candidates).into_par_iter().map(result).collect::<Result<_>>()?;
-        // The trees are made again rather than all kept.
-        let extreme = |sign: f64| {
-            let numbers = (0..candidates).filter(|&index| !results[index].is_nan());
-            let best = numbers
-                .min_by(|&a, &b| (sign * results[a]).total_cmp(&(sign * results[b])))
-                .unwrap_or(0);
-            Found { result: results[best], order: candidate(best) }
+        // Of two that are as good, the earlier stays.
+        let better = |sign: f64, earlier: Found, later: Found| {
+            let is_beyond = (sign * later.result).total_cmp(&(sign * earlier.result)).is_lt();
+            let wins = !later.result.is_nan() && (is_beyond || earlier.result.is_nan());
+            if wins { later } else { earlier }
         };
-        Ok(Estimate { outer, lowest: extreme(1.0), highest: extreme(-1.0) })
+        // The greedy searches take far the longest, so each candidate is a task of its own.
+        let attempts = (0..candidates).into_par_iter().with_max_len(1).map(attempt);
+        let extremes = attempts.try_reduce_with(|[low, high], [lower, higher]| {
+            Ok([better(1.0, low, lower), better(-1.0, high, higher)])
+        });
+        let [lowest, highest] = extremes.expect("there are candidates")?;
+        Ok(Estimate { outer, lowest, highest })
     }
 }
 
 fn sorted(values: &[f64], key: fn(f64) -> f64) -> Tree {
     let n = values.len() as u32;
-    let mut terms: Vec<u32> = (0..n).collect();
-    terms.sort_by(|&a, &b| key(values[a as usize]).total_cmp(&key(values[b as usize])));
+    let mut keyed = Vec::from_iter(values.iter().map(|&x| key(x)).zip(0..n));
+    keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let terms = Vec::from_iter(keyed.into_iter().map(|(_, term)| term));
     let running = [terms[0]].into_iter().chain(n..);
     Tree::from_additions(&running.zip(terms[1..].iter().copied()).collect::<Vec<_>>())
 }
@@ -112,11 +119,16 @@ impl Greedy<'_> {
     fn reduce(&mut self, mut pending: Vec<(f64, u32)>) -> Option<(f64, u32)> {
         while pending.len() > 1 {
             let (size, mut best) = (pending.len(), (f64::NEG_INFINITY, 0, 1));
-            for attempt in 0..TRIES.min(size) {
+            let tries = &mut [(0, 0, 0.0, 0.0); TRIES][..TRIES.min(size)];
+            // Drawing all pairs first lets their values come from memory side by side.
+            for (attempt, pair) in tries.iter_mut().enumerate() {
                 // The latest sum is last, and often the largest.
                 let j = if attempt % 2 == 0 { size - 1 } else { 1 + self.random.below(size - 1) };
                 let i = self.random.below(j);
-                let gain = self.direction * self.rounding_error(pending[i].0, pending[j].0);
+                *pair = (i, j, pending[i].0, pending[j].0);
+            }
+            for &mut (i, j, a, b) in tries {
+                let gain = self.direction * self.rounding_error(a, b);
                 best = if gain > best.0 { (gain, i, j) } else { best };
             }
             let (a, b) = (pending.swap_remove(best.2), pending.swap_remove(best.1));

@@ -38,13 +38,24 @@ impl F32Lanes {
     /// `None` where the softfloat is asked for, or lanes would not give its bits.
     pub fn new(precision: Precision, backend: Backend) -> Option<Self> {
         let format = F32Subset::for_arithmetic(&precision)?;
-        let is_plain = precision.rounding == Rounding::NearestEven && !precision.flush_subnormals;
-        (is_plain && backend != Backend::Soft).then_some(Self { format, precision, backend })
+        let is_nearest = precision.rounding == Rounding::NearestEven;
+        (is_nearest && backend != Backend::Soft).then_some(Self { format, precision, backend })
     }
 
     #[inline]
     fn to_accumulator(&self, block: Block) -> Block {
-        if self.precision.accumulator == Format::FLOAT32 { block } else { self.narrow(block) }
+        match self.precision.accumulator == Format::FLOAT32 {
+            true => self.flushed(&Format::FLOAT32, block),
+            false => self.narrow(block),
+        }
+    }
+
+    #[inline]
+    fn flushed(&self, format: &Format, block: Block) -> Block {
+        if self.precision.flush_subnormals {
+            return block.map(|x| format.flush(x.into()) as f32);
+        }
+        block
     }
 }
 
@@ -66,7 +77,7 @@ impl Arithmetic for &F32Lanes {
 
     #[inline]
     fn bias(self, x: f64) -> Block {
-        [x as f32; _]
+        [self.precision.bias(x) as f32; _]
     }
 
     #[inline]
@@ -91,14 +102,14 @@ impl Arithmetic for &F32Lanes {
         };
         stepper
             .step_lanes(pulp::Scalar128b, sum.map(f64::from), products.map(factors))
-            .map(|x| x as f32)
+            .map(|x| self.precision.accumulated(x) as f32)
     }
 
     #[inline]
     fn narrow(self, block: Block) -> Block {
         let mut rounded = block;
         self.format.round_each(&block, &mut rounded, self.backend);
-        rounded
+        self.flushed(&self.precision.format, rounded)
     }
 
     #[inline]
