@@ -26,12 +26,8 @@ def test_a_failure_names_the_element_its_real_value_its_range_and_the_place():
     verdict = en.check_kernel(lambda x: x[:-1] * x[1:], (X,), result)
     real = Fraction(X[3, 20].item()) * Fraction(X[4, 20].item())
     assert (verdict.status, verdict.input, verdict.got) == ("refuted", (3, 20), result[3, 20])
-    assert (
-        verdict.expected[0]
-        <= real
-        <= verdict.expected[1]
-        == np.nextafter(np.float32(verdict.expected[0]), np.float32(np.inf))
-    )
+    assert verdict.expected[0] < real < verdict.expected[1]
+    assert verdict.expected[1] - verdict.expected[0] < 1e-6 * abs(real)
     assert "The worst is result[3, 20]" in verdict.reason
     assert f"its real value is {float(real)!r}" in verdict.reason
     assert "32 are wrong, in rows 2 to 3 and columns 16 to 31" in verdict.reason
@@ -64,6 +60,45 @@ def test_bounds_alone_that_zeros_would_pass_are_an_error():
     assert_kernel(torch.sum, (x,), x.sum())
     with pytest.raises(en.UndecidedError, match="zeros would pass"):
         assert_kernel(torch.sum, (x,), x.sum(), max_excess=None)
+
+
+def test_an_element_at_which_anything_would_pass_is_an_error():
+    def reference(x):
+        return x * x / (x * x + 1)
+
+    x = X.half()
+    x[5, 0] = 300
+    with pytest.raises(en.UndecidedError, match=r"result\[5, 0\] cannot be judged: any number"):
+        assert_kernel(reference, (x,), reference(x.float()).half())
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_a_row_of_padding_does_not_blind_the_rest_of_its_sequence(dtype):
+    def reference(x, mask):
+        hidden = F.scaled_dot_product_attention(x, x, x, mask)
+        return F.scaled_dot_product_attention(hidden, hidden, hidden, mask)
+
+    x, mask = X.view(2, 16, 16).to(dtype), torch.zeros(2, 16, 16, dtype=dtype)
+    mask[1, :, 0] = mask[1, 0] = torch.finfo(dtype).min
+    result = reference(x, mask)
+    assert_kernel(reference, (x, mask), result)
+    result[1, 1:] *= 1.5
+    with pytest.raises(AssertionError, match="in matrix 1 and rows 1 to 15"):
+        assert_kernel(reference, (x, mask), result)
+
+
+def test_a_row_in_which_running_sums_are_bad_excuses_no_other():
+    x = torch.randn(8, 4096, generator=torch.Generator().manual_seed(0))
+    x[0], x[0, 0] = 0, 3
+    assert en.check_kernel(softmax, (x,), softmax(x) * 1.00005).excess > 8
+
+
+def test_running_statistics_are_updated_once():
+    def reference(x):
+        mean, variance = torch.zeros(64), torch.ones(64)
+        return F.batch_norm(x, mean, variance, training=True), mean, variance
+
+    assert_kernel(reference, (X,), reference(X))
 
 
 def test_zeros_that_are_right_pass():
@@ -101,6 +136,14 @@ def test_dtypes_state_where_a_kernel_may_round():
     for reference in (lambda x: x.float().sigmoid() * x, lambda x: F.silu(x.double())):
         assert_kernel(reference, (x,), once)
         assert en.check_kernel(reference, (x,), twice).status == "refuted"
+
+
+def test_a_single_operation_has_one_legal_result_even_at_a_tie():
+    a, b = X.bfloat16(), X.flip(0).bfloat16()
+    bits = (a.float() + b).view(torch.int32)
+    ties_away = ((bits + 0x8000) & -0x10000).view(torch.float32).bfloat16()
+    assert en.check_kernel(torch.add, (a, b), a + b).status == "proved"
+    assert en.check_kernel(torch.add, (a, b), ties_away).status == "refuted"
 
 
 def test_an_8_bit_result_may_saturate():
@@ -164,6 +207,8 @@ def test_exact_values_may_steer_the_reference():
         (lambda x: F.scaled_dot_product_attention(x, x, x, dropout_p=0.1), "draws random"),
         (lambda x: x * x.sum().item(), "takes a value that rounding can change"),
         (lambda x: x if x.sum() - x.sum() > 0 else -x, "takes a value that rounding can change"),
+        (lambda x: torch.tensor([row.sum() for row in x]), "use torch.stack"),
+        (lambda x: torch.tensor([math.exp(it) for it in x[0].tolist()]), "outside PyTorch"),
         (lambda x: torch.tensor(np.exp(x.numpy())), "outside PyTorch"),
         (lambda x: x[0][x.exp().argmax(1)], "argmax .* integer that rounding can change"),
         (lambda x: x[0][x.exp().max(1).indices], "rounding can change"),

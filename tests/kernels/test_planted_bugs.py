@@ -89,3 +89,42 @@ def test_a_variance_in_one_pass_is_legal_until_the_mean_swamps_it():
     assert en.check_kernel(reference, (x,), one_pass(x)).status == "refuted"
     near = (x - 49996) * 0.3
     assert_kernel(reference, (near,), one_pass(near))
+
+
+def running_product(x, weight, bias):
+    return sum((x[:, [term]] * weight[:, term] for term in range(x.shape[1])), bias)
+
+
+@pytest.mark.parametrize(
+    ("reference", "kernel"),
+    [
+        (lambda a, b, c: a + b + c, lambda a, b, c: a + c + b),
+        (lambda a, b, c: a * b * c * a, lambda a, b, c: a * a * (c * b)),
+        (lambda a, b, c: (a - b) * c + 1, lambda a, b, c: a * c + (1 - b * c)),
+        (
+            lambda a, b, c: a @ b.T + 1000 * c[:, 0],
+            lambda a, b, c: running_product(a, b, 1000 * c[:, 0]),
+        ),
+    ],
+)
+def test_regrouped_arithmetic_passes(reference, kernel):
+    inputs = torch.randn(3, 64, 128, generator=torch.Generator().manual_seed(0)).unbind()
+    assert_kernel(reference, inputs, kernel(*inputs))
+
+
+def test_weights_that_are_nearly_all_equal_pass():
+    q, k = torch.full((1, 1, 4, 64), 0.3), torch.full((1, 1, 512, 64), 0.5)
+    k[..., 0, :] = 0.55
+    v = torch.rand(k.shape, generator=torch.Generator().manual_seed(0))
+    inputs, attention = [it.bfloat16() for it in (q, k, v)], F.scaled_dot_product_attention
+    assert_kernel(attention, inputs, attention(*inputs))
+
+
+@pytest.mark.parametrize("offset", [10, 1000])
+def test_welfords_variance_of_rising_values_passes(offset):
+    x, mean, squares = torch.linspace(0, 1, 512) + offset, 0, 0
+    for count, value in enumerate(x, 1):
+        step = value - mean
+        mean = mean + step / count
+        squares = squares + step * (value - mean)
+    assert_kernel(torch.var, (x,), squares / 511)

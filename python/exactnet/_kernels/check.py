@@ -1,6 +1,5 @@
 """Checking a kernel's result against a reference."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -11,7 +10,7 @@ import numpy as np
 from .. import _native
 from .._arithmetic.format import Format
 from .._base.arguments import wrong_type
-from .._base.arrays import as_doubles, with_dtype
+from .._base.arrays import as_doubles, place, with_dtype
 from .._base.errors import InputError, UndecidedError
 from .._base.extras import require
 from .._interop.graph import blaming
@@ -57,7 +56,7 @@ def check_kernel(reference: Callable[..., Any], inputs: Sequence[Any], result: A
     Raises
     ------
     UndecidedError
-        If a wrong result of zeros would pass too, so that passing means nothing.
+        If a wrong result of zeros would pass too, or any number would in some element.
     InputError
         If the reference has an operation without a rule, or the result does not fit it.
 
@@ -143,9 +142,8 @@ class _Output:
 
     def allowance(self) -> str:
         (usual, greatest), size = self.judgement.allowed, self.judgement.size
-        most = "any error" if math.isinf(greatest) else f"at most {greatest:.2g}"
         typical = f"a typical element of {self.name}, whose size is {size:.2g}"
-        return f"{usual:.2g} in {typical}, and {most} in others"
+        return f"{usual:.2g} in {typical}, and at most {greatest:.2g} in others"
 
 
 def _verdict(outputs: list[_Output], limit: float) -> tuple[Verdict, bool]:
@@ -158,6 +156,12 @@ def _verdict(outputs: list[_Output], limit: float) -> tuple[Verdict, bool]:
         reason = verdict.reason + f". These fail too: {others}" * bool(others)
         return replace(verdict, reason=reason, excess=excess), True
     for output in outputs:
+        if (element := output.judgement.unbounded) is not None:
+            raise UndecidedError(
+                f"{place(output.name, output.shape, element)} cannot be judged: any number would "
+                "pass, since the reference may overflow or divide by zero on the way to it. Leave "
+                "such inputs out, or use a reference that stays in float32 for longer"
+            )
         if output.judgement.is_blind:
             raise UndecidedError(
                 f"{output.name} cannot be judged: zeros would pass too, since rounding can change "

@@ -27,11 +27,13 @@ _MOVES = (
 # These round nothing either, so PyTorch's own result is exact if the operands are.
 _CHOICES = (
     *("neg", "abs", "relu", "where", "masked_fill", "constant_pad_nd", "sort", "topk", "zero"),
+    *("empty", "empty_strided", "empty_permuted", "zeros", "ones", "eye"),
     *("max", "min", "amax", "amin", "maximum", "minimum", "floor", "ceil", "trunc", "sign"),
 )
 # PyTorch's kernels for these round only their result.
 _IN_FLOAT32 = ("native_layer_norm", "fused_rms_norm", "linalg_vector_norm", "std", "glu")
 _CASTS = ("to_copy", "clone", "copy")
+_FROM_LISTS = ("tensor", "as_tensor", "asarray", "new_tensor")
 _NO_RULE = "there is no rule for {}"
 _OUT_OF_SIGHT = (
     "it takes a value that rounding can change out of its tensor, as a branch on it does"
@@ -63,10 +65,13 @@ class Follower:
         """Sees Python's calls. What is computed outside PyTorch would be taken for exact."""
         name = getattr(function, "__name__", "")
         with blaming(name):
-            if name in operators.ESCAPES and args[0].is_floating_point():
-                raise Unsupported("what is computed outside PyTorch cannot be followed")
-            if name in (*operators.ESCAPES, "tolist") and self.memory.is_traced(args[0]):
-                raise Unsupported(_OUT_OF_SIGHT)
+            if name in (*operators.ESCAPES, "tolist"):
+                if args[0].is_floating_point() or self.memory.is_traced(args[0]):
+                    raise Unsupported("what is computed outside PyTorch cannot be followed")
+            elif name in _FROM_LISTS:
+                lists = [it for it in (*args, *kwargs.values()) if isinstance(it, tuple | list)]
+                if any(map(self.memory.is_traced, self._tree.tree_leaves(lists))):
+                    raise Unsupported(f"{_OUT_OF_SIGHT}; use torch.stack")
         return function(*args, **kwargs)
 
     def _dispatch(self, function: Any, args: Any, kwargs: Any) -> Any:
@@ -74,7 +79,7 @@ class Follower:
         if operators.is_built_from_others(function) and name != "scaled_dot_product_attention":
             with self._mode:
                 return operators.taken_apart(function, args, kwargs)
-        if operators.is_view(function) or operators.LIKES.fullmatch(name):
+        if operators.is_view(function) or (operators.LIKES.fullmatch(name) and "full" not in name):
             return function(*args, **kwargs)
         with nullcontext() if self._within else blaming(name):
             if operators.draws(function):
@@ -98,22 +103,28 @@ class Follower:
         if has_floats and function._schema.is_mutable and operators.name_of(function) != "copy_":
             return self._in_place(function, args, kwargs)
 
-        result = function(*args, **kwargs)
+        own = args
+        if "batch_norm" in name:
+            # Its spelling will update the running statistics, so PyTorch's own kernel must not.
+            own = [it.clone() if is_dense(it) else it for it in args]
+        result = function(*own, **kwargs)
         only_moves = _only_moves(function, name, args, kwargs)
         outputs = list(result) if isinstance(result, tuple | list) else [result]
-        if not is_traced and (only_moves or _is_exact(name, args, tensors, outputs)):
+        if not is_traced and (only_moves or _is_exact(function, args, kwargs, outputs)):
             return result
         if not self._torch.is_tensor(first := outputs[0]):
             raise Unsupported(_OUT_OF_SIGHT)
         if not first.numel():
             return result
         require_room(first.shape)
-        if rule := self._rule(function, name, first, only_moves):
+        if rule := self._rule(function, name, first, only_moves, is_new=not tensors):
             self.memory.write(first, rule(*args, **kwargs))
             for other in outputs[1:]:
                 self.memory.forget(other, f"it uses a further result of {name}")
-            return result
-        self._spell(function, name, args, kwargs, outputs)
+        else:
+            self._spell(function, name, args, kwargs, outputs)
+        if name in ("mm", "bmm"):
+            self.memory.terms[first.untyped_storage()] = args[0].shape[-1]
         return result
 
     def _note(self, tensors: list[Any]) -> None:
@@ -148,7 +159,7 @@ class Follower:
         return target
 
     def _rule(
-        self, function: Any, name: str, result: Any, only_moves: bool
+        self, function: Any, name: str, result: Any, only_moves: bool, is_new: bool
     ) -> Callable[..., Traced] | None:
         if result.is_complex():
             return None
@@ -160,6 +171,8 @@ class Follower:
         if only_moves:
             return partial(pointwise.moved, function)
         method = getattr(pointwise, f"on_{name}", None) or getattr(sums, f"on_{name}", None)
+        if method is None and is_new:
+            return partial(pointwise.made, function)
         return method or (pointwise.function if name in NAMED else None)
 
     def _spell(self, function: Any, name: str, args: Any, kwargs: Any, outputs: list[Any]) -> None:
@@ -200,13 +213,17 @@ def _only_moves(function: Any, name: str, args: Any, kwargs: Any) -> bool:
     return name in _MOVES or function is require("torch").ops.aten.scatter.src
 
 
-def _is_exact(name: str, args: Any, tensors: list[Any], outputs: list[Any]) -> bool:
+def _is_exact(function: Any, args: Any, kwargs: Any, outputs: list[Any]) -> bool:
     """Whether an operator rounds nothing, when its tensors are exact."""
+    name = operators.name_of(function).strip("_")
     if not any(map(_is_inexact_type, outputs)) or name in _CHOICES:
         return True
     if name in _CASTS:
         source, target = args[name == "copy"], outputs[0]
         is_wider = _is_inexact_type(source) and source.itemsize < target.itemsize >= 4
         return bool(is_wider or source.dtype == target.dtype)
-    # A new tensor counts as it is made, unless a kernel may know its one number more precisely.
-    return not tensors and name not in ("full", "scalar_tensor")
+    if name in ("add", "sub", "mul") and not (outputs[0].is_complex() or outputs[0].frac().any()):
+        # Whole numbers are indices and masks, which no kernel regroups.
+        precise = function(*(it.double() if is_dense(it) else it for it in args), **kwargs)
+        return bool(precise.equal(outputs[0].double()))
+    return False

@@ -26,6 +26,8 @@ class Memory:
     def __init__(self) -> None:
         # By storage, for as long as that lives: the dtype, and the values or why they are unknown.
         self._blocks = require("torch.utils.weak").WeakIdKeyDictionary()
+        # For the result of a matrix product, the number of terms in each of its sums.
+        self.terms = require("torch.utils.weak").WeakIdKeyDictionary()
 
     def is_traced(self, tensor: Any) -> bool:
         return is_dense(tensor) and tensor.untyped_storage() in self._blocks
@@ -55,6 +57,7 @@ class Memory:
     def write(self, tensor: Any, values: Traced) -> None:
         """The values broadcast to the tensor, which already has PyTorch's own."""
         storage, is_exact = tensor.untyped_storage(), _agree(values, tensor)
+        self.terms.pop(storage, None)
         if is_exact and (is_whole(tensor) or not self.is_traced(tensor)):
             self._blocks.pop(storage, None)
         elif is_whole(tensor) and len(values) == tensor.numel():

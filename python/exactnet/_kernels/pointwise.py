@@ -33,7 +33,12 @@ class Pointwise(Rules):
         second = self.read(b)
         if alpha != 1:
             second = self.narrowed(second.combined("multiply", self.read(alpha)))
-        return self.read(a).combined(_OPERATORS[self.name], second)
+        first = self.read(a)
+        result = first.combined(_OPERATORS[self.name], second)
+        for own, other in ((a, second), (b, first)) if self.name in ("add", "sub") else ():
+            if is_dense(own) and (count := self.memory.terms.get(own.untyped_storage())):
+                result = self.with_term(result, other, count)
+        return result
 
     on_sub = on_mul = on_div = on_add
 
@@ -137,7 +142,19 @@ class Pointwise(Rules):
     def on_copy(self, _: Any, source: Any, *__: Any, **___: Any) -> Traced:
         return self._copied(source)
 
-    on_full = on_fill = on_copy
+    on_full = on_full_like = on_fill = on_copy
+
+    def on_new_full(self, _: Any, size: Any, value: Any, **__: Any) -> Traced:
+        return constant(value)
+
+    def made(self, function: Any, *args: Any, **kwargs: Any) -> Traced:
+        """For an operator that makes a range or a window from a few numbers, in a few steps."""
+        precise = doubles(function(*args, **kwargs | {"dtype": require("torch").float64}))
+        values = constant(precise).reshaped(self.result.shape)
+        if np.array_equal(precise, doubles(self.result)):
+            return values
+        unit = max(self.unit, UNIT)
+        return values.blurred(constant(abs(precise).max()), 8 * unit, unit)
 
     def _copied(self, x: Any) -> Traced:
         """Without the rounding to the result's dtype, which is allowed for when that is read."""
@@ -153,7 +170,7 @@ class Pointwise(Rules):
         torch, sources = require("torch"), list[Traced]()
 
         def positions(tensor: Any) -> Any:
-            if not tensor.is_floating_point():
+            if not (tensor.is_floating_point() or self.name in ("cat", "stack")):
                 if self.memory.is_traced(tensor):
                     raise Unsupported("rounding can change which values it takes")
                 return tensor

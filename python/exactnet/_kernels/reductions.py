@@ -52,6 +52,9 @@ class Reductions(Rules):
         reach = squares.combined("multiply", constant(_ONE_PASS_REACH))
         cancelled = mean.squared().combined("multiply", constant(count)).combined("minimum", reach)
         squares = squares.blurred(cancelled, 3 * (count + 4) * UNIT, math.sqrt(count + 4) * UNIT)
+        # Where the values rise or fall along the row, the running mean's errors do not cancel.
+        drift = squares.combined("multiply", constant(count)).abs().applied("sqrt")
+        squares = squares.blurred(drift.combined("multiply", mean), 0, math.sqrt(count) / 2 * UNIT)
         freedoms = max(count - (1 if correction is None else correction), 0)
         variance = squares.combined("divide", constant(freedoms))
         return self.shaped(variance.combined("maximum", constant(0)))
@@ -67,9 +70,7 @@ class Reductions(Rules):
             return product
         term, count = self.read(bias), a.shape[-1]
         term = term if beta == 1 else self.narrowed(term.combined("multiply", self.read(beta)))
-        usual = math.sqrt(count) / 3 + count / 4 * (self.engines.fraction_bits < 23)
-        total = self.narrowed(product).combined("add", term)
-        return total.blurred(term, 4 * count * UNIT, usual * UNIT)
+        return self.with_term(self.narrowed(product).combined("add", term), term, count)
 
     def on_nll_loss_forward(
         self, x: Any, target: Any, weight: Any, reduction: int, ignore_index: int

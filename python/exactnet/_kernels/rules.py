@@ -1,5 +1,6 @@
 """What the rules of all operators share."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,3 +38,9 @@ class Rules:
 
     def narrowed(self, values: Traced) -> Traced:
         return narrowed(values, self.dtype)
+
+    def with_term(self, total: Traced, term: Traced, count: int) -> Traced:
+        """Where a kernel may start a sum of `count` products from the `term` that follows it."""
+        if self.engines.bits == 32:
+            return total.blurred(term, 1.01 * count * UNIT, math.sqrt(count) / 3 * UNIT)
+        return total.blurred(term, 4 * count * UNIT, count / 4 * UNIT)

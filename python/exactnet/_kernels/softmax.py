@@ -10,7 +10,6 @@ from .._interop.torch_operators import IN_TRAINING
 from .._native import Traced
 from .memory import constant, format_of, is_narrow
 from .reductions import Reductions
-from .rules import UNIT
 
 # Attention is followed for about this many scores at a time.
 _SCORES = 2**18
@@ -18,17 +17,18 @@ _SCORES = 2**18
 
 class Softmax(Reductions):
     def on_softmax(self, x: Any, dim: int, *_: Any, **__: Any) -> Traced:
-        powers, totals = _powers(self.rows(x, dim), self.name == "safe_softmax")
-        return self._along(dim, powers.combined("divide", totals))
+        """Along any axis but the last, PyTorch may round the powers to the dtype."""
+        is_last = not x.ndim or dim % x.ndim == x.ndim - 1
+        rows, is_safe = self.rows(x, dim), self.name == "safe_softmax"
+        return self._along(dim, self._weights(rows, is_safe, may_round=not is_last))
 
     on_safe_softmax = on_softmax
 
     def on_log_softmax(self, x: Any, dim: int, *_: Any) -> Traced:
         """PyTorch rounds the sum and its logarithm to the dtype."""
         rows = self.rows(x, dim)
-        logarithms = rows.combined("subtract", self._log_of_total(rows, _shifts(rows)))
-        # A kernel may take off the shift and the logarithm one by one.
-        return self._along(dim, logarithms.blurred(logarithms, 2 * UNIT, UNIT))
+        logarithm = self._log_of_total(rows, _shifts(rows))
+        return self._along(dim, rows.combined("subtract", logarithm))
 
     def on_logsumexp(self, x: Any, dim: Any, *_: Any, **__: Any) -> Traced:
         """PyTorch also rounds each distance and each power to the dtype."""
@@ -37,6 +37,15 @@ class Softmax(Reductions):
         if is_narrow(self.dtype):
             rows = self.narrowed(rows.combined("subtract", shift)).combined("add", shift)
         return self.shaped(self._log_of_total(rows, shift))
+
+    def _weights(self, rows: Traced, is_safe: bool, may_round: bool) -> Traced:
+        """A safe softmax gives zeros, and not NaN, in a row that is all masked."""
+        powers = rows.exponentials(_shifts(rows))
+        totals = powers.sums()
+        if is_safe:
+            totals = totals.compared("equal", constant(0)).choose(constant(1), totals)
+        rounds = may_round and is_narrow(self.dtype)
+        return powers.shares(totals, format_of(self.dtype)._core if rounds else None)
 
     def _log_of_total(self, rows: Traced, shift: Traced) -> Traced:
         powers = rows.exponentials(shift)
@@ -78,10 +87,11 @@ class Softmax(Reductions):
                     scores = is_seen.choose(scores, constant(-np.inf))
                 if mask is not None:
                     scores = self._masked(scores, mask[head][rows])
-                powers, totals = _powers(scores, is_safe=True)
+                weights = self._weights(scores, is_safe=True, may_round=True)
+                mixed = weights.products(v, self.engines._core)
                 if is_narrow(self.dtype):
-                    powers = powers.narrowed_as_weights(totals, format_of(self.dtype)._core)
-                mixed = powers.products(v, self.engines._core).combined("divide", totals)
+                    alike = mixed.combined("multiply", weights.repeats(2 * self.unit))
+                    mixed = mixed.blurred(alike, 0, self.unit / 2)
                 self.memory.write(self.result[head][None, rows], mixed)
         return self.memory.stored(self.result)
 
@@ -104,12 +114,3 @@ def _shifts(rows: Traced, at_infinity: float = np.inf) -> Traced:
     tops = rows.maxima()
     shifts = np.nan_to_num(tops.reals(), nan=np.nan, posinf=at_infinity, neginf=0)
     return Traced(tops.shape, shifts)
-
-
-def _powers(rows: Traced, is_safe: bool) -> tuple[Traced, Traced]:
-    """With each row's total. A safe softmax gives zeros, not NaN, in a row that is all masked."""
-    powers = rows.exponentials(_shifts(rows))
-    totals = powers.sums()
-    if is_safe:
-        totals = totals.compared("equal", constant(0)).choose(constant(1), totals)
-    return powers, totals

@@ -48,7 +48,7 @@ def assert_kernel(
         which, and names the worst element, its real value, its legal range and where the wrong
         ones lie.
     UndecidedError
-        If a wrong result of zeros would pass too, so that passing means nothing.
+        If a wrong result of zeros would pass too, or any number would in some element.
     InputError
         If the reference has an operation without a rule, or the result does not fit it.
 

@@ -18,6 +18,7 @@ pub struct KernelJudgement {
     fault: Option<Py<Fault>>,
     is_ordinary: bool,
     is_blind: bool,
+    unbounded: Option<usize>,
     allowed: [f64; 2],
     size: f64,
 }
@@ -63,7 +64,7 @@ impl Traced {
     }
 
     fn is_exact(&self) -> PyResult<bool> {
-        guarded(|| Ok(self.0.values().iter().all(exactnet::Traced::is_exact)))
+        guarded(|| Ok(self.0.values().iter().all(|x| x.is_exact() && x.slack == 0.0)))
     }
 
     fn read(&self, py: Python, view: ViewFields) -> PyResult<Self> {
@@ -80,8 +81,10 @@ impl Traced {
         self.run(py, |x, _| Ok(x.map(|x| x.narrowed(&format.0))))
     }
 
-    fn narrowed_as_weights(&self, py: Python, totals: &Self, format: &Format) -> PyResult<Self> {
-        self.run(py, |x, _| x.zip(&totals.0, |x, total| x.narrowed_as_weight(total, &format.0)))
+    /// Each power's share of its total, which may be rounded to the format as a weight is.
+    fn shares(&self, py: Python, totals: &Self, format: Option<&Format>) -> PyResult<Self> {
+        let narrowed = |x: exactnet::Traced| format.map_or(x, |it| x.narrowed_as_weight(&it.0));
+        self.run(py, |x, _| x.zip(&totals.0, |x, total| narrowed(x.share_of(total))))
     }
 
     fn negated(&self, py: Python) -> PyResult<Self> {
@@ -127,6 +130,10 @@ impl Traced {
         self.run(py, |x, _| x.sums())
     }
 
+    fn repeats(&self, py: Python, gap: f64) -> PyResult<Self> {
+        self.run(py, |x, _| x.repeats(gap))
+    }
+
     fn maxima(&self, py: Python) -> PyResult<Self> {
         self.run(py, |x, _| x.maxima())
     }
@@ -143,10 +150,17 @@ impl Traced {
         most_excess: f64,
     ) -> PyResult<KernelJudgement> {
         let judge = |progress: &Progress| self.0.judge(&result.0, &format.0, most_excess, progress);
-        let exactnet::KernelJudgement { excess, fault, is_ordinary, is_blind, allowed, size } =
-            job::run_sized(py, result.0.len(), judge)?;
+        let exactnet::KernelJudgement {
+            excess,
+            fault,
+            is_ordinary,
+            is_blind,
+            unbounded,
+            allowed,
+            size,
+        } = job::run_sized(py, result.0.len(), judge)?;
         let fault = fault.map(|it| Py::new(py, Fault::new(py, it))).transpose()?;
-        Ok(KernelJudgement { excess, fault, is_ordinary, is_blind, allowed, size })
+        Ok(KernelJudgement { excess, fault, is_ordinary, is_blind, unbounded, allowed, size })
     }
 }
 

@@ -50,12 +50,10 @@ impl Comparison {
 impl Traced {
     pub fn compared(self, comparison: Comparison, other: Self) -> Self {
         let [always, sometimes] = comparison.outcomes(self.bound, other.bound);
-        Self {
-            bound: Bound::between(always.into(), sometimes.into()),
-            real: comparison.holds(self.real, other.real).into(),
-            ordinary: comparison.holds(self.ordinary, other.ordinary).into(),
-            variance: (always != sometimes).into(),
-        }
+        let bound = Bound::between(always.into(), sometimes.into());
+        let real = comparison.holds(self.real, other.real);
+        let ordinary = comparison.holds(self.ordinary.into(), other.ordinary.into());
+        Self::new(bound, real.into(), ordinary.into(), (always != sometimes).into())
     }
 
     /// `yes` where this condition is 1, and `no` where it is 0.
@@ -65,7 +63,7 @@ impl Traced {
         if self.is_exact() {
             return by(self.bound.least);
         }
-        let (bound, ordinary) = (yes.bound.hull(no.bound), by(self.ordinary).ordinary);
+        let (bound, ordinary) = (yes.bound.hull(no.bound), by(self.ordinary.into()).ordinary);
         Self { bound, ordinary, ..by(self.real) }.with_error(yes.real - no.real)
     }
 
@@ -79,9 +77,8 @@ impl Traced {
             false => Bound::NAN,
         };
         let variance = |it: Self| if it.bound.greatest < bound.least { 0.0 } else { it.variance };
-        let (real, ordinary) =
-            (greater(self.real, other.real), greater(self.ordinary, other.ordinary));
-        Self { bound, real, ordinary, variance: variance(self).max(variance(other)) }
-            .with_error(0.0)
+        let ordinary = greater(self.ordinary.into(), other.ordinary.into()) as f32;
+        let variance = variance(self).max(variance(other));
+        Self::new(bound, greater(self.real, other.real), ordinary, variance).with_error(0.0)
     }
 }

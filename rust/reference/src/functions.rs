@@ -31,6 +31,8 @@ impl Traced {
                 bound = bound.hull(Bound::between(0.0, KERNEL_UNDERFLOW));
             }
         }
+        // In a softmax, a value that overflows is taken off itself.
+        bound.nan_possible |= self.bound.greatest == f64::INFINITY && shift.real != 0.0;
         let (distance, units) = (self.real - shift.real, 4.0 + self.real.abs() + shift.real.abs());
         let error = (self.variance + shift.variance + (units * FLOAT32_UNIT).powi(2)).sqrt();
         let real = distance.exp();
@@ -39,9 +41,9 @@ impl Traced {
             true => error * real,
             false => ((distance + MAX_EXCESS * error).exp() - real) / MAX_EXCESS,
         };
-        let ordinary = f64::from((self.ordinary - shift.ordinary) as f32).exp();
+        let ordinary = f64::from(self.ordinary - shift.ordinary).exp() as f32;
         let lost = if real < KERNEL_UNDERFLOW { KERNEL_UNDERFLOW } else { 0.0 };
-        Self { bound, real, ordinary, variance: error * error }.with_error(lost).rounded()
+        Self::new(bound, real, ordinary, error * error).with_error(lost).rounded()
     }
 }
 
@@ -56,13 +58,13 @@ impl TracedArray {
             let at = |input: fn(&Traced) -> f64| {
                 formula.estimates(&Vec::from_iter(values.iter().map(input)))
             };
-            let (real, ordinary) = (at(|x| x.real)?, at(|x| x.ordinary)?);
+            let (real, ordinary) = (at(|x| x.real)?, at(|x| x.ordinary.into())?);
             let beside = at(|x| x.real + x.variance.sqrt())?;
             for (index, x) in values.iter_mut().enumerate() {
                 let (real, ordinary) = (real[index], ordinary[index]);
                 let own = envelope.radius(Bound::of(finite(x.real)), Bound::of(real));
                 let variance = (beside[index] - real).powi(2);
-                let y = Traced { bound: range(&envelope, x.bound), real, ordinary, variance };
+                let y = Traced::new(range(&envelope, x.bound), real, ordinary as f32, variance);
                 *x = y.with_error(USUAL_SHARE * own).rounded();
             }
             progress.check()
@@ -73,6 +75,10 @@ impl TracedArray {
 
 /// An envelope is known only at finite inputs. At an infinity a kernel may also give the limit.
 fn range(envelope: &Envelope, x: Bound) -> Bound {
+    // At a pole, kernels give the infinity that IEEE 754 prescribes.
+    if x == Bound::ZERO && !envelope.reference.range(x).is_finite() {
+        return envelope.reference.range(x);
+    }
     if x.is_finite() || !x.has_numbers() {
         return envelope.range(x);
     }

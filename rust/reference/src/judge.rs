@@ -12,6 +12,8 @@ use crate::{Traced, TracedArray};
 
 /// A real value below this share of its expected error is a zero, apart from the errors of `f64`.
 const NEGLIGIBLE: f64 = power_of_two(-20);
+/// Among millions of elements, independent roundings reach about this many times the expected error.
+const MOST_BY_CHANCE: f64 = 3.0;
 /// The allowed errors are summed up from about this many elements.
 const SAMPLE: usize = 1 << 14;
 
@@ -24,6 +26,8 @@ pub struct KernelJudgement {
     pub is_ordinary: bool,
     /// Whether zeros would pass too, though they are wrong.
     pub is_blind: bool,
+    /// The first element at which any number would pass.
+    pub unbounded: Option<usize>,
     /// The error before the last rounding that would pass: the median over the elements, and the
     /// greatest.
     pub allowed: [f64; 2],
@@ -51,48 +55,66 @@ impl TracedArray {
             bias_may_follow: false,
             underflow: LEAST_NORMAL,
         };
-        let of_ordinary = values.par_iter().map(|x| ending.error_of_sum(x.ordinary, x.as_real()));
-        // One plain kernel may be lucky, so it counts as erring at least as much as expected.
-        let ordinary = of_ordinary.filter(|it| it.is_finite()).reduce(|| 1.0, f64::max);
-        let excess_of = |x: &Traced, result: f64| x.error(ending, result) / ordinary;
-        let passes = |x: &Traced, result: f64| {
-            x.legal(format).includes(result) && excess_of(x, result) <= most_excess
+        let length = self.shape().last().copied().unwrap_or(1);
+        let standards = standards(values, length, ending);
+        let standard = |it: usize| standards[it / length];
+        let excess_at = |it: usize, result: f64| values[it].error(ending, result) / standard(it);
+        let passes = |it: usize, result: f64| {
+            values[it].legal(format).includes(result) && excess_at(it, result) <= most_excess
         };
         progress.check()?;
 
-        let pairs = || values.par_iter().zip(result);
-        let excess = pairs().map(|(x, &it)| excess_of(x, it)).reduce(|| 0.0, f64::max);
-        let is_wrong: Vec<bool> = pairs().map(|(x, &it)| !passes(x, it)).collect();
+        let elements = || (0..values.len()).into_par_iter();
+        let excess = elements().map(|it| excess_at(it, result[it])).reduce(|| 0.0, f64::max);
+        let is_wrong: Vec<bool> = elements().map(|it| !passes(it, result[it])).collect();
         let is_outside = |it: usize| !values[it].legal(format).includes(result[it]);
         // An element that is outside its bounds is worse than any that only errs too much.
-        let badness = |it: usize| (is_outside(it), excess_of(&values[it], result[it]).to_bits());
-        let wrong = (0..values.len()).into_par_iter().filter(|&it| is_wrong[it]);
+        let badness = |it: usize| (is_outside(it), excess_at(it, result[it]).to_bits());
+        let wrong = elements().filter(|&it| is_wrong[it]);
         let outside = wrong.clone().filter(|&it| is_outside(it)).count();
         let fault = wrong.min_by_key(|&it| Reverse(badness(it))).map(|element| {
             let (bound, real) = (values[element].legal(format), values[element].real);
             Fault { outside, is_wrong, element, bound, real, cause: None }
         });
 
-        let matters = |x: &Traced| {
-            x.error(ending, 0.0) > NEGLIGIBLE || x.variance.is_infinite() || x.real.is_nan()
+        let matters = |x: &Traced| x.error(ending, 0.0) > NEGLIGIBLE;
+        let allowed = |it: usize| match values[it] {
+            x if x.real.is_finite() => {
+                x.radius().min(most_excess * standard(it) * x.variance.sqrt())
+            }
+            _ => 0.0,
         };
-        let allowed = |x: &Traced| match x.real.is_finite() {
-            true => x.radius().min(most_excess * ordinary * x.variance.sqrt()),
-            false => 0.0,
+        let is_ordinary = |it: usize| {
+            let own = f64::from(values[it].ordinary_in(format));
+            own == result[it] || own.is_nan() && result[it].is_nan()
         };
-        let is_same = |a: f64, b: f64| a == b || a.is_nan() && b.is_nan();
         Ok(KernelJudgement {
             excess,
             fault,
-            is_ordinary: pairs().all(|(x, &it)| is_same(format.round(x.ordinary), it)),
-            is_blind: values.par_iter().all(|x| passes(x, 0.0)) && values.par_iter().any(matters),
+            is_ordinary: elements().all(is_ordinary),
+            is_blind: elements().all(|it| passes(it, 0.0)) && values.par_iter().any(matters),
+            unbounded: elements().find_first(|&it| allowed(it).is_infinite()),
             allowed: [
-                median(values, allowed),
-                values.par_iter().map(allowed).reduce(|| 0.0, f64::max),
+                median(values.len(), allowed),
+                elements().map(allowed).reduce(|| 0.0, f64::max),
             ],
-            size: median(values, |x| x.real.abs()),
+            size: median(values.len(), |it| values[it].real.abs()),
         })
     }
+}
+
+/// For each row of this length, the error of ordinary kernels as a multiple of the expected one.
+///
+/// The plain kernel may be lucky in a row, so it counts as erring at least as expected, and as its
+/// luck in all rows suggests. A greater error has a cause in its own row, and excuses no other.
+fn standards(values: &[Traced], length: usize, ending: &Ending) -> Vec<f64> {
+    let worst = |row: &[Traced]| {
+        let errors = row.iter().map(|x| ending.error_of_sum(x.ordinary.into(), x.as_real()));
+        errors.filter(|it| it.is_finite()).fold(1.0, f64::max)
+    };
+    let own: Vec<f64> = values.par_chunks(length).map(worst).collect();
+    let shared = own.iter().copied().fold(1.0, f64::max).min(MOST_BY_CHANCE);
+    own.into_iter().map(|it| it.max(shared)).collect()
 }
 
 impl Traced {
@@ -105,8 +127,12 @@ impl Traced {
     /// not either. Elsewhere it is an infinite one, unless the real value is that near an overflow.
     #[inline]
     fn error(&self, ending: &Ending, result: f64) -> f64 {
-        let [real, ordinary] = [self.real, self.ordinary].map(|it| ending.format.round(it));
-        if self.real.is_nan() || real == result || !(result.is_finite() || ordinary.is_finite()) {
+        let [real, ordinary] = [self.real, self.ordinary.into()].map(|it| ending.format.round(it));
+        if real == result || !(result.is_finite() || ordinary.is_finite()) {
+            return 0.0;
+        }
+        // Rounding may make a number of what is undefined in real arithmetic.
+        if self.real.is_nan() && (result.is_nan() || !ordinary.is_nan()) {
             return 0.0;
         }
         let is_measurable =
@@ -115,8 +141,8 @@ impl Traced {
     }
 }
 
-fn median(values: &[Traced], measure: impl Fn(&Traced) -> f64) -> f64 {
-    let mut sample = Vec::from_iter(values.iter().step_by(values.len() / SAMPLE | 1).map(measure));
+fn median(count: usize, measure: impl Fn(usize) -> f64) -> f64 {
+    let mut sample = Vec::from_iter((0..count).step_by((count / SAMPLE) | 1).map(measure));
     let middle = sample.len() / 2;
     *sample.select_nth_unstable_by(middle, f64::total_cmp).1
 }

@@ -26,7 +26,7 @@ struct Terms {
     reach: f64,
     square: f64,
     variance: f64,
-    ordinary: f64,
+    ordinary: f32,
 }
 
 /// How a kernel may add.
@@ -72,8 +72,9 @@ impl Adder {
         if self.has_engines || are_equal {
             units += (count * (norm / 16.0 + total / 4.0 + nominal)).powi(2);
         }
-        let variance = variance + units * FLOAT32_UNIT.powi(2);
-        let sum = Traced { bound: bound.unwrap_or(Bound::ANYTHING), real, ordinary, variance };
+        let variance =
+            variance * if are_equal { count } else { 1.0 } + units * FLOAT32_UNIT.powi(2);
+        let sum = Traced::new(bound.unwrap_or(Bound::ANYTHING), real, ordinary, variance);
         sum.with_error(count * LEAST_NORMAL).rounded()
     }
 }
@@ -83,18 +84,29 @@ impl TracedArray {
     pub fn sums(&self) -> Result<Self> {
         let adder = Adder::new(self.shape().last().copied().unwrap_or(1), &Format::FLOAT32, 0.0)?;
         self.reduced(|row| {
-            let (mut terms, mut running, mut all) = (Terms::default(), 0.0, Bound::EMPTY);
+            let (mut terms, mut all) = (Terms::default(), Bound::EMPTY);
             for x in row {
                 terms.real += x.real;
                 terms.size += x.real.abs();
                 terms.reach += reach(x);
                 terms.square += x.real * x.real;
                 terms.variance += x.variance;
-                running += x.ordinary as f32;
+                terms.ordinary += x.ordinary;
                 all = all.hull(x.bound);
             }
-            let sum = adder.sum(Terms { ordinary: running.into(), ..terms });
-            Traced { bound: with_sign_of(all, sum.bound), ..sum }
+            let sum = adder.sum(terms);
+            let has_one_sign = all.least >= 0.0 || all.greatest <= 0.0;
+            let nan_possible = all.nan_possible || sum.bound.nan_possible && !has_one_sign;
+            Traced { bound: with_sign_of(all, Bound { nan_possible, ..sum.bound }), ..sum }
+        })
+    }
+
+    /// For each row along the last axis, the sum of the values that are within a relative `gap` of
+    /// the one before them. Such values tend to round the same way.
+    pub fn repeats(&self, gap: f64) -> Result<Self> {
+        self.reduced(|row| {
+            let pairs = row.windows(2).map(|pair| (pair[0].real, pair[1].real));
+            Traced::exact(pairs.filter(|(a, b)| (a - b).abs() <= gap * b).map(|it| it.1).sum())
         })
     }
 
@@ -139,7 +151,8 @@ fn running_products(
     b: ArrayView2<Traced>,
     progress: &Progress,
 ) -> Result<Vec<f64>> {
-    let operands = [a.map(|x| x.ordinary), b.map(|x| x.ordinary)].map(|it| it.insert_axis(Axis(0)));
+    let operands =
+        [a.view(), b.view()].map(|it| it.map(|x| x.ordinary.into()).insert_axis(Axis(0)));
     let product = Product::new(operands, None, Format::FLOAT32, Format::FLOAT32)?;
     product.evaluate(&Execution::default(), Backend::current(), progress)
 }
@@ -177,7 +190,10 @@ impl Factors {
         for (index, (at, &real)) in real.indexed_iter().enumerate() {
             let variance = [&of_a, &of_b].into_iter().flatten().map(|it| it[at]).sum();
             let (size, reach, square) = (size[at], reach[at], square[at]);
-            each(index, Terms { real, size, reach, square, variance, ordinary: ordinary[index] });
+            each(
+                index,
+                Terms { real, size, reach, square, variance, ordinary: ordinary[index] as f32 },
+            );
         }
     }
 }

@@ -1,12 +1,16 @@
 //! One value of a reference, and its arithmetic.
 
 use exactnet_float::{Bound, Format, Operator};
-use exactnet_prove::FLOAT32_UNIT;
+use exactnet_prove::{EXP_ERROR, FLOAT32_UNIT};
 use exactnet_sum::MARGIN;
 
 pub(crate) const LEAST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 /// A quotient may be a product with a reciprocal, or a GPU's division, which errs by two ulps.
 const QUOTIENT_ERROR: f64 = 4.0 * FLOAT32_UNIT;
+
+/// A few additions or products in a row may be regrouped, and a factor may be taken into a sum. So
+/// each operand may err by this share, even where the operation as it is written is exact.
+const REGROUPING: f64 = 2.0 * FLOAT32_UNIT;
 
 /// What is known of one value that a reference computes.
 #[derive(Clone, Copy, Debug)]
@@ -17,15 +21,23 @@ pub struct Traced {
     /// The value without rounding, to about the precision of `f64`.
     pub real: f64,
     /// What a plain kernel computes: in float32, with running sums, and rounding wherever it may.
-    pub ordinary: f64,
+    pub ordinary: f32,
     /// The square of the error to expect, if each rounding errs in full but with a sign of its own.
     pub variance: f64,
+    /// A further error, which counts only if a kernel regroups the operation that made this value
+    /// with the next. So a single operation keeps its one legal result.
+    pub slack: f32,
 }
 
 impl Traced {
     #[inline]
+    pub(crate) fn new(bound: Bound, real: f64, ordinary: f32, variance: f64) -> Self {
+        Self { bound, real, ordinary, variance, slack: 0.0 }
+    }
+
+    #[inline]
     pub fn exact(x: f64) -> Self {
-        Self { bound: Bound::of(x), real: x, ordinary: x, variance: 0.0 }.rounded()
+        Self::new(Bound::of(x), x, x as f32, 0.0).rounded()
     }
 
     #[inline(always)]
@@ -49,9 +61,8 @@ impl Traced {
         if bound.least < LEAST_NORMAL && bound.greatest > -LEAST_NORMAL {
             bound = bound.hull(Bound::ZERO);
         }
-        let ordinary = f64::from(self.ordinary as f32);
         let error = if size > f64::from(f32::MAX) { f64::INFINITY } else { error };
-        Self { bound, ordinary, ..self }.with_error(error)
+        Self { bound, ..self }.with_error(error)
     }
 
     /// With one more error to expect. All of them together cannot pass the bound.
@@ -75,21 +86,38 @@ impl Traced {
     /// Where a kernel may round it to the format, or leave it as it is.
     #[inline]
     pub fn narrowed(self, format: &Format) -> Self {
-        let (bound, ordinary) = (self.bound.hull(self.legal(format)), format.round(self.ordinary));
+        let (bound, ordinary) = (self.bound.hull(self.legal(format)), self.ordinary_in(format));
         Self { bound, ordinary, ..self }.with_error(0.5 * format.gap_at(self.real.abs()))
     }
 
-    /// The same for a power in a softmax, whose row has this `total`. A kernel may round it before
-    /// or after it divides by the total, and may take the total from the rounded powers.
+    /// A power's share of its row's total, in a softmax.
     #[inline]
-    pub fn narrowed_as_weight(self, total: Self, format: &Format) -> Self {
-        let unit = 0.5 * format.gap_at(1.0);
-        let lost = 0.5 * format.least_positive() * total.bound.greatest.max(1.0);
+    pub fn share_of(self, total: Self) -> Self {
+        let mut share = self.combined(Operator::Divide, total);
+        // The powers may be known so badly that they seem to overflow, as where a great number masks
+        // a whole row. But a kernel takes off its own greatest value.
+        if !total.bound.nan_possible && share.real.is_finite() && share.ordinary.is_finite() {
+            let most = 1.0 + 2.0 * EXP_ERROR;
+            share.bound =
+                Bound::between(share.bound.least.max(0.0), share.bound.greatest.min(most));
+        }
+        share.with_error(0.0)
+    }
+
+    /// Where a kernel may round a weight to the format, before or after it divides by the total,
+    /// and may take the total from the rounded powers.
+    #[inline]
+    pub fn narrowed_as_weight(self, format: &Format) -> Self {
+        let (unit, lost) = (0.5 * format.gap_at(1.0), 0.5 * format.least_positive());
         let lost = if self.bound == Bound::ZERO { 0.0 } else { lost };
         let bound = widened(self.bound, 3.0 * unit).plus(Bound::within(lost));
-        let ordinary = format.round(self.ordinary / total.ordinary) * total.ordinary;
-        let weight = Self { bound, ordinary, ..self };
+        let weight = Self { bound, ordinary: self.ordinary_in(format), ..self };
         weight.with_error(0.75 * unit * self.real + lost.min(self.real)).rounded()
+    }
+
+    #[inline]
+    pub(crate) fn ordinary_in(&self, format: &Format) -> f32 {
+        format.round(self.ordinary.into()) as f32
     }
 
     /// The values of the format that a kernel can return for it.
@@ -111,26 +139,37 @@ impl Traced {
 
     #[inline]
     pub fn combined(self, operator: Operator, other: Self) -> Self {
-        let (a, b) = (self, other);
-        let exact = match operator {
-            Operator::Minimum => return -(-a).maximum(-b),
-            Operator::Maximum => return a.maximum(b),
-            Operator::Add => a.plus(b),
-            Operator::Subtract => a.plus(-b),
-            Operator::Multiply => Self {
+        let pair = [self, other];
+        let are_chained = self.slack + other.slack > 0.0;
+        let operands = if are_chained { pair.map(Self::regrouped) } else { pair };
+        let exact = match (operator, operands) {
+            (Operator::Minimum, _) => return -(-self).maximum(-other),
+            (Operator::Maximum, _) => return self.maximum(other),
+            (Operator::Add, [a, b]) => a.plus(b),
+            (Operator::Subtract, [a, b]) => a.plus(-b),
+            (Operator::Multiply, [a, b]) => Self {
                 bound: corners(a.bound, b.bound, |a, b| a * b),
                 real: a.real * b.real,
                 ordinary: a.ordinary * b.ordinary,
                 variance: a.variance * b.real.powi(2) + b.variance * a.real.powi(2),
+                slack: slack(a.real * b.real),
             },
-            Operator::Divide => Self {
+            (Operator::Divide, [a, b]) => Self {
                 bound: quotients(a.bound, b.bound),
                 real: a.real / b.real,
                 ordinary: a.ordinary / b.ordinary,
                 variance: (a.variance + b.variance * (a.real / b.real).powi(2)) / b.real.powi(2),
+                slack: slack(a.real / b.real),
             },
         };
         exact.rounded()
+    }
+
+    #[inline]
+    fn regrouped(self) -> Self {
+        let bound = widened(self.bound, REGROUPING).plus(Bound::within(self.slack.into()));
+        let usual = 0.25 * (f64::from(self.slack) + REGROUPING * self.real.abs());
+        Self { bound, ..self }.with_error(usual)
     }
 
     #[inline]
@@ -140,6 +179,7 @@ impl Traced {
             real: self.real + other.real,
             ordinary: self.ordinary + other.ordinary,
             variance: self.variance + other.variance,
+            slack: slack(self.real.abs() + other.real.abs()),
         }
     }
 
@@ -165,6 +205,11 @@ impl std::ops::Neg for Traced {
     fn neg(self) -> Self {
         Self { bound: -self.bound, real: -self.real, ordinary: -self.ordinary, ..self }
     }
+}
+
+#[inline]
+fn slack(size: f64) -> f32 {
+    if size.abs() <= f32::MAX.into() { (REGROUPING * size.abs()) as f32 } else { 0.0 }
 }
 
 /// The greatest float32 that is not above `x`. A branch here could not be predicted.

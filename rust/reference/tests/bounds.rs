@@ -97,7 +97,7 @@ fn the_worst_orders_of_a_sum_stay_inside_and_come_near_the_ends() {
         let product = row.products(&ones, &Format::FLOAT32, &Progress::default()).unwrap();
         for sum in [row.sums().unwrap().values()[0], product.values()[0]] {
             let running = f64::from(terms.iter().sum::<f32>());
-            assert_eq!(sum.ordinary, running);
+            assert_eq!(f64::from(sum.ordinary), running);
             assert!(sum.bound.includes(running));
             assert!(sum.radius() < 1.1 * (running - sum.real).abs());
         }
