@@ -154,7 +154,7 @@ STEPS = [
 ]
 
 
-def test_no_run_of_a_drawn_program_leaves_the_bounds():
+def test_no_run_of_a_drawn_program_is_rejected():
     """Overflow, infinities and NaN are among the values."""
     draw, decided, count = random.Random(0), 0, by_tier(30, 2000)
     for seed in range(count):
@@ -172,6 +172,7 @@ def test_no_run_of_a_drawn_program_leaves_the_bounds():
             for result in (reference(x), reference(x.float()).to(dtype)):
                 verdict = en.check_kernel(reference, (x,), result)
                 assert verdict.status != "refuted", (seed, verdict)
+                assert verdict.excess <= 4, (seed, verdict)
             decided += 1
         except en.UndecidedError:
             continue

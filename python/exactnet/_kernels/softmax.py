@@ -27,16 +27,13 @@ class Softmax(Reductions):
     def on_log_softmax(self, x: Any, dim: int, *_: Any) -> Traced:
         """PyTorch rounds the sum and its logarithm to the dtype."""
         rows = self.rows(x, dim)
-        logarithm = self._log_of_total(rows, _shifts(rows))
+        logarithm = self._log_of_total(rows, _shifts(rows), rounds_powers=False)
         return self._along(dim, rows.combined("subtract", logarithm))
 
     def on_logsumexp(self, x: Any, dim: Any, *_: Any, **__: Any) -> Traced:
         """PyTorch also rounds each distance and each power to the dtype."""
         rows = self.rows(x, dim)
-        shift = _shifts(rows, at_infinity=0)
-        if is_narrow(self.dtype):
-            rows = self.narrowed(rows.combined("subtract", shift)).combined("add", shift)
-        return self.shaped(self._log_of_total(rows, shift))
+        return self.shaped(self._log_of_total(rows, _shifts(rows, 0), rounds_powers=True))
 
     def _weights(self, rows: Traced, is_safe: bool, may_round: bool) -> Traced:
         """A safe softmax gives zeros, and not NaN, in a row that is all masked."""
@@ -47,10 +44,19 @@ class Softmax(Reductions):
         rounds = may_round and is_narrow(self.dtype)
         return powers.shares(totals, format_of(self.dtype)._core if rounds else None)
 
-    def _log_of_total(self, rows: Traced, shift: Traced) -> Traced:
+    def _log_of_total(self, rows: Traced, shift: Traced, rounds_powers: bool) -> Traced:
+        # A kernel takes off its own greatest value. If that differs, it rounds other numbers.
+        may_differ = is_narrow(self.dtype) and not rows.is_exact()
+
+        def rounded(values: Traced) -> Traced:
+            values = self.narrowed(values)
+            return values.blurred(values, 1.01 * self.unit, self.unit / 2) if may_differ else values
+
+        if rounds_powers and is_narrow(self.dtype):
+            rows = rounded(rows.combined("subtract", shift)).combined("add", shift)
         powers = rows.exponentials(shift)
-        total = (self.narrowed(powers) if self.name == "logsumexp" else powers).sums()
-        return self.narrowed(self.narrowed(total).applied("log")).combined("add", shift)
+        total = (rounded(powers) if rounds_powers else powers).sums()
+        return rounded(rounded(total).applied("log")).combined("add", shift)
 
     def _along(self, dim: int, rows: Traced) -> Traced:
         """Puts the last axis back in its place."""

@@ -63,6 +63,9 @@ impl TracedArray {
             for (index, x) in values.iter_mut().enumerate() {
                 let (real, ordinary) = (real[index], ordinary[index]);
                 let own = envelope.radius(Bound::of(finite(x.real)), Bound::of(real));
+                // A gated function may multiply an infinite input by zero.
+                let is_lost = x.ordinary.is_infinite() && own.is_infinite() && real.is_finite();
+                let ordinary = if is_lost { f64::NAN } else { ordinary };
                 let variance = (beside[index] - real).powi(2);
                 let y = Traced::new(range(&envelope, x.bound), real, ordinary as f32, variance);
                 *x = y.with_error(USUAL_SHARE * own).rounded();

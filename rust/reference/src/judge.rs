@@ -131,8 +131,8 @@ impl Traced {
         if real == result || !(result.is_finite() || ordinary.is_finite()) {
             return 0.0;
         }
-        // Rounding may make a number of what is undefined in real arithmetic.
-        if self.real.is_nan() && (result.is_nan() || !ordinary.is_nan()) {
+        // Rounding may make a number of what is undefined or infinite in real arithmetic.
+        if self.real.is_nan() && result.is_nan() || !self.real.is_finite() && ordinary.is_finite() {
             return 0.0;
         }
         let is_measurable =

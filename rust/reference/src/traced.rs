@@ -94,6 +94,8 @@ impl Traced {
     #[inline]
     pub fn share_of(self, total: Self) -> Self {
         let mut share = self.combined(Operator::Divide, total);
+        // The plain kernel's greatest value overflowed, and would be taken off itself.
+        share.ordinary = if total.ordinary.is_infinite() { f32::NAN } else { share.ordinary };
         // The powers may be known so badly that they seem to overflow, as where a great number masks
         // a whole row. But a kernel takes off its own greatest value.
         if !total.bound.nan_possible && share.real.is_finite() && share.ordinary.is_finite() {
