@@ -123,8 +123,5 @@ def _short_widths(under: Execution) -> Iterator[int]:
 def _covered(under: ScopeLike) -> _native.Scope:
     """A list of two or more executions stands for their arithmetics, in every order."""
     scope = as_scope(under)
-    if isinstance(scope, tuple) and len(scope) > 1:
-        # The core takes equal executions for one, so give the first an order of its own.
-        order = "blocks(2)" if scope[1].order == "left-to-right" else "left-to-right"
-        scope = (replace(scope[0], order=Order(order)), *scope[1:])
-    return native_scope(scope)
+    is_list = isinstance(scope, tuple) and len(scope) > 1
+    return native_scope(scope).under_every_tree() if is_list else native_scope(scope)
