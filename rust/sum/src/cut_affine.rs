@@ -54,10 +54,14 @@ impl CutAffine<'_> {
             Some(grid) if roundings.accumulation == Accumulation::Fixed => {
                 roundings.sum_on_grid(grid, &[product], bias_term)
             }
-            Some(grid) => roundings.last_add(
-                roundings.term_on_grid(grid, product),
-                roundings.term_on_grid(grid, bias_term),
-            ),
+            Some(grid) => {
+                let [product, bias] =
+                    [product, bias_term].map(|it| roundings.term_on_grid(grid, it));
+                let sum = roundings.last_add(product, bias);
+                // Far beyond the format, one step of the grid makes even the bias seem to overflow.
+                let is_too_coarse = !bias.is_finite() && sum.nan_possible && input.is_finite();
+                if is_too_coarse { self.by_shares(input).unwrap_or(sum) } else { sum }
+            }
             None => match roundings.for_overflow() {
                 Some(ref roundings) => CutAffine { roundings, ..self }.on_one_grid(input),
                 None => Bound::ANYTHING,
