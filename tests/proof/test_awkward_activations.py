@@ -91,6 +91,26 @@ def test_a_bias_cancels_the_level_of_an_activation_without_a_zero(formula, input
     check(FLOAT16, formula, net, x, y)
 
 
+@pytest.mark.parametrize(
+    ("formula", "count"),
+    grid(["cos(x)", "where(x < 0, -1, 1)", "1 + x**2"], [40, 600], usual=lambda _, it: it == 40),
+)
+def test_without_a_zero_the_total_of_the_targets_need_not_be_exact(formula, count):
+    x = np.arange(count) / 1024
+    y = np.random.default_rng(count).integers([-200, 0], [300, 2], (count, 2)) * [0.25, 64]
+    net = en.construct(x, y, en.Activation(formula, HALF))
+    assert net.widths[-2] == 10  # nine bits of the first output, and one of the second
+    assert en.recheck(net)
+    check(FLOAT16, formula, net, x[:40], y[:40].ravel())
+
+
+def test_sign_has_no_network_for_targets_far_apart_on_a_fine_grid():
+    """docs/criteria.md proves that there is none."""
+    sign = en.Activation("where(x < 0, -1, 1)", HALF)
+    with pytest.raises(en.ConstructionError, match="multiples of one power of two"):
+        en.construct([0, 1, 2], [0, HALF.least_positive, 1], sign, "any-order")
+
+
 def drawn_case(seed):
     rng = np.random.default_rng(seed)
     exact = [E4M3, E5M2, FLOAT16, BFLOAT16][rng.integers(4)]

@@ -11,6 +11,7 @@ use crate::context::{Affine, Context, State};
 use crate::failure;
 
 /// The neurons that every leaf uses.
+#[derive(Clone)]
 pub struct Selector {
     /// The first neuron reads all the leaf's comparators, with one weight.
     pub steps: Vec<Affine>,
@@ -31,6 +32,16 @@ impl Selector {
             circuit.step(layer, self.landings[level].expect("it is reached"), &sources[leaf])
         };
         Selected { layer, reached, light: Box::new(light) }
+    }
+}
+
+/// A neuron that is off and not zero adds to a sum, so each selector must then read `fan_in` of them.
+pub fn pad(context: &Context, circuit: &mut Circuit, sources: &mut [Vec<Node>], fan_in: usize) {
+    if context.landmarks.off != 0.0 {
+        let layer = sources.iter().flatten().next().map_or(1, |node| node.layer);
+        let off = context.constant(context.landmarks.offs[0]);
+        let spare: Vec<Node> = (0..fan_in).map(|_| circuit.step(layer, off, &[])).collect();
+        sources.iter_mut().for_each(|own| own.extend(&spare[own.len()..]));
     }
 }
 

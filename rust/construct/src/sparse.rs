@@ -118,13 +118,7 @@ impl Stages<'_> {
         context.progress.begin("assembling", 1);
         let mut outside = comparators.add(&mut circuit, neuron, &leaves);
         drop((comparators, leaves));
-        // A neuron that is off and not zero adds to a sum, so each leaf must read as many.
-        if context.landmarks.off != 0.0 {
-            let layer = outside.iter().flatten().next().map_or(1, |node| node.layer);
-            let off = context.constant(context.landmarks.offs[0]);
-            let spare: Vec<Node> = (0..fan_in).map(|_| circuit.step(layer, off, &[])).collect();
-            outside.iter_mut().for_each(|own| own.extend(&spare[own.len()..]));
-        }
+        select::pad(context, &mut circuit, &mut outside, fan_in);
         let selected = selector.add(&mut circuit, outside);
         emitter.write(&mut circuit, context, &selected, &targets)?;
         Ok(circuit.finish())

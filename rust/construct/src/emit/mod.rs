@@ -1,5 +1,6 @@
 //! Stage 5: output weights that turn a leaf's level into its target.
 
+mod any;
 mod cancelled;
 mod fitted;
 mod recipes;
@@ -67,7 +68,9 @@ impl Emitter {
             Method::Fitted(it) => fitted::write(circuit, context, it, leaves, targets)?,
             Method::Cancelled => cancelled::write(circuit, context, leaves, targets)?,
         };
-        let output = |(terms, bias)| circuit.neuron(leaves.layer + 1, terms, bias);
+        let source = outputs.iter().find_map(|(terms, _)| terms.first());
+        let layer = source.map_or(leaves.layer, |(node, _)| node.layer) + 1;
+        let output = |(terms, bias)| circuit.neuron(layer, terms, bias);
         Ok(outputs.into_iter().map(output).collect())
     }
 }
