@@ -29,15 +29,15 @@ def activation(name, fmt):
     return lambda x: round_to(fmt, apply(x))
 
 
-def erring(name, fmt, k, rng):
+def erring(name, fmt, k, rng, far=32):
     """An activation whose every use errs by a new draw of up to `k` steps, apart from a zero at
-    zero and the results from 32 out."""
+    zero and the results from `far` out."""
     rounded, values = activation(name, fmt), np.array(fmt.finite())
 
     def activate(x):
         y = rounded(x)
         places = np.searchsorted(values, y) + rng.integers(-k, k + 1, x.shape)
-        is_exact = (np.abs(x) >= 32) | ((x == 0) & (y == 0))
+        is_exact = (np.abs(x) >= far) | ((x == 0) & (y == 0))
         return np.where(is_exact, y, values.take(places, mode="clip"))
 
     return activate

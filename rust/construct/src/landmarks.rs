@@ -8,6 +8,10 @@ use exactnet_float::{Bound, exponent_of, furthest, lowest_bit};
 const LEVELS: [f64; 6] = [1.0, 2.0, 0.5, 4.0, 0.25, 16.0];
 /// More magnitudes, for a band whose members agree only far out.
 const FAR_LEVELS: [f64; 4] = [32.0, 64.0, 128.0, 256.0];
+/// A set of levels is kept as a bit mask.
+const MOST_LEVELS: usize = 64;
+/// Inputs at which to look for a level, for a band whose members agree at no other landmark.
+pub const PROBES: [f64; 2] = [1.0, 2.0];
 
 /// A run of inputs, with its results. They are one value, unless it is a *rough* level: an input at
 /// which the members of a band differ.
@@ -44,6 +48,9 @@ impl Landmarks {
             let ranks = values.flat_map(|y| [1, -1].map(|way| crossing(activation, y, way)));
             Vec::from_iter(ranks.flatten().flatten())
         };
+        let ranks = |inputs: &[f64]| {
+            Vec::from_iter(inputs.iter().filter(|&&x| format.holds(x)).map(|&x| format.rank(x)))
+        };
         let mut plateaus: Vec<Plateau> = Vec::new();
         let add = |plateaus: &mut Vec<Plateau>, ranks: Vec<i64>| {
             for rank in ranks {
@@ -54,7 +61,11 @@ impl Landmarks {
         add(&mut plateaus, [crossings(&LEVELS), crossings(&[0.0]), ends].concat());
         if !plateaus.iter().any(|run| run.value().abs() == 1.0) {
             let peak = activation.range(format.finite()).magnitude();
-            add(&mut plateaus, [crossings(&FAR_LEVELS), crossings(&[peak])].concat());
+            let far = [crossings(&FAR_LEVELS), crossings(&[peak]), ranks(&FAR_LEVELS)];
+            add(&mut plateaus, far.concat());
+        }
+        if plateaus.iter().all(|run| run.value() == 0.0) {
+            add(&mut plateaus, ranks(&PROBES));
         }
         let preference = |run: &Plateau| {
             let mut wanted = LEVELS.iter().chain(&FAR_LEVELS);
@@ -67,6 +78,8 @@ impl Landmarks {
             Plateau { inputs, results: activation.range(inputs) }
         });
         levels.extend(rough.filter(|it| it.results.is_finite() && !it.results.is_single()));
+        levels.extend(odd_levels(activation, &levels));
+        levels.truncate(MOST_LEVELS);
 
         let is_notable = |run: &&Plateau| {
             run.inputs.width() > format.greatest() / 2.0
@@ -93,8 +106,7 @@ impl Landmarks {
         Self { off, offs, ..self }
     }
 
-    /// Levels alone, without the inputs that give them. There are at most 64, since a set of levels
-    /// is kept as a bit mask.
+    /// Levels alone, without the inputs that give them.
     pub fn of_results(results: impl Iterator<Item = f64>) -> Self {
         let mut values: Vec<f64> = results.filter(|&y| y != 0.0).collect();
         // A weight scales a level to more targets if the level has few digits and lies near 1.
@@ -103,9 +115,21 @@ impl Landmarks {
         values.sort_by_key(awkwardness);
         values.dedup();
         let level = |value| Plateau { inputs: Bound::EMPTY, results: Bound::of(value) };
-        let levels = values.into_iter().take(64).map(level);
+        let levels = values.into_iter().take(MOST_LEVELS).map(level);
         Self { off: 0.0, offs: Vec::new(), levels: levels.collect(), anchors: Vec::new() }
     }
+}
+
+/// Where the best level is a large power of two, the odd numbers up to half as much again. They
+/// supply the last bits of a tiny target, which no weight can scale that level down to.
+fn odd_levels(activation: &Activation, levels: &[Plateau]) -> Vec<Plateau> {
+    let is_far = |size: &f64| FAR_LEVELS[..3].contains(size);
+    let best = levels.iter().find(|run| run.value() != 0.0);
+    let Some(far) = best.map(Plateau::value).filter(is_far) else { return Vec::new() };
+    let odd = (1..far as u32 / 2).step_by(2).map(|more| far + f64::from(more));
+    let format = activation.format();
+    let run = |x| plateau(activation, format.rank(x)).filter(|run| run.value() == x);
+    odd.filter(|&x| format.holds(x)).filter_map(run).collect()
 }
 
 /// The two ranks between which the activation first reaches `value`, going outwards from zero.

@@ -55,6 +55,7 @@ use exactnet_base::Error;
 use exactnet_graph::{Table, show_point};
 
 pub use blueprint::{Blueprint, Designer, Targets, features};
+pub use landmarks::PROBES;
 pub use layout::Layout;
 pub use overflow::overflow_remark;
 pub use partition::{Condition, Leaf};

@@ -68,12 +68,12 @@ pub fn build(context: &Context, points: &Points, emitter: &Emitter) -> Result<Op
     let (mut circuit, weight) = (Circuit::new(1), -context.format.greatest());
     let second_layer = |first @ &(step, _): &(Affine, Bound)| {
         let copies = copies[&kind(first)];
-        let firsts = [step, mirrored(step)].map(|step| {
-            Vec::from_iter((0..copies).map(|_| circuit.chain(Node::input(0), &[step])))
-        });
+        // The prover is quickest where neurons of two kinds alternate.
+        let pair = |_| [step, mirrored(step)].map(|step| circuit.chain(Node::input(0), &[step]));
+        let pairs = Vec::from_iter((0..copies).map(pair));
         [0, 1].map(|side| {
-            let own = firsts[side].iter().map(|&node| (node, weight));
-            circuit.neuron(2, own.chain([(firsts[1 - side][0], 1.0)]), 0.0)
+            let own = pairs.iter().map(|pair| (pair[side], weight));
+            circuit.neuron(2, own.chain([(pairs[0][1 - side], 1.0)]), 0.0)
         })
     };
     let (sources, reached) = (Vec::from_iter(firsts.iter().map(second_layer)), reached(&biases));

@@ -6,7 +6,7 @@
 use std::iter::repeat_n;
 
 use exactnet_base::Result;
-use exactnet_float::{Bound, Rounding, print};
+use exactnet_float::{Bound, Rounding, lowest_bit, power_of_two, print};
 use exactnet_sum::NeuronBounder;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -70,8 +70,8 @@ impl Recipes {
         for (&target, _) in targets.iter().zip(&needs).filter(|(_, mask)| **mask == 0) {
             context.progress.check()?;
             let all = usable.iter().flat_map(|&bulk| usable.iter().map(move |&last| [bulk, last]));
-            let mut options = pairs.iter().copied().chain(all);
-            let Some(pair) = options.find(|&pair| context.add_up(pair, target).is_some()) else {
+            let found = context.sum_of_two(pairs.iter().copied(), target);
+            let Some((pair, _)) = found.or_else(|| context.sum_of_two(all, target)) else {
                 return Err(failure!(
                     Emit,
                     "found no weights that take values of the activation to {}{}",
@@ -93,7 +93,7 @@ impl Recipes {
                 context.scale(context.landmarks.levels[level].results, target)?;
             Some(weights[..count].iter().map(|&weight| (level, weight)).collect())
         });
-        let added = || self.pairs.iter().find_map(|&pair| context.add_up(pair, target));
+        let added = || Some(context.sum_of_two(self.pairs.iter().copied(), target)?.1);
         scaled.or_else(added).expect("every target has a recipe")
     }
 
@@ -149,6 +149,31 @@ impl Context<'_> {
         });
         let count = weights.iter().filter(|&&weight| weight != 0.0).count();
         self.gives(weights.map(|weight| (weight, level)), target).then_some((weights, count))
+    }
+
+    /// The first of these pairs of levels that makes the target, and its terms.
+    fn sum_of_two(
+        &self,
+        mut pairs: impl Iterator<Item = [usize; 2]> + Clone,
+        target: f64,
+    ) -> Option<([usize; 2], Emission)> {
+        let exact = pairs.clone().find_map(|pair| Some((pair, self.add_exactly(pair, target)?)));
+        exact.or_else(|| pairs.find_map(|pair| Some((pair, self.add_up(pair, target)?))))
+    }
+
+    /// The target as two exact products. The second is an odd level times the target's last bit,
+    /// which leaves a multiple of the first level.
+    fn add_exactly(&self, pair: [usize; 2], target: f64) -> Option<Emission> {
+        let [bulk, last] = pair.map(|it| self.landmarks.levels[it].results);
+        let (power, odd) = (bulk.point()?, last.point()?);
+        (target.is_finite() && is_power_of_two(bulk) && odd % 2.0 == 1.0).then_some(())?;
+        let bit = power_of_two(lowest_bit(target));
+        [bit, -bit].into_iter().find_map(|rest| {
+            let weight = (target - rest * odd) / power;
+            let works =
+                self.format.holds(weight) && self.gives([(weight, bulk), (rest, last)], target);
+            works.then(|| vec![(pair[0], weight), (pair[1], rest)])
+        })
     }
 
     /// The target as a bulk of one level and a last product of another.
