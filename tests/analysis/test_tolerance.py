@@ -8,9 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactnet as en
-from oracle import mpfr, neurons
+from oracle import mpfr, neurons, sparse
 from oracle.exact import E4M3, E5M2, FLOAT64, Exact
-from support import TEN, by_tier, in_turn, results_by_pattern, table_activation
+from support import (
+    ORDERS,
+    TEN,
+    assert_same_values,
+    by_tier,
+    in_turn,
+    random_targets,
+    results_by_pattern,
+    table_activation,
+)
 
 HOW = ["random", "up", "down", "flatten"]
 
@@ -157,6 +166,35 @@ def test_the_assumptions_are_stated_and_matter():
 @pytest.mark.parametrize("fmt", ["float8_e5m2", en.Format("e5m2"), np.dtype("float8_e5m2")])
 def test_the_claims_take_one_format_as_they_take_a_list(fmt):
     assert next(en.paper.claims(fmt)) == next(en.paper.claims([fmt]))
+
+
+@pytest.mark.parametrize(("name", "how"), in_turn(["relu", "sigmoid", "gelu"], ["random", "down"]))
+def test_a_construction_for_each_implementation(name, how):
+    reference, domain = en.Activation(name, E4M3.name), en.Interval(-30, 30)
+    verdict = en.check_tolerance(reference, 1, domain, construct=True)
+    assert (verdict.method, "each of the 3 result(s)" in verdict.reason) == ("construction", True)
+    kernel, x = reference.perturbed(1, how), reference.format.values(-30, 30)
+    y = random_targets(reference.format, len(x))
+    net = en.construct(x, y, kernel, "any-order")
+    activate = sparse.lookup(results_by_pattern(kernel), E4M3)
+    for order in ORDERS:
+        assert_same_values(sparse.run(E4M3, net.layers, activate, x, order).ravel(), y)
+
+
+def test_a_construction_needs_an_exact_zero_and_a_table():
+    step, domain = en.Activation("where(x < 0, 0, 1)", E4M3.name), en.Interval(-30, 30)
+    assert en.check_tolerance(step, 1, domain, construct=True).method == "construction"
+    verdict = en.check_tolerance(step, 1, domain, exact_zero=False, construct=True)
+    assert (verdict.status, "no construction" in verdict.reason) == ("proved", True)
+    wide = en.check_tolerance(en.Activation("tanh", "float32"), 1, construct=True)
+    assert (wide.method, "up to 16 bits" in wide.reason) == ("lemma-8", True)
+
+
+@pytest.mark.slow
+def test_how_many_claims_rest_on_theorem_5():
+    methods = [claim.method for claim in en.paper.claims() if claim.universal and claim.agrees]
+    assert len(methods) == 95
+    assert methods.count("construction") >= 75
 
 
 def test_the_papers_nine_activations():

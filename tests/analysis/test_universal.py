@@ -285,3 +285,8 @@ RELU = en.Activation("relu", HALF)
 def test_bad_input(call, message):
     with pytest.raises(en.ExactnetError, match=message):
         call()
+
+
+def test_a_construction_is_preferred_to_the_theorem_on_a_long_interval():
+    verdict = en.check_universal(en.Activation("sin", "float16"), en.Interval(-8188, 8188))
+    assert verdict.method == "construction"

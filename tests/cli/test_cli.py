@@ -174,6 +174,7 @@ def test_paper_reports_where_it_disagrees(run):
     status, out, _ = run("paper --format e5m2")
     disagreeing = [line.split()[2] for line in out.splitlines() if line.endswith("NO")]
     assert (status, disagreeing) == (0, ["gaussian"])
+    assert "Of 19 confirmed claims of universality, 18 are proved by construction" in out
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Guarantees for every implementation whose error is bounded."""
 
+from dataclasses import replace
+
 from .._activation.activation import Activation, native_tolerance
 from .._network.domain import DomainLike, native_domain
 from .._proof.verdict import Verdict, as_verdict
@@ -12,6 +14,7 @@ def check_tolerance(
     *,
     exact_zero: bool = True,
     at_infinity: bool = True,
+    construct: bool = False,
 ) -> Verdict:
     """Decide whether every implementation with a bounded error can tell all inputs apart.
 
@@ -33,6 +36,10 @@ def check_tolerance(
         Whether to assume that an implementation gives zero wherever the reference does.
     at_infinity : bool
         Whether to assume that the bound also holds at the two infinite inputs.
+    construct : bool
+        Whether to go on from a proof, and show by construction that each implementation is
+        universal, so that this does not rest on the paper's Theorem 5. It takes some seconds, and a
+        format of up to 16 bits. Where it succeeds, the `method` is "construction".
 
     Returns
     -------
@@ -56,7 +63,14 @@ def check_tolerance(
     'proved'
     """
     core = native_tolerance(reference, ulps, exact_zero, at_infinity)
-    return as_verdict(core.check(native_domain(domain, reference.format)))
+    inputs = native_domain(domain, reference.format)
+    verdict = as_verdict(core.check(inputs))
+    if not (construct and verdict.status == "proved"):
+        return verdict
+    built = as_verdict(core.universal(inputs))
+    if built.status != "proved":
+        return replace(verdict, reason=f"{verdict.reason}; {built.reason}")
+    return replace(built, reason=f"{verdict.reason}; {built.reason}", domain=verdict.domain)
 
 
 def greatest_tolerance(

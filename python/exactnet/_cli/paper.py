@@ -29,11 +29,15 @@ def run(arguments: argparse.Namespace) -> Report:
     sources = [claim.source for claim in found]
     found.sort(key=lambda claim: sources.index(claim.source))
     counts = Counter(_AGREEMENT[claim.agrees] for claim in found)
+    methods = [claim.method for claim in found if claim.universal and claim.agrees]
+    built = methods.count("construction")
     lines = [
         columns([_HEADINGS, *map(_row, found)]),
         "",
         "B is the radius of the domain [-B, B]; 'all' is every finite value; pred(x) precedes x.",
         f"{counts['yes']} agree, {counts['NO']} disagree, {counts['undecided']} are undecided.",
+        f"Of {len(methods)} confirmed claims of universality, {built} are proved by construction, "
+        f"and {len(methods) - built} rest on Theorem 5.",
     ]
     return Report(Exit.DONE, "\n".join(lines), {"status": "done", "claims": found})
 

@@ -41,6 +41,9 @@ class Claim:
         The verdict on `domain`, in words.
     greatest_ulps : int or None
         For a claim of bounded error, the greatest error for which `domain` is still proved.
+    method : str or None
+        The argument that decided it. A claim of universality that is confirmed by any other than
+        "construction" rests on the paper's Theorem 5.
 
     Examples
     --------
@@ -60,6 +63,7 @@ class Claim:
     refuted: Interval | None
     evidence: str
     greatest_ulps: int | None = None
+    method: str | None = None
 
 
 def claims(formats: "FormatLike | Iterable[FormatLike]" = FORMATS) -> Iterator[Claim]:
@@ -106,14 +110,14 @@ def claims(formats: "FormatLike | Iterable[FormatLike]" = FORMATS) -> Iterator[C
 
 def _bounded_error(name: str, fmt: Format, domain: Interval) -> Claim:
     reference = Activation(name, fmt)
-    verdict = check_tolerance(reference, 1, domain)
+    verdict = check_tolerance(reference, 1, domain, construct=True)
     agrees = None if verdict.status == "unknown" else bool(verdict)
     proved = verdict.domain
     if agrees and (proved is None or proved.high < domain.high):
         proved = domain
     computed = agrees, proved, domain if agrees is False else None, str(verdict)
-    greatest = greatest_tolerance(reference, domain)
-    return Claim("Bounded error", f"{name} within 1 ulp", fmt, True, domain, *computed, greatest)
+    greatest, words = greatest_tolerance(reference, domain), f"{name} within 1 ulp"
+    return Claim("Bounded error", words, fmt, True, domain, *computed, greatest, verdict.method)
 
 
 def _usual_radius(fmt: Format) -> float:
@@ -127,4 +131,6 @@ def _claim(source: str, name: str, activation: Activation, universal: bool, radi
     agrees = None if verdict.status == "unknown" else bool(verdict) == universal
     refuted = None if widest.refuted is None else widest.refuted.domain
     computed = agrees, widest.interval, refuted, str(verdict)
-    return Claim(source, name, activation.format, universal, domain, *computed)
+    return Claim(
+        source, name, activation.format, universal, domain, *computed, None, verdict.method
+    )

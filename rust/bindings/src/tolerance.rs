@@ -45,6 +45,11 @@ impl Tolerance {
             .map(Into::into)
     }
 
+    fn universal(&self, py: Python, domain: &Domain) -> PyResult<ActivationVerdict> {
+        job::run(py, |progress| exactnet::check_universal_within(&self.0, &domain.0, progress))
+            .map(Into::into)
+    }
+
     fn greatest(&self, py: Python, domain: &Domain) -> PyResult<Option<u32>> {
         job::run(py, |progress| exactnet::greatest_tolerance(&self.0, &domain.0, progress))
     }

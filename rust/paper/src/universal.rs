@@ -42,6 +42,25 @@ pub fn check_universal(
     domain: &Domain,
     progress: &Progress,
 ) -> Result<ActivationVerdict> {
+    let verdict = first_verdict(activation, domain, progress)?;
+    // The theorem is quicker than going through a long interval point by point, but weaker evidence.
+    let question = Universality::new(activation, domain, progress);
+    let is_by_theorem = matches!(&verdict, Verdict::Proved(it) if it.method == Some("theorem-5"));
+    if is_by_theorem
+        && question.is_long()
+        && domain.dimension() <= MOST_AXES
+        && let proved @ Verdict::Proved(_) = question.first_proof(&[Universality::by_points])?
+    {
+        return Ok(proved);
+    }
+    Ok(verdict)
+}
+
+fn first_verdict(
+    activation: &Activation,
+    domain: &Domain,
+    progress: &Progress,
+) -> Result<ActivationVerdict> {
     if activation.is_sampled() {
         let reason = format!(
             "a verdict needs the activation's range over intervals, and this is {activation}; \
@@ -60,14 +79,14 @@ pub fn check_universal(
 }
 
 /// [`check_universal`] within a fixed amount of work, which takes about a second on one core.
-/// The answer is the same on every machine: either that verdict, or unknown.
+/// The answer is the same on every machine: either that status, or unknown.
 pub fn check_universal_briefly(
     activation: &Activation,
     domain: &Domain,
     progress: &Progress,
 ) -> Result<ActivationVerdict> {
     progress.set_budget(BRIEF_WORK);
-    let verdict = check_universal(activation, domain, progress);
+    let verdict = first_verdict(activation, domain, progress);
     // The last search may have passed the budget unnoticed, or not, depending on its threads.
     match progress.check().and(verdict) {
         Err(Error::OverBudget) => Ok(Verdict::Unknown(Grounds::new(
@@ -148,6 +167,12 @@ impl<'a> Universality<'a> {
             false => self.prove(),
         }?;
         Ok(if let Verdict::Proved(grounds) = verdict { Some(grounds) } else { None })
+    }
+
+    /// Whether the quicker of the two constructions succeeds.
+    pub fn is_constructed(&self) -> Result<bool> {
+        let way = if self.is_long() { Self::by_binades } else { Self::by_points };
+        Ok(self.first_proof(&[way])?.is_proved())
     }
 
     fn first_proof(&self, ways: &[fn(&Self) -> Attempt]) -> Result<ActivationVerdict> {
