@@ -12,6 +12,7 @@ from support import ORDERS, TEN, assert_same_values, by_tier, doubles, grid, ran
 
 HALF = en.Format("float16")
 STEPS = [f"where(x < 0, 0, {height})" for height in (0.75, 0.9, 1.125, 0.1)]
+SIGN = "where(x < 0, -1, 1)"
 HUMPS = ["x * exp(-x**2)", "x / (1 + x**2)"]
 FLAT = ["x**2", "x**3 + x", "x - tanh(x)", "log(cosh(x))"]
 
@@ -81,7 +82,7 @@ def test_an_order_that_is_a_function_has_sums_fitted_to_it():
     assert en.verify(net)
 
 
-@pytest.mark.parametrize("formula", ["cos(x)", "where(x < 0, -1, 1)", "1 + x**2"])
+@pytest.mark.parametrize("formula", ["cos(x)", SIGN, "1 + x**2"])
 @pytest.mark.parametrize("inputs", [1, 2])
 def test_a_bias_cancels_the_level_of_an_activation_without_a_zero(formula, inputs):
     x = np.arange(12)[:, None] if inputs == 1 else np.argwhere(np.ones((3, 4)))
@@ -93,7 +94,7 @@ def test_a_bias_cancels_the_level_of_an_activation_without_a_zero(formula, input
 
 @pytest.mark.parametrize(
     ("formula", "count"),
-    grid(["cos(x)", "where(x < 0, -1, 1)", "1 + x**2"], [40, 600], usual=lambda _, it: it == 40),
+    grid(["cos(x)", SIGN, "1 + x**2"], [40, 600], usual=lambda *it: it == (SIGN, 40)),
 )
 def test_without_a_zero_the_total_of_the_targets_need_not_be_exact(formula, count):
     x = np.arange(count) / 1024
@@ -106,7 +107,7 @@ def test_without_a_zero_the_total_of_the_targets_need_not_be_exact(formula, coun
 
 def test_sign_has_no_network_for_targets_far_apart_on_a_fine_grid():
     """docs/criteria.md proves that there is none."""
-    sign = en.Activation("where(x < 0, -1, 1)", HALF)
+    sign = en.Activation(SIGN, HALF)
     with pytest.raises(en.ConstructionError, match="multiples of one power of two"):
         en.construct([0, 1, 2], [0, HALF.least_positive, 1], sign, "any-order")
 
