@@ -1,7 +1,7 @@
 """The greatest k for which a table is built for `within(k)` under "hardware". Prints a table.
 
 The search for k runs on a few hundred hard points, and the result is built on the whole domain.
-A construction that takes too long counts as a failure.
+A construction that takes too long counts as a failure. A large k is found to within a quarter.
 """
 
 import signal
@@ -13,7 +13,7 @@ import exactnet as en
 
 REACH = {"tanh": np.inf, "sigmoid": np.inf, "elu": 2048, "gelu": 2048, "swish": 2048, "mish": 2048}
 FORMATS = [en.Format("float16"), en.Format("bfloat16")]
-SAMPLE_SECONDS, WHOLE_SECONDS = 3, 30
+SAMPLE_SECONDS, WHOLE_SECONDS = 2, 15
 
 
 def give_up(*_):
@@ -45,17 +45,17 @@ def measure(name, fmt):
         built += [k] * bool(depth(activation, k, sample, SAMPLE_SECONDS))
         k *= 2
     step = built[-1] // 2
-    while step:
+    while step and 8 * step > built[-1]:
         if depth(activation, built[-1] + step, sample, SAMPLE_SECONDS):
             built.append(built[-1] + step)
         step //= 2
-    greatest = next(k for k in reversed(built) if depth(activation, k, x, WHOLE_SECONDS))
-    return f"{greatest:,}", depth(activation, 2, x, WHOLE_SECONDS)
+    on_all = ((k, depth(activation, k, x, WHOLE_SECONDS)) for k in reversed(built))
+    return next(f"{k:,} / {layers}" for k, layers in on_all if layers)
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGPROF, give_up)
     print_table(
-        ["activation", *(f"{it} in {fmt}" for fmt in FORMATS for it in ("k", "layers for k = 2"))],
-        ([name, *(it for fmt in FORMATS for it in measure(name, fmt))] for name in REACH),
+        ["k / layers", *map(str, FORMATS)],
+        ([name, *(measure(name, fmt) for fmt in FORMATS)] for name in REACH),
     )
