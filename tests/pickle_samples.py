@@ -219,6 +219,7 @@ BEHAVIOUR = {
 # Fields that the first release lacked, and the values that keep its behaviour. They show only
 # where they have another value.
 LATER_FIELDS = {
+    "Claim": {"method": None},
     "Execution": {
         "rounding": "nearest-even",
         "operands": None,

@@ -194,7 +194,7 @@ def test_a_construction_needs_an_exact_zero_and_a_table():
 def test_how_many_claims_rest_on_theorem_5():
     methods = [claim.method for claim in en.paper.claims() if claim.universal and claim.agrees]
     assert len(methods) == 95
-    assert methods.count("construction") >= 75
+    assert methods.count("construction") >= 76
 
 
 def test_the_papers_nine_activations():
