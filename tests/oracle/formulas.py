@@ -148,7 +148,7 @@ class Evaluator(named.Intervals):
             return mpq(0)
         if self.order(a, mpq(0)) < 0:
             if is_exact(b) and b.denominator == 1:
-                return self.times(mpq(-1) ** (b % 2), self.real_power(self.times(mpq(-1), a), b))
+                return self.times(mpq(-1) ** int(b % 2), self.real_power(self.times(mpq(-1), a), b))
             if is_exact(b) or (max(map(abs, b)) < 2**60 and math.ceil(mpq(b[0])) > b[1]):
                 raise Undefined
             raise Undecided
@@ -159,7 +159,7 @@ class Evaluator(named.Intervals):
                 gmpy2.iroot(part, int(b.denominator)) for part in (a.numerator, a.denominator)
             )
             if n_is_exact and d_is_exact:
-                return mpq(n, d) ** b.numerator
+                return mpq(n, d) ** int(b.numerator)
         # A power is monotone in its base and in its exponent.
         corners = [(base, exponent) for base in self.ends(a) for exponent in self.ends(b)]
         return min(self.down.pow(*it) for it in corners), max(self.up.pow(*it) for it in corners)
