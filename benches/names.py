@@ -8,7 +8,7 @@ from harness import print_table
 import exactnet as en
 
 NAMES = (
-    "exp exp2 expm1 log log2 log1p sqrt rsqrt reciprocal erf erfinv tan atan softplus logsigmoid "
+    "exp exp2 expm1 log log2 log1p sqrt rsqrt reciprocal erf erfinv atan softplus logsigmoid "
     "softsign tanhshrink leaky_relu celu relu6 hardtanh hardsigmoid hardswish quick_gelu"
 )
 FORMATS = ["float8_e4m3", "float8_e5m2", "float16", "bfloat16", "float32"]

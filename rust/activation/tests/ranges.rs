@@ -91,6 +91,10 @@ fn formulas_give_ranges_that_hold_and_are_nearly_all_exact() {
         "abs(abs(x) - 2) * cos(x / 9)",
         "sqrt(4 - x * x) + erfc(x)",
         "x**3 - 30 * x",
+        "abs(x)**1.5 - 4 * x",
+        "(x * x + 1)**(-x / 9) + 0.3**x",
+        "exp2(x / 8) - 3 * log2(1 + x * x)",
+        "erfinv(x / 300) - atan(x / 40)",
         "sqrt(x**3) / (x + 40) - sqrt(abs(-x))",
         "x * (27 + x**2) / (27 + 9 * x**2) - tanh(x / (x**2 + 1))",
     ];
