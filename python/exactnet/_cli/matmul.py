@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=MAX_EXCESS,
         metavar="X",
-        help=f"fail above this many times ordinary kernels' error ({MAX_EXCESS:g}); inf for never",
+        help=f"fail above this many times ordinary kernels' error ({MAX_EXCESS}); inf for never",
     )
     options.add_scope(parser, "any order and engine, with a float32 accumulator")
 

@@ -49,6 +49,11 @@ def emulate(execution: "Execution | Mapping[FormatLike, Execution]") -> Iterator
         operands. An engine reads float32 operands as TF32, which PyTorch on a GPU does only if
         it is asked to.
 
+    Yields
+    ------
+    None
+        The block has no value to bind with `as`.
+
     Raises
     ------
     InputError

@@ -18,7 +18,7 @@ from .model import RevealedMatmul, ranges
 from .product import Product, format_of
 
 Under = str | Scope | Execution | RevealedMatmul | None
-MAX_EXCESS = _native.MAX_EXCESS
+MAX_EXCESS = int(_native.MAX_EXCESS)
 
 
 def result_format(c: ArrayLike, result: "FormatLike | None") -> "FormatLike | None":
