@@ -122,7 +122,8 @@ impl Product {
         drop(measures);
 
         let (passes, mut execution) = (outside == 0 && excess <= most_excess, None);
-        let suspects = [furthest.map_or(least_accurate, |it| it.0)];
+        let worst = furthest.map_or(least_accurate, |it| it.0);
+        let suspects = Vec::from_iter((!c.is_empty()).then_some(worst));
         if outside == 0 && (wants_execution || !passes) {
             let candidates = match excess > UNLIKELY_EXCESS {
                 true => self.likely_executions(scope),
