@@ -11,6 +11,7 @@ from .._arithmetic.format import Format, FormatLike
 from .._base.arguments import expect
 from .._base.errors import InputError
 from .._base.extras import require
+from .torch_operators import has_kernel, is_built_from_others, name_of, taken_apart
 from .torch_products import OPERATORS, Multiplier, format_name
 from .torch_state import dispatching, intercepting
 
@@ -122,7 +123,7 @@ class _Emulator:
 
     def _run(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """One call of an operator. PyTorch has switched the mode off for the duration."""
-        core, name = self.torch._C, op.overloadpacket.__name__.removesuffix("_")
+        core, name = self.torch._C, name_of(op).removesuffix("_")
         leaves = require("torch.utils._pytree").tree_leaves((args, kwargs))
         tensors = [it for it in leaves if isinstance(it, self.torch.Tensor)]
         if any(core._dispatch_keys(it).has(core.DispatchKey.Python) for it in tensors):
@@ -132,14 +133,13 @@ class _Emulator:
             return op(*args, **kwargs)
         is_aten, is_plain = op.namespace == "aten", all(map(self._is_plain, tensors))
         # In inference mode, an operator such as `linear` arrives before it is taken apart.
-        composite = core.DispatchKey.CompositeImplicitAutograd
         if (
             is_plain
-            and _has_kernel(op, composite)
-            and not (_has_kernel(op, core.DispatchKey.CPU) or name.startswith("fbgemm"))
+            and is_built_from_others(op)
+            and not (has_kernel(op, "CPU") or name.startswith("fbgemm"))
         ):
             with self.mode:
-                return op._op_dk(composite, *args, **kwargs)
+                return taken_apart(op, args, kwargs)
         if _has_products(name) and not (is_plain and name in _TRANSPARENT):
             try:
                 if not is_plain:
@@ -184,12 +184,3 @@ class _Emulator:
 
 def _has_products(name: str) -> bool:
     return name in OPERATORS or bool(_PRODUCT.search(name) and not _LAYOUT.search(name))
-
-
-def _has_kernel(op: Any, key: Any) -> bool:
-    """Operators such as `prim::device` are not the dispatcher's."""
-    core = require("torch")._C
-    return bool(
-        core._dispatch_has_kernel(op.name())
-        and core._dispatch_has_kernel_for_dispatch_key(op.name(), key)
-    )

@@ -26,10 +26,17 @@ def whole_operators() -> Any:
     return require("torch")._C._AutoDispatchBelowAutograd()
 
 
+def has_kernel(function: Any, key: str) -> bool:
+    """Operators such as `prim::device` are not the dispatcher's."""
+    core, name = require("torch")._C, function.name()
+    return bool(
+        core._dispatch_has_kernel(name)
+        and core._dispatch_has_kernel_for_dispatch_key(name, getattr(core.DispatchKey, key))
+    )
+
+
 def is_built_from_others(function: Any) -> bool:
-    core = require("torch")._C
-    key = core.DispatchKey.CompositeImplicitAutograd
-    return bool(core._dispatch_has_kernel_for_dispatch_key(function.name(), key))
+    return has_kernel(function, "CompositeImplicitAutograd")
 
 
 def taken_apart(function: Any, args: Any, kwargs: Any) -> Any:
