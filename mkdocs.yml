@@ -5,6 +5,7 @@ hooks: [docs/reference/hooks.py]
 watch: [python, README.md]
 exclude_docs: |
   __pycache__/
+  /pictures.py
   /reference/hooks.py
 
 theme:
@@ -43,29 +44,47 @@ plugins:
             show_root_heading: true
             show_source: false
 
-# A page of docs/ that is not listed here is added at the end of the manual.
+# A page of docs/ that is not listed here is added at the end of "The project".
 nav:
   - index.md
-  - Manual:
+  - Start here:
       - tutorial.md
+      - scopes.md
+  - Construct a network:
       - guide.md
-      - tables.md
       - export.md
-      - import.md
-      - deployed.md
-      - trained.md
-      - formats.md
-      - formulas.md
-      - sums.md
+      - check.md
+  - Test a kernel:
       - kernels.md
       - matmul.md
-      - emulate.md
       - audit.md
-      - check.md
+      - sums.md
+      - emulate.md
+  - Verify a model:
+      - import.md
+      - trained.md
+      - deployed.md
+  - The project:
       - limits.md
-      - glossary.md
+      - performance.md
+      - architecture.md
+      - CHANGELOG.md
   - Reference:
       - reference/index.md
+      - reference/glossary.md
+      - reference/formats.md
+      - reference/formulas.md
+      - reference/command.md
+      - reference/tables.md
+      - reference/file-format.md
+      - reference/exports.md
+      - reference/kernel-rules.md
+      - reference/engines.md
+      - reference/scales.md
+      - reference/emulated.md
+      - reference/operators.md
+      - reference/vnnlib.md
+  - Python API:
       - reference/arithmetic.md
       - reference/activations.md
       - reference/networks.md
@@ -76,12 +95,15 @@ nav:
       - reference/universality.md
       - reference/paper.md
       - reference/errors.md
-  - Background:
-      - model.md
-      - construction.md
-      - criteria.md
-      - paper.md
-      - file-format.md
-      - performance.md
-      - architecture.md
-      - CHANGELOG.md
+  - Proofs and methods:
+      - proofs/index.md
+      - proofs/trust.md
+      - proofs/bounds.md
+      - proofs/linear-bounds.md
+      - proofs/deployed.md
+      - proofs/rounding.md
+      - proofs/excess.md
+      - proofs/reveal.md
+      - proofs/construction.md
+      - proofs/paper.md
+      - proofs/criteria.md

@@ -65,7 +65,7 @@ def read_container(path):
 
 
 def write_container(path, description, tensors):
-    """Write the layout of docs/file-format.md."""
+    """Write the layout of docs/reference/file-format.md."""
     text = json.dumps(description)
     contents = [tensors[name].tobytes() for name in sorted(tensors) if name != "checksum"]
     checksum = np.array([zlib.crc32(b"".join([text.encode(), *contents]))], dtype=np.uint32)

@@ -15,7 +15,8 @@ def on_config(config):
         for title, pages in entry.items()
     }
     listed = [page for pages in sections.values() for page in pages]
-    sections["Manual"] += sorted(page.name for page in DOCS.glob("*.md") if page.name not in listed)
+    pages = (page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md"))
+    sections["The project"] += sorted(page for page in pages if page not in listed)
 
 
 def on_files(files, config):

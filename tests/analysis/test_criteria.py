@@ -95,7 +95,7 @@ def test_one_step_or_spike_anywhere_is_enough_for_lemma_8(exact):
 
 @pytest.mark.parametrize("exact", SMALL_AND_SLOW)
 def test_the_rules_of_placement_need_no_other_results(exact):
-    """Each rule of docs/criteria.md splits every pair by the few inputs whose results it knows."""
+    """Each rule of docs/proofs/criteria.md splits every pair by the few results that it knows."""
     values, powers = np.array(exact.finite()), 2.0 ** np.arange(-30, 30)
     for t in values[(values >= 0) & (values < 4)]:
         start = 2.0 ** max(math.frexp(t or exact.least)[1] - 1, exact.emin)

@@ -14,7 +14,11 @@ from support import by_tier
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-ALL_PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+ALL_PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def examples(page):
@@ -39,7 +43,7 @@ def run_command(line):
 
 
 @pytest.mark.usefixtures("measured_once")
-@pytest.mark.parametrize("page", list(filter(examples, ALL_PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, ALL_PAGES)), ids=name_of)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -66,7 +70,7 @@ def test_examples_with_a_model_from_the_hub_run():
         exec(text, {})
 
 
-@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", ALL_PAGES, ids=name_of)
 def test_links_and_the_tests_that_are_named_exist(page):
     text = page.read_text("utf-8")
     for target, anchor in re.findall(r"\]\((?!https)([^)#]*)#?([^)]*)\)", text):
@@ -96,8 +100,8 @@ def dependencies(crate):
 
 
 def test_the_crates_that_a_proof_rests_on_are_listed():
-    page = (ROOT / "docs/architecture.md").read_text("utf-8")
-    section = page.split('## What "proved" rests on')[1].split("\n## ")[0]
+    page = (ROOT / "docs/proofs/trust.md").read_text("utf-8")
+    section = page.split("## The prover")[1].split("\n## ")[0]
     listed = dict(re.findall(r"^\| `rust/(\w+)` \| ([\d,]+) \|$", section, re.MULTILINE))
     assert set(listed) == dependencies("prove")
     for crate, lines in listed.items():

@@ -106,7 +106,7 @@ def test_without_a_zero_the_total_of_the_targets_need_not_be_exact(formula, coun
 
 
 def test_sign_has_no_network_for_targets_far_apart_on_a_fine_grid():
-    """docs/criteria.md proves that there is none."""
+    """docs/proofs/criteria.md proves that there is none."""
     sign = en.Activation(SIGN, HALF)
     with pytest.raises(en.ConstructionError, match="multiples of one power of two"):
         en.construct([0, 1, 2], [0, HALF.least_positive, 1], sign, "any-order")

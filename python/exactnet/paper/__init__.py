@@ -1,4 +1,4 @@
-"""The paper's conditions and claims. The statements are reconstructed in docs/criteria.md."""
+"""The paper's conditions and claims. They are reconstructed in docs/proofs/criteria.md."""
 
 from ._claims import Claim, claims
 from ._criteria import condition_1, lemma_3, lemma_7, lemma_8, lemma_10, lemma_11

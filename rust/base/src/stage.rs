@@ -1,4 +1,4 @@
-/// The part of a construction that gave up. `docs/construction.md` describes each.
+/// The part of a construction that gave up. `docs/proofs/construction.md` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConstructionStage {
     Separate,

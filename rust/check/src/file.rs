@@ -1,5 +1,6 @@
-//! Reads the file that `docs/file-format.md` describes. An unknown field could change what the
-//! network computes, so it is refused, as is anything that the other files assume not to happen.
+//! Reads the file that `docs/reference/file-format.md` describes. An unknown field could change
+//! what the network computes, so it is refused, as is anything that the other files assume not to
+//! happen.
 
 use std::error::Error;
 

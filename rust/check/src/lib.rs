@@ -1,8 +1,9 @@
 //! A small checker that proves a saved network's claim again. It shares no code with exactnet.
 //!
 //! The claim is that at each input of a table, the network gives that row's targets in every
-//! execution of a scope. `docs/model.md` defines those words, and `docs/file-format.md` the file.
-//! The activation is whatever the file's tables say, so no real function is computed here.
+//! execution of a scope. `docs/scopes.md` defines those words, and `docs/reference/file-format.md`
+//! the file. The activation is whatever the file's tables say, so no real function is computed
+//! here.
 //!
 //! The checker takes one input at a time, and gives each neuron in turn an [`Interval`] that
 //! contains its value in every execution. The claim holds there if each output's interval contains

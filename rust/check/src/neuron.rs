@@ -62,9 +62,9 @@ struct Engines {
     least_binade: f64,
 }
 
-/// From `docs/matmul.md`: each format of operands; `F`, the fewest bits that an engine keeps of a
-/// term or a sum; and the exponent of the least binade. A float16 accumulator counts a zero as
-/// `4 − F` and a subnormal as −14. bfloat16 has only float32's, with `−108 − F` and −126.
+/// From `docs/reference/engines.md`: each format of operands; `F`, the fewest bits that an engine
+/// keeps of a term or a sum; and the exponent of the least binade. A float16 accumulator counts a
+/// zero as `4 − F` and a subnormal as −14. bfloat16 has only float32's, with `−108 − F` and −126.
 const ENGINES: [(Format, i32, i32); 4] =
     [(FLOAT16, 23, -14), (BFLOAT16, 23, -126), (E5M2, 13, -9), (E4M3FN, 13, -9)];
 

@@ -2,7 +2,7 @@
 //!
 //! Nothing is trained. Two facts make the order of summation irrelevant. Zeros add exactly, so a
 //! neuron with one non-zero product has no order. And a sum of terms of one sign is zero only if
-//! all of them are. `docs/construction.md` describes the stages.
+//! all of them are. `docs/proofs/construction.md` describes the stages.
 //!
 //! [`construct`] hands the network that it finds to the prover, which knows nothing of the search.
 //!

@@ -1,4 +1,4 @@
-//! One step of AMD's matrix cores. `docs/matmul.md` describes them.
+//! One step of AMD's matrix cores. `docs/reference/engines.md` describes them.
 //!
 //! A product's place in its step matters here, so no product may be left out but at the end.
 

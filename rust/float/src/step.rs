@@ -1,4 +1,4 @@
-//! One step of a matrix engine. `docs/matmul.md` describes it.
+//! One step of a matrix engine. `docs/reference/engines.md` describes it.
 //!
 //! Products of `f32` values are exact in `f64`, and so is the sum of a step's terms once they are
 //! cut. So the CPU's own operations serve, on one value or on many independent lanes.

@@ -1,4 +1,4 @@
-//! Bounds on a product with scales. `docs/matmul.md` says which kernels they cover.
+//! Bounds on a product with scales. `docs/reference/scales.md` says which kernels they cover.
 //!
 //! A scale may be applied to an operand, to any partial sum within its block, or within an engine's
 //! step. So partial sums share no grid, and each error is bounded as a share of the terms' sizes.

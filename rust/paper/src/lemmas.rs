@@ -1,8 +1,8 @@
 //! The paper's quick criteria, as verdicts. One that does not apply shows nothing.
 //!
 //! The paper is *Expressive Power of Floating-Point Neural Networks with Arbitrary Reduction Orders
-//! and Inexact Activation Implementations* (arXiv 2605.28704). `docs/criteria.md` states each
-//! criterion as it is reconstructed here.
+//! and Inexact Activation Implementations* (arXiv 2605.28704). `docs/proofs/criteria.md` states
+//! each criterion as it is reconstructed here.
 
 use exactnet_activation::Activation;
 use exactnet_base::{Progress, Result, Verdict, reject};

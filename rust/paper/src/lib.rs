@@ -2,7 +2,8 @@
 //! its networks represent every function on a domain.
 //!
 //! A network can give two inputs different outputs only if some neuron of its first layer does, so
-//! most arguments are about one neuron. `docs/criteria.md` states each of them with its proof.
+//! most arguments are about one neuron. `docs/proofs/criteria.md` states each of them with its
+//! proof.
 
 mod band;
 mod check;

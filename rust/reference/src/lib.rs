@@ -3,7 +3,7 @@
 //! Each value of the reference becomes a [`Traced`]: its real value, bounds on what a kernel may
 //! compute for it, and how much ordinary kernels err. A kernel computes in float32 or better, adds
 //! in any order, and may round to a narrower format wherever the reference does.
-//! `docs/kernels.md` states that scope in full.
+//! `docs/reference/kernel-rules.md` states that scope in full.
 //!
 //! ```
 //! use exactnet_base::Progress;

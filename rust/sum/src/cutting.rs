@@ -1,4 +1,5 @@
-//! Bounds on a neuron whose terms a matrix engine may cut. `docs/model.md` has the argument.
+//! Bounds on a neuron whose terms a matrix engine may cut. `docs/proofs/bounds.md` has the
+//! argument.
 //!
 //! Take a power of two, the *grid*, that no step of the neuron cuts more coarsely than. No cut takes
 //! a value past a multiple of it. So if each term's ends are first moved outward to such multiples,

@@ -114,7 +114,7 @@ impl Side {
     }
 }
 
-/// What the roundings of one addition can do. `docs/model.md` has the arguments.
+/// What the roundings of one addition can do. `docs/proofs/bounds.md` has the arguments.
 pub(crate) struct Errors {
     /// The unit roundoff of the coarsest format.
     unit: f64,

@@ -1,6 +1,6 @@
 //! The compact layout, whose width grows as the square root of the points.
 //!
-//! The network works as a memory does. `docs/construction.md` follows an example.
+//! The network works as a memory does. `docs/proofs/construction.md` follows an example.
 //!
 //! 1. It turns the point into an [`address`], one input or [`axis`] at a time. Comparators find the
 //!    input's group ([`groups`]) and then its [`position`] in the group. Meanwhile a [`track`] of

@@ -252,7 +252,7 @@ fn rounding_outwards_in_a_common_part_encloses_any_rounding_to_either_format() {
     }
 }
 
-/// The table of `docs/matmul.md`, as the products in a step and the bits that are kept.
+/// The table of `docs/reference/engines.md`, as the products in a step and the bits that are kept.
 #[test]
 fn each_engine_has_its_widths_for_each_format() {
     let expected = [

@@ -1,4 +1,5 @@
-//! A network or an activation as one safetensors file. `docs/file-format.md` gives the layout.
+//! A network or an activation as one safetensors file. `docs/reference/file-format.md` gives the
+//! layout.
 
 mod claim;
 mod description;

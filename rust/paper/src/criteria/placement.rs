@@ -1,7 +1,7 @@
 //! Lemmas 7 and 8: any pair can be placed on a separating point, if a weight of the right size exists.
 //!
 //! Where values are `g` apart, a point serves the pairs at distances from `2g/2^emax` to below `g/ω`,
-//! and all pairs of magnitudes below `g/ω`. `docs/criteria.md` has the proof.
+//! and all pairs of magnitudes below `g/ω`. `docs/proofs/criteria.md` has the proof.
 
 use exactnet_construct::exhaustive::first_index;
 use exactnet_float::{Bound, Format, power_of_two};

@@ -1,7 +1,7 @@
 //! What a scope allows each node of one network.
 //!
 //! Every scope has its [`Roundings`]. The scope "deployed" also lets a runtime fold shifts and scales
-//! (`folding`), and use its own kernels (`envelope`). `docs/deployed.md` has the argument.
+//! (`folding`), and use its own kernels (`envelope`). `docs/proofs/deployed.md` has the argument.
 
 mod constants;
 mod envelope;

@@ -1,7 +1,7 @@
 //! Real functions that are given as text, such as `x * sigmoid(1.702 * x)`.
 //!
 //! The text is read into a tree ([`syntax`]) and translated into a [`graph`] of operations, which is
-//! evaluated on intervals. `docs/formulas.md` describes the language.
+//! evaluated on intervals. `docs/reference/formulas.md` describes the language.
 
 mod balls;
 mod evaluate;
@@ -36,8 +36,8 @@ use self::syntax::{Kind, Syntax};
 use self::translate::Translator;
 use crate::interval::{Ball, Interval, Ratio};
 
-/// A real function of `x`, read from text in Python's syntax. `docs/formulas.md` describes the
-/// language.
+/// A real function of `x`, read from text in Python's syntax. `docs/reference/formulas.md`
+/// describes the language.
 ///
 /// Only the final result is rounded, so the way in which a function is written makes no difference.
 ///

@@ -3,7 +3,8 @@
 //! Each value of the network is enclosed between two lines in its layer's exact sum. Substituting
 //! those backwards gives bounds in which an error grows by the network's slope, and not by the
 //! product of the weights' norms as it does in intervals. This is the method of Singh et al., "An
-//! abstract domain for certifying neural networks", 2019. `docs/trained.md` has the argument.
+//! abstract domain for certifying neural networks", 2019. `docs/proofs/linear-bounds.md` has the
+//! argument.
 
 pub mod backward;
 pub mod line;

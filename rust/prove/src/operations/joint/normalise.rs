@@ -1,4 +1,4 @@
-//! The rules of a layer norm and an RMS norm. `docs/deployed.md` derives the errors.
+//! The rules of a layer norm and an RMS norm. `docs/proofs/deployed.md` derives the errors.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,4 @@
-//! The rules of a softmax and of its logarithm. `docs/deployed.md` derives the errors.
+//! The rules of a softmax and of its logarithm. `docs/proofs/deployed.md` derives the errors.
 
 use std::sync::LazyLock;
 
