@@ -30,8 +30,6 @@ enum Run {
     Fuse(usize),
     /// Adds the sum of two terms.
     AddPair,
-    /// Sets the running sum aside, and starts another from the sum of two pairs.
-    StartFour,
     /// Adds the sum set aside last.
     Resume,
     /// Rounds the running sum to the format.
@@ -82,13 +80,6 @@ impl<T: Lane> TreeLayer<T> {
         let (mut runs, mut columns) = (Vec::new(), Vec::new());
         for instruction in instructions {
             match (instruction, &mut runs[..]) {
-                (
-                    Instruction::Resume,
-                    [.., start @ Run::Start, Run::Add(1), Run::Start, Run::Add(1)],
-                ) => {
-                    *start = Run::StartFour;
-                    runs.truncate(runs.len() - 3);
-                }
                 (Instruction::Resume, [.., start @ Run::Start, Run::Add(1)]) => {
                     *start = Run::AddPair;
                     runs.pop();
@@ -106,7 +97,7 @@ impl<T: Lane> TreeLayer<T> {
         }
 
         let depths = runs.iter().scan(0, |depth, run| {
-            *depth += usize::from(matches!(run, Run::Start | Run::StartFour));
+            *depth += usize::from(matches!(run, Run::Start));
             *depth -= usize::from(matches!(run, Run::Resume));
             Some(*depth)
         });
@@ -227,15 +218,6 @@ impl<T: Lane, O: Operations<Lane = T>> Sums<'_, O> {
                 operations.product(simd, T::vectors::<S>(&$weights.0)[$part], $x.splat(simd))
             };
         }
-        macro_rules! pair {
-            ($w:expr, $x:expr, $point:ident, $part:ident) => {
-                operations.sum(
-                    simd,
-                    product!($w[0], $x[0][$point], $part),
-                    product!($w[1], $x[1][$point], $part),
-                )
-            };
-        }
         let (mut next, mut depth) = (0, 0);
         stack.resize(self.layer.depth, Aligned(sums));
         for &run in &self.layer.runs {
@@ -263,18 +245,15 @@ impl<T: Lane, O: Operations<Lane = T>> Sums<'_, O> {
                 }
                 Run::AddPair => {
                     let (w, x) = (&weights[next..][..2], &inputs[next..][..2]);
-                    each!(|i, j| sums[i][j] = operations.sum(simd, sums[i][j], pair!(w, x, i, j)));
-                    next += 2;
-                }
-                Run::StartFour => {
-                    let (w, x) = (&weights[next..][..4], &inputs[next..][..4]);
-                    let waiting = &mut stack[depth].0;
                     each!(|i, j| {
-                        let four =
-                            operations.sum(simd, pair!(w, x, i, j), pair!(w[2..], x[2..], i, j));
-                        waiting[i][j] = std::mem::replace(&mut sums[i][j], four)
+                        let pair = operations.sum(
+                            simd,
+                            product!(w[0], x[0][i], j),
+                            product!(w[1], x[1][i], j),
+                        );
+                        sums[i][j] = operations.sum(simd, sums[i][j], pair)
                     });
-                    (next, depth) = (next + 4, depth + 1);
+                    next += 2;
                 }
                 Run::Narrow => {
                     let mut panels = [T::Panel::default(); POINTS];
