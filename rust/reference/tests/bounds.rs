@@ -35,7 +35,8 @@ fn flushed(x: f32) -> f32 {
 
 #[test]
 fn arithmetic_in_float32_or_wider_stays_inside() {
-    let operations: [(Operator, fn(f64, f64) -> f64); 5] = [
+    type Operation = fn(f64, f64) -> f64;
+    let operations: [(Operator, Operation); 5] = [
         (Operator::Add, |x, y| x + y),
         (Operator::Subtract, |x, y| x - y),
         (Operator::Multiply, |x, y| x * y),
