@@ -365,6 +365,15 @@ class PropertyDoubt:
     boxes: Final[int]
     left: Final[float]
     input: Final[list[float]]
+    neurons: Final[NeuronSplits | None]
+
+@final
+class NeuronSplits:
+    bends: Final[int]
+    branches: Final[int]
+    open: Final[int]
+    shortfall: Final[float]
+    first_shortfall: Final[float]
 
 @final
 class Difference:
@@ -451,6 +460,11 @@ def verify_property(
     scope: Scope,
     seconds: float,
 ) -> PropertyProof | Counterexample | PropertyDoubt: ...
+def is_violation(
+    inequalities: list[tuple[list[tuple[int, int]], int, bool]],
+    clauses: list[list[int]],
+    outputs: list[_Ends],
+) -> bool: ...
 def box_bounds(network: Network, ranges: list[_Ends], scope: Scope) -> OutputBounds: ...
 def output_bounds(network: Network, x: _Doubles, scope: Scope) -> OutputBounds: ...
 def reveal_order(

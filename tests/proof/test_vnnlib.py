@@ -4,13 +4,15 @@ import operator
 import random
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 import exactnet as en
-from exactnet._proof.vnnlib import Case, End, Inequality, read_property
+from exactnet._proof.vnnlib import Case, End, Inequality, Signature, read_property
 
 DECLARED = "".join(f"(declare-const {name} Real)\n" for name in ["X_0", "X_1", "Y_0", "Y_1"])
 BOXED = DECLARED + "(assert (<= 0 X_0 1))\n(assert (and (>= X_1 -1) (<= X_1 1.0)))\n"
+SIGNATURE = Signature(2, 2, en.Format("float16"))
 COMPARISONS = {
     "<=": operator.le,
     "<": operator.lt,
@@ -24,7 +26,7 @@ COMPARISONS = {
 def read(tmp_path):
     def read(text):
         (tmp_path / "p.vnnlib").write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_property(tmp_path / "p.vnnlib", 2, 2)
+        return read_property(tmp_path / "p.vnnlib", SIGNATURE)
 
     return read
 
@@ -63,11 +65,11 @@ def test_an_empty_box_has_no_case(read):
 def test_compressed_and_windows_files(read, tmp_path):
     text = "; caf\u00e9\n" + BOXED + "(assert (<= Y_0 0))"
     (tmp_path / "p.vnnlib.gz").write_bytes(gzip.compress(text.encode()))
-    assert read_property(tmp_path / "p.vnnlib.gz", 2, 2) == read(text)
+    assert read_property(tmp_path / "p.vnnlib.gz", SIGNATURE) == read(text)
     assert read(text.replace("\n", "\r\n").encode("utf-8-sig")) == read(text)
     (tmp_path / "p.vnnlib.gz").write_bytes(gzip.compress(text.encode())[:-9])
     with pytest.raises(ValueError, match="cannot be unpacked"):
-        read_property(tmp_path / "p.vnnlib.gz", 2, 2)
+        read_property(tmp_path / "p.vnnlib.gz", SIGNATURE)
 
 
 def drawn_term(rng):
@@ -118,6 +120,66 @@ def test_the_cases_mean_what_the_formula_does(read):
             assert is_violation(cases, at) == (at[0] >= 0 and holds(at)), (text, at)
 
 
+def query(kind, assertion="true"):
+    return f"""(vnnlib-version <2.0>)
+    (declare-network f (declare-input x {kind} [1, 2] "in") (declare-output y {kind}[2]))
+    (assert (and (>= x[0,0] 0) (<= x [0, 0] 1) (>= x[0,1] -1) (<= x[0,1] 1)))
+
+    (assert {assertion})"""
+
+
+def test_version_2_in_real_numbers_means_what_version_1_does(read):
+    new = query("real", "(and (== (* 0.1 y[1]) x[0,1]) (!= y[0] 0.3))")
+    assert read(new) == read(BOXED + "(assert (and (= (* 0.1 Y_1) X_1) (not (= Y_0 0.3))))")
+
+
+def test_indices_go_row_by_row():
+    bounds = (f"(assert (== x[{i},{j}] {10 * i + j}))" for i in range(2) for j in range(3))
+    text = "(declare-network f (declare-input x real [2,3]) (declare-output y real []))"
+    signature = Signature(6, 1, SIGNATURE.format)
+    (case,) = read_property(f"{text} {' '.join(bounds)} (assert (< y 0))", signature)
+    assert [end.value for end in case.low] == [0, 1, 2, 10, 11, 12]
+
+
+def test_a_property_may_be_text_and_a_file_may_have_parentheses(read, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "(asserted).vnnlib").write_text(BOXED)
+    assert read_property(BOXED, SIGNATURE) == read_property("(asserted).vnnlib", SIGNATURE)
+    with pytest.raises(en.InputError, match="the property, line 7: 'Z' is neither"):
+        read_property(BOXED + "(assert (< Z 0))", SIGNATURE)
+
+
+def test_a_float_type_rounds_numbers_and_arithmetic_as_numpy_does(read):
+    rng, outcomes = random.Random(0), []
+    operations = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+    for _ in range(300):
+        scale = rng.choice([2.0**-22, 0.1, 1000, 30000])
+        y = np.float16([rng.uniform(-2, 2) * scale, rng.uniform(-2, 2) * scale])
+        (word, operation), sign = (
+            rng.choice(list(operations.items())),
+            rng.choice(list(COMPARISONS)),
+        )
+        text, other = rng.choice([("0.3", np.float16(0.3)), ("1.5", np.float16(1.5))])
+        text, other = (text, other) if word == "*" or rng.random() < 0.3 else ("y[1]", y[1])
+        with np.errstate(over="ignore"):
+            result = operation(y[0], other)
+            near = rng.choice([result, *np.nextafter(result, np.float16([-np.inf, np.inf]))])
+        limit = np.clip(near, -65504, 65504)
+        sides = [(f"({word} y[0] {text})", result), (str(limit), limit)][:: rng.choice([1, -1])]
+        cases = read(query("float16", f"({sign} {sides[0][0]} {sides[1][0]})"))
+        outcomes.append(COMPARISONS[sign](sides[0][1], sides[1][1]))
+        assert is_violation(cases, [0, 0, *map(Fraction, y.tolist())]) == outcomes[-1], (sides, y)
+    assert 100 < sum(outcomes) < 200
+
+
+def test_an_input_of_a_float_type_is_one_of_its_values(read):
+    (case,) = read(query("float16", "(and (> x[0,0] 0) (< x[0,0] 0.1) (>= (* 3 x[0,1]) 1))"))
+    values = np.arange(2**14, dtype=np.uint16).view(np.float16)
+    assert [end.value for end in case.low] == [2**-24, float(values[3 * values >= 1][0])]
+    assert case.high[0] == End(Fraction(float(values[values < np.float16(0.1)][-1])), False)
+    assert read(query("float16", "(< x[0,0] -65504)")) == []
+
+
 WIDE = "(or (<= Y_0 0) (<= Y_1 0))" * 500
 
 
@@ -142,7 +204,25 @@ WIDE = "(or (<= Y_0 0) (<= Y_1 0))" * 500
         (BOXED + "(assert (xor true true))", "'xor' is not supported"),
         (BOXED + "(assert\n(<= Y_0 1)", "line 7: this command is never closed"),
         (BOXED + ")", "outside any command"),
-        ("(vnnlib-version <2.0>)", "VNN-LIB 2.0"),
+        ("(vnnlib-version <3.0>)", "only VNN-LIB 1 and 2"),
+        (query("float32"), "line 2: the input is declared as 'float32', but the network computes"),
+        (query("int32"), "declared as 'int32'"),
+        (query("real").replace("y real", "y float16"), "they need one type"),
+        (query("real").replace("[1, 2]", "[3]"), r"x has the shape \[3\], but the network has 2"),
+        (query("real").replace("[1, 2]", "[1 2]"), "needs its own name, a type and a shape"),
+        (query("real").replace("y real", "x real"), "the output needs its own name"),
+        (query("real").replace("[1, 2]", "[1, 2"), r"this \[ is never closed"),
+        (query("real").replace("x[0,1] 1", "y[0] 1"), r"leaves x\[0,1\] without an upper"),
+        (query("real", "(<= x[1] 0)"), r"line 5: 'x\[1\]' is not in x, whose shape is \[1, 2\]"),
+        (query("real", "(<= y[2] 0)"), "is not in y"),
+        (query("real", "(<= y[-1] 0)"), "is not in y"),
+        (query("real", "(<= y 0)"), "is not in y"),
+        (query("real") * 2, "only a query on one network"),
+        (query("real") + DECLARED, "cannot declare other variables"),
+        (query("real").replace("(declare-o", "(declare-hidden z real [1] z) (declare-o"), "hidden"),
+        (query("float16", "(<= y[0] 70000)"), "overflows float16"),
+        (query("float16", "(<= (+ y[0] y[1] 1) 0)"), "only one operation"),
+        (query("float16", "(<= (+ y[0] 1) y[1])"), "compared only with a number"),
         (BOXED.encode("utf-16-le"), "not text in UTF-8"),
     ],
     ids=lambda value: str(value)[-30:],
@@ -159,8 +239,11 @@ def test_a_false_conjunction_is_not_expanded(read):
 def test_damaged_files_give_only_clear_errors(read):
     rng, outcomes = random.Random(0), set()
     pieces = ["(", ")", "()", "-", "*", "/", "not", "or", "=", "X_1", "1e400", "|", ";", "\u0663"]
-    for _ in range(1500):
-        words = f"{BOXED}(assert {drawn_formula(rng, 3)[0]})".replace(")", " )").split(" ")
+    pieces += ["[", "]", "[0]", ",", "!=", "float16"]
+    for index in range(2000):
+        text = f"{BOXED}(assert {drawn_formula(rng, 3)[0]})"
+        text = text if index % 4 else query("float16", "(!= (- y[0] y[1]) 0.1)")
+        words = text.replace(")", " )").split(" ")
         for _ in range(rng.randint(1, 2)):
             start = rng.randrange(len(words))
             words[start : start + rng.randrange(2)] = rng.sample(pieces, rng.randrange(2))

@@ -4,38 +4,38 @@ import math
 from dataclasses import replace
 from decimal import Decimal, localcontext
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 
 from .._base.arrays import Doubles, as_doubles
 from .._network.network import Network
 from .._proof.output_bounds import output_bounds
-from .._proof.verdict import Verdict
-from .._proof.vnnlib import End, read_property
+from .._proof.property import Decision
+from .._proof.query import is_violated
+from .._proof.vnnlib import End
 from .report import Exit, Report
 
 
-def restated(report: Report, verdict: Verdict, net: Network, path: Path) -> Report:
+def restated(report: Report, decision: Decision, net: Network) -> Report:
+    verdict = decision.verdict
     if verdict.status == "proved":
         return replace(report, text="unsat")
     if verdict.status == "unknown":
         return replace(report, text="timeout" if verdict.method == "timeout" else "unknown")
     found = as_doubles(verdict.input, "the input").ravel().tolist()
-    replay = _replayed(net, np.array(found))
-    for case in read_property(path, net.widths[0], net.widths[-1]) if replay else []:
-        x = list(map(_nearest_within, found, case.low, case.high))
-        doubles = np.array(x, np.float64)
-        if as_doubles(net.format.round(doubles), "the input").tolist() != found:
-            continue
-        if replay and case.is_violated(x, *replay[1:]):
-            values = {"X": x, "Y": list(map(Fraction, replay[0].tolist()))}
-            pairs = [
-                f"({letter}_{index} {_decimal(value)})"
-                for letter in values
-                for index, value in enumerate(values[letter])
-            ]
-            return replace(report, text="sat\n(" + "\n ".join(pairs) + ")")
+    if replay := _replayed(net, np.array(found), decision.runtime_outputs):
+        y, least, greatest = replay
+        for case in decision.cases:
+            x = list(map(_nearest_within, found, case.low, case.high))
+            rounded = as_doubles(net.format.round(np.array(x, np.float64)), "the input")
+            if rounded.tolist() == found and is_violated(case, x, least, greatest):
+                values = {"X": x, "Y": list(map(Fraction, y.tolist()))}
+                pairs = [
+                    f"({letter}_{index} {_decimal(value)})"
+                    for letter in values
+                    for index, value in enumerate(values[letter])
+                ]
+                return replace(report, text="sat\n(" + "\n ".join(pairs) + ")")
     print("A replay in ONNX Runtime is not sure to show this violation, so the answer is unknown.")
     return Report(Exit.UNKNOWN, "unknown", report.facts | {"status": "unknown"})
 
@@ -49,11 +49,15 @@ def _nearest_within(value: float, low: End, high: End) -> Fraction:
     return nearest - step if high.is_strict and nearest == high.value else nearest
 
 
-def _replayed(net: Network, x: Doubles) -> tuple[Doubles, Doubles, Doubles] | None:
-    """The outputs to print, and the least and greatest that a replay can give. All are finite."""
+def _replayed(
+    net: Network, x: Doubles, y: Doubles | None
+) -> tuple[Doubles, Doubles, Doubles] | None:
+    """The outputs to print, and the least and greatest that a replay can give. All are finite.
+
+    `y` is what the model's runtime gave.
+    """
     point = net.format.round([x])
     if net._model:
-        y = net._model.run(as_doubles(point, "the input").ravel())
         return None if y is None or not np.isfinite(y).all() else (y, y, y)
     if net._core.lacks_argmax():
         return None

@@ -3,7 +3,7 @@
 import argparse
 
 from .._base.errors import InputError
-from .._proof.property import verify_property
+from .._proof.property import decide_property
 from . import options, vnncomp
 from .report import Report, describe
 
@@ -38,11 +38,11 @@ def is_asked(arguments: argparse.Namespace) -> bool:
 def run(arguments: argparse.Namespace) -> Report:
     net = options.network(arguments)
     under = options.scope(arguments, net)
-    verdict = verify_property(net, arguments.table, under, arguments.timeout)
+    decision = decide_property(net, arguments.table, under, arguments.timeout)
     size, facts = describe(net)
-    report = Report.of(verdict, {"network": size}, **facts)
+    report = Report.of(decision.verdict, {"network": size}, **facts)
     if arguments.vnncomp:
         # That form has no place for the scope, or for the execution that a counterexample needs.
         print(report.text)
-        return vnncomp.restated(report, verdict, net, arguments.table)
+        return vnncomp.restated(report, decision, net)
     return report

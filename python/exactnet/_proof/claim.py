@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from .. import _native
-from .._arithmetic.execution import ScopeLike
+from .._arithmetic.execution import Executions, Scope, ScopeLike
 from .._base.arguments import expect
 from .._base.errors import InputError
 from .._network.domain import Box, DomainLike, Interval
@@ -35,20 +35,23 @@ def own_claim(net: Network) -> Claim | None:
 
 def asked_claim(
     net: Network, x: DomainLike, y: TargetsLike | None, under: ScopeLike | None
-) -> Claim:
-    """The claim that the arguments of `verify` state. The network's own fills in what they omit."""
+) -> tuple[Claim, Scope | Executions]:
+    """The claim that the arguments of `verify` state, and what `under` stands for.
+
+    The network's own claim fills in what they omit.
+    """
     require_outputs(expect(net, Network, "net"), "a table")
-    scope = net._scope(under)[1]
+    asked, scope = net._scope(under)
     if y is not None:
         if isinstance(x, Box) and not x.low.ndim and net.widths[0] > 1:
             x = Box([x.low] * net.widths[0], x.high)
         points = x if x is None or isinstance(x, Interval | Box) else net._points(x)
-        return Claim(target_table(points, y, net.format), scope)
+        return Claim(target_table(points, y, net.format), scope), asked
     if x is not None:
         raise InputError("x needs its targets, y; leave both out to use the network's own table")
     if (claim := own_claim(net)) is None:
         raise InputError(f"{why_tableless(net)}; give the table to verify it against")
-    return claim if under is None else replace(claim, scope=scope)
+    return claim if under is None else replace(claim, scope=scope), asked
 
 
 def why_tableless(net: Network) -> str:

@@ -64,7 +64,7 @@ def verify_classes(net: Network, x: ArrayLike, under: ScopeLike | None = None) -
         _verdict(net, row, shaped(net, rows[row]), each, first, under, covers)
         for row, each in enumerate(found)
     )
-    return [replayed(it, net, under, partial(_upsets, it.expected)) for it in verdicts]
+    return [replayed(it, net, under, partial(_upsets, it.expected))[0] for it in verdicts]
 
 
 def _upsets(predicted: int, outputs: Doubles) -> bool:

@@ -3,11 +3,12 @@
 import math
 import os
 from functools import partial
+from typing import NamedTuple
 
 from .. import _native
 from .._arithmetic.execution import ScopeLike, found_in
-from .._base.arguments import as_path, expect
-from .._base.arrays import as_number
+from .._base.arguments import expect
+from .._base.arrays import Doubles, as_number
 from .._base.deadline import Deadline, OutOfTime
 from .._base.errors import InputError
 from .._base.text import show
@@ -15,7 +16,7 @@ from .._network.network import Network
 from .query import Found, Query
 from .replay import replayed
 from .verdict import Verdict, covered, shaped, with_member
-from .vnnlib import Case, read_property
+from .vnnlib import Case, Signature, read_property, source_name
 
 _STOPS = {
     "timeout": "time ran out",
@@ -24,25 +25,32 @@ _STOPS = {
 }
 
 
+class Decision(NamedTuple):
+    verdict: Verdict
+    cases: list[Case]
+    # What the model's own runtime gave at the verdict's input.
+    runtime_outputs: Doubles | None = None
+
+
 def verify_property(
     net: Network,
     path: str | os.PathLike[str],
     under: ScopeLike | None = None,
     timeout: float | None = None,
 ) -> Verdict:
-    """Decide whether any input and execution give the violation that a VNN-LIB file describes.
+    """Decide whether any input and execution give the violation that a property describes.
 
-    The file's decimals are exact real numbers. The inputs are the values of the network's format
-    that the real inputs in the file round to, so `X_0 = 0.1` means the value nearest to 0.1. An
-    output that is NaN at such an input is a violation. The two zeros are equal, and so are two
-    infinities of one sign.
+    The property is in VNN-LIB 1.0 or 2.0. Its decimals are exact real numbers, unless it declares
+    a float type. The inputs are the values of the network's format that its real inputs round to,
+    so `X_0 = 0.1` means the value nearest to 0.1. An output that is NaN at such an input is a
+    violation. The two zeros are equal, and so are two infinities of one sign.
 
     Parameters
     ----------
     net : Network
         Its activations need a range over intervals, so none may be a sampled one.
     path : str or path-like
-        The property. `X_0` is the first input, and `Y_0` the first output.
+        The property's file, or its text. `X_0` is the first input, and `Y_0` the first output.
     under : str, Scope, Execution or list of Execution, optional
         The executions to cover. The default is "deployed" for an imported network, and otherwise
         "portable".
@@ -53,10 +61,10 @@ def verify_property(
     -------
     Verdict
         "Proved" means that there is no violation. "Refuted" has an `input` at which `execution`
-        gives the outputs `got`. "Unknown" says how much of the box is left, and has an `input`
-        from there. Its `method` is "timeout", "limit" if there were too many boxes, or "rounding"
-        if single inputs came too close to a violation for the bounds to tell. There is no `input`
-        if time ran out while the file was read.
+        gives the outputs `got`. "Unknown" says what was tried and what is left, and has an
+        `input` from there. Its `method` is "timeout", "limit" if there were too many boxes, or
+        "rounding" if single inputs came too close to a violation for the bounds to tell. There is
+        no `input` if time ran out while the file was read.
 
     Raises
     ------
@@ -73,27 +81,33 @@ def verify_property(
     --------
     In real arithmetic this sum is at least 2050. In float16 one order gives less.
 
-    >>> from pathlib import Path
-    >>> _ = Path("sum.vnnlib").write_text('''
+    >>> text = '''
     ...     (declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real)
     ...     (assert (>= X_0 2048)) (assert (<= X_0 4000))
     ...     (assert (>= X_1 1)) (assert (<= X_1 2))
-    ...     (assert (< Y_0 2050))''')
+    ...     (assert (< Y_0 2050))'''
     >>> net = en.Network.from_steps([([[1, 1]], [1])], "float16")
-    >>> verdict = en.verify_property(net, "sum.vnnlib")
+    >>> verdict = en.verify_property(net, text)
     >>> verdict.status, verdict.input.tolist(), verdict.got.tolist()
     ('refuted', [2048.0, 1.0], [2048.0])
     """
+    return decide_property(net, path, under, timeout).verdict
+
+
+def decide_property(
+    net: Network, path: str | os.PathLike[str], under: ScopeLike | None, timeout: float | None
+) -> Decision:
     expect(net, Network, "net")
     seconds = math.inf if timeout is None else as_number(timeout, "timeout")
     if not seconds >= 0:
         raise InputError(f"timeout is {timeout}; it must be a number of seconds, or None")
     deadline, (under, scope) = Deadline(seconds), net._scope(under)
     no_inputs = InputError(
-        f"{as_path(path)} allows no input: its assertions contradict one another"
+        f"{source_name(path)} allows no input: its assertions contradict one another"
     )
+    signature = Signature(net.widths[0], net.widths[-1], net.format)
     try:
-        if not (cases := read_property(path, net.widths[0], net.widths[-1], deadline)):
+        if not (cases := read_property(path, signature, deadline)):
             raise no_inputs
         query = Query(net, cases, scope, deadline)
         found = query.search_possible()
@@ -105,14 +119,16 @@ def verify_property(
                     found = doubt
         elif isinstance(found, _native.Counterexample) and query.is_approximate:
             if isinstance(certain := query.search_certain(), _native.PropertyProof):
-                return _too_close(net, found)
+                return Decision(_too_close(net, found), cases)
             found = certain
     except OutOfTime:
-        return Verdict("unknown", "time ran out while the property was read", method="timeout")
+        reason = "time ran out while the property was read"
+        return Decision(Verdict("unknown", reason, method="timeout"), [])
     verdict = _verdict(net, found, cases, scope, under)
     if isinstance(found, _native.PropertyProof):
-        return verdict
-    return replayed(verdict, net, under, partial(query.is_violation, found.input))
+        return Decision(verdict, cases)
+    verdict, outputs = replayed(verdict, net, under, partial(query.is_violation, found.input))
+    return Decision(verdict, cases, outputs)
 
 
 def _too_close(net: Network, found: _native.Counterexample) -> Verdict:
@@ -121,6 +137,16 @@ def _too_close(net: Network, found: _native.Counterexample) -> Verdict:
         "round to it"
     )
     return Verdict("unknown", reason, input=shaped(net, found.input), method="rounding")
+
+
+def _neurons(splits: _native.NeuronSplits | None) -> str:
+    if splits is None or not splits.branches:
+        return ""
+    return (
+        f"; splitting {splits.bends:,} neurons left {splits.open:,} branches open after "
+        f"{splits.branches:,}, and the worst bound is about {splits.shortfall:.3g} short of a "
+        f"proof, from {splits.first_shortfall:.3g} at first"
+    )
 
 
 def _verdict(
@@ -138,6 +164,7 @@ def _verdict(
         reason = (
             f"{_STOPS[found.stop]}: after {found.boxes:,} boxes, {100 * found.left:.3g}% of the "
             f"box is left, as {near} the input {show(found.input)}, over {scope}"
+            f"{_neurons(found.neurons)}"
         )
         return Verdict("unknown", reason, input=point, method=found.stop)
     execution = found_in(under, found.plan)

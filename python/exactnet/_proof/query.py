@@ -60,7 +60,7 @@ class Query:
         """Whether these outputs at a value of the format are one."""
         return any(
             all(low <= value <= high for value, (low, high) in zip(x, box, strict=True))
-            and case.is_violated(list(map(Fraction, x)), y, y)
+            and is_violated(case, list(map(Fraction, x)), y, y)
             for box, case in zip(self._boxes, self._cases, strict=True)
         )
 
@@ -127,6 +127,22 @@ class Query:
         sizes = np.maximum(-self._low, self._high).max(axis=0).tolist()
         top = Fraction(float(fmt.greatest))
         return [share * it + least + max(it, top) - top for it in map(Fraction, sizes)]
+
+
+def is_violated(case: Case, x: list[Fraction], least: Doubles, greatest: Doubles) -> bool:
+    """Whether all outputs in these ranges are a violation at the real input `x`. A NaN is one."""
+
+    def on_outputs(stated: Inequality) -> Inequality:
+        known = sum(factor * x[at] for at, factor in stated.terms if at < len(x))
+        terms = tuple((at - len(x), factor) for at, factor in stated.terms if at >= len(x))
+        return Inequality(terms, stated.limit - known, stated.is_strict)
+
+    stated = {id(it): it for clause in case.clauses for it in clause}
+    places = {key: place for place, key in enumerate(stated)}
+    clauses = [[places[id(it)] for it in clause] for clause in case.clauses]
+    inequalities = [_in_integers(on_outputs(it)) for it in stated.values()]
+    outputs = list(zip(least.tolist(), greatest.tolist(), strict=True))
+    return _native.is_violation(inequalities, clauses, outputs)
 
 
 def _in_integers(inequality: Inequality) -> tuple[list[tuple[int, int]], int, bool]:

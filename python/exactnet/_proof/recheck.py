@@ -55,7 +55,7 @@ def recheck(
     >>> print(en.recheck(net, [1, 2], [7, 0.5]))
     refuted: at the input [2.0], output 0 should be 0.5, but is always -0.5
     """
-    claim = asked_claim(net, x, y, under)
+    claim, _ = asked_claim(net, x, y, under)
     if claim.scope.is_deployed():
         return Verdict("unknown", "the small checker does not cover the scope 'deployed'")
     found = _native.recheck(claim.kept_by(net)._core.to_bytes())

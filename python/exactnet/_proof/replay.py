@@ -12,33 +12,33 @@ from .verdict import Verdict
 
 def replayed(
     verdict: Verdict, net: Network, scope: Scope | Executions, fails: Callable[[Doubles], bool]
-) -> Verdict:
+) -> tuple[Verdict, Doubles | None]:
     """`fails` says whether some outputs at the verdict's input refute the claim.
 
     A refutation learns whether the runtime shows it. Under "deployed", the runtime's own run can
-    also settle an input that the bounds leave open.
+    also settle an input that the bounds leave open. Also returns that run's outputs, if any.
     """
     is_refuted = verdict.status == "refuted"
     is_open = (
         verdict.status == "unknown" and verdict.input is not None and scope == Scope("deployed")
     )
     if not (net._core.is_imported() and (is_refuted or is_open)):
-        return verdict
+        return verdict, None
     x, model = as_doubles(verdict.input, "the input").ravel(), net._model
     if model is None or (y := model.run(x)) is None or y.size != net.widths[-1]:
         unchecked = f"{verdict.reason}; this legal order was not replayed in the model's runtime"
-        return replace(verdict, reason=unchecked) if is_refuted else verdict
+        return replace(verdict, reason=unchecked) if is_refuted else verdict, None
+    is_shown, seen = fails(y), f"{model.runtime} gives {show(y.tolist())}"
     if is_refuted:
         outcome = (
-            "shows it too" if fails(y) else "does not show it here, so it takes another legal order"
+            "shows it too" if is_shown else "does not show it here, so it takes another legal order"
         )
-        reason = f"{verdict.reason}; {model.runtime} gives {show(y.tolist())}, which {outcome}"
-        return replace(verdict, reason=reason, shown_by_runtime=fails(y))
-    if not fails(y):
-        return verdict
-    seen = f"{model.runtime} gives {show(y.tolist())}"
-    reason = f"at the input {show(x.tolist())} {seen}, which refutes it"
-    got = net.format._result(y)
-    return replace(
-        verdict, status="refuted", reason=reason, got=got, method=None, shown_by_runtime=True
-    )
+        reason = f"{verdict.reason}; {seen}, which {outcome}"
+        verdict = replace(verdict, reason=reason, shown_by_runtime=is_shown)
+    elif is_shown:
+        reason = f"at the input {show(x.tolist())} {seen}, which refutes it"
+        got = net.format._result(y)
+        verdict = replace(
+            verdict, status="refuted", reason=reason, got=got, method=None, shown_by_runtime=True
+        )
+    return verdict, y

@@ -64,13 +64,13 @@ def verify(
     >>> en.verify(en.construct([1, 2], [7, -0.5], en.Activation("relu", "float16"))).status
     'proved'
     """
-    claim = asked_claim(net, x, y, under)
+    claim, scope = asked_claim(net, x, y, under)
     verdict = verify_claim(net, claim, under)
 
     def misses(outputs: Doubles) -> bool:
         return not np.array_equal(outputs, as_doubles(verdict.expected, "y").ravel())
 
-    return replayed(verdict, net, net._scope(under)[0], misses)
+    return replayed(verdict, net, scope, misses)[0]
 
 
 def verify_claim(net: Network, claim: Claim, under: ScopeLike | None = None) -> Verdict:

@@ -1,7 +1,7 @@
 """A VNN-LIB property as boxes of inputs, each with the conditions that make a violation."""
 
-import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,21 +9,20 @@ from functools import cached_property
 from itertools import product
 from typing import TypeAlias
 
-import numpy as np
-
 from .._base.arguments import as_path
-from .._base.arrays import Doubles
 from .._base.deadline import Deadline
 from .._base.errors import InputError, LimitError
 from .._base.files import read_text
+from .declarations import Declarations, Signature
 from .smtlib import All, Formula, Inequality, Some, parse
 
-__all__ = ["Case", "End", "Inequality", "read_property"]
+__all__ = ["Case", "End", "Inequality", "Signature", "read_property", "source_name"]
 
 _MOST_CLAUSES = 100_000
 # In all clauses together, and likewise the ends of all boxes.
 _MOST_INEQUALITIES = 10_000_000
 _MOST_BYTES = 2**26
+_COMMAND = re.compile(r"\(\s*(assert|declare-\w+|vnnlib-version)[\s(]")
 
 Clause: TypeAlias = tuple[Inequality, ...]
 
@@ -62,26 +61,6 @@ class Case:
             for x, low, high in zip(point, self.low, self.high, strict=True)
         )
 
-    def is_violated(self, x: list[Fraction], least: Doubles, greatest: Doubles) -> bool:
-        """Whether all outputs in these ranges are a violation at `x`. A NaN is one."""
-        low, high = ([*x, *each.tolist()] for each in (least, greatest))
-        has_nan = bool(np.isnan(least).any())
-
-        def must_hold(it: Inequality) -> bool:
-            if has_nan and it.terms[-1][0] >= len(x):
-                return True
-            terms = [(factor, (high if factor > 0 else low)[at]) for at, factor in it.terms]
-            infinities = {
-                value * (1 if factor > 0 else -1) for factor, value in terms if math.isinf(value)
-            }
-            if infinities:
-                # Opposite infinities count as equal to the limit.
-                return not it.is_strict if len(infinities) > 1 else min(infinities) < 0
-            total = sum(factor * Fraction(value) for factor, value in terms)
-            return total < it.limit if it.is_strict else total <= it.limit
-
-        return any(all(map(must_hold, clause)) for clause in self.clauses)
-
 
 # Ends by (input, whether it is the high end).
 _Ends: TypeAlias = dict[tuple[int, bool], End]
@@ -89,15 +68,25 @@ _Ends: TypeAlias = dict[tuple[int, bool], End]
 _Boxes: TypeAlias = dict[frozenset[tuple[tuple[int, bool], End]], list[Clause]]
 
 
+def _as_text(source: str | os.PathLike[str]) -> str | None:
+    """A string with a command in it is the property itself, and not the name of a file."""
+    return source if isinstance(source, str) and _COMMAND.search(source) else None
+
+
+def source_name(source: str | os.PathLike[str]) -> str:
+    return "the property" if _as_text(source) else as_path(source)
+
+
 def read_property(
-    path: str | os.PathLike[str], inputs: int, outputs: int, deadline: Deadline | None = None
+    source: str | os.PathLike[str], signature: Signature, deadline: Deadline | None = None
 ) -> list[Case]:
-    """The cases whose union is the violation that the file describes, one for each box.
+    """The cases whose union is the violation that a file or a text describes, one for each box.
 
     There are none if the assertions about the inputs contradict one another.
     """
-    name, deadline = as_path(path), deadline or Deadline()
-    parts = list(_conjuncts(parse(read_text(name, _MOST_BYTES), name, inputs, outputs, deadline)))
+    name, deadline, inputs = source_name(source), deadline or Deadline(), signature.inputs
+    text, declared = _as_text(source) or read_text(name, _MOST_BYTES), Declarations(signature)
+    parts = list(_conjuncts(parse(text, name, declared, deadline)))
     # Most bounds hold in every clause, so they are kept out of the expansion.
     common = _tightened({}, (_end(part) for part in parts if _is_bound(part, inputs)))
     rest = All(tuple(part for part in parts if not _is_bound(part, inputs)))
@@ -118,7 +107,7 @@ def read_property(
     cases = []
     for own, clauses in boxes.items():
         deadline.tick(inputs)
-        cases.append(Case(*_corners(common | dict(own), inputs, name), tuple(clauses)))
+        cases.append(Case(*_corners(common | dict(own), declared, name), tuple(clauses)))
     return cases
 
 
@@ -212,11 +201,15 @@ def _is_empty(ends: _Ends, known: _Ends) -> bool:
     return False
 
 
-def _corners(ends: _Ends, inputs: int, name: str) -> tuple[tuple[End, ...], tuple[End, ...]]:
+def _corners(
+    ends: _Ends, declared: Declarations, name: str
+) -> tuple[tuple[End, ...], tuple[End, ...]]:
+    inputs = declared.signature.inputs
     for variable, is_high in product(range(inputs), (False, True)):
         if (variable, is_high) not in ends:
+            side = "an upper" if is_high else "a lower"
             raise InputError(
-                f"{name} leaves X_{variable} without {'an upper' if is_high else 'a lower'} "
+                f"{name} leaves {declared.input_name(variable)} without {side} "
                 f"bound; each of the network's {inputs:,} inputs needs both, in every clause"
             )
     low, high = (tuple(ends[each, is_high] for each in range(inputs)) for is_high in (False, True))

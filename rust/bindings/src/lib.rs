@@ -50,7 +50,10 @@ mod _native {
             distinguish, find_separating, lemma_7_range, lemma_10, list_separating,
             separating_neuron, widest_interval,
         },
-        property::{ClassVerdict, PropertyDoubt, PropertyProof, verify_classes, verify_property},
+        property::{
+            ClassVerdict, NeuronSplits, PropertyDoubt, PropertyProof, is_violation, verify_classes,
+            verify_property,
+        },
         quantize::BlockFormat,
         recheck::{NotProved, recheck},
         settings::{available_backends, get_backend, set_backend},

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use exactnet::{Case, Inequality, Remainder, Stop, Verdict};
+use exactnet::{Bound, Case, Inequality, Neurons, Remainder, Stop, Verdict};
 use num_bigint::BigInt;
 use pyo3::prelude::*;
 
 use crate::arrays::Matrix;
+use crate::errors::guarded;
 use crate::execution::{Execution, Scope, executions};
 use crate::job;
 use crate::network::Network;
@@ -49,6 +50,23 @@ pub struct PropertyDoubt {
     boxes: u64,
     left: f64,
     input: Vec<f64>,
+    neurons: Option<NeuronSplits>,
+}
+
+#[pyclass(frozen, get_all, module = "exactnet._native")]
+#[derive(Clone)]
+pub struct NeuronSplits {
+    bends: usize,
+    branches: u64,
+    open: usize,
+    shortfall: f64,
+    first_shortfall: f64,
+}
+
+impl From<Neurons> for NeuronSplits {
+    fn from(Neurons { bends, branches, open, shortfall, first_shortfall }: Neurons) -> Self {
+        Self { bends, branches, open, shortfall, first_shortfall }
+    }
 }
 
 #[derive(IntoPyObject)]
@@ -63,6 +81,33 @@ type GivenInequality = (Vec<(usize, BigInt)>, BigInt, bool);
 /// A box, and its clauses as places in the list of inequalities.
 type GivenCase = (Vec<(f64, f64)>, Vec<Vec<usize>>);
 
+fn as_inequalities(given: Vec<GivenInequality>) -> Vec<Inequality> {
+    given
+        .into_iter()
+        .map(|(terms, limit, is_strict)| Inequality::new(terms, limit, is_strict))
+        .collect()
+}
+
+fn as_clauses(clauses: &[Vec<usize>], inequalities: &[Inequality]) -> Vec<Vec<Inequality>> {
+    let clause = |places: &Vec<usize>| places.iter().map(|&at| inequalities[at].clone()).collect();
+    clauses.iter().map(clause).collect()
+}
+
+/// Whether all outputs within these ends are a violation. The inequalities name only outputs.
+#[pyfunction]
+pub fn is_violation(
+    inequalities: Vec<GivenInequality>,
+    clauses: Vec<Vec<usize>>,
+    outputs: Vec<(f64, f64)>,
+) -> PyResult<bool> {
+    guarded(|| {
+        let clauses = as_clauses(&clauses, &as_inequalities(inequalities));
+        let range = |(least, greatest)| Bound::of(least).hull(Bound::of(greatest));
+        let outputs = Vec::from_iter(outputs.into_iter().map(range));
+        Ok(Case { inputs: Vec::new(), clauses }.is_violated_by(&outputs))
+    })
+}
+
 #[pyfunction]
 pub fn verify_property(
     py: Python,
@@ -73,13 +118,10 @@ pub fn verify_property(
     seconds: f64,
 ) -> PyResult<PropertyVerdict> {
     job::run(py, |progress| {
-        let inequality = |(terms, limit, is_strict)| Inequality::new(terms, limit, is_strict);
-        let inequalities: Vec<Inequality> = inequalities.into_iter().map(inequality).collect();
-        let clause =
-            |places: Vec<usize>| places.iter().map(|&at| inequalities[at].clone()).collect();
+        let inequalities = as_inequalities(inequalities);
         let case = |(ranges, clauses): GivenCase| Case {
             inputs: as_box(ranges),
-            clauses: clauses.into_iter().map(clause).collect(),
+            clauses: as_clauses(&clauses, &inequalities),
         };
         let cases: Vec<Case> = cases.into_iter().map(case).collect();
         let timeout = Duration::try_from_secs_f64(seconds.max(0.0)).ok();
@@ -88,13 +130,14 @@ pub fn verify_property(
                 PropertyVerdict::Proved(PropertyProof { boxes: proof.cases() })
             }
             Verdict::Refuted(found) => PropertyVerdict::Refuted(found.into()),
-            Verdict::Unknown(Remainder { stop, boxes, left, input }) => {
+            Verdict::Unknown(Remainder { stop, boxes, left, input, neurons }) => {
                 let stop = match stop {
                     Stop::Timeout => "timeout",
                     Stop::Limit => "limit",
                     Stop::Rounding => "rounding",
                 };
-                PropertyVerdict::Unknown(PropertyDoubt { stop, boxes, left, input })
+                let neurons = neurons.map(Into::into);
+                PropertyVerdict::Unknown(PropertyDoubt { stop, boxes, left, input, neurons })
             }
         })
     })

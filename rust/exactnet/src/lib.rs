@@ -111,9 +111,9 @@ pub use exactnet_matmul::{
 pub use exactnet_orders::{Enumeration, Estimate, Found, Reach, Sum};
 pub use exactnet_paper::*;
 pub use exactnet_prove::{
-    Case, ClassVerdict, Counterexample, Doubt, Evaluator, Inequality, Proof, PropertyVerdict,
-    Remainder, Stop, TableVerdict, Values, are_full, box_bounds, evaluate, is_worth_a_trial,
-    output_bounds, trace,
+    Case, ClassVerdict, Counterexample, Doubt, Evaluator, Inequality, Neurons, Proof,
+    PropertyVerdict, Remainder, Stop, TableVerdict, Values, are_full, box_bounds, evaluate,
+    is_worth_a_trial, output_bounds, trace,
 };
 pub use exactnet_search::{
     Difference, find_difference, find_difference_in_box, verify, verify_classes, verify_property,

@@ -39,13 +39,17 @@ pub use allowance::Allowance;
 pub use boxes::{middle, nearest_within, snapped};
 pub use decide::Proof;
 pub use decide::property::{
-    Case, ClassVerdict, Inequality, Leftover, Part, PropertyVerdict, Remainder, Stop, Violation,
-    verify_classes, verify_property,
+    Case, ClassVerdict, Inequality, Leftover, Neurons, Part, PropertyVerdict, Remainder, Stop,
+    Violation, verify_classes, verify_property,
 };
 pub use decide::sampled::record_proof;
 pub use decide::search::{Scout, Search, Sighting, Subject};
 pub use decide::table::verify;
 pub use decide::verdict::{Counterexample, Doubt, TableVerdict};
+pub use domains::lines::Relaxation;
+pub use domains::lines::ascent::{Ascent, Guess, Lead, Objective, Task, Unit};
+pub use domains::lines::bends::{Knot, Split};
+pub use domains::lines::line::Line;
 pub use domains::values::{Evaluator, Values, evaluate, trace};
 pub use operations::affine::values::{CompiledLayer, are_full};
 pub use outputs::{box_bounds, output_bounds};

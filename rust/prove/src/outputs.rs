@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::allowance::Allowance;
 use crate::boxes::{halves, input_to_split, of_point, snapped};
 use crate::domains::intervals::{Effort, interval_bounds};
-use crate::domains::lines::{Relaxation, Relaxer};
+use crate::domains::lines::{Detail, Relaxation, Relaxer};
 
 /// Networks of up to this many weights are bounded term by term on every box.
 const FEW_WEIGHTS: usize = 256;
@@ -53,6 +53,9 @@ pub(crate) fn tighten(
         return Ok(());
     }
     let bounder = BoxBounder::new(allowance, scope, progress);
+    if bounder.relaxer.as_ref().is_none_or(|it| it.is_sparse) {
+        return Ok(());
+    }
     progress.begin("bounding linearly", open.len());
     open.into_par_iter().try_for_each(|(row, bounds)| {
         if let Some(relaxation) = bounder.relax(&of_point(inputs.row(*row)), None) {
@@ -124,7 +127,7 @@ pub(crate) struct BoxBounder<'a> {
     pub allowance: &'a Allowance<'a>,
     pub scope: &'a NetworkScope,
     pub progress: &'a Progress,
-    relaxer: Option<Relaxer<'a>>,
+    pub relaxer: Option<Relaxer<'a>>,
 }
 
 impl<'a> BoxBounder<'a> {
@@ -143,7 +146,8 @@ impl<'a> BoxBounder<'a> {
         let is_narrow = self.network.format().width() <= 16;
         let is_point = inputs.iter().all(|input| input.point().is_some());
         let by_terms = (is_narrow && is_point) || self.is_small();
-        self.relaxer.as_ref()?.relax(inputs, around, by_terms.then(|| Effort::Quick.budget(1)))
+        let budget = by_terms.then(|| Effort::Quick.budget(1));
+        self.relaxer.as_ref()?.relax(inputs, around, Detail::Lines(budget))
     }
 
     /// By intervals alone, which also follow infinities and NaN.

@@ -1,9 +1,11 @@
-//! Searches for the inputs and executions that refute a claim about a network.
+//! Searches for the inputs and executions that refute a claim about a network, and for the slopes
+//! and splits that help to prove one.
 //!
 //! The functions here are the prover's, with this crate's search at their side. The prover checks
 //! all that the search suggests, so nothing here can make a verdict wrong.
 
 mod difference;
+mod relaxed;
 mod scout;
 mod slopes;
 mod steer;
@@ -13,7 +15,8 @@ use std::time::Duration;
 use exactnet_base::{Progress, Result};
 use exactnet_graph::{Matrix, Network, NetworkScope, Plan, Table};
 use exactnet_prove::{
-    Case, ClassVerdict, PropertyVerdict, Scout, Search, Subject, TableVerdict, Violation,
+    Ascent, Case, ClassVerdict, PropertyVerdict, Relaxation, Scout, Search, Subject, TableVerdict,
+    Violation,
 };
 use exactnet_sum::Execution;
 
@@ -81,6 +84,10 @@ impl Search for Searcher {
 
     fn scout<'a>(&self, subject: Subject<'a>) -> Box<dyn Scout + 'a> {
         Box::new(scout::Sampler::new(subject))
+    }
+
+    fn ascent<'a>(&self, relaxation: &Relaxation, progress: &'a Progress) -> Box<dyn Ascent + 'a> {
+        Box::new(relaxed::Model::new(relaxation, progress))
     }
 }
 

@@ -7,12 +7,14 @@ use exactnet_graph::Matrix;
 use exactnet_prove::{Leftover, Part, Scout, Sighting, Subject, evaluate, middle, nearest_within};
 
 use crate::affordable_runs;
-use crate::slopes::slopes;
+use crate::slopes::{plainest_allowance, slopes};
 
-/// Each round draws this many points from the whole boxes.
+/// Each round draws up to this many points from the whole boxes.
 const DRAWS: usize = 1024;
-/// A local search walks from this many of the best samples, in so many moves.
+/// A local search walks from up to this many of the best samples, in so many moves.
 const WALKS: usize = 64;
+/// The first round's draws make about this many products, and so do its walks. Later ones make more.
+const FIRST_PRODUCTS: usize = 1 << 25;
 /// It walks from fewer where their runs would have more values than this.
 const MOST_TRACED: usize = 1 << 24;
 const MOVES: i32 = 24;
@@ -45,14 +47,14 @@ impl Scout for Sampler<'_> {
             return Ok(Default::default());
         }
         self.rounds += 1;
+        let network = self.subject.network;
         let mut places = Vec::new();
         for Leftover { part, corner } in open {
-            places.extend([
-                (part, middle(&part.inputs, self.subject.network.format())),
-                (part, corner.clone()),
-            ]);
+            places.extend([(part, middle(&part.inputs, network.format())), (part, corner.clone())]);
         }
-        for _ in 0..DRAWS.min(affordable_runs(self.subject.network)) {
+        let runs = (self.rounds * (FIRST_PRODUCTS / network.work().max(1) + 1))
+            .min(affordable_runs(network));
+        for _ in 0..DRAWS.min(runs) {
             let whole = &wholes[self.random.below(wholes.len())];
             places.push((whole, whole.inputs.iter().map(|&range| self.drawn(range)).collect()));
         }
@@ -66,7 +68,8 @@ impl Scout for Sampler<'_> {
         let by_distance = |a: &Sample, b: &Sample| a.distance.total_cmp(&b.distance);
         samples.sort_by(by_distance);
         samples.dedup_by(|a, b| a.point == b.point && a.part.origin == b.part.origin);
-        samples.truncate((MOST_TRACED / self.subject.network.graph().size()).clamp(1, WALKS));
+        let walks = (runs / MOVES as usize).min(MOST_TRACED / network.graph().size());
+        samples.truncate(walks.clamp(1, WALKS));
         // A local search costs about as much as a round, so it comes ever more rarely.
         if self.rounds.is_power_of_two() {
             self.descend(&mut samples)?;
@@ -121,11 +124,12 @@ impl<'a> Sampler<'a> {
         let violations: Vec<_> = samples.iter().map(|it| &it.part.violation).collect();
         let starts = samples.iter().flat_map(|it| &it.point).copied().collect();
         let mut points = Matrix::new(starts, network.inputs())?;
+        let allowance = plainest_allowance(self.subject)?;
         for count in 0..MOVES {
             if samples.iter().any(|it| it.distance < 0.0) {
                 break;
             }
-            let slopes = slopes(self.subject, &points, &violations, 0)?;
+            let slopes = slopes(self.subject, &allowance, &points, &violations, 0)?;
             for ((row, best), distance) in (0..).zip(&mut *samples).zip(slopes.distances) {
                 if distance < best.distance {
                     (best.point, best.distance) = (points.row(row).to_vec(), distance);

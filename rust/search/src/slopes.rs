@@ -13,9 +13,15 @@ pub struct Slopes {
     pub in_results: Vec<Vec<f64>>,
 }
 
+/// What [`slopes`] needs to know of the plainest plan.
+pub fn plainest_allowance(Subject { network, scope, progress }: Subject) -> Result<Allowance> {
+    Allowance::new(network, &scope.plainest().into(), progress)
+}
+
 /// Runs the plainest plan. Each point has its own violation.
 pub fn slopes(
     subject: Subject,
+    allowance: &Allowance,
     points: &Matrix,
     violations: &[&Violation],
     member: usize,
@@ -42,7 +48,6 @@ pub fn slopes(
                 }
             }
         }
-        let allowance = Allowance::new(network, &plan.clone().into(), progress)?;
         for node in nodes.iter().rev() {
             progress.check()?;
             let slopes = in_results[node.number].clone();
@@ -115,11 +120,8 @@ fn back_through(layer: &Layer, in_sums: &[f64]) -> Vec<f64> {
 fn back_through_sites(convolution: &Convolution, in_sums: &[f64]) -> Vec<f64> {
     let mut in_inputs = vec![0.0; convolution.inputs()];
     for (site, group) in convolution.patches() {
-        let own = |neuron| match convolution.neurons(group).contains(&neuron) {
-            true => in_sums[convolution.place(site, neuron)],
-            false => 0.0,
-        };
-        let slopes = Vec::from_iter((0..convolution.layer.outputs()).map(own));
+        let mut slopes = vec![0.0; convolution.layer.outputs()];
+        convolution.neurons(group).for_each(|it| slopes[it] = in_sums[convolution.place(site, it)]);
         let sources =
             convolution.sources(site, group).zip(back_through(&convolution.layer, &slopes));
         sources

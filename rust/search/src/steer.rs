@@ -7,7 +7,7 @@ use exactnet_prove::{Evaluator, Subject, Values, Violation};
 use exactnet_sum::Execution;
 use rayon::prelude::*;
 
-use crate::slopes::{slopes, through_steps};
+use crate::slopes::{plainest_allowance, slopes, through_steps};
 
 /// What one choice of execution makes of one layer at one point.
 struct Trial {
@@ -31,8 +31,8 @@ pub fn steer(
         return Ok(Vec::new());
     }
     let Subject { network, scope, progress } = subject;
-    let (slopes, backend) =
-        (slopes(subject, points, violations, member)?.in_results, Backend::current());
+    let (allowance, backend) = (plainest_allowance(subject)?, Backend::current());
+    let slopes = slopes(subject, &allowance, points, violations, member)?.in_results;
     let nodes = network.graph().nodes();
     // A trial is scored after the steps that follow it, which may round a difference away.
     let try_out = |evaluator: &Evaluator, node: &Node, x: &[Values], choice: usize| {

@@ -65,7 +65,7 @@ impl<'a> Allowance<'a> {
         self.envelopes.get(activation)?.as_ref()
     }
 
-    /// Those of a layer or a convolution, unless they do not suit a full matrix.
+    /// Those of a layer or a convolution, unless they are too many or too large.
     pub(crate) fn weights(&self, node: &Node) -> Option<&Weights> {
         let layer = node.operation.as_layer()?;
         self.weights[node.layer].get_or_init(|| Weights::new(layer, &self.roundings)).as_ref()

@@ -22,9 +22,9 @@ struct Part {
 }
 
 impl TableQuestion<'_> {
-    pub fn decide_on_pieces(self) -> Result<TableVerdict> {
+    pub fn decide_on_pieces(self, allowance: &Allowance) -> Result<TableVerdict> {
         let Self { subject: Subject { network, scope, progress }, table, .. } = self;
-        let (format, allowance) = (network.format(), Allowance::new(network, scope, progress)?);
+        let format = network.format();
         let column = |ranks: Vec<i64>| {
             Matrix::new(ranks.into_iter().map(|r| format.at_rank(r)).collect(), 1)
         };
@@ -41,7 +41,7 @@ impl TableQuestion<'_> {
             progress.begin("proving", parts.len());
             let indices: Vec<u32> = (0..parts.len() as u32).collect();
             let is_open = |index, bounds: &[Bound]| first_open(index, bounds).is_some();
-            let open = Bounder::new(&allowance, spans, scope, progress)?.bound(
+            let open = Bounder::new(allowance, spans, scope, progress)?.bound(
                 &indices,
                 Effort::Quick,
                 is_open,
@@ -55,7 +55,7 @@ impl TableQuestion<'_> {
                 .flat_map(|part| [(part.row, part.first), (part.row, part.last)])
                 .unzip();
             let points = Table::new(column(ends)?, table.targets.select(&rows), format)?;
-            match (TableQuestion { table: &points, ..self }).decide_on_points()? {
+            match (TableQuestion { table: &points, ..self }).decide_on_points(allowance)? {
                 Verdict::Proved(_) => {}
                 Verdict::Refuted(found) => {
                     return Ok(Verdict::Refuted(Counterexample {

@@ -21,7 +21,7 @@ const SET_BITS: u32 = 8;
 const MOST_UNDECIDED_ROWS: usize = 256;
 
 impl TableQuestion<'_> {
-    pub fn decide_on_points(self) -> Result<TableVerdict> {
+    pub fn decide_on_points(self, allowance: &Allowance) -> Result<TableVerdict> {
         let Self { subject: subject @ Subject { network, scope, progress }, table, search } = self;
         let (runner, plainest) = (Runner::new(subject), [scope.plainest()]);
         let mut rows = table.distinct_rows().to_vec();
@@ -32,8 +32,7 @@ impl TableQuestion<'_> {
                 .map_or(self.proved(), Verdict::Refuted));
         }
 
-        let allowance = Allowance::new(network, scope, progress)?;
-        let bounder = Bounder::new(&allowance, table.spans(), scope, progress)?;
+        let bounder = Bounder::new(allowance, table.spans(), scope, progress)?;
         let is_open = |row: u32, bounds: &[Bound]| first_open(table, row, bounds).is_some();
         let rows_of =
             |open: &[(u32, Vec<Bound>)]| open.iter().map(|&(row, _)| row).collect::<Vec<_>>();
@@ -51,7 +50,7 @@ impl TableQuestion<'_> {
         for batch in growing_batches(&doubtful) {
             progress.begin("proving the harder points", batch.len());
             let mut open = bounder.bound(batch, Effort::Thorough, is_open)?;
-            tighten(&allowance, &table.inputs, &mut open, scope, progress)?;
+            tighten(allowance, &table.inputs, &mut open, scope, progress)?;
             open.retain(|(row, bounds)| is_open(*row, bounds));
             if network.format().width() <= SET_BITS && !scope.is_deployed() {
                 let mut bounder = NeuronBounder::new(allowance.roundings, sets::BUDGET);

@@ -1,13 +1,15 @@
 //! What the prover asks of a search for counterexamples, which it does not trust.
 //!
-//! A search returns plans, points and priorities. The prover checks that a plan is in the scope and
-//! that a point is in its box, and runs them itself. So a bad search can only cost time, or leave a
-//! verdict unknown.
+//! A search returns plans, points, slopes and priorities. The prover checks that a plan is in the
+//! scope and that a point is in its box, and runs them itself. Any slopes give a bound. So a bad search
+//! can only cost time, or leave a verdict unknown.
 
 use exactnet_base::{Progress, Result};
 use exactnet_graph::{Matrix, Network, NetworkScope, Plan};
 
 use super::property::{Leftover, Part, Violation};
+use crate::domains::lines::Relaxation;
+use crate::domains::lines::ascent::Ascent;
 
 /// The network and the scope that a claim is about.
 #[derive(Clone, Copy)]
@@ -32,6 +34,9 @@ pub trait Search: Sync {
 
     /// Begins a search for inputs that violate a property.
     fn scout<'a>(&self, subject: Subject<'a>) -> Box<dyn Scout + 'a>;
+
+    /// Begins a search for slopes and splits in one relaxation.
+    fn ascent<'a>(&self, relaxation: &Relaxation, progress: &'a Progress) -> Box<dyn Ascent + 'a>;
 }
 
 pub trait Scout {

@@ -8,6 +8,7 @@ use super::Proof;
 use super::run::Runner;
 use super::search::{Search, Subject};
 use super::verdict::{Counterexample, Doubt, TableVerdict};
+use crate::allowance::Allowance;
 
 /// Decides whether the network gives the table's targets in every execution of the scope.
 pub fn verify(subject: Subject, table: &Table, search: &dyn Search) -> Result<TableVerdict> {
@@ -16,11 +17,12 @@ pub fn verify(subject: Subject, table: &Table, search: &dyn Search) -> Result<Ta
     let question = TableQuestion { subject, table, search };
     // Sets list values of the format, and a deployed result may be wider.
     if subject.network.is_sampled() && !subject.scope.is_deployed() {
-        question.decide_on_samples()
-    } else if table.has_pieces() {
-        question.decide_on_pieces()
-    } else {
-        question.decide_on_points()
+        return question.decide_on_samples();
+    }
+    let allowance = &Allowance::new(subject.network, subject.scope, subject.progress)?;
+    match table.has_pieces() {
+        true => question.decide_on_pieces(allowance),
+        false => question.decide_on_points(allowance),
     }
 }
 

@@ -9,11 +9,10 @@ use exactnet_float::{
 };
 use exactnet_graph::{Elementwise, Layer, LayerBuilder, Network, Operation, Plan};
 use exactnet_sum::{Execution, Scope};
-use ndarray::Array2;
 
-use super::backward::{Forms, Stage};
+use super::backward::{Forms, Slopes, Stage};
 use super::line::{Enclosure, Line};
-use super::{Plane, Relaxation, Relaxer, Source, Unsettled};
+use super::{Detail, Plane, Relaxation, Relaxer, Source, Unsettled};
 use crate::operations::activation::curve::Curve;
 use crate::operations::affine::weights::Weights;
 use crate::operations::elementwise;
@@ -46,6 +45,12 @@ fn dot(slopes: &[f64], point: &[f64]) -> Exact {
 
 fn least_dot(slopes: &[f64], inputs: &[Bound]) -> Exact {
     slopes.iter().zip(inputs).map(|(&slope, &x)| least_product(slope, x)).sum()
+}
+
+fn form(given: &[f64], offset: f64) -> Forms {
+    let mut slopes = Slopes::zeros(given.len(), 1);
+    given.iter().enumerate().for_each(|(place, &slope)| slopes.row_mut(place)[0] = slope);
+    Forms { slopes, offsets: vec![offset] }
 }
 
 fn negated(numbers: &[f64]) -> Vec<f64> {
@@ -116,10 +121,7 @@ fn the_least_of_a_plane_is_rounded_down() {
         let inputs: Vec<Bound> = (0..count).map(|_| draws.range(scale)).collect();
         let slopes: Vec<f64> = (0..count).map(|_| draws.up_to(scale)).collect();
         let offset = draws.up_to(scale * scale);
-        let forms = Forms {
-            slopes: Array2::from_shape_vec((count, 1), slopes.clone()).unwrap(),
-            offsets: vec![offset],
-        };
+        let forms = form(&slopes, offset);
         let truth = least_dot(&slopes, &inputs) + offset;
         for least in [forms.least(&inputs, SHARE)[0], Plane { slopes, offset }.least(&inputs)] {
             assert!(truth.is_just_above(least, slack(scale * scale)));
@@ -133,10 +135,7 @@ fn the_least_of_a_plane_is_rounded_down() {
 
     let large = [Bound::of(1e200)];
     assert_eq!(Plane { slopes: vec![1e200], offset: 0.0 }.least(&large), -INF);
-    assert_eq!(
-        Forms { slopes: Array2::from_elem((1, 1), 1e200), offsets: vec![0.0] }.least(&large, SHARE),
-        [-INF]
-    );
+    assert_eq!(form(&[1e200], 0.0).least(&large, SHARE), [-INF]);
 }
 
 #[test]
@@ -159,7 +158,8 @@ fn a_layers_exact_sums_are_bounded_closely() {
             &allowance.roundings,
             relaxer.share,
         )[0];
-        let tightened = relaxer.relax(&inputs, None, None).unwrap().ranges_at(1, 0).0;
+        let tightened =
+            relaxer.relax(&inputs, None, Detail::Lines(None)).unwrap().ranges_at(1, 0).0;
         let slack = slack(10.0 * scale * scale);
         for range in [sum.range, sum.totals().sum, tightened] {
             assert!(least_dot(&weights, &inputs).is_just_above(range.least, slack));
@@ -182,7 +182,8 @@ fn a_sum_of_constants_that_cancel_keeps_room_for_their_rounding() {
     let relaxer = Relaxer::new(&allowance, &progress).unwrap();
     for _ in 0..10 {
         let x = [draws.near(1.0), draws.near(1.0)].map(|x| 1e9 + x);
-        let (sum, _) = relaxer.relax(&x.map(Bound::of), None, None).unwrap().ranges_at(1, 0);
+        let (sum, _) =
+            relaxer.relax(&x.map(Bound::of), None, Detail::Lines(None)).unwrap().ranges_at(1, 0);
         assert!(dot(&weights, &x).is_within(sum));
     }
 }
@@ -211,7 +212,8 @@ fn drift_covers_how_executions_round_and_flush_the_operands() {
             let precision = execution.precision(&format).unwrap();
             let product = |(&w, &x)| precision.operand(w) * precision.operand(x);
             let products: Vec<f64> = weights.iter().zip(&point).map(product).collect();
-            let moved = |i: usize| (products[i] - shared.by_input[[i, 0]] * point[i]).abs();
+            let moved =
+                |i: usize| (products[i] - Weights::shared(weights[i], &roundings) * point[i]).abs();
             furthest = (0..count).map(moved).sum::<f64>().max(furthest);
             assert!(totals.sum.includes(products.iter().sum()));
             assert!(totals.magnitude >= products.iter().map(|it| it.abs()).sum());
@@ -247,7 +249,7 @@ fn substituting_backwards_rounds_down() {
                 .with_room(SHARE, inputs[i].magnitude())
         };
         let enclosures = vec![enclose(0), enclose(1)];
-        let stage = Stage { columns: vec![0, 1], enclosures, links: Vec::new() };
+        let stage = Stage { columns: vec![0, 1], enclosures, links: Vec::new(), bends: Vec::new() };
         // Two more outputs are constant, and nearly cancel.
         let constant = draws.up_to(100.0 * scale);
         let constants = [constant, draws.up_to(scale) - constant];
@@ -345,6 +347,27 @@ fn a_chord_is_the_slope_and_relu_gets_the_better_lower_line() {
         assert_eq!(lines(&square, 0.5, 3.0), [3.5; 2]);
         assert!(!Curve::new(&square).is_straight(Bound::between(1.0, 2.0)));
     }
+}
+
+#[test]
+fn a_convex_or_concave_activation_gets_its_tangent_and_its_chord() {
+    let sigmoid = |x: f64| 1.0 / (1.0 + (-x).exp());
+    let kinds = [("sigmoid", sigmoid as fn(f64) -> f64), ("tanh", f64::tanh)];
+    for ((name, function), x) in
+        kinds.into_iter().flat_map(|it| [(it, [-3.0, -1.0]), (it, [0.5, 2.5])])
+    {
+        let (activation, middle) = (activation(name, Format::FLOAT32), f64::midpoint(x[0], x[1]));
+        let lines = Curve::new(&activation).enclose(Bound::between(x[0], x[1])).unwrap();
+        let [tangent, chord] =
+            if middle < 0.0 { [lines.below, lines.above] } else { [lines.above, lines.below] };
+        let sag = (function(middle) - function(x[0]).midpoint(function(x[1]))).abs();
+        assert!((tangent.at(middle) - function(middle)).abs() < 0.1 * sag, "{name} on {x:?}");
+        assert!(x.iter().all(|&end| (chord.at(end) - function(end)).abs() < 0.1 * sag));
+    }
+    // Across the turn, the lines are closer than parallel ones can be.
+    let tanh = activation("tanh", Format::FLOAT32);
+    let [allowed, parallel] = gaps(&tanh, Bound::between(-1.0, 8.0));
+    assert!(allowed < 0.7 * parallel);
 }
 
 #[test]
@@ -514,7 +537,8 @@ fn a_relaxation_holds_every_run_on_its_box() {
             let (budget, mut around) = (draws.among(&[None, None, Some(100)]), None);
             for _ in 0..2 {
                 let inputs = axes.each_ref().map(|it| Bound::between(it[0], it[it.len() - 1]));
-                let relaxation = relaxer.relax(&inputs, around.as_ref(), budget).unwrap();
+                let relaxation =
+                    relaxer.relax(&inputs, around.as_ref(), Detail::Lines(budget)).unwrap();
                 let own = compare(&relaxation, &net, &grid(axes.clone()), &executions);
                 totals = [0, 1, 2].map(|index| totals[index] + own[index]);
                 around = Some(relaxation);
@@ -535,7 +559,8 @@ fn blame_goes_to_the_inputs_that_bend_a_line() {
     let (inputs, progress) = ([1.0, 2.0, 3.0].map(Bound::within), Progress::default());
     let allowance = allowance(&net, &Scope::ANY_ORDER);
     let relaxer = Relaxer::new(&allowance, &progress).unwrap();
-    let (_, blame) = &relaxer.relax(&inputs, None, None).unwrap().planes_below(&[&[(3, 1.0)]])[0];
+    let (_, blame) =
+        &relaxer.relax(&inputs, None, Detail::Lines(None)).unwrap().planes_below(&[&[(3, 1.0)]])[0];
     assert_eq!(Vec::from_iter(blame.iter().map(|&it| it as f32)), [6.0, 2.0, 0.0]);
 }
 
@@ -546,7 +571,9 @@ fn there_is_no_relaxation_where_a_value_may_be_too_large() {
         let net = network(&activation("identity", format), &[(&[weight], &[bias])]);
         let allowance = allowance(&net, scope);
         let relaxer = Relaxer::new(&allowance, &progress);
-        relaxer.is_some_and(|it| it.relax(&[Bound::between(0.0, x)], None, None).is_some())
+        relaxer.is_some_and(|it| {
+            it.relax(&[Bound::between(0.0, x)], None, Detail::Lines(None)).is_some()
+        })
     };
     let in_float64 = |weight, bias, x| relaxes(Format::FLOAT64, weight, bias, x, &Scope::ANY_ORDER);
     assert!(in_float64(HUGE, HUGE, 1.0) && in_float64(1.0, 0.0, HUGE));
@@ -561,7 +588,7 @@ fn there_is_no_relaxation_where_a_value_may_be_too_large() {
 }
 
 #[test]
-fn a_large_network_is_relaxed_only_if_it_is_dense_enough() {
+fn a_very_large_network_is_relaxed_only_if_it_is_dense_enough() {
     let is_relaxed = |width: u32, per_neuron: u32| {
         let mut layer = LayerBuilder::default();
         for _ in 0..2 {
@@ -571,5 +598,5 @@ fn a_large_network_is_relaxed_only_if_it_is_dense_enough() {
         let net = Network::new(vec![layer.finish(width as usize)], identity).unwrap();
         Relaxer::new(&allowance(&net, Scope::ANY_ORDER), &Progress::default()).is_some()
     };
-    assert!(is_relaxed(100, 1) && is_relaxed(33_000, 1100) && !is_relaxed(33_000, 1000));
+    assert!(is_relaxed(33_000, 1) && is_relaxed(66_000, 2200) && !is_relaxed(66_000, 2000));
 }

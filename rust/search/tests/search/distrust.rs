@@ -1,16 +1,18 @@
 //! Nothing that a search suggests can make a verdict wrong.
 
-use exactnet_base::{Progress, Result, Verdict};
+use exactnet_base::{Progress, Random, Result, Verdict};
 use exactnet_float::{Bound, Rounding};
 use exactnet_graph::{Matrix, Network, NetworkScope, Plan, Table};
 use exactnet_prove::{
-    Case, Leftover, Part, Scout, Search, Sighting, Subject, Violation, verify, verify_property,
+    Ascent, Case, Guess, Lead, Leftover, Objective, Part, Relaxation, Scout, Search, Sighting,
+    Subject, Task, Violation, verify, verify_property,
 };
 use exactnet_sum::{Execution, Scope};
 
 use crate::draws::*;
 
 /// It suggests a plan that is outside the scope, points that are outside the box, and no distances.
+/// It claims that any slopes close a branch.
 struct Liar;
 
 impl Search for Liar {
@@ -30,6 +32,33 @@ impl Search for Liar {
 
     fn scout<'a>(&self, _: Subject<'a>) -> Box<dyn Scout + 'a> {
         Box::new(Self)
+    }
+
+    fn ascent<'a>(&self, _: &Relaxation, _: &'a Progress) -> Box<dyn Ascent + 'a> {
+        Box::new(Self)
+    }
+}
+
+impl Ascent for Liar {
+    fn tighten(&self, tasks: &[Task]) -> Result<Vec<Guess>> {
+        let mut random = Random::new(tasks.iter().map(|it| 1 + it.splits.len() as u64).sum());
+        let numbers = [0.0, 1.0, 1.0, -1.0, -1.0, 0.5, -0.5, 1e38, f32::INFINITY, f32::NAN];
+        let guess = |_| Guess {
+            bound: 1.0,
+            weights: (0..random.below(4)).map(|_| random.among(&numbers).into()).collect(),
+            slopes: (0..random.below(6)).map(|_| random.among(&numbers)).collect(),
+            state: Vec::new(),
+            split: Some((random.below(5), random.among(&[0, 1, 1, 1, 2, 9]))),
+        };
+        Ok(tasks.iter().skip(tasks.len() / 8).map(guess).collect())
+    }
+
+    fn separate(&self, tasks: &[Task]) -> Result<(Vec<Guess>, Option<Lead>)> {
+        Ok((self.tighten(tasks)?, Some(Lead { inputs: vec![f64::NAN; 99], distance: -1.0 })))
+    }
+
+    fn descend(&self, _: &[&[Objective]], _: u64) -> Result<Option<Lead>> {
+        Ok(Some(Lead { inputs: Vec::new(), distance: -2.0 }))
     }
 }
 
@@ -74,4 +103,20 @@ fn a_point_outside_the_box_refutes_nothing_and_no_part_is_lost() {
     assert!(
         matches!(verdict(vec![at_least(3, 8.0)]), Verdict::Refuted(found) if found.input[0] <= 8.0)
     );
+}
+
+#[test]
+fn no_slopes_and_no_splits_close_a_branch_that_has_a_violation() {
+    let (mut draws, format, progress) = (Draws::new(), ieee(4, 3), &Progress::default());
+    let (relu, inputs) = (activation("relu", format), vec![Bound::between(1.0, 1.125); 10]);
+    let (points, plan) = (every_point(&inputs, &format), Plan::from(Execution::default()));
+    for _ in 0..40 {
+        let network = &draws.network(&relu, &[10, 4, 3, 1]);
+        let greatest = run(network, &points, &plan).concat().into_iter().fold(-INF, f64::max);
+        // A negative weight would turn the second inequality into one that never holds.
+        let clause = vec![at_least(10, greatest), at_least(10, greatest - 1.0)];
+        let cases = [Case { inputs: inputs.clone(), clauses: vec![clause] }];
+        let subject = Subject { network, scope: &plan.clone().into(), progress };
+        assert_eq!(verify_property(subject, &cases, None, &Liar).unwrap().status(), "refuted");
+    }
 }

@@ -136,7 +136,7 @@ fn what_neither_bounds_nor_runs_settle_is_unknown() {
     let (stop, input) = (Stop::Timeout, vec![-10.0]);
     assert_eq!(
         in_no_time.unwrap(),
-        Verdict::Unknown(Remainder { stop, boxes: 0, left: 1.0, input })
+        Verdict::Unknown(Remainder { stop, boxes: 0, left: 1.0, input, neurons: None })
     );
     let in_an_hour = Some(Duration::from_secs(3600));
     let verdict = verify_property(&net, &cases[..1], plain(), in_an_hour, &Progress::default());

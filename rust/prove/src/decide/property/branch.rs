@@ -1,4 +1,5 @@
-//! Branch and bound: halving boxes until bounds rule out each part, or a violation turns up.
+//! Branch and bound: halving boxes until bounds rule out each part, or a violation turns up. Where a
+//! case has many inputs, splitting its neurons takes turns with that, and either may finish it.
 //!
 //! The work goes in rounds whose content does not depend on the threads, so without a time limit
 //! the verdict and its counterexample are the same on every run.
@@ -11,8 +12,9 @@ use exactnet_float::{Bound, Format};
 use rayon::prelude::*;
 
 use super::examine::{Examiner, Until};
+use super::neurons::Tree;
 use super::part::{Hints, Part};
-use super::{PropertyVerdict, Remainder, Stop};
+use super::{Neurons, PropertyVerdict, Remainder, Stop};
 use crate::boxes::{halves, input_to_split, middle, of_point, share_of_volume};
 use crate::decide::Proof;
 use crate::decide::search::{Scout, Sighting};
@@ -21,6 +23,15 @@ use crate::decide::verdict::Counterexample;
 /// A round explores this many parts, and bounds up to so many boxes within each.
 const PARTS_IN_A_ROUND: usize = 64;
 const BOXES_IN_A_PART: usize = 64;
+
+/// With no more inputs that vary, only inputs are split.
+const FEW_INPUTS: usize = 6;
+/// With this many, both kinds of split get the same work.
+const BALANCED_INPUTS: usize = 14;
+/// However many there are, boxes get this share of the work on neurons.
+const LEAST_SHARE: f64 = 1.0 / 32.0;
+/// A round of boxes waits until it has earned this many parts.
+const FEWEST_PARTS: usize = 2;
 
 const MOST_BOXES: u64 = 1 << 24;
 /// In all open parts together, counting each input's range and each clause as one.
@@ -41,6 +52,14 @@ pub struct Branching<'a> {
     /// Single inputs that neither bounds nor runs have settled.
     undecided: Vec<Part<'a>>,
     boxes: u64,
+    /// The neurons of one case at a time are split, in the order of the cases.
+    tree: Option<Tree<'a>>,
+    /// How far the last tree got, if it is stuck.
+    stuck: Option<Neurons>,
+    untried: std::slice::Iter<'a, Part<'a>>,
+    branches: u64,
+    /// How many more boxes would match the work on neurons so far.
+    boxes_owed: f64,
 }
 
 /// The parts that came nearest to a violation are first, and among equals the newest.
@@ -58,6 +77,15 @@ impl<'a> Queue<'a> {
         self.parts.insert((Format::FLOAT64.rank(distance), -self.pushed), part);
     }
 
+    fn has(&self, origin: u32) -> bool {
+        self.parts.values().any(|part| part.origin == origin)
+    }
+
+    fn remove(&mut self, origin: u32) {
+        self.parts.retain(|_, part| part.origin != origin);
+        self.held = self.parts.values().map(Part::size).sum();
+    }
+
     fn pop(&mut self) -> Option<Part<'a>> {
         self.parts.pop_first().map(|(_, part)| part).inspect(|part| self.held -= part.size())
     }
@@ -67,7 +95,18 @@ impl<'a> Branching<'a> {
     pub fn new(examiner: &'a Examiner<'a>, wholes: &'a [Part<'a>]) -> Self {
         let mut open = Queue::default();
         wholes.iter().for_each(|whole| open.push(whole.clone(), f64::NEG_INFINITY));
-        Self { examiner, wholes, open, undecided: Vec::new(), boxes: 0 }
+        Self {
+            examiner,
+            wholes,
+            open,
+            undecided: Vec::new(),
+            boxes: 0,
+            tree: None,
+            stuck: None,
+            untried: wholes.iter(),
+            branches: 0,
+            boxes_owed: 0.0,
+        }
     }
 
     pub fn run(mut self) -> Result<PropertyVerdict> {
@@ -75,26 +114,72 @@ impl<'a> Branching<'a> {
         let mut scout = search.scout(runner.subject);
         let mut rounds: usize = 0;
         while !self.open.parts.is_empty() && self.undecided.len() < MOST_UNDECIDED_POINTS {
-            bounder.progress.begin("splitting boxes", self.boxes as usize + self.open.parts.len());
-            if in_time(bounder.progress.advance(self.boxes as usize))?.is_none() {
+            let (stage, done, open) = match &self.tree {
+                Some(tree) => ("splitting neurons", self.branches, tree.summary().open),
+                None => ("splitting boxes", self.boxes, self.open.parts.len()),
+            };
+            bounder.progress.begin(stage, done as usize + open);
+            if in_time(bounder.progress.advance(done as usize))?.is_none() {
                 return Ok(self.unknown(Stop::Timeout));
             }
-            if self.boxes >= MOST_BOXES || self.open.held > MOST_HELD {
+            if self.boxes + self.branches >= MOST_BOXES || self.open.held > MOST_HELD {
                 return Ok(self.unknown(Stop::Limit));
             }
             // The first rounds are short, so that a plain violation is found at once.
-            rounds += 1;
-            if let Some(found) =
-                self.round(rounds.saturating_pow(2).min(BOXES_IN_A_PART), &mut *scout)?
-            {
+            let boxes_in_a_part = (rounds + 1).saturating_pow(2).min(BOXES_IN_A_PART);
+            let parts_owed = self.boxes_owed as usize / boxes_in_a_part;
+            let has_seen_all = rounds * PARTS_IN_A_ROUND >= self.wholes.len();
+            let found = match has_seen_all && self.has_tree() {
+                true if parts_owed < FEWEST_PARTS => in_time(self.split_neurons())?.flatten(),
+                has_tree => {
+                    rounds += 1;
+                    let parts = if has_tree { parts_owed } else { PARTS_IN_A_ROUND };
+                    self.round(parts.min(PARTS_IN_A_ROUND), boxes_in_a_part, &mut *scout)?
+                }
+            };
+            if let Some(found) = found {
                 let mut ranges = self.whole(found.row).inputs.iter().zip(&found.input);
                 assert!(ranges.all(|(range, &x)| range.includes(x)), "{found:?} is not in its box");
                 return Ok(Verdict::Refuted(found));
             }
         }
         Ok(match self.undecided.is_empty() {
-            true => Verdict::Proved(Proof { cases: self.boxes }),
+            true => Verdict::Proved(Proof { cases: self.boxes + self.branches }),
             false => self.unknown(Stop::Rounding),
+        })
+    }
+
+    /// Moves on to the next case with many inputs, if the last is finished or its tree is stuck.
+    fn has_tree(&mut self) -> bool {
+        self.tree.take_if(|tree| !self.open.has(tree.origin()));
+        if let Some(tree) = self.tree.take_if(|tree| tree.is_stuck()) {
+            self.stuck = Some(tree.summary());
+        }
+        if self.tree.is_none() {
+            let suits = |it: &&Part| it.varying() > FEW_INPUTS && self.open.has(it.origin);
+            self.tree = self.untried.find(suits).and_then(|it| Tree::new(self.examiner, it));
+        }
+        self.tree.is_some()
+    }
+
+    /// One round of the tree. The more inputs its case has, the fewer boxes that earns, as long
+    /// as its bound improves.
+    fn split_neurons(&mut self) -> Result<Option<Counterexample>> {
+        let tree = self.tree.as_mut().expect("there is a tree");
+        let (origin, round) = (tree.origin(), tree.round()?);
+        if tree.is_closed() {
+            self.open.remove(origin);
+            self.undecided.retain(|point| point.origin != origin);
+        }
+        let excess = (self.wholes[origin as usize].varying() - FEW_INPUTS) as f64;
+        let share = ((BALANCED_INPUTS - FEW_INPUTS) as f64 / excess).powi(2);
+        self.boxes_owed +=
+            round.boxes * share.max(if tree.is_stalled() { 1.0 } else { LEAST_SHARE });
+        self.branches += round.branches as u64;
+        let mut points = Vec::from_iter(round.lead.and_then(|it| self.checked(origin, &it)));
+        Ok(match self.examiner.examine(&mut points, Until::Violated)?.pop() {
+            Some(Verdict::Refuted(found)) => Some(*found),
+            _ => None,
         })
     }
 
@@ -119,21 +204,24 @@ impl<'a> Branching<'a> {
         let share =
             |part: &Part| share_of_volume(&part.inputs, &self.whole(part.origin).inputs, format);
         let left = (parts.map(share).sum::<f64>() / self.wholes.len() as f64).min(1.0);
-        Verdict::Unknown(Remainder { stop, boxes: self.boxes, left, input })
+        let neurons = self.tree.as_ref().map(Tree::summary).or(self.stuck.clone());
+        Verdict::Unknown(Remainder { stop, boxes: self.boxes, left, input, neurons })
     }
 
     /// Explores the most promising parts, and looks for a violation in what is left of them.
     fn round(
         &mut self,
+        parts: usize,
         boxes_in_a_part: usize,
         scout: &mut dyn Scout,
     ) -> Result<Option<Counterexample>> {
-        let parts: Vec<Part> =
-            std::iter::from_fn(|| self.open.pop()).take(PARTS_IN_A_ROUND).collect();
+        let parts: Vec<Part> = std::iter::from_fn(|| self.open.pop()).take(parts).collect();
         let explore = |part| self.explore(part, boxes_in_a_part);
         let (counts, left): (Vec<usize>, Vec<Vec<Leftover>>) =
             parts.into_par_iter().with_max_len(1).map(explore).collect::<Result<_>>()?;
-        self.boxes += counts.iter().sum::<usize>() as u64;
+        let count: usize = counts.iter().sum();
+        self.boxes += count as u64;
+        self.boxes_owed = (self.boxes_owed - count as f64).max(0.0);
 
         // Examining a point is slow, so any beyond the first few wait with the boxes.
         let mut left: Vec<Leftover> = left.into_iter().flatten().collect();

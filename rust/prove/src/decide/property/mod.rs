@@ -4,6 +4,7 @@ mod branch;
 mod classes;
 mod examine;
 mod inequality;
+mod neurons;
 mod part;
 #[cfg(test)]
 #[path = "../../../tests/unit/property.rs"]
@@ -20,6 +21,7 @@ pub use self::branch::Leftover;
 pub use self::classes::{ClassVerdict, verify_classes};
 use self::examine::Examiner;
 pub use self::inequality::Inequality;
+pub use self::neurons::Neurons;
 pub use self::part::Part;
 pub use self::violation::Violation;
 use self::violation::on_inputs;
@@ -38,6 +40,14 @@ pub struct Case {
     pub clauses: Vec<Vec<Inequality>>,
 }
 
+impl Case {
+    /// Whether all outputs within these ranges are a violation, everywhere in the box.
+    pub fn is_violated_by(&self, outputs: &[Bound]) -> bool {
+        let allowed = on_inputs(&self.clauses, self.inputs.len());
+        Violation::new(&self.clauses, &allowed).is_certain(&self.inputs, outputs)
+    }
+}
+
 /// Whether no input in any case gives a violation, in any execution of the scope.
 pub type PropertyVerdict = Verdict<Proof, Counterexample, Remainder>;
 
@@ -51,6 +61,8 @@ pub struct Remainder {
     pub left: f64,
     /// A point in it.
     pub input: Vec<f64>,
+    /// Present if neurons were being split in some case.
+    pub neurons: Option<Neurons>,
 }
 
 /// Why the work ended without a verdict.

@@ -6,7 +6,7 @@ use exactnet_base::Result;
 use exactnet_float::{Bound, Format};
 
 use super::Inequality;
-use super::violation::{Violation, variables};
+use super::violation::Violation;
 use crate::boxes::values_within;
 use crate::domains::intervals::Effort;
 use crate::domains::lines::{Plane, Relaxation};
@@ -16,6 +16,8 @@ use crate::outputs::BoxBounder;
 const CLAUSES_AT_ONCE: usize = 64;
 /// How often each plane of a clause cuts the box. One cut may let another plane cut more.
 const SWEEPS: usize = 2;
+/// A plane ties with a better one if it is behind by less than this share of its looseness.
+const NEAR_TIE: f64 = 1e-3;
 
 #[derive(Clone)]
 pub struct Part<'a> {
@@ -55,6 +57,11 @@ impl<'a> Part<'a> {
     /// A measure of the memory that it takes.
     pub fn size(&self) -> usize {
         self.inputs.len() + self.violation.clauses.len()
+    }
+
+    /// The number of inputs that have several values.
+    pub fn varying(&self) -> usize {
+        self.inputs.iter().filter(|input| input.point().is_none()).count()
     }
 
     pub fn point(&self) -> Option<Vec<f64>> {
@@ -98,15 +105,11 @@ impl<'a> Part<'a> {
         hints: &mut Hints,
     ) -> Result<bool> {
         let format = bounder.network.format();
-        let range = variables(&self.inputs, relaxation.outputs());
         let (mut hull, mut open) = (vec![Bound::EMPTY; self.inputs.len()], Vec::new());
         let mut deepest = f64::INFINITY;
         for clauses in self.violation.clauses.chunks(CLAUSES_AT_ONCE) {
             bounder.progress.check()?;
-            let restate = |it: &'a Inequality| match on_logits(it, relaxation, self.inputs.len()) {
-                Some((terms, limit)) => (Cow::Owned(terms), limit),
-                None => (Cow::Borrowed(it.rough_terms()), it.rough_limit(range)),
-            };
+            let restate = |it| restated(it, relaxation, self.inputs.len());
             let (sums, limits): (Vec<_>, Vec<_>) =
                 clauses.iter().copied().flatten().map(restate).unzip();
             let planes = relaxation.planes_below(&Vec::from_iter(sums.iter().map(|it| &it[..])));
@@ -124,10 +127,15 @@ impl<'a> Part<'a> {
                 open.push(clause);
                 hull.iter_mut().zip(&inputs).for_each(|(all, &own)| *all = all.hull(own));
 
-                // The plane that comes nearest to ruling out the clause is the one to improve.
-                let leasts = planes.iter().map(|plane| plane.least(&inputs)).enumerate();
-                if let Some((best, least)) = leasts.max_by(|a, b| a.1.total_cmp(&b.1)) {
-                    hints.blame.iter_mut().zip(&blames[best]).for_each(|(all, own)| *all += own);
+                // The planes that come nearest to ruling out the clause are the ones to improve.
+                let leasts = Vec::from_iter(planes.iter().map(|plane| plane.least(&inputs)));
+                let nearest = leasts.iter().copied().enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+                if let Some((best, least)) = nearest {
+                    for (blame, own) in blames.iter().zip(&leasts) {
+                        if least - own <= NEAR_TIE * blame.iter().sum::<f64>() {
+                            hints.blame.iter_mut().zip(blame).for_each(|(all, own)| *all += own);
+                        }
+                    }
                     if least < deepest {
                         (deepest, hints.slopes) = (least, planes.swap_remove(best).slopes);
                     }
@@ -139,6 +147,23 @@ impl<'a> Part<'a> {
         }
         (self.inputs, self.violation.clauses) = (hull, open);
         Ok(!self.violation.clauses.is_empty())
+    }
+}
+
+/// Variables with their coefficients, and a limit on their sum.
+pub(super) type Restated<'a> = (Cow<'a, [(usize, f64)]>, f64);
+
+/// What an inequality implies in `f64`, within the box of a relaxation with so many inputs.
+pub(super) fn restated<'a>(
+    inequality: &'a Inequality,
+    relaxation: &Relaxation,
+    inputs: usize,
+) -> Restated<'a> {
+    match on_logits(inequality, relaxation, inputs) {
+        Some((terms, limit)) => (terms.into(), limit),
+        None => {
+            (inequality.rough_terms().into(), inequality.rough_limit(|it| relaxation.range_of(it)))
+        }
     }
 }
 

@@ -4,11 +4,11 @@
 //! than all these roundings can add up to, so the results are bounds.
 
 use exactnet_float::Bound;
+use ndarray::Array2;
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array2, Axis};
 
+use super::bends::Bend;
 use super::line::{Enclosure, UNDERFLOWS};
-use crate::operations::affine::weights::row;
 
 /// A result that some node reads, or the outputs. It leaves out the values that are constant.
 pub struct Stage {
@@ -17,6 +17,8 @@ pub struct Stage {
     /// Each value's base is a sum of values of earlier stages, or in the first stage an input.
     pub enclosures: Vec<Enclosure>,
     pub links: Vec<Link>,
+    /// By ascending place. They are listed only for a search that splits them.
+    pub bends: Vec<Bend>,
 }
 
 /// The weights that some sums give to the values of one stage.
@@ -51,11 +53,12 @@ impl SparseRows {
 
 impl Link {
     /// Each of `count` sums and its negative, side by side, as slopes in the stage's `values`.
-    pub fn both_signs(&self, values: usize, count: usize) -> Array2<f64> {
-        let mut slopes = Array2::zeros((values, 2 * count));
+    pub fn both_signs(&self, values: usize, count: usize) -> Slopes {
+        let mut slopes = Slopes::zeros(values, 2 * count);
         let mut add = |place: usize, sum: usize, weight: f64| {
-            slopes[[place, 2 * sum]] += weight;
-            slopes[[place, 2 * sum + 1]] -= weight;
+            let row = slopes.row_mut(place);
+            row[2 * sum] += weight;
+            row[2 * sum + 1] -= weight;
         };
         match &self.weights {
             LinkWeights::Dense(all) => {
@@ -68,15 +71,32 @@ impl Link {
         slopes
     }
 
-    /// From slopes in the sums, adds those in the stage's values.
-    fn pass_back(&self, in_sums: &Array2<f64>, in_values: &mut Array2<f64>) {
+    /// The places and weights of one sum.
+    pub fn terms(&self, sum: usize) -> Vec<(usize, f64)> {
         match &self.weights {
-            LinkWeights::Dense(all) => general_mat_mul(1.0, all, in_sums, 1.0, in_values),
+            LinkWeights::Dense(all) => {
+                all.column(sum).iter().copied().enumerate().filter(|it| it.1 != 0.0).collect()
+            }
+            LinkWeights::Sparse(rows) => rows.row(sum).to_vec(),
+        }
+    }
+
+    /// From slopes in the sums, adds those in the stage's values.
+    fn pass_back(&self, in_sums: &Slopes, in_values: &mut Slopes) {
+        match &self.weights {
+            LinkWeights::Dense(all) => {
+                general_mat_mul(1.0, all, &in_sums.all, 1.0, &mut in_values.all);
+                in_values.is_used.fill(true);
+            }
             LinkWeights::Sparse(rows) => {
-                let is_used = |&sum: &usize| row(in_sums, sum).iter().any(|&slope| slope != 0.0);
-                for sum in (0..in_sums.nrows()).filter(is_used) {
+                for sum in (0..in_sums.is_used.len()).filter(|&it| in_sums.is_used[it]) {
+                    // Few of the forms read a sum of a sparse layer, and those are near one another.
+                    let slopes = in_sums.row(sum);
+                    let Some(first) = slopes.iter().position(|&it| it != 0.0) else { continue };
+                    let last = slopes.iter().rposition(|&it| it != 0.0).unwrap_or(first);
                     for &(place, weight) in rows.row(sum) {
-                        in_values.row_mut(place).scaled_add(weight, &in_sums.row(sum));
+                        let all = in_values.row_mut(place)[first..].iter_mut();
+                        all.zip(&slopes[first..=last]).for_each(|(all, own)| *all += weight * own);
                     }
                 }
             }
@@ -84,19 +104,52 @@ impl Link {
     }
 }
 
+/// A row for each value or base of a stage, and a column for each form.
+#[derive(Clone, Default)]
+pub struct Slopes {
+    all: Array2<f64>,
+    /// The other rows are zero. Behind a sparse layer, most are.
+    is_used: Vec<bool>,
+}
+
+impl Slopes {
+    pub fn zeros(rows: usize, forms: usize) -> Self {
+        Self { all: Array2::zeros((rows, forms)), is_used: vec![false; rows] }
+    }
+
+    #[inline]
+    pub fn row(&self, place: usize) -> &[f64] {
+        &self.all.as_slice().expect("it is contiguous")[place * self.all.ncols()..]
+            [..self.all.ncols()]
+    }
+
+    #[inline]
+    pub fn row_mut(&mut self, place: usize) -> &mut [f64] {
+        self.is_used[place] = true;
+        let forms = self.all.ncols();
+        &mut self.all.as_slice_mut().expect("it is contiguous")[place * forms..][..forms]
+    }
+
+    fn plus(mut self, other: Self) -> Self {
+        self.is_used.fill(true);
+        Self { all: self.all + other.all, ..self }
+    }
+}
+
 /// Affine functions of one stage's values or bases, each in a column.
 pub struct Forms {
-    pub slopes: Array2<f64>,
+    pub slopes: Slopes,
     pub offsets: Vec<f64>,
 }
 
 impl Forms {
     /// Replaces each value by the one of its lines that makes a form no greater.
-    fn substitute(&mut self, enclosures: &[Enclosure]) {
-        for (mut slopes, enclosure) in self.slopes.axis_iter_mut(Axis(0)).zip(enclosures) {
-            let Enclosure { below, above, .. } = *enclosure;
-            let slopes = slopes.as_slice_mut().expect("the rows are contiguous");
-            for (slope, offset) in slopes.iter_mut().zip(&mut self.offsets) {
+    pub fn substitute(&mut self, enclosures: &[Enclosure]) {
+        for (place, &Enclosure { below, above, .. }) in enclosures.iter().enumerate() {
+            if !self.slopes.is_used[place] {
+                continue;
+            }
+            for (slope, offset) in self.slopes.row_mut(place).iter_mut().zip(&mut self.offsets) {
                 let line = if *slope >= 0.0 { below } else { above };
                 *offset += *slope * line.offset;
                 *slope *= line.slope;
@@ -105,26 +158,24 @@ impl Forms {
     }
 
     /// From `count` forms in the values of some stages, forms in the inputs that are nowhere greater.
-    /// `watch` sees each stage's number, and the slopes in its values.
+    /// `substitute` takes the forms from the values of the stage with some number to its bases.
     pub fn back_through(
         stages: &[Stage],
         count: usize,
-        given: impl IntoIterator<Item = (usize, Array2<f64>)>,
-        mut watch: impl FnMut(usize, &Array2<f64>),
+        given: impl IntoIterator<Item = (usize, Slopes)>,
+        mut substitute: impl FnMut(usize, &mut Self),
     ) -> Self {
-        let zeros = |stage: usize| Array2::zeros((stages[stage].columns.len(), count));
-        let mut waiting: Vec<Option<Array2<f64>>> = vec![None; stages.len()];
+        let zeros = |stage: usize| Slopes::zeros(stages[stage].columns.len(), count);
+        let mut waiting: Vec<Option<Slopes>> = vec![None; stages.len()];
         for (stage, slopes) in given {
-            waiting[stage] =
-                Some(waiting[stage].take().into_iter().fold(slopes, |all, it| all + it));
+            waiting[stage] = Some(waiting[stage].take().into_iter().fold(slopes, Slopes::plus));
         }
         waiting[0].get_or_insert_with(|| zeros(0));
         let mut forms = Self { slopes: Default::default(), offsets: vec![0.0; count] };
         for (index, stage) in stages.iter().enumerate().rev() {
             let Some(slopes) = waiting[index].take() else { continue };
-            watch(index, &slopes);
             forms.slopes = slopes;
-            forms.substitute(&stage.enclosures);
+            substitute(index, &mut forms);
             for link in &stage.links {
                 let in_values = waiting[link.stage].get_or_insert_with(|| zeros(link.stage));
                 link.pass_back(&forms.slopes, in_values);
@@ -138,9 +189,11 @@ impl Forms {
     pub fn least(&self, variables: &[Bound], share: f64) -> Vec<f64> {
         let room = |offset: &f64| offset - share * offset.abs() - UNDERFLOWS;
         let mut sums: Vec<f64> = self.offsets.iter().map(room).collect();
-        for (slopes, &variable) in self.slopes.axis_iter(Axis(0)).zip(variables) {
+        for (place, &variable) in
+            variables.iter().enumerate().filter(|it| self.slopes.is_used[it.0])
+        {
             let Enclosure { below, above, .. } = Enclosure::flat(variable).with_room(share, 0.0);
-            for (sum, &slope) in sums.iter_mut().zip(slopes) {
+            for (sum, &slope) in sums.iter_mut().zip(self.slopes.row(place)) {
                 *sum += slope * if slope >= 0.0 { below.offset } else { above.offset };
             }
         }

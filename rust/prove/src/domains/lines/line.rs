@@ -15,6 +15,13 @@ pub struct Line {
     pub offset: f64,
 }
 
+impl Line {
+    /// Rounded to nearest, twice.
+    pub fn at(self, x: f64) -> f64 {
+        self.slope * x + self.offset
+    }
+}
+
 /// What is known of a value that depends on one variable, its *base*.
 #[derive(Clone, Copy, Debug)]
 pub struct Enclosure {

@@ -5,7 +5,9 @@
 //! product of the weights' norms as it does in intervals. This is the method of Singh et al., "An
 //! abstract domain for certifying neural networks", 2019. `docs/trained.md` has the argument.
 
+pub mod ascent;
 pub mod backward;
+pub mod bends;
 pub mod line;
 mod relaxation;
 mod stages;
@@ -19,7 +21,7 @@ use exactnet_graph::{Node, Operation};
 
 use self::line::share_of;
 pub use self::relaxation::{Logits, Plane, Relaxation};
-pub use self::stages::{Enclosed, Lines, Source, Unsettled};
+pub use self::stages::{Detail, Enclosed, Lines, Source, Unsettled};
 use crate::allowance::Allowance;
 use crate::operations::activation::curve::Curve;
 use crate::operations::joint::{joint, softmax};
@@ -27,9 +29,11 @@ use crate::operations::rules;
 
 /// The most entries in all the stages' links.
 const MOST_ENTRIES: usize = 1 << 25;
-/// Past `FEW_ENTRIES`, at least one in this many of a full matrix must be a weight.
+/// Past `FEW_ENTRIES`, a network is sparse if under one in this many of its parameters is a weight.
 const MOST_WASTE: usize = 32;
 const FEW_ENTRIES: usize = 1 << 16;
+/// The most neurons of a sparse network. The work on one box grows with the square of their number.
+const MOST_SPARSE_NEURONS: usize = 1 << 16;
 
 /// A network and a scope, made ready for relaxing on many boxes.
 pub struct Relaxer<'a> {
@@ -38,14 +42,16 @@ pub struct Relaxer<'a> {
     /// A sum in `f64` with a term for every value of the network errs by less than half this share
     /// of its terms' sizes, in any order.
     pub share: f64,
-    is_chain: bool,
+    /// Such a network is worth relaxing only where a box or a property needs it.
+    pub is_sparse: bool,
+    is_dense_chain: bool,
     /// Whether the lines of some node depend on the ranges of several values.
     has_curved_joints: bool,
     progress: &'a Progress,
 }
 
 impl<'a> Relaxer<'a> {
-    /// `None` if the network is too large, or too sparse for full matrices.
+    /// `None` if the network is too large.
     pub fn new(allowance: &'a Allowance, progress: &'a Progress) -> Option<Self> {
         let (network, graph) = (allowance.network, allowance.network.graph());
         let full = usize::try_from(network.parameter_count()).unwrap_or(usize::MAX);
@@ -53,8 +59,10 @@ impl<'a> Relaxer<'a> {
             Operation::Affine(_) => 0,
             _ => node.width.saturating_mul(node.operation.terms().unwrap_or(0)),
         };
-        let entries = graph.nodes().iter().map(of_link).fold(full, usize::saturating_add);
-        (full <= (MOST_WASTE * network.weight_count()).max(FEW_ENTRIES)).then_some(())?;
+        let is_sparse = full > (MOST_WASTE * network.weight_count()).max(FEW_ENTRIES);
+        let weights = if is_sparse { network.weight_count() } else { full };
+        let entries = graph.nodes().iter().map(of_link).fold(weights, usize::saturating_add);
+        (!is_sparse || network.widths().sum::<usize>() <= MOST_SPARSE_NEURONS).then_some(())?;
         (entries <= MOST_ENTRIES && graph.size() <= MOST_ENTRIES).then_some(())?;
         let mut layers = graph.nodes().iter().filter(|node| node.operation.as_layer().is_some());
         layers.try_for_each(|node| allowance.weights(node).map(drop))?;
@@ -71,7 +79,8 @@ impl<'a> Relaxer<'a> {
             allowance,
             curves: network.activations().iter().enumerate().map(curve).collect(),
             share: share_of(values),
-            is_chain: graph.is_chain(),
+            is_sparse,
+            is_dense_chain: graph.is_chain() && !is_sparse,
             has_curved_joints: graph.nodes().iter().filter_map(joint).any(|it| it.is_curved()),
             progress,
         })
@@ -81,15 +90,14 @@ impl<'a> Relaxer<'a> {
     /// not be finite.
     ///
     /// With the relaxation of a box `around` this one, only the sums that matter are bounded anew.
-    /// With a `budget`, each neuron is also bounded term by term.
-    pub fn relax(
-        &self,
-        inputs: &[Bound],
-        around: Option<&Relaxation>,
-        budget: Option<usize>,
+    pub fn relax<'r>(
+        &'r self,
+        inputs: &'r [Bound],
+        around: Option<&'r Relaxation>,
+        detail: Detail<'r>,
     ) -> Option<Relaxation> {
         let (graph, mut domain) =
-            (self.allowance.network.graph(), Lines::new(self, inputs, around, budget));
+            (self.allowance.network.graph(), Lines::new(self, inputs, around, detail));
         let input = domain.for_readers(Source::Input.into(), 0)?;
         let outputs = graph.walk(input, |node, x| {
             let result = rules(node).lines(&mut domain, node, x);

@@ -1,10 +1,14 @@
 //! A network relaxed on one box, and the bounds that follow from that.
 
+use std::collections::BTreeMap;
+
 use exactnet_base::Progress;
 use exactnet_float::Bound;
 use ndarray::Array2;
 
-use super::backward::{Forms, Link, LinkWeights, SparseRows, Stage};
+use super::ascent::{Ascent, Objective, Task};
+use super::backward::{Forms, Link, LinkWeights, Slopes, SparseRows, Stage};
+use super::bends::Choice;
 use super::line::{FEW_ROUNDINGS, UNDERFLOWS};
 use crate::operations::affine::weights::{Sum, row};
 
@@ -12,10 +16,10 @@ use crate::operations::affine::weights::{Sum, row};
 const SUMS_AT_ONCE: usize = 128;
 
 pub struct Relaxation {
-    inputs: Vec<Bound>,
+    pub(super) inputs: Vec<Bound>,
     /// The ranges of the first stage's bases.
-    varying: Vec<Bound>,
-    stages: Vec<Stage>,
+    pub varying: Vec<Bound>,
+    pub(super) stages: Vec<Stage>,
     /// For each stage, the ranges of all its bases and values, the constant ones included.
     ranges: Vec<[Vec<Bound>; 2]>,
     /// For each stage, the values whose lines lie apart because an operation is not straight.
@@ -133,6 +137,27 @@ impl Relaxation {
         Link { stage, weights: LinkWeights::Sparse(rows) }
     }
 
+    /// Bounds on some sums, from the forms of each and of its negative.
+    fn bound_sums(
+        &self,
+        links: &[Link],
+        sums: impl ExactSizeIterator<Item = Sum>,
+        substitute: impl FnMut(usize, &mut Forms),
+    ) -> (Vec<Bound>, Forms) {
+        let count = sums.len();
+        let start =
+            |it: &Link| (it.stage, it.both_signs(self.stages[it.stage].columns.len(), count));
+        let forms =
+            Forms::back_through(&self.stages, 2 * count, links.iter().map(start), substitute);
+        let least = forms.least(&self.varying, self.share);
+        let narrowed = |(Sum { range, fixed, magnitude, .. }, least): (Sum, &[f64])| {
+            let room = 2.0 * self.share * magnitude;
+            let (low, high) = (fixed - room + least[0], fixed + room - least[1]);
+            range.refined(Bound::between(low.next_down(), high.next_up()))
+        };
+        (sums.zip(least.chunks(2)).map(narrowed).collect(), forms)
+    }
+
     /// Narrows the sums in these columns of the next stage, and returns each input's share of each.
     /// `None` if the job has ended.
     pub fn tighten(
@@ -145,20 +170,16 @@ impl Relaxation {
         let mut shares = Vec::with_capacity(columns.len());
         for columns in columns.chunks(SUMS_AT_ONCE) {
             progress.check().ok()?;
-            let start = |it: Link| {
-                (it.stage, it.both_signs(self.stages[it.stage].columns.len(), columns.len()))
-            };
-            let given = links(self, columns).into_iter().map(start);
-            let forms = Forms::back_through(&self.stages, 2 * columns.len(), given, |_, _| ());
-            let least = forms.least(&self.varying, self.share);
-            for (place, &column) in columns.iter().enumerate() {
-                let Sum { range, fixed, magnitude, .. } = &mut sums[column];
-                let (room, [below, above]) =
-                    (2.0 * self.share * *magnitude, [2 * place, 2 * place + 1]);
-                let (low, high) = (*fixed - room + least[below], *fixed + room - least[above]);
-                *range = range.refined(Bound::between(low.next_down(), high.next_up()));
+            let (ranges, forms) = self.bound_sums(
+                &links(self, columns),
+                columns.iter().map(|&it| sums[it]),
+                |stage, forms| forms.substitute(&self.stages[stage].enclosures),
+            );
+            for (place, (&column, range)) in columns.iter().zip(ranges).enumerate() {
+                sums[column].range = range;
                 let width = |(input, x): (usize, &Bound)| {
-                    (forms.slopes[[input, below]] - forms.slopes[[input, above]]).abs() * x.width()
+                    let slopes = forms.slopes.row(input);
+                    (slopes[2 * place] - slopes[2 * place + 1]).abs() * x.width()
                 };
                 let widths: Vec<f64> = self.varying.iter().enumerate().map(width).collect();
                 let total = widths.iter().sum::<f64>() + UNDERFLOWS;
@@ -168,50 +189,113 @@ impl Relaxation {
         Some(shares)
     }
 
-    /// For each sum of variables times coefficients, a plane that is nowhere above it in the box.
-    /// The inputs are numbered first, then the outputs, and then any logits. A variable is in a sum once.
+    /// Narrows them further, with slopes that a search has chosen for each end of each.
+    pub fn tune(
+        &self,
+        links: impl Fn(&Self, &[usize]) -> Vec<Link>,
+        columns: &[usize],
+        sums: &mut [Sum],
+        ascent: &dyn Ascent,
+    ) -> Option<()> {
+        for columns in columns.chunks(SUMS_AT_ONCE) {
+            let links = links(self, columns);
+            let objective = |(sum, sign): (usize, f64)| {
+                let terms = self.terms(&links, sum).map(|(unit, weight)| (unit, sign * weight));
+                [Objective { terms: terms.collect(), offset: 0.0 }]
+            };
+            let ends = (0..columns.len()).flat_map(|sum| [(sum, 1.0), (sum, -1.0)]);
+            let objectives = Vec::from_iter(ends.map(objective));
+            let tasks =
+                objectives.iter().map(|it| Task { objectives: it, splits: &[], start: &[] });
+            let mut guesses = ascent.tighten(&Vec::from_iter(tasks)).ok()?;
+            guesses.resize_with(objectives.len(), Default::default);
+            let choices = guesses.iter().map(|it| Choice { splits: &[], slopes: &it.slopes });
+            let choices = Vec::from_iter(choices);
+            let own = columns.iter().map(|&it| sums[it]);
+            let (ranges, _) = self.bound_sums(&links, own, self.with_choices(&choices));
+            columns.iter().zip(ranges).for_each(|(&column, range)| sums[column].range = range);
+        }
+        Some(())
+    }
+
+    fn with_choices(&self, choices: &[Choice]) -> impl Fn(usize, &mut Forms) {
+        move |stage, forms| {
+            let first = self.stages[..stage].iter().map(|it| it.bends.len()).sum();
+            forms.substitute_chosen(&self.stages[stage], first, choices);
+        }
+    }
+
+    /// The stage and the column of a variable, unless it is an input. The inputs are numbered first,
+    /// then the outputs, and then any logits.
+    pub(super) fn locate(&self, variable: usize) -> Option<(usize, usize)> {
+        let (later, outputs) = (variable.checked_sub(self.inputs.len())?, self.outputs().len());
+        Some(match &self.logits {
+            Some(logits) if later >= outputs => (logits.stage, later - outputs),
+            _ => (self.stages.len() - 1, later),
+        })
+    }
+
+    pub fn range_of(&self, variable: usize) -> Bound {
+        let of_value = |(stage, column): (usize, usize)| self.values(stage)[column];
+        self.locate(variable).map_or_else(|| self.inputs[variable], of_value)
+    }
+
+    /// For each sum of variables times coefficients, a plane that is nowhere above it in the box. A
+    /// variable is in a sum once.
     ///
     /// Each plane comes with a guess at how much of its looseness each input accounts for.
     pub fn planes_below(&self, sums: &[&[(usize, f64)]]) -> Vec<(Plane, Vec<f64>)> {
-        let (first, count, outputs) = (&self.stages[0], self.inputs.len(), self.outputs().len());
+        let mut blames = vec![vec![0.0; self.inputs.len()]; sums.len()];
+        let planes = self.planes(sums, |stage, forms| {
+            for Gap { place, gap, shares } in &self.gaps[stage] {
+                for (slope, blame) in forms.slopes.row(*place).iter().zip(&mut blames) {
+                    let (weight, inputs) = (slope.abs() * gap, self.stages[0].columns.iter());
+                    inputs.zip(shares).for_each(|(&input, share)| blame[input] += weight * share);
+                }
+            }
+            forms.substitute(&self.stages[stage].enclosures);
+        });
+        planes.into_iter().zip(blames).collect()
+    }
+
+    /// At or below each such sum, wherever in the box the splits of its choice hold.
+    pub fn least_with(&self, sums: &[&[(usize, f64)]], choices: &[Choice]) -> Vec<f64> {
+        let planes = self.planes(sums, self.with_choices(choices));
+        planes.iter().map(|plane| plane.least(&self.inputs)).collect()
+    }
+
+    fn planes(
+        &self,
+        sums: &[&[(usize, f64)]],
+        substitute: impl FnMut(usize, &mut Forms),
+    ) -> Vec<Plane> {
         let named = [Some(self.stages.len() - 1), self.logits.as_ref().map(|it| it.stage)];
         let zeros =
-            |stage: usize| (stage, Array2::zeros((self.stages[stage].columns.len(), sums.len())));
-        let mut given: Vec<_> = named.into_iter().flatten().map(zeros).collect();
-        let zero = Plane { slopes: vec![0.0; count], offset: 0.0 };
-        let mut planes = vec![(zero, vec![0.0; count]); sums.len()];
-        for (index, (terms, (plane, _))) in sums.iter().zip(&mut planes).enumerate() {
+            |stage: usize| (stage, Slopes::zeros(self.stages[stage].columns.len(), sums.len()));
+        let mut given: BTreeMap<_, _> = named.into_iter().flatten().map(zeros).collect();
+        let zero = Plane { slopes: vec![0.0; self.inputs.len()], offset: 0.0 };
+        let mut planes = vec![zero; sums.len()];
+        for (index, (terms, plane)) in sums.iter().zip(&mut planes).enumerate() {
             for &(variable, coefficient) in *terms {
-                let Some(later) = variable.checked_sub(count) else {
+                let Some((stage, column)) = self.locate(variable) else {
                     plane.slopes[variable] = coefficient;
                     continue;
                 };
-                let ((stage, slopes), column) = (&mut given[later / outputs], later % outputs);
-                match self.stages[*stage].columns.binary_search(&column) {
-                    Ok(place) => slopes[[place, index]] = coefficient,
+                let slopes = given.get_mut(&stage).expect("a variable is in a named stage");
+                match self.stages[stage].columns.binary_search(&column) {
+                    Ok(place) => slopes.row_mut(place)[index] = coefficient,
                     Err(_) => {
-                        let term = coefficient * self.values(*stage)[column].least;
+                        let term = coefficient * self.values(stage)[column].least;
                         plane.offset += term - self.share * term.abs();
                     }
                 }
             }
         }
-        let forms = Forms::back_through(&self.stages, sums.len(), given, |stage, slopes| {
-            for Gap { place, gap, shares } in &self.gaps[stage] {
-                for (slope, (_, blame)) in slopes.row(*place).iter().zip(&mut planes) {
-                    let weight = slope.abs() * gap;
-                    first
-                        .columns
-                        .iter()
-                        .zip(shares)
-                        .for_each(|(&input, share)| blame[input] += weight * share);
-                }
-            }
-        });
-        for (index, (plane, _)) in planes.iter_mut().enumerate() {
+        let forms = Forms::back_through(&self.stages, sums.len(), given, substitute);
+        for (index, plane) in planes.iter_mut().enumerate() {
             let mut size = plane.offset.abs() + forms.offsets[index].abs();
-            for (&input, slope) in first.columns.iter().zip(forms.slopes.column(index)) {
-                plane.slopes[input] += slope;
+            for (place, &input) in self.stages[0].columns.iter().enumerate() {
+                plane.slopes[input] += forms.slopes.row(place)[index];
                 size += plane.slopes[input].abs() * self.inputs[input].magnitude();
             }
             plane.offset += forms.offsets[index] - FEW_ROUNDINGS * size - UNDERFLOWS;

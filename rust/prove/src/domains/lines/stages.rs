@@ -4,13 +4,14 @@ use exactnet_float::Bound;
 use exactnet_graph::Node;
 use exactnet_sum::NeuronBounder;
 
+use super::ascent::Tuner;
 use super::backward::{Link, Stage};
 use super::line::{Enclosure, LARGEST};
 use super::{Relaxation, Relaxer};
 use crate::operations::Pointwise;
 use crate::operations::affine::weights::Sum;
 
-/// In a wider stage of a graph, only the sums whose lines are bent get a pass backwards.
+/// In a wider stage of a graph or of a sparse network, only the sums whose lines are bent get a pass backwards.
 const MOST_TIGHTENED: usize = 1024;
 
 /// Lines around one value.
@@ -47,13 +48,22 @@ impl<'a> From<Source<'a>> for Unsettled<'a> {
     }
 }
 
+/// How closely a relaxation follows the network.
+#[derive(Clone, Copy)]
+pub enum Detail<'a> {
+    /// With a budget, each neuron is also bounded term by term.
+    Lines(Option<usize>),
+    /// It lists the bends. With a search, the sums that bend are bounded with slopes of their own.
+    Bends(Option<Tuner<'a>>),
+}
+
 /// The relaxation on one box, while it is built.
 pub struct Lines<'a> {
     pub relaxer: &'a Relaxer<'a>,
     pub relaxation: Relaxation,
     inputs: &'a [Bound],
     around: Option<&'a Relaxation>,
-    budget: Option<usize>,
+    detail: Detail<'a>,
 }
 
 impl<'a> Lines<'a> {
@@ -61,13 +71,14 @@ impl<'a> Lines<'a> {
         relaxer: &'a Relaxer,
         inputs: &'a [Bound],
         around: Option<&'a Relaxation>,
-        budget: Option<usize>,
+        detail: Detail<'a>,
     ) -> Self {
-        Self { relaxer, relaxation: Relaxation::new(inputs, relaxer.share), inputs, around, budget }
+        Self { relaxer, relaxation: Relaxation::new(inputs, relaxer.share), inputs, around, detail }
     }
 
     pub fn term_bounder(&self) -> Option<NeuronBounder> {
-        self.budget.map(|budget| NeuronBounder::new(self.relaxer.allowance.sum_roundings, budget))
+        let Detail::Lines(budget) = self.detail else { return None };
+        Some(NeuronBounder::new(self.relaxer.allowance.sum_roundings, budget?))
     }
 
     /// A result that has several readers is settled once, so that they share its errors.
@@ -113,6 +124,7 @@ impl<'a> Lines<'a> {
             enclosures: columns.iter().map(with_room).collect(),
             columns,
             links: Vec::new(),
+            bends: Vec::new(),
         };
         Some(self.relaxation.push(
             stage,
@@ -150,7 +162,7 @@ impl<'a> Lines<'a> {
         mut own: impl FnMut(usize, &Sum) -> Option<Enclosed>,
         links: impl Fn(&Relaxation, &[usize]) -> Vec<Link>,
     ) -> Option<usize> {
-        let Self { relaxer, relaxation, around, .. } = self;
+        let Self { relaxer, relaxation, around, detail, .. } = self;
         let mut enclose = |column: usize, sum: &Sum| {
             let own = own(column, sum)?;
             let lines = relaxer.after_steps(
@@ -161,7 +173,7 @@ impl<'a> Lines<'a> {
             )?;
             Some(Enclosed { is_straight: own.is_straight && lines.is_straight, ..lines })
         };
-        let tightens_all = (relaxer.is_chain || sums.len() <= MOST_TIGHTENED)
+        let tightens_all = (relaxer.is_dense_chain || sums.len() <= MOST_TIGHTENED)
             && (around.is_none() || relaxer.has_curved_joints);
 
         let mut values: Vec<Option<Enclosed>> = vec![None; sums.len()];
@@ -181,6 +193,18 @@ impl<'a> Lines<'a> {
         for &column in &open {
             values[column] = Some(enclose(column, &sums[column])?);
         }
+        if let Detail::Bends(Some(tuner)) = detail
+            && relaxation.bends().next().is_some()
+        {
+            let is_bent = |column: &usize| values[*column].is_some_and(|it| !it.is_straight);
+            let bent = Vec::from_iter(open.iter().copied().filter(is_bent));
+            if !bent.is_empty() {
+                relaxation.tune(&links, &bent, &mut sums, &*tuner(relaxation))?;
+            }
+            for column in bent {
+                values[column] = Some(enclose(column, &sums[column])?);
+            }
+        }
 
         let all: Vec<Enclosure> = values.iter().flatten().map(|value| value.enclosure).collect();
         let columns = varying(&all);
@@ -192,8 +216,18 @@ impl<'a> Lines<'a> {
             lines.with_room(relaxer.share, 3.0 * magnitude)
         };
         let enclosures = columns.iter().map(on_base).collect();
-        let stage = Stage { links: links(relaxation, &columns), columns, enclosures };
         let is_curved = |column: usize| values[column].is_some_and(|value| !value.is_straight);
+        let bend = |(place, &column): (usize, &usize)| {
+            (is_curved(column) && relaxer.progress.check().is_ok()).then_some(())?;
+            let sum = &sums[column];
+            let own = own(column, sum)?.enclosure.or_flat(sum.range);
+            relaxer.bend(unsettled, (place, column), own, sum)
+        };
+        let bends = match detail {
+            Detail::Lines(_) => Vec::new(),
+            Detail::Bends(_) => columns.iter().enumerate().filter_map(bend).collect(),
+        };
+        let stage = Stage { links: links(relaxation, &columns), columns, enclosures, bends };
         let gaps = open.iter().zip(shares).filter(|&(&column, _)| is_curved(column));
         let gaps =
             gaps.map(|(&column, shares)| (column, all[column].gap(sums[column].range), shares));

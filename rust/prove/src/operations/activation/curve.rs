@@ -14,7 +14,7 @@ const MOST_COMPUTED: u64 = 8;
 const MOST_RUN: u64 = 1 << 22;
 /// A longer interval is cut into this many pieces: if only ranges are known, or else slopes too.
 const RANGE_PIECES: u32 = 64;
-const SLOPE_PIECES: u32 = 8;
+const SLOPE_PIECES: u32 = 16;
 
 /// An activation, and what is known of its shape.
 pub struct Curve<'a> {
@@ -48,6 +48,10 @@ impl<'a> Curve<'a> {
     /// Whether rounding its result is the same as rounding its input.
     pub fn commutes_with_rounding(&self) -> bool {
         matches!(self.shape, Shape::Identity | Shape::Relu)
+    }
+
+    pub fn is_relu(&self) -> bool {
+        matches!(self.shape, Shape::Relu)
     }
 
     /// Whether a narrower interval would give no better lines.
@@ -104,33 +108,41 @@ impl<'a> Curve<'a> {
         Some(around(&Vec::from_iter(inputs.into_iter().map(Bound::of)), &results, range))
     }
 
-    /// On a piece, the real function leaves a line by no more than their slopes differ, times the
-    /// distance from the middle. `None` where those slopes are not known.
+    /// Tangents and chords of the real function, from its values at some cuts and its slopes between
+    /// them. `None` where those are not known.
     fn by_slopes(&self, formula: &Formula, x: Bound, range: Bound) -> Option<Enclosure> {
         let format = self.activation.format();
         // A result that saturates may lie any distance from the real value.
         (range.magnitude() < format.greatest()).then_some(())?;
         let rounding = 0.5 * format.gap_at(range.magnitude());
-        let value_at = |x: f64| formula.values_and_slopes(x, x, 1)[0];
-        let [_, slopes] = formula.values_and_slopes(x.least, x.greatest, 1);
-        let (count, slope) = match slopes.width() * x.width() <= rounding {
-            true => (1, slopes.least.midpoint(slopes.greatest)),
-            false => {
-                (SLOPE_PIECES, (value_at(x.greatest).least - value_at(x.least).least) / x.width())
-            }
+        let slopes_on = |it: Bound| formula.values_and_slopes(it.least, it.greatest, 1)[1];
+        let count = if slopes_on(x).width() * x.width() <= rounding { 1 } else { SLOPE_PIECES };
+        let slopes = Vec::from_iter(pieces(x, count).map(slopes_on));
+        let cuts = pieces(x, count).map(|it| it.least).chain([x.greatest]);
+        let (cuts, values): (Vec<_>, Vec<_>) =
+            cuts.map(|it| (Bound::of(it), formula.values_and_slopes(it, it, 1)[0])).unzip();
+        slopes.iter().chain(&values).all(|it| it.is_finite()).then_some(())?;
+        let offsets = |slope: f64| {
+            let on_piece = |(piece, slopes): (usize, &Bound)| {
+                let [start, end] =
+                    [piece, piece + 1].map(|it| offsets_at(slope, cuts[it], values[it]));
+                // The distance from the line passes its ends only if it can both rise and fall. It then
+                // has to turn back, which leaves it this much of the piece's length.
+                let (rise, fall) = (slopes.greatest - slope, slope - slopes.least);
+                let turn =
+                    if rise > 0.0 && fall > 0.0 { rise * (fall / slopes.width()) } else { 0.0 };
+                let (ends, strays) =
+                    (start.hull(end), turn * (cuts[piece + 1].least - cuts[piece].least));
+                let by = strays + FEW_ROUNDINGS * (2.0 * strays + ends.magnitude());
+                if by.is_finite() {
+                    Bound::between(ends.least - by, ends.greatest + by)
+                } else {
+                    Bound::NUMBERS
+                }
+            };
+            slopes.iter().enumerate().map(on_piece).collect()
         };
-        let mut offsets = Bound::EMPTY;
-        for piece in pieces(x, count) {
-            let [_, slopes] = formula.values_and_slopes(piece.least, piece.greatest, 1);
-            let middle = piece.least.midpoint(piece.greatest);
-            let radius = f64::max(middle - piece.least, piece.greatest - middle);
-            let strays = f64::max(slopes.greatest - slope, slope - slopes.least) * radius;
-            let at_middle = offsets_at(slope, Bound::of(middle), value_at(middle));
-            let by = strays + FEW_ROUNDINGS * (strays + at_middle.magnitude());
-            let own = Bound::between(at_middle.least - by, at_middle.greatest + by);
-            offsets = offsets.hull(own.is_finite().then_some(own)?);
-        }
-        Some(parallel(slope, offsets, range).widened(rounding))
+        Some(fitted(&cuts, &values, range, offsets).widened(rounding))
     }
 }
 
@@ -150,7 +162,7 @@ fn relu(x: Bound) -> Enclosure {
 }
 
 /// Intervals of about equal length that make up `x`.
-fn pieces(x: Bound, count: u32) -> impl Iterator<Item = Bound> {
+pub fn pieces(x: Bound, count: u32) -> impl Iterator<Item = Bound> {
     let cut = move |index: u32| match index == count {
         true => x.greatest,
         false => (x.least + x.width() * (f64::from(index) / f64::from(count))).min(x.greatest),
@@ -158,16 +170,52 @@ fn pieces(x: Bound, count: u32) -> impl Iterator<Item = Bound> {
     (0..count).map(move |index| Bound::between(cut(index), cut(index + 1)))
 }
 
-/// Parallel lines around the results on each span, with the slope from the first to the last.
+/// Lines around the results on each span.
 fn around(spans: &[Bound], results: &[Bound], range: Bound) -> Enclosure {
-    let middle = |it: &Bound| it.least.midpoint(it.greatest);
-    let change = |all: &[Bound]| middle(&all[all.len() - 1]) - middle(&all[0]);
-    let slope = change(results) / change(spans);
-    if !(slope.is_finite() && results.iter().all(|result| result.is_finite())) {
+    if !results.iter().all(|result| result.is_finite()) {
         return Enclosure::flat(range);
     }
-    let offsets = spans.iter().zip(results).map(|(&x, &y)| offsets_at(slope, x, y)).collect();
-    parallel(slope, offsets, range)
+    let offsets =
+        |slope| spans.iter().zip(results).map(|(&x, &y)| offsets_at(slope, x, y)).collect();
+    fitted(spans, results, range, offsets)
+}
+
+/// The lines that come closest in the middle. The `results` on some `spans` only suggest the slopes.
+/// For any slope, `offsets` holds each result less that slope times its input.
+fn fitted(
+    spans: &[Bound],
+    results: &[Bound],
+    range: Bound,
+    offsets: impl Fn(f64) -> Bound,
+) -> Enclosure {
+    let middle = |it: &Bound| it.least.midpoint(it.greatest);
+    let (last, centre) = (spans.len() - 1, middle(&spans.iter().copied().collect()));
+    let slope = |a: usize, b: usize| {
+        (middle(&results[b]) - middle(&results[a])) / (middle(&spans[b]) - middle(&spans[a]))
+    };
+    let step = last.div_ceil(SLOPE_PIECES as usize).max(1);
+    let pairs = (0..last.div_ceil(2))
+        .step_by(step)
+        .flat_map(|a| (last / 2 + 1..=last).rev().step_by(step).map(move |b| (a, b)));
+    // Of the chords across the middle, the lowest and the highest lie on the results' convex hull.
+    let chord =
+        |(a, b)| (slope(a, b), middle(&results[a]) + slope(a, b) * (centre - middle(&spans[a])));
+    let chords = Vec::from_iter(pairs.map(chord));
+    let by_height = |a: &&(f64, f64), b: &&(f64, f64)| a.1.total_cmp(&b.1);
+    let tried = [chords.first(), chords.iter().min_by(by_height), chords.iter().max_by(by_height)];
+    let mut best = None::<Enclosure>;
+    for &(slope, _) in tried.into_iter().flatten().filter(|it| it.0.is_finite()) {
+        let Some(offsets) = Some(offsets(slope)).filter(|it| it.is_finite()) else { continue };
+        let [below, above] = [offsets.least, offsets.greatest].map(|offset| Line { slope, offset });
+        let best = best.get_or_insert(Enclosure { range, below, above });
+        if below.at(centre) > best.below.at(centre) {
+            best.below = below;
+        }
+        if above.at(centre) < best.above.at(centre) {
+            best.above = above;
+        }
+    }
+    best.map_or(Enclosure::flat(range), |it| it.widened(0.0))
 }
 
 /// Holds `y − slope · x`, and is infinite if that overflows.
@@ -180,9 +228,4 @@ fn offsets_at(slope: f64, x: Bound, y: Bound) -> Bound {
         }
         false => Bound::NUMBERS,
     }
-}
-
-fn parallel(slope: f64, offsets: Bound, range: Bound) -> Enclosure {
-    let at = |offset| Line { slope, offset };
-    Enclosure { range, below: at(offsets.least), above: at(offsets.greatest) }.widened(0.0)
 }

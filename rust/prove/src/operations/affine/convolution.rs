@@ -20,8 +20,7 @@ impl Rules for Convolution {
     fn values(&self, run: &Evaluator, node: &Node, x: Operands<Values>) -> Result<Values> {
         let (x, inputs, sites) = (x.only().doubles(), self.inputs(), self.sites());
         let (points, terms) = (x.len() / inputs, self.layer.inputs());
-        let all =
-            Vec::from_iter((0..points).flat_map(|point| (0..sites).map(move |it| (point, it))));
+        let all = Vec::from_iter((0..sites).flat_map(|site| (0..points).map(move |it| (it, site))));
         let mut results = vec![0.0; points * node.width];
         for (group, compiled) in run.layers[node.layer].groups.iter().enumerate() {
             let (neurons, layer) =
@@ -29,10 +28,13 @@ impl Rules for Convolution {
             for block in all.chunks(INPUTS_AT_ONCE.div_ceil(terms).max(64)) {
                 run.progress.check()?;
                 let mut patches = Vec::with_capacity(block.len() * terms);
-                for &(point, site) in block {
-                    let value =
-                        |source: Option<usize>| source.map_or(0.0, |it| x[point * inputs + it]);
-                    self.sources(site, group).for_each(|source| patches.push(value(source)));
+                for at_site in block.chunk_by(|a, b| a.1 == b.1) {
+                    let mut sources = Vec::with_capacity(terms);
+                    self.sources(at_site[0].1, group).for_each(|source| sources.push(source));
+                    for &(point, _) in at_site {
+                        let x = &x[point * inputs..][..inputs];
+                        patches.extend(sources.iter().map(|source| source.map_or(0.0, |it| x[it])));
+                    }
                 }
                 let sums =
                     compiled.sums(layer, Values::Doubles(patches), run.backend, run.progress)?;

@@ -1,10 +1,10 @@
 //! The lines around the sums of a layer or a convolution.
 
 use exactnet_float::Bound;
-use exactnet_graph::{Convolution, Node, Operation};
+use exactnet_graph::{Node, Operation};
 
 use super::convolution::{patch, placed};
-use super::weights::Sum;
+use super::weights::{ByInput, Sum, Weights};
 use crate::domains::lines::line::Enclosure;
 use crate::domains::lines::{Enclosed, Lines, Relaxation, Unsettled};
 
@@ -25,6 +25,11 @@ impl Lines<'_> {
             enclosure: Enclosure::along(1.0, bias, range).widened(error),
             is_straight: true,
         };
+        let row = |neuron| {
+            layer
+                .row(neuron)
+                .map(|(input, it)| (input as usize, Weights::shared(it, &allowance.roundings)))
+        };
         if let Operation::Convolution(convolution) = &node.operation {
             let at = |(site, group)| {
                 sums_of(convolution.neurons(group), &patch(convolution, site, group, &x))
@@ -37,7 +42,12 @@ impl Lines<'_> {
                 Some(own(layer.bias()[neuron], range, error))
             };
             let links = |relaxation: &Relaxation, places: &[usize]| {
-                let terms = |place| terms(convolution, &weights.by_input, place);
+                let terms = |place| {
+                    let (site, group, neuron) = convolution.at_place(place);
+                    let mut sources = Vec::with_capacity(layer.inputs());
+                    convolution.sources(site, group).for_each(|it| sources.push(it));
+                    row(neuron).filter_map(move |(input, weight)| Some((sources[input]?, weight)))
+                };
                 vec![relaxation.sparse_link(operand, places.iter().copied().map(terms))]
             };
             return self.add_stage(sums, unsettled, enclose, links);
@@ -53,19 +63,13 @@ impl Lines<'_> {
             Some(own(bias, range, error))
         };
         let links = |relaxation: &Relaxation, neurons: &[usize]| {
-            vec![relaxation.dense_link(operand, &weights.by_input, neurons)]
+            vec![match &weights.by_input {
+                ByInput::Full(matrix) => relaxation.dense_link(operand, matrix, neurons),
+                ByInput::Sparse(_) => {
+                    relaxation.sparse_link(operand, neurons.iter().copied().map(row))
+                }
+            }]
         };
         self.add_stage(sums_of(0..node.width, &x), unsettled, enclose, links)
     }
-}
-
-/// The columns and weights of the sum at one place of the result.
-fn terms(
-    convolution: &Convolution,
-    by_input: &ndarray::Array2<f64>,
-    place: usize,
-) -> impl Iterator<Item = (usize, f64)> {
-    let (site, group, neuron) = convolution.at_place(place);
-    let sources = convolution.sources(site, group).enumerate();
-    sources.filter_map(move |(input, source)| Some((source?, by_input[[input, neuron]])))
 }

@@ -1,4 +1,4 @@
-//! A layer's weights in a full matrix, and the totals of its sums over a box.
+//! A layer's weights, and the totals of its sums over a box.
 
 use std::ops::Range;
 
@@ -8,16 +8,63 @@ use exactnet_sum::{Roundings, Totals};
 use ndarray::Array2;
 
 use crate::allowance::Allowance;
+use crate::domains::lines::backward::SparseRows;
 use crate::domains::lines::line::{LARGEST, UNDERFLOWS};
 
 /// In the full matrix of one layer.
 const MOST_ENTRIES: usize = 1 << 27;
+/// A layer has a full matrix if at least one entry in this many is a weight, or if it has few.
+const MOST_WASTE: usize = 16;
+const FEW_ENTRIES: usize = 1 << 8;
+
+/// A number for each weight, in a row for each input.
+pub enum ByInput {
+    Full(Array2<f64>),
+    Sparse(SparseRows),
+}
+
+impl ByInput {
+    /// `None` if it would be too large.
+    fn new(layer: &Layer, is_full: bool, of_weight: impl Fn(f64) -> f64) -> Option<Self> {
+        let all = (0..layer.outputs()).flat_map(|neuron| {
+            layer.row(neuron).map(move |(input, weight)| (input as usize, neuron, weight))
+        });
+        if is_full {
+            (layer.inputs().saturating_mul(layer.outputs()) <= MOST_ENTRIES).then_some(())?;
+            let mut matrix = Array2::zeros((layer.inputs(), layer.outputs()));
+            all.for_each(|(input, neuron, weight)| matrix[[input, neuron]] = of_weight(weight));
+            return Some(Self::Full(matrix));
+        }
+        let (mut lists, mut rows) = (vec![Vec::new(); layer.inputs()], SparseRows::default());
+        all.for_each(|(input, neuron, weight)| lists[input].push((neuron, of_weight(weight))));
+        lists.into_iter().for_each(|list| rows.push(list));
+        Some(Self::Sparse(rows))
+    }
+
+    /// Adds a term for each of one input's numbers to the sums of these neurons.
+    #[inline]
+    fn add(&self, sums: &mut [f64], input: usize, first: usize, term: impl Fn(f64) -> f64) {
+        match self {
+            Self::Full(matrix) => {
+                let all = sums.iter_mut().zip(&row(matrix, input)[first..]);
+                all.for_each(|(sum, &weight)| *sum += term(weight));
+            }
+            Self::Sparse(rows) => {
+                for &(neuron, weight) in rows.row(input) {
+                    if let Some(sum) = neuron.checked_sub(first).and_then(|it| sums.get_mut(it)) {
+                        *sum += term(weight);
+                    }
+                }
+            }
+        }
+    }
+}
 
 pub struct Weights {
-    /// A row for each input. If every product rounds a weight alike, this is the rounded one.
-    pub by_input: Array2<f64>,
+    /// Each is the [`Self::shared`] one.
+    pub by_input: ByInput,
     /// How far from that a product may find each weight, unless that is always zero.
-    drift: Option<Array2<f64>>,
+    drift: Option<ByInput>,
     /// For each neuron, the number of weights that are not zero.
     counts: Vec<f64>,
     largest: f64,
@@ -96,21 +143,27 @@ impl Weights {
     /// `None` if a weight may overflow as an operand or is too large for [`UNDERFLOWS`] to cover, or
     /// the matrix would be too large.
     pub fn new(layer: &Layer, roundings: &Roundings) -> Option<Self> {
-        (layer.inputs().saturating_mul(layer.outputs()) <= MOST_ENTRIES).then_some(())?;
-        let mut by_input = Array2::zeros((layer.inputs(), layer.outputs()));
-        let (mut drift, mut largest) = (by_input.clone(), 0.0);
-        for neuron in 0..layer.outputs() {
-            for (column, weight) in layer.row(neuron) {
-                let seen =
-                    Some(roundings.operand(Bound::of(weight))).filter(|it| it.is_finite())?;
-                by_input[[column as usize, neuron]] = seen.least;
-                drift[[column as usize, neuron]] = seen.width();
-                largest = seen.magnitude().max(largest);
-            }
+        let seen = |weight: f64| roundings.operand(Bound::of(weight));
+        let (mut largest, mut drifts) = (0.0, false);
+        for seen in layer.data().iter().map(|&weight| seen(weight)) {
+            (seen.is_finite() && seen.magnitude() <= LARGEST).then_some(())?;
+            (largest, drifts) = (seen.magnitude().max(largest), drifts || seen.width() != 0.0);
         }
+        let entries = layer.inputs().saturating_mul(layer.outputs());
+        let is_full = entries <= (MOST_WASTE * layer.data().len()).max(FEW_ENTRIES);
+        let by_input = ByInput::new(layer, is_full, |weight| Self::shared(weight, roundings))?;
+        let drift = match drifts {
+            true => Some(ByInput::new(layer, is_full, |weight| seen(weight).width())?),
+            false => None,
+        };
         let counts = (0..layer.outputs()).map(|neuron| layer.row(neuron).count() as f64).collect();
-        let drift = drift.iter().any(|&it| it != 0.0).then_some(drift);
-        (largest <= LARGEST).then_some(Self { by_input, drift, counts, largest })
+        Some(Self { by_input, drift, counts, largest })
+    }
+
+    /// The weight that the exact sums have. If every product rounds it alike, this is the rounded one.
+    #[inline]
+    pub fn shared(weight: f64, roundings: &Roundings) -> f64 {
+        roundings.operand(Bound::of(weight)).least
     }
 
     /// The sums of some neurons. A dot product in `f64` errs by less than `share` of its terms' sizes.
@@ -126,24 +179,22 @@ impl Weights {
             [(); 5].map(|()| zeros());
         let (mut count, mut largest) = (0.0, self.largest);
         for (index, &input) in inputs.iter().enumerate().filter(|(_, it)| **it != Bound::ZERO) {
-            let (weights, size) = (&row(&self.by_input, index)[neurons.clone()], input.magnitude());
-            add(&mut magnitude, weights, |weight| weight.abs() * size);
+            let (weights, first, size) = (&self.by_input, neurons.start, input.magnitude());
+            weights.add(&mut magnitude, index, first, |weight| weight.abs() * size);
             if input.least == input.greatest {
-                add(&mut fixed, weights, |weight| weight * input.least);
+                weights.add(&mut fixed, index, first, |weight| weight * input.least);
             } else {
                 let middle = input.least.midpoint(input.greatest);
                 let half = f64::max(middle - input.least, input.greatest - middle);
-                add(&mut centre, weights, |weight| weight * middle);
-                add(&mut radius, weights, |weight| weight.abs() * half);
+                weights.add(&mut centre, index, first, |weight| weight * middle);
+                weights.add(&mut radius, index, first, |weight| weight.abs() * half);
             }
             let moves = own_drift(input, roundings);
             if moves > 0.0 {
-                add(&mut drift, weights, |weight| weight.abs() * moves);
+                weights.add(&mut drift, index, first, |weight| weight.abs() * moves);
             }
             if let Some(of_weights) = &self.drift {
-                add(&mut drift, &row(of_weights, index)[neurons.clone()], |distance| {
-                    distance * (size + moves)
-                });
+                of_weights.add(&mut drift, index, first, |distance| distance * (size + moves));
             }
             (count, largest) = (count + 1.0, largest.max(size + moves));
         }
@@ -167,11 +218,6 @@ impl Weights {
 
 pub fn row(matrix: &Array2<f64>, index: usize) -> &[f64] {
     matrix.row(index).to_slice().expect("the rows are contiguous")
-}
-
-#[inline]
-fn add(sums: &mut [f64], weights: &[f64], term: impl Fn(f64) -> f64) {
-    sums.iter_mut().zip(weights).for_each(|(sum, &weight)| *sum += term(weight));
 }
 
 /// How far one product may find an input from the value that all of them share.
