@@ -82,7 +82,7 @@ def layer_rate(net, x, under):
 
 def arithmetic():
     variants = {"FMA": {"fma": True}, "flushing": {"flush_subnormals": True}}
-    directed = {mode: {"rounding": mode} for mode in ("toward-zero", "up")}
+    directed = {mode: {"rounding": mode} for mode in ("toward-zero", "up", "nearest-away", "odd")}
     cases = [(name, None, variants | directed) for name in ("float16", "bfloat16", "float32")]
     cases += [(name, "float32", variants) for name in ("float16", "bfloat16")]
     for name, accumulator, options in cases:
@@ -109,6 +109,11 @@ def products():
     (net, x, w), h100 = random_layer("float16"), en.Execution(engine="h100")
     plain, ours = layer_rate(net, x, en.Execution()), layer_rate(net, x, h100)
     yield "layer, float16, h100", "GMAC/s", ours, "without", plain
+    for label, under in {
+        "h100, flushing": en.Execution(engine="h100", flush_subnormals=True),
+        "split in float32": en.Execution(accumulator="float32", narrow_every=64),
+    }.items():
+        yield f"layer, float16, {label}", "GMAC/s", layer_rate(net, x, under), "without", plain
     ours = GIGA_PRODUCTS / best_time(en.matmul, x, w.T, h100)
     yield "`matmul`, float16, h100", "GMAC/s", ours, "the plain layer", plain
 
