@@ -77,7 +77,11 @@ def test_a_verdict_that_needs_long_is_unknown_and_says_how_to_ask(fn, fmt):
 def test_a_quick_verdict_is_that_of_check_universal(fn, status, fmt):
     kernel = rounded_table(fn, fmt)
     verdict = en.audit(kernel, kernel).verdict
-    assert (verdict.status, verdict.reason) == (status, en.check_universal(kernel).reason)
+    full = en.check_universal(kernel)
+    assert verdict.status == full.status == status
+    # Only the full check goes on from the theorem to a construction.
+    if (verdict.method, full.method) != ("theorem-5", "construction"):
+        assert verdict.reason == full.reason
 
 
 @settings(max_examples=40)

@@ -26,7 +26,7 @@ pub struct KernelJudgement {
     pub is_ordinary: bool,
     /// Whether zeros would pass too, though they are wrong.
     pub is_blind: bool,
-    /// The first element at which any number would pass.
+    /// The first element that is a number, and at which any number would pass.
     pub unbounded: Option<usize>,
     /// The error before the last rounding that would pass: the median over the elements, and the
     /// greatest.
@@ -79,7 +79,7 @@ impl TracedArray {
 
         let matters = |x: &Traced| x.error(ending, 0.0) > NEGLIGIBLE;
         let allowed = |it: usize| match values[it] {
-            x if x.real.is_finite() => {
+            x if x.real.is_finite() && result[it].is_finite() => {
                 x.radius().min(most_excess * standard(it) * x.variance.sqrt())
             }
             _ => 0.0,
