@@ -92,7 +92,7 @@ def constant(values: Any) -> Traced:
 
 
 def doubles(tensor: Any) -> Doubles:
-    return as_doubles(tensor.detach().cpu().double(), "a tensor").ravel()
+    return as_doubles(tensor, "a tensor").ravel()
 
 
 def is_narrow(dtype: Any) -> bool:

@@ -8,6 +8,7 @@ use exactnet_prove::{FLOAT32_UNIT, with_sign_of};
 use exactnet_sum::{DotProductRoundings, Execution, Scope, Totals};
 use ndarray::{Array2, ArrayView2, ArrayView3, Axis, s};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::traced::LEAST_NORMAL;
 use crate::{Traced, TracedArray};
@@ -16,6 +17,9 @@ use crate::{Traced, TracedArray};
 const ROWS: usize = 64;
 /// A term may be rounded, and a scale or a divisor may be applied to it in place of to the sum.
 const TERM_ERROR: f64 = 6.0 * FLOAT32_UNIT;
+
+/// Sums whose sizes agree in this many leading bits share one bound on their error.
+const SIZE_BITS: u32 = 5;
 
 /// Totals over the terms of one sum.
 #[derive(Clone, Copy, Default)]
@@ -30,12 +34,15 @@ struct Terms {
 }
 
 /// How a kernel may add.
+#[derive(Clone)]
 struct Adder {
     roundings: DotProductRoundings,
     count: f64,
     has_engines: bool,
     /// As in [`Totals`].
     nominal: f64,
+    /// By the bits of two sizes, as [`Self::error`] rounds them.
+    errors: FxHashMap<(u64, u64), f64>,
 }
 
 impl Adder {
@@ -47,21 +54,59 @@ impl Adder {
         let roundings = scope.dot_product_roundings(operands, &Format::FLOAT32)?;
         let least = operands.least_normal();
         let nominal = if has_engines { 2.0 * least * largest.max(least) } else { 0.0 };
-        Ok(Self { roundings, count: count as f64, has_engines, nominal })
+        Ok(Self {
+            roundings,
+            count: count as f64,
+            has_engines,
+            nominal,
+            errors: FxHashMap::default(),
+        })
+    }
+
+    /// How far any order can be from the exact sum, which is at most `total` in size, of terms whose
+    /// sizes add up to at most `magnitude`. Infinite if it may overflow.
+    #[inline]
+    fn error(&mut self, total: f64, magnitude: f64) -> f64 {
+        let above = |size: f64| size.to_bits() | (u64::MAX >> (12 + SIZE_BITS));
+        // The error depends on the two together, so a small total needs few bits.
+        let sizes = (above(magnitude), above((magnitude + total).next_up()));
+        *self.errors.entry(sizes).or_insert_with(|| {
+            let magnitude = f64::from_bits(sizes.0);
+            // Less the least magnitude with these bits, that is at or above the total.
+            let total =
+                f64::from_bits(sizes.1) - magnitude * (1.0 - power_of_two(-(SIZE_BITS as i32)));
+            let totals = Totals {
+                sum: Bound::within(total),
+                magnitude,
+                count: self.count,
+                nominal: self.nominal,
+            };
+            let end = self
+                .roundings
+                .bound_totals(totals, 0.0, 0.0)
+                .map_or(f64::INFINITY, Bound::magnitude);
+            // The end was rounded, perhaps inward.
+            end * (1.0 + 2.0 * FLOAT32_UNIT) - total + LEAST_NORMAL
+        })
     }
 
     #[inline]
-    fn sum(&self, Terms { real, size, reach, square, variance, ordinary }: Terms) -> Traced {
+    fn sum(&mut self, Terms { real, size, reach, square, variance, ordinary }: Terms) -> Traced {
         let Self { count, nominal, .. } = *self;
         // The totals come from sums in `f64`.
         let inexact = (4.0 * (count + 4.0) * power_of_two(-53) + TERM_ERROR) * reach;
         let spread = (reach - size).max(0.0) + inexact;
-        let sum = Bound::between(real - spread, real + spread);
-        let totals = Totals { sum, magnitude: reach + inexact, count, nominal };
         let bound = match reach {
-            0.0 => Some(Bound::ZERO),
-            _ if reach.is_finite() => self.roundings.bound_totals(totals, 0.0, 0.0),
-            _ => None,
+            0.0 => Bound::ZERO,
+            _ if reach.is_finite() => {
+                let radius = spread + self.error(real.abs() + spread, reach + inexact);
+                if radius.is_finite() {
+                    Bound::between(real - radius, real + radius)
+                } else {
+                    Bound::ANYTHING
+                }
+            }
+            _ => Bound::ANYTHING,
         };
         // A running sum grows as the norm where signs are mixed, and as the total where they are not.
         let (norm, total) = (square.sqrt(), real.abs());
@@ -74,7 +119,7 @@ impl Adder {
         }
         let variance =
             variance * if are_equal { count } else { 1.0 } + units * FLOAT32_UNIT.powi(2);
-        let sum = Traced::new(bound.unwrap_or(Bound::ANYTHING), real, ordinary, variance);
+        let sum = Traced::new(bound, real, ordinary, variance);
         sum.with_error(count * LEAST_NORMAL).rounded()
     }
 }
@@ -94,7 +139,7 @@ impl TracedArray {
                 terms.ordinary += x.ordinary;
                 all = all.hull(x.bound);
             }
-            let sum = adder.sum(terms);
+            let sum = adder.clone().sum(terms);
             let has_one_sign = all.least >= 0.0 || all.greatest <= 0.0;
             let nan_possible = all.nan_possible || sum.bound.nan_possible && !has_one_sign;
             Traced { bound: with_sign_of(all, Bound { nan_possible, ..sum.bound }), ..sum }
@@ -125,13 +170,17 @@ impl TracedArray {
         let sizes = self.values().par_iter().chain(other.values()).map(reach);
         let largest = sizes.filter(|it| it.is_finite()).reduce(|| 0.0, f64::max);
         let adder = Adder::new(k, operands, largest)?;
-        let mut results = vec![Traced::exact(0.0); count * m * n];
+        let mut results =
+            rayon::iter::repeat_n(Traced::exact(0.0), count * m * n).collect::<Vec<_>>();
         results.par_chunks_mut(m * n).enumerate().try_for_each(|(matrix, results)| {
             let [a, b] = [&a, &b].map(|it| it.index_axis(Axis(0), matrix));
-            let (ordinary, b) = (running_products(a, b, progress)?, Factors::new(b));
+            let (ordinary, b) =
+                rayon::join(|| running_products(a, b, progress), || Factors::new(b));
+            let ordinary = ordinary?;
             let blocks = results.par_chunks_mut(ROWS * n).zip(ordinary.par_chunks(ROWS * n));
             blocks.enumerate().try_for_each(|(block, (results, ordinary))| {
                 let a = Factors::new(a.slice(s![block * ROWS..m.min((block + 1) * ROWS), ..]));
+                let mut adder = adder.clone();
                 a.multiply(&b, ordinary, |index, terms| results[index] = adder.sum(terms));
                 progress.check()
             })
