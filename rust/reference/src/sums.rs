@@ -41,8 +41,8 @@ struct Adder {
     has_engines: bool,
     /// As in [`Totals`].
     nominal: f64,
-    /// By the bits of two sizes, as [`Self::error`] rounds them.
-    errors: FxHashMap<(u64, u64), f64>,
+    /// By the leading bits of two sizes.
+    errors: FxHashMap<(u32, u32), f64>,
 }
 
 impl Adder {
@@ -67,14 +67,14 @@ impl Adder {
     /// sizes add up to at most `magnitude`. Infinite if it may overflow.
     #[inline]
     fn error(&mut self, total: f64, magnitude: f64) -> f64 {
-        let above = |size: f64| size.to_bits() | (u64::MAX >> (12 + SIZE_BITS));
+        const DROPPED: u32 = 52 - SIZE_BITS;
+        let leading = |size: f64| (size.to_bits() >> DROPPED) as u32;
+        let least_with = |bits: u32| f64::from_bits(u64::from(bits) << DROPPED);
         // The error depends on the two together, so a small total needs few bits.
-        let sizes = (above(magnitude), above((magnitude + total).next_up()));
-        *self.errors.entry(sizes).or_insert_with(|| {
-            let magnitude = f64::from_bits(sizes.0);
-            // Less the least magnitude with these bits, that is at or above the total.
-            let total =
-                f64::from_bits(sizes.1) - magnitude * (1.0 - power_of_two(-(SIZE_BITS as i32)));
+        let (of_magnitude, of_both) = (leading(magnitude), leading((magnitude + total).next_up()));
+        *self.errors.entry((of_magnitude, of_both)).or_insert_with(|| {
+            let magnitude = least_with(of_magnitude + 1);
+            let total = least_with(of_both + 1) - least_with(of_magnitude);
             let totals = Totals {
                 sum: Bound::within(total),
                 magnitude,
