@@ -83,6 +83,7 @@ REFERENCES = {
     "ranges": lambda x: x * torch.linspace(0, 1, 32, dtype=x.dtype) + torch.full_like(x, 0.1),
     "integers among the values": lambda x: torch.cat([x[0] * 3, torch.tensor([100, 2])]),
     "powers of zero": lambda x: x.relu() ** 1.5,
+    "outer product": lambda x: torch.addr(x, x[:, 0], x[1], beta=0.6, alpha=0.2),
     "normalize": F.normalize,
     "spelled rms norm": spelled_rms_norm,
     "spelled softmax": spelled_softmax,

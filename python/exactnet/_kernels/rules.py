@@ -34,7 +34,10 @@ class Rules:
         return float(require("torch").finfo(self.dtype).eps / 2)
 
     def read(self, value: Any) -> Traced:
-        return self.memory.operand(value, self.dtype)
+        values = self.memory.operand(value, self.dtype)
+        # PyTorch's kernel may not group its steps as its decomposition does, so it rounds others.
+        is_step = self.dtype != self.result.dtype and self.memory.is_traced(value)
+        return values.blurred(values, self.unit, self.unit / 2) if is_step else values
 
     def narrowed(self, values: Traced) -> Traced:
         return narrowed(values, self.dtype)
