@@ -128,6 +128,14 @@ def test_infinities_and_nan_of_the_reference_are_required():
     assert en.check_kernel(softmax, (x,), leaking).status == "refuted"
 
 
+@pytest.mark.parametrize("wrong", [math.nan, -math.inf, 1])
+def test_the_infinity_of_a_division_by_zero_is_required(wrong):
+    x = torch.tensor([1.0, 2.0])
+    assert_kernel(lambda x: x / 0, (x,), x / 0)
+    with pytest.raises(AssertionError, match=r"result\[1\]"):
+        assert_kernel(lambda x: x / 0, (x,), torch.tensor([math.inf, wrong]))
+
+
 def test_dtypes_state_where_a_kernel_may_round():
     x = X.bfloat16()
     twice, once = x.sigmoid() * x, (x.float().sigmoid() * x).bfloat16()

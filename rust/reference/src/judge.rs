@@ -124,11 +124,15 @@ impl Traced {
     }
 
     /// As [`Ending::error`]. A result that is not finite is no error where the plain kernel's is
-    /// not either. Elsewhere it is an infinite one, unless the real value is that near an overflow.
+    /// not either, unless it can only be an infinity. Elsewhere it is an infinite error,
+    /// unless the real value is that near an overflow.
     #[inline]
     fn error(&self, ending: &Ending, result: f64) -> f64 {
         let [real, ordinary] = [self.real, self.ordinary.into()].map(|it| ending.format.round(it));
-        if real == result || !(result.is_finite() || ordinary.is_finite()) {
+        let is_surely_infinite =
+            self.real.is_infinite() && self.real == ordinary && !self.bound.nan_possible;
+        let may_be_lost = !(is_surely_infinite || ordinary.is_finite());
+        if real == result || may_be_lost && !result.is_finite() {
             return 0.0;
         }
         // Rounding may make a number of what is undefined or infinite in real arithmetic.

@@ -255,6 +255,8 @@ fn corners(a: Bound, b: Bound, operation: impl Fn(f64, f64) -> f64) -> Bound {
 #[inline]
 fn quotients(a: Bound, b: Bound) -> Bound {
     match b.includes(0.0) {
+        // The sign of a zero is not tracked, but no such quotient is NaN.
+        true if b == Bound::ZERO && !a.includes(0.0) && !a.nan_possible => Bound::NUMBERS,
         true => Bound::ANYTHING,
         false => widened(corners(a, b, |a, b| a / b), QUOTIENT_ERROR),
     }
