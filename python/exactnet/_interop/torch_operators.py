@@ -62,3 +62,16 @@ def dtype_of(tensor: Any) -> np.dtype[Any]:
 def is_whole(tensor: Any) -> bool:
     """Whether it is all of its storage, in order."""
     return bool(tensor.is_contiguous() and tensor.nbytes == tensor.untyped_storage().nbytes())
+
+
+def windows_of(x: Any, window: Any, *options: Any) -> Any:
+    """What a convolution reads, shaped (images, channels, *sites, *window).
+
+    The options are its stride, padding and dilation. In each, one number may stand for all axes.
+    """
+    rank = len(window)
+    strides, paddings, dilations = ((it * rank)[:rank] for it in options)
+    x = require("torch").constant_pad_nd(x, [it for it in paddings[::-1] for _ in range(2)])
+    for axis, (size, stride, step) in enumerate(zip(window, strides, dilations, strict=True)):
+        x = x.unfold(2 + axis, (size - 1) * step + 1, stride)[..., ::step]
+    return x

@@ -9,6 +9,7 @@ from .._arithmetic.execution import Execution
 from .._base.errors import InputError
 from .._base.extras import require
 from .._matmul.product import Product
+from .torch_operators import windows_of
 
 # A wider `b` is multiplied some columns at a time, which bounds the memory.
 _MOST_WEIGHTS = 2**22
@@ -71,12 +72,7 @@ class Multiplier:
         window, (is_transposed, _, groups) = weight.shape[2:], options[3:6]
         if is_transposed:
             raise InputError("it is transposed")
-        rank = len(window)
-        # One number may stand for all axes.
-        strides, paddings, dilations = ((it * rank)[:rank] for it in options[:3])
-        x = require("torch").nn.functional.pad(x, [it for it in paddings[::-1] for _ in range(2)])
-        for axis, (size, stride, step) in enumerate(zip(window, strides, dilations, strict=True)):
-            x = x.unfold(2 + axis, (size - 1) * step + 1, stride)[..., ::step]
+        rank, x = len(window), windows_of(x, window, *options[:3])
         places = x.shape[0], *x.shape[2 : 2 + rank]
         patches = x.movedim(1, 1 + rank).reshape(math.prod(places), groups, -1).transpose(0, 1)
         filters = weight.reshape(groups, len(weight) // groups, -1).mT

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._base.extras import require
 from .._interop.graph import Unsupported
+from .._interop.torch_operators import windows_of
 
 
 def _addmm(bias: Any, a: Any, b: Any, **factors: Any) -> Any:
@@ -30,12 +31,7 @@ def _convolution(
     if transposed:
         raise Unsupported("it is a transposed convolution")
     torch, rank = require("torch"), weight.ndim - 2
-    stride, padding, dilation = (list(it) * (rank // len(it)) for it in (stride, padding, dilation))
-    windows = torch.constant_pad_nd(x, [it for it in reversed(padding) for _ in "ab"])
-    for axis, (length, step, gap) in enumerate(
-        zip(weight.shape[2:], stride, dilation, strict=True)
-    ):
-        windows = windows.unfold(2 + axis, (length - 1) * gap + 1, step)[..., ::gap]
+    windows = windows_of(x, weight.shape[2:], stride, padding, dilation)
     sites = windows.shape[2 : 2 + rank]
     windows = windows.permute(0, 1, *range(2 + rank, 2 + 2 * rank), *range(2, 2 + rank))
     rows = weight.reshape(groups, len(weight) // groups, -1)
