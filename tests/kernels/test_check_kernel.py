@@ -136,6 +136,38 @@ def test_the_infinity_of_a_division_by_zero_is_required(wrong):
         assert_kernel(lambda x: x / 0, (x,), torch.tensor([math.inf, wrong]))
 
 
+def test_a_number_that_only_rounding_defines_cannot_be_judged():
+    def reference(x):
+        lost = (x + 1) - x - 1
+        return torch.cat([lost / lost, x])
+
+    x = torch.tensor([2.0**25])
+    assert reference(x)[0] == 1
+    with pytest.raises(en.UndecidedError, match=r"result\[0\] cannot be judged"):
+        assert_kernel(reference, (x,), torch.tensor([12345.0, 2.0**25]))
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        lambda a, b, bias: a @ b + bias,
+        lambda a, b, bias: (a @ b).double().float() + bias,
+        lambda a, b, bias: bias - (-a @ b).T.contiguous().T,
+        lambda a, b, bias: F.linear(a, b.T, bias * 0) + bias,
+        lambda a, b, bias: (a @ (2 * b)).mul_(0.5).add_(bias),
+    ],
+)
+def test_a_sum_may_start_from_a_bias_that_the_reference_adds_later(reference):
+    a, b = torch.rand(2, 4, 2048, generator=torch.Generator().manual_seed(0)) / 8
+    bias = torch.full((4, 4), 4096.0)
+    total = bias.clone()
+    for column, row in zip(a.T, b.T, strict=True):
+        total += torch.outer(column, row)
+    assert_kernel(reference, (a, b.T, bias), total)
+    with pytest.raises(AssertionError):
+        assert_kernel(reference, (a, b.T, bias), total + 1)
+
+
 def test_dtypes_state_where_a_kernel_may_round():
     x = X.bfloat16()
     twice, once = x.sigmoid() * x, (x.float().sigmoid() * x).bfloat16()

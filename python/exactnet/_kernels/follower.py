@@ -33,6 +33,9 @@ _CHOICES = (
 # PyTorch's kernels for these round only their result.
 _IN_FLOAT32 = ("native_layer_norm", "fused_rms_norm", "linalg_vector_norm", "std", "glu")
 _CASTS = ("to_copy", "clone", "copy")
+_PRODUCTS = ("bmm", "baddbmm")
+# After these, a kernel may still start a product's sum from a value that is added later.
+_EPILOGUE = ("add", "sub", "mul", "div", "neg")
 _FROM_LISTS = ("tensor", "as_tensor", "asarray", "new_tensor")
 _NO_RULE = "there is no rule for {}"
 _OUT_OF_SIGHT = (
@@ -118,13 +121,14 @@ class Follower:
             return result
         require_room(first.shape)
         if rule := self._rule(function, name, first, only_moves, is_new=not tensors):
-            self.memory.write(first, rule(*args, **kwargs))
+            terms = args[-1].shape[-2] if name in _PRODUCTS else 0
+            if only_moves or name in (*_CASTS, *_EPILOGUE):
+                terms = max(map(self.memory.terms, tensors))
+            self.memory.write(first, rule(*args, **kwargs), terms)
             for other in outputs[1:]:
                 self.memory.forget(other, f"it uses a further result of {name}")
         else:
             self._spell(function, name, args, kwargs, outputs)
-        if name in ("mm", "bmm"):
-            self.memory.terms[first.untyped_storage()] = args[0].shape[-1]
         return result
 
     def _note(self, tensors: list[Any]) -> None:

@@ -26,8 +26,7 @@ class Memory:
     def __init__(self) -> None:
         # By storage, for as long as that lives: the dtype, and the values or why they are unknown.
         self._blocks = require("torch.utils.weak").WeakIdKeyDictionary()
-        # For the result of a matrix product, the number of terms in each of its sums.
-        self.terms = require("torch.utils.weak").WeakIdKeyDictionary()
+        self._terms = require("torch.utils.weak").WeakIdKeyDictionary()
 
     def is_traced(self, tensor: Any) -> bool:
         return is_dense(tensor) and tensor.untyped_storage() in self._blocks
@@ -54,10 +53,14 @@ class Memory:
         values = narrowed(values, value.dtype) if self.is_traced(value) else values
         return values if value.dtype == dtype else narrowed(values, dtype)
 
-    def write(self, tensor: Any, values: Traced) -> None:
+    def terms(self, value: Any) -> int:
+        """The length of the product's sum that a value added to this one could still join, or 0."""
+        return int(self._terms.get(value.untyped_storage(), 0)) if is_dense(value) else 0
+
+    def write(self, tensor: Any, values: Traced, terms: int = 0) -> None:
         """The values broadcast to the tensor, which already has PyTorch's own."""
         storage, is_exact = tensor.untyped_storage(), _agree(values, tensor)
-        self.terms.pop(storage, None)
+        self._terms[storage] = terms
         if is_exact and (is_whole(tensor) or not self.is_traced(tensor)):
             self._blocks.pop(storage, None)
         elif is_whole(tensor) and len(values) == tensor.numel():

@@ -36,7 +36,7 @@ class Pointwise(Rules):
         first = self.read(a)
         result = first.combined(_OPERATORS[self.name], second)
         for own, other in ((a, second), (b, first)) if self.name in ("add", "sub") else ():
-            if is_dense(own) and (count := self.memory.terms.get(own.untyped_storage())):
+            if count := self.memory.terms(own):
                 result = self.with_term(result, other, count)
         return result
 

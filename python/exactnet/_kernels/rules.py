@@ -43,7 +43,10 @@ class Rules:
         return narrowed(values, self.dtype)
 
     def with_term(self, total: Traced, term: Traced, count: int) -> Traced:
-        """Where a kernel may start a sum of `count` products from the `term` that follows it."""
+        """Where a kernel may start a sum of `count` products from the `term` that follows it.
+
+        The plain kernel does not, so its errors are no guide, and each rounding counts in full.
+        """
         if self.engines.bits == 32:
-            return total.blurred(term, 1.01 * count * UNIT, math.sqrt(count) / 3 * UNIT)
-        return total.blurred(term, 4 * count * UNIT, count / 4 * UNIT)
+            return total.blurred(term, 1.01 * count * UNIT, math.sqrt(count) * UNIT)
+        return total.blurred(term, 4 * count * UNIT, max(count / 4, math.sqrt(count)) * UNIT)

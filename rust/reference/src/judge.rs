@@ -65,11 +65,12 @@ impl TracedArray {
         progress.check()?;
 
         let elements = || (0..values.len()).into_par_iter();
-        let excess = elements().map(|it| excess_at(it, result[it])).reduce(|| 0.0, f64::max);
-        let is_wrong: Vec<bool> = elements().map(|it| !passes(it, result[it])).collect();
+        let excesses: Vec<f64> = elements().map(|it| excess_at(it, result[it])).collect();
         let is_outside = |it: usize| !values[it].legal(format).includes(result[it]);
+        let is_wrong: Vec<bool> =
+            elements().map(|it| excesses[it] > most_excess || is_outside(it)).collect();
         // An element that is outside its bounds is worse than any that only errs too much.
-        let badness = |it: usize| (is_outside(it), excess_at(it, result[it]).to_bits());
+        let badness = |it: usize| (is_outside(it), excesses[it].to_bits());
         let wrong = elements().filter(|&it| is_wrong[it]);
         let outside = wrong.clone().filter(|&it| is_outside(it)).count();
         let fault = wrong.min_by_key(|&it| Reverse(badness(it))).map(|element| {
@@ -79,9 +80,12 @@ impl TracedArray {
 
         let matters = |x: &Traced| x.error(ending, 0.0) > NEGLIGIBLE;
         let allowed = |it: usize| match values[it] {
-            x if x.real.is_finite() && result[it].is_finite() => {
+            _ if !result[it].is_finite() => 0.0,
+            x if x.real.is_finite() => {
                 x.radius().min(most_excess * standard(it) * x.variance.sqrt())
             }
+            // There is no real value to measure from, so only the bounds limit the result.
+            x if x.ordinary.is_finite() => x.bound.greatest - x.bound.least,
             _ => 0.0,
         };
         let is_ordinary = |it: usize| {
@@ -89,7 +93,7 @@ impl TracedArray {
             own == result[it] || own.is_nan() && result[it].is_nan()
         };
         Ok(KernelJudgement {
-            excess,
+            excess: excesses.into_iter().fold(0.0, f64::max),
             fault,
             is_ordinary: elements().all(is_ordinary),
             is_blind: elements().all(|it| passes(it, 0.0)) && values.par_iter().any(matters),

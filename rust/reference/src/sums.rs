@@ -52,8 +52,7 @@ impl Adder {
         let has_engines = *operands != Format::FLOAT32;
         let scope = if has_engines { scope.with_engines() } else { scope };
         let roundings = scope.dot_product_roundings(operands, &Format::FLOAT32)?;
-        let least = operands.least_normal();
-        let nominal = if has_engines { 2.0 * least * largest.max(least) } else { 0.0 };
+        let nominal = roundings.nominal_of_subnormals(largest);
         Ok(Self {
             roundings,
             count: count as f64,

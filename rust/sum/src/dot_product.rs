@@ -31,6 +31,10 @@ impl DotProductRoundings {
         self.sums.may_flush()
     }
 
+    pub fn nominal_of_subnormals(&self, largest: f64) -> f64 {
+        self.sums.nominal_of_subnormals(largest)
+    }
+
     /// The same, where this engine may add some of the terms too.
     pub fn with_engine(mut self, stepper: &Stepper) -> Self {
         self.sums.cutting = either(self.sums.cutting, Some(Cutting::new(stepper, false)));
