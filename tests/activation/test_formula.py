@@ -253,7 +253,7 @@ def test_log1p_where_its_argument_comes_close_to_minus_one(inner, one_plus):
     [
         "log1p(exp(x))",
         "log(1 + exp(x))",
-        # No rule rewrites these two, so they need an exponent of 129 bits.
+        # In float64 these two need an exponent of over 1,000 bits.
         "log(2 + exp(x))",
         "log(cosh(x))",
     ],
@@ -262,6 +262,30 @@ def test_a_huge_intermediate_value(text):
     for exact in (BFLOAT16, FLOAT64):
         fmt = exact.name if "1" in text or exact is FLOAT64 else "float32"
         assert en.Activation.from_formula(text, fmt)(exact.greatest) == exact.greatest
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "log(cosh(x))",
+        "log(exp(x) + exp(-2 * x))",
+        "log(exp(x) - 1000)",
+        "log(exp(-x) * 3 + exp(-x)**2)",
+        "log1p(x * exp(x))",
+        "log(expm1(x) / x)",
+        "(exp(x) - exp(-x)) / (exp(x) + exp(-x))",
+        "(exp(1.1 * x) - 2) / -(3 * exp(x) + x)",
+        "exp(x) / expm1(x)",
+    ],
+)
+def test_logarithms_and_quotients_of_exponentials_that_overflow(text):
+    sizes = [1e-9, 0.3, 9, 100, 127, 129, 255, 256, 257, 700, 711, 750, 5000, 1e5]
+    x = [float(np.float32(sign * size)) for size in sizes for sign in (1, -1)]
+    expected = [formulas.correctly_rounded(text, each, FLOAT32) for each in x]
+    known = [index for index, value in enumerate(expected) if value is not None]
+    assert len(known) >= len(x) - 2
+    got = en.Activation.from_formula(text, "float32")(x)
+    assert_same_values(got[known], [expected[index] for index in known])
 
 
 @pytest.mark.parametrize("exact", [BFLOAT16, FLOAT32, FLOAT64], ids=lambda exact: exact.name)

@@ -72,7 +72,7 @@ impl Graph {
         self.rewritten(node).unwrap_or_else(|| self.push_as_it_is(node))
     }
 
-    fn push_as_it_is(&mut self, node: Node) -> usize {
+    pub fn push_as_it_is(&mut self, node: Node) -> usize {
         self.nodes.iter().position(|&known| known == node).unwrap_or_else(|| {
             self.nodes.push(node);
             self.nodes.len() - 1
@@ -127,6 +127,10 @@ impl Graph {
         matches!(self.nodes[index], Node::Number(number) if self.numbers[number].0 == Ratio::of(x))
     }
 
+    fn are_opposite(&self, a: usize, b: usize) -> bool {
+        self.nodes[a] == Node::Negate(b) || self.nodes[b] == Node::Negate(a)
+    }
+
     /// The value of a finished graph, if it does not depend on `x` and is exact.
     pub fn constant(&self) -> Option<Ratio> {
         let value = (!self.nodes.contains(&Node::Input)).then(|| self.precisely(0.0, 4096));
@@ -177,6 +181,9 @@ impl Graph {
             Subtract(a, b) => match (self.nodes[a], self.nodes[b]) {
                 (Apply(Exp, u), _) if self.is_one(b) => Apply(ExpMinusOne, u),
                 (_, Apply(Tanh, u)) if u == a => Apply(Tanhshrink, u),
+                (Apply(Exp, u), Apply(Exp, v)) if self.are_opposite(u, v) => {
+                    Subtract(self.push(Apply(ExpMinusOne, u)), self.push(Apply(ExpMinusOne, v)))
+                }
                 _ => return None,
             },
             Divide(u, divisor) => match self.nodes[divisor] {

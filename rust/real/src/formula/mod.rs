@@ -10,6 +10,7 @@ mod graph;
 mod limit;
 mod names;
 mod pieces;
+mod rescale;
 mod round;
 mod slope;
 mod spelling;
@@ -54,6 +55,8 @@ pub struct Formula {
     /// As it was given, but with single spaces.
     text: String,
     graph: Graph,
+    /// The same function, for `f64` intervals at single inputs.
+    rescaled: Graph,
     call: Option<NamedCall>,
     /// By node, for [`Self::ball`].
     constants: OnceLock<Vec<Option<Ball>>>,
@@ -91,7 +94,7 @@ impl FromStr for Formula {
         let tree = syntax::read(text)?;
         let (graph, call) = (Translator::graph(text, &tree)?, NamedCall::of(text, &tree));
         let text = Vec::from_iter(text.split_whitespace()).join(" ");
-        Ok(Self { text, graph, call, constants: OnceLock::new() })
+        Ok(Self { text, rescaled: graph.rescaled(), graph, call, constants: OnceLock::new() })
     }
 }
 

@@ -119,7 +119,7 @@ impl Formula {
     /// The result at `x`, if `f64` intervals decide it.
     pub(super) fn settle_quickly(&self, x: f64, format: &Format) -> Option<f64> {
         let enclosure =
-            (!is_special(x, self.pole_size())).then(|| self.graph.quickly(Interval::of(x)))?;
+            (!is_special(x, self.pole_size())).then(|| self.rescaled.quickly(Interval::of(x)))?;
         let (result, is_decided) = enclosure.decide(format, |end| format.round(end));
         is_decided.then_some(result)
     }
@@ -139,7 +139,8 @@ impl Formula {
         needs_signs: bool,
         progress: &Progress,
     ) -> Result<(Vec<f64>, Intervals)> {
-        let (enclosures, mut results) = (self.graph.quickly_each(inputs), vec![0.0; inputs.len()]);
+        let (enclosures, mut results) =
+            (self.rescaled.quickly_each(inputs), vec![0.0; inputs.len()]);
         let mut doubts = vec![0u64; inputs.len()];
         let any_doubt = Backend::current().vectorise(
             #[inline(always)]
@@ -186,7 +187,7 @@ impl Formula {
                 _ => self.round(x, &Format::FLOAT32),
             }
         };
-        self.graph.quickly_each(inputs).iter().zip(inputs).map(estimate).collect()
+        self.rescaled.quickly_each(inputs).iter().zip(inputs).map(estimate).collect()
     }
 
     /// The result at `x`, if the `most` bits of precision decide it.

@@ -3,7 +3,7 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::LazyLock;
 
-use exactnet_float::{Format, exponent_of, power_of_two};
+use exactnet_float::{Format, exponent_of, power_of_two, two_sum};
 
 use super::series::{self, exp, exp_minus_one};
 use super::{Constant, Dyadic, Elementary, Enclosure};
@@ -30,13 +30,6 @@ const AMPLE: u64 = 128;
 
 static HALF_PI: LazyLock<Ball> = LazyLock::new(|| Ball::around(Constant::HalfPi.at(AMPLE)));
 static ERF_SLOPE: LazyLock<Ball> = LazyLock::new(|| Ball::around(Constant::ErfSlope.at(AMPLE)));
-
-/// `a + b`, rounded, and exactly what that lost.
-fn two_sum(a: f64, b: f64) -> (f64, f64) {
-    let sum = a + b;
-    let part = sum - a;
-    (sum, (a - (sum - part)) + (b - part))
-}
 
 impl Ball {
     pub fn of(x: f64) -> Self {
