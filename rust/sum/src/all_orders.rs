@@ -1,11 +1,29 @@
 //! Bounds on a neuron over every summation tree.
 
+use std::cell::RefCell;
+
 use exactnet_float::Bound;
+use rustc_hash::FxHashMap;
 
 use crate::cutting::Cutting;
 use crate::outer::{exact_in_every_order, outer_bound};
 use crate::roundings::Accumulation;
 use crate::{Roundings, Subsets};
+
+/// A thread forgets its [`Solved`] sums when it has this many.
+const MOST_SOLVED: usize = 1 << 12;
+
+/// Sums that have been bounded over every tree under these roundings, by the bits of their groups.
+/// A constructed network has the same few sums of truth values at nearly every input.
+#[derive(Default)]
+struct Solved {
+    roundings: Option<Roundings>,
+    sums: FxHashMap<Vec<[u64; 4]>, Bound>,
+}
+
+thread_local! {
+    static SOLVED: RefCell<Solved> = RefCell::default();
+}
 
 /// Bounds neurons one after another, reusing its memory.
 #[derive(Debug)]
@@ -109,7 +127,7 @@ impl NeuronBounder {
         if let Some(sum) = exact_in_every_order(&self.terms, &self.roundings) {
             self.roundings.finish(sum)
         } else if self.group() {
-            self.over_splits()
+            SOLVED.with_borrow_mut(|solved| self.solved_once(solved))
         } else {
             self.roundings.finish(outer_bound(&self.terms, &self.roundings))
         }
@@ -134,6 +152,17 @@ impl NeuronBounder {
             }
         }
         true
+    }
+
+    fn solved_once(&self, Solved { roundings, sums }: &mut Solved) -> Bound {
+        if *roundings != Some(self.roundings) || sums.len() == MOST_SOLVED {
+            *roundings = Some(self.roundings);
+            sums.clear();
+        }
+        let bits = |&(Bound { least, greatest, nan_possible }, count): &(Bound, usize)| {
+            [least.to_bits(), greatest.to_bits(), nan_possible.into(), count as u64]
+        };
+        *sums.entry(self.groups.iter().map(bits).collect()).or_insert_with(|| self.over_splits())
     }
 
     /// The hull of the sums under every tree, rounded to the format.

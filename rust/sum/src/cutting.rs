@@ -14,7 +14,7 @@ use crate::outer::{Errors, MARGIN, Mass};
 use crate::roundings::Accumulation;
 
 /// The coarsest that the engines of a scope can be.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Cutting {
     /// No grid is coarser than the greatest binade in the sum times this, or than `least_grid`.
     pub ratio: f64,

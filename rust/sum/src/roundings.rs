@@ -22,7 +22,7 @@ pub(crate) enum Accumulation {
 
 /// The choices open to each product and partial sum of a neuron. [`crate::Scope::roundings`]
 /// finds them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Roundings {
     pub(crate) format: Format,
     pub(crate) accumulation: Accumulation,
