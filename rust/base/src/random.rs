@@ -20,6 +20,7 @@ impl Random {
     }
 
     /// A whole number from 0 to `bound − 1`.
+    #[inline]
     pub fn below(&mut self, bound: usize) -> usize {
         (self.0.next_u64() % bound as u64) as usize
     }

@@ -3,7 +3,7 @@
 //! Each operation finds its nearest `f32` and what that leaves out, so no product may come near to
 //! underflowing, and one that is fused must be exact.
 
-use exactnet_float::simd::Simd;
+use exactnet_float::simd::{Simd, outward, to_odd, two_sum};
 
 use crate::operations::Operations;
 use crate::rounding::Scaling;
@@ -18,7 +18,7 @@ impl<const TO_ODD: bool, const NARROWS: bool> Rare<TO_ODD, NARROWS> {
     fn round<S: Simd>(self, simd: S, nearest: S::f32s, error: S::f32s) -> S::f32s {
         match (NARROWS, TO_ODD) {
             (true, _) => self.narrow(simd, to_odd(simd, nearest, error)),
-            (false, true) => to_odd(simd, nearest, error),
+            (false, true) => unless_overflowed(simd, to_odd(simd, nearest, error), error),
             (false, false) => ties_away(simd, nearest, error),
         }
     }
@@ -55,6 +55,9 @@ impl<const TO_ODD: bool, const NARROWS: bool> Operations for Rare<TO_ODD, NARROW
             return self.narrow(simd, simd.add_f32s(a, b));
         }
         let (nearest, error) = two_sum(simd, a, b);
+        if NARROWS {
+            return self.0.round_sum_to_odd(simd, to_odd(simd, nearest, error));
+        }
         self.round(simd, nearest, error)
     }
 
@@ -65,34 +68,10 @@ impl<const TO_ODD: bool, const NARROWS: bool> Operations for Rare<TO_ODD, NARROW
     }
 }
 
-#[inline(always)]
-fn two_sum<S: Simd>(simd: S, a: S::f32s, b: S::f32s) -> (S::f32s, S::f32s) {
-    let sum = simd.add_f32s(a, b);
-    let of_b = simd.sub_f32s(sum, a);
-    let of_a = simd.sub_f32s(sum, of_b);
-    (sum, simd.add_f32s(simd.sub_f32s(a, of_a), simd.sub_f32s(b, of_b)))
-}
-
-/// The error as it points away from zero. It is NaN if anything overflowed.
-#[inline(always)]
-fn outward<S: Simd>(simd: S, nearest: S::f32s, error: S::f32s) -> S::f32s {
-    simd.xor_f32s(error, simd.and_f32s(nearest, simd.splat_f32s(-0.0)))
-}
-
 /// Adding this changes no result, but makes it NaN where the error is not finite.
 #[inline(always)]
 fn unless_overflowed<S: Simd>(simd: S, result: S::f32s, error: S::f32s) -> S::f32s {
     simd.add_f32s(result, simd.sub_f32s(error, error))
-}
-
-#[inline(always)]
-fn to_odd<S: Simd>(simd: S, nearest: S::f32s, error: S::f32s) -> S::f32s {
-    let (zero, one) = (simd.splat_f32s(0.0), simd.splat_u32s(1));
-    let bits = simd.transmute_u32s_f32s(nearest);
-    let is_past = simd.less_than_f32s(outward(simd, nearest, error), zero);
-    let truncated = simd.select_u32s(is_past, simd.sub_u32s(bits, one), bits);
-    let odd = simd.transmute_f32s_u32s(simd.or_u32s(truncated, one));
-    unless_overflowed(simd, simd.select_f32s(simd.equal_f32s(error, zero), nearest, odd), error)
 }
 
 #[inline(always)]

@@ -89,6 +89,18 @@ impl Scaling {
         simd.select_f32s(simd.equal_f32s(x, even), even, odd)
     }
 
+    /// The same for a value that is in the format's normal range, or that the format holds.
+    #[inline(always)]
+    pub fn round_sum_to_odd<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
+        let (bits, dropped) = (simd.transmute_u32s_f32s(x), self.split as u32 - 1);
+        let [dropped, kept] = [simd.splat_u32s(dropped), simd.splat_u32s(!dropped)];
+        // This carries into the last place if any dropped bit is set.
+        let sticky = simd.add_u32s(simd.and_u32s(bits, dropped), dropped);
+        let odd = simd.transmute_f32s_u32s(simd.and_u32s(simd.or_u32s(bits, sticky), kept));
+        let overflow = simd.mul_f32s(x, simd.splat_f32s(self.split));
+        exact_mul_add(simd, overflow, simd.splat_f32s(0.0), odd)
+    }
+
     /// The power of two whose last place in the format is that of `x`.
     #[inline(always)]
     fn binade<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {

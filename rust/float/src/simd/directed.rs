@@ -85,10 +85,40 @@ impl Directed {
     /// (Boldo and Melquiond, "Emulation of FMA and correctly rounded sums", 2008).
     #[inline(always)]
     pub fn fma_to_odd<S: Simd>(self, simd: S, a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
+        if const { S::F32_LANES < 16 } {
+            let (nearest, error) = two_sum(simd, simd.mul_f32s(a, b), c);
+            return to_odd(simd, nearest, error);
+        }
         let (down, up) = (self.fma::<S, DOWN>(simd, a, b, c), self.fma::<S, UP>(simd, a, b, c));
         let last_bit = simd.and_u32s(simd.transmute_u32s_f32s(down), simd.splat_u32s(1));
         simd.select_f32s(simd.equal_u32s(last_bit, simd.splat_u32s(0)), up, down)
     }
+}
+
+/// The nearest `f32` to a sum, and what that leaves out.
+#[inline(always)]
+pub fn two_sum<S: Simd>(simd: S, a: S::f32s, b: S::f32s) -> (S::f32s, S::f32s) {
+    let sum = simd.add_f32s(a, b);
+    let of_b = simd.sub_f32s(sum, a);
+    let of_a = simd.sub_f32s(sum, of_b);
+    (sum, simd.add_f32s(simd.sub_f32s(a, of_a), simd.sub_f32s(b, of_b)))
+}
+
+/// The error as it points away from zero. It is NaN if anything overflowed.
+#[inline(always)]
+pub fn outward<S: Simd>(simd: S, nearest: S::f32s, error: S::f32s) -> S::f32s {
+    simd.xor_f32s(error, simd.and_f32s(nearest, simd.splat_f32s(-0.0)))
+}
+
+/// Rounds `nearest + error` to odd, unless something overflowed.
+#[inline(always)]
+pub fn to_odd<S: Simd>(simd: S, nearest: S::f32s, error: S::f32s) -> S::f32s {
+    let (zero, one) = (simd.splat_f32s(0.0), simd.splat_u32s(1));
+    let bits = simd.transmute_u32s_f32s(nearest);
+    let is_past = simd.less_than_f32s(outward(simd, nearest, error), zero);
+    let truncated = simd.select_u32s(is_past, simd.sub_u32s(bits, one), bits);
+    let odd = simd.transmute_f32s_u32s(simd.or_u32s(truncated, one));
+    simd.select_f32s(simd.equal_f32s(error, zero), nearest, odd)
 }
 
 /// Moves `nearest` to its neighbour where it lies on the wrong side for the mode. Zero never does,

@@ -16,7 +16,7 @@ mod lanes;
 
 pub use arrays::LaneOperation;
 pub use backend::Backend;
-pub use directed::{DOWN, Directed, TOWARD_ZERO};
+pub use directed::{DOWN, Directed, TOWARD_ZERO, outward, to_odd, two_sum};
 pub use environment::{reset_environment, with_default_environment, with_flushing};
 pub use f32_subset::{Element, F32Subset};
 pub use lanes::{F32Lanes, Lanes};
