@@ -1,10 +1,10 @@
 //! `cargo bench`: each back end beside the softfloat, the kernels of other arithmetics, activation
-//! tables, the main job, linear bounds and matrix products.
+//! tables, the main job, linear bounds, matrix products and long sums.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use exactnet::{
     Activation, Backend, Bound, Execution, Format, Function, Layer, Layout, Matrix, Network, Order,
-    Product, Progress, RealFunction, Rounding, Scope, Table,
+    Product, Progress, RealFunction, Rounding, Scope, Standard, Sum, Table,
 };
 use exactnet_base::Random;
 use ndarray::Array3;
@@ -108,7 +108,10 @@ fn matrix_products(criterion: &mut Criterion) {
     let (format, progress) = (Format::FLOAT16, Progress::default());
     let square =
         Array3::from_shape_vec((1, SIDE, SIDE), random_values(&format, SIDE * SIDE)).unwrap();
-    let product = Product::new([square.clone(), square], None, format, format).unwrap();
+    let times_square = |a| Product::new([a, square.clone()], None, format, format).unwrap();
+    let mut infinite = square.clone();
+    (0..SIDE).for_each(|row| infinite[[0, row, row]] = f64::INFINITY);
+    let (product, infinite) = (times_square(square.clone()), times_square(infinite));
     let h100 = Execution { engine: Some("h100".parse().unwrap()), ..Execution::default() };
     let scope = product.usual_scope();
     let mut group = criterion.benchmark_group("matmul");
@@ -119,12 +122,28 @@ fn matrix_products(criterion: &mut Criterion) {
     group.bench_function("bounds", |bench| {
         bench.iter(|| product.bounds(&scope, &progress).unwrap())
     });
+    group.bench_function("bounds-with-infinities", |bench| {
+        bench.iter(|| infinite.bounds(&scope, &progress).unwrap())
+    });
+    let result = product.evaluate(&h100, Backend::fastest(), &progress).unwrap();
+    let standard = Standard { scope: &scope, expected: None, most_excess: 4.0 };
+    group.bench_function("judge", |bench| {
+        bench.iter(|| product.judge(&result, &standard, false, &progress).unwrap())
+    });
+}
+
+fn long_sums(criterion: &mut Criterion) {
+    let (format, progress) = (Format::FLOAT32, Progress::default());
+    let sum = Sum::new(&random_values(&format, 100_000), None, None, format).unwrap();
+    criterion.benchmark_group("sum").sample_size(10).bench_function("estimate", |bench| {
+        bench.iter(|| sum.estimate(&Scope::ANY_ORDER, &progress).unwrap())
+    });
 }
 
 fn tables(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("table");
     group.sample_size(10);
-    for name in ["sigmoid", "gelu", "sin", "softplus", "x * sigmoid(1.702 * x)"] {
+    for name in ["sigmoid", "gelu", "sin", "softplus", "x * sigmoid(1.702 * x)", "log(cosh(x))"] {
         let function: RealFunction = name.parse().unwrap();
         let tabulate = || {
             Activation::correctly_rounded(function.clone(), Format::FLOAT16, &Progress::default())
@@ -142,28 +161,27 @@ fn whole_float16(criterion: &mut Criterion) {
     let table =
         Table::new(Matrix::new(x, 1).unwrap(), Matrix::new(y, 1).unwrap(), &format).unwrap();
     let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress).unwrap();
-    let backend = Backend::fastest();
-    let construct =
-        || exactnet::construct(&table, &gelu, &Scope::PORTABLE, Layout::Sparse, &progress).unwrap();
-    let network = construct();
+    let (backend, plan) = (Backend::fastest(), Execution::default().into());
+    let scopes = [("portable", Scope::PORTABLE), ("hardware", Scope::PORTABLE.with_engines())];
 
     let mut group = criterion.benchmark_group("whole-float16");
     group.sample_size(10);
-    group.bench_function("construct", |bench| bench.iter(construct));
-    group.bench_function("construct-compact", |bench| {
-        bench.iter(|| {
-            exactnet::construct(&table, &gelu, &Scope::PORTABLE, Layout::Compact, &progress)
-                .unwrap()
-        })
-    });
-    group.bench_function("verify", |bench| {
-        bench.iter(|| exactnet::verify(&network, &table, &Scope::PORTABLE, &progress))
-    });
-    group.bench_function("evaluate", |bench| {
-        bench.iter(|| {
-            exactnet::evaluate(&network, &table.inputs, &Default::default(), 0, backend, &progress)
-        })
-    });
+    for (label, layout) in [("sparse", Layout::Sparse), ("compact", Layout::Compact)] {
+        let construct =
+            |scope| exactnet::construct(&table, &gelu, scope, layout, &progress).unwrap();
+        group.bench_function(format!("{label}/construct"), |bench| {
+            bench.iter(|| construct(&scopes[0].1))
+        });
+        let network = construct(&scopes[1].1);
+        for (name, scope) in &scopes {
+            group.bench_function(format!("{label}/verify/{name}"), |bench| {
+                bench.iter(|| exactnet::verify(&network, &table, scope, &progress))
+            });
+        }
+        group.bench_function(format!("{label}/evaluate"), |bench| {
+            bench.iter(|| exactnet::evaluate(&network, &table.inputs, &plan, 0, backend, &progress))
+        });
+    }
 }
 
 criterion_group!(
@@ -173,6 +191,7 @@ criterion_group!(
     tables,
     whole_float16,
     linear_bounds,
-    matrix_products
+    matrix_products,
+    long_sums
 );
 criterion_main!(benches);

@@ -13,7 +13,7 @@ FORMULAS = [
     "0.5 * x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x**3)))",
     "x * erfc(-x / sqrt(2)) / 2 + log1p(x**2) / 3",
     "x + sin(2.5 * x)**2 / 2.5 - cos(x) / (1 + x**2)",
-    # These overflow or cancel in float64 at many inputs, which then need long integers.
+    # As they are written, these overflow or cancel in float64 at many inputs.
     "(exp(x) - exp(-x)) / (exp(x) + exp(-x))",
     "log(x + sqrt(x**2 + 1))",
     "log(cosh(x))",
@@ -47,6 +47,7 @@ def audits():
     for name, function, reference in [
         ("torch.tanh", torch.tanh, "tanh"),
         ("softplus", torch.nn.functional.softplus, "log1p(exp(x))"),
+        ("lambda x: x.cosh().log()", lambda x: x.cosh().log(), "log(cosh(x))"),
     ]:
         kernel = en.Activation.capture(function, "float32")
         wall, processor = seconds(partial(en.audit, kernel, reference, skip_short_arrays=True))

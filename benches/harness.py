@@ -14,13 +14,17 @@ def peak_mib():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
 
 
+def timed(function, *arguments, **options):
+    """The result, and the seconds that it took."""
+    start = time.perf_counter()
+    return function(*arguments, **options), time.perf_counter() - start
+
+
 def best_time(function, *arguments):
     """Of as many calls as fit in a second, and at least two."""
     times = []
     while sum(times) < 1 or len(times) < 2:
-        start = time.perf_counter()
-        function(*arguments)
-        times.append(time.perf_counter() - start)
+        times.append(timed(function, *arguments)[1])
     return min(times)
 
 

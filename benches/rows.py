@@ -132,6 +132,18 @@ def products():
         )
         yield f"`matmul_bounds`, {name}, 1,024³", "a second", 1 / ours, "dgemm", 1 / theirs
 
+    a, b = a.astype(np.float16), b.astype(np.float16)
+    finite = best_time(en.matmul_bounds, a, b)
+    np.fill_diagonal(a, np.inf)
+    ours = best_time(en.matmul_bounds, a, b)
+    yield "`matmul_bounds`, an infinity in each row", "a second", 1 / ours, "none", 1 / finite
+
+    a, b = torch.from_numpy(RNG.normal(size=(2, 2048, 2048))).bfloat16()
+    c = (a.float() @ b.float()).bfloat16()
+    ours = best_time(en.testing.assert_matmul, a, b, c)
+    theirs = best_time(lambda: torch.allclose(c.double(), a.double() @ b.double(), 0.01, 0.01))
+    yield "`assert_matmul`, bfloat16, 2,048³", "a second", 1 / ours, "dgemm, `allclose`", 1 / theirs
+
 
 def scalars():
     half, gelu = en.Format("float16"), en.Activation("gelu", "float16")

@@ -1,9 +1,7 @@
-"""Time and memory of `construct` as a table grows tenfold. Prints a Markdown table."""
-
-import time
+"""How constructing, verifying and evaluating scale as a table grows tenfold."""
 
 import numpy as np
-from harness import in_own_process, peak_mib, print_table
+from harness import best_time, in_own_process, peak_mib, print_table, timed
 
 import exactnet as en
 
@@ -34,18 +32,18 @@ CASES = [
 def measure(table, activation, count):
     x, y = table(np.random.default_rng(0), count)
     activation, before = en.Activation(activation, y.dtype), peak_mib()
-    start = time.perf_counter()
-    en.construct(x, y, activation)
-    return time.perf_counter() - start, peak_mib() - before
+    net, seconds = timed(en.construct, x, y, activation)
+    return seconds, peak_mib() - before, best_time(en.verify, net, x, y), best_time(net, x)
 
 
 def row(label, table, activation, count):
     small, large = (in_own_process(measure, table, activation, n) for n in (count, 10 * count))
-    sizes = [f"{seconds:.2f} s, {mib:.0f} MiB" for seconds, mib in (small, large)]
+    sizes = [f"{seconds:.2f} s, {mib:.0f} MiB" for seconds, mib, *_ in (small, large)]
     ratios = (f"{b / a:.1f}" for a, b in zip(small, large, strict=True))
     return [label, f"{count:,}", *sizes, *ratios]
 
 
 if __name__ == "__main__":
     headings = ["table", "rows", "at that size", "at ten times", "time ratio", "memory ratio"]
+    headings += ["`verify` ratio", "`net(x)` ratio"]
     print_table(headings, (row(*case) for case in CASES))

@@ -2,10 +2,9 @@
 
 import argparse
 import pickle
-import time
 
 import numpy as np
-from harness import TEN, in_own_process, peak_mib, print_table
+from harness import TEN, in_own_process, peak_mib, print_table, timed
 
 import exactnet as en
 
@@ -16,18 +15,21 @@ def measure(format_name, activation, layout):
     targets = np.r_[x.astype(np.float64), np.inf, -np.inf]
     y = np.random.default_rng(0).permutation(targets)[: len(x)].astype(fmt.dtype)
 
-    start = time.perf_counter()
-    net = en.construct(x, y, en.Activation(activation, fmt), layout=layout)
-    built = time.perf_counter()
-    outputs = net(x, under=en.Execution(order="pairwise"))
-    evaluated = time.perf_counter()
+    net, building = timed(en.construct, x, y, en.Activation(activation, fmt), layout=layout)
+    outputs, evaluating = timed(net, x, under=en.Execution(order="pairwise"))
     assert (outputs == y).all()
+    peak = peak_mib()
+    for_engines = en.construct(x, y, net.activation, under="hardware", layout=layout)
+    portable, hardware = (
+        timed(en.verify, for_engines, x, y, scope)[1] for scope in ("portable", "hardware")
+    )
 
     return {
         "activation": activation,
-        "construct + prove, s": f"{built - start:.2f}",
-        "evaluate, s": f"{evaluated - built:.2f}",
-        "peak MiB": f"{peak_mib():.0f}",
+        "construct + prove, s": f"{building:.2f}",
+        "evaluate, s": f"{evaluating:.2f}",
+        "hardware / portable": f"{hardware / portable:.2f}",
+        "peak MiB": f"{peak:.0f}",
         "file MiB": f"{len(pickle.dumps(net)) / 2**20:.1f}",
         "layers": net.depth,
         "widest": f"{max(net.widths):,}",
