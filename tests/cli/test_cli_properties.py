@@ -3,12 +3,14 @@
 import gzip
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import exactnet as en
-from exactnet._cli import main
+from exactnet._base import deadline
+from exactnet._cli import main, options
 from models import NNET
 
 # In float16 their sum is 2048 from left to right, and 2050 from right to left.
@@ -51,6 +53,15 @@ def test_the_form_of_the_competition(verify):
     assert "refuted" in err
 
 
+@pytest.mark.parametrize("kind", ["real", "float32"])
+def test_a_query_of_version_2_gets_its_own_variables(verify, kind):
+    Path("q.vnnlib").write_text(f"""(vnnlib-version <2.0>)
+        (declare-network f (declare-input in {kind} [1, 3]) (declare-output sum {kind} []))
+        (assert (and (== in[0,0] 0.5) (== in[0,1] -2) (== in[0,2] 4) (> sum 0)))""")
+    expected = f"sat\nin {kind} [1,3]\n0.5\n-2.0\n4.0\nsum {kind} []\n2.5\n"
+    assert verify("--vnncomp", files="sum.onnx q.vnnlib")[:2] == (1, expected)
+
+
 def test_sat_needs_a_violation_that_onnx_runtime_shows(verify):
     """The file is float32, where the sum is 2050 in every order."""
     status, out, err = verify("--vnncomp --format float16")
@@ -80,6 +91,15 @@ def test_time_runs_out(verify):
     en.Network(layers, en.Activation("relu", "float32")).save("net.safetensors")
     question = [(-1, 1)] * 12, "(>= Y_0 0.01)", "net.safetensors p.vnnlib"
     assert verify("--timeout 0.05 --vnncomp", *question)[:2] == (3, "timeout\n")
+
+
+def test_opening_the_network_counts_towards_the_timeout(verify, monkeypatch):
+    """On this clock, only that takes any time."""
+    opened, network = [], options.network
+    monkeypatch.setattr(options, "network", lambda it: opened.append(it) or network(it))
+    monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: 1000 * len(opened)))
+    assert verify("--timeout 999 --vnncomp")[:2] == (3, "timeout\n")
+    assert verify("--timeout 1999 --vnncomp")[:2] == (0, "unsat\n")
 
 
 def test_an_nnet_file_and_a_compressed_property(verify):

@@ -261,6 +261,32 @@ def test_a_condition_on_several_inputs_holds_before_they_are_rounded(check):
     assert not check(net, *box, "(<= (+ X_0 X_1) 0.1)", "(>= Y_0 0.099)")
 
 
+@pytest.mark.parametrize(
+    ("ends", "condition"),
+    [
+        ("(>= X_0 0.1)", "(< (+ X_0 X_1) 0.1)"),
+        ("(= X_0 0.1)", "(< (+ X_0 X_1) 0.1)"),
+        ("(> X_0 0)", "(<= (+ X_0 X_1) 0)"),
+    ],
+)
+def test_a_value_just_outside_the_box_does_not_meet_a_condition_for_it(ends, condition, check):
+    """No real input meets the condition. The value that the low corner rounds to does."""
+    net = en.Network.from_steps([([[1, 1]], [0])], "float16")
+    verdict = check(net, [0, 0], [1, 1], ends, f"(or (>= Y_0 5) {condition})")
+    assert (verdict.status, verdict.method) == ("unknown", "rounding")
+    verdict = check(net, [0, 0], [1, 1], ends, "(<= (+ X_0 X_1) 0.2)", "(<= Y_0 0.1)")
+    assert verdict.status == "refuted"
+
+
+def test_inputs_of_a_float_type_meet_a_condition_exactly():
+    """Of two different values from 1, the greater is at least 1 + 2⁻¹⁰."""
+    net = en.Network.from_steps([([[0, 1]], [0])], "float16")
+    text = """(declare-network f (declare-input X float16 [2]) (declare-output Y float16 []))
+        (assert (and (<= 1 X[0] 1.01) (<= 1 X[1] 1.01) (< X[0] X[1]) ({} Y 1.0009765625)))"""
+    assert en.verify_property(net, text.format("<"))
+    assert en.verify_property(net, text.format("<=")).input.tolist() == [1, 1 + 2**-10]
+
+
 @pytest.mark.parametrize("assertion", ["(>= X_0 2)", "false", "(>= (+ X_0 X_1) 3)"])
 def test_a_property_without_inputs_is_an_error(assertion, check):
     net = en.Network.from_steps([([[1, 1]], [0])], "float16")

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import exactnet as en
-from exactnet._proof.vnnlib import Case, End, Inequality, Signature, read_property
+from exactnet._proof.declarations import Declarations, Signature
+from exactnet._proof.vnnlib import Case, End, Inequality, read_property
 
 DECLARED = "".join(f"(declare-const {name} Real)\n" for name in ["X_0", "X_1", "Y_0", "Y_1"])
 BOXED = DECLARED + "(assert (<= 0 X_0 1))\n(assert (and (>= X_1 -1) (<= X_1 1.0)))\n"
@@ -22,11 +23,15 @@ COMPARISONS = {
 }
 
 
+def cases_of(source, signature=SIGNATURE):
+    return read_property(source, Declarations(signature))
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(text):
         (tmp_path / "p.vnnlib").write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_property(tmp_path / "p.vnnlib", SIGNATURE)
+        return cases_of(tmp_path / "p.vnnlib")
 
     return read
 
@@ -65,11 +70,11 @@ def test_an_empty_box_has_no_case(read):
 def test_compressed_and_windows_files(read, tmp_path):
     text = "; caf\u00e9\n" + BOXED + "(assert (<= Y_0 0))"
     (tmp_path / "p.vnnlib.gz").write_bytes(gzip.compress(text.encode()))
-    assert read_property(tmp_path / "p.vnnlib.gz", SIGNATURE) == read(text)
+    assert cases_of(tmp_path / "p.vnnlib.gz") == read(text)
     assert read(text.replace("\n", "\r\n").encode("utf-8-sig")) == read(text)
     (tmp_path / "p.vnnlib.gz").write_bytes(gzip.compress(text.encode())[:-9])
     with pytest.raises(ValueError, match="cannot be unpacked"):
-        read_property(tmp_path / "p.vnnlib.gz", SIGNATURE)
+        cases_of(tmp_path / "p.vnnlib.gz")
 
 
 def drawn_term(rng):
@@ -137,16 +142,16 @@ def test_indices_go_row_by_row():
     bounds = (f"(assert (== x[{i},{j}] {10 * i + j}))" for i in range(2) for j in range(3))
     text = "(declare-network f (declare-input x real [2,3]) (declare-output y real []))"
     signature = Signature(6, 1, SIGNATURE.format)
-    (case,) = read_property(f"{text} {' '.join(bounds)} (assert (< y 0))", signature)
+    (case,) = cases_of(f"{text} {' '.join(bounds)} (assert (< y 0))", signature)
     assert [end.value for end in case.low] == [0, 1, 2, 10, 11, 12]
 
 
 def test_a_property_may_be_text_and_a_file_may_have_parentheses(read, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "(asserted).vnnlib").write_text(BOXED)
-    assert read_property(BOXED, SIGNATURE) == read_property("(asserted).vnnlib", SIGNATURE)
+    assert cases_of(BOXED) == cases_of("(asserted).vnnlib")
     with pytest.raises(en.InputError, match="the property, line 7: 'Z' is neither"):
-        read_property(BOXED + "(assert (< Z 0))", SIGNATURE)
+        cases_of(BOXED + "(assert (< Z 0))")
 
 
 def test_a_float_type_rounds_numbers_and_arithmetic_as_numpy_does(read):
@@ -234,6 +239,17 @@ def test_errors_name_the_cause(read, text, message):
 
 def test_a_false_conjunction_is_not_expanded(read):
     assert read(BOXED + f"(assert (and (and {WIDE}) false))") == []
+
+
+def test_each_end_of_a_wide_box_in_a_disjunction_is_handled_a_few_times(monkeypatch):
+    count, hashed = 300, []
+    monkeypatch.setattr(End, "__hash__", lambda end: hashed.append(end) or hash(end.value))
+    boxes = (" ".join(f"(<= {low} x[{i}] {low + 1})" for i in range(count)) for low in (0, 5))
+    text = f"""(declare-network f (declare-input x real [{count}]) (declare-output y real []))
+        (assert (or {" ".join(f"(and {box} (< y 0))" for box in boxes)}))"""
+    cases = cases_of(text, Signature(count, 1, SIGNATURE.format))
+    assert [{end.value for end in case.high} for case in cases] == [{1}, {6}]
+    assert len(hashed) < 20 * count
 
 
 def test_damaged_files_give_only_clear_errors(read):

@@ -29,15 +29,20 @@ def restated(report: Report, decision: Decision, net: Network) -> Report:
             x = list(map(_nearest_within, found, case.low, case.high))
             rounded = as_doubles(net.format.round(np.array(x, np.float64)), "the input")
             if rounded.tolist() == found and is_violated(case, x, least, greatest):
-                values = {"X": x, "Y": list(map(Fraction, y.tolist()))}
-                pairs = [
-                    f"({letter}_{index} {_decimal(value)})"
-                    for letter in values
-                    for index, value in enumerate(values[letter])
-                ]
-                return replace(report, text="sat\n(" + "\n ".join(pairs) + ")")
+                text = _assignment(decision.declared.headings, x, list(map(Fraction, y.tolist())))
+                return replace(report, text=f"sat\n{text}")
     print("A replay in ONNX Runtime is not sure to show this violation, so the answer is unknown.")
     return Report(Exit.UNKNOWN, "unknown", report.facts | {"status": "unknown"})
+
+
+def _assignment(headings: list[str], *values: list[Fraction]) -> str:
+    """The inputs and the outputs. VNN-LIB 2.0 has a heading for each, and 1.0 names each number."""
+    if headings:
+        tensors = zip(headings, values, strict=True)
+        return "\n".join(line for first, own in tensors for line in (first, *map(_decimal, own)))
+    named = zip("XY", values, strict=True)
+    pairs = (f"({name}_{at} {_decimal(it)})" for name, own in named for at, it in enumerate(own))
+    return "(" + "\n ".join(pairs) + ")"
 
 
 def _nearest_within(value: float, low: End, high: End) -> Fraction:

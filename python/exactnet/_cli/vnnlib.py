@@ -3,7 +3,7 @@
 import argparse
 
 from .._base.errors import InputError
-from .._proof.property import decide_property
+from .._proof.property import deadline_after, decide_property
 from . import options, vnncomp
 from .report import Report, describe
 
@@ -36,9 +36,10 @@ def is_asked(arguments: argparse.Namespace) -> bool:
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    deadline = deadline_after(arguments.timeout)
     net = options.network(arguments)
     under = options.scope(arguments, net)
-    decision = decide_property(net, arguments.table, under, arguments.timeout)
+    decision = decide_property(net, arguments.table, under, deadline)
     size, facts = describe(net)
     report = Report.of(decision.verdict, {"network": size}, **facts)
     if arguments.vnncomp:

@@ -29,6 +29,8 @@ class Declarations:
         self.signature = signature
         # The format in which the property computes. `None` stands for the real numbers.
         self.format: Format | None = None
+        # The name, type and shape of each tensor, as VNN-LIB 2.0 writes them above its values.
+        self.headings: list[str] = []
         self._scalars: dict[str, int] = {}
         # The first variable and the shape of each tensor.
         self._tensors: dict[str, tuple[int, tuple[int, ...]]] = {}
@@ -70,6 +72,7 @@ class Declarations:
                 f"{name} has the shape {list(shape)}, but the network has {count:,} {role}(s)"
             )
         self._tensors[name] = first, shape
+        self.headings.append(f"{name} {match[1]} [{match[2] or ''}]")
         return kind
 
     def _role(self, is_output: bool) -> tuple[str, int, int]:

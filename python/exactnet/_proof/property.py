@@ -5,6 +5,8 @@ import os
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from .. import _native
 from .._arithmetic.execution import ScopeLike, found_in
 from .._base.arguments import expect
@@ -13,10 +15,11 @@ from .._base.deadline import Deadline, OutOfTime
 from .._base.errors import InputError
 from .._base.text import show
 from .._network.network import Network
+from .declarations import Declarations, Signature
 from .query import Found, Query
 from .replay import replayed
 from .verdict import Verdict, covered, shaped, with_member
-from .vnnlib import Case, Signature, read_property, source_name
+from .vnnlib import Case, read_property, source_name
 
 _STOPS = {
     "timeout": "time ran out",
@@ -28,6 +31,7 @@ _STOPS = {
 class Decision(NamedTuple):
     verdict: Verdict
     cases: list[Case]
+    declared: Declarations
     # What the model's own runtime gave at the verdict's input.
     runtime_outputs: Doubles | None = None
 
@@ -91,25 +95,28 @@ def verify_property(
     >>> verdict.status, verdict.input.tolist(), verdict.got.tolist()
     ('refuted', [2048.0, 1.0], [2048.0])
     """
-    return decide_property(net, path, under, timeout).verdict
+    return decide_property(net, path, under, deadline_after(timeout)).verdict
 
 
-def decide_property(
-    net: Network, path: str | os.PathLike[str], under: ScopeLike | None, timeout: float | None
-) -> Decision:
-    expect(net, Network, "net")
+def deadline_after(timeout: float | None) -> Deadline:
     seconds = math.inf if timeout is None else as_number(timeout, "timeout")
     if not seconds >= 0:
         raise InputError(f"timeout is {timeout}; it must be a number of seconds, or None")
-    deadline, (under, scope) = Deadline(seconds), net._scope(under)
+    return Deadline(seconds)
+
+
+def decide_property(
+    net: Network, path: str | os.PathLike[str], under: ScopeLike | None, deadline: Deadline
+) -> Decision:
+    under, scope = expect(net, Network, "net")._scope(under)
     no_inputs = InputError(
         f"{source_name(path)} allows no input: its assertions contradict one another"
     )
-    signature = Signature(net.widths[0], net.widths[-1], net.format)
+    declared = Declarations(Signature(net.widths[0], net.widths[-1], net.format))
     try:
-        if not (cases := read_property(path, signature, deadline)):
+        if not (cases := read_property(path, declared, deadline)):
             raise no_inputs
-        query = Query(net, cases, scope, deadline)
+        query = Query(net, cases, declared.format is None, scope, deadline)
         found = query.search_possible()
         if isinstance(found, _native.PropertyProof) and query.may_lack_inputs():
             match query.search_inputs():
@@ -117,18 +124,26 @@ def decide_property(
                     raise no_inputs
                 case _native.PropertyDoubt() as doubt:
                     found = doubt
-        elif isinstance(found, _native.Counterexample) and query.is_approximate:
-            if isinstance(certain := query.search_certain(), _native.PropertyProof):
-                return Decision(_too_close(net, found), cases)
-            found = certain
+        elif isinstance(found, _native.Counterexample) and _is_in_doubt(query, found):
+            stated = query.search_as_stated()
+            if isinstance(stated, _native.PropertyProof) or _is_in_doubt(query, stated):
+                return Decision(_too_close(net, found), cases, declared)
+            found = stated
     except OutOfTime:
         reason = "time ran out while the property was read"
-        return Decision(Verdict("unknown", reason, method="timeout"), [])
+        return Decision(Verdict("unknown", reason, method="timeout"), [], declared)
     verdict = _verdict(net, found, cases, scope, under)
     if isinstance(found, _native.PropertyProof):
-        return Decision(verdict, cases)
+        return Decision(verdict, cases, declared)
     verdict, outputs = replayed(verdict, net, under, partial(query.is_violation, found.input))
-    return Decision(verdict, cases, outputs)
+    return Decision(verdict, cases, declared, outputs)
+
+
+def _is_in_doubt(query: Query, found: Found) -> bool:
+    """Whether it is a violation at a value that no real input of the property may round to."""
+    if not (isinstance(found, _native.Counterexample) and query.is_approximate):
+        return False
+    return not query.is_violation(found.input, np.array(found.got))
 
 
 def _too_close(net: Network, found: _native.Counterexample) -> Verdict:

@@ -1,11 +1,12 @@
 """A property of real inputs, restated for the values that the network sees.
 
 A condition on several inputs holds before they are rounded, so it cannot be restated exactly. A
-proof is about what the condition implies, and a refutation has to meet it as it stands.
+proof is about what the condition implies, and a refutation needs a real input that meets it.
 """
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property
 from typing import TypeAlias
@@ -19,9 +20,10 @@ from .._base.deadline import Deadline
 from .._network.network import Network
 from .boxes import rounded_boxes
 from .head import require_outputs
-from .vnnlib import Case, End, Inequality
+from .vnnlib import Case, Clause, End, Inequality
 
 Found: TypeAlias = _native.PropertyProof | _native.PropertyDoubt | _native.Counterexample
+_Box: TypeAlias = list[tuple[float, float]]
 _FLOAT64 = Format("float64")
 # It takes a strict end off a tie, and is too small to carry any end of a file over another.
 _NUDGE = Fraction(1, 2**40_000)
@@ -29,12 +31,20 @@ _NUDGE = Fraction(1, 2**40_000)
 
 class Query:
     def __init__(
-        self, net: Network, cases: list[Case], scope: _native.Scope, deadline: Deadline
+        self,
+        net: Network,
+        cases: list[Case],
+        has_real_inputs: bool,
+        scope: _native.Scope,
+        deadline: Deadline,
     ) -> None:
+        """Inputs that are not real are values of the format already."""
         self._net, self._cases, self._scope, self._deadline = net, cases, scope, deadline
         # Clauses share their inequalities, and `id` is much faster than hashing fractions.
         self._stated = {id(it): it for case in cases for clause in case.clauses for it in clause}
-        self.is_approximate = any(map(self._is_on_inputs, self._stated.values()))
+        self.is_approximate = has_real_inputs and any(
+            map(self._is_on_inputs, self._stated.values())
+        )
         if not all(map(self._is_on_inputs, self._stated.values())):
             require_outputs(net, "a condition on the outputs")
         outermost = cache(self._outermost)
@@ -49,20 +59,45 @@ class Query:
     def search_possible(self) -> Found:
         """If this finds no violation, there is none."""
         return self._search(
-            self._restated(lambda it: [self._after_rounding(it) if self._is_on_inputs(it) else it])
+            lambda it: [self._after_rounding(it) if self._is_on_inputs(it) else it], self._boxes
         )
 
-    def search_certain(self) -> Found:
-        """If this finds a violation, it is one."""
-        return self._search(self._restated(lambda it: [it]))
+    def search_as_stated(self) -> Found:
+        """Among the values that can stand for themselves as real inputs, where there are any."""
+        on_inputs = filter(self._is_on_inputs, self._stated.values())
+        named = {variable for it in on_inputs for variable, _ in it.terms}
+        boxes = [list(box) for box in self._boxes]
+        for box, case in zip(boxes, self._cases, strict=True):
+            self._deadline.tick(len(named))
+            for at in named:
+                least = self._rounded("up", _inside(case.low[at], True))
+                greatest = self._rounded("down", _inside(case.high[at], False))
+                box[at] = (least, greatest) if least <= greatest else box[at]
+        return self._search(lambda it: [it], boxes)
 
     def is_violation(self, x: list[float], y: Doubles) -> bool:
-        """Whether these outputs at a value of the format are one."""
+        """Whether these outputs at a value of the format are sure to be one."""
         return any(
             all(low <= value <= high for value, (low, high) in zip(x, box, strict=True))
-            and is_violated(case, list(map(Fraction, x)), y, y)
+            and (clauses := self._clauses_that_allow(case, x))
+            and is_violated(replace(case, clauses=clauses), list(map(Fraction, x)), y, y)
             for box, case in zip(self._boxes, self._cases, strict=True)
         )
+
+    def _clauses_that_allow(self, case: Case, x: list[float]) -> tuple[Clause, ...]:
+        """A value may lie just outside the box, so the nearest real input within it is judged."""
+
+        def real(at: int) -> Fraction:
+            low, high = _inside(case.low[at], True), _inside(case.high[at], False)
+            return min(max(Fraction(x[at]), low), high)
+
+        def holds(stated: Inequality) -> bool:
+            total = sum(factor * real(at) for at, factor in stated.terms)
+            return total < stated.limit if stated.is_strict else total <= stated.limit
+
+        stated = {id(it): it for clause in case.clauses for it in clause}
+        unmet = {key for key, it in stated.items() if self._is_on_inputs(it) and not holds(it)}
+        return tuple(clause for clause in case.clauses if unmet.isdisjoint(map(id, clause)))
 
     def may_lack_inputs(self) -> bool:
         """Whether every clause has a condition on several inputs."""
@@ -73,23 +108,21 @@ class Query:
     def search_inputs(self) -> Found:
         """Any input that the property allows counts as a violation."""
         return self._search(
-            self._restated(lambda it: [self._after_rounding(it)] if self._is_on_inputs(it) else [])
+            lambda it: [self._after_rounding(it)] if self._is_on_inputs(it) else [], self._boxes
         )
 
-    def _restated(
-        self, restate: Callable[[Inequality], list[Inequality]]
-    ) -> dict[int, list[Inequality]]:
-        return {key: restate(stated) for key, stated in self._stated.items()}
-
-    def _search(self, restated: dict[int, list[Inequality]]) -> Found:
+    def _search(
+        self, restate: Callable[[Inequality], list[Inequality]], boxes: list[_Box]
+    ) -> Found:
         inequalities: list[tuple[list[tuple[int, int]], int, bool]] = []
         places = {}
-        for key, parts in restated.items():
-            self._deadline.tick(len(parts))
+        for key, stated in self._stated.items():
+            self._deadline.tick(len(stated.terms))
+            parts = restate(stated)
             places[key] = range(len(inequalities), len(inequalities) + len(parts))
             inequalities += map(_in_integers, parts)
         cases = []
-        for box, case in zip(self._boxes, self._cases, strict=True):
+        for box, case in zip(boxes, self._cases, strict=True):
             clauses = []
             for clause in case.clauses:
                 self._deadline.tick(1 + len(clause))
@@ -106,13 +139,18 @@ class Query:
 
         Programs round a decimal to float64 first, which next to a tie gives the other neighbour.
         """
-        ratio = (end.value + end.is_strict * (_NUDGE if is_low else -_NUDGE)).as_integer_ratio()
+        ratio = _inside(end, is_low).as_integer_ratio()
         formats = _FLOAT64, self._net.format
         wide, direct = (fmt._core.round_ratio("nearest-even", *ratio) for fmt in formats)
         return (min if is_low else max)(wide, direct) if math.isfinite(direct) else wide
 
+    def _rounded(self, mode: str, value: Fraction) -> float:
+        return self._net.format._core.round_ratio(mode, *value.as_integer_ratio())
+
     def _after_rounding(self, stated: Inequality) -> Inequality:
         """It holds of the rounded inputs wherever the stated one holds of the real ones."""
+        if not self.is_approximate:
+            return stated
         slack = sum(abs(factor) * self._errors[variable] for variable, factor in stated.terms)
         return Inequality(stated.terms, stated.limit + slack, False)
 
@@ -127,6 +165,11 @@ class Query:
         sizes = np.maximum(-self._low, self._high).max(axis=0).tolist()
         top = Fraction(float(fmt.greatest))
         return [share * it + least + max(it, top) - top for it in map(Fraction, sizes)]
+
+
+def _inside(end: End, is_low: bool) -> Fraction:
+    """A real number of the range, at this end of it."""
+    return end.value + end.is_strict * (_NUDGE if is_low else -_NUDGE)
 
 
 def is_violated(case: Case, x: list[Fraction], least: Doubles, greatest: Doubles) -> bool:

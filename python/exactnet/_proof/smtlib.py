@@ -268,6 +268,7 @@ class _Parser:
         return total
 
     def _scale(self, terms: _Sum, factor: Fraction, line: int) -> _Sum:
+        self._deadline.tick(len(terms))
         return {key: self._limited(value * factor, line) for key, value in terms.items()}
 
     def _limited(self, value: Fraction, line: int) -> Fraction:

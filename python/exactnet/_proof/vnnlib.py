@@ -13,10 +13,10 @@ from .._base.arguments import as_path
 from .._base.deadline import Deadline
 from .._base.errors import InputError, LimitError
 from .._base.files import read_text
-from .declarations import Declarations, Signature
+from .declarations import Declarations
 from .smtlib import All, Formula, Inequality, Some, parse
 
-__all__ = ["Case", "End", "Inequality", "Signature", "read_property", "source_name"]
+__all__ = ["Case", "End", "Inequality", "read_property", "source_name"]
 
 _MOST_CLAUSES = 100_000
 # In all clauses together, and likewise the ends of all boxes.
@@ -78,14 +78,15 @@ def source_name(source: str | os.PathLike[str]) -> str:
 
 
 def read_property(
-    source: str | os.PathLike[str], signature: Signature, deadline: Deadline | None = None
+    source: str | os.PathLike[str], declared: Declarations, deadline: Deadline | None = None
 ) -> list[Case]:
     """The cases whose union is the violation that a file or a text describes, one for each box.
 
-    There are none if the assertions about the inputs contradict one another.
+    There are none if the assertions about the inputs contradict one another. The property's
+    variables are added to the `declared` ones.
     """
-    name, deadline, inputs = source_name(source), deadline or Deadline(), signature.inputs
-    text, declared = _as_text(source) or read_text(name, _MOST_BYTES), Declarations(signature)
+    name, deadline, inputs = source_name(source), deadline or Deadline(), declared.signature.inputs
+    text = _as_text(source) or read_text(name, _MOST_BYTES)
     parts = list(_conjuncts(parse(text, name, declared, deadline)))
     # Most bounds hold in every clause, so they are kept out of the expansion.
     common = _tightened({}, (_end(part) for part in parts if _is_bound(part, inputs)))
@@ -141,22 +142,24 @@ def _size(formula: Formula) -> tuple[int, int]:
 
 def _expanded(formula: Formula, common: _Ends, inputs: int, deadline: Deadline) -> _Boxes:
     """The disjunctive normal form, without the boxes that are empty."""
-    if isinstance(formula, Inequality):
-        if not _is_bound(formula, inputs):
-            return {frozenset(): [(formula,)]}
-        ends = _tightened(common, [_end(formula)])
-        return {} if _is_empty(ends, common) else {frozenset(ends.items()): [()]}
+    boxes: _Boxes = {}
+    if isinstance(formula, Some):
+        for part in formula.parts:
+            for box, clauses in _expanded(part, common, inputs, deadline).items():
+                boxes.setdefault(box, []).extend(clauses)
+        return boxes
+    # Joining the inequalities one at a time would copy the box, or the clause, for each.
+    parts = list(_conjuncts(formula))
+    deadline.tick(len(parts))
+    ends = _tightened(common, (_end(part) for part in parts if _is_bound(part, inputs)))
     # A false part may stand beside others that are far too large to expand.
-    if not _size(formula)[0]:
+    if _is_empty(ends, common) or not _size(formula)[0]:
         return {}
-    boxes: _Boxes = {frozenset(): [()]} if isinstance(formula, All) else {}
-    for part in formula.parts:
-        others = _expanded(part, common, inputs, deadline)
-        if isinstance(formula, All):
-            boxes = _intersected(boxes, others, deadline)
-            continue
-        for box, clauses in others.items():
-            boxes.setdefault(box, []).extend(clauses)
+    clause = tuple(it for it in parts if isinstance(it, Inequality) and not _is_bound(it, inputs))
+    boxes[frozenset(ends.items())] = [clause]
+    for part in parts:
+        if isinstance(part, Some):
+            boxes = _intersected(boxes, _expanded(part, common, inputs, deadline), deadline)
     return boxes
 
 
