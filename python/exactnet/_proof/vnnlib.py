@@ -87,6 +87,8 @@ def read_property(
     """
     name, deadline, inputs = source_name(source), deadline or Deadline(), declared.signature.inputs
     text = _as_text(source) or read_text(name, _MOST_BYTES)
+    if not text.strip():
+        raise InputError(f"{name} is empty")
     parts = list(_conjuncts(parse(text, name, declared, deadline)))
     # Most bounds hold in every clause, so they are kept out of the expansion.
     common = _tightened({}, (_end(part) for part in parts if _is_bound(part, inputs)))
