@@ -79,6 +79,29 @@ def test_scales_broadcast_with_stacks_vectors_and_tiles():
     assert_same_values(en.matmul(a, b, scale_a=x, scale_b=y), expected)
 
 
+def test_a_tile_may_have_fewer_terms_than_its_side():
+    rng = np.random.default_rng(0)
+    a, b, x, y = (np.float32(rng.integers(1, 9, it)) for it in [(2, 64), (64, 130), (2, 1), (1, 2)])
+    expected = (a * x) @ (b * y.repeat(128, 1)[:, :130])
+    assert_same_values(en.matmul(a, b, scale_a=x, scale_b=y), expected)
+
+
+def test_a_block_may_have_the_scale_zero():
+    rng = np.random.default_rng(0)
+    x, w = (en.quantize(rng.normal(size=(4, 48)), "nvfp4") for _ in range(2))
+    of_a = FP8.round(doubles(x.scales) * [[1, 0, 1], [0, 0, 0], [1, 1, 1], [0, 1, 1]])
+    a, b, scales = x.elements, w.elements.T, {"scale_a": of_a, "scale_b": w.scales.T}
+    exact = (doubles(a) * doubles(of_a).repeat(16, 1)) @ w.dequantize().T
+    en.testing.assert_matmul(a, b, np.float32(exact), **scales)
+    assert_same_values(en.matmul(a, b, en.Execution(engine="b200"), **scales), exact)
+    wrong = np.float32(x.dequantize() @ w.dequantize().T)
+    assert en.check_matmul(a, b, wrong, **scales).status == "refuted"
+    # The engine lines the bias up with the blocks, though their scales are zero.
+    scales["bias"] = np.float32(1e-30)
+    cut = en.matmul(a, b, en.Execution(engine="b200", bias_position="first"), **scales)
+    assert_holds(en.matmul_bounds(a, b, **scales), cut)
+
+
 def test_the_bounds_hold_wherever_a_kernel_applies_its_scales():
     rng, finite = np.random.default_rng(0), []
     for _ in range(by_tier(60, 600)):
@@ -237,12 +260,11 @@ def test_each_operand_has_its_own_format():
         ({"scale_a": np.ones(3)}, r"scale_a has shape \(3,\).*\(rows, blocks\), \(3, 1\)"),
         ({"scale_b": np.ones((5, 2)), "scale_block": 4}, r"scale_b .*\(2, 5\).*transpose it"),
         ({"scale_a": np.ones((3, 2))}, "scale_block is the number of terms"),
-        (
-            {"scale_a": [[1], [0], [1]]},
-            r"scale_a\[1, 0\] is 0.0; a scale must be positive and finite",
-        ),
-        ({"scale_b": -1}, "positive and finite"),
-        ({"scale_b": math.inf}, "positive and finite"),
+        ({"scale_a": np.ones(3)}, r"reshape it to \(3, 1\)"),
+        ({"scale_a": [[1], [-2], [1]]}, r"scale_a\[1, 0\] is -2.0; .* not negative"),
+        ({"scale_b": math.inf}, "must be finite"),
+        ({"scale_b": np.full((1, 5), 127, np.uint8)}, "view it as float8_e8m0fnu"),
+        ({"scale_b": (np.ones((1, 5)), 0)}, "positive and finite"),
         ({"scale_b": (np.ones((1, 5)), math.nan)}, r"scale_b\[1\] is nan"),
         ({"scale_a": 0.1}, "scale_a .*float32"),
         ({"scale_a": 1, "scale_block": 0}, "scale_block is 0"),

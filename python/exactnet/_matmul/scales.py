@@ -77,6 +77,11 @@ class _Given:
         if isinstance(scale, tuple | list) and len(scale) == 2 and _is_two_level(*scale):
             scale, overall = scale[0], as_scale(scale[1], f"{name}[1]")
         array, dtype = with_dtype(1.0 if scale is None else scale, name)
+        if dtype == np.uint8:
+            raise InputError(
+                f"{name} is uint8, in which libraries keep the bits of block scales; view it as "
+                f"{' or '.join(BLOCKS)}, or convert it to float32 if it has plain numbers"
+            )
         own = dtype.name if dtype is not None and dtype.name in BLOCKS else None
         is_contiguous = hasattr(scale, "is_contiguous") and scale.is_contiguous()
         return cls(as_doubles(array, name), own, overall, name, axis, is_contiguous)
@@ -97,16 +102,19 @@ class _Given:
     def spread(self, operand: tuple[int, ...], block: int) -> Doubles:
         other, wanted = -3 - self.axis, self.plain_shape(operand, block)
         values, blocks, lines = self.values, wanted[self.axis], wanted[other]
+        is_tile = block == _TILE or operand[self.axis] <= block < _TILE
         if not _broadcasts(values.shape, wanted):
             if self.may_be_swizzled(wanted):
                 values = np.moveaxis(_unswizzled(values, lines, blocks), -1, self.axis)
-            elif block == _TILE and values.ndim > 1 and values.shape[other] == -(-lines // _TILE):
+            elif is_tile and values.ndim > 1 and values.shape[other] == -(-lines // _TILE):
                 values = values.take(np.arange(lines) // _TILE, other)
         if not _broadcasts(values.shape, wanted):
             axes = "rows, blocks" if self.axis == -1 else "blocks, columns"
             hint = "scale_block is the number of terms in a block"
             if self.values.ndim > 1 and _broadcasts(self.values.swapaxes(-1, -2).shape, wanted):
                 hint = "transpose it"
+            elif self.values.shape == (lines,) and self.axis == -1:
+                hint = f"for a scale in each row, reshape it to {(lines, 1)}"
             raise InputError(
                 f"{self.name} has shape {self.values.shape}, which does not broadcast to ({axes}), "
                 f"{wanted} in blocks of {block}; {hint}"
@@ -118,13 +126,16 @@ def as_scale(scale: ArrayLike, name: str) -> float:
     values = as_doubles(scale, name)
     if values.size != 1:
         raise InputError(f"{name} has shape {values.shape}; it must be one number")
+    if not 0 < values.item() < math.inf:
+        raise InputError(f"{name} is {show(values.item())}; it must be positive and finite")
     return float(_checked(values, name).item())
 
 
 def _checked(values: Doubles, name: str) -> Doubles:
-    if (faults := np.flatnonzero(~((values > 0) & np.isfinite(values)))).size:
+    """Quantisers give the scale zero to a block that is zero, or is too small for any other."""
+    if (faults := np.flatnonzero(~((values >= 0) & np.isfinite(values)))).size:
         where, value = place(name, values.shape, faults[0]), show(values.flat[faults[0]])
-        raise InputError(f"{where} is {value}; a scale must be positive and finite")
+        raise InputError(f"{where} is {value}; a scale must be finite, and not negative")
     return Format("float32")._require(values, name)
 
 

@@ -4,7 +4,7 @@
 //! step. So partial sums share no grid, and each error is bounded as a share of the terms' sizes.
 
 use exactnet_base::{Progress, Result};
-use exactnet_float::{Bound, Format, lowest_bit, power_of_two};
+use exactnet_float::{Bound, Format, ScaleFormat, lowest_bit, power_of_two};
 use exactnet_sum::Totals;
 
 use crate::bounds::not_finite;
@@ -39,10 +39,18 @@ impl Product {
         let operands = Lines::new([&self.a, &self.b], normals);
         let of_blocks = Lines::new([&scales.a, &scales.b], [0.0; 2]);
         let overall = scales.overall.map(|scale| (scale, power_of_two(lowest_bit(scale))));
-        // An engine lines up a subnormal operand as if it were the least normal.
-        let size = |side: usize, x: f64, scale: f64| match x == 0.0 {
-            true => 0.0,
-            false => scale * if x.abs() < normals[side] { normals[side] } else { x.abs() },
+        // An engine lines up a subnormal operand as if it were the least normal, and likewise a zero
+        // among the scales that it applies itself.
+        let of_zero = match scales.format {
+            Some(ScaleFormat::E4M3) => Format::FLOAT8_E4M3FN.least_normal(),
+            _ => 0.0,
+        };
+        let size = |side: usize, x: f64, scale: f64| {
+            let scale = if scale == 0.0 { of_zero * scales.overall[side] } else { scale };
+            match x == 0.0 {
+                true => 0.0,
+                false => scale * if x.abs() < normals[side] { normals[side] } else { x.abs() },
+            }
         };
         self.by_rows(bounds, size, progress, |rows, bounds| {
             for ((place, sum, size), bound) in rows.elements().zip(bounds) {
@@ -67,7 +75,7 @@ impl Product {
                 let unit: f64 = factors().map(|it| it.1).product();
                 let is_exact = finest >= single.least_normal()
                     && size * cut.max(EPSILON) < unit
-                    && (bias / unit).fract() == 0.0;
+                    && bias % unit == 0.0;
                 let underflow = MULTIPLICATIONS * single.least_normal() * greatest;
                 let mut error = if is_exact { 0.0 } else { share * size + underflow };
                 if roundings.may_flush() {

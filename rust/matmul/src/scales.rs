@@ -24,7 +24,8 @@ pub struct Scales {
 }
 
 impl Scales {
-    /// Each scale must be a positive, finite value of float32, and of `format` if that is given.
+    /// Each scale must be a finite value of float32. Those of the blocks are at least zero, and are
+    /// values of `format` if that is given. The `overall` ones are positive.
     pub fn new(
         [a, b]: [Array3<f64>; 2],
         block: usize,
