@@ -32,12 +32,13 @@ ATTRIBUTES = [
 def outcome(read, source):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", ".* is left off")
         try:
             net = read(source)
         except (en.InputError, en.LimitError):
             return "refused"
-    assert net(np.zeros((1, net.widths[0]))).shape == (1, net.widths[-1])
+    assert net(np.zeros((1, net.widths[0]))).shape == (
+        (1,) if net._core.lacks_argmax() else (1, net.widths[-1])
+    )
     return "opened"
 
 

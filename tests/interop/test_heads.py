@@ -2,7 +2,6 @@
 
 import itertools
 from collections import Counter
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +29,7 @@ def classifier(head, dtype=torch.float32):
     layer = nn.Linear(3, 3, bias=False)
     layer.weight.data = torch.eye(3)
     model = nn.Sequential(layer, head).to(dtype).eval()
-    has_label = any(isinstance(each, Argmax) for each in model.modules())
-    with pytest.warns(UserWarning, match="left off") if has_label else nullcontext():
-        return model, en.Network.from_torch(model)
+    return model, en.Network.from_torch(model)
 
 
 def written(point, violation):
@@ -101,6 +98,17 @@ def test_an_infinite_logit_has_no_class_after_a_softmax():
     assert [it.status for it in en.verify_classes(net, [30000, 100])] == ["refuted", "proved"]
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_network_returns_the_class_that_its_model_does(dtype):
+    model, fresh = classifier(Argmax(), dtype)
+    fresh.save("net.safetensors")
+    # Ties are among them, and an infinity makes the other scores NaN.
+    x = torch.tensor([*itertools.product([-1, 0, 2, np.inf], repeat=3)], dtype=dtype)
+    for net in (fresh, en.load("net.safetensors"), fresh.astype("float16")):
+        assert net(x.double()).tolist() == model(x).tolist()
+    assert fresh.trace([[1, 3, 2]])[-1].before.tolist() == [[1, 3, 2]]
+
+
 def test_an_argmax_has_classes():
     _, net = classifier(Argmax())
     assert en.verify_classes(net, [[0, 2.0**-30, 0]])[0]
@@ -132,5 +140,5 @@ def test_the_command(capsys):
     graph.output[0].ClearField("type")
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), "m.onnx")
     assert main(["eval", "m.onnx", "x.csv"]) == 0
-    assert capsys.readouterr().out.startswith("score0,score1,score2\n")
+    assert capsys.readouterr().out == "class\n2\n"
     assert main(["eval", "m.onnx", "x.csv", "--bounds"]) == 2

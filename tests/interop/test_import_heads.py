@@ -1,4 +1,4 @@
-"""A softmax is kept unless the logits are asked for. A label is left off, with a warning."""
+"""A softmax is kept unless the logits are asked for. So is an argmax."""
 
 import numpy as np
 import pytest
@@ -66,12 +66,11 @@ def test_a_model_may_go_on_after_a_softmax(head):
 @pytest.mark.parametrize(
     "head", ["y = ArgMax<axis = 1>(a)", "s = LogSoftmax(a) y = ArgMax<axis = -1>(s)"]
 )
-def test_an_argmax_is_left_off(head):
+def test_an_argmax_is_kept_unless_the_logits_are_asked_for(head):
     model = classifier(head)
-    with pytest.warns(UserWarning, match=r"\(ArgMax\) is left off") as caught:
-        net = en.Network.from_onnx(model)
-    assert [each.filename for each in caught] == [__file__]
-    assert (net(X).argmax(1) == run(model)[:, 0]).all()
+    classes = en.Network.from_onnx(model)(X)
+    assert classes.dtype == np.int64
+    assert classes.tolist() == run(model)[:, 0].tolist()
     assert_same_bits(en.Network.from_onnx(model, logits=True)(X), plain_logits())
 
 
@@ -83,11 +82,14 @@ def test_an_argmax_is_left_off(head):
         "y = ai.onnx.ml.LabelEncoder<keys_int64s = [0, 1, 2, 3], values_int64s = [7, 3, 5, 9]>(i)",
     ],
 )
-def test_labels_stand_for_the_classes(lookup):
+def test_a_table_of_labels_opens_only_if_it_changes_nothing(lookup):
     model = classifier(f"{LABELS} {lookup}")
-    with pytest.warns(UserWarning, match="left off"):
-        classes = en.Network.from_onnx(model)(X).argmax(1)
+    with pytest.raises(en.InputError, match=r"ArgMax.*another label.*logits=True"):
+        en.Network.from_onnx(model)
+    classes = en.Network.from_onnx(model, logits=True)(X).argmax(1)
     assert (np.array([7, 3, 5, 9])[classes] == run(model).ravel()).all()
+    plain = classifier(f"{LABELS} {lookup}".replace("7, 3, 5, 9", "0, 1, 2, 3"))
+    assert en.Network.from_onnx(plain)(X).tolist() == run(plain).ravel().tolist()
 
 
 def test_scores_beside_a_label_are_the_outputs():
@@ -106,6 +108,7 @@ def test_scores_beside_a_label_are_the_outputs():
         ("y = ArgMax(a)", 13, "along axis 0"),
         ("s = Softmax(a) y = ArgMax(s)", 13, "along axis 0"),
         ("c = Squeeze(a) y = Softmax<axis = 0>(c)", 13, "batch of 2.*mixes the points"),
+        ("y = ArgMax<axis = 1, select_last_index = 1>(a)", 13, "the last of equal scores"),
         ("y = ArgMin<axis = 1>(a)", 13, "ArgMin"),
         ("s = Softmax(a) y = ai.onnx.ml.ArrayFeatureExtractor(s, first)", 13, "ArrayFeature"),
         ("s = Softmax(a) y = Cast<to = 7>(s)", 13, "int64"),

@@ -29,7 +29,7 @@ REASONS = [
     "a tensor must hold 1 to",
     "training mode",
     r"\(Pow\).*needs one number",
-    r"\(ArgMax\).*(and not the last|chooses among)",
+    r"\(ArgMax\).*(and not the last|chooses among|the last of equal scores)",
     r"\(Attention\).*(a cache|softcap|has the attribute|hides a whole row)",
     "runtimes disagree on auto_pad",
 ]
@@ -60,9 +60,7 @@ def opened(case, inputs, output):
     for port, values in zip(model.graph.input[1:], inputs[1:], strict=True):
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(values), port.name))
     del model.graph.output[output + 1 :], model.graph.output[:output]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* is left off")
-        return en.Network.from_onnx(model)
+    return en.Network.from_onnx(model)
 
 
 def outcome(case):
@@ -84,9 +82,6 @@ def outcome(case):
             x = np.where(np.isnan(rounded), 0, rounded)
             expected = np.where(np.isnan(rounded.ravel()) & np.isnan(expected), 0, expected)
         y = doubles(net(x, IN_FLOAT32 if net.format.bits == 16 else None))
-        if operator == "ArgMax":
-            # Where scores tie, the label is any of theirs.
-            y, expected = y[np.arange(len(y)), expected.astype(int)], y.max(1)
         if not np.allclose(y.ravel(), expected, case.rtol, case.atol, equal_nan=True):
             if not re.search(MORE_ACCURATE, case.name):
                 return f"it gives {y.ravel()} for {expected}"

@@ -1,4 +1,4 @@
-"""A classifier's head: its label, which a network cannot return, and the softmax before that."""
+"""A classifier's head: its label, and the softmax before that."""
 
 import math
 from dataclasses import dataclass, replace
@@ -19,6 +19,7 @@ class Label:
     scores: Node
     where: str
     labels: Array
+    last_wins_a_tie: bool
 
     def refusal(self) -> Unsupported:
         return Unsupported(f"it follows {self.where}, which can only end a model")
@@ -28,14 +29,27 @@ class Label:
             raise Unsupported("it does not give each class a label of its own")
         return replace(self, labels=labels.ravel())
 
+    def require_index(self, outputs: int) -> None:
+        """A network can return only the index of the first greatest of all its outputs."""
+        if len(self.labels) != outputs:
+            raise Unsupported(
+                f"it chooses among {len(self.labels)} values, and not among the {outputs} "
+                "output(s) of one point"
+            )
+        remedy = "for the scores, import the model with logits=True or --logits"
+        if self.labels.tolist() != list(range(outputs)):
+            raise Unsupported(f"a table turns its index into another label; {remedy}")
+        if self.last_wins_a_tie:
+            raise Unsupported(f"it chooses the last of equal scores; {remedy}")
 
-def argmax(x: Node, axis: int | None, where: str) -> Label:
+
+def argmax(x: Node, axis: int | None, where: str, last_wins_a_tie: bool = False) -> Label:
     shape = (x.size,) if axis is None or not x.shape else x.shape
     if not -len(shape) <= (axis := axis or 0) < len(shape):
         raise Unrunnable(f"the shape {shape} has no axis {axis}")
     if math.prod(shape[axis:]) != shape[axis]:
         raise Unsupported(f"it works along axis {axis} of the shape {shape}, and not the last")
-    return Label(x, where, np.arange(shape[axis]))
+    return Label(x, where, np.arange(shape[axis]), last_wins_a_tie)
 
 
 def end_of(outputs: list[Node | Label], logits: bool) -> tuple[Node, Label | None]:

@@ -1,7 +1,6 @@
 """From the graph of a model to a network."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -70,20 +69,12 @@ class Importer:
         reading = _without_copies(reading)
         operations, activations = self._with_activations(reading)
         inputs = math.prod(reading.shape)
-        if (label := reading.label) and len(label.labels) != operations[-1].width:
-            raise InputError(
-                f"{label.where} is not supported: it chooses among {len(label.labels)} values, and "
-                f"not among the {operations[-1].width} output(s) of one point"
-            )
+        if label := reading.label:
+            with blaming(label.where):
+                label.require_index(operations[-1].width)
         core = flat.native_network(operations, inputs, activations, _point_shape(reading.shape))
         net = Network._wrap(core.as_imported(label is not None, False))
         net._model = model if reading.is_whole and not self._given else None
-        if label:
-            warnings.warn(
-                f"{label.where} is left off, so the outputs are the scores that it chooses among, "
-                "and any question but their class is refused",
-                stacklevel=4,
-            )
         return net
 
     def _with_activations(self, reading: Reading) -> tuple[list[Operation], dict[str, Activation]]:

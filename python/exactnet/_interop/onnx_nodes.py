@@ -210,7 +210,8 @@ def _other(op: Operation) -> Value | None:
         case "Size", [Node() as x]:
             return np.array(x.size, np.int64)
         case "ArgMax", [Node() as x]:
-            return heads.argmax(x, int(op.number("axis", 0)), op.where)
+            last_wins_a_tie = bool(op.number("select_last_index", 0))
+            return heads.argmax(x, int(op.number("axis", 0)), op.where, last_wins_a_tie)
     return None
 
 

@@ -214,10 +214,10 @@ class Network:
 
         Notes
         -----
-        Bounds and verdicts about an imported network cover the scope "deployed" by default. A
-        network cannot return a label. So for a model that returns nothing else, it returns the
-        scores before the argmax, with a `UserWarning`, and refuses any question but their class.
-        Weights must be finite, and a divisor may not be zero or subnormal.
+        Bounds and verdicts about an imported network cover the scope "deployed" by default. If
+        the model returns only an argmax, so does the network, and `verify_classes` is the one
+        question that it accepts. Weights must be finite, and a divisor may not be zero or
+        subnormal.
 
         Examples
         --------
@@ -498,7 +498,8 @@ class Network:
         Returns
         -------
         ndarray
-            A row of outputs for each point.
+            A row of outputs for each point. If the imported model returns only an argmax, one
+            integer for each point: the index of the first greatest score, or of the first NaN.
 
         Raises
         ------
@@ -515,12 +516,17 @@ class Network:
         >>> net([[2048, 1, 1]]).item(), net([[2048, 1, 1]], en.Execution("right-to-left")).item()
         (2048.0, 2050.0)
         """
-        execution = _as_executions(under)
+        y = self._outputs(x, _as_executions(under), member)
+        if self._core.lacks_argmax():
+            return np.asarray(as_doubles(y, "the scores").argmax(axis=1))
+        return y
+
+    def _outputs(self, x: ArrayLike, execution: Executions, member: int) -> Array:
         core, member = native_plan(execution, self._terms), as_count(member, "member")
         x = self._points(x)
         self._limit(x)
         if len(parts := self._parts(x)) > 1:
-            return np.concatenate([self(part, execution, member=member) for part in parts])
+            return np.concatenate([self._outputs(part, execution, member) for part in parts])
         if isinstance(x, np.ndarray) and x.shape[1:] == self.widths[:1] and not member:
             job, dtype = partial(_native.evaluate_packed, self._core, core), self.format.dtype
             results = run_packed(job, x, dtype, dtype, x.shape[:1] + self._output_shape())
@@ -547,7 +553,8 @@ class Network:
         Returns
         -------
         tuple of LayerValues
-            One for each layer. A NaN in one layer makes all of the next NaN.
+            One for each layer. A NaN in one layer makes all of the next NaN. A final argmax is
+            not a layer.
 
         Raises
         ------
@@ -655,7 +662,7 @@ class Network:
         ------
         InputError
             If PyTorch lacks the format, the device or the activation, or the network has any step
-            but its layers and one activation between them, or lacks its model's argmax.
+            but its layers and one activation between them, or ends in an argmax.
         ExportError
             If the check does not prove the table, or the network comes from a file without one.
         LimitError

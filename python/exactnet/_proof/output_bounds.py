@@ -120,7 +120,7 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike | None = No
     Raises
     ------
     InputError
-        If `x` does not suit the network, or the network lacks its model's argmax. Also if a finite
+        If `x` does not suit the network, or the network ends in an argmax. Also if a finite
         end of the box overflows the format, or the box goes past an NNet file's limits.
 
     Examples
