@@ -103,6 +103,7 @@ def test_a_formula_that_cancels_in_float32_is_not_taken_for_its_real_value():
     [
         ([nn.Linear(1, 1), nn.Softshrink()], r"softshrink \(model\[1\] is Softshrink"),
         ([nn.Linear(1, 1), nn.Softplus(threshold=2)], r"Softplus\(beta.*threshold is below"),
+        ([nn.Linear(1, 1), nn.Softplus(threshold=100)], "threshold is above 88"),
         ([nn.Conv2d(1, 1, 1), nn.Flatten()], "give input_shape"),
         ([nn.Linear(1, 2), nn.ConvTranspose1d(1, 1, 1)], r"model\[1\].*transposed"),
         ([nn.Linear(1, 2), nn.BatchNorm1d(2)], r"model\[1\] is BatchNorm1d.*model.eval\(\)"),

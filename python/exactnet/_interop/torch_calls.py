@@ -292,6 +292,8 @@ class Calls:
     def on_softplus(self, x: Node, beta: float = 1, threshold: float = 20) -> Node:
         if threshold < _LEAST_THRESHOLD:
             raise Unsupported(f"its threshold is below {_LEAST_THRESHOLD}")
+        if threshold > (most := math.floor(math.log(graph.parameter_format(x).greatest))):
+            raise Unsupported(f"its threshold is above {most}, where its exponential overflows")
         return graph.call("softplus", x, beta, where=self._where)
 
     def on_hardtanh(self, x: Node, low: float = -1, high: float = 1) -> Node:
