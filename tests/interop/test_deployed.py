@@ -241,3 +241,40 @@ def test_probabilities_are_compared_by_their_logits(decide):
     # Far enough below the third logit, both underflow to zero.
     verdict = decide(net, -200, 20, "(>= Y_1 Y_0)")
     assert (verdict.status, verdict.got[:2].tolist()) == ("refuted", [0, 0])
+
+
+def spelled_norm(centre="z = Sub(x, u)", quotient="Div(z, s)", keeps=1, power=2):
+    text = (
+        f"r = Reshape(x, shape) u = ReduceMean<keepdims = {keeps}>(r, last) "
+        f"{centre.replace('x', 'r')} q = Pow(z, p) v = ReduceMean<keepdims = {keeps}>(q, last) "
+        f"a = Add(v, e) s = Sqrt(a) n = {quotient} m = Mul(n, w) y = Add(m, w)"
+    )
+    model = model_of(text, width=16, p=power, e=1e-5, w=[1, 2, 3, 4])
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
+    for name, values in {"shape": [1, 4, 4], "last": [-1]}.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(values), name))
+    return model
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"centre": "z = Sub(u, x)"},
+        {"quotient": "Div(s, z)"},
+        {"power": 4},
+        {"keeps": 0},
+        {"keeps": 0, "centre": "z = Neg(x)"},
+    ],
+    ids=str,
+)
+def test_nodes_that_a_runtime_mistakes_for_a_norm_are_refused(change):
+    with pytest.raises(en.InputError, match="may mistake it"):
+        en.Network.from_onnx(spelled_norm(**change))
+
+
+@pytest.mark.parametrize("change", [{}, {"centre": "z = Neg(x)", "power": 4}], ids=str)
+def test_other_spelled_norms_open(change):
+    model, x = spelled_norm(**change), np.sin(np.arange(16, dtype=np.float32))[None]
+    bounds = en.output_bounds(en.Network.from_onnx(model), x)
+    assert_holds(bounds, run(model, x).reshape(1, -1))
+    assert (bounds.greatest - bounds.least).max() < 1e-4

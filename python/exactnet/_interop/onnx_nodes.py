@@ -181,7 +181,12 @@ def _arithmetic(op: Operation) -> Node | None:
         return None
     match op.kind, values:
         case kind, [a, b] if kind in _ARITHMETIC:
-            return spelled.as_norm(graph.arithmetic(_ARITHMETIC[kind], a, b, where))
+            if spelled.resembles_a_norm(y := graph.arithmetic(_ARITHMETIC[kind], a, b, where)):
+                raise Unsupported(
+                    "ONNX Runtime may mistake it and the nodes before it for a norm, and return "
+                    "other values; write the power as a product"
+                )
+            return spelled.as_norm(y)
         case kind, [Node() as x, *rest] | [_, Node() as x, *rest] if kind in _OF_MANY:
             for other in rest if x is values[0] else [values[0], *rest]:
                 x = graph.arithmetic(_OF_MANY[kind], x, other, where)

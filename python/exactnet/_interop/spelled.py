@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 
@@ -156,6 +157,36 @@ def as_norm(node: Node) -> Node:
             norm = reductions.normalised(x, length, x is not z, epsilon, node.where)
             return replace(norm, shape=node.shape)
     return node
+
+
+def resembles_a_norm(node: Node) -> bool:
+    """Whether this quotient is no norm, but has the nodes by which ONNX Runtime recognises one.
+
+    That runtime ignores the order of their operands, the exponent, and how a mean is broadcast.
+    """
+    if node.kind != "divide" or len(node.parents) != 2:
+        return False
+    norm = as_norm(node)
+    for z, other in permutations(each.unshaped for each in node.parents):
+        square = _under_the_root(_origin(other), "divide")
+        if not (square and square.kind == "add" and len(square.parents) == 1):
+            continue
+        powers = (_averaged(square.parents[0]) or square).unshaped
+        if not (powers.template.startswith("({} ** ") and powers.parents[0].unshaped is z):
+            continue
+        if z.kind == "subtract" and len(z.parents) == 2:
+            for x, mean in permutations(z.parents):
+                if (averaged := _averaged(_origin(mean))) and averaged.unshaped is x.unshaped:
+                    return not norm.details.get("is_centred")
+        is_plain = _is_square(powers, z) and z is node.parents[0].unshaped
+        return is_plain and _repeated(other) is None and other.kind == "select"
+    return False
+
+
+def _origin(node: Node) -> Node:
+    """The node that this is a broadcast of, or else itself."""
+    node = node.unshaped
+    return node.parents[0].unshaped if node.kind == "select" else node
 
 
 def _under_the_root(node: Node, kind: str) -> Node | None:
