@@ -243,6 +243,30 @@ def test_probabilities_are_compared_by_their_logits(decide):
     assert (verdict.status, verdict.got[:2].tolist()) == ("refuted", [0, 0])
 
 
+ERF_GELU = "a = Div(x, c) e = Erf(a) p = Add(e, one) m = Mul(x, p) g = Mul(m, half) y = Neg(g)"
+TANH_GELU = (
+    "q = Pow(x, three) a = Mul(q, k) s = Add(x, a) u = Mul(s, c) e = Tanh(u) p = Add(e, one) "
+    "m = Mul(x, half) g = Mul(m, p) y = Neg(g)"
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "constants"),
+    [
+        (ERF_GELU, {"c": 1.4142}),
+        (ERF_GELU, {"c": 1.414222, "one": 1.000009, "half": 0.500004}),
+        (TANH_GELU, {"c": 0.79788, "three": 3, "k": 0.044715}),
+    ],
+)
+def test_a_runtime_corrects_the_constants_of_a_gelu(text, constants):
+    model = model_of(text, **{"one": 1, "half": 0.5, **constants})
+    net, x = en.Network.from_onnx(model), np.linspace(-4, 4, 257, dtype=np.float32)[:, None]
+    bounds = en.output_bounds(net, x)
+    assert_holds(bounds, run(model, x))
+    assert_holds(bounds, net(x))
+    assert (bounds.greatest - bounds.least).max() < 2e-4
+
+
 def spelled_norm(centre="z = Sub(x, u)", quotient="Div(z, s)", keeps=1, power=2):
     text = (
         f"r = Reshape(x, shape) u = ReduceMean<keepdims = {keeps}>(r, last) "
@@ -278,3 +302,32 @@ def test_other_spelled_norms_open(change):
     bounds = en.output_bounds(en.Network.from_onnx(model), x)
     assert_holds(bounds, run(model, x).reshape(1, -1))
     assert (bounds.greatest - bounds.least).max() < 1e-4
+
+
+def test_pooling_may_return_a_finite_value_for_minus_infinity():
+    model = model_of("r = Reshape(x, shape) y = GlobalMaxPool(r)", width=4)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array([-1, 1, 2, 2]), "shape"))
+    net, x = en.Network.from_onnx(model), np.full((1, 4), -np.inf, np.float32)
+    assert_holds(en.output_bounds(net, x), run(model, x).reshape(1, 1))
+    assert en.output_bounds(net, x).greatest < -1e38
+    assert en.output_bounds(net, x, "portable").greatest == -np.inf
+
+
+@pytest.mark.parametrize(("weight", "mean", "variance"), [(1e10, 1e30, 1), (1e-30, 0, 1e36)])
+def test_folding_may_turn_an_infinity_into_nan(weight, mean, variance):
+    model, x = nn.BatchNorm1d(1).eval().requires_grad_(False), torch.tensor([[np.inf]])
+    assert not en.output_bounds(en.Network.from_torch(model), x).nan_possible.any()
+    model.weight.fill_(weight), model.running_mean.fill_(mean), model.running_var.fill_(variance)
+    assert model(x).isnan().all()
+    assert en.output_bounds(en.Network.from_torch(model), x).nan_possible.all()
+
+
+def test_a_negative_alpha_leaves_the_envelope_of_celu():
+    model, x = nn.CELU(-0.3), torch.linspace(-20, 0, 64)[:, None]
+    assert_holds(en.output_bounds(en.Network.from_torch(model, input_shape=(1,)), x), model(x))
+
+
+def test_a_kernel_may_return_a_tiny_value_where_the_function_underflows():
+    bounds = en.output_bounds(en.Network.from_onnx(model_of("y = Exp(x)")), [-200])
+    assert bounds.least == 0
+    assert 2.0**-122 <= bounds.greatest < 2.0**-120

@@ -49,6 +49,8 @@ impl Scale {
         let parameter = call.parameters.first().map_or(1.0, |(_, value)| value.abs());
         match call.name {
             "exp" | "sqrt" | "rsqrt" | "reciprocal" | "leaky_relu" => Self::Result(1.0),
+            // Its exponential then grows, and magnifies the rounding of `x / alpha`.
+            "celu" if call.parameters.iter().any(|it| it.1 < 0.0) => Self::ResultOr(f64::INFINITY),
             "elu" | "celu" => Self::ResultOr(parameter.max(1.0)),
             "softplus" => Self::ResultOr(parameter.recip().max(1.0)),
             "sigmoid" | "tanh" | "selu" | "sin" | "cos" | "cosh" | "expm1" | "log" | "log1p"
@@ -100,9 +102,19 @@ impl Envelope {
             (Scale::Result(_), _) => {
                 // The error grows more slowly than the result, so each end needs only its own.
                 let at = |end| Bound::of(end).plus(Bound::within(self.radius(x, Bound::of(end))));
-                with_sign_of(y, at(y.least).hull(at(y.greatest)))
+                with_sign_of(self.signs(x, y), at(y.least).hull(at(y.greatest)))
             }
             (_, radius) => y.plus(Bound::within(radius)),
         }
+    }
+
+    /// Numbers with the signs of the real results, which `y` hides where it underflows to zero. Such
+    /// a function has one sign on each side of zero.
+    fn signs(&self, x: Bound, y: Bound) -> Bound {
+        if y.least != 0.0 && y.greatest != 0.0 {
+            return y;
+        }
+        let side = |end: f64| Bound::of(if end == 0.0 { 0.0 } else { end.signum() });
+        y.hull(self.reference.range(side(x.least))).hull(self.reference.range(side(x.greatest)))
     }
 }

@@ -108,6 +108,8 @@ pub struct Fold {
     underflow: f64,
     /// Nothing overflows while every size is below this.
     limit: f64,
+    /// Whether a product of the run's factors may underflow to zero.
+    may_vanish: bool,
 }
 
 impl Fold {
@@ -123,6 +125,12 @@ impl Fold {
     pub fn of_mask(&self, column: usize, size: f64, offset: f64) -> f64 {
         self.of_step(column, size, 1.0, 0.0)
             + (self.of_constant + self.underflow) * offset.abs() * MARGIN
+    }
+
+    /// Whether `slope · x + offset` has the same result in every form, where `x` is this infinity.
+    /// It is NaN in one that multiplies it by zero, or adds an opposite infinity.
+    pub fn keeps_infinity(&self, x: f64, slope: f64, offset: f64) -> bool {
+        !self.may_vanish && (slope * x * offset > 0.0 || offset.abs() < self.limit)
     }
 
     /// For the sum of two values, either of which may join the other's product.
@@ -212,6 +220,7 @@ pub fn folds(graph: &Graph, roundings: &Roundings) -> Vec<Option<Fold>> {
             cancelled: cancelled(node, &of_operands),
             underflow: operations * roundings.underflow() * growth * slack / after.shrinkage,
             limit: roundings.format().greatest() / (growth * slack * MARGIN),
+            may_vanish: before.shrinkage * onward.shrinkage <= 2.0 * roundings.underflow() * slack,
         })
     };
     nodes.iter().zip(&own).map(fold).collect()

@@ -1,16 +1,18 @@
 //! What a scope allows each node of one network.
 //!
 //! Every scope has its [`Roundings`]. The scope "deployed" also lets a runtime fold shifts and scales
-//! (`folding`), and use its own kernels (`envelope`). `docs/proofs/deployed.md` has the argument.
+//! (`folding`), use its own kernels (`envelope`), and correct the constants of a GELU (`gelu`).
+//! `docs/proofs/deployed.md` has the argument.
 
 mod constants;
 mod envelope;
 mod folding;
+mod gelu;
 
 use std::sync::OnceLock;
 
 use exactnet_base::{Progress, Result};
-use exactnet_float::{Bound, Format, Rounding, power_of_two};
+use exactnet_float::{Bound, Format, Operator, Rounding, power_of_two};
 use exactnet_graph::{Network, NetworkScope, Node};
 pub use exactnet_sum::MARGIN;
 use exactnet_sum::Roundings;
@@ -28,6 +30,7 @@ pub struct Allowance<'a> {
     /// Those of a sum of products that is not folded. A runtime stores it in float32 at most.
     pub sum_roundings: Roundings,
     pub is_deployed: bool,
+    may_spell_gelu: bool,
     /// By node and by activation. Both are empty unless it is deployed.
     folds: Vec<Option<Fold>>,
     envelopes: Vec<Option<Envelope>>,
@@ -49,7 +52,17 @@ impl<'a> Allowance<'a> {
         let activations = network.activations().iter().filter(|_| is_deployed);
         let envelopes = activations.map(|it| Envelope::new(it, progress)).collect::<Result<_>>()?;
         let weights = (0..network.depth()).map(|_| OnceLock::new()).collect();
-        Ok(Self { network, roundings, sum_roundings, is_deployed, folds, envelopes, weights })
+        let may_spell_gelu = network.activations().iter().any(gelu::is_gate);
+        Ok(Self {
+            network,
+            roundings,
+            sum_roundings,
+            is_deployed,
+            may_spell_gelu,
+            folds,
+            envelopes,
+            weights,
+        })
     }
 
     /// Present if the node is part of a run that a runtime may rearrange.
@@ -62,6 +75,12 @@ impl<'a> Allowance<'a> {
     #[inline]
     pub(crate) fn envelope(&self, activation: usize) -> Option<&Envelope> {
         self.envelopes.get(activation)?.as_ref()
+    }
+
+    /// What a runtime may compute with in place of the constant of a step in a run.
+    #[inline]
+    pub(crate) fn other_constant(&self, operator: Operator, constant: f64) -> Option<f64> {
+        self.may_spell_gelu.then(|| gelu::nearby(operator, constant))?
     }
 
     /// Those of a layer or a convolution, unless they are too many or too large.

@@ -6,7 +6,7 @@ use exactnet_graph::{Elementwise, Node};
 use exactnet_sum::Roundings;
 
 use super::Pointwise;
-use crate::allowance::{Allowance, FLOAT32_UNIT, with_sign_of};
+use crate::allowance::{Allowance, FLOAT32_UNIT, MARGIN, with_sign_of};
 use crate::domains::intervals::Intervals;
 use crate::domains::lines::line::{Enclosure, FEW_ROUNDINGS};
 use crate::domains::lines::{Enclosed, Relaxer};
@@ -106,17 +106,27 @@ fn enclosure_by_error(
     if allowance.is_deployed && x.nan_possible {
         return Some(Enclosure::flat(Bound::ANYTHING));
     }
-    // An infinity that masks a value stays one, however the steps are arranged.
-    let is_mask = x.point().is_some_and(f64::is_infinite) && roundings.format().has_infinity();
-    if is_mask || (fold.is_none() && !step.in_float32) {
+    if fold.is_none() && !step.in_float32 {
         return None;
     }
     let (slope, offset, clamped) = line(step.operator, x, step.constant(column));
+    // An infinity that masks a value has no error, as long as it stays one.
+    if let Some(mask) = x.point().filter(|it| it.is_infinite() && roundings.format().has_infinity())
+    {
+        let is_lost = fold.is_some_and(|it| !it.keeps_infinity(mask, slope, offset));
+        return is_lost.then(|| Enclosure::flat(Bound::ANYTHING));
+    }
     let exact = Bound::of(slope * x.least + offset).hull(Bound::of(slope * x.greatest + offset));
     let strays = clamped + FEW_ROUNDINGS * (slope.abs() * x.magnitude() + offset.abs());
     let error = strays
         + match fold {
-            Some(fold) => fold.of_step(column, x.magnitude(), slope, offset),
+            Some(fold) => {
+                let other = allowance.other_constant(step.operator, step.constant(column));
+                let moved = other.map(|it| line(step.operator, x, it)).map_or(0.0, |other| {
+                    (other.0 - slope).abs() * x.magnitude() + (other.1 - offset).abs()
+                });
+                fold.of_step(column, x.magnitude(), slope, offset) + moved * MARGIN
+            }
             None => {
                 let size =
                     exact.magnitude() + strays + slope.abs() * roundings.flushing_distance(x);

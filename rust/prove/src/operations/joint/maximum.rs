@@ -16,13 +16,20 @@ impl Joint for Maximum {
     }
 
     fn ranges(&self, allowance: &Allowance, _: &Node, x: &[Bound]) -> Vec<Bound> {
+        // ONNX Runtime's pooling starts from the least finite value, and returns that for `−∞`.
+        let start = match allowance.is_deployed {
+            true => -allowance.roundings.format().greatest(),
+            false => f64::NEG_INFINITY,
+        };
         let of_row = |row: &[Bound]| {
             if row.iter().any(|it| it.nan_possible) {
                 return Bound::ANYTHING;
             }
             let end =
                 |end: fn(&Bound) -> f64| row.iter().map(end).fold(f64::NEG_INFINITY, f64::max);
-            allowance.roundings.flushable(Bound::between(end(|it| it.least), end(|it| it.greatest)))
+            allowance
+                .roundings
+                .flushable(Bound::between(end(|it| it.least), end(|it| it.greatest).max(start)))
         };
         x.chunks(self.length).map(of_row).collect()
     }
