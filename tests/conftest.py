@@ -10,7 +10,7 @@ import exactnet as en
 import support
 from exactnet._activation import capture as _capture
 from exactnet._cli import main
-from exactnet._interop import launchers
+from exactnet._interop.runtimes import launchers
 
 _MEASURED = {}
 

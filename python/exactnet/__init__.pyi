@@ -42,8 +42,8 @@ from ._base.errors import NotRepresentable as NotRepresentable
 from ._base.errors import RankError as RankError
 from ._base.errors import UndecidedError as UndecidedError
 from ._base.errors import UnexplainedError as UnexplainedError
-from ._interop.emulate import emulate as emulate
-from ._interop.runtime import Runtime as Runtime
+from ._interop.emulation.emulate import emulate as emulate
+from ._interop.runtimes.runtime import Runtime as Runtime
 from ._io.tables import Table as Table
 from ._io.tables import read_table as read_table
 from ._kernels.check import check_kernel as check_kernel

@@ -15,7 +15,7 @@ PRIVATE_CLASSES = {
     "_arithmetic.frameworks": ["Adapter", "JaxAdapter", "TorchAdapter"],
     "_arithmetic.order": ["ListedTrees"],
     "_base.errors": ["NotANumberError"],
-    "_interop.launchers": ["OnnxLauncher", "TorchLauncher"],
+    "_interop.runtimes.launchers": ["OnnxLauncher", "TorchLauncher"],
 }
 _OLD_MODULES = """
     _activation _audit.result _capture _distinguish _domain _enumeration _errors _execution _export

@@ -302,7 +302,7 @@ def test_an_export_for_a_gpu_is_proved_again_for_the_hardware_scope(monkeypatch,
         verdicts.append(verify_claim(*arguments))
         return verdicts[-1]
 
-    monkeypatch.setattr("exactnet._interop.export.verify_claim", verify_and_record)
+    monkeypatch.setattr("exactnet._interop.runtimes.export.verify_claim", verify_and_record)
     en.construct([1, 2], [3, 5], relu).to_torch()
     en.construct([1, 2], [3, 5], relu, "hardware").save(tmp_path / "net.safetensors")
     with warnings.catch_warnings(action="error"):

@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 import exactnet as en
-from exactnet._interop import torch_products
+from exactnet._interop.emulation import products as torch_products
 from support import assert_same_bits, tensor
 
 H100 = en.Execution(engine="h100")

@@ -10,7 +10,7 @@ import torch
 
 import exactnet as en
 from exactnet._cli import main
-from exactnet._interop import torch_writer
+from exactnet._interop.runtimes import torch_writer
 
 pytestmark = pytest.mark.usefixtures("long_arrays_only", "measured_once")
 X = np.arange(300.0)

@@ -8,8 +8,8 @@ from .._arithmetic.execution import Scope, native_scope
 from .._arithmetic.format import Format
 from .._base.arguments import as_count
 from .._base.errors import InputError
-from .._interop.runtime import Runtime
-from .._interop.stock import stock_name
+from .._interop.runtimes.runtime import Runtime
+from .._interop.runtimes.stock import stock_name
 from .._proof.construct import MOST_ROWS, construct
 from .._proof.verify import proved
 from . import kernels, options, tables

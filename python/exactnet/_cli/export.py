@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .. import _native
 from .._base.errors import InputError
-from .._interop import torch_writer
+from .._interop.runtimes import torch_writer
 from . import options
 from .report import Exit, Report
 

@@ -13,9 +13,9 @@ from .._base.arguments import wrong_type
 from .._base.arrays import as_doubles, place, with_dtype
 from .._base.errors import InputError, UndecidedError
 from .._base.extras import require
-from .._interop.graph import blaming
-from .._interop.torch_operators import dtype_of
-from .._interop.torch_state import on_loan
+from .._interop.dispatch.operators import dtype_of
+from .._interop.dispatch.state import on_loan
+from .._interop.model.graph import blaming
 from .._matmul.claim import MAX_EXCESS, result_format
 from .._matmul.failure import Result, excess_limit
 from .._proof.verdict import Verdict

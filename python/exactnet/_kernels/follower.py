@@ -10,9 +10,9 @@ from typing import Any
 
 from .._arithmetic.format import Format
 from .._base.extras import require
-from .._interop import torch_operators as operators
-from .._interop.graph import Unsupported, blaming
-from .._interop.torch_state import dispatching, intercepting
+from .._interop.dispatch import operators
+from .._interop.dispatch.state import dispatching, intercepting
+from .._interop.model.graph import Unsupported, blaming
 from .._native import Traced
 from .memory import Memory, is_dense, is_narrow, require_room
 from .pointwise import NAMED, Pointwise

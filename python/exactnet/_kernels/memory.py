@@ -10,8 +10,8 @@ from .._arithmetic.format import Format
 from .._base.arrays import Doubles, as_doubles
 from .._base.errors import LimitError
 from .._base.extras import require
-from .._interop.graph import MOST_NUMBERS, Unsupported
-from .._interop.torch_operators import dtype_of, is_whole
+from .._interop.dispatch.operators import dtype_of, is_whole
+from .._interop.model.graph import MOST_NUMBERS, Unsupported
 from .._native import Traced
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._base.extras import require
-from .._interop.graph import Unsupported
-from .._interop.torch_calls import FUNCTIONS
+from .._interop.from_torch.calls import FUNCTIONS
+from .._interop.model.graph import Unsupported
 from .._native import Traced
 from .memory import constant, doubles, is_dense, is_narrow
 from .rules import UNIT, Rules

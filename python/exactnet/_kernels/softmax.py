@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._base.extras import require
-from .._interop.graph import Unsupported
-from .._interop.torch_operators import IN_TRAINING
+from .._interop.dispatch.operators import IN_TRAINING
+from .._interop.model.graph import Unsupported
 from .._native import Traced
 from .memory import constant, format_of, is_narrow
 from .reductions import Reductions

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from .._base.extras import require
-from .._interop.graph import Unsupported
-from .._interop.torch_operators import windows_of
+from .._interop.dispatch.operators import windows_of
+from .._interop.model.graph import Unsupported
 
 
 def _addmm(bias: Any, a: Any, b: Any, **factors: Any) -> Any:

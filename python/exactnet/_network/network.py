@@ -171,7 +171,7 @@ class Network:
         >>> net.widths, net.activation
         ((3, 8, 1), Activation('gelu', Format('float16')))
         """
-        from .._interop.torch_reader import read
+        from .._interop.from_torch.reader import read
 
         return cls._adopt(read(model, activation, input_shape, logits))
 
@@ -225,7 +225,7 @@ class Network:
         >>> en.Network.from_onnx(net.to_onnx(check=False))([4]).tolist()
         [[27.0]]
         """
-        from .._interop.onnx_reader import read
+        from .._interop.from_onnx.reader import read
 
         return cls._adopt(read(model, activation, logits))
 
@@ -270,7 +270,7 @@ class Network:
         >>> en.Network.from_nnet("line.nnet")([5]).tolist()
         [[6.5]]
         """
-        from .._interop.nnet_reader import read
+        from .._interop.from_nnet import read
 
         return cls._adopt(read(path, fmt, normalize))
 
@@ -675,7 +675,7 @@ class Network:
         >>> net.to_torch()(torch.tensor([[2.0]])).item()
         -0.5
         """
-        from .._interop.export import to_torch
+        from .._interop.runtimes.export import to_torch
 
         return to_torch(self, device, activation, dense_limit, check)
 
@@ -729,7 +729,7 @@ class Network:
         >>> session.run(None, {"x": [[2.0]]})[0].item()
         -0.5
         """
-        from .._interop.export import to_onnx
+        from .._interop.runtimes.export import to_onnx
 
         return to_onnx(self, path, plain, activation, dense_limit, check)
 

@@ -1,0 +1,1 @@
+"""Watching PyTorch's operators as they are dispatched."""

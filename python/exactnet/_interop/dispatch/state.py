@@ -1,0 +1,101 @@
+"""Running a user's `forward` without leaving a mark on the module or on the random generators."""
+
+import copy
+import pickle
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..._base.errors import InputError
+from ..._base.extras import require
+
+# They get and set the state of a random generator.
+_Accessors: TypeAlias = tuple[Callable[[], Any], Callable[[Any], Any]]
+
+
+@contextmanager
+def on_loan(model: Any) -> Iterator[None]:
+    """Meanwhile each module has copies of its attributes. A random draw is an error.
+
+    A copy of the model would not do, as a closure among its attributes reaches the original.
+    """
+    own = {module: vars(module) for module in model.modules()}
+    memo = {id(module): module for module in own}
+    with _without_draws():
+        try:
+            with intercepting(_detaching):
+                for module, attributes in own.items():
+                    module.__dict__ = {name: _copied(it, memo) for name, it in attributes.items()}
+            yield
+        finally:
+            for module, attributes in own.items():
+                module.__dict__ = attributes
+
+
+def _copied(value: Any, memo: dict[int, Any]) -> Any:
+    try:
+        return copy.deepcopy(value, memo)
+    except Exception:  # A lock, a file or the like, in any of the ways that these refuse.
+        return value
+
+
+def _detaching(function: Any, args: Any, kwargs: Any) -> Any:
+    """PyTorch refuses to copy a tensor that an earlier `forward` computed and kept."""
+    if function is require("torch").Tensor.__deepcopy__ and not args[0].is_leaf:
+        return args[0].detach().clone()
+    return function(*args, **kwargs)
+
+
+def intercepting(handler: Callable[[Any, Any, Any], Any]) -> Any:
+    """A context in which `handler(function, args, kwargs)` stands for each call of PyTorch."""
+
+    class Mode(require("torch").overrides.TorchFunctionMode):  # type: ignore[misc]
+        def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+            return handler(func, args, kwargs or {})
+
+    return Mode()
+
+
+def dispatching(handler: Callable[[Any, Any, Any], Any]) -> Any:
+    """The same for each operator that PyTorch dispatches."""
+
+    class Mode(require("torch.utils._python_dispatch").TorchDispatchMode):  # type: ignore[misc]
+        def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+            return handler(func, args, kwargs or {})
+
+    return Mode()
+
+
+@contextmanager
+def _without_draws() -> Iterator[None]:
+    torch = require("torch")
+    generators: list[_Accessors] = [
+        (random.getstate, random.setstate),
+        (partial(np.random.get_state, legacy=False), np.random.set_state),
+        *map(_accessors, (torch.default_generator, *torch.cuda.default_generators)),
+    ]
+    states, has_drawn = [get() for get, _ in generators], False
+    try:
+        yield
+    finally:
+        for (get, put), state in zip(generators, states, strict=True):
+            if pickle.dumps(get()) != pickle.dumps(state):
+                put(state)
+                has_drawn = True
+    if has_drawn:
+        raise InputError(
+            "the model draws random numbers, so it is not one function of its input; if it does "
+            "that only in training mode, call model.eval() first"
+        )
+
+
+def _accessors(generator: Any) -> _Accessors:
+    """By way of numpy, since equal tensors have different pickles."""
+    return (
+        lambda: generator.get_state().numpy(),
+        lambda state: generator.set_state(require("torch").from_numpy(state)),
+    )

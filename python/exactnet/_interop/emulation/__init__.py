@@ -1,0 +1,1 @@
+"""Running PyTorch's matrix products in another chip's arithmetic."""

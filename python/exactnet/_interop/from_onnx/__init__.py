@@ -1,0 +1,1 @@
+"""Importing an ONNX model."""

@@ -1,0 +1,1 @@
+"""A model as a graph of tensors, whichever framework it came from, and its way to a network."""

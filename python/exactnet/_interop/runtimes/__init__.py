@@ -1,0 +1,1 @@
+"""Exporting a network to PyTorch and ONNX, and running it there."""
