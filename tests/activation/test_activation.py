@@ -89,7 +89,7 @@ def test_tables_and_bands():
     ("call", "message"),
     [
         (lambda: en.Activation("gleu", "float16"), 'unknown activation "gleu".*gelu'),
-        (lambda: en.Activation(np.tanh, "float16"), "name of an activation"),
+        (lambda: en.Activation(np.tanh, "float16"), "a string such as 'gelu'.*Activation.capture"),
         (lambda: en.Activation("relu", "float16")([1, 1e-9]), r"x\[1\] is 1e-9"),
         (lambda: en.Activation.from_table([0] * 255, "e5m2"), "255 entries.*256"),
         (lambda: en.Activation.from_table([0], "float32"), "at most 16 bits"),

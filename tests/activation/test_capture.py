@@ -126,7 +126,7 @@ def test_a_band_saves_loads_and_travels_inside_a_network(tmp_path):
     for copy in [*copies, pickle.loads(pickle.dumps(band))]:
         for ours, theirs in zip(copy.members, band.members, strict=True):
             assert_same_bits(ours(ALL_HALVES), theirs(ALL_HALVES))
-    with pytest.raises(ValueError, match="an activation and no network"):
+    with pytest.raises(ValueError, match="an activation, not a network"):
         en.load(tmp_path / "kernel")
 
 

@@ -174,7 +174,7 @@ def test_a_table_that_recovers_from_nan_is_not_refuted_by_it():
     verdict = en.check_universal(table_activation(E5M2, table))
     # No number gives zero, which both proofs need.
     assert verdict.status == "unknown"
-    assert "gives exactly 0" in verdict.reason
+    assert "produces exactly 0" in verdict.reason
 
 
 @pytest.mark.parametrize(

@@ -318,9 +318,9 @@ def test_a_network_built_under_a_list_suits_any_of_its_executions_in_any_layer()
             en.Format("float16"),
             "toward-zero",
             math.inf,
-            "toward-zero, a sum that overflows gives 65504",
+            "toward-zero, a sum that overflows becomes 65504",
         ),
-        (en.Format("float16"), "up", -math.inf, "-inf is out of reach: with rounding up"),
+        (en.Format("float16"), "up", -math.inf, "cannot produce the target -inf: with rounding up"),
         (en.Format("float16", overflow="saturate"), "up", math.inf, "in saturating float16"),
     ],
 )
@@ -367,7 +367,7 @@ def test_new_fields_show_only_where_they_are_used():
         under,
         SCOPES["accumulator"],
     ]
-    with pytest.raises(en.InputError, match="give one to 'any-order'"):
+    with pytest.raises(en.InputError, match="to choose one, use 'any-order'"):
         en.Scope("portable", accumulator="float32")
     for kind, accumulator in [("any-order", None), ("hardware", None)]:
         with pytest.raises(en.InputError, match="bias_in_sum needs"):

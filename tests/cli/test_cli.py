@@ -303,7 +303,7 @@ def test_what_a_kernel_prints_stays_out_of_the_json(run, module):
     ("command", "message"),
     [
         (f"{AUDIT} --save mine.py", "is the input itself"),
-        (f"{AUDIT} --save a.png --plot a.png", "a file each"),
+        (f"{AUDIT} --save a.png --plot a.png", "need different files"),
         (AUDIT.replace("mine", "mine.py"), "as in mine:kernel"),
         (CONSTRUCT.replace("safetensors", "onnx"), "exactnet export"),
         (CONSTRUCT.replace("gelu", "mine:kernel --runtime torch"), "its own kernel"),
@@ -321,7 +321,7 @@ def test_a_slip_is_named_and_writes_nothing(run, module, command, message, tmp_p
 
 def test_an_integer_that_only_prints_like_a_value_is_refused(run):
     status, _, err = run(CONSTRUCT, "1,65500\n2,2048\n")
-    assert (status, "the nearest is 65504.0; to read it so, pass --round" in err) == (2, True)
+    assert (status, "the nearest is 65504.0; to accept that, pass --round" in err) == (2, True)
     status, _, err = run("sums 1000.0 1 --format e5m2")
     assert (status, "the nearest is 1024.0" in err) == (2, True)
 

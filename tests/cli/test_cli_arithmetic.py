@@ -81,8 +81,8 @@ def test_the_commands_take_arithmetic(tmp_path, monkeypatch, capsys):
         ("verify n.safetensors t.csv --under any-order --accumulator float32", 0, "proved"),
         ("verify n.safetensors t.csv --under pairwise --rounding toward-zero", 1, "65504"),
         ("eval n.safetensors t.csv --accumulator float32 --bounds", 0, "a float32 accumulator"),
-        (f"{build} --under pairwise --rounding toward-zero", 3, "out of reach"),
-        ("verify n.safetensors t.csv --rounding up", 2, "--rounding belongs to one execution"),
+        (f"{build} --under pairwise --rounding toward-zero", 3, "cannot produce the target"),
+        ("verify n.safetensors t.csv --rounding up", 2, "--rounding applies to one execution"),
     ]:
         assert main(command.split()) == status, command
         assert text in "".join(capsys.readouterr())

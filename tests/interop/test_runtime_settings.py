@@ -31,7 +31,7 @@ def test_flushing_is_probed_again_after_any_change(monkeypatch):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", True)
     assert runtime.scope("bfloat16").may_flush_subnormals
     for each in (net, pickle.loads(pickle.dumps(net))):
-        with pytest.raises(en.ExportError, match=r"input 2.0 .* gives 0.0, not .* flushed"):
+        with pytest.raises(en.ExportError, match=r"input 2.0 .* returns 0.0, not .* flushed"):
             each.to_torch()
 
 

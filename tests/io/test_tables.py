@@ -298,7 +298,7 @@ def test_several_columns(read):
         ("x,y\n\u20131,\u20132\n3,4\n", "line 2, column 1"),
         ("x\n0,5\n1,5\n", "may be two columns, or one number"),
         ("x;y\n0,5;1\n1;-2.500\n", 'line 3, column 2: the point in "-2.500" may be'),
-        ("1;2,5\n1.25;3\n", 'line 2, column 1: "1.25" has another decimal mark than "2,5"'),
+        ("1;2,5\n1.25;3\n", 'line 2, column 1: "1.25" has a different decimal mark from "2,5"'),
         ("x,y\n1,2\n3,4\nthe end\n", "line 4 has 1 column"),
         ("0.5,2\n3,4\n5", "line 3 has 1 column"),
         ("x\ty\n1\t2\nTotal: 1, in all\n", "line 3 has 1 column"),

@@ -29,8 +29,11 @@ def test_a_failure_names_the_element_its_real_value_its_range_and_the_place():
     assert verdict.expected[0] < real < verdict.expected[1]
     assert verdict.expected[1] - verdict.expected[0] < 1e-6 * abs(real)
     assert "The worst is result[3, 20]" in verdict.reason
-    assert f"its real value is {float(real)!r}" in verdict.reason
-    assert "32 are wrong, in rows 2 to 3 and columns 16 to 31" in verdict.reason
+    assert f"its value without rounding is {float(real)!r}" in verdict.reason
+    assert (
+        "32 elements are out of bounds or over the excess limit, "
+        "in rows 2 to 3 and columns 16 to 31" in verdict.reason
+    )
 
 
 def test_a_pass_says_how_much_error_it_would_have_allowed():

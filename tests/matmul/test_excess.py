@@ -213,7 +213,10 @@ def test_a_failure_says_which_rows_and_columns_are_wrong():
     c[16:32, [3, 32, 33]] += 0.01
     verdict = en.check_matmul(a, b, c)
     assert verdict.status == "unknown"
-    assert "48 are wrong, in rows 16 to 31 and columns 3, 32 to 33. No coarser" in verdict.reason
+    assert (
+        "48 elements are out of bounds or over the excess limit, "
+        "in rows 16 to 31 and columns 3, 32 to 33. No coarser" in verdict.reason
+    )
     a, b = a[:, :8].reshape(5, 8, 8), b[:8]
     c = a @ b
     c[[1, 3], :, -1] = 0

@@ -141,7 +141,7 @@ def test_the_file_has_version_1_when_it_can(tmp_path):
         ({"steps": [[{"elementwise": "power"}], []]}, "power"),
         ({"steps": [[{"elementwise": "divide"}]]}, "one more list of steps"),
         ({"steps": [[], []]}, "no place for 1 of its tensors"),
-        ({"input_shape": [2**63, 2, 0]}, "does not hold"),
+        ({"input_shape": [2**63, 2, 0]}, "does not match the shape"),
         ({"version": 1}, "do not belong to version 1"),
     ],
 )
@@ -192,7 +192,7 @@ def test_astype_needs_an_activation_in_place_of_a_captured_one():
         (lambda: en.Network([ONE], [None]), "from_steps"),
         (lambda: en.Network([ONE, ONE], [RELU, en.Activation("relu", "float32")]), "is in float16"),
         (lambda: en.Network.from_steps(["relu"], "float16"), "at least one layer"),
-        (lambda: en.Network.from_steps([ONE], "float16", (2,)), "does not hold"),
+        (lambda: en.Network.from_steps([ONE], "float16", (2,)), "does not match the shape"),
         (
             lambda: network_of([ONE, ("divide", 0)], "float16"),
             "after layer 0, .* zero or subnormal",

@@ -58,7 +58,7 @@ def test_real_samples_with_many_features_and_outputs():
 
 def test_rounding_all_of_float32_to_float8(capsys):
     net = example("round_to_float8")["net"]
-    assert "proved: the network gives the table's targets at all 4,278,190,079" in (
+    assert "proved: the network returns the table's targets at all 4,278,190,079" in (
         capsys.readouterr().out
     )
     assert net.weight_count < 8 * 249

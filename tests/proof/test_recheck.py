@@ -232,8 +232,8 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     (tmp_path / "right.csv").write_text("1,5\n2,6\n")
     (tmp_path / "wrong.csv").write_text("1,5\n2,7\n")
     for arguments, status, words in [
-        ("", 0, "by the small checker"),
-        ("right.csv", 0, "by the small checker"),
+        ("", 0, "the small checker confirms"),
+        ("right.csv", 0, "the small checker confirms"),
         ("wrong.csv", 1, "line 2"),
         ("--under pairwise", 3, "only the scopes"),
         ("property.vnnlib", 2, "--recheck is for a table"),

@@ -145,7 +145,7 @@ def test_a_verdict_shows_the_ends_of_a_long_input_and_the_output_that_is_wrong()
     net = en.Network([(np.zeros((100, 4096)), np.zeros(100))], en.Activation("relu", "float32"))
     verdict = en.verify(net, x, y)
     assert verdict.reason.startswith(
-        "at the input (0.0, 1.0, 2.0, ..., 4093.0, 4094.0, 4095.0) the network gives "
+        "at the input (0.0, 1.0, 2.0, ..., 4093.0, 4094.0, 4095.0) the network returns "
         "0.0 as output 57, not 3.0, under"
     )
     assert len(repr(verdict)) < 300

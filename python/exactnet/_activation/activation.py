@@ -21,14 +21,14 @@ from .capture import CapturedKernel, probe
 class Activation:
     """An activation function in one format, with a definite result at each input.
 
-    A name or a formula gives the real function, *correctly rounded*: each result is the value of
+    A name or a formula means the real function, *correctly rounded*: each result is the value of
     the format nearest to the true one. At an infinity it is the function's limit. It is NaN at NaN,
     and where the function or its limit is undefined. But the logarithms, "rsqrt", "reciprocal" and
-    "erfinv" give an infinity at a pole, as IEEE 754 says.
+    "erfinv" return an infinity at a pole, as IEEE 754 says.
 
     Real kernels are seldom correctly rounded, so `capture`, `from_table`, `from_pairs` and `load`
     record what one returns. A recording that lacks some inputs is called *sampled*. A *band* is
-    several implementations, its *members*, and a proof for it holds for any mixture of them.
+    several implementations, its *members*, and a proof for it covers any mixture of them.
 
     Parameters
     ----------
@@ -58,7 +58,9 @@ class Activation:
     _kernels: tuple[CapturedKernel | None, ...]
 
     def __init__(self, name: str, fmt: FormatLike) -> None:
-        expect(name, str, "name", "the name of an activation, such as 'gelu'")
+        expect(
+            name, str, "name", "a string such as 'gelu' (for a function, use Activation.capture)"
+        )
         self._core, self._kernels = _native.Activation(name, Format(fmt)._core), (None,)
 
     @classmethod
@@ -114,7 +116,7 @@ class Activation:
         framework: str | None = None,
         device: Any = None,
     ) -> Self:
-        """Record what a real kernel returns, whatever that is, NaN and infinities included.
+        """Record the results of a library's kernel, including NaN and infinities.
 
         A kernel's result can depend on an element's place in its array, so it is run on arrays of
         several lengths, offsets and strides. Up to 16 bits it is run at every input. In wider
@@ -137,7 +139,7 @@ class Activation:
         Returns
         -------
         Activation
-            A band, if the arrays gave different results.
+            A band, if the arrays produced different results.
 
         Raises
         ------
@@ -160,8 +162,8 @@ class Activation:
     def from_table(cls, bits: ArrayLike, fmt: FormatLike) -> Self:
         """Make an activation from its result at every bit pattern.
 
-        The table also decides the results at NaN, at the infinities and at each zero. A call with
-        any NaN takes the entry of the pattern that `Format.to_bits` gives it.
+        The table also decides the results at NaN, at the infinities and at each zero. Every NaN
+        input uses the entry at the pattern that `Format.to_bits` returns for NaN.
 
         Parameters
         ----------
@@ -173,7 +175,7 @@ class Activation:
         Returns
         -------
         Activation
-            One that follows the table.
+            The activation that the table defines.
 
         Raises
         ------
@@ -196,10 +198,10 @@ class Activation:
 
     @classmethod
     def from_pairs(cls, x: ArrayLike, y: ArrayLike, fmt: FormatLike) -> Self:
-        """Make an activation from inputs and the results that a kernel gave at them.
+        """Make an activation from inputs and the results that a kernel returned for them.
 
-        Both may hold NaN and infinities. Unless they are listed, `-0` acts as `+0` and NaN gives
-        NaN. Asking for the result at any other input raises `InputError`.
+        Both may contain NaN and infinities. Unless they are listed, `-0` acts as `+0` and NaN maps
+        to NaN. Asking for the result at any other input raises `InputError`.
 
         Parameters
         ----------
@@ -211,7 +213,7 @@ class Activation:
         Returns
         -------
         Activation
-            Sampled, unless every input is there. A band, if an input has several results.
+            Sampled, unless every input is listed. A band, if an input has several results.
 
         Raises
         ------
@@ -247,12 +249,12 @@ class Activation:
         Parameters
         ----------
         *activations : Activation
-            The members. A band among them brings all of its own.
+            The members. A band among them contributes all of its members.
 
         Returns
         -------
         Activation
-            The band. Calling it gives the results of its first member.
+            The band. Calling it returns the results of its first member.
 
         Raises
         ------
@@ -292,7 +294,7 @@ class Activation:
             with an input and a result in each row, as for `from_pairs`, or a `.npy` or `.npz` file
             with the array that `from_table` takes.
         fmt : Format, optional
-            The format of inputs and results. A saved activation knows its own.
+            The format of inputs and results. Not needed for a saved activation.
         key : str, optional
             The array to read, if the file has several.
         round : bool
@@ -311,7 +313,7 @@ class Activation:
         Raises
         ------
         InputError
-            If the file is damaged, is in another format than `fmt`, or needs `fmt` or `key`.
+            If the file is damaged, is in a format other than `fmt`, or needs `fmt` or `key`.
         OSError
             If it cannot be opened.
 
@@ -328,7 +330,7 @@ class Activation:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the activation to a safetensors file.
 
-        The file never holds code. So a kernel that was captured above 16 bits is saved with only
+        The file never contains code. So a kernel that was captured above 16 bits is saved with only
         its results at the inputs that `capture` tried, and not those of later calls.
 
         Parameters
@@ -352,7 +354,8 @@ class Activation:
     def with_infinities(self, at_negative: float, at_positive: float) -> Self:
         """Replace the results at the two infinities.
 
-        Kernels differ there, and it decides whether an overflow spoils a network's output.
+        Kernels differ there, and these results decide whether an overflow spoils a network's
+        output.
 
         Parameters
         ----------
@@ -362,7 +365,7 @@ class Activation:
         Returns
         -------
         Activation
-            A new one, with the same results at all other inputs.
+            A new activation, with the same results at all other inputs.
 
         Raises
         ------
@@ -377,21 +380,22 @@ class Activation:
         (nan, 0.0)
         """
         if any(self._kernels):
-            raise InputError("a captured function decides its own results at the infinities")
+            raise InputError("a captured function's results at the infinities cannot be replaced")
         ends = as_number(at_negative, "at_negative"), as_number(at_positive, "at_positive")
         return self._wrap(self._core.with_infinities(*ends))
 
     def within(self, k: int) -> Self:
         """Make the band of every implementation that is at most `k` steps from this one.
 
-        A step goes from one value of the format to the next. Each use of the activation may err
-        differently, but a finite result stays finite. There is no error in two places, where real
-        kernels have none:
+        A step goes from one value of the format to the next. Each use of the activation may have a
+        different error, but a finite result stays finite. There is no error in two places, where
+        real kernels have none:
 
         - At zero, if the result there is zero.
-        - Far out on each side, if all results from there on are one constant or are their inputs.
-          That is from a magnitude of 32 in float16 and from 128 in bfloat16, with the infinity. In
-          general it is from the first power of two, 32 or more, where `x * exp(-x)` rounds to zero.
+        - At large inputs of either sign, if all results from there on are one constant or are their
+          inputs. That is from a magnitude of 32 in float16 and from 128 in bfloat16, with the
+          infinity. In general it is from the first power of two, 32 or more, where `x * exp(-x)`
+          rounds to zero.
 
         Kernels of gated functions, such as GELU, Swish and Mish, multiply an infinity by zero. So
         the band also allows NaN at the infinities, if the results there are zero and infinity and
@@ -406,7 +410,7 @@ class Activation:
         -------
         Activation
             The band. Its `members` are this activation, the lower edge and the upper edge, and it
-            also has every value between them. So does any band that `any_of` makes of it.
+            also contains every value between them. So does any band that `any_of` makes of it.
 
         Raises
         ------
@@ -422,20 +426,20 @@ class Activation:
         return self._wrap(self._core.within(as_count(k, "k")))
 
     def includes(self, kernel: "Activation") -> bool:
-        """Whether this activation may return whatever a kernel returns, at every input.
+        """Whether this activation allows each of a kernel's results, at every input.
 
-        A proof for this activation then holds for the kernel. The two zeros count as one result,
+        A proof for this activation then covers the kernel. The two zeros count as one result,
         and so do all NaNs.
 
         Parameters
         ----------
         kernel : Activation
-            Such as one from `capture`. It may be a band too.
+            The kernel, such as one from `capture`. It may be a band.
 
         Returns
         -------
         bool
-            False if one result is outside.
+            False if any of its results is not allowed.
 
         Raises
         ------
@@ -529,7 +533,7 @@ class Activation:
         return tuple(self._wrap(self._core.only(i), [k]) for i, k in enumerate(self._kernels))
 
     def disagreements(self) -> Array:
-        """List the inputs at which the members of a band give different results.
+        """List the inputs at which the members of a band return different results.
 
         The two zeros count as one result, and so do all NaNs. For a sampled activation, only the
         recorded inputs are compared.

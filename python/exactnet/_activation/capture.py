@@ -86,14 +86,14 @@ class CapturedKernel:
         except (Exception, SystemExit) as error:
             raise CaptureError(
                 f"the function raised {type(error).__name__} on {_describe(array)}: {error}. "
-                "If it wants another kind of array, pass framework='numpy', 'torch' or 'jax'"
+                "If it needs another kind of array, pass framework='numpy', 'torch' or 'jax'"
             ) from error
         dtype = getattr(result, "dtype", None)
         is_alike = type(dtype) is type(array.dtype) and dtype == array.dtype
         if not is_alike or result.shape != array.shape:
             raise CaptureError(
                 f"the function returned {_describe(result)} for {_describe(array)}; "
-                "an activation keeps both shape and dtype"
+                "an activation must preserve both shape and dtype"
             )
         return result
 

@@ -25,7 +25,7 @@ class Separation(Verdict):
     Attributes
     ----------
     layer : Layer or None
-        Neurons that between them tell all points of the domain apart. None without a proof, and for
+        Neurons that together distinguish all points of the domain. None without a proof, and for
         an interval of more than `2**17` values or a box that has one, where `neuron` still works.
 
     Examples
@@ -73,7 +73,7 @@ class Separation(Verdict):
         return activation(Network([layer], activation)(x))
 
     def lift(self, dimension: int) -> "Separation":
-        """Extend a proof for single numbers to points that have such a number in each coordinate.
+        """Extend a one-dimensional proof to points whose coordinates all lie in its domain.
 
         Parameters
         ----------
@@ -109,7 +109,7 @@ class Separation(Verdict):
         return replace(self, reason=reason, layer=_layer(dimension, axes, weights, biases))
 
     def neuron(self, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
-        """Give a neuron whose results at two points differ.
+        """Return a neuron whose results at two points differ.
 
         Parameters
         ----------
@@ -136,7 +136,7 @@ class Separation(Verdict):
         True
         """
         if self.status != "proved" or self._activation is None:
-            raise InputError(f"there is no neuron to give: {self}")
+            raise InputError(f"only a proved verdict has neurons, and this one is {self}")
         fmt = self._activation.format
         pair = np.array([fmt._held(as_vector(np.ravel(x), "a point"), "a point") for x in (a, b)])
         found = self._from_layer(pair) if self.layer else self._from_rule(pair)
@@ -205,11 +205,11 @@ def _ask(
 def check_distinguishable(
     activation: Activation, domain: DomainLike = None, range: Interval | None = None
 ) -> Separation:
-    """Decide whether every two points of a domain can be told apart by a neuron.
+    """Decide whether each pair of points in a domain can be distinguished by a neuron.
 
-    A neuron is `activation(w * x + b)`, with each operation rounded. It must give the two points
-    different results, and stay in `range` on the whole domain. A network cannot give different
-    targets to points that its first layer does not tell apart.
+    A neuron is `activation(w * x + b)`, with each operation rounded. It must return different
+    results for the two points, and stay in `range` on the whole domain. A network cannot return
+    different targets for points that its first layer does not distinguish.
 
     Parameters
     ----------
@@ -261,14 +261,14 @@ def separating_neuron(
     domain: DomainLike = None,
     range: Interval | None = None,
 ) -> tuple[float, float] | None:
-    """Search all weights and biases for a neuron that tells two numbers apart.
+    """Search all weights and biases for a neuron that distinguishes two numbers.
 
     Parameters
     ----------
     activation : Activation
         The activation to study.
     a, b : float
-        Two points of the domain. `-0` and `+0` are the same, so nothing tells them apart.
+        Two points of the domain. `-0` and `+0` are the same, so nothing distinguishes them.
     domain : array_like, Interval or None
         The finite inputs, in one dimension, on which the neuron must stay in `range`. By default
         they are all those of the format.

@@ -65,9 +65,9 @@ def separating_points(
 ) -> Array:
     """List the inputs whose two neighbours in the format have different results.
 
-    At such a *separating point* the activation notices the least change of its input, which is how
-    a neuron tells close inputs apart. The point and its neighbours are finite. NaN counts as a
-    result like any other, and the two zeros as one.
+    At such a *separating point* a tiny change of the input changes the result, which lets a neuron
+    distinguish close inputs. The point and its neighbours are finite. NaN counts as a result like
+    any other, and the two zeros as one.
 
     Parameters
     ----------
@@ -114,7 +114,7 @@ def _list(activation: Activation, part: Ends) -> Array:
 def count_separating_points(
     activation: Activation, domain: Interval | None = None, *, executor: Executor | None = None
 ) -> SeparatingCount:
-    """Count the points that `separating_points` would list, without holding them in memory.
+    """Count the points that `separating_points` would list, without storing them.
 
     Parameters
     ----------

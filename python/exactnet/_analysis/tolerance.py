@@ -16,7 +16,7 @@ def check_tolerance(
     at_infinity: bool = True,
     construct: bool = False,
 ) -> Verdict:
-    """Decide whether every implementation with a bounded error can tell all inputs apart.
+    """Decide whether every implementation with a bounded error distinguishes all inputs.
 
     This asks `check_distinguishable` of all those implementations at once, with results no larger
     than the format's greatest power of two. Each may need neurons of its own.
@@ -33,13 +33,13 @@ def check_tolerance(
         The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, the
         points of a `Box`, or by default all finite values of the format.
     exact_zero : bool
-        Whether to assume that an implementation gives zero wherever the reference does.
+        Whether to assume that an implementation returns zero wherever the reference does.
     at_infinity : bool
-        Whether to assume that the bound also holds at the two infinite inputs.
+        Whether to assume that the bound also applies at the two infinite inputs.
     construct : bool
-        Whether to go on from a proof, and show by construction that each implementation is
-        universal, so that this does not rest on the paper's Theorem 5. It takes some seconds, and a
-        format of up to 16 bits. Where it succeeds, the `method` is "construction".
+        Whether to also prove by construction that each implementation is universal, instead of
+        relying on the paper's Theorem 5. That takes some seconds, and needs a format of up to 16
+        bits. Where it succeeds, the `method` is "construction".
 
     Returns
     -------
@@ -80,7 +80,7 @@ def greatest_tolerance(
     exact_zero: bool = True,
     at_infinity: bool = True,
 ) -> int | None:
-    """Find the greatest error for which `check_tolerance` gives a proof.
+    """Find the greatest error for which `check_tolerance` returns a proof.
 
     Parameters
     ----------
@@ -90,9 +90,9 @@ def greatest_tolerance(
         The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, the
         points of a `Box`, or by default all finite values of the format.
     exact_zero : bool
-        Whether to assume that an implementation gives zero wherever the reference does.
+        Whether to assume that an implementation returns zero wherever the reference does.
     at_infinity : bool
-        Whether to assume that the bound also holds at the two infinite inputs.
+        Whether to assume that the bound also applies at the two infinite inputs.
 
     Returns
     -------

@@ -18,7 +18,7 @@ def check_universal(activation: Activation, domain: DomainLike = None) -> Verdic
     Parameters
     ----------
     activation : Activation
-        For a band, one network must serve every mixture of its members.
+        For a band, one network must work for every mixture of its members.
     domain : array_like, Interval, Box or None
         The inputs: finite points shaped (n,) or (n, d), the finite values of an `Interval`, the
         points of a `Box`, or by default all finite values of the format.
@@ -28,7 +28,7 @@ def check_universal(activation: Activation, domain: DomainLike = None) -> Verdic
     Verdict
         A proof has the `method` "construction", which covers all orders at once, or "theorem-5",
         which covers each fixed order and rests on the paper's theorem. A refutation has "lemma-2",
-        and a `pair` of inputs that no neuron tells apart. The verdict on a sampled activation is
+        and a `pair` of inputs that no neuron distinguishes. The verdict on a sampled activation is
         unknown.
 
     Raises

@@ -12,10 +12,10 @@ class Engine:
     """A model of a tensor core, which adds several products in one step.
 
     A step adds `block_size` exact products to the running sum. Each of these terms is first cut
-    toward zero, `kept_bits` below the greatest exponent among them. An overflow gives infinity.
+    toward zero, `kept_bits` below the greatest exponent among them. An overflow produces infinity.
 
-    Use this class for widths of your own. For NVIDIA's, give `Execution` one of the names "v100",
-    "a100", "ada", "h100" and "b200".
+    Use this class to model an engine of your own. For NVIDIA's, pass `Execution` one of the names
+    "v100", "a100", "ada", "h100" and "b200".
 
     Parameters
     ----------

@@ -23,47 +23,47 @@ class Execution:
     is rounded to the format. That is the paper's arithmetic. NaN and infinity spread as in IEEE
     754, so a weight of zero times an infinity is NaN.
 
-    No parameter affects the activation. Each is also an attribute, which cannot be changed.
+    No parameter affects the activation. Each is also a read-only attribute.
 
     Parameters
     ----------
     order : Order
-        How the sum is bracketed. Whatever `Order` takes will do, such as "pairwise". In a network,
+        How the sum is bracketed. Anything that `Order` accepts, such as "pairwise". In a network,
         a single tree must fit every layer that has more than one input.
     fma : bool
-        Whether a product joins the running sum without being rounded first: a fused multiply-add.
-        Where two products meet, the second is the fused one.
+        Whether to use fused multiply-adds, which add a product to the running sum without rounding
+        it first. When two products are added, the second is fused.
     accumulator : Format, optional
-        The format of products and partial sums, which must hold every value of the network's. The
-        result is then narrowed: rounded to the network's format. By default it is that format, or
-        float32 with an engine.
+        The format of products and partial sums, which must contain every value of the network's
+        format. The result is then narrowed: rounded to the network's format. The default is the
+        network's format, or float32 with an engine.
     bias_position : str
         "first": the sum starts from the bias. "last": it is added in the accumulator.
-        "after-narrowing": it is added to the narrowed sum. "leaf": the order has one more term, and
-        the last is the bias.
+        "after-narrowing": it is added to the narrowed sum. "leaf": it is one more term of the
+        order, the last.
     flush_subnormals : bool
         Whether operands and rounded results that are subnormal in their own format become zero.
     rounding : str
-        The mode of every rounding, that to `operands` included, as for `Format.round`.
+        The mode of every rounding, including the one to `operands`, as for `Format.round`.
     operands : Format, optional
         A narrower format, such as "tf32", to which weights and inputs, but not the bias, are
         rounded first. A network's weight that overflows it is an error.
     narrow_every : int, optional
-        Sum each block of this many terms by itself, in `order`, and add the blocks from left to
+        Sum each block of this many terms separately, in `order`, and add the blocks from left to
         right in the accumulator, as split-K kernels do.
     narrowed : str
-        What `narrow_every` narrows on the way: the sums of the "blocks", their running "total", or
-        "both".
+        What `narrow_every` rounds to the format: the sums of the "blocks", their running "total",
+        or "both".
     engine : str or Engine, optional
         A tensor core: "v100", "a100", "ada", "h100" (or "h200"), "b200" or an `Engine`. Matrix
-        products also take AMD's "mi100", "mi200" and "mi300x". It adds the products from left to
+        products also accept AMD's "mi100", "mi200" and "mi300x". It adds the products from left to
         right, or within each block of `Order.blocks`.
 
     Raises
     ------
     InputError
-        If a name is unknown, or `narrowed` comes without `narrow_every`. Whether the rest suits a
-        network or a sum is checked when it is run.
+        If a name is unknown, or `narrowed` is passed without `narrow_every`. The other parameters
+        are checked against a network or a sum when that is run.
 
     Examples
     --------
@@ -163,28 +163,28 @@ class Execution:
 class Scope:
     """A set of executions that a proof or a bound covers all at once.
 
-    Every scope has every order of summation, and each neuron may choose for itself. Wherever a
-    scope is taken, the name of its kind will do. Each parameter is also an attribute.
+    Every scope contains every summation order, and each neuron may use a different one. A function
+    that accepts a scope also accepts the name of its kind. Each parameter is also an attribute.
 
     Parameters
     ----------
     kind : str
         "any-order" rounds every operation to the format, and adds the bias last. "portable" covers
-        ordinary CPU libraries: the bias may join anywhere, and each product and partial sum may
-        stay exact or be rounded to the format, to float32 or to float64. "hardware" adds that
-        NVIDIA's tensor cores may sum any groups of the terms. "deployed" is for networks only, and
+        ordinary CPU libraries: the bias may be added anywhere, and each product and partial sum may
+        stay exact or be rounded to the format, to float32 or to float64. "hardware" also lets
+        NVIDIA's tensor cores sum any groups of the terms. "deployed" is for networks only, and
         takes no other parameter. To "portable" it adds what PyTorch and ONNX Runtime do to a model
         on a CPU: their own kernels, folded shifts and scales, wider results and flushing.
     may_flush_subnormals : bool
         Whether any subnormal operand or result may also become zero.
     accumulator : Format, optional
         With "any-order", this describes a kernel that accumulates in the given format: each product
-        is exact or rounded to it, each sum is rounded to it, and the bias joins anywhere, even
-        after the result is rounded to the network's format. With "hardware", the tensor cores are
-        added to that, in place of "portable".
+        is exact or rounded to it, each sum is rounded to it, and the bias is added anywhere, even
+        after the result is rounded to the network's format. "hardware" then means that kernel plus
+        the tensor cores.
     bias_in_sum : bool
-        With an accumulator, whether the bias always joins in that, as in a fused linear layer.
-        Each neuron then narrows once, and bounds are much closer.
+        With an accumulator, whether the bias is always added in the accumulator, as in a fused
+        linear layer. Each neuron then narrows once, and bounds are much tighter.
     splits : int
         For a matrix product with an accumulator, split-K: the terms may form up to this many runs.
         Each run's sum, and each sum of neighbouring runs, may be rounded to the result's format.
@@ -233,9 +233,14 @@ class Scope:
                 "or an Execution for a single order"
             )
         if kind == "deployed" and (self.accumulator or self.may_flush_subnormals):
-            raise InputError("'deployed' has its own accumulators and flushing")
+            raise InputError(
+                "the scope 'deployed' has its own accumulators and flushing, which cannot be set"
+            )
         if self.accumulator and kind == "portable":
-            raise InputError("'portable' has its own accumulators; give one to 'any-order'")
+            raise InputError(
+                "the scope 'portable' has its own accumulators; "
+                "to choose one, use 'any-order' or 'hardware'"
+            )
         if (self.bias_in_sum or self.splits > 1) and not self.accumulator:
             name = "bias_in_sum" if self.bias_in_sum else "splits"
             raise InputError(
@@ -305,7 +310,10 @@ def native_scope(
         return _native.Scope.of_plan(native_plan(scope, widths))
     if scope.kind == "deployed":
         if network_format is None:
-            raise InputError("'deployed' is only for questions about a network; use 'portable'")
+            raise InputError(
+                "the scope 'deployed' is only for questions about a network that already exists; "
+                "use 'portable' here"
+            )
         return _native.Scope.deployed(network_format._core)
     if scope.splits > 1:
         raise InputError("splits is for matrix products; elsewhere 'hardware' covers split-K")

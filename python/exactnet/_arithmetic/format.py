@@ -24,7 +24,7 @@ FormatLike: TypeAlias = "Format | DTypeLike"
 class Format:
     """A binary floating-point format, with a sign and subnormals, and its arithmetic.
 
-    Give either a name or the two field widths. The methods take numbers or arrays, and return
+    Pass either a name or the two field widths. The methods take numbers or arrays, and return
     arrays of `dtype`, without dimensions for single numbers. Only `round` takes numbers that are
     not values of the format.
 
@@ -42,7 +42,7 @@ class Format:
         sign. By default the format keeps its usual rule. "nan" undoes the saturation of P3109's
         finite formats.
     bias : int, optional
-        Replaces the usual bias of the exponent. float64 must still hold every value.
+        Replaces the usual bias of the exponent. Every value must still fit in float64.
 
     Raises
     ------
@@ -128,7 +128,7 @@ class Format:
 
     @property
     def bias(self) -> int:
-        """What is subtracted from the exponent field to give the exponent.
+        """The exponent bias, which is subtracted from the exponent field.
 
         Examples
         --------
@@ -211,13 +211,13 @@ class Format:
         Parameters
         ----------
         low, high : float, optional
-            The ends, both included. They may be any real numbers or infinite, and by default leave
-            nothing out.
+            The ends, both included. They may be any real numbers or infinite, and by default
+            include all finite values.
 
         Returns
         -------
         ndarray
-            The values, ascending. Zero is there once, as `+0`.
+            The values, ascending. Zero appears once, as `+0`.
 
         Raises
         ------
@@ -248,8 +248,8 @@ class Format:
             Real numbers. Large integers, fractions and decimals are rounded once, from their exact
             value.
         rounding : str
-            "nearest-even", "nearest-away", "toward-zero", "up", "down" or "odd". The last gives an
-            inexact result an odd last bit.
+            "nearest-even", "nearest-away", "toward-zero", "up", "down" or "odd". "odd" rounds an
+            inexact result to the neighbour whose last bit is 1.
 
         Returns
         -------
@@ -283,8 +283,8 @@ class Format:
     def add(self, a: ArrayLike, b: ArrayLike, rounding: str = "nearest-even") -> Array:
         """Compute `a + b`, and round it as `round` does.
 
-        A NaN operand or opposite infinities give NaN. Operands that cancel give `+0`, or `-0` when
-        rounding down.
+        A NaN operand or opposite infinities produce NaN. Operands that cancel produce `+0`, or `-0`
+        when rounding down.
 
         Parameters
         ----------
@@ -313,8 +313,8 @@ class Format:
     def mul(self, a: ArrayLike, b: ArrayLike, rounding: str = "nearest-even") -> Array:
         """Compute `a * b`, and round it as `round` does.
 
-        A NaN operand or zero times infinity gives NaN. A zero has the sign of the exact product, if
-        the format has `-0`.
+        A NaN operand or zero times infinity produces NaN. A zero has the sign of the exact product,
+        if the format has `-0`.
 
         Parameters
         ----------
@@ -402,7 +402,7 @@ class Format:
         return self._neighbours("next_up", x)
 
     def next_down(self, x: ArrayLike) -> Array:
-        """The next lesser value of the format.
+        """The next smaller value of the format.
 
         Both zeros go to `-least_positive`. `-greatest` goes to minus infinity if the format has a
         bit pattern for that. The bottom of the format and NaN stay as they are. A result of zero is
@@ -433,7 +433,7 @@ class Format:
     def to_bits(self, x: ArrayLike) -> Array:
         """Encode values as bit patterns.
 
-        Every NaN gives the same pattern. `-0` has its own, if the format has one for it.
+        Every NaN has the same pattern. `-0` has its own, if the format has one for it.
 
         Parameters
         ----------
@@ -443,7 +443,7 @@ class Format:
         Returns
         -------
         ndarray
-            The patterns, in the narrowest unsigned dtype that holds them.
+            The patterns, in the narrowest unsigned dtype that fits them.
 
         Raises
         ------

@@ -30,9 +30,9 @@ class Order:
     """How a sum is bracketed, which matters because every addition rounds.
 
     An order is either a single *tree*, for one number of terms, or a *family*, which has a tree for
-    every number. Trees are equal when they make the same sums, on whichever side each operand is
-    written. `str(order)` is text that `Order` takes back, unless the order is a function. `repr`
-    only summarises a tree of more than 64 terms.
+    every number. Two trees are equal if they differ only by swapping the operands of additions.
+    `str(order)` is text that `Order` accepts, unless the order is a function. `repr` only
+    summarises a tree of more than 64 terms.
 
     FMA, and a bias that comes first, need to know which operand is the running sum. It is the left
     one, except that a lone term always joins a longer sum.
@@ -44,8 +44,9 @@ class Order:
         number of terms to an order. Or the name of a family:
 
         - "left-to-right" and "right-to-left" add one term at a time.
-        - "pairwise" adds neighbours, and then neighbouring sums. An odd one out waits.
-        - "lanes(4)", "blocks(32)" and "random(7)" are as the methods of those names.
+        - "pairwise" adds neighbours, and then neighbouring sums. A value without a partner moves on
+          to the next round.
+        - "lanes(4)", "blocks(32)" and "random(7)" mean the same as the methods of those names.
         - "numpy" is the order of the installed `numpy.sum` on a contiguous array. "numpy-2.2" (and
           earlier) and "numpy-2.3" (and later) are the same on every machine.
 
@@ -177,7 +178,7 @@ class Order:
         Parameters
         ----------
         seed : int
-            From 0 to `2**64 - 1`. A seed gives the same trees on every machine.
+            From 0 to `2**64 - 1`. A seed produces the same trees on every machine.
 
         Returns
         -------
@@ -386,8 +387,8 @@ class ListedTrees:
                 trees.append(tree)
             elif index or tree.terms != 1:
                 raise InputError(
-                    f"entry {index + 1} of the list adds {tree.terms} term(s), where the order for "
-                    f"{len(trees) + 1} belongs"
+                    f"entry {index + 1} of the list adds {tree.terms} term(s), "
+                    f"but must add {len(trees) + 1}"
                 )
         return cls(tuple(trees))
 

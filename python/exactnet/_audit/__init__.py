@@ -48,11 +48,11 @@ class Audit(Measurements):
     worst_by_steps, worst_by_ulps : tuple of Case
         Up to five inputs, the worst first. The second is empty if the reference is another kernel.
     non_finite : Defect
-        A NaN or an infinity that the reference does not give, or a number where it gives NaN.
+        A NaN or an infinity that the reference does not return, or a number where it returns NaN.
     out_of_range : Defect
         Results outside the reference's range, such as a sigmoid above 1.
     non_monotone : Defect
-        Results that move against the function, from the input before.
+        Results that rise from the previous input where the function falls, or the reverse.
     flushed : Defect
         Zeros in place of another result, where that or the input is subnormal.
     position_dependent : Defect
@@ -60,12 +60,13 @@ class Audit(Measurements):
         element's place in its array.
     at_infinity : dict
         For each infinite input, a tuple of the kernel's results and one of the reference's. A tuple
-        is empty if no result was recorded, and the dict unless the format overflows to infinity.
+        is empty if no result was recorded, and the dict is empty unless the format overflows to
+        infinity.
     notes : tuple of str
         What the audit left out.
     verdict : Verdict
-        That of `check_universal` on the domain. It gets a fixed amount of work, and is unknown if
-        it needs more.
+        The verdict of `check_universal` on the domain. It gets a fixed amount of work, and is
+        unknown if it needs more.
 
     Examples
     --------
@@ -119,7 +120,7 @@ def audit(
 ) -> Audit:
     """Measure a kernel's error at every finite input.
 
-    A NaN or an infinity that the reference does not give is an infinite error. The results at
+    A NaN or an infinity that the reference does not return is an infinite error. The results at
     infinite inputs are reported, and not measured.
 
     Parameters
@@ -176,7 +177,7 @@ def audit(
             if not skip_short_arrays:
                 raise LimitError(
                     f"{left_out} member(s) of the band arise only in short arrays, which are too "
-                    f"slow for more than {MOST_IN_SHORT_ARRAYS:,} inputs; give a smaller domain, "
+                    f"slow for more than {MOST_IN_SHORT_ARRAYS:,} inputs; use a smaller domain, "
                     "or pass skip_short_arrays=True to audit long arrays alone"
                 )
             notes.append(f"{left_out} {SHORT_ARRAYS}")
@@ -211,7 +212,7 @@ def _listed_inputs(
         return _native.auditable_inputs(activation._core, reference._core, ends)
     points = activation.format._require(as_vector(domain, "domain"), "domain")
     if not np.isfinite(points).all():
-        raise InputError("a domain holds finite values only")
+        raise InputError("a domain may contain only finite values")
     # Duplicates are found by bit pattern, so that both zeros stay.
     return np.sort(np.unique(points.view(np.int64)).view(np.float64))
 

@@ -22,9 +22,9 @@ class Case(NamedTuple):
         The kernel's result and the reference's.
     steps : float
         How far apart the two are, in values of the format. It is infinite if only one is NaN, or
-        if the kernel gives an infinity that the reference does not.
+        if the kernel returns an infinity that the reference does not.
     ulps : float
-        The distance from the real function's value, in units of the last place. It measures nothing
+        The distance from the real function's value, in units of the last place. It is meaningless
         if the reference is another kernel.
 
     Examples
@@ -73,7 +73,7 @@ class Region(NamedTuple):
     inputs : int
         The number of inputs.
     misrounded : int
-        How many have another result than the reference's.
+        How many have a result that differs from the reference's.
     max_steps, max_ulps : float
         The greatest errors, measured as in `Case`.
     separating : int
@@ -174,8 +174,8 @@ class Measurements:
     def max_ulps(self) -> float | None:
         """The greatest distance from the real function's value, in units of the last place.
 
-        Correct rounding gives at most 0.5. It is accurate to `2**-17`, and is None if the reference
-        is another kernel. Where the format saturates, so does the real value.
+        Correct rounding scores at most 0.5. It is accurate to `2**-17`, and is None if the
+        reference is another kernel. Where the format saturates, so does the real value.
 
         Examples
         --------

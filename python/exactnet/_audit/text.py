@@ -65,7 +65,7 @@ def _defects(audit: Measurements) -> str:
     lines = {label: _defect(audit, defect) for label, defect in defects.items()}
     for x, both in audit.at_infinity.items():
         got, expected = (" or ".join(_number(audit, y) for y in each) or "unknown" for each in both)
-        lines[f"at {x}"] = f"{got}, and the reference {expected}"
+        lines[f"at {x}"] = f"{got} (reference: {expected})"
     return labelled(lines)
 
 
@@ -73,7 +73,7 @@ def _defect(audit: Measurements, defect: Defect) -> str:
     if defect.first is None:
         return "none"
     x, got, expected = (_number(audit, each) for each in defect.first[:3])
-    return f"{defect.count:,} input(s); {x} gives {got}, and the reference {expected}"
+    return f"{defect.count:,} input(s); at {x} the result is {got} (reference: {expected})"
 
 
 def _number(audit: Measurements, x: float) -> str:

@@ -29,7 +29,7 @@ def totals(parts: Iterable[list[Tally]], has_real_values: bool) -> dict[str, Any
         by_steps = _worst(sorted(cases, key=lambda case: (-case.steps, -case.ulps, case.input)))
         by_ulps = _worst(sorted(cases, key=lambda case: (-case.ulps, -case.steps, case.input)))
     if not regions:
-        raise InputError("the domain holds no input at which to audit")
+        raise InputError("the domain contains no input to audit")
     histogram: dict[float, int] = {2**i // 2: n for i, n in sorted(buckets.items()) if n}
     if count := defects["non_finite"].count:
         histogram[float("inf")] = count

@@ -22,7 +22,7 @@ _EXACT_INTEGERS = 2**53
 
 
 def convert(array: Array, dtype: DTypeLike) -> Array:
-    """Cast values that `dtype` holds, even on a thread that flushes subnormals."""
+    """Cast values that `dtype` can represent, even on a thread that flushes subnormals."""
     with np.errstate(invalid="ignore", under="ignore"):
         return _native.with_ieee_arithmetic(lambda: array.astype(dtype))
 
@@ -68,7 +68,7 @@ def with_dtype(values: ArrayLike, name: str) -> tuple[ArrayLike, np.dtype[Any] |
 
 
 def unpack_fp4(pairs: Array, axis: int) -> Array:
-    """Each byte holds two neighbours along `axis`, the first in its low bits."""
+    """Each byte contains two neighbours along `axis`, the first in its low bits."""
     limit_numbers(2 * pairs.size, "an array of packed FP4 has")
     pairs = np.moveaxis(pairs.view(np.uint8), axis, -1)
     codes = np.stack([pairs & 15, pairs >> 4], -1).reshape(*pairs.shape[:-1], 2 * pairs.shape[-1])
@@ -82,7 +82,7 @@ def as_doubles(
     limit_size(values, name)
     array = as_array(values, name)
     if array.dtype.kind not in "biufO" and not _is_ml_dtype(array.dtype):
-        raise ArgumentTypeError(f"{name} must hold real numbers, not {array.dtype.name}")
+        raise ArgumentTypeError(f"{name} must contain real numbers, not {array.dtype.name}")
     if array.dtype.kind != "O" and array.dtype.itemsize <= 8:
         doubles = convert(array, np.float64)
         # numpy rounds large integers when it casts them, or finds them in a list among floats.
@@ -120,7 +120,8 @@ def _as_double(number: Any, where: str, if_inexact: Callable[[int, int], float] 
         return float(number)
     if if_inexact is None:
         raise InputError(
-            f"{where} is {brief(number)}, which no format holds; Format.round rounds explicitly"
+            f"{where} is {brief(number)}, which no format can represent; "
+            "round it first with Format.round"
         )
     return if_inexact(*ratio)
 
@@ -154,11 +155,13 @@ def as_unsigned(values: object, name: str, bits: int, signed_too: bool = False) 
         limit_size(values, name)
     array = as_array(values, name)
     if array.dtype.kind == "f" and isinstance(values, list | tuple):
-        # numpy makes floats of no numbers at all, and of integers that no one type holds.
+        # numpy makes floats of no numbers at all, and of integers that fit no single type.
         array = as_array(values, name, object)
     is_integral = array.dtype.kind == "O" and all(isinstance(n, int) for n in array.flat)
     if array.dtype.kind not in "iu" and not is_integral:
-        raise ArgumentTypeError(f"{name} must hold integers, not {np.asarray(values).dtype.name}")
+        raise ArgumentTypeError(
+            f"{name} must contain integers, not {np.asarray(values).dtype.name}"
+        )
     # A narrower type's sign would spread over bits that it never had.
     least = -(2 ** (bits - 1)) if signed_too and 8 * array.itemsize >= bits else 0
     outside = np.flatnonzero((array < least) | (array > 2**bits - 1))

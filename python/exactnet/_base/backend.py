@@ -1,4 +1,4 @@
-"""Choosing how arithmetic is carried out. Every back end gives the same bits."""
+"""Choosing how arithmetic is carried out. Every back end returns the same bits."""
 
 from .. import _native
 from .arguments import expect
@@ -7,7 +7,7 @@ from .arguments import expect
 def available_backends() -> list[str]:
     """The back ends that this CPU can run.
 
-    A back end is the code that carries out the arithmetic. All give the same bits, at different
+    A back end is the code that carries out the arithmetic. All return the same bits, at different
     speeds.
 
     Returns

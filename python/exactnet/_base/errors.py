@@ -59,7 +59,7 @@ class NotANumberError(InputError):
 
 
 class CaptureError(InputError):
-    """A function under study raised, or gave the wrong kind of result. It is an `InputError`.
+    """A captured or probed function raised, or returned a bad result. It is an `InputError`.
 
     It comes from `Activation.capture` and `reveal_matmul`.
 
@@ -67,14 +67,14 @@ class CaptureError(InputError):
     --------
     >>> en.Activation.capture(np.sum, "float16")
     Traceback (most recent call last):
-    exactnet.CaptureError: ... an activation keeps both shape and dtype
+    exactnet.CaptureError: ... an activation must preserve both shape and dtype
     """
 
 
 class MissingExtraError(ExactnetError, ImportError):
     """An optional package, such as PyTorch, is not installed. It is also an `ImportError`.
 
-    The message names the extra of exactnet that brings the package.
+    The message names the extra of exactnet that installs the package.
 
     Examples
     --------
@@ -117,17 +117,17 @@ class ConstructionError(ExactnetError):
 
 
 class NotRepresentable(ExactnetError):
-    """It is proved that no network with this activation gives the table in the whole scope.
+    """It is proved that no network with this activation reproduces the table in the whole scope.
 
     Attributes
     ----------
     pair : tuple
-        Two inputs with different targets that no neuron can tell apart. Each is a float, or a tuple
-        in several dimensions.
+        Two inputs with different targets that no neuron can distinguish. Each is a float, or a
+        tuple in several dimensions.
 
     Examples
     --------
-    A weight that is large enough to tell 0 from `2**-24` overflows at 65504:
+    A weight that is large enough to distinguish 0 from `2**-24` overflows at 65504:
 
     >>> try:
     ...     en.construct([0, 2**-24, 65504], [1, 2, 3], en.Activation("cos", "float16"))
@@ -147,7 +147,7 @@ def as_pair(pair: Sequence[Sequence[float]]) -> tuple[Any, ...]:
 
 
 class LimitError(ExactnetError, ValueError):
-    """A job would pass a limit on size or work. It is also a `ValueError`.
+    """A call would exceed a limit on size or work. It is also a `ValueError`.
 
     The message names the limit, and often another call that can do the job.
 
@@ -174,7 +174,7 @@ class UnexplainedError(ExactnetError):
 
 
 class ExportError(ExactnetError):
-    """A constructed network is not proved to give its table in the runtime of an export.
+    """A constructed network is not proved to reproduce its table in the runtime of an export.
 
     Examples
     --------
@@ -219,7 +219,7 @@ class UndecidedError(ExactnetError):
     --------
     >>> bool(en.paper.lemma_3(en.Activation("relu", "float16")))
     Traceback (most recent call last):
-    exactnet.UndecidedError: this verdict is neither true nor false; ...
+    exactnet.UndecidedError: an unknown verdict is neither true nor false; ...
     """
 
 

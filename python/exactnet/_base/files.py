@@ -13,7 +13,7 @@ from .errors import InputError, LimitError
 
 def read_bytes(path: str, most: int) -> bytes:
     """The contents, unpacked if the name ends in `.gz`. They may be `most` bytes long."""
-    too_long = LimitError(f"{path} holds more than the limit, {most // 2**20:,} MiB")
+    too_long = LimitError(f"{path} is larger than the limit, {most // 2**20:,} MiB")
     is_packed = path.lower().endswith(".gz")
     if not is_packed and os.path.getsize(path) > most:
         raise too_long

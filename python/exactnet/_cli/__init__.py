@@ -47,15 +47,15 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="exactnet",
         description="Floating-point neural networks, to the bit.",
-        epilog="Exits with 0 proved or done, 1 refuted, 2 bad input, 3 unknown, 4 internal error, "
-        "5 output not written.",
+        epilog="Exit status: 0 proved or done, 1 refuted, 2 bad input, 3 unknown, "
+        "4 internal error, 5 output not written.",
     )
     parser.add_argument("--version", action="version", version=f"exactnet {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
-        command.add_argument("--json", action="store_true", help="write one JSON object")
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
 

@@ -15,15 +15,25 @@ _FIGURES = ("inputs", "misrounded", "max_steps", "max_ulps", "worst_input", "reg
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kernel", help=kernels.HELP)
-    parser.add_argument("--format", help="such as float16; a saved activation knows its own")
-    parser.add_argument("--reference", required=True, help="a name, a formula, or another kernel")
+    parser.add_argument(
+        "--format", help="the format, such as float16; not needed for a saved activation"
+    )
+    parser.add_argument(
+        "--reference",
+        required=True,
+        help="what to compare with: a name, a formula, or another kernel",
+    )
     kernels.add_kernel_flags(parser)
-    parser.add_argument("--bits", action="store_true", help="a file's integers are bit patterns")
+    parser.add_argument(
+        "--bits", action="store_true", help="read a file's integers as bit patterns"
+    )
     options.add_domain(parser)
     parser.add_argument("--max-ulps", type=float, metavar="U", help="fail above this many ulps")
     parser.add_argument("--max-steps", type=float, metavar="N", help="fail above this many steps")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw errors, as in audit.png")
-    parser.add_argument("--save", type=Path, metavar="FILE", help="keep the captured activation")
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="plot the errors to this image file"
+    )
+    parser.add_argument("--save", type=Path, metavar="FILE", help="save the captured activation")
     options.add_force(parser)
 
 
@@ -31,7 +41,7 @@ def run(arguments: argparse.Namespace) -> Report:
     gates = {"ulps": arguments.max_ulps, "steps": arguments.max_steps}
     gates = {unit: limit for unit, limit in gates.items() if limit is not None}
     if not all(limit >= 0 for limit in gates.values()):
-        raise InputError("--max-ulps and --max-steps take a number from 0 up")
+        raise InputError("--max-ulps and --max-steps must be 0 or greater")
     find = partial(kernels.implementation, arguments=arguments, bits=arguments.bits)
     activation = find(arguments.kernel, arguments.format)
     reference = find(arguments.reference, activation.format)
@@ -47,7 +57,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if arguments.save:
         options.check_replaced(arguments.save, "an activation", arguments)
     if arguments.plot and arguments.save and arguments.plot.resolve() == arguments.save.resolve():
-        raise InputError("--plot and --save need a file each")
+        raise InputError("--plot and --save need different files")
 
     found = audit(activation, reference, options.domain(arguments), skip_short_arrays=True)
     if arguments.plot:

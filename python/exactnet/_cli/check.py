@@ -12,9 +12,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kernels.add_activation(parser)
     options.add_domain(parser)
     parser.add_argument(
-        "--at-infinity", nargs=2, metavar=("LOW", "HIGH"), help="the results at -inf and inf"
+        "--at-infinity",
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="set the activation's results at -inf and inf",
     )
-    parser.add_argument("--widest", action="store_true", help="also find the widest [-B, B]")
+    parser.add_argument(
+        "--widest", action="store_true", help="also find the widest [-B, B] that is proved"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Report:

@@ -25,19 +25,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="K",
         help="build for every implementation that is at most K steps from the activation",
     )
-    parser.add_argument("-o", "--output", type=Path, required=True, help="the network's file")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help="the .safetensors file to write"
+    )
     options.add_force(parser)
     parser.add_argument(
-        "--inputs", type=int, metavar="N", help="how many columns are inputs (all but the last)"
+        "--inputs",
+        type=int,
+        metavar="N",
+        help="the number of input columns (default: all but the last)",
     )
     options.add_scope(parser)
     parser.add_argument(
         "--layout",
         choices=["sparse", "compact"],
-        help="few non-zero weights, or narrow layers (sparse; with --runtime, by the table's size)",
+        help="sparse has few non-zero weights, and compact has narrow layers "
+        "(default: sparse; with --runtime, chosen by the table's size)",
     )
     parser.add_argument(
-        "--runtime", help="torch or onnxruntime: build for its own kernel, and run it"
+        "--runtime",
+        help="build for the kernels of torch or onnxruntime, and test the network there",
     )
 
 
@@ -45,13 +52,18 @@ def run(arguments: argparse.Namespace) -> Report:
     under, output = options.scope(arguments), arguments.output
     runtime = arguments.runtime and Runtime(arguments.runtime, arguments.device or "cpu")
     if runtime and under != Scope():
-        raise InputError("--runtime chooses the scope; leave --under and its arithmetic out")
+        raise InputError("--runtime chooses the scope; omit --under and the arithmetic flags")
     if output.suffix.lower() in (".onnx", *options.TORCH_SUFFIXES):
-        raise InputError(f"write a .safetensors file; exactnet export then makes {output} of it")
+        raise InputError(
+            f"cannot write {output} directly; write a .safetensors file, "
+            "and convert it with exactnet export"
+        )
     if runtime and ":" in arguments.activation:
-        raise InputError("--runtime brings its own kernel; give --activation a name such as gelu")
+        raise InputError(
+            "--runtime uses its own kernel, so --activation must be a name such as gelu"
+        )
     if runtime and arguments.within is not None:
-        raise InputError("--runtime builds for its own kernel; leave it or --within out")
+        raise InputError("--runtime builds for its own kernel, so it cannot be used with --within")
     if runtime:
         # Bad names are refused before the table is read. `Runtime.construct` captures the kernel.
         stock_name(arguments.activation)

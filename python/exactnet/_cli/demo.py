@@ -15,7 +15,9 @@ from .report import Report, describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--activation", default="gelu", help="such as relu or sin (gelu)")
+    parser.add_argument(
+        "--activation", default="gelu", help="the activation, such as relu or sin (default: gelu)"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Report:
@@ -35,7 +37,7 @@ def run(arguments: argparse.Namespace) -> Report:
     size, facts = describe(net, len(x))
     megabytes = net.parameter_count * fmt.bits / 8e6
     lines = {
-        "table": f"all {len(x):,} finite float16 values, to random targets and both infinities",
+        "table": f"all {len(x):,} finite float16 values, with random targets, two of them infinite",
         "network": size,
         "dense": f"{net.parameter_count:,} parameters, {megabytes:.1f} MB in {fmt}, "
         f"in layers at most {max(net.widths):,} wide",

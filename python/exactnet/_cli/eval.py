@@ -21,7 +21,11 @@ from .report import Exit, Report
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
     tables.add_table(parser, "inputs, with or without targets")
-    parser.add_argument("--order", default="left-to-right", help="such as pairwise")
+    parser.add_argument(
+        "--order",
+        default="left-to-right",
+        help="the summation order, such as pairwise (default: left-to-right)",
+    )
     options.add_arithmetic(parser)
     parser.add_argument(
         "--bounds",
@@ -29,9 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=True,
         choices=NETWORK_SCOPES,
         help="also bound each output over this execution and a scope "
-        "(deployed for an imported model, else portable)",
+        "(default: deployed for an imported model, else portable)",
     )
-    parser.add_argument("--activation", help=f"in place of the network's own: {kernels.HELP}")
+    parser.add_argument(
+        "--activation", help=f"replace the network's activation with {kernels.HELP}"
+    )
     kernels.add_kernel_flags(parser, beside_table=True)
 
 
@@ -46,7 +52,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if table.values.shape[1] not in expected or table.inputs not in (None, inputs):
         raise InputError(
             f"{table.path} has {table.inputs or table.values.shape[1]} column(s), "
-            f"but the network {inputs} input(s); --columns chooses among them"
+            f"but the network has {inputs} input(s); choose the columns with --columns"
         )
     table.check_roles(inputs)
     x = table.values[:, :inputs]
@@ -100,28 +106,29 @@ def _replaced(net: Network, activation: Activation) -> Network:
     has_none = net._is_chain and not any(isinstance(step, Activation) for step in net.steps)
     if has_none or len(net._activations) != 1:
         raise InputError(
-            "--activation replaces a network's one activation, and this has none or several; "
-            "Network.from_onnx takes a mapping"
+            "--activation needs a network with one activation, and this has none or several; "
+            "in Python, pass Network.from_onnx a mapping of activations"
         )
     return net._with_activation(activation)
 
 
 def _assumptions(net: Network, scope: Scope) -> list[str]:
-    """What a runtime must do for the bounds to hold in it."""
+    """What a runtime must do for the bounds to apply to it."""
     if scope.kind == "deployed":
         return []
     names = [f"{it.name}, correctly rounded" if it.name else str(it) for it in net._activations]
     subject = "activation is" if len(names) == 1 else "activations are"
     assumptions = [
         f"They assume that the {subject} {', and '.join(names)}. "
-        "A runtime's own kernel may differ; --activation takes one.",
+        "A runtime's own kernel may differ; pass it with --activation.",
         f"They assume that each layer's sums and each activation's results are rounded to "
         f"{net.format}. A runtime that drops roundings between nodes, as ONNX Runtime may "
-        "in 16 bits, can leave them.",
+        "in 16 bits, can return values outside the bounds.",
     ]
     if not net._is_chain or any(isinstance(step, Elementwise) for step in net.steps):
         assumptions.append(
             "They assume that each shift and scale is a step of its own. A runtime that folds "
-            "one into a layer, as is usual for batch normalisation, can leave them."
+            "one into a layer, as is usual for batch normalisation, "
+            "can return values outside the bounds."
         )
     return assumptions

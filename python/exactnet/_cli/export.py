@@ -1,4 +1,4 @@
-"""Write a network as an ONNX model, a PyTorch module or a file of this package."""
+"""Write a network as an ONNX model, a PyTorch module or an exactnet file."""
 
 import argparse
 from pathlib import Path
@@ -19,15 +19,24 @@ _LOADERS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
     parser.add_argument(
-        "-o", "--output", type=Path, required=True, help=".onnx, .pt2, .pt or .safetensors"
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        help="the file to write: .onnx, .pt2, .pt or .safetensors",
     )
     parser.add_argument(
-        "--plain", action="store_true", help="ONNX with only Gemm and the activation"
+        "--plain", action="store_true", help="use only Gemm and activation nodes in ONNX"
     )
-    parser.add_argument("--activation", help="the stock function, if it cannot be recognised")
-    parser.add_argument("--device", default="cpu", help="where the PyTorch module will run")
     parser.add_argument(
-        "--no-check", action="store_true", help="do not prove the network's table for the runtime"
+        "--activation",
+        help="the standard activation to export, such as gelu, if it is not recognised",
+    )
+    parser.add_argument(
+        "--device", default="cpu", help="the device that will run the PyTorch module (default: cpu)"
+    )
+    parser.add_argument(
+        "--no-check", action="store_true", help="skip proving the network's table for the runtime"
     )
     options.add_force(parser)
 
@@ -37,7 +46,7 @@ def run(arguments: argparse.Namespace) -> Report:
     options.check_output(output, arguments.network)
     if kind not in (".onnx", ".safetensors", *_LOADERS) or (arguments.plain and kind != ".onnx"):
         raise InputError(
-            f"{output} must end in .onnx, or without --plain in .pt2, .pt or .safetensors"
+            f"{output} must end in .onnx, .pt2, .pt or .safetensors; --plain needs .onnx"
         )
     if kind == ".safetensors":
         options.check_replaced(output, "a network", arguments)
@@ -56,5 +65,5 @@ def run(arguments: argparse.Namespace) -> Report:
         report.facts["load"] = _LOADERS[kind].format(repr(str(output)))
         report.text += f"\nload it with: {report.facts['load']}"
         if kind != ".pt2":
-            report.text += "\nA pickled module needs that argument. A .pt2 file loads without one."
+            report.text += "\nA pickled module needs weights_only=False; a .pt2 file does not."
     return report

@@ -20,14 +20,18 @@ HELP = (
 
 
 def add_activation(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
-    parser.add_argument("--format", required=True, help="such as float16 or float8_e5m2")
+    parser.add_argument(
+        "--format", required=True, help="the format, such as float16 or float8_e5m2"
+    )
     parser.add_argument("--activation", required=True, help=HELP)
     add_kernel_flags(parser, beside_table)
 
 
 def add_call_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--framework", help="the arrays that a function takes: numpy, torch or jax")
-    parser.add_argument("--device", help="such as cuda")
+    parser.add_argument(
+        "--framework", help="the kind of array that the function accepts: numpy, torch or jax"
+    )
+    parser.add_argument("--device", help="the device to run on, such as cuda")
 
 
 def add_kernel_flags(parser: argparse.ArgumentParser, beside_table: bool = False) -> None:
@@ -61,7 +65,7 @@ def implementation(
     if colon and Path(file).is_file():
         return _load(file, fmt, key, arguments, bits)
     if fmt is None:
-        raise InputError(f"--format is needed for {spec}")
+        raise InputError(f"--format is needed for {spec}, such as --format float16")
     if not colon:
         return Activation(spec, fmt)
     return Activation.capture(imported(spec), fmt, arguments.framework, arguments.device)

@@ -1,4 +1,4 @@
-"""Tell whether a kernel's result can be the product of two matrices."""
+"""Check whether rounding explains a kernel's result for a matrix product."""
 
 import argparse
 from dataclasses import replace
@@ -21,34 +21,43 @@ from .report import Exit, Report
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("a", help="a .npy file, or FILE:KEY for .npz and safetensors")
-    add("b", help="the same")
+    add("a", help="the left operand: a .npy file, or FILE:KEY for .npz and safetensors")
+    add("b", help="the right operand, in the same form")
     add("c", help="the result to check")
-    add("--bias", metavar="FILE", help="it is broadcast to the result's shape")
-    add("--format", help="that of the operands (their dtype)")
-    add("--format-b", help="that of b, if it has its own")
-    add("--result-format", help="that which the kernel rounds its result to (c's dtype)")
+    add("--bias", metavar="FILE", help="a bias, which is broadcast to the result's shape")
+    add("--format", help="the operands' format (default: their dtype)")
+    add("--format-b", help="the format of b, if it differs from that of a")
+    add("--result-format", help="the format of the kernel's result (default: the dtype of c)")
     add("--bits", action="store_true", help="read integers as bit patterns")
-    add("--packed", action="store_true", help="an operand of bytes has two FP4 terms in each")
+    add("--packed", action="store_true", help="each byte of an operand contains two FP4 values")
     for name in "ab":
         add(
-            f"--transpose-{name}", action="store_true", help=f"{name} and its scales are transposed"
+            f"--transpose-{name}",
+            action="store_true",
+            help=f"{name} and its scales are stored transposed",
         )
         add(
             f"--scale-{name}",
             action="append",
             metavar="FILE",
-            help=f"the scales of {name}; given again, one more for all of {name}",
+            help=f"the scales of {name}; repeat the flag to add one scale for the whole tensor",
         )
-    add("--scale-block", type=int, metavar="N", help="the terms that share a scale")
-    add("--scale-format", choices=list(BLOCKS), help="that of scales that are saved as bytes")
-    add("--splits", type=int, default=1, metavar="N", help="allow split-K with narrowed parts")
+    add("--scale-block", type=int, metavar="N", help="the number of terms that share a scale")
+    add("--scale-format", choices=list(BLOCKS), help="the format of scales that are saved as bytes")
+    add(
+        "--splits",
+        type=int,
+        default=1,
+        metavar="N",
+        help="allow split-K: up to N partial sums rounded to the result's format",
+    )
     add(
         "--max-excess",
         type=float,
         default=MAX_EXCESS,
         metavar="X",
-        help=f"fail above this many times ordinary kernels' error ({MAX_EXCESS}); inf for never",
+        help="fail if the error exceeds X times that of ordinary kernels; "
+        f"inf turns this test off (default: {MAX_EXCESS})",
     )
     options.add_scope(parser, "any order and engine, with a float32 accumulator")
 
@@ -85,8 +94,8 @@ def run(arguments: argparse.Namespace) -> Report:
     # numpy has no file type for bfloat16 or FP8, so people widen a result to save it.
     if named is None and claim.fails(verdict) and _fits_narrower(c, result, of_a):
         lines["note"] = (
-            f"all of c lies in {of_a}. If it was widened only to save it, "
-            f"give --result-format {of_a.name}"
+            f"every element of c is a {of_a} value. If c was widened only to save it, "
+            f"pass --result-format {of_a.name}"
         )
     report = Report.of(verdict, lines, format=formats, result_format=result)
     return replace(report, exit=Exit.REFUTED) if claim.fails(verdict) else report
@@ -101,7 +110,7 @@ def _scope(arguments: argparse.Namespace) -> Scope | Execution | None:
     if isinstance(under, Scope):
         return replace(under, splits=arguments.splits)
     if arguments.splits != 1:
-        raise InputError("--splits belongs to a scope; one execution takes --narrow-every")
+        raise InputError("--splits applies to a scope; for one execution, use --narrow-every")
     return under
 
 
@@ -125,7 +134,7 @@ def _scales(arguments: argparse.Namespace, name: str) -> ScaleLike:
     scales = _as_stated(read_array(specs[0]), arguments, name)
     if scales.itemsize == 1 and _has_patterns(scales, bits=True):
         if arguments.scale_format is None:
-            raise InputError(f"{specs[0]} holds bytes; name their format with --scale-format")
+            raise InputError(f"{specs[0]} contains bytes; name their format with --scale-format")
         scales = scales.view(getattr(ml_dtypes, arguments.scale_format))
     return (scales, read_array(specs[1]).squeeze()) if specs[1:] else scales
 
@@ -142,7 +151,7 @@ def _values(array: Array, spec: str, fmt: Format | None, bits: bool) -> Array:
     if not _has_patterns(array, bits):
         return array
     if fmt is None:
-        raise InputError(f"{spec} holds bit patterns; name their format with --format")
+        raise InputError(f"{spec} contains bit patterns; name their format with --format")
     try:
         return fmt.from_bits(with_lost_dtype(array, "it", fmt, bits))
     except (InputError, ArgumentTypeError) as error:

@@ -18,7 +18,9 @@ _ARITHMETIC = [field.name for field in fields(Execution) if field.name != "order
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--force", action="store_true", help="replace a file of another kind")
+    parser.add_argument(
+        "--force", action="store_true", help="overwrite an existing file of a different kind"
+    )
 
 
 def check_output(output: Path, *inputs: Path) -> None:
@@ -56,7 +58,7 @@ def add_domain(parser: argparse.ArgumentParser) -> None:
         nargs=2,
         type=_real,
         metavar=("LOW", "HIGH"),
-        help="by default, all finite values",
+        help="the range of inputs (default: all finite values)",
     )
 
 
@@ -75,7 +77,8 @@ def add_scope(parser: argparse.ArgumentParser, default: str = "portable") -> Non
     parser.add_argument(
         "--under",
         metavar="SCOPE",
-        help=f"portable, hardware, any-order, deployed, or one order such as pairwise ({default})",
+        help="the executions to cover: portable, hardware, any-order, deployed, "
+        f"or one order such as pairwise (default: {default})",
     )
     add_arithmetic(parser)
 
@@ -108,23 +111,49 @@ def named_scope(kind: str, arguments: argparse.Namespace) -> Scope:
     plain = Execution(bias_position="leaf" if bias_in_sum else "last")
     if flags := [name for name in _ARITHMETIC if getattr(rest, name) != getattr(plain, name)]:
         flag = "--" + flags[0].replace("_", "-")
-        raise InputError(f"{flag} belongs to one execution, and not to the scope {kind}")
+        raise InputError(
+            f"{flag} applies to one execution, not to the scope {kind}; "
+            "omit it, or choose one order in place of the scope"
+        )
     return Scope(kind, arguments.flush_subnormals, arguments.accumulator, bias_in_sum)
 
 
 def add_arithmetic(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--fma", action="store_true", help="do not round products that join a sum")
-    add("--accumulator", metavar="FORMAT", help="a wider format for partial sums")
-    add("--bias-position", default="last", help="first, last, after-narrowing or leaf")
-    add("--flush-subnormals", action="store_true", help="take them for zero")
-    add("--rounding", default="nearest-even", metavar="MODE", help="such as toward-zero")
-    add("--operands", metavar="FORMAT", help="round weights and inputs to this first, as for tf32")
+    add("--fma", action="store_true", help="use fused multiply-adds, which do not round products")
+    add("--accumulator", metavar="FORMAT", help="keep partial sums in this wider format")
+    add(
+        "--bias-position",
+        default="last",
+        metavar="WHERE",
+        help="when the bias is added: first, last (default), after-narrowing, or leaf (as a term)",
+    )
+    add("--flush-subnormals", action="store_true", help="treat subnormal values as zero")
+    add(
+        "--rounding",
+        default="nearest-even",
+        metavar="MODE",
+        help="the rounding mode, such as toward-zero (default: nearest-even)",
+    )
+    add(
+        "--operands",
+        metavar="FORMAT",
+        help="round weights and inputs to this format, such as tf32, before multiplying",
+    )
     add(
         "--narrow-every", type=int, metavar="N", help="round the sum of each N terms, as in split-K"
     )
-    add("--narrowed", default="blocks", help="what that rounds: blocks, total or both")
-    add("--engine", help="v100, a100, ada, h100 or b200; for matmul also mi100, mi200 or mi300x")
+    add(
+        "--narrowed",
+        default="blocks",
+        metavar="WHAT",
+        help="what --narrow-every rounds: blocks (default), total or both",
+    )
+    add(
+        "--engine",
+        help="model a tensor core: v100, a100, ada, h100 or b200; "
+        "for matmul also mi100, mi200 or mi300x",
+    )
 
 
 def execution(arguments: argparse.Namespace, order: OrderLike = "left-to-right") -> Execution:
@@ -140,8 +169,8 @@ def add_network(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("network", type=Path, help="a saved network, or a .onnx, .onnx.gz or .nnet file")
     add("--format", help="round the network to this format, such as bfloat16")
-    add("--no-normalize", action="store_true", help="leave out a .nnet file's normalisation")
-    add("--logits", action="store_true", help="leave off a softmax or argmax at the end")
+    add("--no-normalize", action="store_true", help="omit a .nnet file's normalisation")
+    add("--logits", action="store_true", help="remove a final softmax or argmax")
 
 
 def network(arguments: argparse.Namespace) -> Network:

@@ -1,4 +1,4 @@
-"""Compute each of the paper's claims, and say whether it holds."""
+"""Check each of the paper's claims by computation."""
 
 import argparse
 import math
@@ -17,7 +17,12 @@ _AGREEMENT = {True: "yes", False: "NO", None: "undecided"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", nargs="+", default=FORMATS, help="by default, the usual five")
+    parser.add_argument(
+        "--format",
+        nargs="+",
+        default=FORMATS,
+        help=f"the formats to check (default: {' '.join(FORMATS)})",
+    )
 
 
 def run(arguments: argparse.Namespace) -> Report:

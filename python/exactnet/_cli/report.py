@@ -61,7 +61,7 @@ def describe(net: Network, points: int | None = None) -> tuple[str, dict[str, An
         f"{net.weight_count:,} non-zero weights"
     )
     if points:
-        line += f" ({net.weight_count / points:.1f} a point)"
+        line += f" ({net.weight_count / points:.1f} per point)"
     facts = {
         "format": str(net.format),
         "activation": " and ".join(each.name or str(each) for each in net._activations),

@@ -1,4 +1,4 @@
-"""Find what a function that multiplies matrices computes, to the bit."""
+"""Find a model that reproduces a library's matrix product, bit for bit."""
 
 import argparse
 
@@ -10,10 +10,21 @@ from .report import Exit, Report
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("function", help="such as torch:matmul or numpy:matmul")
-    add("--format", required=True, help="that of the operands, such as bfloat16")
-    add("--shape", required=True, nargs=3, type=int, metavar=("M", "K", "N"))
-    add("--bias", action="store_true", help="it takes a third argument, a bias for each column")
+    add("function", help="the function to probe, such as torch:matmul or numpy:matmul")
+    add("--format", required=True, help="the operands' format, such as bfloat16")
+    add(
+        "--shape",
+        required=True,
+        nargs=3,
+        type=int,
+        metavar=("M", "K", "N"),
+        help="multiply an M by K matrix with a K by N matrix",
+    )
+    add(
+        "--bias",
+        action="store_true",
+        help="pass the function a third argument: a bias for each column",
+    )
     kernels.add_call_flags(parser)
 
 

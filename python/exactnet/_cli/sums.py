@@ -1,4 +1,4 @@
-"""Show what a sum or dot product can be over all orders, or which order gives a result."""
+"""List the results of a sum or dot product over all orders, or find the order behind one."""
 
 import argparse
 from typing import Any
@@ -18,14 +18,18 @@ _MOST_LISTED = 24
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("terms", nargs="+", metavar="TERM", help="a decimal, a hex float or inf")
-    parser.add_argument("--format", required=True, help="such as float16 or float32")
-    parser.add_argument("--weights", nargs="+", metavar="W", help="one a term, for a dot product")
-    parser.add_argument("--bias")
-    parser.add_argument("--result", help="find an order that gives this, or show that none does")
+    parser.add_argument("--format", required=True, help="the format, such as float16 or float32")
+    parser.add_argument(
+        "--weights", nargs="+", metavar="W", help="one weight per term, for a dot product"
+    )
+    parser.add_argument("--bias", help="a value to add to the sum")
+    parser.add_argument(
+        "--result", help="find an order that produces this value, or show that none does"
+    )
     parser.add_argument(
         "--under",
         choices=SCOPES,
-        help="a scope, in place of every tree in the one arithmetic that the flags give",
+        help="the scope to cover (default: every order, in the arithmetic that the flags describe)",
     )
     options.add_arithmetic(parser)
 
@@ -88,8 +92,8 @@ def _describe_results(
         estimate = estimate_sum_bounds(**problem, under=under)
         ends = {name: value for name, value in vars(estimate).items() if "order" not in name}
         facts.update(ends, bounds_are_exact=False, reachable=None)
-        lines["bounds"] = f"not exact: no order gives a result outside {_span(**ends)}"
-        lines["found"] = f"orders that give {estimate.lowest_found} and {estimate.highest_found}"
+        lines["bounds"] = f"not exact: no order produces a result outside {_span(**ends)}"
+        lines["found"] = f"orders that produce {estimate.lowest_found} and {estimate.highest_found}"
         return
     facts.update(vars(bounds), bounds_are_exact=True, reachable=None)
     lines["bounds"] = _span(**vars(bounds))
@@ -114,11 +118,11 @@ def _explain(
     (status, core), others = native_sum(**problem).explain(result, native_scope(under))
     facts.update(status=status, order=(order := core and Order._wrap(core)))
     if order:
-        lines["result"] = f"{result} is given by the order {order}, counting terms from 0"
+        lines["result"] = f"{result} is produced by the order {order}, counting terms from 0"
         return Exit.DONE
     exit, lines["result"] = {
-        "reachable": (Exit.DONE, f"{result} is given by some execution of the scope"),
-        "unreachable": (Exit.REFUTED, f"no order gives this result, {result}"),
+        "reachable": (Exit.DONE, f"{result} is produced by some execution of the scope"),
+        "unreachable": (Exit.REFUTED, f"no order produces {result}"),
         "unknown": (
             Exit.UNKNOWN,
             f"unknown: no order was found for {result}, and there are too many to rule it out",
@@ -127,8 +131,8 @@ def _explain(
     facts["alternatives"] = []
     for words, (status, core) in others:
         label, order = f"with {words}", core and Order._wrap(core)
-        otherwise = "unknown" if status == "unknown" else "no order gives it"
-        lines[label] = f"the order {order} gives it" if order else otherwise
+        otherwise = "unknown" if status == "unknown" else "no order produces it"
+        lines[label] = f"the order {order} produces it" if order else otherwise
         facts["alternatives"].append({"arithmetic": label, "status": status, "order": order})
     return exit
 

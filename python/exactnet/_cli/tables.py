@@ -24,8 +24,10 @@ def add_table(
         "table", type=Path, nargs=nargs, help=f"CSV, TSV, .npy, .npz or safetensors: {columns}"
     )
     how = parser.add_mutually_exclusive_group()
-    how.add_argument("--round", action="store_true", help="round its numbers to the format")
-    how.add_argument("--bits", action="store_true", help="read its integers as bit patterns")
+    how.add_argument("--round", action="store_true", help="round the table's numbers to the format")
+    how.add_argument(
+        "--bits", action="store_true", help="read the table's integers as bit patterns"
+    )
     add_column_flags(parser, "the table", "", "")
 
 
@@ -35,7 +37,7 @@ def add_column_flags(parser: argparse.ArgumentParser, what: str, flag: str, dest
         f"--{flag}header",
         dest=f"{dest}header",
         action=argparse.BooleanOptionalAction,
-        help=f"whether {what} has headings, where that is in doubt",
+        help=f"whether {what} has a row of headings, if that is ambiguous",
     )
     parser.add_argument(
         f"--{flag}columns",
@@ -48,7 +50,7 @@ def add_column_flags(parser: argparse.ArgumentParser, what: str, flag: str, dest
         f"--{flag}decimal",
         dest=f"{dest}decimal",
         choices=DECIMAL_MARKS,
-        help=f"the decimal mark of {what}, where that is in doubt",
+        help=f"the decimal mark of {what}, if that is ambiguous",
     )
 
 
@@ -76,7 +78,7 @@ def count_points(x: Doubles) -> int:
 
 @contextmanager
 def naming_lines(table: Rows, inputs: int) -> Iterator[None]:
-    """Tell which inputs rounding has merged, and where in the file two conflicting rows stand."""
+    """Warn of inputs that rounding has merged, and locate conflicting rows in the file."""
     table.warn_of_merges(inputs)
     try:
         yield

@@ -12,9 +12,15 @@ from .report import Report, describe
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
-    tables.add_table(parser, "inputs, then targets (the network's own); or a .vnnlib property", "?")
+    tables.add_table(
+        parser,
+        "inputs, then targets; or a .vnnlib property (default: the network's own table)",
+        "?",
+    )
     options.add_scope(parser, "deployed for an imported model, else portable")
-    parser.add_argument("--recheck", action="store_true", help="use the small checker")
+    parser.add_argument(
+        "--recheck", action="store_true", help="prove the table with the small, independent checker"
+    )
     vnnlib.add_arguments(parser)
 
 
@@ -37,7 +43,7 @@ def run(arguments: argparse.Namespace) -> Report:
         raise InputError(
             f"{table.path} has {columns} column(s), "
             f"but the network has {inputs} input(s) and {outputs} output(s); "
-            "--columns chooses among them"
+            "choose the columns with --columns"
         )
     x, y = table.split(inputs)
     with tables.naming_lines(table, x.shape[1]):

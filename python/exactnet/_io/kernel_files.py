@@ -62,7 +62,7 @@ def _pairs(path: Path, fmt: Format, key: str | None, request: Request) -> tuple[
             rows = rows_of_text(path, file, fmt, request)
     if (width := rows.values.shape[1]) != 2:
         raise InputError(
-            f"{path} has {width} column(s), not an input and a result{rows.left_out()}"
+            f"{path} has {width} column(s), but needs two, an input and a result{rows.left_out()}"
         )
     rows.check_roles(1)
     rows.warn_of_merges(1, stacklevel=4)

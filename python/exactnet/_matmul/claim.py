@@ -1,4 +1,4 @@
-"""The claim that an array is a product's result, and the words for what is wrong with it."""
+"""The claim that an array is a product's result, and the verdict on it."""
 
 from dataclasses import replace
 
@@ -57,7 +57,7 @@ class Claim:
         self.limit = excess_limit(max_excess)
         values = product.result._held(with_dtype(c, "c")[0], "c")
         if values.shape != product.shape:
-            raise InputError(f"c has shape {values.shape}, but a @ b has {product.shape}")
+            raise InputError(f"c has shape {values.shape}, but a @ b has shape {product.shape}")
         self.product, self.c, self.under = product, values.ravel(), under
         self.scope = product_scope(under, product)
 
@@ -70,17 +70,17 @@ class Claim:
         if fault is not None and (fault.outside or not model):
             return self._failure(fault, excess)
         if model:
-            reason = "every element is given by the revealed model"
+            reason = "every element is reproduced by the revealed model"
             return Verdict("proved", reason, execution=model.execution, excess=min(excess, 1.0))
         if found is None:
             reason = (
                 f"every element lies within its bounds over {self.scope}, and the excess is "
-                f"{excess:.2g}, so nothing shows the result to be wrong; but no common order "
-                "gives all of it"
+                f"{excess:.2g}, so nothing shows the result to be wrong. It is not proved, "
+                "because no common order reproduces every element"
             )
             return Verdict("unknown", reason, excess=excess)
         execution = self.under if isinstance(self.under, Execution) else Execution._wrap(found)
-        reason = f"every element is given by {execution}"
+        reason = f"every element is reproduced by {execution}"
         if self.under is None and execution.engine == "mi200":
             reason += "; that engine flushes subnormal operands"
         if self.product.result.overflow == "saturate":
@@ -91,9 +91,9 @@ class Claim:
         return verdict.status == "refuted" or (verdict.excess or 0) > self.limit
 
     def _failure(self, fault: _native.Fault, excess: float) -> Verdict:
-        cause = "No coarser arithmetic or common mistake that was tried explains the whole result"
+        cause = "No coarser arithmetic or common mistake was found that explains the whole result"
         if fault.cause:
-            cause = f"The whole result would be legal with {fault.cause}"
+            cause = f"Possible cause: the whole result would be legal with {fault.cause}"
         covered = "the revealed model" if isinstance(self.under, RevealedMatmul) else self.scope
         result = Result("c", self.c.reshape(self.product.shape), self.product.axes)
         return result.failure(fault, excess, self.limit, f"{cause}. The bounds cover {covered}")

@@ -1,4 +1,4 @@
-"""The words for what is wrong with a kernel's result."""
+"""The message that describes what is wrong with a kernel's result."""
 
 import math
 from typing import NamedTuple
@@ -33,8 +33,8 @@ class Result(NamedTuple):
             what = f"{fault.outside:,} of {self.values.size:,} elements lie outside their bounds"
         else:
             what = (
-                f"the excess is {excess:.3g}, above the limit of {limit:g}: the result errs "
-                "that many times as much as ordinary kernels do. That is evidence of a bug and not "
+                f"the excess is {excess:.3g}, above the limit of {limit:g}: the result's worst "
+                "error is that many times an ordinary kernel's. This is evidence of a bug and not "
                 "a proof, since every element lies within its bounds"
             )
         legal = f"from {show(bound.least)} to {show(bound.greatest)}"
@@ -42,7 +42,7 @@ class Result(NamedTuple):
             legal = "nan" if np.isnan(bound.least) else f"{legal}, or nan"
         worst = (
             f"The worst is {place(self.name, shape, fault.element)}, which is {show(got)}; "
-            f"its legal range is {legal}, and its real value is {show(fault.real)}"
+            f"its legal range is {legal}, and its value without rounding is {show(fault.real)}"
         )
         return Verdict(
             "refuted" if fault.outside else "unknown",
@@ -66,4 +66,5 @@ def _where(is_wrong: NDArray[np.bool_], axes: tuple[str, ...]) -> str:
         chosen = is_wrong.any(axis=tuple(it for it in range(len(axes)) if it != axis))
         parts.append(f"every {name}" if chosen.all() else ranges(name, chosen))
     count = int(is_wrong.sum())
-    return f"{count:,} {'is' if count == 1 else 'are'} wrong, in {' and '.join(parts)}. "
+    subject = f"{count:,} {'element is' if count == 1 else 'elements are'}"
+    return f"{subject} out of bounds or over the excess limit, in {' and '.join(parts)}. "

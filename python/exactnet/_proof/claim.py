@@ -1,4 +1,4 @@
-"""A claim: that a network gives a table's targets in every execution of a scope."""
+"""A claim: that a network returns a table's targets in every execution of a scope."""
 
 from dataclasses import dataclass, replace
 
@@ -48,13 +48,15 @@ def asked_claim(
         points = x if x is None or isinstance(x, Interval | Box) else net._points(x)
         return Claim(target_table(points, y, net.format), scope), asked
     if x is not None:
-        raise InputError("x needs its targets, y; leave both out to use the network's own table")
+        raise InputError(
+            "x needs its targets; pass y too, or omit both to use the network's own table"
+        )
     if (claim := own_claim(net)) is None:
-        raise InputError(f"{why_tableless(net)}; give the table to verify it against")
+        raise InputError(f"{why_tableless(net)}; pass a table of inputs and targets")
     return claim if under is None else replace(claim, scope=scope), asked
 
 
 def why_tableless(net: Network) -> str:
     if net._core.lacks_its_table():
-        return "the network has lost its table, in an older file or in a change of format"
+        return "the network has lost its table, since it was converted or loaded from an older file"
     return "the network has no table of its own, since it was not constructed"

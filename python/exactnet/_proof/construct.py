@@ -30,7 +30,7 @@ def construct(
     under: ScopeLike = "portable",
     layout: str = "sparse",
 ) -> Network:
-    """Build a network that gives a table's targets exactly, and prove that it does.
+    """Build a network that returns a table's targets exactly, and prove that it does.
 
     `-0` and `+0` count as equal, among inputs and among targets. Nothing is promised at inputs
     outside the table.
@@ -51,8 +51,8 @@ def construct(
         arithmetics in any layer, in every order.
     layout : str
         "sparse" has a few layers, which are once or twice as wide as the table is long. "compact"
-        has more layers, whose width goes with the square root of that length, so a framework can
-        hold them as dense matrices. It gives the sparse network if that has fewer parameters.
+        has more layers, whose width grows with the square root of that length, so a framework can
+        store them as dense matrices. It returns the sparse network if that has fewer parameters.
 
     Returns
     -------
@@ -109,7 +109,9 @@ def construct_table(
     with suppress(InputError):
         net = build(native_scope(under, list(_short_widths(under))))
         return Claim(table, native_scope(under, net._terms)).kept_by(net)
-    raise ConstructionError(f"no network was found: the candidate is {verdict}", "verify")
+    raise ConstructionError(
+        f"no network was found: the verdict on the candidate is {verdict}", "verify"
+    )
 
 
 def _short_widths(under: Execution) -> Iterator[int]:

@@ -18,7 +18,7 @@ def recheck(
     """Prove what `verify` proves, with a small checker that shares no code with it.
 
     The checker receives the bytes of the network's file, and bounds every neuron at every input.
-    It is made for constructed networks, and is slower and decides less than `verify`.
+    It is made for constructed networks, and is slower and decides fewer claims than `verify`.
 
     Parameters
     ----------
@@ -35,10 +35,10 @@ def recheck(
     Returns
     -------
     Verdict
-        Proved if every execution gives every target. Otherwise the checker stops at the least
+        Proved if every execution returns every target. Otherwise the checker stops at the least
         `input` where it cannot show that the result is `expected`. The verdict is then refuted if
-        every execution misses there, and else unknown. It is also unknown for any other scope or
-        format, or for steps other than one activation between the layers.
+        every execution misses there, and otherwise unknown. It is also unknown for any other scope
+        or format, or for steps other than one activation between the layers.
 
     Raises
     ------
@@ -61,7 +61,7 @@ def recheck(
     found = _native.recheck(claim.kept_by(net)._core.to_bytes())
     if isinstance(found, int):
         verdict = proved(net, found, claim.scope)
-        return replace(verdict, reason=f"by the small checker, {verdict.reason}")
+        return replace(verdict, reason=f"the small checker confirms that {verdict.reason}")
 
     if found.point is None:
         return Verdict("unknown", found.reason)

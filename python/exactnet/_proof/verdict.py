@@ -15,23 +15,24 @@ from .._network.network import Network
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """Proved, refuted or unknown, and why.
+    """The answer to a check: proved, refuted or unknown, and why.
 
-    It is true if proved and false if refuted. `bool()` of an unknown one raises `UndecidedError`.
-    Each function that returns one says which attributes it fills in. The others are None.
+    A verdict is true if proved and false if refuted. `bool()` of an unknown verdict raises
+    `UndecidedError`. Each function that returns one says which attributes it fills in. The others
+    are None.
 
     Attributes
     ----------
     status : {"proved", "refuted", "unknown"}
         The answer.
     reason : str
-        What was proved, how it fails, or what is in the way.
+        What was proved, how the claim fails, or why it could not be decided.
     row : int or None
         The index of `input` among the points that were given.
     input : numpy.ndarray or None
         The point that refutes the claim, or that is in doubt.
     expected, got : numpy.ndarray or None
-        What was claimed there, and what `execution` gives. `got` may hold NaN or infinities.
+        What was claimed there, and what `execution` returns. `got` may contain NaN or infinities.
     execution : Execution, tuple of Execution or None
         The execution that refutes the claim: one for all layers, or one for each.
     member : int or None
@@ -39,15 +40,15 @@ class Verdict:
     method : str or None
         What settled a question about an activation, or why a search gave up.
     pair : tuple or None
-        Two inputs that cannot be told apart.
+        Two inputs that cannot be distinguished.
     domain : Interval or None
-        The inputs that a criterion speaks of.
+        The inputs that a criterion covers.
     witnesses : dict or None
         The named values that a criterion rests on.
     executions : tuple or None
         Two executions that disagree about the class.
     excess : float or None
-        A kernel's worst error, over that of ordinary kernels on the same operands.
+        A kernel's worst error, divided by that of ordinary kernels on the same operands.
     shown_by_runtime : bool or None
         Whether an imported model's own runtime, on this machine, refutes the claim at `input`. If
         only the runtime does, `got` is its result and there is no `execution`.
@@ -82,7 +83,9 @@ class Verdict:
 
     def __bool__(self) -> bool:
         if self.status == "unknown":
-            raise UndecidedError(f"this verdict is neither true nor false; check .status ({self})")
+            raise UndecidedError(
+                f"an unknown verdict is neither true nor false; test its .status instead ({self})"
+            )
         return self.status == "proved"
 
     def __str__(self) -> str:

@@ -17,9 +17,9 @@ from .verdict import Verdict, covered, shaped, with_member
 def verify(
     net: Network, x: DomainLike = None, y: TargetsLike | None = None, under: ScopeLike | None = None
 ) -> Verdict:
-    """Decide whether a network gives a table's targets exactly, in every execution of a scope.
+    """Decide whether a network returns a table's targets exactly, in every execution of a scope.
 
-    It works on any network, however that was made. Without `x` and `y`, it checks a constructed
+    It works on any network, constructed or not. Without `x` and `y`, it checks a constructed
     network against the table that it was built for. `-0` and `+0` count as equal, and an output of
     NaN misses every target.
 
@@ -39,9 +39,9 @@ def verify(
     Returns
     -------
     Verdict
-        Proved if every execution gives every target. Refuted if its `execution` gives `got` in
-        place of `expected` at `input`. Unknown if neither could be shown, as is usual for long sums
-        of different terms.
+        Proved if every execution returns every target. Refuted if its `execution` returns `got`
+        instead of `expected` at `input`. Unknown if neither could be shown, as is usual for long
+        sums of different terms.
 
     Raises
     ------
@@ -87,21 +87,23 @@ def verify_claim(net: Network, claim: Claim, under: ScopeLike | None = None) -> 
     if isinstance(found, _native.Counterexample):
         execution = found_in("portable" if under is None else under, found.plan)
         miss = show_miss(found.got, targets)
-        reason = f"{at} the network gives {miss}, under {with_member(net, execution, found.member)}"
+        reason = (
+            f"{at} the network returns {miss}, under {with_member(net, execution, found.member)}"
+        )
         got = shaped(net, found.got, table.target_shape)
         return Verdict("refuted", reason, row, point, expected, got, execution, found.member)
     bounds = found.bounds
     reason = (
-        f"{at}, output {found.output} should be {show(targets[found.output])} and is bounded only "
+        f"{at}, output {found.output} should be {show(targets[found.output])} but is bounded only "
         f"by [{bounds.least!r}, {bounds.greatest!r}]{' or NaN' if bounds.nan_possible else ''} "
-        f"over {claim.scope}; no execution was found that is sure to miss it"
+        f"over {claim.scope}; no counterexample was found"
     )
     return Verdict("unknown", reason, row, point, expected)
 
 
 def proved(net: Network, points: int, scope: _native.Scope) -> Verdict:
-    inputs = "its one input" if points == 1 else f"all {points:,} inputs"
+    inputs = "the only input" if points == 1 else f"all {points:,} inputs"
     return Verdict(
         "proved",
-        f"the network gives the table's targets at {inputs}, {covered(net, scope)}",
+        f"the network returns the table's targets at {inputs}, {covered(net, scope)}",
     )

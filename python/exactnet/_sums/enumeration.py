@@ -47,7 +47,7 @@ class Enumeration(ABC, Generic[T]):
         return map(self.__getitem__, range(self.count))
 
     def tally(self, terms: ArrayLike, fmt: FormatLike) -> dict[float, int]:
-        """Count how many of these orders give each result, with every addition rounded.
+        """Count how many of these orders produce each result, with every addition rounded.
 
         Parameters
         ----------
@@ -85,7 +85,7 @@ class Enumeration(ABC, Generic[T]):
 
 
 class AllTrees(Enumeration[Order]):
-    """Every distinct way to bracket a sum, as a sequence of `Order` that is never held in memory.
+    """Every distinct way to bracket a sum, as a sequence of `Order` that is never stored in memory.
 
     There are `1 * 3 * 5 * ... * (2n - 3)` trees. An index outside them raises `RankError`.
 
@@ -130,7 +130,7 @@ class AllTrees(Enumeration[Order]):
         Parameters
         ----------
         order : Order
-            A tree of `n` terms, or a family. Whatever `Order` takes will do.
+            A tree of `n` terms, or a family. Anything that `Order` accepts.
 
         Returns
         -------
@@ -152,7 +152,7 @@ class AllTrees(Enumeration[Order]):
 
 
 class AllOrders(Enumeration[Steps]):
-    """Every order in the paper's notation, as a sequence that is never held in memory.
+    """Every order in the paper's notation, as a sequence that is never stored in memory.
 
     Each is a tuple of steps, as `Order.from_paper` takes them, and they are sorted. There are
     `n! * (n - 1)! / 2**(n - 1)`. That is more than `AllTrees` has, because orders that differ only

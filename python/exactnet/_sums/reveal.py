@@ -19,7 +19,7 @@ _MOST_TERMS = 2**17
 
 
 class RevealedOrder(Order):
-    """The tree that `reveal_order` found, with its arithmetic. It has all that an `Order` has.
+    """The tree that `reveal_order` found, with its arithmetic. It is also an `Order`.
 
     It prints its accumulator after the tree, if that is wider than the terms' format.
     `str(Order(revealed))` is the tree alone.
@@ -30,8 +30,9 @@ class RevealedOrder(Order):
         The tree and the arithmetic that reproduced the function on random data.
     fma : bool or None
         Whether products are added without being rounded first. None if they are rounded as in no
-        `Execution`; then `execution` holds only where the products are exact. False if the
-        accumulator holds every product, since FMA then shows only in overflow and underflow.
+        `Execution`; then `execution` is valid only where the products are exact. False if the
+        accumulator represents every product exactly, since FMA then shows only in overflow and
+        underflow.
     calls : int
         How often the function was called.
 
@@ -160,7 +161,7 @@ def _takes_two(fn: Callable[..., Any], n: int, adapter: Adapter) -> bool:
         try:
             fn(adapter.give(zeros), adapter.give(zeros))
         except TypeError:
-            with_one.add_note("If it wants tensors, pass framework='torch' or 'jax'.")
+            with_one.add_note("If it needs tensors, pass framework='torch' or 'jax'.")
             raise with_one from None
         return True
     return False

@@ -21,10 +21,10 @@ class SumBounds:
     Attributes
     ----------
     least, greatest : float
-        Among the results that are not NaN. Some order gives each, and they may be infinite. Both
+        Among the results that are not NaN. Some order produces each, and they may be infinite. Both
         are NaN if every result is.
     nan_possible : bool
-        Whether some order gives NaN.
+        Whether some order produces NaN.
 
     Examples
     --------
@@ -43,7 +43,7 @@ class SumBounds:
 
 @dataclass(frozen=True)
 class SumEstimate:
-    """What `estimate_sum_bounds` knows of the least and the greatest result of a sum.
+    """Estimates of the least and the greatest result of a sum, from `estimate_sum_bounds`.
 
     The true least lies from `least` to `lowest_found`, and the true greatest from `highest_found`
     to `greatest`. Any of these may be infinite. The bounds are NaN if they show that every result
@@ -54,11 +54,11 @@ class SumEstimate:
     least, greatest : float
         No result lies outside these, but no order need reach them.
     nan_possible : bool
-        False if it is certain that no order gives NaN.
+        False if it is certain that no order produces NaN.
     lowest_found, highest_found : float
         The most extreme results that the search found.
     lowest_order, highest_order : Order
-        The trees that give those two.
+        The trees that produce those two.
 
     Examples
     --------
@@ -79,7 +79,9 @@ class SumEstimate:
 
     def __repr__(self) -> str:
         found = f"{self.lowest_found} to {self.highest_found}"
-        return f"<SumEstimate, not exact: outer bounds {_ends(self)}; orders found give {found}>"
+        return (
+            f"<SumEstimate, not exact: outer bounds {_ends(self)}; the orders found return {found}>"
+        )
 
 
 def _ends(bounds: SumBounds | SumEstimate) -> str:
@@ -104,7 +106,7 @@ def _every_tree(under: ScopeLike) -> _native.Scope:
 
 def _one_scope(under: ScopeLike) -> Scope | Execution:
     if isinstance(scope := as_scope(under), tuple):
-        raise InputError("a sum has no layers; give one Execution")
+        raise InputError("a sum has no layers; pass one Execution")
     return scope
 
 
@@ -119,8 +121,8 @@ def ordered_sum(
 ) -> Any:
     """Compute a sum or a dot product in one order, to the bit.
 
-    NaN, infinity and the sign of zero follow IEEE 754. So opposite infinities give NaN, as does an
-    infinite term with a weight of zero.
+    NaN, infinity and the sign of zero follow IEEE 754. So opposite infinities produce NaN, as does
+    an infinite term with a weight of zero.
 
     Parameters
     ----------
@@ -148,7 +150,7 @@ def ordered_sum(
     ------
     InputError
         If a number is not allowed, the tree has another number of terms, or `under` is a scope in
-        which one order can give several results.
+        which one order can produce several results.
 
     Examples
     --------
@@ -200,7 +202,7 @@ def sum_bounds(
     ------
     LimitError
         If there is too much work, as is usual past 22 distinct terms, or if the scope is
-        "hardware" and tensor cores take the format. `estimate_sum_bounds` covers both.
+        "hardware" and tensor cores accept the format. `estimate_sum_bounds` covers both.
     InputError
         If a number is not allowed, or `under` has an engine or `narrow_every`, which fix part of
         the order.
@@ -247,7 +249,7 @@ def reachable_sums(
     ------
     LimitError
         If there is too much work, as is usual past 14 to 16 distinct terms, or if the scope is
-        "hardware" and tensor cores take the format.
+        "hardware" and tensor cores accept the format.
     InputError
         If a number is not allowed, or `under` has an engine or `narrow_every`, which fix part of
         the order.
@@ -290,13 +292,13 @@ def find_order(
     Returns
     -------
     Order or None
-        A tree that gives the result, or None if it is certain that none does. Another arithmetic,
-        such as a wider accumulator, still might.
+        A tree that produces the result, or None if it is certain that none does. Another
+        arithmetic, such as a wider accumulator, still might.
 
     Raises
     ------
     LimitError
-        If there are too many orders to try, and none of the common ones gives the result.
+        If there are too many orders to try, and none of the common ones produces the result.
     InputError
         If a number is not allowed, or the order alone does not fix the result in `under`.
 

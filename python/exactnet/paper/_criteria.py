@@ -14,7 +14,7 @@ def _criterion(name: str, activation: Activation) -> Verdict:
 def condition_1(activation: Activation) -> Verdict:
     """Check Condition 1, which the paper's Theorem 5 asks of an activation.
 
-    It wants three inputs: C0, whose result is exactly zero; C1, whose result is normal and below
+    It requires three inputs: C0, whose result is exactly zero; C1, whose result is normal and below
     5/4 in magnitude; and C2, whose result is finite and not tiny.
 
     Parameters
@@ -70,7 +70,7 @@ def lemma_3(activation: Activation) -> Verdict:
 
 
 def lemma_7(activation: Activation, exponent: int | None = None) -> Verdict:
-    """Apply Lemma 7: a tiny and a large separating point let neurons tell inputs apart.
+    """Apply Lemma 7: a tiny and a large separating point let neurons distinguish inputs.
 
     It suits activations such as ReLU and GELU, which change right at zero.
 
@@ -79,9 +79,9 @@ def lemma_7(activation: Activation, exponent: int | None = None) -> Verdict:
     activation : Activation
         The activation to study.
     exponent : int, optional
-        The domain is then all values below `2**(exponent + 1)` in magnitude, and the lemma gives
-        the range of the neurons' results. By default it gives the widest domain on which they stay
-        within the format's greatest power of two.
+        The domain is then all values below `2**(exponent + 1)` in magnitude, and the lemma bounds
+        the range of the neurons' results. By default it returns the widest domain on which they
+        stay within the format's greatest power of two.
 
     Returns
     -------
@@ -112,7 +112,7 @@ def lemma_7(activation: Activation, exponent: int | None = None) -> Verdict:
 def lemma_8(activation: Activation) -> Verdict:
     """Apply Lemma 8: a bounded activation needs only a separating point below 4.
 
-    The bound must hold at the infinities too, so that an overflow does no harm. It suits sigmoid
+    The bound must apply at the infinities too, so that an overflow does no harm. It suits sigmoid
     and tanh. A second point, from 4 up, extends the domain to the whole format.
 
     Parameters
@@ -166,7 +166,7 @@ def lemma_10(activation: Activation, interval: Interval) -> Verdict:
 
 
 def lemma_11(activation: Activation) -> Verdict:
-    """Apply Lemma 11: a function that rises through the origin lets neurons tell inputs apart.
+    """Apply Lemma 11: a function that rises through the origin lets neurons distinguish inputs.
 
     Parameters
     ----------

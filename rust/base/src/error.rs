@@ -20,7 +20,7 @@ pub enum Error {
     /// A sampled activation has no result at `input`, and no kernel to run for it.
     #[error(
         "the activation was recorded at {recorded} inputs, and {input} is not among them; \
-         capture its function to go beyond them"
+         capture its function to evaluate it at other inputs"
     )]
     Unrecorded { input: String, recorded: usize },
     /// A size or a budget has been passed. The message names the limit, and what does scale.

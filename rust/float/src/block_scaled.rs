@@ -27,7 +27,7 @@ impl FromStr for ScaleFormat {
         match dtype {
             "float8_e8m0fnu" => Ok(Self::E8M0),
             "float8_e4m3fn" => Ok(Self::E4M3),
-            _ => reject!("{dtype} is no format of block scales"),
+            _ => reject!("{dtype} is not a format for block scales"),
         }
     }
 }

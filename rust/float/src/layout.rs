@@ -91,7 +91,7 @@ impl FormatLayout {
         if !biases.contains(&bias) {
             let (least, most) = biases.into_inner();
             reject!(
-                "bias is {bias}; it must be from {least} to {most}, so that float64 can hold the values"
+                "bias is {bias}; it must be from {least} to {most}, so that the values fit in float64"
             );
         }
         Ok(Format::of_valid(self))

@@ -136,13 +136,13 @@ impl FromStr for Format {
         // Only ml_dtypes' own spelling is sure to mean the IEEE-style one.
         if ["e4m3", "float8e4m3"].contains(&&name[..]) && written != "float8_e4m3" {
             reject!(
-                "{text:?} names two formats: say float8_e4m3 (IEEE-style, greatest value 240) \
+                "{text:?} is ambiguous: write float8_e4m3 (IEEE-style, greatest value 240) \
                  or float8_e4m3fn (no infinities, greatest value 448)"
             );
         }
         if ALSO_FINITE.contains(&&name[..]) {
             reject!(
-                "{text:?} names two formats: say {name}fn (no infinities, as in hardware) \
+                "{text:?} is ambiguous: write {name}fn (no infinities, as in hardware) \
                  or ieee_{name} (IEEE-style)"
             );
         }
@@ -153,7 +153,7 @@ impl FromStr for Format {
         if name.contains("e8m0") {
             reject!(
                 "{text:?} is a format of scale factors: it has no zero and no sign, so it cannot \
-                 hold the weights or the sums of a network"
+                 represent the weights or the sums of a network"
             );
         }
         if let Some(format) = p3109(&name) {

@@ -29,7 +29,7 @@ impl Format {
         }
         reject!(
             "{place} is {value}, which is not a {self} value; \
-             Format.round rounds explicitly, here to {}",
+             round it first with Format.round, which returns {}",
             print(self.round(x))
         )
     }

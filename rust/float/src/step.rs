@@ -110,7 +110,7 @@ fn vectors_mut<S: Simd, const N: usize>(lanes: &mut [f64; N]) -> &mut [S::f64s] 
 impl Stepper {
     pub fn new(engine: Engine, operands: Format, accumulator: Format) -> Result<Self> {
         let Some(datapath) = engine.datapath(&operands) else {
-            reject!("the {engine} engine has no {operands} operands");
+            reject!("the {engine} engine does not accept {operands} operands");
         };
         let (zero_exponent, result_bits) = match accumulator {
             Format::FLOAT32 => (-108, datapath.result_bits),

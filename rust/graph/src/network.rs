@@ -161,7 +161,7 @@ impl Network {
         let size = |shape: &[usize]| shape.iter().fold(1, |size: usize, &n| size.saturating_mul(n));
         if let Some(shape) = input_shape.as_ref().filter(|shape| size(shape) != self.inputs()) {
             reject!(
-                "the network has {} inputs, which the shape {shape:?} does not hold",
+                "the network has {} inputs, which does not match the shape {shape:?}",
                 self.inputs()
             );
         }
@@ -335,7 +335,7 @@ impl Network {
         let (given, needed) = (inputs.columns(), self.inputs());
         if given != needed {
             reject!(
-                "the network has {needed} inputs but x has {given} a row; shape x as (n, {needed})"
+                "the network has {needed} inputs but x has {given} per row; shape x as (n, {needed})"
             );
         }
         Ok(())
@@ -346,7 +346,7 @@ impl Network {
         let (given, needed) = (table.targets.columns(), self.outputs());
         if given != needed {
             reject!(
-                "the network has {needed} outputs but y has {given} a row; shape y as (n, {needed})"
+                "the network has {needed} outputs but y has {given} per row; shape y as (n, {needed})"
             );
         }
         self.require_inputs(&table.inputs)

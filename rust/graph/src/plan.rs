@@ -190,7 +190,7 @@ impl Display for NetworkScope {
         if self.is_deployed {
             return f.write_str(
                 "what PyTorch and ONNX Runtime do on a CPU by default: every summation order, their \
-                 own kernels, folded shifts and scales, and wider or flushed results",
+                 own kernels, folded shifts and scales, extra precision and flushed subnormals",
             );
         }
         let Some(Plan(several)) = self.plan.as_ref().filter(|plan| plan.0.len() > 1) else {

@@ -131,17 +131,17 @@ impl Distinguishability<'_> {
     pub fn explain(&self, separation: &Separation) -> Result<ActivationVerdict> {
         let what = match separation {
             Verdict::Proved(Separator::Layer(neurons)) => {
-                &format!("a layer of {} neuron(s) tells all points", neurons.len())
+                &format!("a layer of {} neuron(s) distinguishes every pair", neurons.len())
             }
             Verdict::Proved(Separator::Cover(_) | Separator::Axes) => {
-                "some neuron tells any two points"
+                "some neuron distinguishes each pair"
             }
             Verdict::Refuted(pair) => {
                 return self.refutation(pair.clone(), self.no_neuron(pair)).map(Verdict::Refuted);
             }
             Verdict::Unknown(reason) => return Ok(Verdict::Unknown(Grounds::new(reason))),
         };
-        let reason = format!("{what} of {} apart {}", self.domain, self.show_range());
+        let reason = format!("{what} in {} {}", self.domain, self.show_range());
         Ok(Verdict::Proved(Grounds::new(reason)))
     }
 
@@ -149,7 +149,10 @@ impl Distinguishability<'_> {
     pub fn separating_neuron(&self, pair: [f64; 2]) -> Result<Option<Affine>> {
         let (domain, line) = (self.domain, self.domain.projection(0));
         if domain.dimension() != 1 {
-            reject!("the domain has {} dimensions, and a search takes one", domain.dimension());
+            reject!(
+                "the domain has {} dimensions, but this search supports only one",
+                domain.dimension()
+            );
         }
         for x in pair {
             self.activation.format().require(x, || "an input of the pair".to_owned())?;
@@ -164,7 +167,7 @@ impl Distinguishability<'_> {
             Verdict::Proved(neuron) => Ok(Some(neuron)),
             Verdict::Refuted(()) => Ok(None),
             Verdict::Unknown(()) => {
-                exceed!("no neuron was found, and the search could not rule every one out")
+                exceed!("no neuron was found, but the search could not prove that none exists")
             }
         }
     }
@@ -212,12 +215,12 @@ impl Distinguishability<'_> {
     }
 
     pub(crate) fn no_neuron(&self, pair: &Pair) -> String {
-        format!("no neuron tells {}", self.show_task(pair))
+        format!("no neuron distinguishes {}", self.show_task(pair))
     }
 
     fn none_found(&self, pair: &Pair) -> String {
         let task = self.show_task(pair);
-        format!("no neuron was found that tells {task}, and not all could be ruled out")
+        format!("no neuron was found that distinguishes {task}, but one may exist")
     }
 
     fn show_task(&self, pair: &Pair) -> String {
@@ -229,7 +232,7 @@ impl Distinguishability<'_> {
         let [least, greatest] = [self.allowed.least, self.allowed.greatest].map(print);
         match self.allowed {
             Bound { nan_possible: true, .. } => "whatever its results".to_owned(),
-            Bound::NUMBERS => "without giving NaN".to_owned(),
+            Bound::NUMBERS => "without returning NaN".to_owned(),
             all if all == self.activation.format().finite() => "while staying finite".to_owned(),
             _ => format!("while staying within [{least}, {greatest}]"),
         }

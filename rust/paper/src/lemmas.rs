@@ -48,7 +48,7 @@ pub fn lemma_3(activation: &Activation) -> ActivationVerdict {
     };
     let tiny = activation.format().least_positive();
     let reason = format!(
-        "by Lemma 3, no domain that holds 0, {} and {} is universal{remark}",
+        "by Lemma 3, no domain that contains 0, {} and {} is universal{remark}",
         print(tiny),
         print(radius)
     );
@@ -105,7 +105,8 @@ pub fn lemma_10(activation: &Activation, low: f64, high: f64) -> Result<Activati
     }
     let point = format.at_rank(same.max(first + 1));
     let [low, high] = [first, last].map(|rank| print(format.at_rank(rank)));
-    let reason = format!("by Lemma 10, [{low}, {high}] holds a separating point: {}", print(point));
+    let reason =
+        format!("by Lemma 10, [{low}, {high}] contains a separating point: {}", print(point));
     let witnesses = vec![("least_slope", least_slope), ("gap", gap), ("point", point)];
     Ok(Verdict::Proved(Grounds { witnesses, ..Grounds::new(reason) }))
 }

@@ -42,8 +42,9 @@ pub fn check_tolerance(
             && theorem_5_covers(tolerance.reference.format())
             && matches!(condition_1(tolerance), Verdict::Proved(_));
         let more = if meets_condition_1 { ", and so by Theorem 5 is universal there" } else { "" };
-        let reason =
-            format!("{subject} tells all points of {domain} apart with results up to 2^emax{more}");
+        let reason = format!(
+            "{subject} distinguishes all points of {domain} with results up to 2^emax{more}"
+        );
         let witnesses = guarantee.filter(|&(lemma, _)| lemma == method).map(|(_, it)| it.witnesses);
         let witnesses = witnesses.unwrap_or_default();
         return Ok(Verdict::Proved(
@@ -56,7 +57,7 @@ pub fn check_tolerance(
     let reach =
         radius.map_or("on no interval".into(), |b| format!("only on [-{0}, {0}]", print(b)));
     let reason = format!(
-        "{subject} is shown to be distinguishable {reach}, and none was found that fails on {domain}"
+        "{subject} is proved to distinguish points {reach}, and none was found that fails on {domain}"
     );
     Ok(Verdict::Unknown(Grounds { radius, ..Grounds::new(reason) }))
 }

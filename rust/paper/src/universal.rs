@@ -138,8 +138,8 @@ impl<'a> Universality<'a> {
     fn refuted(&self, pair: Pair) -> Result<Grounds> {
         let activation = self.0.activation;
         let reason = format!(
-            "with {activation} in {}, {}, so no network of two or more layers gives these two \
-             different targets and the rest finite ones",
+            "with {activation} in {}, {}, so no network of two or more layers can return different \
+             outputs for these two inputs and finite outputs for all the others",
             activation.format(),
             self.0.no_neuron(&pair)
         );
@@ -202,7 +202,7 @@ impl<'a> Universality<'a> {
     }
 
     fn constructed(&self) -> Attempt {
-        let proof = self.proved("by a construction that holds under every order at once");
+        let proof = self.proved("by a construction that works under every order at once");
         Ok(Ok(proof.by("construction")))
     }
 

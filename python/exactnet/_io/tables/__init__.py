@@ -56,7 +56,7 @@ def read_table(
     r"""Read inputs and targets from a file that has a row for each point.
 
     A number in a text must be a value of the format, or such a value printed to fewer digits:
-    float16 takes 0.1, but not 2049 or 65500. Inputs must be finite. Targets may be infinite, but
+    float16 accepts 0.1, but not 2049 or 65500. Inputs must be finite. Targets may be infinite, but
     not NaN. A file that can be read in two ways is refused, and the error names the option to pass.
 
     Parameters

@@ -70,8 +70,8 @@ def table_names(path: Path, arrays: Arrays, request: Request) -> list[str]:
     if len(found) == 1:
         return found[0]
     raise InputError(
-        f"{path} has the arrays {list(arrays)}; a table is one, or one 'x' and 'y', "
-        "or those that --columns (columns=) names"
+        f"{path} has the arrays {list(arrays)}; save one array, or two named 'x' and 'y', "
+        "or choose among them with --columns (columns=)"
     )
 
 

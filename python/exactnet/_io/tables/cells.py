@@ -74,7 +74,7 @@ def check_large(
         if request.round and re.search(r"\d", cell) and not _PATTERN.fullmatch(cell):
             raise InputError(f'{place(index)}: "{cell}" is outside the range of {fmt}')
         if doubt := whole_number_doubt(cell, value, fmt):
-            raise InputError(f"{place(index)}: {doubt}; to read it so, pass --round (round=True)")
+            raise InputError(f"{place(index)}: {doubt}; to accept that, pass --round (round=True)")
 
 
 def whole_number_doubt(text: str, value: float, fmt: Format) -> str | None:
@@ -130,7 +130,7 @@ class DecimalMarks:
         if len(self.first) == 2 and not suspects:
             (place, cell), (rival_place, rival) = self.first[other], self.first[usual]
             raise InputError(
-                f'{place}: "{cell}" has another decimal mark than "{rival}" in {rival_place}; '
+                f'{place}: "{cell}" has a different decimal mark from "{rival}" in {rival_place}; '
                 "save the table with one kind"
             )
         for mark in suspects:

@@ -71,7 +71,9 @@ def _whole_number(cell: str) -> int | None:
 def _position(top: Top, column: str | int, are_headings: bool) -> int:
     named = [each for each in range(top.width) if column in top.names(each)]
     if len(named) > 1:
-        raise InputError(f"{top.where} has several columns named {column!r}; give a number")
+        raise InputError(
+            f"{top.where} has several columns named {column!r}; choose one by its number"
+        )
     position = column.position if isinstance(column, Numeral) else column
     if isinstance(position, int) and 0 <= position < top.width and not (named and are_headings):
         if named and named != [position]:

@@ -1,4 +1,4 @@
-"""What the first lines of a text tell: what parts its cells, its headings, and its first row.
+"""Detecting a text's separator, headings and first row from its first lines.
 
 Lines of words above the numbers are skipped, and each that has a name for every column is a line
 of headings. So is such a comment, if it is the last thing above the numbers.
@@ -152,7 +152,7 @@ def _headings(above: list[Row], rows: list[Row]) -> list[list[str]]:
 
 
 def _names_in_comment(line: str, width: int) -> list[list[str]]:
-    """`np.savetxt` writes its header as a comment, parted in whatever way its caller chose."""
+    """`np.savetxt` writes its header as a comment, separated in whatever way its caller chose."""
     if line.startswith("# "):
         for mark in (*_MARKS, None):
             names = [name.strip(' "') for name in line[2:].split(mark)]

@@ -107,5 +107,5 @@ def _chosen(path: Path, batch: list[Row], layout: TextLayout, columns: Sequence[
 def _hint(layout: TextLayout) -> str:
     """Words in the very first row suggest headings, or a column that is not for reading."""
     if not layout.top.headings:
-        return "; if the line is headings, pass --header (header=True)"
+        return "; if the line contains headings, pass --header (header=True)"
     return f"; to leave this column out, {CHOOSE}" if layout.top.width > 2 else ""

@@ -63,9 +63,10 @@ impl Diagnosis<'_> {
                     let remark = overflow_remark(activation, self.progress, is_ruled_out)?;
                     let pair = pair.map(|row| table.inputs.row(row).to_vec());
                     let message = format!(
-                        "no network gives this table: under {execution}, no neuron with \
-                         {activation} tells {} without a NaN or an overflow that spoils the \
-                         output, their targets differ, and the table is not affine{remark}",
+                        "no network reproduces this table: under {execution}, no neuron with \
+                         {activation} distinguishes {} without causing a NaN or an overflow that \
+                         spoils the output. These inputs have different targets, and a single \
+                         affine layer does not fit the table{remark}",
                         show_pair(&pair),
                     );
                     return Err(Error::NotRepresentable { pair, message });

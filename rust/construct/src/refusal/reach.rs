@@ -21,7 +21,7 @@ pub fn require_reachable_targets(table: &Table, format: &Format, scope: &Scope) 
         };
         return Err(failure!(
             Emit,
-            "finds that the target {} is out of reach: {cause}, a sum that overflows gives {}",
+            "cannot produce the target {}: {cause}, a sum that overflows becomes {}",
             print(target),
             print(format.greatest().copysign(target)),
         ));
@@ -40,8 +40,8 @@ pub fn require_distinct_operands(table: &Table, format: &Format, scope: &Scope) 
         if table.targets.row(other) != table.targets.row(row) {
             let pair = [other, row].map(|row| table.inputs.row(row).to_vec());
             let message = format!(
-                "no network gives this table: once they are rounded to {operands} operands, \
-                 nothing tells {}, and their targets differ",
+                "no network reproduces this table: rounding to {operands} operands makes it \
+                 impossible to distinguish {}, and these inputs have different targets",
                 show_pair(&pair),
             );
             return Err(Error::NotRepresentable { pair, message });

@@ -69,7 +69,7 @@ fn refusals_name_the_value_and_its_place() {
     let (format, place) = (named("e4m3fn"), || "x[1]".to_owned());
     assert!(format.require(448.0, place).is_ok() && format.require_parameter(1.0, place).is_ok());
     let cause = |result: exactnet_base::Result<()>| result.unwrap_err().to_string();
-    assert!(cause(format.require(17.5, place)).ends_with("here to 18.0"));
+    assert!(cause(format.require(17.5, place)).ends_with("which returns 18.0"));
     assert_eq!(
         cause(format.require(f64::INFINITY, place)),
         "x[1] is inf, and float8_e4m3fn has no infinity"

@@ -19,7 +19,7 @@ impl Network {
         let network = match graph {
             Some(graph) => Self::of_graph(graph, activations),
             None if layers.is_empty() => {
-                reject!("it holds an activation and no network; Activation.load reads it")
+                reject!("it contains an activation, not a network; read it with Activation.load")
             }
             None => Self::with_steps(layers, activations, steps),
         };
@@ -149,7 +149,7 @@ impl Reader<'_> {
 
     fn value(&self, name: &str, bits: u64) -> Result<f64> {
         if !self.format.is_pattern(bits) {
-            reject!("its {name:?} holds {bits:#x}, which is no {} bit pattern", self.format);
+            reject!("its {name:?} contains {bits:#x}, which is not a {} bit pattern", self.format);
         }
         Ok(self.format.from_bits(bits))
     }

@@ -56,11 +56,11 @@ fn inputs_and_tables_must_have_the_shape_of_the_network() {
     let (network, pair) = (absolute_value(), || Matrix::new(vec![1.0, 2.0], 2).unwrap());
     assert!(network.require_evaluable(&column(&[f64::INFINITY])).is_ok());
     assert_refused(network.require_evaluable(&column(&[f64::NAN])), "must be numbers");
-    assert_refused(network.require_evaluable(&pair()), "x has 2 a row");
+    assert_refused(network.require_evaluable(&pair()), "x has 2 per row");
     let check = |x, y| network.require_shape_of(&Table::new(x, y, &FORMAT).unwrap());
     assert!(check(column(&[1.0]), column(&[1.0])).is_ok());
-    assert_refused(check(pair(), column(&[1.0])), "x has 2 a row");
-    assert_refused(check(column(&[1.0]), pair()), "y has 2 a row");
+    assert_refused(check(pair(), column(&[1.0])), "x has 2 per row");
+    assert_refused(check(column(&[1.0]), pair()), "y has 2 per row");
 }
 
 #[test]

@@ -14,9 +14,9 @@ use crate::band::Band;
 const MOST_QUERIES: usize = 2_000_000;
 
 const CLAUSES: [&str; 3] = [
-    "no input of magnitude up to 2^emax gives exactly 0",
-    "no input of magnitude up to 2^emax gives a magnitude from 2^emin to below 5/4",
-    "no input of magnitude up to 2^emax gives a finite magnitude above the successor of 2^(-p-2)",
+    "no input of magnitude up to 2^emax produces exactly 0",
+    "no input of magnitude up to 2^emax produces a magnitude from 2^emin to below 5/4",
+    "no input of magnitude up to 2^emax produces a finite magnitude above the successor of 2^(-p-2)",
 ];
 
 /// A proof has the three inputs, and a refutation the clause that no inputs meet.
