@@ -337,7 +337,7 @@ def test_an_infinity_in_the_direction_of_rounding_is_reached():
 
 def test_inputs_that_round_to_one_operand_cannot_be_told_apart():
     x = [[1, 2048], [1, 2049], [3, 4]]
-    with pytest.raises(en.NotRepresentable, match="rounded to tf32 operands") as caught:
+    with pytest.raises(en.NotRepresentable, match="rounding to tf32 operands") as caught:
         en.construct(x, [1, 2, 3], en.Activation("relu", "float32"), en.Execution(operands="tf32"))
     assert np.array(caught.value.pair).tolist() == x[:2]
 

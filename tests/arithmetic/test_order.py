@@ -62,7 +62,7 @@ def test_a_list_has_an_order_for_each_number_of_terms(start):
 
 def test_a_list_of_orders_is_checked():
     assert en.Order.from_paper([1, (1, 2)]).tree(2) == en.Order((0, 1))
-    with pytest.raises(en.InputError, match=r"entry 2 of the list adds 3 term.*order for 2"):
+    with pytest.raises(en.InputError, match=r"entry 2 of the list adds 3 term.*must add 2"):
         en.Order.from_paper([1, [(1, 2), (1, 2)]])
     with pytest.raises(en.InputError, match=r"in entry 2 of the list, step 2 is \(1, 3\)"):
         en.Order.from_paper([(1, 2), [(1, 2), (1, 3)]])

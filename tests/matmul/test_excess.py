@@ -45,7 +45,9 @@ def test_a_bug_that_lies_within_the_bounds_fails_by_its_excess(name, bug):
     en.testing.assert_matmul(a, b, result.round(single(a, b)))
     c = result.round(BUGS[name, bug](a, b))
     en.testing.assert_matmul(a, b, c, max_excess=None)
-    with pytest.raises(AssertionError, match=r"excess is .* limit of 4.*not a proof.*real value"):
+    with pytest.raises(
+        AssertionError, match=r"excess is .* limit of 4.*not a proof.*value without rounding"
+    ):
         en.testing.assert_matmul(a, b, c)
 
 
