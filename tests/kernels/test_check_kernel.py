@@ -39,7 +39,7 @@ def test_a_failure_names_the_element_its_real_value_its_range_and_the_place():
 def test_a_pass_says_how_much_error_it_would_have_allowed():
     x = X[:1].abs() + 1
     verdict = assert_kernel(torch.sum, (x,), x.sum())
-    allowed = float(re.search(r"could have erred by (\S+)", str(verdict))[1])
+    allowed = float(re.search(r"allowed an error of (\S+)", str(verdict))[1])
     assert_kernel(torch.sum, (x,), (x.double().sum() + 0.7 * allowed).float())
     with pytest.raises(AssertionError):
         assert_kernel(torch.sum, (x,), (x.double().sum() + 1.5 * allowed).float())

@@ -168,10 +168,10 @@ def _verdict(outputs: list[_Output], limit: float) -> tuple[Verdict, bool]:
                 f"it by as much as its size. It may err by {output.allowance()}. Use inputs "
                 "that cancel less, or a reference that stays in float32 for longer"
             )
-    allowed = "Before the last rounding it could have erred by "
-    allowed += "; by ".join(it.allowance() for it in outputs)
+    allowed = "Before the last rounding the test would have allowed an error of "
+    allowed += "; of ".join(it.allowance() for it in outputs)
     if all(it.judgement.is_ordinary for it in outputs):
-        reason = f"every element is given by a plain kernel with running sums. {allowed}"
+        reason = f"every element is reproduced by a plain kernel with running sums. {allowed}"
         return Verdict("proved", reason, excess=excess), False
     reason = (
         f"every element lies within its bounds, and the excess is {excess:.2g}, so nothing shows "

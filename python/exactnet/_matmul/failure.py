@@ -38,6 +38,7 @@ class Result(NamedTuple):
                 "a proof, since every element lies within its bounds"
             )
         legal = f"from {show(bound.least)} to {show(bound.greatest)}"
+        legal = f"just {show(bound.least)}" if bound.least == bound.greatest else legal
         if bound.nan_possible:
             legal = "nan" if np.isnan(bound.least) else f"{legal}, or nan"
         worst = (

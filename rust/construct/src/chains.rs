@@ -89,7 +89,7 @@ impl<'a, E: Ending> ChainFinder<'a, E> {
             let [low, high] = Gap::new(cut.sides).edges().map(print);
             return Err(failure!(
                 Compare,
-                "found no chain of neurons that tells {low} from {high}"
+                "found no chain of neurons that distinguishes {low} from {high}"
             ));
         };
         let (first, funnel) = (path.steps[0], self.funnels.len());

@@ -74,7 +74,10 @@ pub struct UnseparatedPair {
 impl UnseparatedPair {
     pub fn failure(self, table: &Table) -> Error {
         let [a, b] = self.rows.map(|row| table.inputs.show(row));
-        failure!(Separate, "found no neuron that tells {a} from {b} and is finite at every input")
+        failure!(
+            Separate,
+            "found no neuron that distinguishes {a} from {b} and is finite at every input"
+        )
     }
 }
 

@@ -40,7 +40,11 @@ pub struct Table {
 impl Table {
     pub fn new(inputs: Matrix, targets: Matrix, format: &Format) -> Result<Self> {
         if inputs.rows() != targets.rows() {
-            reject!("x has {} rows but y has {}", inputs.rows(), targets.rows());
+            reject!(
+                "x has {} rows but y has {}; each needs one row per point",
+                inputs.rows(),
+                targets.rows()
+            );
         }
         if inputs.rows() == 0 {
             reject!("the table is empty; it needs at least one row");

@@ -131,7 +131,7 @@ impl Execution {
         let accumulator =
             self.accumulator.or(self.engine.map(|_| Format::FLOAT32)).unwrap_or(*format);
         if !accumulator.contains(format) {
-            reject!("the accumulator {accumulator} does not hold every value of {format}");
+            reject!("the accumulator {accumulator} cannot represent every value of {format}");
         }
         if accumulator != *format && accumulator.overflow() != Overflow::Infinity {
             let fault = if accumulator.has_infinity() { "saturates" } else { "has no infinity" };

@@ -42,7 +42,7 @@ pub(super) fn write(
         return Err(failure!(
             Emit,
             "found no input at which the activation is exactly zero, and no bias that cancels its \
-             value {}; that takes targets that are multiples of one power of two, and span less \
+             value {}; cancelling it needs targets that are multiples of one power of two, and span less \
              than about {} of them",
             print(context.landmarks.off),
             1u64 << context.format.fraction_bits()
