@@ -29,14 +29,17 @@ def test_a_failure_names_the_element_its_real_value_its_range_and_the_place():
     assert verdict.expected[0] < real < verdict.expected[1]
     assert verdict.expected[1] - verdict.expected[0] < 1e-6 * abs(real)
     assert "The worst is result[3, 20]" in verdict.reason
-    assert f"its real value is {float(real)!r}" in verdict.reason
-    assert "32 are wrong, in rows 2 to 3 and columns 16 to 31" in verdict.reason
+    assert f"its value without rounding is {float(real)!r}" in verdict.reason
+    assert (
+        "32 elements are out of bounds or over the excess limit, "
+        "in rows 2 to 3 and columns 16 to 31" in verdict.reason
+    )
 
 
 def test_a_pass_says_how_much_error_it_would_have_allowed():
     x = X[:1].abs() + 1
     verdict = assert_kernel(torch.sum, (x,), x.sum())
-    allowed = float(re.search(r"could have erred by (\S+)", str(verdict))[1])
+    allowed = float(re.search(r"allowed an error of (\S+)", str(verdict))[1])
     assert_kernel(torch.sum, (x,), (x.double().sum() + 0.7 * allowed).float())
     with pytest.raises(AssertionError):
         assert_kernel(torch.sum, (x,), (x.double().sum() + 1.5 * allowed).float())

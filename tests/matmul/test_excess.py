@@ -45,7 +45,9 @@ def test_a_bug_that_lies_within_the_bounds_fails_by_its_excess(name, bug):
     en.testing.assert_matmul(a, b, result.round(single(a, b)))
     c = result.round(BUGS[name, bug](a, b))
     en.testing.assert_matmul(a, b, c, max_excess=None)
-    with pytest.raises(AssertionError, match=r"excess is .* limit of 4.*not a proof.*real value"):
+    with pytest.raises(
+        AssertionError, match=r"excess is .* limit of 4.*not a proof.*value without rounding"
+    ):
         en.testing.assert_matmul(a, b, c)
 
 
@@ -213,7 +215,10 @@ def test_a_failure_says_which_rows_and_columns_are_wrong():
     c[16:32, [3, 32, 33]] += 0.01
     verdict = en.check_matmul(a, b, c)
     assert verdict.status == "unknown"
-    assert "48 are wrong, in rows 16 to 31 and columns 3, 32 to 33. No coarser" in verdict.reason
+    assert (
+        "48 elements are out of bounds or over the excess limit, "
+        "in rows 16 to 31 and columns 3, 32 to 33. No coarser" in verdict.reason
+    )
     a, b = a[:, :8].reshape(5, 8, 8), b[:8]
     c = a @ b
     c[[1, 3], :, -1] = 0
