@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     net = options.network(arguments)
-    inputs, outputs, shape = net.widths[0], net.widths[-1], (-1, *net._output_shape())
+    inputs, outputs = net.widths[0], net.widths[-1]
     if arguments.activation:
         net = _replaced(net, kernels.implementation(arguments.activation, net.format, arguments))
     execution = options.execution(arguments, arguments.order)
@@ -57,7 +57,8 @@ def run(arguments: argparse.Namespace) -> Report:
     table.check_roles(inputs)
     x = table.values[:, :inputs]
     with tables.naming_lines(table, inputs):
-        results = {"y": as_doubles(net(x, execution), "y")}
+        y = net(x, execution)
+    results = {"class": y} if net._core.lacks_argmax() else {"y": as_doubles(y, "y")}
     facts: dict[str, Any] = {"status": "done", "execution": execution}
     remarks = []
     if arguments.bounds:
@@ -68,13 +69,9 @@ def run(arguments: argparse.Namespace) -> Report:
         assumptions = _assumptions(net, scope)
         facts |= {"summary": str(bounds), "assumptions": assumptions}
         remarks = [str(bounds), f"The bounds cover {scope}; and {execution}.", *assumptions]
-    results = {name: values.reshape(shape) for name, values in results.items()}
 
-    suffixes = [str(index) for index in range(outputs)] if outputs > 1 else [""]
-    names = list(results)
-    if net._core.lacks_argmax():
-        names[0], facts["head_left_off"] = "score", "argmax"
-    lines = [",".join(name + suffix for name in names for suffix in suffixes)]
+    suffixes = [str(index) for index in range(outputs)] if y.shape[1:] > (1,) else [""]
+    lines = [",".join(name + suffix for name in results for suffix in suffixes)]
     if not arguments.json:
         lines += (",".join(map(repr, row.tolist())) for row in np.column_stack([*results.values()]))
     lines += (f"# {remark}" for remark in remarks)

@@ -10,6 +10,7 @@ use super::line::{Enclosure, LARGEST};
 use super::{Relaxation, Relaxer};
 use crate::operations::Pointwise;
 use crate::operations::affine::weights::Sum;
+use crate::operations::joint::joint;
 
 /// In a wider stage of a graph or of a sparse network, only the sums whose lines are bent get a pass backwards.
 const MOST_TIGHTENED: usize = 1024;
@@ -175,12 +176,19 @@ impl<'a> Lines<'a> {
         };
         let tightens_all = (relaxer.is_dense_chain || sums.len() <= MOST_TIGHTENED)
             && (around.is_none() || relaxer.has_curved_joints);
+        // The terms of a tangent depend on the box, so around this one the base was another sum.
+        let has_own_bases = matches!(
+            unsettled.source,
+            Source::Joint(node, _) if joint(node).is_some_and(|it| it.is_curved())
+        );
 
         let mut values: Vec<Option<Enclosed>> = vec![None; sums.len()];
         for (column, (sum, value)) in sums.iter_mut().zip(&mut values).enumerate() {
             if let Some(around) = around {
                 let (known_sum, known_value) = around.ranges_at(relaxation.stage_count(), column);
-                sum.range = sum.range.refined(known_sum);
+                if !has_own_bases {
+                    sum.range = sum.range.refined(known_sum);
+                }
                 let flat = Enclosed { enclosure: Enclosure::flat(known_value), is_straight: true };
                 *value = known_value.point().map(|_| flat);
             }
