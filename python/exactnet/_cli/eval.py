@@ -97,9 +97,7 @@ def _including(bounds: OutputBounds, y: Doubles) -> OutputBounds:
 
 def _replaced(net: Network, activation: Activation) -> Network:
     if net._is_chain and all(isinstance(step, Layer) for step in net.steps):
-        core, lacks_argmax = Network(net.layers, activation)._core, net._core.lacks_argmax()
-        is_imported = net._core.is_imported()
-        return Network._wrap(core.as_imported(lacks_argmax, False) if is_imported else core)
+        return Network._wrap(Network(net.layers, activation)._core.of_same_model(net._core))
     has_none = net._is_chain and not any(isinstance(step, Activation) for step in net.steps)
     if has_none or len(net._activations) != 1:
         raise InputError(

@@ -30,7 +30,7 @@ def read(path: object, fmt: FormatLike, normalize: bool) -> Network:
     lines.require_end()
     between = [step for layer in layers for step in (layer, "relu")][:-1]
     net = Network.from_steps([*before, *between, *after], fmt)
-    return Network._wrap(net._core.as_imported(False, bool(before)))
+    return Network._wrap(net._core.as_imported(False, bool(before), None))
 
 
 def _widths(lines: "_Lines") -> list[int]:

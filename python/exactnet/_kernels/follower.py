@@ -11,10 +11,11 @@ from typing import Any
 from .._arithmetic.format import Format
 from .._base.extras import require
 from .._interop.dispatch import operators
+from .._interop.dispatch.operators import is_dense, is_narrow
 from .._interop.dispatch.state import dispatching, intercepting
 from .._interop.model.graph import Unsupported, blaming
 from .._native import Traced
-from .memory import Memory, is_dense, is_narrow, require_room
+from .memory import Memory, require_room
 from .pointwise import NAMED, Pointwise
 from .softmax import Softmax
 from .spellings import COMPLEX_SPELLINGS, SPELLINGS

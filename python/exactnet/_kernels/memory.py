@@ -10,7 +10,7 @@ from .._arithmetic.format import Format
 from .._base.arrays import Doubles, as_doubles
 from .._base.errors import LimitError
 from .._base.extras import require
-from .._interop.dispatch.operators import dtype_of, is_whole
+from .._interop.dispatch.operators import dtype_of, is_dense, is_narrow, is_whole
 from .._interop.model.graph import MOST_NUMBERS, Unsupported
 from .._native import Traced
 
@@ -77,11 +77,6 @@ class Memory:
         self._blocks[tensor.untyped_storage()] = tensor.dtype, reason
 
 
-def is_dense(value: Any) -> bool:
-    torch = require("torch")
-    return bool(torch.is_tensor(value) and value.layout == torch.strided)
-
-
 def require_room(shape: Sequence[int]) -> None:
     if math.prod(shape) > MOST_NUMBERS:
         raise LimitError(
@@ -98,13 +93,8 @@ def doubles(tensor: Any) -> Doubles:
     return as_doubles(tensor, "a tensor").ravel()
 
 
-def is_narrow(dtype: Any) -> bool:
-    """Every traced value allows for a rounding to float32 already."""
-    return bool(dtype.is_floating_point and dtype.itemsize < 4)
-
-
 def narrowed(values: Traced, dtype: Any) -> Traced:
-    """Where they may be rounded to the dtype."""
+    """Where they may be rounded to the dtype. Each allows for a rounding to float32 already."""
     return values.narrowed(format_of(dtype)._core) if is_narrow(dtype) else values
 
 

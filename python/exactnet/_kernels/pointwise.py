@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from .._base.extras import require
+from .._interop.dispatch.operators import is_dense, is_narrow
 from .._interop.from_torch.calls import FUNCTIONS
 from .._interop.model.graph import Unsupported
 from .._native import Traced
-from .memory import constant, doubles, is_dense, is_narrow
+from .memory import constant, doubles
 from .rules import UNIT, Rules
 
 NAMED = FUNCTIONS | {"atan": "atan", "erfinv": "erfinv"}

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._base.extras import require
+from .._interop.dispatch.operators import is_narrow
 from .._native import Traced
-from .memory import constant, doubles, is_narrow
+from .memory import constant, doubles
 from .rules import UNIT, Rules
 
 # A variance may be taken in one pass while the squared mean is at most this many times as great.

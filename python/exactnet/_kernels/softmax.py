@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._base.extras import require
-from .._interop.dispatch.operators import IN_TRAINING
+from .._interop.dispatch.operators import IN_TRAINING, is_narrow
 from .._interop.model.graph import Unsupported
 from .._native import Traced
-from .memory import constant, format_of, is_narrow
+from .memory import constant, format_of
 from .reductions import Reductions
 
 # Attention is followed for about this many scores at a time.

@@ -76,7 +76,7 @@ def matmul(
         The format that each finished sum is rounded to, by default `fmt`, or float32 with scales or
         two formats. It does not widen the accumulator.
     scale_a, scale_b : array_like, optional
-        Positive, finite values of float32, which multiply each block of terms. `scale_a` broadcasts
+        Finite float32 values from 0 up, which multiply each block of terms. `scale_a` broadcasts
         to (rows, blocks) and `scale_b` to (blocks, columns). The layouts of `torch._scaled_mm` are
         taken too. A pair `(scales, tensor_scale)` adds a factor for the whole operand.
     scale_block : int, optional
@@ -92,8 +92,8 @@ def matmul(
     Raises
     ------
     InputError
-        If the shapes do not fit, a number is not a value of its format, a scale is not positive
-        and finite, or the execution does not suit the format.
+        If the shapes do not fit, a number is not a value of its format, a scale is
+        negative or not finite, or the execution does not suit the format.
 
     Examples
     --------

@@ -207,16 +207,28 @@ impl Network {
         self.0.input_limits().map(|[least, greatest]| (least.to_vec(), greatest.to_vec()))
     }
 
-    fn as_imported(&self, lacks_argmax: bool, has_input_limits: bool) -> PyResult<Self> {
+    fn as_imported(
+        &self,
+        lacks_argmax: bool,
+        has_input_limits: bool,
+        changed_by_compiling: Option<String>,
+    ) -> PyResult<Self> {
         guarded(|| {
             let origin = Origin {
                 is_imported: true,
                 lacks_argmax,
                 has_input_limits,
+                changed_by_compiling,
                 ..self.0.origin().clone()
             };
             self.0.clone().with_origin(origin).map(Self)
         })
+    }
+
+    /// It stands for whatever model the other does, and for no table.
+    fn of_same_model(&self, other: &Self) -> PyResult<Self> {
+        let origin = Origin { claim: None, built_for: None, ..other.0.origin().clone() };
+        guarded(|| self.0.clone().with_origin(origin)).map(Self)
     }
 
     /// In the format of these activations, which replace its own. A single one replaces them all.

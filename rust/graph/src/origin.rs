@@ -20,6 +20,8 @@ pub struct Origin {
     pub lacks_argmax: bool,
     /// Whether the first two steps clamp the inputs to the limits that the model's file states.
     pub has_input_limits: bool,
+    /// An operation of that model whose constant is another once the model is compiled.
+    pub changed_by_compiling: Option<String>,
 }
 
 impl Origin {

@@ -59,6 +59,19 @@ def dtype_of(tensor: Any) -> np.dtype[Any]:
     return as_array(tensor.new_empty(0), "a tensor").dtype
 
 
+def is_dense(value: Any) -> bool:
+    torch = require("torch")
+    return bool(torch.is_tensor(value) and value.layout == torch.strided)
+
+
+def is_narrow(dtype: Any) -> bool:
+    return bool(dtype.is_floating_point and dtype.itemsize < 4)
+
+
+def storage_key(tensor: Any) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
 def is_whole(tensor: Any) -> bool:
     """Whether it is all of its storage, in order."""
     return bool(tensor.is_contiguous() and tensor.nbytes == tensor.untyped_storage().nbytes())

@@ -4,6 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,14 +56,15 @@ def read(
         with blaming("the model's input"):
             graph.require_size((points, *shape))
         values = np.random.default_rng(seed).normal(size=(points, *shape))
+        recorder = Recorder(model)
         try:
             with warnings.catch_warnings(action="ignore"):
-                outputs = Recorder(model).outputs(torch.tensor(values).to(like))
+                outputs = recorder.outputs(torch.tensor(values).to(like))
         except ExactnetError:
             raise
         except Exception as error:  # It is the user's code.
             raise _ModelFailure(f"an input of shape {values.shape}: {error}") from error
-        return importer.read(outputs)
+        return replace(importer.read(outputs), changed_by_compiling=recorder.changed_by_compiling)
 
     try:
         with on_loan(model):

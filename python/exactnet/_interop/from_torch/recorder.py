@@ -23,9 +23,11 @@ from ..dispatch.operators import (
     draws,
     dtype_of,
     is_built_from_others,
+    is_dense,
     is_view,
     is_whole,
     name_of,
+    storage_key,
     taken_apart,
     whole_operators,
 )
@@ -34,6 +36,7 @@ from ..model import graph
 from ..model.graph import Node, Unsupported, blaming
 from ..model.heads import Label
 from .calls import Calls
+from .constants import WideConstants, overflows
 
 _READS_VALUES = ("_local_scalar_dense", "is_nonzero", "equal")
 _OUT_OF_SIGHT = (
@@ -52,6 +55,9 @@ class Recorder:
         self._mode = dispatching(self._dispatch)
         self._is_paused = False
         self._refusal: InputError | None = None
+        self._constants = WideConstants()
+        # The first operation that has another constant once the model is compiled.
+        self.changed_by_compiling: str | None = None
 
     def outputs(self, x: Any) -> list[Node | Label]:
         """Run the model. Its own errors pass through."""
@@ -70,7 +76,7 @@ class Recorder:
             return list(map(self._output, results))
 
     def _output(self, tensor: Any) -> Node | Label:
-        contents = self._memory[_key(tensor)][0]
+        contents = self._memory[storage_key(tensor)][0]
         if isinstance(contents, Label) and is_whole(tensor):
             return contents
         return self._node(tensor, "the output")
@@ -112,8 +118,10 @@ class Recorder:
             with self._refusing(name.strip("_")):
                 raise Unsupported(f"it draws random numbers; {IN_TRAINING}")
         operands = require("torch.utils._pytree").tree_leaves((args, kwargs))
-        if is_view(function) or LIKES.fullmatch(name) or not any(map(self._is_followed, operands)):
+        if is_view(function) or LIKES.fullmatch(name):
             return function(*args, **kwargs)
+        if not any(map(self._is_followed, operands)):
+            return self._constants.run(function, args, kwargs)
         with self._refusing(name.strip("_")) as where:
             return self._record(function, name.removesuffix("_"), where, args, kwargs)
 
@@ -129,6 +137,8 @@ class Recorder:
         first, *others = result if isinstance(result, tuple | list) else [result]
         if not self._torch.is_tensor(first):
             raise Unsupported(_OUT_OF_SIGHT)
+        if name in ("add", "sub", "rsub") and overflows(args[1], first):
+            self.changed_by_compiling = self.changed_by_compiling or where
         try:
             node = Calls(name, where, first).result(values, named)
         except InputError:
@@ -141,23 +151,24 @@ class Recorder:
         self._write(first, node, where)
         for other in filter(self._torch.is_tensor, others):
             if other.numel():
-                self._memory[_key(other)] = f"it uses a further result of {where}", other
+                self._memory[storage_key(other)] = f"it uses a further result of {where}", other
         return result
 
     def _is_followed(self, value: Any) -> bool:
-        is_strided = self._torch.is_tensor(value) and value.layout == self._torch.strided
-        return is_strided and _key(value) in self._memory
+        return is_dense(value) and storage_key(value) in self._memory
 
     def _read(self, tensor: Any, where: str) -> Node | Array:
         if type(tensor) not in (self._torch.Tensor, self._torch.nn.Parameter):
             raise Unsupported(f"a {type(tensor).__name__} may compute anything")
         if not (self._is_followed(tensor) and tensor.numel()):
+            if is_dense(tensor) and not self._constants.is_rounded_once(tensor):
+                self.changed_by_compiling = self.changed_by_compiling or where
             # The model might change it later.
             return as_array(tensor, "a constant").copy()
         return self._node(tensor, where)
 
     def _node(self, tensor: Any, where: str) -> Node:
-        contents = self._memory[_key(tensor)][0]
+        contents = self._memory[storage_key(tensor)][0]
         if not isinstance(contents, Node):
             raise contents.refusal() if isinstance(contents, Label) else Unsupported(contents)
         if contents.dtype != dtype_of(tensor) or tensor.is_neg():
@@ -176,7 +187,7 @@ class Recorder:
                 return old
 
             value = graph.moved([before, value], overwrite, where)
-        self._memory[_key(tensor)] = value, tensor
+        self._memory[storage_key(tensor)] = value, tensor
 
     def _where(self, name: str) -> str:
         """Names the operator, and the innermost of the model's modules that is running."""
@@ -188,10 +199,6 @@ class Recorder:
                 break
         steps = re.sub(r"\.(\d+)\b", r"[\1]", f"model.{self._paths[module]}".rstrip("."))
         return f"{name} ({steps} is {type(module).__name__}({module.extra_repr()}))"
-
-
-def _key(tensor: Any) -> int:
-    return int(tensor.untyped_storage()._cdata)
 
 
 def _places(tensor: Any) -> Array:

@@ -31,6 +31,8 @@ class Reading:
     label: Label | None
     # Whether the operations return what the model does, or the scores behind its label.
     is_whole: bool
+    # An operation that has another constant once the model is compiled.
+    changed_by_compiling: str | None = None
 
     def of_one_point(self, axis: int, in_turn: bool = False) -> "Reading":
         operations = batches.of_one_point(self.operations, self.shape, axis, in_turn)
@@ -73,7 +75,9 @@ class Importer:
             with blaming(label.where):
                 label.require_index(operations[-1].width)
         core = flat.native_network(operations, inputs, activations, _point_shape(reading.shape))
-        net = Network._wrap(core.as_imported(label is not None, False))
+        net = Network._wrap(
+            core.as_imported(label is not None, False, reading.changed_by_compiling)
+        )
         net._model = model if reading.is_whole and not self._given else None
         return net
 

@@ -42,6 +42,8 @@ pub struct Description {
     pub argmax: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub input_limits: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_by_compiling: Option<String>,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -35,6 +35,7 @@ impl Network {
             is_imported: description.imported,
             lacks_argmax: description.argmax,
             has_input_limits: description.input_limits,
+            changed_by_compiling: description.changed_by_compiling,
         })
     }
 }

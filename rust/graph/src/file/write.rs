@@ -120,6 +120,7 @@ impl Contents<'_> {
             imported: origin.is_imported,
             argmax: origin.lacks_argmax,
             input_limits: origin.has_input_limits,
+            changed_by_compiling: origin.changed_by_compiling.clone(),
         };
         Description { version: description.least_version(), ..description }
     }

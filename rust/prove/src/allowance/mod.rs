@@ -11,7 +11,7 @@ mod gelu;
 
 use std::sync::OnceLock;
 
-use exactnet_base::{Progress, Result};
+use exactnet_base::{Progress, Result, reject};
 use exactnet_float::{Bound, Format, Operator, Rounding, power_of_two};
 use exactnet_graph::{Network, NetworkScope, Node};
 pub use exactnet_sum::MARGIN;
@@ -41,6 +41,14 @@ pub struct Allowance<'a> {
 impl<'a> Allowance<'a> {
     pub fn new(network: &'a Network, scope: &NetworkScope, progress: &Progress) -> Result<Self> {
         let (roundings, is_deployed) = (scope.roundings(network.format())?, scope.is_deployed());
+        if let Some(place) = network.origin().changed_by_compiling.as_ref().filter(|_| is_deployed)
+        {
+            reject!(
+                "the scope 'deployed' cannot cover this model: {place} uses a constant that eager \
+                 PyTorch rounds in 16 bits, and a compiled model computes differently. Store that \
+                 constant in a buffer, or use the scope 'portable' for the operations as written"
+            );
+        }
         let sum_roundings = match network.format().contains(&Format::FLOAT32) {
             true => scope.of_neurons().roundings(network.format())?,
             false => roundings,
