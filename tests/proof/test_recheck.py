@@ -129,6 +129,14 @@ def test_what_only_a_wider_scope_misses_is_not_proved_there(weights, bias, x, y,
     assert en.recheck(net, [x], [y], wrong).status == "unknown"
 
 
+def test_a_product_may_be_flushed_before_it_is_rounded():
+    weight, x = 1 - 2**-11, 2**-14
+    assert dense.neuron_outcomes(FLOAT16, [weight], [x], 0.0, False, may_flush=True) == {0, x}
+    net, flushing = en.Network([([[weight]], [0])], RELU), en.Scope("any-order", True)
+    assert en.recheck(net, [x], [x], "any-order")
+    assert [en.recheck(net, [x], [y], flushing).status for y in (0, x)] == ["unknown"] * 2
+
+
 def drawn_layers(rng, fmt, widths):
     def values(*shape):
         sizes = rng.choice([0, 0, 1, 1, 1.25, 1.5, 1.75], shape) * 2.0 ** rng.integers(-3, 3, shape)

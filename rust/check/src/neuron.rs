@@ -10,8 +10,8 @@
 //! - Under "hardware" it may also be *cut* toward zero to a multiple of a power of two, or rounded
 //!   to float16 if that contains the format. An engine's step is then a part of the tree: it cuts
 //!   its terms, adds them exactly, and cuts or rounds the sum.
-//! - With flushing, a subnormal value may also become zero, and so may a product that has a
-//!   subnormal factor.
+//! - With flushing, a subnormal value may also become zero, even one that would round to a normal
+//!   value. So may a product that has a subnormal factor.
 //!
 //! **Monotonicity.** Addition and every adjustment are monotone: a greater operand never gives a
 //! lesser result. So to bound the sum from above, it is enough to know the upper end of each term,
@@ -109,8 +109,7 @@ impl Scope {
         }
         let high = add_up(self.upper_bound(highs, cut), self.flushed_up(bias_last));
         let low = add_up(self.upper_bound(lows, cut), self.flushed_up(-bias_last));
-        let narrowed = |x| self.flushed_up(self.format.round(x));
-        let sum = Interval { least: -narrowed(low), greatest: narrowed(high) };
+        let sum = Interval { least: -self.narrowed_up(low), greatest: self.narrowed_up(high) };
         let may_be_nan = (high == INFINITY && low == INFINITY)
             || (self.format.overflow == Overflow::Nan && !sum.is_finite());
         if may_be_nan { Interval::ANYTHING } else { sum }
@@ -149,6 +148,12 @@ impl Scope {
         if x.abs() < self.flush_below { x.max(0.0) } else { x }
     }
 
+    /// The greatest result of rounding `x` to the format, with flushing before or after. No normal
+    /// value rounds to a subnormal one, so flushing afterwards reaches nothing more.
+    fn narrowed_up(&self, x: f64) -> f64 {
+        self.format.round(self.flushed_up(x))
+    }
+
     /// The scope's adjustments take no value that is at most `x` above this.
     ///
     /// Where they are optional, it is a value from `x` up that none of them raises. They are
@@ -156,7 +161,7 @@ impl Scope {
     /// negative value that is no multiple of the coarsest.
     fn adjusted_up(&self, mut x: f64, cut: f64) -> f64 {
         if self.is_plain {
-            return self.flushed_up(self.format.round(x));
+            return self.narrowed_up(x);
         }
         loop {
             let after_cut = if cut > 0.0 && x < 0.0 { up_to_multiple(x, cut) } else { x };

@@ -76,7 +76,8 @@ impl Model {
     }
 
     fn narrowed(&self, set: &Set) -> Set {
-        self.flushed(set.iter().map(|&x| round(x, &self.format)).collect())
+        let set = self.flushed(set.clone());
+        self.flushed(set.into_iter().map(|x| round(x, &self.format)).collect())
     }
 
     fn adjusted(&self, mut set: Set) -> Set {

@@ -133,6 +133,14 @@ fn sums_next_to_a_tie_round_both_ways() {
 }
 
 #[test]
+fn a_product_may_be_flushed_though_it_rounds_to_a_normal_value() {
+    let scope = Scope::new(FLOAT16, Kind::AnyOrder, true);
+    let (weight, x) = (1.0 - two_to(-11), Interval::point(FLOAT16.least_normal));
+    assert_eq!(scope.bound(&[(weight, x)], 0.0), Interval { least: 0.0, ..x });
+    assert_eq!(scope.bound(&[(-weight, x)], 0.0), Interval { least: -x.least, greatest: 0.0 });
+}
+
+#[test]
 fn a_subnormal_factor_coarsens_an_engines_cut() {
     // The products are ±2⁻⁹ but count as 2¹, so a step cuts the bias away.
     let model =
