@@ -7,7 +7,7 @@ use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use serde_json::{Value, json};
 
-use crate::{Claim, Failure, Interval};
+use crate::{Claim, Failure, Interval, Point};
 
 const ONE: u32 = 3 << 2;
 const TWO: u32 = 4 << 2;
@@ -48,6 +48,28 @@ impl File {
         Self { description, tensors: tensors.into() }
     }
 
+    /// One neuron that multiplies by `weight`, with one row. The three numbers are bit patterns.
+    fn product(format: &Value, weight: u32, input: u32, target: u32) -> Self {
+        let file = Self::absolute_value().with_field(&["format"], format.clone());
+        let file = file.with_field(&["widths"], json!([1, 1]));
+        let bits = |name: &str| format[name].as_u64().unwrap();
+        let tensors = [
+            ("layers.0.indptr", vec![0, 1]),
+            ("layers.0.indices", vec![0]),
+            ("layers.0.data", vec![weight]),
+            ("layers.0.bias", vec![0]),
+            ("activation.0", vec![0; 2 << (bits("exponent_bits") + bits("fraction_bits"))]),
+            ("claim.inputs", vec![input]),
+            ("claim.targets", vec![target]),
+        ];
+        Self { tensors: tensors.into(), ..file }
+    }
+
+    fn with_tensor(mut self, name: &'static str, numbers: &[u32]) -> Self {
+        self.tensors.insert(name, numbers.into());
+        self
+    }
+
     fn with_entry(mut self, name: &str, index: usize, value: u32) -> Self {
         self.tensors.get_mut(name).unwrap()[index] = value;
         self
@@ -80,6 +102,10 @@ impl File {
         let error = Claim::read(&self.bytes()).err().expect(reason).to_string();
         assert!(error.contains(reason), "{error}");
     }
+}
+
+fn format(exponent_bits: u8, fraction_bits: u8, encoding: &str, overflow: &str) -> Value {
+    json!({"exponent_bits": exponent_bits, "fraction_bits": fraction_bits, "encoding": encoding, "overflow": overflow})
 }
 
 #[test]
@@ -138,6 +164,136 @@ fn a_hidden_value_that_is_not_finite_counts_though_nothing_reads_it() {
 }
 
 #[test]
+fn a_hidden_value_with_one_infinite_bound_is_not_finite() {
+    let members = json!([{"kind": "table"}, {"kind": "table"}]);
+    for result in [INFINITY, MINUS + INFINITY] {
+        let file = File::absolute_value().with_field(&["activation"], members.clone());
+        let failure = file.with_tensor("activation.1", &[result; 64]).check();
+        assert!(matches!(failure, Err(Failure::NotFinite { layer: 0, .. })));
+    }
+}
+
+#[test]
+fn no_activation_follows_the_last_layer() {
+    let file = File::absolute_value().with_tensor("layers.1.data", &[MINUS + ONE; 2]);
+    let file = file.with_tensor("claim.inputs", &[TWO]);
+    let file = file.with_tensor("claim.targets", &[MINUS + TWO]);
+    file.check().unwrap();
+    assert!(matches!(file.with_entry("claim.targets", 0, 0).check(), Err(Failure::Refuted { .. })));
+}
+
+#[test]
+fn each_row_has_its_own_inputs_and_targets() {
+    // The outputs are the first input and the negated second.
+    let file = || {
+        let file = File::absolute_value().with_field(&["widths"], json!([2, 2]));
+        file.with_tensor("layers.0.indices", &[0, 1])
+            .with_tensor("claim.inputs", &[TWO, ONE, ONE, TWO, 0, 0])
+            .with_tensor("claim.targets", &[TWO, MINUS + ONE, ONE, MINUS + TWO, 0, 0])
+    };
+    file().check().unwrap();
+    for index in 0..6 {
+        let failure = file().with_entry("claim.targets", index, 1).check();
+        let Err(Failure::Refuted { point, output, .. }) = failure else { panic!("{failure:?}") };
+        assert_eq!((point.row, output), (index / 2, index % 2));
+    }
+    file().with_tensor("claim.inputs", &[0; 7]).assert_refused("table is malformed");
+    let empty = file().with_tensor("claim.inputs", &[]).with_tensor("claim.targets", &[]);
+    empty.assert_refused("table is malformed");
+    let pieces = file().with_field(&["claim", "pieces"], json!(true));
+    let pieces = pieces.with_tensor("claim.inputs", &[0, 1, 2, 3, 4, 5]);
+    pieces.with_tensor("claim.last_inputs", &[0, 1, 2]).assert_refused("table is malformed");
+}
+
+#[test]
+fn each_encoding_has_its_published_values() {
+    let (inf, nan) = (f64::INFINITY, f64::NAN);
+    let mut biased = format(4, 3, "ieee", "infinity");
+    biased["bias"] = json!(9);
+    let patterns = [0x01, 0x38, 0x78, 0x7e, 0x7f, 0x80, 0xb9, 0xff];
+    let cases = [
+        // float8_e4m3, and the same with a bias that divides its values by four.
+        (format(4, 3, "ieee", "infinity"), [1. / 512., 1., inf, nan, nan, 0., -1.125, nan]),
+        (biased, [1. / 2048., 0.25, inf, nan, nan, 0., -0.28125, nan]),
+        // float8_e4m3fn, and the same without its NaN.
+        (format(4, 3, "top-nan", "nan"), [1. / 512., 1., 256., 448., nan, 0., -1.125, nan]),
+        (format(4, 3, "finite", "saturate"), [1. / 512., 1., 256., 448., 480., 0., -1.125, -480.]),
+        // binary8p4se, float8_e4m3fnuz and float8_e4m3b11fnuz.
+        (
+            format(4, 3, "top-infinity", "infinity"),
+            [1. / 1024., 0.5, 128., 224., inf, nan, -0.5625, -inf],
+        ),
+        (
+            format(4, 3, "negative-zero-nan", "nan"),
+            [1. / 1024., 0.5, 128., 224., 240., nan, -0.5625, -240.],
+        ),
+        (
+            format(4, 3, "negative-zero-nan-bias-11", "nan"),
+            [1. / 8192., 0.0625, 16., 28., 30., nan, -0.0703125, -30.],
+        ),
+    ];
+    for (format, values) in cases {
+        for (pattern, value) in patterns.into_iter().zip(values) {
+            let file = File::product(&format, 1, 1, pattern);
+            if value.is_nan() {
+                file.assert_refused("claim.targets has a value that is not allowed");
+            } else {
+                let claim = Claim::read(&file.bytes()).unwrap();
+                assert_eq!(claim.points[0].targets, [value], "{format} at {pattern:#x}");
+            }
+        }
+    }
+}
+
+#[test]
+fn overflow_follows_the_files_rule() {
+    let greatest = INFINITY - 1;
+    for (overflow, result) in [("infinity", INFINITY), ("saturate", greatest), ("nan", NAN)] {
+        for target in [greatest, INFINITY] {
+            let file = File::product(&format(3, 2, "ieee", overflow), TWO, greatest, target);
+            assert_eq!(file.check().is_ok(), target == result, "{overflow}");
+        }
+    }
+}
+
+#[test]
+fn a_bias_may_not_leave_the_range_of_e9m6() {
+    // These biases take the least value down to 2⁻²⁶¹, and the greatest up to nearly 2²⁵⁶.
+    for (bias, fits) in [(-250, false), (-249, true), (260, true), (261, false)] {
+        let file = File::product(&format(3, 2, "ieee", "infinity"), 1, 0, 0);
+        let file = file.with_field(&["format", "bias"], json!(bias));
+        if fits { file.check().unwrap() } else { file.assert_refused("e9m6") }
+    }
+}
+
+#[test]
+fn a_failure_says_what_the_output_can_be() {
+    let point = || Point { row: 0, input: vec![1.0], targets: vec![0.0, 2.0] };
+    let refuted = |bounds| Failure::Refuted { point: point(), output: 1, bounds };
+    let open = |bounds| Failure::Open { point: point(), output: 1, bounds };
+    for (failure, words) in [
+        (refuted(Interval::point(3.0)), "is always 3.0"),
+        (refuted(Interval { least: 3.0, greatest: 4.0 }), "is always in [3.0, 4.0]"),
+        (open(Interval { least: 2.0, greatest: 4.0 }), "is bounded only by [2.0, 4.0]"),
+        (open(Interval::ANYTHING), "the checker cannot rule out NaN"),
+    ] {
+        let expected = format!("at the input [1.0], output 1 should be 2.0, but {words}");
+        assert_eq!(failure.to_string(), expected);
+    }
+}
+
+#[test]
+fn pieces_must_ascend_and_not_overlap() {
+    let cases: [(&[u32], &[u32]); 4] =
+        [(&[1, 3], &[3, 4]), (&[1, 3], &[2, 2]), (&[3, 1], &[4, 2]), (&[1, 3], &[2, 4, 5])];
+    for (firsts, lasts) in cases {
+        let file = File::absolute_value().with_field(&["claim", "pieces"], json!(true));
+        let file = file.with_tensor("claim.inputs", firsts).with_tensor("claim.last_inputs", lasts);
+        file.with_tensor("claim.targets", &[0, 0]).assert_refused("table is malformed");
+    }
+}
+
+#[test]
 fn a_piece_is_checked_at_each_of_its_values() {
     let mut file = File::absolute_value().with_field(&["claim", "pieces"], json!(true));
     file.tensors.insert("layers.1.data", vec![ONE, 0]);
@@ -163,6 +319,7 @@ fn what_the_checker_does_not_know_is_refused() {
         (vec!["activation"], json!([{"kind": "table", "within": 2}]), "unknown field `within`"),
         (vec!["format", "fraction_bits"], json!(13), "more than 16 bits"),
         (vec!["format", "fraction_bits"], json!(0), "without fraction"),
+        (vec!["format", "exponent_bits"], json!(0), "without fraction or exponent"),
         (vec!["format", "exponent_bits"], json!(10), "e9m6"),
         (vec!["format", "encoding"], json!("finite"), "infinity that it lacks"),
         (vec!["claim", "scope"], json!({"executions": []}), "only the scopes"),
@@ -195,6 +352,13 @@ fn malformed_tensors_are_refused() {
     for (name, index, value, reason) in cases {
         File::absolute_value().with_entry(name, index, value).assert_refused(reason);
     }
+    let file = File::absolute_value().with_tensor("layers.0.bias", &[0]);
+    file.assert_refused("layer 0 is malformed");
+    let file = File::absolute_value().with_field(&["widths"], json!([1, 0, 1]));
+    let file = file.with_tensor("layers.0.indptr", &[0]);
+    let empty = ["layers.0.indices", "layers.0.data", "layers.0.bias"];
+    let file = empty.into_iter().fold(file, |file, name| file.with_tensor(name, &[]));
+    file.assert_refused("layer 0 is malformed");
     let mut file = File::absolute_value();
     file.tensors.get_mut("activation.0").unwrap().pop();
     file.assert_refused("no table of all its results");

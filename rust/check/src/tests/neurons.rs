@@ -6,7 +6,7 @@ use rand_pcg::Pcg32;
 use super::brute_force::Model;
 use crate::Interval;
 use crate::activation::Activation;
-use crate::format::{BFLOAT16, E4M3FN, E5M2, FLOAT16, Format, Overflow, two_to};
+use crate::format::{BFLOAT16, E4M3FN, E5M2, FLOAT16, FLOAT32, Format, Overflow, two_to};
 use crate::neuron::{Kind, Scope};
 
 const E3M2: Format = Format::new(2, -2, 14.0);
@@ -142,12 +142,58 @@ fn a_product_may_be_flushed_though_it_rounds_to_a_normal_value() {
 
 #[test]
 fn a_subnormal_factor_coarsens_an_engines_cut() {
-    // The products are ±2⁻⁹ but count as 2¹, so a step cuts the bias away.
+    // The product is 2⁻⁹ but counts as 2¹, so a step that keeps 23 bits cuts the bias to a tie.
     let model =
         Model { format: FLOAT16, kind: Kind::Hardware, may_flush: false, engines: FLOAT16_ENGINES };
-    let (products, bias) = ([(two_to(-24), 32768.0), (two_to(-24), -32768.0)], two_to(-23));
-    assert!(model.results(&products, bias).contains(&0.0));
-    assert!(compare(&model, &products, bias));
+    for sign in [1.0, -1.0] {
+        let (products, bias) = ([(two_to(-24), sign * 32768.0)], sign * 9.0 * two_to(-23));
+        assert!(model.results(&products, bias).contains(&(sign * two_to(-9))));
+        assert!(compare(&model, &products, bias));
+    }
+}
+
+#[test]
+fn no_engine_cuts_a_sum_of_the_least_values() {
+    for format in [FLOAT16, BFLOAT16, E5M2, E4M3FN] {
+        let (scope, least) = (Scope::new(format, Kind::Hardware, false), format.spacing(0.0));
+        let bounds = scope.bound(&[(least, Interval::point(1.0))], least);
+        assert_eq!(bounds, Interval::point(2.0 * least));
+    }
+}
+
+#[test]
+fn the_least_normal_value_is_not_flushed() {
+    let x = Interval::point(FLOAT16.least_normal);
+    assert_eq!(Scope::new(FLOAT16, Kind::Portable, true).bound(&[(1.0, x)], 0.0), x);
+}
+
+#[test]
+fn more_terms_than_the_grid_has_steps_are_enclosed() {
+    let products = [1.0, 2.0, 3.0].map(|k| [(k / 16.0, Interval::point(1.0)); 4]).concat();
+    let bounds = Scope::new(E3M2, Kind::Portable, false).bound(&products, 0.0);
+    assert!(bounds.least <= 1.5 && 1.5 <= bounds.greatest, "{bounds:?}");
+}
+
+#[test]
+fn the_named_formats_are_the_published_ones() {
+    let of_single = |bits| f64::from(f32::from_bits(bits));
+    for (format, least, greatest) in [
+        (FLOAT32, of_single(1), of_single(0x7f7f_ffff)),
+        (BFLOAT16, of_single(0x1_0000), of_single(0x7f7f_0000)),
+        (FLOAT16, two_to(-24), 65504.0),
+        (E5M2, two_to(-16), 57344.0),
+        (E4M3FN, two_to(-9), 448.0),
+    ] {
+        assert_eq!((format.spacing(0.0), format.greatest), (least, greatest));
+        assert_eq!(format.overflow == Overflow::Nan, greatest == 448.0);
+    }
+}
+
+#[test]
+fn a_format_contains_no_finer_lesser_or_greater_value_than_its_own() {
+    for other in [Format::new(3, -1, 14.0), Format::new(2, -3, 14.0), Format::new(2, -2, 28.0)] {
+        assert!(other.contains(&E3M2) && !E3M2.contains(&other), "{other:?}");
+    }
 }
 
 #[test]
