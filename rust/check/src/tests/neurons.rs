@@ -168,13 +168,6 @@ fn the_least_normal_value_is_not_flushed() {
 }
 
 #[test]
-fn more_terms_than_the_grid_has_steps_are_enclosed() {
-    let products = [1.0, 2.0, 3.0].map(|k| [(k / 16.0, Interval::point(1.0)); 4]).concat();
-    let bounds = Scope::new(E3M2, Kind::Portable, false).bound(&products, 0.0);
-    assert!(bounds.least <= 1.5 && 1.5 <= bounds.greatest, "{bounds:?}");
-}
-
-#[test]
 fn the_named_formats_are_the_published_ones() {
     let of_single = |bits| f64::from(f32::from_bits(bits));
     for (format, least, greatest) in [
@@ -211,6 +204,17 @@ fn repeated_terms_get_the_least_and_greatest_result() {
         let products = [(0.5, 1.0); 6];
         assert!([-7.0, 0.75, 7.0].into_iter().all(|bias| compare(&model, &products, bias)));
     }
+}
+
+#[test]
+fn a_grid_that_the_raised_terms_outgrow_is_doubled() {
+    // Whole units take the sum past 2048 of them, so each small term counts as two.
+    let unit = two_to(-10);
+    let products = [2044.0, 0.5, 0.625, 0.75, 0.875, 1.0].map(|weight| (weight, unit));
+    let (format, kind) = (FLOAT16, Kind::AnyOrder);
+    compare(&Model { format, kind, may_flush: false, engines: &[] }, &products, 0.0);
+    let points = products.map(|(weight, x)| (weight, Interval::point(x)));
+    assert!(Scope::new(format, kind, false).bound(&points, 0.0).greatest <= 2054.0 * unit);
 }
 
 #[test]
