@@ -71,6 +71,15 @@ def test_where_a_band_becomes_exact(fmt, far):
     assert -inputs[0] == inputs[-1] == en.Format(fmt).next_down(far)
 
 
+@pytest.mark.parametrize("name", ["x * sigmoid(x / 8)", "2 * gelu(x)"])
+def test_a_gated_function_that_has_not_settled_is_exact_or_nan_at_infinity(name):
+    exact = en.Activation(name, E5M2.name)
+    band, tiny, huge = exact.within(1), exact.format.least_positive, exact.format.greatest
+    assert band.includes(exact.with_infinities(math.nan, math.nan))
+    for ends in [(-tiny, math.inf), (tiny, math.inf), (0, huge)]:
+        assert not band.includes(exact.with_infinities(*ends))
+
+
 def test_a_band_of_kernels_includes_only_their_own_results():
     edges = en.Activation.any_of(TANH, *(TANH.perturbed(2, how) for how in ("up", "down")))
     assert edges.includes(TANH.perturbed(2, "up"))

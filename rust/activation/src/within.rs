@@ -9,8 +9,8 @@ impl Activation {
     /// The band of all implementations whose results are up to `steps` values from these.
     ///
     /// They are exact at zero if the result there is zero, and far out on each side where the
-    /// results are constant or the inputs themselves. A gated function, such as GELU, may also give
-    /// NaN at `±∞`, where kernels multiply an infinity by zero.
+    /// results are constant or the inputs themselves. At `±∞`, a gated function such as GELU is
+    /// exact or else NaN, since kernels multiply an infinity by zero.
     ///
     /// ```
     /// # use exactnet_activation::{Activation, Function};
@@ -35,11 +35,13 @@ impl Activation {
             let inputs = || format.values_by_pattern().filter(|x| sign * x >= far);
             inputs().all(|x| at(x) == x) || inputs().all(|x| at(x) == at(sign * format.top()))
         });
-        let is_exact = |x: f64| {
-            (x == 0.0 && at(x) == 0.0) || (x.abs() >= far && settles[usize::from(x > 0.0)])
-        };
         let is_gated = reference.at_infinity(format) == Some([0.0, f64::INFINITY])
             && exact.iter().any(|&y| y < 0.0);
+        let is_exact = |x: f64| {
+            (x == 0.0 && at(x) == 0.0)
+                || (x.abs() >= far && settles[usize::from(x > 0.0)])
+                || (x.is_infinite() && is_gated)
+        };
 
         let margin = Margin::Steps(steps);
         let tolerance =
