@@ -398,8 +398,8 @@ class Activation:
           rounds to zero.
 
         Kernels of gated functions, such as GELU, Swish and Mish, multiply an infinity by zero. So
-        the band also allows NaN at the infinities, if the results there are zero and infinity and
-        some result is negative.
+        at the infinities the band allows just the exact result and NaN, if the results there are
+        zero and infinity and some result is negative.
 
         Parameters
         ----------
