@@ -1,29 +1,14 @@
 //! Bounds on a neuron over every summation tree.
 
-use std::cell::RefCell;
-
 use exactnet_float::Bound;
-use rustc_hash::FxHashMap;
 
 use crate::cutting::Cutting;
 use crate::outer::{exact_in_every_order, outer_bound};
 use crate::roundings::Accumulation;
-use crate::{Roundings, Subsets};
+use crate::{Roundings, Subsets, recent};
 
-/// A thread forgets its [`Solved`] sums when it has this many.
-const MOST_SOLVED: usize = 1 << 12;
-
-/// Sums that have been bounded over every tree under these roundings, by the bits of their groups.
-/// A constructed network has the same few sums of truth values at nearly every input.
-#[derive(Default)]
-struct Solved {
-    roundings: Option<Roundings>,
-    sums: FxHashMap<Vec<[u64; 4]>, Bound>,
-}
-
-thread_local! {
-    static SOLVED: RefCell<Solved> = RefCell::default();
-}
+/// A longer sum seldom comes up again, and is not remembered.
+const MOST_REMEMBERED_TERMS: usize = 128;
 
 /// Bounds neurons one after another, reusing its memory.
 #[derive(Debug)]
@@ -31,25 +16,20 @@ pub struct NeuronBounder {
     roundings: Roundings,
     /// The most additions to spend on a neuron before settling for looser bounds.
     budget: usize,
-    /// The weights and inputs of the terms, where an engine may cut them.
+    /// Stands for the roundings in the key of a [`recent`] bound.
+    number: u64,
+    key: Vec<u64>,
+    /// The weights and inputs of the terms.
     products: Vec<(f64, Bound)>,
     terms: Vec<Bound>,
     groups: Vec<(Bound, usize)>,
-    /// The last neuron's terms, bias and bound, since its neighbour often has the same.
-    previous: (Vec<Bound>, Bound, Bound),
 }
 
 impl NeuronBounder {
     pub fn new(roundings: Roundings, budget: usize) -> Self {
-        let previous = (Vec::new(), Bound::EMPTY, Bound::EMPTY);
-        Self {
-            roundings,
-            budget,
-            products: Vec::new(),
-            terms: Vec::new(),
-            groups: Vec::new(),
-            previous,
-        }
+        let (key, products, terms, groups) = Default::default();
+        let number = recent::number_of(&roundings);
+        Self { roundings, budget, number, key, products, terms, groups }
     }
 
     #[inline]
@@ -57,19 +37,52 @@ impl NeuronBounder {
         &self.roundings
     }
 
+    /// The pre-activation of a neuron with one input.
+    #[inline(always)]
+    pub fn affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
+        // Without cuts, computing it is quicker than looking it up.
+        if self.roundings.cutting.is_none() || input.nan_possible {
+            return self.roundings.affine(weight, input, bias);
+        }
+        let [w, least, greatest, b] = [weight, input.least, input.greatest, bias].map(f64::to_bits);
+        recent::or_else(&[self.number, w, least, greatest, b], || {
+            self.roundings.affine(weight, input, bias)
+        })
+    }
+
     /// The pre-activation of a neuron with these weights and inputs.
     pub fn bound(&mut self, inputs: impl IntoIterator<Item = (f64, Bound)>, bias: f64) -> Bound {
-        let inputs = inputs.into_iter().filter(|&(_, input)| input != Bound::ZERO);
+        self.products.clear();
+        self.products.extend(inputs.into_iter().filter(|&(_, input)| input != Bound::ZERO));
+        self.remembered(bias)
+    }
+
+    /// The length of its key is a multiple of three, unlike that of [`Self::affine`].
+    fn remembered(&mut self, bias: f64) -> Bound {
+        let is_long = self.products.len() > MOST_REMEMBERED_TERMS;
+        if is_long || self.products.iter().any(|(_, input)| input.nan_possible) {
+            return self.bound_products(bias);
+        }
+        let mut key = std::mem::take(&mut self.key);
+        key.clear();
+        key.extend([self.number, self.budget as u64, bias.to_bits()]);
+        for &(weight, input) in &self.products {
+            key.extend([weight, input.least, input.greatest].map(f64::to_bits));
+        }
+        let bound = recent::or_else(&key, || self.bound_products(bias));
+        self.key = key;
+        bound
+    }
+
+    fn bound_products(&mut self, bias: f64) -> Bound {
         if let Some(cutting) = self.roundings.cutting {
-            self.products.clear();
-            self.products
-                .extend(inputs.filter(|&(weight, input)| weight != 0.0 || !input.is_finite()));
+            self.products.retain(|&(weight, input)| weight != 0.0 || !input.is_finite());
             return self.bound_with_cuts(&cutting, bias);
         }
         let roundings = &self.roundings;
         self.terms.clear();
         let mut last = (0.0, Bound::ZERO);
-        for (weight, input) in inputs {
+        for &(weight, input) in &self.products {
             let term = roundings.product(weight, input);
             if term != Bound::ZERO {
                 self.terms.push(term);
@@ -108,18 +121,12 @@ impl NeuronBounder {
     }
 
     fn bound_many(&mut self, bias: Bound) -> Bound {
-        if self.previous.1 == bias && self.previous.0 == self.terms {
-            return self.previous.2;
-        }
-        self.previous.0.clone_from(&self.terms);
         let (roundings, products) = (self.roundings, self.terms.len());
-        let result = roundings.with_bias(bias, |joining| {
+        roundings.with_bias(bias, |joining| {
             self.terms.truncate(products);
             self.terms.extend((joining != Bound::ZERO).then_some(joining));
             self.narrowed_sum()
-        });
-        (self.previous.1, self.previous.2) = (bias, result);
-        result
+        })
     }
 
     /// The sum of the terms, rounded to the format.
@@ -127,7 +134,7 @@ impl NeuronBounder {
         if let Some(sum) = exact_in_every_order(&self.terms, &self.roundings) {
             self.roundings.finish(sum)
         } else if self.group() {
-            SOLVED.with_borrow_mut(|solved| self.solved_once(solved))
+            self.over_splits()
         } else {
             self.roundings.finish(outer_bound(&self.terms, &self.roundings))
         }
@@ -152,17 +159,6 @@ impl NeuronBounder {
             }
         }
         true
-    }
-
-    fn solved_once(&self, Solved { roundings, sums }: &mut Solved) -> Bound {
-        if *roundings != Some(self.roundings) || sums.len() == MOST_SOLVED {
-            *roundings = Some(self.roundings);
-            sums.clear();
-        }
-        let bits = |&(Bound { least, greatest, nan_possible }, count): &(Bound, usize)| {
-            [least.to_bits(), greatest.to_bits(), nan_possible.into(), count as u64]
-        };
-        *sums.entry(self.groups.iter().map(bits).collect()).or_insert_with(|| self.over_splits())
     }
 
     /// The hull of the sums under every tree, rounded to the format.

@@ -28,6 +28,7 @@ mod neuron;
 mod order;
 mod outer;
 mod program;
+mod recent;
 mod roundings;
 mod scope;
 mod subsets;

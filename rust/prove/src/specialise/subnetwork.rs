@@ -68,11 +68,7 @@ impl Stage {
         bounder: &mut NeuronBounder,
     ) -> Bound {
         if let [only] = self.row(row) {
-            return bounder.roundings().affine(
-                only.weight,
-                source(only.source as usize),
-                self.bias[row],
-            );
+            return bounder.affine(only.weight, source(only.source as usize), self.bias[row]);
         }
         let inputs = self.row(row).iter().map(|term| (term.weight, source(term.source as usize)));
         bounder.bound(inputs, self.bias[row])

@@ -87,3 +87,27 @@ fn bounds_hold_a_sum_that_is_rounded_twice() {
         assert!(bound.includes(2048.0), "{scope}: {bound:?}");
     }
 }
+
+#[test]
+fn a_bound_does_not_depend_on_what_the_thread_has_bounded_before() {
+    let scopes = [Scope::ANY_ORDER, Scope::PORTABLE, Scope::PORTABLE.with_engines()];
+    let terms = [(1.0, 2048.0), (1.0, 1.0), (0.5, 2.5), (3.0, 0.34375), (-1.0, 2048.0)];
+    let mut questions = Vec::new();
+    for format in [Format::FLOAT16, Format::BFLOAT16] {
+        for (scope, budget) in scopes.iter().flat_map(|it| [(it, 0), (it, 1000)]) {
+            for (count, bias) in [(1, 0.5), (1, 24.0), (4, 0.5), (5, 0.0), (5, 0.5)] {
+                questions.push((scope.roundings(&format).unwrap(), budget, count, bias));
+            }
+        }
+    }
+    let answer = |&(roundings, budget, count, bias): &(_, _, usize, _)| {
+        let mut bounder = NeuronBounder::new(roundings, budget);
+        let inputs = terms[..count].iter().map(|&(weight, x)| (weight, Bound::of(x)));
+        [bounder.bound(inputs, bias), bounder.affine(3.0, Bound::of(terms[count - 1].1), bias)]
+    };
+    let afresh = |question| std::thread::scope(|it| it.spawn(|| answer(question)).join().unwrap());
+    let expected = Vec::from_iter(questions.iter().map(afresh));
+    for (question, expected) in questions.iter().zip(&expected).flat_map(|it| [it; 2]) {
+        assert_eq!(answer(question), *expected);
+    }
+}
