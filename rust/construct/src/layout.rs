@@ -4,7 +4,7 @@ use exactnet_base::{Error, Result};
 use exactnet_graph::Network;
 
 use crate::task::Task;
-use crate::{Built, compact, sparse};
+use crate::{Built, compact, distinct, sparse};
 
 /// Up to this many points, the sparse layout stands in where the compact one gives up.
 const SMALL_TABLE: usize = 512;
@@ -33,6 +33,9 @@ impl Task<'_> {
             return sparse();
         }
         match compact::build(self) {
+            Ok(compact) if compact.parameter_count() < self.least_sparse_parameters() => {
+                Ok(Ok(compact))
+            }
             Ok(compact) => match sparse() {
                 Ok(Ok(sparse)) if sparse.parameter_count() < compact.parameter_count() => {
                     Ok(Ok(sparse))
@@ -48,5 +51,14 @@ impl Task<'_> {
             }
             Err(error) => Err(error),
         }
+    }
+
+    /// With one input, a sparse network has a neuron for each target other than zero, and before
+    /// those a layer that is at least half as wide.
+    fn least_sparse_parameters(self) -> u64 {
+        let targets =
+            (0..self.table.targets.rows() as u32).map(|row| self.table.targets.row(row)[0]);
+        let count = distinct(targets.filter(|&y| y != 0.0).map(f64::to_bits)).len();
+        if self.table.inputs.columns() == 1 { (count as u64 / 2).pow(2) } else { 0 }
     }
 }
