@@ -315,7 +315,7 @@ def test_an_export_for_a_gpu_is_proved_again_for_the_hardware_scope(monkeypatch,
     [
         ({"engine": "v100"}, "bfloat16", "v100 engine does not accept bfloat16"),
         ({"engine": "a100"}, "float8_e5m2", "a100 engine does not accept"),
-        ({"engine": "h100"}, "float64", "does not hold"),
+        ({"engine": "h100"}, "float64", "cannot represent"),
         ({"engine": "h100", "accumulator": "float64"}, "float16", "float32 or float16"),
         ({"engine": "h100", "order": "pairwise"}, "float16", "left to right or in blocks"),
         ({"engine": "h100", "bias_position": "leaf"}, "float16", "not a leaf"),

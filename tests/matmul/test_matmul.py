@@ -446,8 +446,9 @@ def test_bugs_fail_and_nothing_explains_them(bug, name):
     outside = np.maximum(bounds.least - doubles(c), doubles(c) - bounds.greatest)
     assert verdict.input == np.unravel_index(outside.argmax(), c.shape)
     assert verdict.expected == (bounds.least[verdict.input], bounds.greatest[verdict.input])
-    row, column = verdict.input
-    with pytest.raises(AssertionError, match=rf"c\[{row}, {column}\].*from .* to .*No coarser"):
+    (row, column), (low, high) = verdict.input, map(float, verdict.expected)
+    legal = f"just {low}" if low == high else f"from {low} to {high}"
+    with pytest.raises(AssertionError, match=rf"c\[{row}, {column}\].*{legal},.*No coarser"):
         en.testing.assert_matmul(a, b, c)
 
 

@@ -163,7 +163,10 @@ ONE = ([[1.0]], [0.0])
         (lambda: en.Network([ONE], RELU)([0.3]), r"x\[0\] is 0.3"),
         (lambda: en.Network([ONE], RELU)([1], under="portable"), "one Execution"),
         (lambda: en.Network([ONE], RELU)([1], member=1), "no member 1"),
-        (lambda: en.Network([ONE], RELU)([1], en.Execution(accumulator="bf16")), "does not hold"),
+        (
+            lambda: en.Network([ONE], RELU)([1], en.Execution(accumulator="bf16")),
+            "cannot represent",
+        ),
         (
             lambda: en.Network([ONE], en.Activation("relu", "float8_e5m2fnuz"))(
                 [1], en.Execution(accumulator="float16", flush_subnormals=True)
