@@ -35,7 +35,9 @@ def allowed(name, values, k, x, y):
     """The results that the docstring allows at `x`, where the right one is `y`."""
     if name == "gelu" and math.isinf(x):
         return [y, math.nan]
-    is_far = any(side * x >= 32 for side in SETTLED.get(name, ()))
+    # With two fraction bits, SELU's factor of 1.05 rounds away.
+    sides = (-1, 1) if (name, values[-2]) == ("selu", E5M2.greatest) else SETTLED.get(name, ())
+    is_far = any(side * x >= 32 for side in sides)
     if math.isnan(y) or x == y == 0 or is_far:
         return [y]
     near = values[max(values.index(y) - k, 0) : values.index(y) + k + 1]

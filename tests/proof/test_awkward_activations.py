@@ -15,6 +15,10 @@ STEPS = [f"where(x < 0, 0, {height})" for height in (0.75, 0.9, 1.125, 0.1)]
 SIGN = "where(x < 0, -1, 1)"
 HUMPS = ["x * exp(-x**2)", "x / (1 + x**2)"]
 FLAT = ["x**2", "x**3 + x", "x - tanh(x)", "log(cosh(x))"]
+# The same function, written so that MPFR's exponents do not overflow.
+FOR_ORACLE = {
+    "log(cosh(x))": "where(abs(x) < 9, log(cosh(x)), abs(x) + log1p(exp(-2 * abs(x))) - log(2))"
+}
 
 
 def check(exact, formula, net, x, y, orders=None):
@@ -22,6 +26,7 @@ def check(exact, formula, net, x, y, orders=None):
     if formula in TEN:
         apply = sparse.activation(formula, exact)
     else:
+        formula = FOR_ORACLE.get(formula, formula)
         # At an infinity, these formulas give what they do at the greatest values.
         finite = sparse.elementwise(lambda x: formulas.correctly_rounded(formula, x, exact))
         apply = lambda x: finite(np.clip(x, -exact.greatest, exact.greatest))  # noqa: E731
