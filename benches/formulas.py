@@ -49,7 +49,7 @@ def audits():
         ("softplus", torch.nn.functional.softplus, "log1p(exp(x))"),
         ("lambda x: x.cosh().log()", lambda x: x.cosh().log(), "log(cosh(x))"),
     ]:
-        kernel = en.Activation.capture(function, "float32")
+        kernel = en.Activation.capture(function, "float32", framework="torch")
         wall, processor = seconds(partial(en.audit, kernel, reference, skip_short_arrays=True))
         yield (
             f"`{name}`",
