@@ -20,20 +20,38 @@ type Weights<T> = Aligned<<T as Lane>::Panel>;
 /// The running sums of some points, each a few vectors wide.
 type Tile<V, const ACROSS: usize, const POINTS: usize> = [[V; ACROSS]; POINTS];
 
-/// A piece of a neuron's program. Runs take the terms one after another, and the bias is a term
-/// too.
-#[derive(Clone, Copy, Debug)]
-enum Run {
+/// A piece of a neuron's program, which does these things in this order. Choosing among kinds of
+/// piece would take a jump that the CPU often mispredicts. Runs take the terms one after another,
+/// and the bias is a term too.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Run {
     /// Sets the running sum aside and starts another.
-    Start,
-    Add(usize),
-    Fuse(usize),
+    starts: bool,
+    adds: usize,
+    fuses: usize,
     /// Adds the sum of two terms.
-    AddPair,
-    /// Adds the sum set aside last.
-    Resume,
+    adds_pair: bool,
+    /// Adds this many of the sums set aside last.
+    resumes: usize,
     /// Rounds the running sum to the format.
-    Narrow,
+    narrows: bool,
+}
+
+impl Run {
+    /// How far through its fields it has got, from 1. Each field can follow only earlier ones.
+    fn reach(&self) -> usize {
+        let fields =
+            [self.adds > 0, self.fuses > 0, self.adds_pair, self.resumes > 0, self.narrows];
+        fields.iter().rposition(|&it| it).map_or(0, |place| place + 1)
+    }
+}
+
+/// The last run if it reaches no further than this, and otherwise a new one.
+fn within(runs: &mut Vec<Run>, reach: usize) -> &mut Run {
+    if runs.last().is_none_or(|last| last.reach() > reach) {
+        runs.push(Run::default());
+    }
+    runs.last_mut().expect("there is a run")
 }
 
 #[derive(Debug)]
@@ -79,27 +97,27 @@ impl<T: Lane> TreeLayer<T> {
         }
         let (mut runs, mut columns) = (Vec::new(), Vec::new());
         for instruction in instructions {
-            match (instruction, &mut runs[..]) {
-                (Instruction::Resume, [.., start @ Run::Start, Run::Add(1)]) => {
-                    *start = Run::AddPair;
+            let start = Run { starts: true, ..Run::default() };
+            match instruction {
+                Instruction::Start(_) => runs.push(start),
+                Instruction::Add(_) => within(&mut runs, 1).adds += 1,
+                Instruction::Fuse(_) => within(&mut runs, 2).fuses += 1,
+                Instruction::Resume if runs.last() == Some(&Run { adds: 1, ..start }) => {
                     runs.pop();
+                    within(&mut runs, 2).adds_pair = true;
                 }
-                (Instruction::Resume, _) => runs.push(Run::Resume),
-                (Instruction::Start(_), _) => runs.push(Run::Start),
-                (Instruction::Add(_), [.., Run::Add(count)])
-                | (Instruction::Fuse(_), [.., Run::Fuse(count)]) => *count += 1,
-                (Instruction::Add(_), _) => runs.push(Run::Add(1)),
-                (Instruction::Fuse(_), _) => runs.push(Run::Fuse(1)),
-                (Instruction::Narrow, _) => runs.extend(narrows.then_some(Run::Narrow)),
-                (Instruction::EngineStep { .. }, _) => return None,
+                Instruction::Resume => within(&mut runs, 4).resumes += 1,
+                Instruction::Narrow if narrows => within(&mut runs, 4).narrows = true,
+                Instruction::Narrow => {}
+                Instruction::EngineStep { .. } => return None,
             }
             columns.extend(instruction.term().map(|term| (term as usize).min(inputs)));
         }
 
         let depths = runs.iter().scan(0, |depth, run| {
-            *depth += usize::from(matches!(run, Run::Start));
-            *depth -= usize::from(matches!(run, Run::Resume));
-            Some(*depth)
+            let deepest = *depth + usize::from(run.starts);
+            *depth = deepest - run.resumes;
+            Some(deepest)
         });
         let depth = depths.max().unwrap_or(0);
 
@@ -117,7 +135,7 @@ impl<T: Lane> TreeLayer<T> {
                 least_weight = least_weight.min((weight * factor).abs());
             }
         }
-        let fuses = runs.iter().any(|run| matches!(run, Run::Fuse(_)));
+        let fuses = runs.iter().any(|run| run.fuses > 0);
         Some(Self {
             inputs,
             outputs,
@@ -220,55 +238,55 @@ impl<T: Lane, O: Operations<Lane = T>> Sums<'_, O> {
         }
         let (mut next, mut depth) = (0, 0);
         stack.resize(self.layer.depth, Aligned(sums));
-        for &run in &self.layer.runs {
-            match run {
-                Run::Start => {
-                    let (w, x, waiting) = (&weights[next], &inputs[next], &mut stack[depth].0);
-                    each!(|i, j| waiting[i][j] =
-                        std::mem::replace(&mut sums[i][j], product!(w, x[i], j)));
-                    (next, depth) = (next + 1, depth + 1);
+        for run in &self.layer.runs {
+            if run.starts {
+                let (w, x, waiting) = (&weights[next], &inputs[next], &mut stack[depth].0);
+                each!(
+                    |i, j| waiting[i][j] = std::mem::replace(&mut sums[i][j], product!(w, x[i], j))
+                );
+                (next, depth) = (next + 1, depth + 1);
+            }
+            if let count @ 1.. = run.adds {
+                for (w, x) in weights[next..][..count].iter().zip(&inputs[next..][..count]) {
+                    each!(
+                        |i, j| sums[i][j] = operations.sum(simd, sums[i][j], product!(w, x[i], j))
+                    );
                 }
-                Run::Add(count) => {
-                    for (w, x) in weights[next..][..count].iter().zip(&inputs[next..][..count]) {
-                        each!(|i, j| sums[i][j] =
-                            operations.sum(simd, sums[i][j], product!(w, x[i], j)));
-                    }
-                    next += count;
+                next += count;
+            }
+            if let count @ 1.. = run.fuses {
+                for (w, x) in weights[next..][..count].iter().zip(&inputs[next..][..count]) {
+                    let w = T::vectors::<S>(&w.0);
+                    each!(|i, j| sums[i][j] =
+                        operations.fuse(simd, w[j], x[i].splat(simd), sums[i][j]));
                 }
-                Run::Fuse(count) => {
-                    for (w, x) in weights[next..][..count].iter().zip(&inputs[next..][..count]) {
-                        let w = T::vectors::<S>(&w.0);
-                        each!(|i, j| sums[i][j] =
-                            operations.fuse(simd, w[j], x[i].splat(simd), sums[i][j]));
-                    }
-                    next += count;
+                next += count;
+            }
+            if run.adds_pair {
+                let (w, x) = (&weights[next..][..2], &inputs[next..][..2]);
+                each!(|i, j| {
+                    let pair = operations.sum(
+                        simd,
+                        product!(w[0], x[0][i], j),
+                        product!(w[1], x[1][i], j),
+                    );
+                    sums[i][j] = operations.sum(simd, sums[i][j], pair)
+                });
+                next += 2;
+            }
+            for _ in 0..run.resumes {
+                depth -= 1;
+                let waiting = &stack[depth].0;
+                each!(|i, j| sums[i][j] = operations.sum(simd, waiting[i][j], sums[i][j]));
+            }
+            if run.narrows {
+                let mut panels = [T::Panel::default(); POINTS];
+                each!(|i, j| T::vectors_mut::<S>(&mut panels[i])[j] = sums[i][j]);
+                for panel in &mut panels {
+                    T::narrow(self.layer, panel.as_mut());
                 }
-                Run::AddPair => {
-                    let (w, x) = (&weights[next..][..2], &inputs[next..][..2]);
-                    each!(|i, j| {
-                        let pair = operations.sum(
-                            simd,
-                            product!(w[0], x[0][i], j),
-                            product!(w[1], x[1][i], j),
-                        );
-                        sums[i][j] = operations.sum(simd, sums[i][j], pair)
-                    });
-                    next += 2;
-                }
-                Run::Narrow => {
-                    let mut panels = [T::Panel::default(); POINTS];
-                    each!(|i, j| T::vectors_mut::<S>(&mut panels[i])[j] = sums[i][j]);
-                    for panel in &mut panels {
-                        T::narrow(self.layer, panel.as_mut());
-                    }
-                    let factor = T::of(self.layer.factor).splat(simd);
-                    each!(|i, j| sums[i][j] = T::mul(simd, T::vectors::<S>(&panels[i])[j], factor));
-                }
-                Run::Resume => {
-                    depth -= 1;
-                    let waiting = &stack[depth].0;
-                    each!(|i, j| sums[i][j] = operations.sum(simd, waiting[i][j], sums[i][j]));
-                }
+                let factor = T::of(self.layer.factor).splat(simd);
+                each!(|i, j| sums[i][j] = T::mul(simd, T::vectors::<S>(&panels[i])[j], factor));
             }
         }
         sums
