@@ -59,8 +59,12 @@ impl NeuronBounder {
 
     /// The length of its key is a multiple of three, unlike that of [`Self::affine`].
     fn remembered(&mut self, bias: f64) -> Bound {
-        let is_long = self.products.len() > MOST_REMEMBERED_TERMS;
-        if is_long || self.products.iter().any(|(_, input)| input.nan_possible) {
+        let terms = self.products.len() + usize::from(bias != 0.0);
+        let is_quick = terms <= 2 && self.roundings.cutting.is_none();
+        if is_quick
+            || terms > MOST_REMEMBERED_TERMS
+            || self.products.iter().any(|(_, input)| input.nan_possible)
+        {
             return self.bound_products(bias);
         }
         let mut key = std::mem::take(&mut self.key);
