@@ -171,7 +171,10 @@ def mutants(net):
                     yield [*net.layers[:index], changed, *net.layers[index + 1 :]]
 
 
-@pytest.mark.parametrize(("name", "points"), [("relu", 3), ("sigmoid", 3), ("gelu", 4), ("sin", 3)])
+@pytest.mark.parametrize(
+    ("name", "points"),
+    [("relu", 3), ("sigmoid", 3), ("sin", 3), pytest.param("gelu", 4, marks=pytest.mark.slow)],
+)
 def test_a_mutant_is_still_exact_or_is_not_proved(name, points):
     fmt, x = en.Format(E4M3.name), [-1.75, 0.0, E4M3.least, 12][:points]
     y, statuses = doubles(random_targets(fmt, 7))[:points], Counter()
