@@ -11,7 +11,7 @@ from typing import Any
 from .._arithmetic.format import Format
 from .._base.extras import require
 from .._interop.dispatch import operators
-from .._interop.dispatch.operators import is_dense, is_narrow
+from .._interop.dispatch.operators import is_dense, is_narrow, is_plain
 from .._interop.dispatch.state import dispatching, intercepting
 from .._interop.model.graph import Unsupported, blaming
 from .._native import Traced
@@ -135,10 +135,7 @@ class Follower:
     def _note(self, tensors: list[Any]) -> None:
         """Once the reference has had values of 16 bits, a kernel may multiply on an engine."""
         for tensor in tensors:
-            if not is_dense(tensor) or type(tensor) not in (
-                self._torch.Tensor,
-                self._torch.nn.Parameter,
-            ):
+            if not (is_dense(tensor) and is_plain(tensor)):
                 raise Unsupported(
                     "it has a sparse tensor, or one of a class that may compute anything"
                 )

@@ -64,6 +64,12 @@ def is_dense(value: Any) -> bool:
     return bool(torch.is_tensor(value) and value.layout == torch.strided)
 
 
+def is_plain(tensor: Any) -> bool:
+    """A tensor of any other class may compute anything."""
+    torch = require("torch")
+    return type(tensor) in (torch.Tensor, torch.nn.Parameter)
+
+
 def is_narrow(dtype: Any) -> bool:
     return bool(dtype.is_floating_point and dtype.itemsize < 4)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ..._base.extras import require
+from .operators import IN_TRAINING
 
 # They get and set the state of a random generator.
 _Accessors: TypeAlias = tuple[Callable[[], Any], Callable[[Any], Any]]
@@ -88,8 +89,7 @@ def _without_draws() -> Iterator[None]:
                 has_drawn = True
     if has_drawn:
         raise InputError(
-            "the model draws random numbers, so it is not one function of its input; if it does "
-            "that only in training mode, call model.eval() first"
+            f"the model draws random numbers, so it is not one function of its input; {IN_TRAINING}"
         )
 
 

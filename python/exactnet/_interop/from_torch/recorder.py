@@ -24,6 +24,7 @@ from ..dispatch.operators import (
     dtype_of,
     is_built_from_others,
     is_dense,
+    is_plain,
     is_view,
     is_whole,
     name_of,
@@ -158,7 +159,7 @@ class Recorder:
         return is_dense(value) and storage_key(value) in self._memory
 
     def _read(self, tensor: Any, where: str) -> Node | Array:
-        if type(tensor) not in (self._torch.Tensor, self._torch.nn.Parameter):
+        if not is_plain(tensor):
             raise Unsupported(f"a {type(tensor).__name__} may compute anything")
         if not (self._is_followed(tensor) and tensor.numel()):
             if is_dense(tensor) and not self._constants.is_rounded_once(tensor):
