@@ -130,7 +130,7 @@ def test_pieces_outside_the_domain_are_not_rows():
 
 def test_a_very_wide_network_runs_few_rows_at_a_time(monkeypatch):
     net = en.Network([(np.ones((8, 1)), np.zeros(8)), (np.ones((1, 8)), [0])], RELU)
-    monkeypatch.setattr("exactnet._network.network.MOST_NUMBERS", 16)
+    monkeypatch.setattr("exactnet._network.running.MOST_NUMBERS", 16)
     assert [len(part) for part in net._parts(range(5))] == [2, 2, 1]
     assert net(range(5)).tolist() == [[0], [8], [16], [24], [32]]
 

@@ -14,6 +14,7 @@ from .._base.limits import MOST_NUMBERS
 from .._network.layer import Elementwise, Layer
 from .._network.network import Network
 from .._proof.output_bounds import OutputBounds, output_bounds
+from .._proof.scope import default_scope
 from . import kernels, options, tables
 from .report import Exit, Report
 
@@ -81,7 +82,7 @@ def run(arguments: argparse.Namespace) -> Report:
 def _scope(kind: str | bool, execution: Execution, net: Network) -> Scope:
     """The scope that was named, or the default one, with what it can take of the execution."""
     if not isinstance(kind, str):
-        kind = "hardware" if execution.engine else net._default_scope
+        kind = "hardware" if execution.engine else default_scope(net)
     if kind == "deployed":
         return Scope(kind)
     accumulator = execution.accumulator if kind == "any-order" else None

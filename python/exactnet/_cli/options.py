@@ -12,6 +12,7 @@ from .._arithmetic.order import Order, OrderLike
 from .._base.errors import InputError, LimitError
 from .._network.domain import Interval
 from .._network.network import Network, load
+from .._proof.scope import default_scope
 
 TORCH_SUFFIXES = (".pt", ".pth")
 _ARITHMETIC = [field.name for field in fields(Execution) if field.name != "order"]
@@ -90,7 +91,7 @@ def names_a_scope(arguments: argparse.Namespace) -> bool:
 def scope(arguments: argparse.Namespace, net: Network | None = None) -> Scope | Execution:
     """An engine has an order of its own, so it needs no `--under`."""
     if net and not names_a_scope(arguments):
-        return Scope(net._default_scope)
+        return Scope(default_scope(net))
     if arguments.under is None:
         return execution(arguments) if arguments.engine else named_scope("portable", arguments)
     if arguments.under in NETWORK_SCOPES:

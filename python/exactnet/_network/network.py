@@ -1,43 +1,23 @@
-"""Networks: running, saving and loading."""
+"""Making a network, importing and exporting it, and its file."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, partial
 from typing import Any, Self
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import _native
 from .._activation.activation import Activation
-from .._arithmetic.execution import (
-    Execution,
-    Executions,
-    Scope,
-    ScopeLike,
-    as_executions,
-    as_scope,
-    native_plan,
-    native_scope,
-)
-from .._arithmetic.format import Format, FormatLike
-from .._base.arguments import as_count, as_path, expect, wrong_type
-from .._base.arrays import Array, as_doubles, as_rows
-from .._base.errors import InputError
-from .._base.limits import MOST_NUMBERS, limit_numbers, limit_size, shape_of
-from .._base.packed import run_packed
-from .layer import Elementwise, Layer, LayerLike, LayerValues
+from .._arithmetic.format import FormatLike
+from .._base.arguments import as_path, wrong_type
+from .layer import LayerLike
 from .replay import Model
-from .steps import Step, StepLike, interleaved, native_network, rounded_activation
+from .running import Runnable
+from .steps import StepLike, interleaved, native_network
 
 # An export is dense up to this many entries in all its matrices: 128 MiB in float16.
 DENSE_LIMIT = 2**26
-# The most rows that one thread of the core runs together.
-_ROWS_AT_ONCE = 128
-_PLAIN = Execution()
 
 
-class Network:
+class Network(Runnable):
     """A network in one format, which runs exactly as it is told to round.
 
     This makes a chain of fully connected layers, and `Network.from_steps` one that also shifts and
@@ -70,7 +50,6 @@ class Network:
     """
 
     __module__ = "exactnet"
-    _core: _native.Network
     # What it was imported from, for as long as it returns the same outputs.
     _model: Model | None = None
 
@@ -113,12 +92,6 @@ class Network:
         if not isinstance(steps, Iterable):
             raise wrong_type(steps, "steps", "a list of layers, activations and Elementwise steps")
         return cls._wrap(native_network(steps, Activation("identity", fmt), input_shape))
-
-    @classmethod
-    def _wrap(cls, core: _native.Network) -> Self:
-        self = cls.__new__(cls)
-        self._core = core
-        return self
 
     @classmethod
     def _adopt(cls, net: "Network") -> Self:
@@ -274,343 +247,6 @@ class Network:
 
         return cls._adopt(read(path, fmt, normalize))
 
-    @cached_property
-    def _activations(self) -> tuple[Activation, ...]:
-        return tuple(map(Activation._wrap, self._core.activations()))
-
-    @property
-    def activation(self) -> Activation:
-        """The first activation. `steps` has them all.
-
-        Examples
-        --------
-        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
-        >>> net = en.Network(layers, en.Activation("relu", "float16"))
-        >>> net.activation.name
-        'relu'
-        """
-        return self._activations[0]
-
-    @cached_property
-    def steps(self) -> tuple[Step, ...]:
-        """Its layers, activations and `Elementwise` steps in order, as `from_steps` takes them.
-
-        Only a chain has steps. For any other graph this raises `InputError`.
-
-        Examples
-        --------
-        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
-        >>> net = en.Network(layers, en.Activation("relu", "float16"))
-        >>> [type(step).__name__ for step in net.steps]
-        ['Layer', 'Activation', 'Layer']
-        """
-
-        def wrapped(step: int | tuple[str, list[float], bool]) -> Step:
-            if isinstance(step, int):
-                return self._activations[step]
-            operation, constants, in_float32 = step
-            values = (Format("float32") if in_float32 else self.format)._result(np.array(constants))
-            values.flags.writeable = False
-            return Elementwise(operation, values, in_float32)
-
-        if (stretches := self._core.steps()) is None:
-            raise InputError(
-                "the network is not a chain of whole layers, so it has no list of steps"
-            )
-        first, *later = stretches
-        steps = list(map(wrapped, first))
-        for layer, after in zip(self.layers, later, strict=True):
-            steps += [layer, *map(wrapped, after)]
-        return tuple(steps)
-
-    @property
-    def _is_chain(self) -> bool:
-        return self._core.is_chain()
-
-    @property
-    def _is_uniform(self) -> bool:
-        """Whether one activation lies between the layers, and there is no other step."""
-        return self._core.is_uniform()
-
-    @property
-    def format(self) -> Format:
-        """The format of its parameters, inputs and outputs.
-
-        Examples
-        --------
-        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
-        >>> net = en.Network(layers, en.Activation("relu", "float16"))
-        >>> net.format
-        Format('float16')
-        """
-        return self.activation.format
-
-    @cached_property
-    def widths(self) -> tuple[int, ...]:
-        """The number of inputs, and then each layer's number of outputs.
-
-        In a graph, every node that has sums counts as a layer: a product, a convolution, a sum, a
-        softmax or a norm. If the last of them has not the network's outputs, their number follows.
-
-        Examples
-        --------
-        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
-        >>> net = en.Network(layers, en.Activation("relu", "float16"))
-        >>> net.widths
-        (1, 2, 1)
-        """
-        widths, outputs = self._core.widths(), self._core.outputs()
-        return (*widths, *[outputs] * (len(widths) == 1 or widths[-1] != outputs))
-
-    @cached_property
-    def _terms(self) -> list[int]:
-        """For each layer, the number of terms in one of its sums."""
-        return self._core.terms()
-
-    @property
-    def _default_scope(self) -> str:
-        return "deployed" if self._core.is_imported() else "portable"
-
-    def _scope(self, under: ScopeLike | None) -> tuple[Scope | Executions, _native.Scope]:
-        """The scope that a question about it covers, as the user has it and as the core does."""
-        scope = as_scope(self._default_scope if under is None else under)
-        return scope, native_scope(scope, self._terms, self.format)
-
-    @property
-    def depth(self) -> int:
-        """The number of layers.
-
-        Examples
-        --------
-        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
-        >>> net = en.Network(layers, en.Activation("relu", "float16"))
-        >>> net.depth
-        2
-        """
-        return len(self._terms)
-
-    @property
-    def parameter_count(self) -> int:
-        """The number of weights and biases, zeros included: what dense layers would hold.
-
-        Examples
-        --------
-        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
-        >>> net = en.Network(layers, en.Activation("relu", "float16"))
-        >>> net.parameter_count
-        7
-        """
-        return self._core.parameter_count()
-
-    @property
-    def weight_count(self) -> int:
-        """The number of weights that are not zero.
-
-        Examples
-        --------
-        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
-        >>> net = en.Network(layers, en.Activation("relu", "float16"))
-        >>> net.weight_count
-        3
-        """
-        return self._core.weight_count()
-
-    @cached_property
-    def layers(self) -> tuple[Layer, ...]:
-        """Read-only copies. To change a network, make a new one from changed layers.
-
-        Those of a convolution are its shared weights, with a row for each output channel.
-
-        Examples
-        --------
-        >>> layers = [([[1], [0]], [0, 1]), ([[1, 2]], [0])]
-        >>> net = en.Network(layers, en.Activation("relu", "float16"))
-        >>> [layer.bias.tolist() for layer in net.layers]
-        [[0.0, 1.0], [0.0]]
-        """
-        layers = []
-        for layer in self._core.layers():
-            positions = layer.indptr.astype(np.int64), layer.indices.astype(np.int64)
-            arrays = *positions, self.format._result(layer.data), self.format._result(layer.bias)
-            for array in arrays:
-                array.flags.writeable = False
-            layers.append(Layer((len(layer.bias), layer.inputs), *arrays))
-        return tuple(layers)
-
-    def astype(self, fmt: FormatLike, activation: Activation | None = None) -> Self:
-        """The same steps in another format, with each parameter rounded to the nearest value.
-
-        Parameters
-        ----------
-        fmt : Format or str
-            The new format.
-        activation : Activation, optional
-            It replaces every activation. Without it, each is its function correctly rounded anew.
-
-        Returns
-        -------
-        Network
-
-        Raises
-        ------
-        InputError
-            If a parameter overflows, a divisor becomes zero or subnormal, or an activation is a
-            captured one and none is given in its place.
-
-        Examples
-        --------
-        >>> net = en.Network.from_steps([([[0.1]], [0])], "float64")
-        >>> net.astype("float8_e4m3fn")([1]).tolist()
-        [[0.1015625]]
-        """
-        fmt = Format(fmt)
-        if activation is None:
-            cores = [rounded_activation(each, fmt)._core for each in self._activations]
-        elif expect(activation, Activation, "activation").format == fmt:
-            cores = [activation._core]
-        else:
-            raise InputError(f"the activation is in {activation.format}, not in {fmt}")
-        return self._wrap(self._core.converted(cores, True))
-
-    def _with_activation(self, activation: Activation) -> Self:
-        """With this in place of every activation. The network then has its format."""
-        return self._wrap(
-            self._core.converted([expect(activation, Activation, "activation")._core], False)
-        )
-
-    def __call__(
-        self, x: ArrayLike, under: Execution | Sequence[Execution] | None = None, *, member: int = 0
-    ) -> Array:
-        """Run the network.
-
-        Parameters
-        ----------
-        x : array_like
-            Values of the format, shaped (n,) or (n, d). An imported network also takes the
-            model's own input shape.
-        under : Execution or list of Execution, optional
-            How to add and round: one for all layers, or one for each. By default each sum runs
-            from left to right, and each operation rounds to the format.
-        member : int
-            Which implementation to use, if an activation is a band of several. A band that has
-            fewer uses its last.
-
-        Returns
-        -------
-        ndarray
-            A row of outputs for each point. If the imported model returns only an argmax, one
-            integer for each point: the index of the first greatest score, or of the first NaN.
-
-        Raises
-        ------
-        InputError
-            If `x` has the wrong shape, or holds NaN or a number that the format lacks.
-
-        Notes
-        -----
-        Inputs may be infinite. An output that is zero is +0.
-
-        Examples
-        --------
-        >>> net = en.Network.from_steps([([[1, 1, 1]], [0])], "float16")
-        >>> net([[2048, 1, 1]]).item(), net([[2048, 1, 1]], en.Execution("right-to-left")).item()
-        (2048.0, 2050.0)
-        """
-        y = self._outputs(x, _as_executions(under), member)
-        if self._core.lacks_argmax():
-            return np.asarray(as_doubles(y, "the scores").argmax(axis=1))
-        return y
-
-    def _outputs(self, x: ArrayLike, execution: Executions, member: int) -> Array:
-        core, member = native_plan(execution, self._terms), as_count(member, "member")
-        x = self._points(x)
-        self._limit(x)
-        if len(parts := self._parts(x)) > 1:
-            return np.concatenate([self._outputs(part, execution, member) for part in parts])
-        if isinstance(x, np.ndarray) and x.shape[1:] == self.widths[:1] and not member:
-            job, dtype = partial(_native.evaluate_packed, self._core, core), self.format.dtype
-            results = run_packed(job, x, dtype, dtype, x.shape[:1] + self._output_shape())
-            if results is not None:
-                return results
-        rows, shape = as_rows(x, "x")
-        outputs = self._core.evaluate(rows, core, member)
-        return self.format._result(outputs, shape[:1] + self._output_shape())
-
-    def trace(
-        self, x: ArrayLike, under: Execution | Sequence[Execution] | None = None, *, member: int = 0
-    ) -> tuple[LayerValues, ...]:
-        """Run the network, and keep each layer's values.
-
-        Parameters
-        ----------
-        x : array_like
-            As for calling the network.
-        under : Execution or list of Execution, optional
-            As for calling the network.
-        member : int
-            As for calling the network.
-
-        Returns
-        -------
-        tuple of LayerValues
-            One for each layer. A NaN in one layer makes all of the next NaN. A final argmax is
-            not a layer.
-
-        Raises
-        ------
-        LimitError
-            If that would be more than 2**28 numbers.
-
-        Examples
-        --------
-        >>> net = en.Network([([[-2]], [0]), ([[1]], [5])], en.Activation("relu", "float32"))
-        >>> [layer.before.item() for layer in net.trace([3])]
-        [-6.0, 5.0]
-        """
-        x = self._points(x)
-        limit_size(x, "x")
-        values, neurons = as_rows(x, "x")[0], sum(self.widths[1:])
-        limit_numbers(
-            2 * len(values) * neurons,
-            f"a trace of {len(values):,} rows and {neurons:,} neurons would be",
-        )
-        plan = native_plan(_as_executions(under), self._terms)
-        flat = self._core.trace(values, plan, as_count(member, "member"))
-        return tuple(
-            LayerValues(*(self.format._result(each, (len(values), width)) for each in pair))
-            for width, *pair in zip(self.widths[1:], flat[::2], flat[1::2], strict=False)
-        )
-
-    def _points(self, x: ArrayLike) -> ArrayLike:
-        """`x`, flattened to rows if it holds one point or several in the model's own shape."""
-        if (own := self._core.input_shape()) is None:
-            return x
-        shape, inputs = shape_of(x), self.widths[0]
-        own, whole, rest = ([n for n in each if n != 1] for each in (own, shape, shape[1:]))
-        is_flat = len(shape) <= 2 and (shape[1:] or (1,)) == (inputs,)
-        if is_flat or (own not in (whole, rest) and shape != (inputs,)):
-            return x
-        limit_size(x, "x")
-        return as_doubles(x, "x").reshape(-1, inputs)
-
-    def _limit(self, x: object) -> None:
-        """Refuse inputs that are too many, or whose outputs would be."""
-        limit_size(x, "x")
-        rows, outputs = (*shape_of(x), 1)[0], self.widths[-1]
-        limit_numbers(rows * outputs, f"{rows:,} rows of {outputs:,} outputs would be")
-
-    def _parts(self, x: ArrayLike) -> list[ArrayLike]:
-        """`x` whole, or in parts where a wide layer would otherwise hold too many numbers."""
-        step = MOST_NUMBERS // max(self.widths)
-        if step >= min((*shape_of(x), 1)[0], _ROWS_AT_ONCE):
-            return [x]
-        rows = as_rows(x, "x")[0]
-        self._core.require_inputs(rows)
-        return [rows[start : start + step] for start in range(0, len(rows), step)]
-
-    def _output_shape(self) -> tuple[int, ...]:
-        return () if self._core.flat_output() else self.widths[-1:]
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, which `load` reads.
 
@@ -738,18 +374,6 @@ class Network:
 
     def __setstate__(self, contents: bytes) -> None:
         self._core = _native.Network.from_bytes(contents)
-
-    def __repr__(self) -> str:
-        return (
-            f"<Network: {self.format}, {' and '.join(map(str, self._activations))}, "
-            f"{self.widths[0]} to {self.widths[-1]}, {self.depth} layers, "
-            f"{self.weight_count:,} weights>"
-        )
-
-
-def _as_executions(under: object) -> Executions:
-    wanted = "one Execution, such as Execution(order='pairwise')"
-    return _PLAIN if under is None else as_executions(under, wanted)
 
 
 def load(path: str | os.PathLike[str]) -> Network:

@@ -10,6 +10,7 @@ from .._network.domain import Box, DomainLike, Interval
 from .._network.network import Network
 from .._network.targets import TargetsLike, TargetTable, target_table
 from .head import require_outputs
+from .scope import asked_scope
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def asked_claim(
     The network's own claim fills in what they omit.
     """
     require_outputs(expect(net, Network, "net"), "a table")
-    asked, scope = net._scope(under)
+    asked, scope = asked_scope(net, under)
     if y is not None:
         if isinstance(x, Box) and not x.low.ndim and net.widths[0] > 1:
             x = Box([x.low] * net.widths[0], x.high)

@@ -12,6 +12,7 @@ from .._base.arrays import Doubles, as_rows
 from .._base.text import show
 from .._network.network import Network
 from .replay import replayed
+from .scope import asked_scope
 from .verdict import Verdict, covered, shaped, with_member
 
 
@@ -57,7 +58,8 @@ def verify_classes(net: Network, x: ArrayLike, under: ScopeLike | None = None) -
     expect(net, Network, "net")
     x = net._points(x)
     net._limit(x)
-    rows, (under, scope) = as_rows(x, "x")[0], net._scope(under)
+    rows = as_rows(x, "x")[0]
+    under, scope = asked_scope(net, under)
     plainest, found = _native.verify_classes(net._core, rows, scope)
     first, covers = found_in(under, plainest), covered(net, scope)
     verdicts = (

@@ -14,6 +14,7 @@ from .._network.domain import Box, finite_ends
 from .._network.network import Network
 from .boxes import rounded_boxes
 from .head import require_outputs
+from .scope import asked_scope
 from .verdict import covered
 
 
@@ -134,15 +135,15 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike | None = No
     (array([[0.]]), array([[6.]]))
     """
     require_outputs(expect(net, Network, "net"), "the bounds")
-    core, (under, scope) = net._core, net._scope(under)
+    under, scope = asked_scope(net, under)
     shape: tuple[int, ...] = (1,)
     if isinstance(x, Box):
-        bounds = _native.box_bounds(core, _ranges(net, x), scope)
+        bounds = _native.box_bounds(net._core, _ranges(net, x), scope)
     else:
         x = net._points(x)
         net._limit(x)
         rows, given = as_rows(x, "x")
-        bounds, shape = _native.output_bounds(core, rows, scope), given[:1]
+        bounds, shape = _native.output_bounds(net._core, rows, scope), given[:1]
     difference, shape = None, shape + net._output_shape()
     if found := bounds.difference:
         executions = tuple(found_in(under, each) for each in found.plans)

@@ -18,6 +18,7 @@ from .._network.network import Network
 from .declarations import Declarations, Signature
 from .query import Found, Query
 from .replay import replayed
+from .scope import asked_scope
 from .verdict import Verdict, covered, shaped, with_member
 from .vnnlib import Case, read_property, source_name
 
@@ -108,7 +109,7 @@ def deadline_after(timeout: float | None) -> Deadline:
 def decide_property(
     net: Network, path: str | os.PathLike[str], under: ScopeLike | None, deadline: Deadline
 ) -> Decision:
-    under, scope = expect(net, Network, "net")._scope(under)
+    under, scope = asked_scope(expect(net, Network, "net"), under)
     no_inputs = InputError(
         f"{source_name(path)} allows no input: its assertions contradict one another"
     )
