@@ -278,6 +278,17 @@ def test_a_value_just_outside_the_box_does_not_meet_a_condition_for_it(ends, con
     assert verdict.status == "refuted"
 
 
+def test_a_real_input_meets_a_condition_that_its_rounded_value_does_not(check):
+    """The only input is (0.1, 0), and 0.1 rounds down."""
+    net = en.Network.from_steps([([[1, 1]], [0])], "float16")
+    only = net, [0, 0], [1, 0], "(= X_0 0.1)", "(>= (+ X_0 X_1) 0.1)"
+    verdict = check(*only, "(< Y_0 0.1)")
+    assert (verdict.status, verdict.input.tolist()) == ("refuted", [np.float16(0.1), 0])
+    # Beside an output, an input means its rounded value.
+    assert check(*only, "(>= Y_0 X_0)").status == "refuted"
+    assert check(*only, "(< Y_0 X_0)").status == "proved"
+
+
 def test_inputs_of_a_float_type_meet_a_condition_exactly():
     """Of two different values from 1, the greater is at least 1 + 2⁻¹⁰."""
     net = en.Network.from_steps([([[0, 1]], [0])], "float16")

@@ -9,7 +9,8 @@ import pytest
 
 import exactnet as en
 from exactnet._proof.declarations import Declarations, Signature
-from exactnet._proof.vnnlib import Case, End, Inequality, read_property
+from exactnet._proof.smtlib import Inequality
+from exactnet._proof.vnnlib import Case, End, read_property
 
 DECLARED = "".join(f"(declare-const {name} Real)\n" for name in ["X_0", "X_1", "Y_0", "Y_1"])
 BOXED = DECLARED + "(assert (<= 0 X_0 1))\n(assert (and (>= X_1 -1) (<= X_1 1.0)))\n"

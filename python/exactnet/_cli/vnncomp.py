@@ -11,7 +11,7 @@ from .._base.arrays import Doubles, as_doubles
 from .._network.network import Network
 from .._proof.output_bounds import output_bounds
 from .._proof.property import Decision
-from .._proof.query import is_violated
+from .._proof.query import is_violated, nearest_within
 from .._proof.vnnlib import End
 from .report import Exit, Report
 
@@ -26,9 +26,10 @@ def restated(report: Report, decision: Decision, net: Network) -> Report:
     if replay := _replayed(net, np.array(found), decision.runtime_outputs):
         y, least, greatest = replay
         for case in decision.cases:
-            x = list(map(_nearest_within, found, case.low, case.high))
+            x = list(map(_printable_input, found, case.low, case.high))
             rounded = as_doubles(net.format.round(np.array(x, np.float64)), "the input")
-            if rounded.tolist() == found and is_violated(case, x, least, greatest):
+            # The competition evaluates every condition at the input as it is printed.
+            if rounded.tolist() == found and is_violated(case, x, x, least, greatest):
                 text = _assignment(decision.declared.headings, x, list(map(Fraction, y.tolist())))
                 return replace(report, text=f"sat\n{text}")
     print("A replay in ONNX Runtime is not sure to show this violation, so the answer is unknown.")
@@ -45,13 +46,10 @@ def _assignment(headings: list[str], *values: list[Fraction]) -> str:
     return "(" + "\n ".join(pairs) + ")"
 
 
-def _nearest_within(value: float, low: End, high: End) -> Fraction:
-    """A real input of the range, which the value itself need not be."""
-    nearest = min(max(Fraction(value), low.value), high.value)
-    step = min(Fraction(math.ulp(float(nearest))), (high.value - low.value) / 2)
-    if low.is_strict and nearest == low.value:
-        return nearest + step
-    return nearest - step if high.is_strict and nearest == high.value else nearest
+def _printable_input(value: float, low: End, high: End) -> Fraction:
+    """A real input of the range. The step inside a strict end is wide enough to print."""
+    step = min(Fraction(math.ulp(value)), (high.value - low.value) / 2)
+    return nearest_within(value, low, high, step)
 
 
 def _replayed(

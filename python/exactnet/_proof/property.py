@@ -16,7 +16,7 @@ from .._base.errors import InputError
 from .._base.text import show
 from .._network.network import Network
 from .declarations import Declarations, Signature
-from .query import Found, Query
+from .query import Found, Query, nearest_within
 from .replay import replayed
 from .scope import asked_scope
 from .verdict import Verdict, covered, shaped, with_member
@@ -184,7 +184,9 @@ def _verdict(
         )
         return Verdict("unknown", reason, input=point, method=found.stop)
     execution = found_in(under, found.plan)
-    rounded = "" if cases[found.row].contains(found.input) else ", to which some in the box round,"
+    case = cases[found.row]
+    is_inside = list(map(nearest_within, found.input, case.low, case.high)) == found.input
+    rounded = "" if is_inside else ", to which some in the box round,"
     reason = (
         f"at the input {show(found.input)}{rounded} the network gives {show(found.got)}, "
         f"which is a violation, under {with_member(net, execution, found.member)}"

@@ -6,7 +6,6 @@ proof is about what the condition implies, and a refutation needs a real input t
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property
 from typing import TypeAlias
@@ -20,7 +19,8 @@ from .._base.deadline import Deadline
 from .._network.network import Network
 from .boxes import rounded_boxes
 from .head import require_outputs
-from .vnnlib import Case, Clause, End, Inequality
+from .smtlib import Inequality
+from .vnnlib import Case, End
 
 Found: TypeAlias = _native.PropertyProof | _native.PropertyDoubt | _native.Counterexample
 _Box: TypeAlias = list[tuple[float, float]]
@@ -76,28 +76,13 @@ class Query:
         return self._search(lambda it: [it], boxes)
 
     def is_violation(self, x: list[float], y: Doubles) -> bool:
-        """Whether these outputs at a value of the format are sure to be one."""
-        return any(
-            all(low <= value <= high for value, (low, high) in zip(x, box, strict=True))
-            and (clauses := self._clauses_that_allow(case, x))
-            and is_violated(replace(case, clauses=clauses), list(map(Fraction, x)), y, y)
-            for box, case in zip(self._boxes, self._cases, strict=True)
-        )
-
-    def _clauses_that_allow(self, case: Case, x: list[float]) -> tuple[Clause, ...]:
-        """A value may lie just outside the box, so the nearest real input within it is judged."""
-
-        def real(at: int) -> Fraction:
-            low, high = _inside(case.low[at], True), _inside(case.high[at], False)
-            return min(max(Fraction(x[at]), low), high)
-
-        def holds(stated: Inequality) -> bool:
-            total = sum(factor * real(at) for at, factor in stated.terms)
-            return total < stated.limit if stated.is_strict else total <= stated.limit
-
-        stated = {id(it): it for clause in case.clauses for it in clause}
-        unmet = {key for key, it in stated.items() if self._is_on_inputs(it) and not holds(it)}
-        return tuple(clause for clause in case.clauses if unmet.isdisjoint(map(id, clause)))
+        """Whether the outputs `y` are sure to be a violation at `x`, a point of the format."""
+        for box, case in zip(self._boxes, self._cases, strict=True):
+            if all(low <= value <= high for value, (low, high) in zip(x, box, strict=True)):
+                real = list(map(nearest_within, x, case.low, case.high))
+                if is_violated(case, real, list(map(Fraction, x)), y, y):
+                    return True
+        return False
 
     def may_lack_inputs(self) -> bool:
         """Whether every clause has a condition on several inputs."""
@@ -172,12 +157,30 @@ def _inside(end: End, is_low: bool) -> Fraction:
     return end.value + end.is_strict * (_NUDGE if is_low else -_NUDGE)
 
 
-def is_violated(case: Case, x: list[Fraction], least: Doubles, greatest: Doubles) -> bool:
-    """Whether all outputs in these ranges are a violation at the real input `x`. A NaN is one."""
+def nearest_within(value: float, low: End, high: End, step: Fraction = _NUDGE) -> Fraction:
+    """The real number of a range that is nearest to `value`, or `step` inside a strict end.
+
+    A rounded input may lie just outside its range.
+    """
+    nearest = min(max(Fraction(value), low.value), high.value)
+    if low.is_strict and nearest == low.value:
+        return nearest + step
+    return nearest - step if high.is_strict and nearest == high.value else nearest
+
+
+def is_violated(
+    case: Case, real: list[Fraction], rounded: list[Fraction], least: Doubles, greatest: Doubles
+) -> bool:
+    """Whether all outputs from `least` to `greatest` are a violation at one input. A NaN is one.
+
+    A condition on the inputs alone is evaluated at `real`, and any other at `rounded`.
+    """
+    inputs = len(real)
 
     def on_outputs(stated: Inequality) -> Inequality:
-        known = sum(factor * x[at] for at, factor in stated.terms if at < len(x))
-        terms = tuple((at - len(x), factor) for at, factor in stated.terms if at >= len(x))
+        terms = tuple((at - inputs, factor) for at, factor in stated.terms if at >= inputs)
+        x = rounded if terms else real
+        known = sum(factor * x[at] for at, factor in stated.terms if at < inputs)
         return Inequality(terms, stated.limit - known, stated.is_strict)
 
     stated = {id(it): it for clause in case.clauses for it in clause}

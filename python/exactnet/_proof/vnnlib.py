@@ -16,8 +16,6 @@ from .._base.files import read_text
 from .declarations import Declarations
 from .smtlib import All, Formula, Inequality, Some, parse
 
-__all__ = ["Case", "End", "Inequality", "read_property", "source_name"]
-
 _MOST_CLAUSES = 100_000
 # In all clauses together, and likewise the ends of all boxes.
 _MOST_INEQUALITIES = 10_000_000
@@ -53,13 +51,6 @@ class Case:
     low: tuple[End, ...]
     high: tuple[End, ...]
     clauses: tuple[Clause, ...]
-
-    def contains(self, point: Iterable[float]) -> bool:
-        return all(
-            (low.value < x or (low.value == x and not low.is_strict))
-            and (x < high.value or (x == high.value and not high.is_strict))
-            for x, low, high in zip(point, self.low, self.high, strict=True)
-        )
 
 
 # Ends by (input, whether it is the high end).
