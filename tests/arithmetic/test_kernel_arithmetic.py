@@ -345,7 +345,7 @@ def test_inputs_that_round_to_one_operand_cannot_be_told_apart():
 @pytest.mark.parametrize(
     ("under", "message"),
     [
-        ([en.Execution()] * 3, r"has 2 layer\(s\), but there are 3"),
+        ([en.Execution()] * 3, "has 2 layers, but the list has 3 executions"),
         ([], "a list with an Execution for each layer"),
         (en.Execution(operands="bfloat16"), "bfloat16 has values that float16 lacks"),
         (en.Execution(operands="float8_e4m3fn"), "in layer 1, the weight 1000.0 overflows"),

@@ -84,7 +84,7 @@ def test_several_inputs_and_targets(run):
     assert run(CONSTRUCT + " --inputs 2", table)[0] == 0
     assert en.load("net.safetensors")([[0, 1]]).tolist() == [[3, 4]]
     assert run("verify net.safetensors table.csv", table)[0] == 0
-    assert "2 input(s) and 2 output(s)" in run("verify net.safetensors table.csv")[2]
+    assert "2 inputs and 2 outputs" in run("verify net.safetensors table.csv")[2]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_paper_reports_where_it_disagrees(run):
         (CONSTRUCT, "1,2\n\n3,nan\n", "line 3, column 2 is nan"),
         (CONSTRUCT, "inf,2\n", "line 1, column 1 is inf; inputs must be finite"),
         (CONSTRUCT, "x,y\n0,1\n5,5\n-0,2\n", "lines 2 and 4: 0.0 and -0.0 are one input"),
-        (CONSTRUCT, "1,2\n3\n4,5\n", "line 2 has 1 column(s), but line 1 has 2"),
+        (CONSTRUCT, "1,2\n3\n4,5\n", "line 2 has 1 column, but line 1 has 2"),
         (CONSTRUCT.replace("float16", "float4_e2m1fn"), "1,100\n", '"100" is beyond'),
         (CONSTRUCT, "1,50000.00\n", '"50000.00" is not a float16 value'),
         (CONSTRUCT, "a,b,y\n1,2,\n3,4,\n", "line 2, column 3: the cell is empty"),
@@ -198,7 +198,7 @@ def test_paper_reports_where_it_disagrees(run):
         (CONSTRUCT, "x,y\n#DIV/0!,#N/A\n1,2\n", 'line 2, column 1: "#DIV/0!"'),
         (CONSTRUCT, "y,x\n1,2\n", "y before x"),
         (CONSTRUCT + " --columns 0,1", TABLE, "no column '0'"),
-        (CONSTRUCT, "1\n2\n", "1 column(s)"),
+        (CONSTRUCT, "1\n2\n", "has 1 column;"),
         (CONSTRUCT, "x,y\n", "no rows of numbers"),
         (CONSTRUCT.replace("float16", "float15"), TABLE, "unknown format"),
         (CONSTRUCT.replace("net.safetensors", "table.csv"), TABLE, "the input itself"),
@@ -324,6 +324,18 @@ def test_an_integer_that_only_prints_like_a_value_is_refused(run):
     assert (status, "the nearest is 65504.0; to accept that, pass --round" in err) == (2, True)
     status, _, err = run("sums 1000.0 1 --format e5m2")
     assert (status, "the nearest is 1024.0" in err) == (2, True)
+
+
+def test_a_number_that_the_format_lacks_names_the_flag_that_rounds_it(run):
+    status, _, err = run(CONSTRUCT, "1,0.123456\n2,3\n")
+    assert (status, err.endswith("to accept that, pass --round (round=True)\n")) == (2, True)
+    assert run(f"{CONSTRUCT} --round", "1,0.123456\n2,3\n")[0] == 0
+    assert "--round" not in run(CONSTRUCT, "1,1e9\n2,3\n")[2]
+
+    np.save("table.npy", [[1, 0.123456], [2, 3]])
+    command = CONSTRUCT.replace("table.csv", "table.npy")
+    assert "round it with --round" in run(command)[2]
+    assert run(f"{command} --round")[0] == 0
 
 
 def test_rounding_to_nan_is_reported_as_an_overflow(run):

@@ -232,7 +232,7 @@ def test_an_input_that_is_fixed_at_a_decimal_is_its_nearest_value(fmt, check):
     for fixed in ["(= X_0 0.1)", "(or (= X_0 0.1) (and (= X_0 0.5) (>= Y_0 1)))"]:
         assert check(net, [0], [1], fixed, "(>= Y_0 0)").input == fmt("0.1")
         assert check(net, [0], [1], fixed, f"(not (= Y_0 {decimal(fmt('0.1'))}))")
-    assert "some in the box round" in check(net, [0], [1], "(= X_0 0.1)").reason
+    assert "some real inputs in the box round" in check(net, [0], [1], "(= X_0 0.1)").reason
 
 
 def test_a_range_covers_all_that_its_numbers_round_to_and_no_more(check):

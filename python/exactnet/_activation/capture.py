@@ -107,7 +107,7 @@ def _describe(array: Any) -> str:
 def probe(
     fn: Callable[[Any], Any], fmt: Format, framework: str | None, device: Any
 ) -> tuple[Doubles, list[tuple[CapturedKernel, Doubles]]]:
-    """The inputs tried, and the kernel and results of each layout that gives something new."""
+    """The inputs tried, and the kernel and results of each layout that returns something new."""
     if not callable(fn):
         raise wrong_type(fn, "fn", "a function")
     adapter, x = adapter_for(fn, fmt, framework, device), fmt._core.probe_inputs()

@@ -1,4 +1,4 @@
-"""Can the first layer tell every two points of a domain apart?"""
+"""Can the first layer distinguish every two points of a domain?"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 from .. import _native
 from .._base.arguments import as_count, as_flag, expect, wrong_type
 from .._base.errors import InputError
+from .._base.text import counted
 from .engine import EngineLike, native_engine, wrap_engine
 from .format import Format, FormatLike
 from .order import Order, OrderLike
@@ -118,7 +119,7 @@ class Execution:
             narrowed=expect(narrowed, str, "narrowed", "a string"),
             engine=engine,
         )
-        # The core checks the names, and gives their usual spelling.
+        # The core checks the names, and returns their usual spelling.
         spelled = self._core(()).fields()
         vars(self).update({key: spelled[key] for key in ("bias_position", "rounding", "narrowed")})
         vars(self).update(engine=spelled["engine"] and wrap_engine(spelled["engine"]))
@@ -297,7 +298,8 @@ def native_plan(executions: Executions, widths: Sequence[int]) -> list[_native.E
         return [executions._core(widths)]
     if widths and len(executions) != len(widths):
         raise InputError(
-            f"the network has {len(widths)} layer(s), but there are {len(executions)} execution(s)"
+            f"the network has {counted(len(widths), 'layer')}, "
+            f"but the list has {counted(len(executions), 'execution')}"
         )
     return [each._core(widths[i : i + 1]) for i, each in enumerate(executions)]
 

@@ -498,7 +498,7 @@ class Format:
         return None
 
     def _is_scalar(self, x: Any) -> bool:
-        """Whether it is one number that float64 is sure to hold."""
+        """Whether it is one number that float64 is sure to represent."""
         if (kind := type(x)) in (float, np.float64, np.float32, self.dtype.type):
             return True
         if kind is int:
@@ -534,7 +534,7 @@ class Format:
 
     def _held(self, values: object, name: str) -> Doubles:
         doubles = as_doubles(values, name)
-        # A dtype that is the format holds nothing else, which spares a large array the check.
+        # An array of the format's own dtype contains only its values, so it needs no check.
         is_own = isinstance(values, np.ndarray) and values.dtype.type.__name__ == self.name
         return doubles if is_own else self._require(doubles, name)
 

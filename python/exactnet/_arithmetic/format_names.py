@@ -1,4 +1,4 @@
-"""Formats as other libraries give them: dtypes, and gfloat's descriptions."""
+"""Formats as other libraries specify them: dtypes, and gfloat's descriptions."""
 
 from typing import Any
 

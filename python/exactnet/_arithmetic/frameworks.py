@@ -33,7 +33,7 @@ class Adapter:
     """
 
     __module__ = "exactnet"
-    # The default is for pickles that hold no settings.
+    # The default is for pickles that store no settings.
     _settings: dict[str, Any] | None = None
 
     def __init__(self, fmt: Format, device: Any) -> None:

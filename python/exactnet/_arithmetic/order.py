@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .. import _native
 from .._base.arguments import as_count
 from .._base.errors import InputError
+from .._base.text import counted
 from .notation import is_list_of_orders, paper_steps, postfix
 
 Nested: TypeAlias = "int | Sequence[Nested]"
@@ -332,7 +333,7 @@ class Order:
         return self._rule.text().replace("numpy-2.2" if _HAS_OLD_NUMPY else "numpy-2.3", "numpy")
 
     def __eq__(self, other: object) -> bool:
-        # A family also equals its name, which is how it is usually given.
+        # A family also equals its name, which is how users usually pass it.
         return self._identity == (other._identity if isinstance(other, Order) else other)
 
     def __hash__(self) -> int:
@@ -387,7 +388,7 @@ class ListedTrees:
                 trees.append(tree)
             elif index or tree.terms != 1:
                 raise InputError(
-                    f"entry {index + 1} of the list adds {tree.terms} term(s), "
+                    f"entry {index + 1} of the list adds {counted(tree.terms or 0, 'term')}, "
                     f"but must add {len(trees) + 1}"
                 )
         return cls(tuple(trees))

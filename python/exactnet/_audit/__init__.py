@@ -17,6 +17,7 @@ from .._analysis.universal import universality
 from .._base.arguments import expect
 from .._base.arrays import Doubles, as_vector
 from .._base.errors import InputError, LimitError
+from .._base.text import counted
 from .._network.domain import DomainLike, Interval, interval_ends
 from .measurements import Measurements
 from .plot import plot
@@ -25,7 +26,7 @@ from .totals import Tally, totals
 
 # Beyond this many inputs, calling a kernel on short arrays would take hours.
 MOST_IN_SHORT_ARRAYS = 2**22
-SHORT_ARRAYS = "member(s) that arise only in short arrays were not swept"
+SHORT_ARRAYS = "members that arise only in short arrays were not swept"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,13 +175,14 @@ def audit(
         if fmt._core.count(*ends) > MOST_IN_SHORT_ARRAYS:
             swept = _without_short_arrays(activation)
         if left_out := len(activation.members) - len(swept.members):
+            members = counted(left_out, "member")
             if not skip_short_arrays:
                 raise LimitError(
-                    f"{left_out} member(s) of the band arise only in short arrays, which are too "
-                    f"slow for more than {MOST_IN_SHORT_ARRAYS:,} inputs; use a smaller domain, "
-                    "or pass skip_short_arrays=True to audit long arrays alone"
+                    f"the band has {members} seen only in short arrays, which are "
+                    f"too slow for more than {MOST_IN_SHORT_ARRAYS:,} inputs; use a smaller "
+                    "domain, or pass skip_short_arrays=True to audit long arrays alone"
                 )
-            notes.append(f"{left_out} {SHORT_ARRAYS}")
+            notes.append(f"{SHORT_ARRAYS} ({left_out} of {len(activation.members)})")
         parts = sweep(partial(_audit_part, swept, reference, ends), fmt, ends, executor)
     elif len(points):
         parts = [[_native.audit_inputs(activation._core, reference._core, points)]]

@@ -2,7 +2,7 @@
 
 import re
 
-from .._base.text import columns, labelled
+from .._base.text import columns, counted, labelled
 from .measurements import Case, Defect, Measurements
 
 
@@ -73,7 +73,8 @@ def _defect(audit: Measurements, defect: Defect) -> str:
     if defect.first is None:
         return "none"
     x, got, expected = (_number(audit, each) for each in defect.first[:3])
-    return f"{defect.count:,} input(s); at {x} the result is {got} (reference: {expected})"
+    inputs = counted(defect.count, "input")
+    return f"{inputs}; at {x} the result is {got} (reference: {expected})"
 
 
 def _number(audit: Measurements, x: float) -> str:

@@ -13,7 +13,7 @@ Tally = tuple[dict[int, Region], list[int], list[Case], dict[str, Defect]]
 
 
 def totals(parts: Iterable[list[Tally]], has_real_values: bool) -> dict[str, Any]:
-    """Those of an audit's fields that the tallies decide. They come in the order of the inputs."""
+    """The fields of an audit that follow from the tallies, which are in the order of the inputs."""
     regions, defects, buckets = dict[int, Region](), dict[str, Defect](), Counter[int]()
     by_steps, by_ulps = list[Case](), list[Case]()
     for tallies in parts:

@@ -33,7 +33,7 @@ class InputError(ExactnetError, ValueError):
 
 
 class ConflictError(InputError):
-    """Two rows of a table give one input different targets. It is an `InputError`.
+    """Two rows of a table have the same input and different targets. It is an `InputError`.
 
     Attributes
     ----------

@@ -24,7 +24,7 @@ def shape_of(values: Any) -> tuple[int, ...]:
     if type(values) is np.ndarray:
         return tuple(values.shape)
     shape: tuple[int, ...] = ()
-    # A list may hold itself, and numpy has at most 64 dimensions.
+    # A list may contain itself, and numpy has at most 64 dimensions.
     while isinstance(values, Sequence) and not isinstance(values, str | bytes) and len(shape) < 64:
         if isinstance(values, memoryview) or not (length := _length(values)):
             break

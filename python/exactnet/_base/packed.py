@@ -22,7 +22,7 @@ def _view(values: object, dtype: np.dtype[Any]) -> Array | None:
 def run_packed(
     job: _Job, x: Any, given: np.dtype[Any], to: np.dtype[Any], shape: tuple[int, ...] | None = None
 ) -> Array | None:
-    """What `job` makes of `x`. None unless `x` has the `given` dtype and the job accepts it."""
+    """The results of `job` on `x`. None unless `x` has the `given` dtype and the job accepts it."""
     if (inputs := _view(x, given)) is None:
         return None
     results = np.empty(shape or x.shape, to)

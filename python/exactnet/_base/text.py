@@ -17,12 +17,18 @@ def show(values: object) -> str:
 
 
 def show_miss(got: object, expected: object) -> str:
-    """Outputs and their targets. Of a long row it is the first wrong one, which `show` may hide."""
+    """Outputs and their targets. For a long row, the first wrong one, which `show` may hide."""
     outputs, targets = (as_doubles(each, "values").ravel() for each in (got, expected))
     if len(outputs) <= _MOST_SHOWN:
         return f"{show(outputs)}, not {show(targets)}"
     wrong = (outputs != targets).argmax()
     return f"{show(outputs[wrong])} as output {wrong}, not {show(targets[wrong])}"
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 input", "2 boxes" and "1,000 inputs"."""
+    plural = f"{noun}es" if noun.endswith(("x", "ch")) else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def labelled(lines: dict[str, str]) -> str:

@@ -8,6 +8,7 @@ from .._arithmetic.execution import Scope, native_scope
 from .._arithmetic.format import Format
 from .._base.arguments import as_count
 from .._base.errors import InputError
+from .._base.text import counted
 from .._interop.runtimes.runtime import Runtime
 from .._interop.runtimes.stock import stock_name
 from .._proof.construct import MOST_ROWS, construct
@@ -92,7 +93,8 @@ def run(arguments: argparse.Namespace) -> Report:
     points = tables.count_points(x)
     size, facts = describe(net, points)
     lines = {
-        "table": f"{points:,} points, {x.shape[1]} input and {y.shape[1]} target column(s)",
+        "table": f"{counted(points, 'point')}, with {counted(x.shape[1], 'input')} "
+        f"and {counted(y.shape[1], 'target')} each",
         "network": f"{size}, in {output}",
         "time": f"{seconds:.2f} s to construct and prove",
     }

@@ -11,6 +11,7 @@ from .._arithmetic.execution import NETWORK_SCOPES, Execution, Scope
 from .._base.arrays import Doubles, as_doubles
 from .._base.errors import InputError
 from .._base.limits import MOST_NUMBERS
+from .._base.text import counted
 from .._network.layer import Elementwise, Layer
 from .._network.network import Network
 from .._proof.output_bounds import OutputBounds, output_bounds
@@ -52,8 +53,8 @@ def run(arguments: argparse.Namespace) -> Report:
     table = tables.read(arguments, net.format, expected, most_rows=MOST_NUMBERS // outputs)
     if table.values.shape[1] not in expected or table.inputs not in (None, inputs):
         raise InputError(
-            f"{table.path} has {table.inputs or table.values.shape[1]} column(s), "
-            f"but the network has {inputs} input(s); choose the columns with --columns"
+            f"{table.path} has {counted(table.inputs or table.values.shape[1], 'column')}, "
+            f"but the network has {counted(inputs, 'input')}; choose the columns with --columns"
         )
     table.check_roles(inputs)
     x = table.values[:, :inputs]
@@ -80,7 +81,7 @@ def run(arguments: argparse.Namespace) -> Report:
 
 
 def _scope(kind: str | bool, execution: Execution, net: Network) -> Scope:
-    """The scope that was named, or the default one, with what it can take of the execution."""
+    """The named or default scope, with the flushing and accumulator of the execution."""
     if not isinstance(kind, str):
         kind = "hardware" if execution.engine else default_scope(net)
     if kind == "deployed":
@@ -90,7 +91,7 @@ def _scope(kind: str | bool, execution: Execution, net: Network) -> Scope:
 
 
 def _including(bounds: OutputBounds, y: Doubles) -> OutputBounds:
-    """No scope has every arithmetic that the flags can state, such as a directed rounding."""
+    """Widen the bounds to contain `y`, since no scope has an arithmetic such as rounding up."""
     least, greatest = np.fmin(bounds.least, y), np.fmax(bounds.greatest, y)
     nan_possible = bounds.nan_possible | np.isnan(y)
     return replace(bounds, least=least, greatest=greatest, nan_possible=nan_possible)

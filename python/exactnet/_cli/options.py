@@ -25,7 +25,7 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 
 
 def check_output(output: Path, *inputs: Path) -> None:
-    """Fail before a long job, and never write over what it reads."""
+    """Fail before a long job, and never overwrite one of its inputs."""
     if output.exists() and any(each.is_file() and output.samefile(each) for each in inputs):
         raise InputError(f"{output} is the input itself; choose another file to write")
     if not output.parent.is_dir():
@@ -33,7 +33,7 @@ def check_output(output: Path, *inputs: Path) -> None:
 
 
 def check_replaced(output: Path, kind: str, arguments: argparse.Namespace) -> None:
-    """Our own files may have any name, so only the contents show what would be lost."""
+    """Refuse to overwrite a file of another kind, judged by its contents, since names are free."""
     if arguments.force or not output.is_file() or not output.stat().st_size:
         return
     if _kind_of(output) != kind:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._base.arrays import as_doubles
-from .._base.text import labelled
+from .._base.text import counted, labelled
 from .._network.network import Network
 from .._proof.verdict import Verdict
 from .streams import write_output
@@ -45,7 +45,7 @@ class Report:
         return cls(exits[verdict.status], text, known | facts)
 
     def write(self, as_json: bool) -> bool:
-        """Whether standard output took all that was meant for it."""
+        """Print the report, and return whether standard output accepted all of it."""
         for warning in self.facts.get("warnings", ()):
             print(f"exactnet: warning: {warning}", file=sys.stderr)
         if "error" in self.facts:
@@ -55,10 +55,10 @@ class Report:
 
 
 def describe(net: Network, points: int | None = None) -> tuple[str, dict[str, Any]]:
-    """A network's size, as a line and as facts. `points` counts those of its table."""
+    """A network's size, as a line and as facts. `points` is the length of its table."""
     line = (
-        f"{net.depth} layers, {sum(net.widths[1:]):,} neurons, "
-        f"{net.weight_count:,} non-zero weights"
+        f"{counted(net.depth, 'layer')}, {counted(sum(net.widths[1:]), 'neuron')}, "
+        f"{counted(net.weight_count, 'non-zero weight')}"
     )
     if points:
         line += f" ({net.weight_count / points:.1f} per point)"

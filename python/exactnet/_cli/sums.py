@@ -7,7 +7,7 @@ from .._arithmetic.execution import SCOPES, Execution, Scope, native_scope
 from .._arithmetic.format import Format
 from .._arithmetic.order import Order
 from .._base.errors import InputError, LimitError
-from .._base.text import labelled
+from .._base.text import counted, labelled
 from .._io.tables.cells import whole_number_doubt
 from .._sums.sums import estimate_sum_bounds, native_sum, ordered_sum, reachable_sums, sum_bounds
 from . import options
@@ -105,7 +105,7 @@ def _describe_results(
     shown = [repr(value) for value in values]
     if len(values) > _MOST_LISTED:
         shown[_MOST_LISTED // 2 : -_MOST_LISTED // 2] = ["..."]
-    lines["reachable"] = f"{len(values):,} value{'s' * (len(values) > 1)}: {', '.join(shown)}"
+    lines["reachable"] = f"{counted(len(values), 'value')}: {', '.join(shown)}"
 
 
 def _explain(

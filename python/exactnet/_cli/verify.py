@@ -3,6 +3,7 @@
 import argparse
 
 from .._base.errors import InputError
+from .._base.text import counted
 from .._proof.head import require_outputs
 from .._proof.recheck import recheck
 from .._proof.verify import verify
@@ -41,8 +42,8 @@ def run(arguments: argparse.Namespace) -> Report:
     table = tables.read(arguments, net.format, expected=(inputs + outputs,))
     if (columns := table.values.shape[1]) != inputs + outputs:
         raise InputError(
-            f"{table.path} has {columns} column(s), "
-            f"but the network has {inputs} input(s) and {outputs} output(s); "
+            f"{table.path} has {counted(columns, 'column')}, "
+            f"but the network has {counted(inputs, 'input')} and {counted(outputs, 'output')}; "
             "choose the columns with --columns"
         )
     x, y = table.split(inputs)

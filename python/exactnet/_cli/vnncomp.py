@@ -55,16 +55,16 @@ def _printable_input(value: float, low: End, high: End) -> Fraction:
 def _replayed(
     net: Network, x: Doubles, y: Doubles | None
 ) -> tuple[Doubles, Doubles, Doubles] | None:
-    """The outputs to print, and the least and greatest that a replay can give. All are finite.
+    """The outputs to print, and the least and greatest that a replay can return. All are finite.
 
-    `y` is what the model's runtime gave.
+    `y` is what the model's runtime returned.
     """
     point = net.format.round([x])
     if net._model:
         return None if y is None or not np.isfinite(y).all() else (y, y, y)
     if net._core.lacks_argmax():
         return None
-    # There is no ONNX file to run, so every execution must give the violation.
+    # There is no ONNX file to run, so every execution must produce the violation.
     bounds = output_bounds(net, point)
     if bounds.nan_possible.any() or not np.isfinite([bounds.least, bounds.greatest]).all():
         return None

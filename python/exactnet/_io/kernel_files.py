@@ -12,6 +12,7 @@ from .._activation.activation import Activation
 from .._arithmetic.format import Format, FormatLike
 from .._base.arrays import Array, Doubles, as_doubles
 from .._base.errors import InputError
+from .._base.text import counted
 from .tables.arrays import rows_of_arrays, table_names
 from .tables.containers import Arrays, find_arrays, open_file
 from .tables.request import Request
@@ -62,7 +63,8 @@ def _pairs(path: Path, fmt: Format, key: str | None, request: Request) -> tuple[
             rows = rows_of_text(path, file, fmt, request)
     if (width := rows.values.shape[1]) != 2:
         raise InputError(
-            f"{path} has {width} column(s), but needs two, an input and a result{rows.left_out()}"
+            f"{path} has {counted(width, 'column')}, "
+            f"but needs two, an input and a result{rows.left_out()}"
         )
     rows.check_roles(1)
     rows.warn_of_merges(1, stacklevel=4)

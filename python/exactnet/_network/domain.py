@@ -52,20 +52,20 @@ class Interval:
 class Box:
     """A range for each input of a network. It covers every value that a number in it rounds to.
 
-    As a domain, it has every point with such a value in each coordinate. So `Box([-1] * 3, 1)` is
-    the cube of `Interval(-1, 1)`.
+    As a domain, it contains every point with such a value in each coordinate. So `Box([-1] * 3, 1)`
+    is the cube of `Interval(-1, 1)`.
 
     Parameters
     ----------
     low, high : array_like
-        The ends, both included, shaped as one point. One number serves for every input. They may
+        The ends, both included, shaped as one point. One number applies to every input. They may
         be any real numbers, and are moved outwards to float64. An infinite end stands for the
         format's last finite value, and zero for both zeros.
 
     Raises
     ------
     InputError
-        If an end is NaN, some `low` is above its `high`, or the shapes do not fit each other.
+        If an end is NaN, some `low` is above its `high`, or the shapes do not broadcast.
 
     Examples
     --------

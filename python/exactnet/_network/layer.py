@@ -18,7 +18,7 @@ _MOST_DENSE_ENTRIES = 2**32
 class Layer:
     """An affine map of `shape` (outputs, inputs), with its weights in compressed sparse rows.
 
-    Row `i` has the weights `data[indptr[i]:indptr[i + 1]]`, in the columns that `indices` gives.
+    Row `i` has the weights `data[indptr[i]:indptr[i + 1]]`, in the columns listed in `indices`.
     An absent weight is zero, and zero times an infinity is NaN. Weights and biases are finite.
 
     Attributes
@@ -82,15 +82,15 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class LayerValues:
-    """One layer's values, as `Network.trace` gives them.
+    """One layer's values, as `Network.trace` returns them.
 
     Attributes
     ----------
     before : ndarray
         The layer's sums, shaped (points, outputs).
     after : ndarray
-        The same after the activation and any other steps that follow the layer. Where none does,
-        they equal `before`.
+        The values after the activation and any other steps that follow the layer. If there are no
+        such steps, they equal `before`.
 
     Examples
     --------
@@ -120,13 +120,13 @@ class Elementwise:
     values : array_like
         One constant for each column, or one for all.
     in_float32 : bool
-        Whether the constants are float32 and the result is rounded to that first, as when PyTorch
-        multiplies a 16-bit tensor by a number.
+        Whether the constants are float32 and the result is rounded to float32 first, as when
+        PyTorch multiplies a 16-bit tensor by a number.
 
     Notes
     -----
-    `Network.from_steps` checks both. The constants must be finite values of the format, and a
-    divisor may not be zero or subnormal. Infinities and NaN pass through as IEEE 754 says.
+    `Network.from_steps` checks the operation and the constants. These must be finite values of the
+    format, and a divisor may not be zero or subnormal. Infinities and NaN propagate as in IEEE 754.
 
     Examples
     --------
@@ -146,7 +146,7 @@ NativeLayer: TypeAlias = tuple[int, tuple[Array, Array] | None, Doubles, Doubles
 
 
 def native_layer(layer: object, index: int) -> NativeLayer:
-    """Take a Layer, or a bias with weights that are an array or a SciPy sparse matrix."""
+    """Convert a Layer, or a pair of weights (an array or a SciPy sparse matrix) and a bias."""
     weights: Any
     if isinstance(layer, Layer):
         weights, bias = layer, layer.bias

@@ -18,10 +18,10 @@ DENSE_LIMIT = 2**26
 
 
 class Network(Runnable):
-    """A network in one format, which runs exactly as it is told to round.
+    """A network in one format, evaluated to the bit under any order and rounding.
 
-    This makes a chain of fully connected layers, and `Network.from_steps` one that also shifts and
-    scales its values. An imported network may be any graph, with convolutions and branches.
+    The constructor makes a chain of fully connected layers. `Network.from_steps` can also shift and
+    scale values, and an imported network may be any graph, with convolutions and branches.
 
     Parameters
     ----------
@@ -30,7 +30,7 @@ class Network(Runnable):
         matrix, shaped (outputs, inputs).
     activation : Activation or list
         One activation follows every layer but the last. A list has an activation or None for each
-        layer, the last included. The network has their format.
+        layer, the last included. Their format is the network's.
 
     Raises
     ------
@@ -39,7 +39,7 @@ class Network(Runnable):
 
     Notes
     -----
-    A weight of zero still counts: times an infinity or NaN it gives NaN.
+    A weight of zero is not skipped: its product with an infinity or NaN is NaN.
 
     Examples
     --------
@@ -50,7 +50,7 @@ class Network(Runnable):
     """
 
     __module__ = "exactnet"
-    # What it was imported from, for as long as it returns the same outputs.
+    # The model that it was imported from. None once the two may compute different functions.
     _model: Model | None = None
 
     def __init__(
@@ -62,7 +62,7 @@ class Network(Runnable):
     def from_steps(
         cls, steps: Iterable[StepLike], fmt: FormatLike, input_shape: Sequence[int] | None = None
     ) -> Self:
-        """A network that takes these steps in turn. None is folded into another.
+        """Make a network that applies these steps in order, without folding one into another.
 
         Parameters
         ----------
@@ -108,12 +108,12 @@ class Network(Runnable):
         input_shape: Sequence[int] | None = None,
         logits: bool = False,
     ) -> Self:
-        """Import a PyTorch module, in its own dtype, by recording what it does to an input.
+        """Import a PyTorch module, in its own dtype, by recording the operations that it runs.
 
         Parameters
         ----------
         model : torch.nn.Module
-            A module of one input, in evaluation mode. The manual lists the operations that open.
+            A module of one input, in evaluation mode. The manual lists the supported operations.
         activation : Activation or mapping, optional
             As for `from_onnx`.
         input_shape : tuple of int, optional
@@ -161,14 +161,14 @@ class Network(Runnable):
         Parameters
         ----------
         model : str, path-like or onnx.ModelProto
-            A model of one input. The manual lists the operators that open. A file whose name ends
+            A model of one input. The manual lists the supported operators. A file whose name ends
             in `.gz` is unpacked.
         activation : Activation or mapping, optional
-            It replaces the model's activation, which is otherwise taken as correctly rounded. For
-            a model with several, map their names to replacements. The network then has the
-            replacement's format, which must hold the weights.
+            Replaces the model's activation, which is otherwise taken as correctly rounded. For a
+            model with several, map their names to replacements. The network then has the
+            replacement's format, which must represent the weights exactly.
         logits : bool
-            Whether to leave off a softmax or argmax at the model's end.
+            Whether to remove a final softmax or argmax.
 
         Returns
         -------
@@ -188,8 +188,8 @@ class Network(Runnable):
         Notes
         -----
         Bounds and verdicts about an imported network cover the scope "deployed" by default. If
-        the model returns only an argmax, so does the network, and `verify_classes` is the one
-        question that it accepts. Weights must be finite, and a divisor may not be zero or
+        the model returns only an argmax, so does the network, and its outputs can be checked
+        only with `verify_classes`. Weights must be finite, and a divisor may not be zero or
         subnormal.
 
         Examples
@@ -215,9 +215,9 @@ class Network(Runnable):
         fmt : Format or str
             The network's format. Each decimal is rounded once, to the nearest value.
         normalize : bool
-            Whether the network clamps its inputs to the file's limits, goes on with
-            `(x - mean) / range` and ends with `y * range + mean`, as the format says. Without
-            these steps it works in normalised units.
+            Whether the network clamps its inputs to the file's limits, normalises them as
+            `(x - mean) / range`, and returns `y * range + mean`, as NNet specifies. Without these
+            steps it works in normalised units.
 
         Returns
         -------
@@ -258,7 +258,7 @@ class Network(Runnable):
         Raises
         ------
         OSError
-            If it cannot be written. A file that was there then stays whole.
+            If it cannot be written. An existing file is then left intact.
 
         Examples
         --------
@@ -281,13 +281,13 @@ class Network(Runnable):
         device : str or torch.device
             Where the module will run.
         activation : str, optional
-            The name of PyTorch's function between the layers. By default it is the nearest to the
-            network's activation.
+            The name of PyTorch's function between the layers. By default it is the one closest to
+            the network's activation.
         dense_limit : int
-            With more entries than this in all its matrices, the module gathers from sparse weights.
+            If its matrices have more entries than this in all, the module uses sparse weights.
         check : bool
             Whether to prove a constructed network's table again, for the runtime's own kernel and
-            arithmetic. Any other network claims nothing, and gets an `ExportWarning`.
+            arithmetic. Any other network has no table, and issues an `ExportWarning`.
 
         Returns
         -------
@@ -297,8 +297,8 @@ class Network(Runnable):
         Raises
         ------
         InputError
-            If PyTorch lacks the format, the device or the activation, or the network has any step
-            but its layers and one activation between them, or ends in an argmax.
+            If PyTorch lacks the format, the device or the activation, or the network has steps
+            other than layers with one activation between them, or ends in an argmax.
         ExportError
             If the check does not prove the table, or the network comes from a file without one.
         LimitError
@@ -332,7 +332,7 @@ class Network(Runnable):
             A file to write it to.
         plain : bool
             Leave out the casts that make it exact in ONNX Runtime, as network verifiers need. This
-            always gives an `ExportWarning`.
+            always issues an `ExportWarning`.
         activation : str, optional
             As for `to_torch`.
         dense_limit : int
@@ -353,7 +353,7 @@ class Network(Runnable):
         ExportError
             As for `to_torch`.
         LimitError
-            If the model would pass protobuf's 2 GiB, or a plain one `dense_limit`.
+            If the model would exceed protobuf's 2 GiB, or a plain one would exceed `dense_limit`.
         OSError
             If the file cannot be written.
 
@@ -377,7 +377,7 @@ class Network(Runnable):
 
 
 def load(path: str | os.PathLike[str]) -> Network:
-    """Read a file that `Network.save` wrote. It carries no proof: `verify(net)` gives one.
+    """Read a file that `Network.save` wrote. It stores no proof; call `verify(net)` for one.
 
     Parameters
     ----------
@@ -391,7 +391,7 @@ def load(path: str | os.PathLike[str]) -> Network:
     Raises
     ------
     InputError
-        If the file is damaged, holds no network, or comes from a later release.
+        If the file is damaged, contains no network, or comes from a later release.
     OSError
         If it cannot be read.
 

@@ -8,5 +8,5 @@ from .._base.arrays import Doubles
 
 class Model(NamedTuple):
     runtime: str
-    # From the inputs of one point to its outputs, which are None if the runtime cannot give them.
+    # From the inputs of one point to its outputs, which are None if the runtime fails.
     run: Callable[[Doubles], Doubles | None]

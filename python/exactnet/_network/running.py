@@ -42,8 +42,8 @@ class Runnable(Structure):
             How to add and round: one for all layers, or one for each. By default each sum runs
             from left to right, and each operation rounds to the format.
         member : int
-            Which implementation to use, if an activation is a band of several. A band that has
-            fewer uses its last.
+            Which implementation to use, if an activation is a band of several. A band with fewer
+            members uses its last.
 
         Returns
         -------
@@ -54,7 +54,7 @@ class Runnable(Structure):
         Raises
         ------
         InputError
-            If `x` has the wrong shape, or holds NaN or a number that the format lacks.
+            If `x` has the wrong shape, or contains NaN or a number that is not in the format.
 
         Notes
         -----
@@ -132,7 +132,7 @@ class Runnable(Structure):
         )
 
     def _points(self, x: ArrayLike) -> ArrayLike:
-        """`x`, flattened to rows if it holds one point or several in the model's own shape."""
+        """`x`, flattened to rows if it contains one point or several in the model's own shape."""
         if (own := self._core.input_shape()) is None:
             return x
         shape, inputs = shape_of(x), self.widths[0]
@@ -144,13 +144,13 @@ class Runnable(Structure):
         return as_doubles(x, "x").reshape(-1, inputs)
 
     def _limit(self, x: object) -> None:
-        """Refuse inputs that are too many, or whose outputs would be."""
+        """Refuse inputs if they, or their outputs, would exceed the limit on size."""
         limit_size(x, "x")
         rows, outputs = (*shape_of(x), 1)[0], self.widths[-1]
         limit_numbers(rows * outputs, f"{rows:,} rows of {outputs:,} outputs would be")
 
     def _parts(self, x: ArrayLike) -> list[ArrayLike]:
-        """`x` whole, or in parts where a wide layer would otherwise hold too many numbers."""
+        """`x` whole, or in parts where a wide layer would otherwise store too many numbers."""
         step = MOST_NUMBERS // max(self.widths)
         if step >= min((*shape_of(x), 1)[0], _ROWS_AT_ONCE):
             return [x]

@@ -1,4 +1,4 @@
-"""A network as a list of steps: handing it to the core."""
+"""Converting a list of steps to the core's network."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
@@ -22,7 +22,7 @@ def native_network(
     fallback: Activation,
     input_shape: Sequence[int] | None = None,
 ) -> _native.Network:
-    """`fallback` gives the format, and counts as the activation if no step is one."""
+    """`fallback` sets the format, and is the network's activation if no step is an activation."""
     layers: list[NativeLayer] = []
     after: list[list[Activation | Elementwise]] = [[]]
     for step in steps:
@@ -78,7 +78,9 @@ def interleaved(layers: object, activation: object) -> tuple[list[object], Activ
     elif given := [each for each in activation if each is not None]:
         first, *_ = (expect(each, Activation, "an activation in the list") for each in given)
     else:
-        raise InputError("no activation gives the format; use Network.from_steps(layers, fmt)")
+        raise InputError(
+            "the list has no activation to set the format; use Network.from_steps(layers, fmt)"
+        )
     for index, layer in enumerate(layers):
         if isinstance(layer, str | Activation | Elementwise):
             raise wrong_type(layer, f"layer {index}", "a pair (weights, bias) or a Layer")
@@ -92,7 +94,8 @@ def rounded_activation(step: Activation, fmt: Format) -> Activation:
         return step
     if step.name is None:
         raise InputError(
-            f"the activation is {step}, which says nothing of {fmt}; pass another as `activation`"
+            f"the activation is {step}, which cannot be converted to {fmt}; "
+            "pass another as `activation`"
         )
     activation = Activation(step.name, fmt)
     if step._core.chooses_infinities() and fmt.overflow == "infinity":

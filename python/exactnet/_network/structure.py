@@ -10,6 +10,7 @@ from .._activation.activation import Activation
 from .._arithmetic.format import Format, FormatLike
 from .._base.arguments import expect
 from .._base.errors import InputError
+from .._base.text import counted
 from .layer import Elementwise, Layer
 from .steps import Step, rounded_activation
 
@@ -31,7 +32,7 @@ class Structure:
 
     @property
     def activation(self) -> Activation:
-        """The first activation. `steps` has them all.
+        """The first activation. `steps` lists them all.
 
         Examples
         --------
@@ -100,8 +101,8 @@ class Structure:
     def widths(self) -> tuple[int, ...]:
         """The number of inputs, and then each layer's number of outputs.
 
-        In a graph, every node that has sums counts as a layer: a product, a convolution, a sum, a
-        softmax or a norm. If the last of them has not the network's outputs, their number follows.
+        In a graph, every node that computes sums counts as a layer: a product, a convolution, a
+        sum, a softmax or a norm. If the last width is not the number of outputs, that is appended.
 
         Examples
         --------
@@ -133,7 +134,7 @@ class Structure:
 
     @property
     def parameter_count(self) -> int:
-        """The number of weights and biases, zeros included: what dense layers would hold.
+        """The number of weights and biases, zeros included, as dense layers would store.
 
         Examples
         --------
@@ -159,9 +160,9 @@ class Structure:
 
     @cached_property
     def layers(self) -> tuple[Layer, ...]:
-        """Read-only copies. To change a network, make a new one from changed layers.
+        """Read-only copies of the layers. To change a network, make a new one from changed layers.
 
-        Those of a convolution are its shared weights, with a row for each output channel.
+        A convolution's layer contains its shared weights, with a row for each output channel.
 
         Examples
         --------
@@ -180,14 +181,14 @@ class Structure:
         return tuple(layers)
 
     def astype(self, fmt: FormatLike, activation: Activation | None = None) -> Self:
-        """The same steps in another format, with each parameter rounded to the nearest value.
+        """Convert the network to another format, with each parameter rounded to the nearest value.
 
         Parameters
         ----------
         fmt : Format or str
             The new format.
         activation : Activation, optional
-            It replaces every activation. Without it, each is its function correctly rounded anew.
+            Replaces every activation. By default each is correctly rounded to the new format.
 
         Returns
         -------
@@ -196,8 +197,8 @@ class Structure:
         Raises
         ------
         InputError
-            If a parameter overflows, a divisor becomes zero or subnormal, or an activation is a
-            captured one and none is given in its place.
+            If a parameter overflows, a divisor becomes zero or subnormal, or an activation was
+            captured and no replacement is passed.
 
         Examples
         --------
@@ -215,7 +216,7 @@ class Structure:
         return self._wrap(self._core.converted(cores, True))
 
     def _with_activation(self, activation: Activation) -> Self:
-        """With this in place of every activation. The network then has its format."""
+        """A copy in which this replaces every activation, and which has its format."""
         return self._wrap(
             self._core.converted([expect(activation, Activation, "activation")._core], False)
         )
@@ -223,6 +224,6 @@ class Structure:
     def __repr__(self) -> str:
         return (
             f"<Network: {self.format}, {' and '.join(map(str, self._activations))}, "
-            f"{self.widths[0]} to {self.widths[-1]}, {self.depth} layers, "
-            f"{self.weight_count:,} weights>"
+            f"{self.widths[0]} to {self.widths[-1]}, {counted(self.depth, 'layer')}, "
+            f"{counted(self.weight_count, 'weight')}>"
         )

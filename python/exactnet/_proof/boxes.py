@@ -1,10 +1,10 @@
-"""From ranges of real numbers to the inputs that a network is given for them."""
+"""Rounding boxes of real inputs to a network's format."""
 
 import numpy as np
 
 from .._base.arrays import Doubles
 from .._base.errors import InputError
-from .._base.text import show
+from .._base.text import counted, show
 from .._network.domain import rounded_ends
 from .._network.network import Network
 
@@ -13,7 +13,9 @@ def rounded_boxes(net: Network, low: Doubles, high: Doubles) -> list[list[tuple[
     """For each row of ends, the least and the greatest value that each input rounds to."""
     fmt, inputs = net.format, net.widths[0]
     if low.shape[1] != inputs:
-        raise InputError(f"the network has {inputs} inputs, but the box has {low.shape[1]}")
+        raise InputError(
+            f"the network has {counted(inputs, 'input')}, but the box has {low.shape[1]}"
+        )
     rounded = rounded_ends(low, high, fmt)
     if limits := net._core.input_limits():
         is_outside = (rounded[..., 0] < limits[0]) | (rounded[..., 1] > limits[1])

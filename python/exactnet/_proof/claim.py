@@ -21,12 +21,12 @@ class Claim:
     stock_activation: str | None = None
 
     def kept_by(self, net: Network) -> Network:
-        """A copy of the network that has this claim."""
+        """A copy of the network that stores this claim."""
         return net._wrap(net._core.with_claim(self.table.core, self.scope, self.stock_activation))
 
 
 def own_claim(net: Network) -> Claim | None:
-    """What the network was constructed for."""
+    """The claim that the network was constructed for, if it stores one."""
     if (kept := net._core.claim()) is None:
         return None
     table, scope, stock_activation = kept

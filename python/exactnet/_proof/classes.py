@@ -35,16 +35,17 @@ def verify_classes(net: Network, x: ArrayLike, under: ScopeLike | None = None) -
     Returns
     -------
     list of Verdict
-        One for each row. Its `expected` is the class that the plainest execution predicts.
+        One for each row. Its `expected` is the class that the scope's plainest execution predicts.
         "Proved" means that in every execution this output is greater than all others, and that
-        none is NaN. "Refuted" has an `execution` whose outputs `got` have a NaN, or another that
-        is at least as great; the two zeros tie, and so do equal infinities. Its `executions` are
-        the plainest and that one, and are the same if the plainest itself gives a tie or NaN.
+        none is NaN. "Refuted" has an `execution` whose outputs `got` contain a NaN, or another
+        output that is at least as great; the two zeros tie, and so do equal infinities. Its
+        `executions` are the plainest one and that one. They are the same if the plainest one
+        itself produces a tie or NaN.
 
     Raises
     ------
     InputError
-        If the network has one output, or `x` does not suit it.
+        If the network has one output, or `x` is not a valid input to it.
 
     Examples
     --------
@@ -87,10 +88,10 @@ def _verdict(
         if found.rivals is None:
             reason = f"at row {row} the class is {predicted} {covers}"
             return Verdict("proved", reason, row, point, predicted)
-        doubt = f"that output {found.rivals[0]} is as great" if found.rivals else "NaN"
+        doubt = f"that output {found.rivals[0]} is at least as great" if found.rivals else "NaN"
         reason = (
             f"at row {row} the class is {predicted} in every execution that was tried, but "
-            f"{covers} the bounds do not rule out {doubt}"
+            f"the bounds do not rule out {doubt}, {covers}"
         )
         return Verdict("unknown", reason, row, point, predicted)
     execution = found_in(under, run.plan)

@@ -64,10 +64,10 @@ def construct(
     NotRepresentable
         If it is proved that no such network exists.
     ConstructionError
-        If the search gives up, though a network may still exist. Or if a target is infinite, and
+        If the search gives up, though a network may still exist. Also if a target is infinite, and
         the rounding mode or a saturating format keeps every sum finite.
     ConflictError
-        If two rows give one input different targets.
+        If two rows have the same input and different targets.
     InputError
         If the table is empty, or has a number that is not allowed.
     LimitError
@@ -100,12 +100,12 @@ def construct_table(
 
     if not (isinstance(under, Execution) and callable(under.order._rule)):
         return build(_covered(under))
-    # An order that is a function needs the widths. So build for a fixed one, and verify after.
+    # An order that is a function needs the widths, so build for a fixed order and verify after.
     net = build(native_scope(replace(under, order=Order("left-to-right"))))
     claim = Claim(table, native_scope(under, net._terms))
     if (verdict := verify_claim(net, claim, under)).status == "proved":
         return claim.kept_by(net)
-    # Some sum was fitted to the fixed order. Give the core this one's trees for all short sums.
+    # Some sum was fitted to the fixed order. Build again, with the trees of all short sums.
     with suppress(InputError):
         net = build(native_scope(under, list(_short_widths(under))))
         return Claim(table, native_scope(under, net._terms)).kept_by(net)
@@ -115,7 +115,7 @@ def construct_table(
 
 
 def _short_widths(under: Execution) -> Iterator[int]:
-    """The widths from 1 up for which the order has a tree, since it may be a list that ends."""
+    """The widths from 1 up for which the order has a tree. A listed family has a last one."""
     with suppress(InputError):
         for width in range(1, _MOST_FITTED_WIDTH + 1):
             native_scope(under, [width])

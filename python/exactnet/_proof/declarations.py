@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .._arithmetic.format import Format
 from .._base.arguments import brief
 from .._base.errors import InputError
+from .._base.text import counted
 
 _SCALAR = re.compile(r"([XY])_(0|[1-9]\d{0,17})", re.ASCII)
 _INDEXED = re.compile(r"([A-Za-z]\w*)(?:\[((?:\d{1,18},){0,63}\d{1,18})?\])?", re.ASCII)
@@ -15,7 +16,7 @@ _FLOAT_TYPES = ("float16", "bfloat16", "float32", "float64")
 
 @dataclass(frozen=True)
 class Signature:
-    """What a property has to agree with."""
+    """The network's sizes and format, which a property must match."""
 
     inputs: int
     outputs: int
@@ -23,7 +24,10 @@ class Signature:
 
 
 class Declarations:
-    """The network's inputs are numbered first, and then its outputs. Errors name no line."""
+    """The network's inputs are numbered first, and then its outputs.
+
+    Its errors name no line, which the parser adds.
+    """
 
     def __init__(self, signature: Signature) -> None:
         self.signature = signature
@@ -47,7 +51,7 @@ class Declarations:
         self._scalars[name] = first + index
 
     def add_network(self, given_input: tuple[str, str], given_output: tuple[str, str]) -> None:
-        """Each is a name, and a type with its shape."""
+        """Each argument is a name and a type with its shape, such as ("X", "real[1,5]")."""
         if self._tensors or self._scalars:
             raise InputError("only a query on one network, with no other variables, is supported")
         kind, other = self._add_tensor(*given_input, False), self._add_tensor(*given_output, True)
@@ -69,7 +73,7 @@ class Declarations:
             )
         if math.prod(shape) != count:
             raise InputError(
-                f"{name} has the shape {list(shape)}, but the network has {count:,} {role}(s)"
+                f"{name} has the shape {list(shape)}, but the network has {counted(count, role)}"
             )
         self._tensors[name] = first, shape
         self.headings.append(f"{name} {match[1]} [{match[2] or ''}]")
@@ -80,7 +84,7 @@ class Declarations:
         return ("output", inputs, outputs) if is_output else ("input", 0, inputs)
 
     def variable(self, text: str) -> int | None:
-        """`None` unless it begins with a declared name."""
+        """The variable's number, or `None` if the text does not begin with a declared name."""
         if (tensor := self._tensors.get(name := text.partition("[")[0])) is None:
             return self._scalars.get(text)
         (first, shape), match, place = tensor, _INDEXED.fullmatch(text), 0

@@ -20,7 +20,7 @@ from .verdict import covered
 
 @dataclass(frozen=True)
 class Difference:
-    """Two executions that give different values for one output. NaN differs from any number.
+    """Two executions that return different values for an output. NaN differs from any number.
 
     Attributes
     ----------
@@ -33,7 +33,7 @@ class Difference:
     members : tuple of int
         For each, the member of the activation's band.
     values : tuple of float
-        What each gives.
+        The value that each returns.
     input : tuple of float or None
         For a box, the point in it at which they differ.
 
@@ -61,7 +61,7 @@ class Difference:
 
 @dataclass(frozen=True, eq=False)
 class OutputBounds:
-    """What `output_bounds` returns. The bounds hold every result, but need not be reached.
+    """What `output_bounds` returns. The bounds contain every result, but need not be reached.
 
     Attributes
     ----------
@@ -121,7 +121,7 @@ def output_bounds(net: Network, x: ArrayLike | Box, under: ScopeLike | None = No
     Raises
     ------
     InputError
-        If `x` does not suit the network, or the network ends in an argmax. Also if a finite
+        If `x` is not a valid input, or the network ends in an argmax. Also if a finite
         end of the box overflows the format, or the box goes past an NNet file's limits.
 
     Examples

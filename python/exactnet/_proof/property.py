@@ -13,7 +13,7 @@ from .._base.arguments import expect
 from .._base.arrays import Doubles, as_number
 from .._base.deadline import Deadline, OutOfTime
 from .._base.errors import InputError
-from .._base.text import show
+from .._base.text import counted, show
 from .._network.network import Network
 from .declarations import Declarations, Signature
 from .query import Found, Query, nearest_within
@@ -25,7 +25,7 @@ from .vnnlib import Case, read_property, source_name
 _STOPS = {
     "timeout": "time ran out",
     "limit": "the search reached its limit on boxes",
-    "rounding": "rounding is too close to call",
+    "rounding": "the bounds on rounding errors are too wide to decide",
 }
 
 
@@ -33,7 +33,7 @@ class Decision(NamedTuple):
     verdict: Verdict
     cases: list[Case]
     declared: Declarations
-    # What the model's own runtime gave at the verdict's input.
+    # What the model's own runtime returned at the verdict's input.
     runtime_outputs: Doubles | None = None
 
 
@@ -43,7 +43,7 @@ def verify_property(
     under: ScopeLike | None = None,
     timeout: float | None = None,
 ) -> Verdict:
-    """Decide whether any input and execution give the violation that a property describes.
+    """Decide whether any input and execution produce the violation that a property describes.
 
     The property is in VNN-LIB 1.0 or 2.0. Its decimals are exact real numbers, unless it declares
     a float type. The inputs are the values of the network's format that its real inputs round to,
@@ -53,7 +53,7 @@ def verify_property(
     Parameters
     ----------
     net : Network
-        Its activations need a range over intervals, so none may be a sampled one.
+        None of its activations may be sampled, since the bounds need their ranges over intervals.
     path : str or path-like
         The property's file, or its text. `X_0` is the first input, and `Y_0` the first output.
     under : str, Scope, Execution or list of Execution, optional
@@ -66,17 +66,17 @@ def verify_property(
     -------
     Verdict
         "Proved" means that there is no violation. "Refuted" has an `input` at which `execution`
-        gives the outputs `got`. "Unknown" says what was tried and what is left, and has an
-        `input` from there. Its `method` is "timeout", "limit" if there were too many boxes, or
-        "rounding" if single inputs came too close to a violation for the bounds to tell. There is
-        no `input` if time ran out while the file was read.
+        returns the outputs `got`. "Unknown" reports the work done and how much of the box is
+        undecided, and has an `input` in that part. Its `method` is "timeout", "limit" if there were
+        too many boxes, or "rounding" if single inputs came too close to a violation for the bounds
+        to decide. There is no `input` if time ran out while the file was read.
 
     Raises
     ------
     InputError
         If the file is not VNN-LIB, names a variable that the network lacks, leaves an input
         unbounded, or allows no input at all. Also if a range overflows the format or goes past an
-        NNet file's limits, or the network lacks its model's argmax.
+        NNet file's limits, or a condition names an output of a model that ends in an argmax.
     LimitError
         If it expands to more than 100,000 clauses.
     OSError
@@ -84,7 +84,7 @@ def verify_property(
 
     Examples
     --------
-    In real arithmetic this sum is at least 2050. In float16 one order gives less.
+    In real arithmetic this sum is at least 2050. In float16 one order returns less.
 
     >>> text = '''
     ...     (declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real)
@@ -141,7 +141,7 @@ def decide_property(
 
 
 def _is_in_doubt(query: Query, found: Found) -> bool:
-    """Whether it is a violation at a value that no real input of the property may round to."""
+    """Whether `found` is a counterexample for which no allowed real input is known."""
     if not (isinstance(found, _native.Counterexample) and query.is_approximate):
         return False
     return not query.is_violation(found.input, np.array(found.got))
@@ -149,8 +149,8 @@ def _is_in_doubt(query: Query, found: Found) -> bool:
 
 def _too_close(net: Network, found: _native.Counterexample) -> Verdict:
     reason = (
-        f"whether the input {show(found.input)} gives a violation depends on how real inputs "
-        "round to it"
+        f"the input {show(found.input)} is a violation only if some real input that meets the "
+        "conditions rounds to it, which could not be decided"
     )
     return Verdict("unknown", reason, input=shaped(net, found.input), method="rounding")
 
@@ -159,9 +159,9 @@ def _neurons(splits: _native.NeuronSplits | None) -> str:
     if splits is None or not splits.branches:
         return ""
     return (
-        f"; splitting {splits.bends:,} neurons left {splits.open:,} branches open after "
-        f"{splits.branches:,}, and the worst bound is about {splits.shortfall:.3g} short of a "
-        f"proof, from {splits.first_shortfall:.3g} at first"
+        f"; splitting {counted(splits.bends, 'neuron')} left {counted(splits.open, 'branch')} "
+        f"open after {splits.branches:,} were bounded, and the worst bound is about "
+        f"{splits.shortfall:.3g} short of a proof, from {splits.first_shortfall:.3g} at first"
     )
 
 
@@ -171,24 +171,24 @@ def _verdict(
     if isinstance(found, _native.PropertyProof):
         return Verdict(
             "proved",
-            f"no input in the box gives a violation or NaN, {covered(net, scope)} "
-            f"({found.boxes:,} box(es) bounded)",
+            f"no input in the box produces a violation or NaN, {covered(net, scope)} "
+            f"({counted(found.boxes, 'box')} bounded)",
         )
     point = shaped(net, found.input)
     if isinstance(found, _native.PropertyDoubt):
         near = "at" if found.stop == "rounding" else "around"
         reason = (
-            f"{_STOPS[found.stop]}: after {found.boxes:,} boxes, {100 * found.left:.3g}% of the "
-            f"box is left, as {near} the input {show(found.input)}, over {scope}"
+            f"{_STOPS[found.stop]}: after {counted(found.boxes, 'box')}, {100 * found.left:.3g}% "
+            f"of the box is left, for example {near} the input {show(found.input)}, under {scope}"
             f"{_neurons(found.neurons)}"
         )
         return Verdict("unknown", reason, input=point, method=found.stop)
     execution = found_in(under, found.plan)
     case = cases[found.row]
     is_inside = list(map(nearest_within, found.input, case.low, case.high)) == found.input
-    rounded = "" if is_inside else ", to which some in the box round,"
+    rounded = "" if is_inside else ", to which some real inputs in the box round,"
     reason = (
-        f"at the input {show(found.input)}{rounded} the network gives {show(found.got)}, "
+        f"at the input {show(found.input)}{rounded} the network returns {show(found.got)}, "
         f"which is a violation, under {with_member(net, execution, found.member)}"
     )
     got = shaped(net, found.got)

@@ -1,7 +1,7 @@
 """A property of real inputs, restated for the values that the network sees.
 
-A condition on several inputs holds before they are rounded, so it cannot be restated exactly. A
-proof is about what the condition implies, and a refutation needs a real input that meets it.
+A condition on several inputs applies before they are rounded, so it cannot be restated exactly. A
+proof uses a weaker condition that it implies, and a refutation needs a real input that meets it.
 """
 
 import math
@@ -25,7 +25,7 @@ from .vnnlib import Case, End
 Found: TypeAlias = _native.PropertyProof | _native.PropertyDoubt | _native.Counterexample
 _Box: TypeAlias = list[tuple[float, float]]
 _FLOAT64 = Format("float64")
-# It takes a strict end off a tie, and is too small to carry any end of a file over another.
+# Moves a strict end off a rounding tie. It is too small to move one end of a file past another.
 _NUDGE = Fraction(1, 2**40_000)
 
 
@@ -38,7 +38,7 @@ class Query:
         scope: _native.Scope,
         deadline: Deadline,
     ) -> None:
-        """Inputs that are not real are values of the format already."""
+        """Without `has_real_inputs`, the inputs are already values of the format."""
         self._net, self._cases, self._scope, self._deadline = net, cases, scope, deadline
         # Clauses share their inequalities, and `id` is much faster than hashing fractions.
         self._stated = {id(it): it for case in cases for clause in case.clauses for it in clause}
@@ -57,13 +57,13 @@ class Query:
         self._boxes = rounded_boxes(net, self._low, self._high)
 
     def search_possible(self) -> Found:
-        """If this finds no violation, there is none."""
+        """Search under the weakened conditions. If this finds no violation, there is none."""
         return self._search(
             lambda it: [self._after_rounding(it) if self._is_on_inputs(it) else it], self._boxes
         )
 
     def search_as_stated(self) -> Found:
-        """Among the values that can stand for themselves as real inputs, where there are any."""
+        """Search under the exact conditions, among values inside the real box where it has any."""
         on_inputs = filter(self._is_on_inputs, self._stated.values())
         named = {variable for it in on_inputs for variable, _ in it.terms}
         boxes = [list(box) for box in self._boxes]
@@ -91,7 +91,7 @@ class Query:
         return not any(on_inputs.isdisjoint(map(id, clause)) for clause in clauses)
 
     def search_inputs(self) -> Found:
-        """Any input that the property allows counts as a violation."""
+        """Search for any input that the property allows, by counting each as a violation."""
         return self._search(
             lambda it: [self._after_rounding(it)] if self._is_on_inputs(it) else [], self._boxes
         )
@@ -122,7 +122,7 @@ class Query:
     def _outermost(self, end: End, is_low: bool) -> float:
         """A float64 that rounds to the last value that the range reaches.
 
-        Programs round a decimal to float64 first, which next to a tie gives the other neighbour.
+        Programs round a decimal to float64 first, which near a tie can yield the other neighbour.
         """
         ratio = _inside(end, is_low).as_integer_ratio()
         formats = _FLOAT64, self._net.format
@@ -133,7 +133,7 @@ class Query:
         return self._net.format._core.round_ratio(mode, *value.as_integer_ratio())
 
     def _after_rounding(self, stated: Inequality) -> Inequality:
-        """It holds of the rounded inputs wherever the stated one holds of the real ones."""
+        """An inequality that the rounded inputs meet whenever the real ones meet `stated`."""
         if not self.is_approximate:
             return stated
         slack = sum(abs(factor) * self._errors[variable] for variable, factor in stated.terms)

@@ -43,7 +43,7 @@ def recheck(
     Raises
     ------
     ConflictError
-        If two rows give one input different targets.
+        If two rows have the same input and different targets.
     InputError
         If there is no table, or `verify` would refuse it.
 

@@ -32,7 +32,7 @@ _TOO_MANY_ROUNDINGS = (
 class Inequality:
     """The sum of coefficient times variable is at most `limit`, or below it if `is_strict`.
 
-    `terms` has (variable, coefficient) by rising variable, and no coefficient is zero. The
+    `terms` lists (variable, coefficient) sorted by variable, and no coefficient is zero. The
     network's inputs are numbered first, and then its outputs.
     """
 
@@ -57,7 +57,7 @@ _TRUE, _FALSE = All(()), Some(())
 
 @dataclass(frozen=True)
 class _List:
-    """What stands between two parentheses, of which the first is on `line`."""
+    """A parenthesised list, which opens on `line`."""
 
     line: int
     items: list["_List | str"]
@@ -87,7 +87,7 @@ def _without_spaces(indices: str) -> str:
 
 
 def _roundings(term: _List | str) -> int:
-    """One for each operand after the first."""
+    """How often the term rounds: once for each operand of an operation after its first."""
     return 0 if isinstance(term, str) else len(term.items) - 2 + sum(map(_roundings, term.items))
 
 
@@ -114,7 +114,7 @@ class _Parser:
                     message = f"parentheses nest deeper than the limit, {_MOST_DEPTH}"
                     raise self._error(line, message, LimitError)
             elif not unclosed:
-                raise self._error(line, f"{brief(token)} stands outside any command")
+                raise self._error(line, f"{brief(token)} is outside any command")
             elif token[0] == "[":
                 # Indices belong to the name before them, and a shape to the type.
                 items = unclosed[-1].items
@@ -178,7 +178,7 @@ class _Parser:
         self._deadline.tick()
         if isinstance(item, str):
             if item not in ("true", "false"):
-                raise self._error(line, f"{brief(item)} stands where a comparison is needed")
+                raise self._error(line, f"{brief(item)} appears where a comparison is needed")
             return _TRUE if (item == "true") != is_negated else _FALSE
         both, either = (Some, All) if is_negated else (All, Some)
         match item.items:
@@ -273,7 +273,7 @@ class _Parser:
 
     def _limited(self, value: Fraction, line: int) -> Fraction:
         if value.numerator.bit_length() + value.denominator.bit_length() > _MOST_BITS:
-            message = f"this gives a fraction longer than the limit, {_MOST_BITS:,} bits"
+            message = f"this produces a fraction longer than the limit, {_MOST_BITS:,} bits"
             raise self._error(line, message, LimitError)
         return value
 

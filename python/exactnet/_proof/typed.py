@@ -13,7 +13,7 @@ from .._arithmetic.format import Format
 
 
 def rounded(value: Fraction, fmt: Format, mode: str = "nearest-even") -> Fraction | None:
-    """`None` if that is not finite."""
+    """The value rounded to the format, or `None` if that is not finite."""
     result = fmt._core.round_ratio(mode, *value.as_integer_ratio())
     return Fraction(result) if math.isfinite(result) else None
 
@@ -25,10 +25,10 @@ def last_value(limit: Fraction, is_strict: bool, fmt: Format) -> Fraction | None
 
 
 def before_rounding(limit: Fraction, is_strict: bool, fmt: Format) -> tuple[Fraction, bool]:
-    """A number rounds to at most this value, or to below it, if it meets the returned limit."""
+    """The limit, and its strictness, that a number meets just when its rounding meets this one."""
     other = _neighbour(limit, fmt, up=not is_strict)
     if other is None:
-        # Past the last value, rounding goes as if the gaps went on.
+        # Past the last value, rounding acts as if the values continued with the same gap.
         inner = _neighbour(limit, fmt, up=is_strict)
         assert inner is not None
         other = 2 * limit - inner

@@ -18,7 +18,7 @@ class Verdict:
     """The answer to a check: proved, refuted or unknown, and why.
 
     A verdict is true if proved and false if refuted. `bool()` of an unknown verdict raises
-    `UndecidedError`. Each function that returns one says which attributes it fills in. The others
+    `UndecidedError`. Each function that returns one documents which attributes it sets. The others
     are None.
 
     Attributes
@@ -38,7 +38,7 @@ class Verdict:
     member : int or None
         The member of the activation's band in that run.
     method : str or None
-        What settled a question about an activation, or why a search gave up.
+        The argument that decided a question about an activation, or why a search gave up.
     pair : tuple or None
         Two inputs that cannot be distinguished.
     domain : Interval or None

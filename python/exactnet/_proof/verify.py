@@ -46,10 +46,10 @@ def verify(
     Raises
     ------
     ConflictError
-        If two rows give one input different targets.
+        If two rows have the same input and different targets.
     InputError
         If the table is empty, has a number that is not allowed, or does not fit the network.
-        Also if there is no table, or the network lacks its model's argmax.
+        Also if there is no table, or the imported model ends in an argmax.
 
     Examples
     --------
@@ -74,7 +74,7 @@ def verify(
 
 
 def verify_claim(net: Network, claim: Claim, under: ScopeLike | None = None) -> Verdict:
-    """`under` is the claim's scope as the user gave it, if they did."""
+    """`under` is the claim's scope as the user passed it, or None."""
     table = claim.table
     found = _native.verify(net._core, table.core, claim.scope)
     if isinstance(found, _native.Proof):
@@ -96,7 +96,7 @@ def verify_claim(net: Network, claim: Claim, under: ScopeLike | None = None) -> 
     reason = (
         f"{at}, output {found.output} should be {show(targets[found.output])} but is bounded only "
         f"by [{bounds.least!r}, {bounds.greatest!r}]{' or NaN' if bounds.nan_possible else ''} "
-        f"over {claim.scope}; no counterexample was found"
+        f"under {claim.scope}; no counterexample was found"
     )
     return Verdict("unknown", reason, row, point, expected)
 

@@ -17,7 +17,7 @@ from .declarations import Declarations
 from .smtlib import All, Formula, Inequality, Some, parse
 
 _MOST_CLAUSES = 100_000
-# In all clauses together, and likewise the ends of all boxes.
+# A limit on all clauses together, and also on the ends of all boxes.
 _MOST_INEQUALITIES = 10_000_000
 _MOST_BYTES = 2**26
 _COMMAND = re.compile(r"\(\s*(assert|declare-\w+|vnnlib-version)[\s(]")
@@ -45,7 +45,7 @@ class End:
 class Case:
     """A violation is an input in the box at which all inequalities of some clause are true.
 
-    The box holds a real point. There is at least one clause, and an empty clause is always true.
+    The box contains a real point. There is at least one clause, and an empty one is always true.
     """
 
     low: tuple[End, ...]
@@ -81,7 +81,7 @@ def read_property(
     if not text.strip():
         raise InputError(f"{name} is empty")
     parts = list(_conjuncts(parse(text, name, declared, deadline)))
-    # Most bounds hold in every clause, so they are kept out of the expansion.
+    # Most bounds apply in every clause, so they are kept out of the expansion.
     common = _tightened({}, (_end(part) for part in parts if _is_bound(part, inputs)))
     rest = All(tuple(part for part in parts if not _is_bound(part, inputs)))
     count, length = _size(rest)
@@ -145,7 +145,7 @@ def _expanded(formula: Formula, common: _Ends, inputs: int, deadline: Deadline) 
     parts = list(_conjuncts(formula))
     deadline.tick(len(parts))
     ends = _tightened(common, (_end(part) for part in parts if _is_bound(part, inputs)))
-    # A false part may stand beside others that are far too large to expand.
+    # A false part may be joined to others that are far too large to expand.
     if _is_empty(ends, common) or not _size(formula)[0]:
         return {}
     clause = tuple(it for it in parts if isinstance(it, Inequality) and not _is_bound(it, inputs))

@@ -141,7 +141,7 @@ def reveal_order(
             raise InputError(f"the function returned shape {result.shape}, not one number")
         return float(result.item())
 
-    # The probes hold huge terms on purpose, so numpy's overflow warnings would mislead.
+    # The probes contain huge terms on purpose, so numpy's overflow warnings would mislead.
     with np.errstate(all="ignore"):
         is_dot = _takes_two(fn, n, adapter) if dot is None else bool(dot)
         core, explains_products, calls = _native.reveal_order(black_box, n, fmt._core, is_dot)

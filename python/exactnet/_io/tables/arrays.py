@@ -39,7 +39,7 @@ def rows_of_arrays(path: Path, arrays: Arrays, fmt: Format, request: Request) ->
         raise InputError(f"{path} has {' and '.join(map(str, counts))} rows of numbers")
     written = np.hstack(parts)
     values = as_rows(fmt.round(written), "table")[0] if request.round else written
-    # The last array holds the targets, unless it is one of several single columns.
+    # The last array contains the targets, unless it is one of several single columns.
     targets = parts[-1].shape[1]
     inputs = len(columns) - targets if len(parts) == 2 or (len(parts) > 2 and targets > 1) else None
     headings = headings if len(parts) == 1 else []
@@ -104,10 +104,10 @@ def _chosen(array: Array, name: str, request: Request) -> tuple[Array, list[int]
 
 
 def with_lost_dtype(array: Array, name: str, fmt: Format, bits: bool) -> Array:
-    """numpy saves the dtypes of ml_dtypes as bare bytes. This gives those as integers."""
+    """numpy saves the dtypes of ml_dtypes as bare bytes. This returns those as integers."""
     if array.dtype.type is not np.void:
         return array
-    # Of two bytes there is only bfloat16.
+    # bfloat16 is the only such dtype of two bytes.
     is_known = bits or fmt.name == "bfloat16"
     if array.itemsize != fmt.dtype.itemsize or not is_known:
         raise InputError(f"{name} has lost its dtype; if it is {fmt}, read it as bit patterns")
@@ -117,4 +117,9 @@ def with_lost_dtype(array: Array, name: str, fmt: Format, bits: bool) -> Array:
 def _values(array: Array, name: str, fmt: Format, round: bool, bits: bool) -> Doubles:
     array, bits = with_lost_dtype(array, name, fmt, bits), bits or array.dtype.type is np.void
     values = as_rows(fmt.from_bits(array) if bits else array, name)[0]
-    return values if round else fmt._require(values, name)
+    try:
+        return values if round else fmt._require(values, name)
+    except InputError as error:
+        # The core's advice is for arrays in Python. A file's reader has an option for this.
+        advice = str(error).replace("first with Format.round", "with --round (round=True)")
+        raise InputError(advice) from None

@@ -17,6 +17,7 @@ _THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+([.,]\d+)?")
 _DECIMAL = re.compile(r"[-+\u2212]?([\d.]+(e[-+]?\d+)?)", re.I)
 _MARK_NAMES = {".": "point", ",": "comma"}
 _PATTERN = re.compile(r"0x[\da-f]+|0b[01]+", re.I)
+_OR_ROUND = "; to accept that, pass --round (round=True)"
 
 # Names the cell at an index, by its file, line and column.
 _Place = Callable[[int], str]
@@ -27,7 +28,7 @@ def parse(
 ) -> list[float]:
     """Numbers are read as values of `to`. Bit patterns are always those of `fmt`.
 
-    `hints` has advice for each of the first cells, should that cell hold a word.
+    `hints` has advice for each of the first cells, in case that cell contains a word.
     """
     round, bits = request.round, request.bits
     if not bits:
@@ -41,14 +42,17 @@ def parse(
             is_pattern = bits or _PATTERN.fullmatch(cell)
             values.append(_pattern(cell, fmt, bits) if is_pattern else to._core.parse(cell, round))
         except InputError as error:
-            is_word = isinstance(error, NotANumberError) and index < len(hints)
-            cause = f"{error}{hints[index] if is_word else ''}" if cell else "the cell is empty"
+            cause = str(error) if cell else "the cell is empty"
+            if isinstance(error, NotANumberError):
+                cause += hints[index] if cell and index < len(hints) else ""
+            elif "; the nearest is " in cause:
+                cause += _OR_ROUND
             raise InputError(f"{place(index)}: {cause}") from None
     return values
 
 
 def _pattern(cell: str, fmt: Format, is_asked_for: bool) -> float:
-    """Unasked, it must have the format's width: `0x10` could as well be sixteen."""
+    """Without `bits`, a pattern must have the format's width: `0x10` could also be sixteen."""
     digits = fmt.bits if cell[:2].lower() == "0b" else -(-fmt.bits // 4)
     if not is_asked_for and len(cell) != 2 + digits:
         raise InputError(
@@ -74,7 +78,7 @@ def check_large(
         if request.round and re.search(r"\d", cell) and not _PATTERN.fullmatch(cell):
             raise InputError(f'{place(index)}: "{cell}" is outside the range of {fmt}')
         if doubt := whole_number_doubt(cell, value, fmt):
-            raise InputError(f"{place(index)}: {doubt}; to accept that, pass --round (round=True)")
+            raise InputError(f"{place(index)}: {doubt}{_OR_ROUND}")
 
 
 def whole_number_doubt(text: str, value: float, fmt: Format) -> str | None:

@@ -1,7 +1,7 @@
 """Which columns of a table are read. Text and arrays follow the same rule.
 
 The columns that the user names are read, in that order. Otherwise every column is read in the
-file's order, but for row numbers at the left. A column that may be either is an error.
+file's order, except for row numbers at the left. A column that may be either is an error.
 """
 
 import re
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from ..._base.arguments import brief
 from ..._base.errors import InputError
+from ..._base.text import counted
 from .request import Numeral, Request
 
 # What pandas, R and their like write above row labels, and nobody calls an input.
@@ -86,7 +87,7 @@ def _position(top: Top, column: str | int, are_headings: bool) -> int:
         known = f"the headings {brief(list(top.headings[-1]))}" if top.headings else "no headings"
         raise InputError(
             f"{top.where} has no column {column!r}; it has {known}, "
-            f"and {top.width} column(s) numbered from {int(isinstance(column, Numeral))}"
+            f"and {counted(top.width, 'column')} numbered from {int(isinstance(column, Numeral))}"
         )
     return named[0]
 

@@ -11,7 +11,7 @@ from ..._arithmetic.format import Format
 from ..._base.arrays import Doubles, as_doubles
 from ..._base.errors import InputError, LimitError
 from ..._base.limits import MOST_NUMBERS
-from ..._base.text import show
+from ..._base.text import counted, show
 from .columns import CHOOSE
 from .request import Request
 from .roles import check_roles
@@ -49,11 +49,13 @@ class Rows:
         inputs = (self.inputs or columns - 1) if inputs is None else inputs
         if inputs < 1 < columns:
             raise InputError(f"a table has at least one input column, not {inputs}")
-        if self.inputs not in (None, inputs):
-            raise InputError(f"{self.path} has {self.inputs} input column(s), not {inputs}")
+        if self.inputs is not None and self.inputs != inputs:
+            raise InputError(
+                f"{self.path} has {counted(self.inputs, 'input column')}, not {inputs}"
+            )
         if not 0 < inputs < columns:
             raise InputError(
-                f"{self.path} has {columns} column(s); "
+                f"{self.path} has {counted(columns, 'column')}; "
                 f"it needs {max(inputs, 1)} for inputs and then at least one for targets"
                 + self.left_out()
             )
@@ -66,7 +68,7 @@ class Rows:
         return x, y
 
     def left_out(self) -> str:
-        """The end of a message that there are too few columns."""
+        """Advice to append to a message about too few columns."""
         if self.request.columns is not None or not self.columns[0]:
             return ""
         return f". Its first column is left out as row numbers; to read it, {CHOOSE}"
@@ -86,7 +88,7 @@ class Rows:
             )
 
     def warn_of_merges(self, inputs: int, stacklevel: int = 1) -> None:
-        """Say which different inputs rounding has made one. `stacklevel` counts from the caller."""
+        """Warn of distinct inputs that round to one value. `stacklevel` counts from the caller."""
         if self.written is self.values:
             return
         x, written = self.values[:, :inputs] + 0.0, self.written[:, :inputs]
@@ -99,7 +101,7 @@ class Rows:
             for row in rows[:3]
         ]
         if shown:
-            message = f"rounding merges {len(rows):,} input(s); {'; '.join(shown)}"
+            message = f"rounding merges {counted(len(rows), 'input')}; {'; '.join(shown)}"
             warnings.warn(message, stacklevel=stacklevel + 1)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..._arithmetic.format import Format
 from ..._base.errors import InputError
 from ..._base.files import decode
+from ..._base.text import counted
 from .cells import DecimalMarks, check_large, parse
 from .columns import CHOOSE, choose
 from .headings import Row, TextLayout, filled, find_layout, is_comment, split
@@ -98,7 +99,7 @@ def _chosen(path: Path, batch: list[Row], layout: TextLayout, columns: Sequence[
     for line, cells in batch:
         if len(cells) != width and not filled(cells) <= width < len(cells):
             raise InputError(
-                f"{path}, line {line} has {filled(cells)} column(s), "
+                f"{path}, line {line} has {counted(filled(cells), 'column')}, "
                 f"but line {layout.first_line} has {width}"
             )
     return [cells[column] for _, cells in batch for column in columns]
