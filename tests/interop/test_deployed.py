@@ -190,59 +190,6 @@ def test_a_network_remembers_that_it_was_imported(tmp_path):
     assert "correctly rounded sigmoid" in str(en.output_bounds(written, [40]))
 
 
-class Shifted(nn.Module):
-    def __init__(self, shift):
-        super().__init__()
-        self.shift = shift
-        self.register_buffer("places", torch.arange(100, 108).half())
-
-    def forward(self, x):
-        return (x + self.shift(self.places)) * 0.001
-
-
-def filled_in_place(places):
-    shift = torch.zeros(8, dtype=places.dtype)
-    shift[::2] = places[::2] * 1.1
-    return shift.sin_()
-
-
-@pytest.mark.parametrize(
-    "shift",
-    [
-        lambda places: (places * 1.1).sin(),
-        lambda places: (places.float() * 1.1).half().sin(),
-        lambda _: (torch.arange(100, 108, dtype=torch.float16) / 3).cos(),
-        filled_in_place,
-        lambda _: 1e5,
-    ],
-)
-def test_a_constant_that_compiling_would_change_rules_out_deployed(shift):
-    model, x = Shifted(shift), torch.zeros(1, 8).half()
-    net = pickle.loads(pickle.dumps(en.Network.from_torch(model, input_shape=(8,))))
-    assert np.array_equal(net(x), model(x))
-    assert_holds(en.output_bounds(net, x, "portable"), model(x))
-    for ask in (en.output_bounds, en.verify_classes):
-        with pytest.raises(en.InputError, match=r"cannot cover this model: add \(model is Shifted"):
-            ask(net, x)
-
-
-@pytest.mark.parametrize(
-    "shift",
-    [
-        lambda places: places,
-        lambda places: places.sin(),
-        lambda places: (places.float() * 1.1).sin().half(),
-        lambda places: (places * 2 - 1).flip(0),
-        lambda _: 1000.0,
-    ],
-)
-def test_a_constant_that_is_rounded_once_is_covered(shift):
-    model, x = Shifted(shift), torch.zeros(1, 8).half()
-    bounds = en.output_bounds(en.Network.from_torch(model, input_shape=(8,)), x)
-    assert_holds(bounds, model(x))
-    assert (bounds.greatest - bounds.least < 0.02).all()
-
-
 def test_deployed_is_only_for_networks():
     with pytest.raises(en.InputError, match="only for questions about a network"):
         en.sum_bounds([1, 2], "float16", under="deployed")

@@ -11,7 +11,7 @@ from typing import Any
 from .._arithmetic.format import Format
 from .._base.extras import require
 from .._interop.dispatch import operators
-from .._interop.dispatch.operators import is_dense, is_narrow, is_plain
+from .._interop.dispatch.operators import is_dense, is_inexact, is_narrow, is_plain
 from .._interop.dispatch.state import dispatching, intercepting
 from .._interop.model.graph import Unsupported, blaming
 from .._native import Traced
@@ -103,7 +103,7 @@ class Follower:
         if function.namespace != "aten":
             raise Unsupported(_NO_RULE.format(function.name()))
         is_traced = any(map(self.memory.is_traced, tensors))
-        has_floats = is_traced or any(map(_is_inexact_type, tensors))
+        has_floats = is_traced or any(map(is_inexact, tensors))
         if has_floats and function._schema.is_mutable and operators.name_of(function) != "copy_":
             return self._in_place(function, args, kwargs)
 
@@ -201,10 +201,6 @@ class Follower:
             self._steps = steps
 
 
-def _is_inexact_type(value: Any) -> bool:
-    return is_dense(value) and bool(value.is_floating_point() or value.is_complex())
-
-
 def _as_reals(tensor: Any) -> Any:
     return require("torch").view_as_real(tensor) if tensor.is_complex() else tensor
 
@@ -218,11 +214,11 @@ def _only_moves(function: Any, name: str, args: Any, kwargs: Any) -> bool:
 def _is_exact(function: Any, args: Any, kwargs: Any, outputs: list[Any]) -> bool:
     """Whether an operator rounds nothing, when its tensors are exact."""
     name = operators.name_of(function).strip("_")
-    if not any(map(_is_inexact_type, outputs)) or name in _CHOICES:
+    if not any(map(is_inexact, outputs)) or name in _CHOICES:
         return True
     if name in _CASTS:
         source, target = args[name == "copy"], outputs[0]
-        is_wider = _is_inexact_type(source) and source.itemsize < target.itemsize >= 4
+        is_wider = is_inexact(source) and source.itemsize < target.itemsize >= 4
         return bool(is_wider or source.dtype == target.dtype)
     if name in ("add", "sub", "mul") and not (outputs[0].is_complex() or outputs[0].frac().any()):
         # Whole numbers are indices and masks, which no kernel regroups.

@@ -10,7 +10,7 @@ from .._arithmetic.format import Format
 from .._base.arrays import Doubles, as_doubles
 from .._base.errors import LimitError
 from .._base.extras import require
-from .._interop.dispatch.operators import dtype_of, is_dense, is_narrow, is_whole
+from .._interop.dispatch.operators import dtype_of, is_dense, is_narrow, is_whole, whole_storage
 from .._interop.model.graph import MOST_NUMBERS, Unsupported
 from .._native import Traced
 
@@ -66,8 +66,7 @@ class Memory:
         elif is_whole(tensor) and len(values) == tensor.numel():
             self._blocks[storage] = tensor.dtype, values
         else:
-            size = storage.nbytes() // tensor.element_size()
-            block = self.stored(tensor.as_strided((size,), (1,), 0))
+            block = self.stored(whole_storage(tensor))
             # The old handle goes first. While it shares the values, a write copies them all.
             self._blocks[storage] = tensor.dtype, block
             block.write(_view(tensor), values)

@@ -83,6 +83,16 @@ def is_whole(tensor: Any) -> bool:
     return bool(tensor.is_contiguous() and tensor.nbytes == tensor.untyped_storage().nbytes())
 
 
+def whole_storage(tensor: Any) -> Any:
+    """A flat view of all of the tensor's storage."""
+    return tensor.as_strided((tensor.untyped_storage().nbytes() // tensor.itemsize,), (1,), 0)
+
+
+def is_inexact(value: Any) -> bool:
+    """Whether it is a tensor of floating-point or complex numbers."""
+    return is_dense(value) and bool(value.is_floating_point() or value.is_complex())
+
+
 def windows_of(x: Any, window: Any, *options: Any) -> Any:
     """What a convolution reads, shaped (images, channels, *sites, *window).
 

@@ -26,7 +26,7 @@ _SAME_NAMES = (
 )
 # From PyTorch's name to ours.
 FUNCTIONS = {it: it for it in _SAME_NAMES} | {"silu": "swish", "log_sigmoid_forward": "logsigmoid"}
-_ARITHMETIC = {
+ARITHMETIC = {
     "add": "add",
     "sub": "subtract",
     "rsub": "subtract",
@@ -61,7 +61,7 @@ class Calls:
     def _handler(self) -> Callable[..., Node | Label] | None:
         if self._name in FUNCTIONS:
             return self._function
-        if self._name in _ARITHMETIC:
+        if self._name in ARITHMETIC:
             return self._arithmetic
         if self._name in _REDUCTIONS:
             return self._reduce
@@ -80,7 +80,7 @@ class Calls:
             raise Unsupported("PyTorch rounds with alpha in several ways; write the product out")
         if rounding_mode is not None:
             raise Unsupported("with a rounding_mode it rounds to an integer")
-        kind, (x, other) = _ARITHMETIC[self._name], (a, b) if isinstance(a, Node) else (b, a)
+        kind, (x, other) = ARITHMETIC[self._name], (a, b) if isinstance(a, Node) else (b, a)
         is_first = isinstance(a, Node) == (self._name == "rsub")
         if not isinstance(other, Node) and not np.ndim(other):
             given = to_tensor(other) if isinstance(other, np.ndarray) else other

@@ -52,11 +52,11 @@ def read(
     sizes = (width,) if input_shape is None else input_shape
     shape = tuple(as_count(it, "a size in input_shape", least=1) for it in sizes)
 
-    def reading(points: int, seed: int) -> Reading:
+    def reading(points: int, seed: int, checks_constants: bool = False) -> Reading:
         with blaming("the model's input"):
             graph.require_size((points, *shape))
         values = np.random.default_rng(seed).normal(size=(points, *shape))
-        recorder = Recorder(model)
+        recorder = Recorder(model, checks_constants)
         try:
             with warnings.catch_warnings(action="ignore"):
                 outputs = recorder.outputs(torch.tensor(values).to(like))
@@ -68,7 +68,7 @@ def read(
 
     try:
         with on_loan(model):
-            first, second = reading(1, 0), reading(1, 1)
+            first, second = reading(1, 0, checks_constants=True), reading(1, 1)
     except _ModelFailure as failure:
         hint = "; if a point is not a row, give input_shape" if input_shape is None else ""
         raise InputError(f"the model fails on {failure}{hint}") from failure.__cause__

@@ -31,13 +31,14 @@ from ..dispatch.operators import (
     storage_key,
     taken_apart,
     whole_operators,
+    whole_storage,
 )
 from ..dispatch.state import dispatching, intercepting
 from ..model import graph
 from ..model.graph import Node, Unsupported, blaming
 from ..model.heads import Label
-from .calls import Calls
-from .constants import WideConstants, overflows
+from .calls import ARITHMETIC, Calls
+from .constants import Change, CompiledConstants
 
 _READS_VALUES = ("_local_scalar_dense", "is_nonzero", "equal")
 _OUT_OF_SIGHT = (
@@ -48,7 +49,7 @@ _NOT_TAKEN_APART = ("rms_norm", "max_pool1d", "scaled_dot_product_attention")
 
 
 class Recorder:
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, checks_constants: bool) -> None:
         self._paths = {module: path for path, module in reversed(list(model.named_modules()))}
         self._model, self._torch = model, require("torch")
         # By storage: its contents, or why they cannot be used. The tensor keeps the storage alive.
@@ -56,8 +57,8 @@ class Recorder:
         self._mode = dispatching(self._dispatch)
         self._is_paused = False
         self._refusal: InputError | None = None
-        self._constants = WideConstants()
-        # The first operation that has another constant once the model is compiled.
+        self._constants, self._checks_constants = CompiledConstants(), checks_constants
+        # The first operation whose constant `torch.compile` may change by more than is allowed.
         self.changed_by_compiling: str | None = None
 
     def outputs(self, x: Any) -> list[Node | Label]:
@@ -122,9 +123,22 @@ class Recorder:
         if is_view(function) or LIKES.fullmatch(name):
             return function(*args, **kwargs)
         if not any(map(self._is_followed, operands)):
-            return self._constants.run(function, args, kwargs)
+            return self._on_constants(function, args, kwargs)
         with self._refusing(name.strip("_")) as where:
             return self._record(function, name.removesuffix("_"), where, args, kwargs)
+
+    def _on_constants(self, function: Any, args: Any, kwargs: Any) -> Any:
+        if not self._checks_constants:
+            return function(*args, **kwargs)
+        result = self._constants.run(function, args, kwargs)
+        # A Python number is followed no further.
+        if isinstance(result, float):
+            self._limit(self._constants.change_in(args), Change.LAST_PLACE, self._where("item"))
+        return result
+
+    def _limit(self, change: Change, allowed: Change, where: str) -> None:
+        if change > allowed:
+            self.changed_by_compiling = self.changed_by_compiling or where
 
     def _record(self, function: Any, name: str, where: str, args: Any, kwargs: Any) -> Any:
         if name in _READS_VALUES:
@@ -134,12 +148,18 @@ class Recorder:
         values, named = tree.tree_map_only(self._torch.Tensor, read, given)
         if not any(isinstance(each, Node) for each in tree.tree_leaves((values, named))):
             raise Unsupported("it has no operand with values that depend on the input")
+        constants = [it for it in tree.tree_leaves(given) if not self._is_followed(it)]
+        change = self._constants.change_in(constants)
+        # What is left of a constant that is partly overwritten becomes part of a selection.
+        target = kwargs.get("out", args[0]) if function._schema.is_mutable else None
+        if is_dense(target) and not (self._is_followed(target) or is_whole(target)):
+            self._limit(self._constants.change_in(whole_storage(target)), Change.NONE, where)
         result = function(*args, **kwargs)
         first, *others = result if isinstance(result, tuple | list) else [result]
         if not self._torch.is_tensor(first):
             raise Unsupported(_OUT_OF_SIGHT)
-        if name in ("add", "sub", "rsub") and overflows(args[1], first):
-            self.changed_by_compiling = self.changed_by_compiling or where
+        converted = [it for it in args if it is not first and not self._is_followed(it)]
+        change = max(change, self._constants.change_by_narrowing(name, converted, first.dtype))
         try:
             node = Calls(name, where, first).result(values, named)
         except InputError:
@@ -149,6 +169,7 @@ class Recorder:
             raise Unsupported(f"its arguments cannot be followed ({error})") from error
         if isinstance(node, Node) and (node.dtype, node.size) != (dtype_of(first), first.numel()):
             raise Unsupported(f"its types disagree: it gives {first.dtype} for {node.dtype}")
+        self._limit(change, _allowed_change(name, node), where)
         self._write(first, node, where)
         for other in filter(self._torch.is_tensor, others):
             if other.numel():
@@ -162,8 +183,6 @@ class Recorder:
         if not is_plain(tensor):
             raise Unsupported(f"a {type(tensor).__name__} may compute anything")
         if not (self._is_followed(tensor) and tensor.numel()):
-            if is_dense(tensor) and not self._constants.is_rounded_once(tensor):
-                self.changed_by_compiling = self.changed_by_compiling or where
             # The model might change it later.
             return as_array(tensor, "a constant").copy()
         return self._node(tensor, where)
@@ -180,8 +199,7 @@ class Recorder:
 
     def _write(self, tensor: Any, value: Node | Label, where: str) -> None:
         if isinstance(value, Node) and not is_whole(tensor):
-            size = tensor.untyped_storage().nbytes() // tensor.element_size()
-            before = self._read(tensor.as_strided((size,), (1,), 0), where)
+            before = self._read(whole_storage(tensor), where)
 
             def overwrite(old: Array, new: Array) -> Array:
                 old[_places(tensor).ravel()] = new.ravel()
@@ -200,6 +218,15 @@ class Recorder:
                 break
         steps = re.sub(r"\.(\d+)\b", r"[\1]", f"model.{self._paths[module]}".rstrip("."))
         return f"{name} ({steps} is {type(module).__name__}({module.extra_repr()}))"
+
+
+def _allowed_change(name: str, result: Node | Label) -> Change:
+    """The bounds allow for a shift or a scale. A layer's bias and a numerator are neither."""
+    if name not in ARITHMETIC or isinstance(result, Label):
+        return Change.NONE
+    node = result.unshaped
+    is_numerator = node.kind == "divide" and not isinstance(node.operands[0], Node)
+    return Change.NONE if node.kind == "layer" or is_numerator else Change.LAST_PLACE
 
 
 def _places(tensor: Any) -> Array:

@@ -19,7 +19,7 @@ from ..._base.arrays import Array, as_array, as_doubles
 from ..._base.errors import InputError
 from ..._base.extras import require
 from ..._network.network import Network
-from ..model import flat, graph
+from ..model import flat, graph, products
 from ..model.graph import Node, Unsupported
 from ..model.spelled import spellings
 
@@ -49,6 +49,9 @@ def arithmetic(
 ) -> Node:
     wide = graph.parameter_format(x)
     held = np.asarray(wide.round(value))
+    if kind == "add" and narrowed(held, x) != held:
+        # A compiled model does not round the number. The bounds allow that in a shift, not a bias.
+        x = products.closed(x)
 
     def direct(constant: Array, x: Node) -> Node:
         left, right = (constant, x) if is_first else (x, constant)
