@@ -308,11 +308,11 @@ def test_the_decimals_of_an_nnet_file_are_rounded_once(tmp_path):
     ("old", "new", "message"),
     [
         ("2,2,1,\n0", "3,2,1,\n0", "line 3: the widths must begin with 2"),
-        ("-3.00000e+00", "-3,1", "line 13: it has 3 value.*weights of layer 1"),
+        ("-3.00000e+00", "-3,1", "line 13: expected weights of layer 1; .* is 3, not 2"),
         ("5.00000e-01", "half", "line 12: .*half.*a bias of layer 0"),
         ("5.00000e-01", "1e39", "line 12: .*not finite in float32"),
-        ("2.50000e-01,\n", "", "ends where an NNet file has a bias of layer 1"),
-        ("2.50000e-01,\n", "1\n1", "line 15: the file goes on"),
+        ("2.50000e-01,\n", "", "ends early; expected a bias of layer 1"),
+        ("2.50000e-01,\n", "1\n1", "line 15: the file continues"),
         ("2.0,4.0", "2.0,0", "divi"),
     ],
 )

@@ -26,7 +26,7 @@ MODULES = """
 # Each is a limit that the manual states.
 REASONS = [
     "not a floating-point type|not the number of a tensor's type|a format of scale factors",
-    "a tensor must hold 1 to",
+    "a tensor must contain 1 to",
     "training mode",
     r"\(Pow\).*needs one number",
     r"\(ArgMax\).*(and not the last|chooses among|the last of equal scores)",

@@ -67,5 +67,5 @@ def test_a_surplus_width_and_zeros_in_place_of_the_normalisation(read):
 
 
 def test_limits_that_run_backwards_are_refused(read):
-    with pytest.raises(en.InputError, match="line 6: the greatest of input 1 is below its least"):
+    with pytest.raises(en.InputError, match="line 6: input 1 has a maximum below its minimum"):
         read(NNET.replace("\n8.0,8.0,", "\n8.0,-9.0,"))

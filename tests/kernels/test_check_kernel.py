@@ -206,7 +206,9 @@ def test_several_outputs_are_named():
     assert_kernel(reference, (X, 0.5), result)
     with pytest.raises(AssertionError, match=r"worst is result\['rest'\]\[0\]\[\d\]"):
         assert_kernel(reference, (X, 0.5), reference(X, 0.51))
-    with pytest.raises(en.InputError, match=r"returns result\['y'\], .*, but there is result$"):
+    with pytest.raises(
+        en.InputError, match=r"returns result\['y'\], .*, but the kernel returned result$"
+    ):
         assert_kernel(reference, (X, 0.5), result["y"])
 
 
@@ -243,8 +245,9 @@ def test_exact_values_may_steer_the_reference():
 @pytest.mark.parametrize(
     ("reference", "message"),
     [
-        (torch.lgamma, "lgamma is not supported: there is no rule for lgamma"),
-        (lambda x: torch.hypot(x, x), "no rule for hypot"),
+        (torch.lgamma, "lgamma is not supported: there is no rounding rule for it$"),
+        (lambda x: torch.hypot(x, x), "hypot is not supported: there is no rounding rule"),
+        (lambda x: torch.mvlgamma(x.abs() + 2, 2), "mvlgamma .* for lgamma, which it uses"),
         (lambda x: F.conv_transpose1d(x, x[:, None]), "transposed convolution"),
         (lambda x: F.dropout(x, 0.5), "draws random numbers"),
         (lambda x: F.scaled_dot_product_attention(x, x, x, dropout_p=0.1), "draws random"),

@@ -52,13 +52,13 @@ def _normalisation(
     if lines.skip(["0"] * 4):
         return [], []
     held = fmt or Format("float64")
-    # A limit that is past the format's range holds no finite input back.
+    # A limit beyond the format's range clips no finite input.
     least, greatest = (
         np.clip(lines.numbers(inputs, f"the {end} inputs", Format("float64")), *_range(held))
         for end in ("least", "greatest")
     )
     if fmt and (least > greatest).any():
-        raise lines.error(f"the greatest of input {np.argmax(least > greatest)} is below its least")
+        raise lines.error(f"input {np.argmax(least > greatest)} has a maximum below its minimum")
     means, ranges = (
         lines.numbers(inputs + 1, f"the {what}", held, bool(fmt)) for what in ("means", "ranges")
     )
@@ -92,7 +92,7 @@ class _Lines:
         return InputError(f"{self._path}, line {self._number}: {message}")
 
     def skip(self, lines: list[str]) -> bool:
-        """Pass over these lines, if they come next."""
+        """Skip these lines, if they come next."""
         are_next = [line for _, line in islice(self._rest, len(lines))] == lines
         for _ in lines if are_next else ():
             self._rest.popleft()
@@ -100,11 +100,11 @@ class _Lines:
 
     def cells(self, count: int | None, what: str, surplus: int = 0) -> list[str]:
         if not self._rest:
-            raise InputError(f"{self._path} ends where an NNet file has {what}")
+            raise InputError(f"{self._path} ends early; expected {what}")
         self._number, line = self._rest.popleft()
         cells = [cell.strip() for cell in line.split(",")]
         if count is not None and not count <= len(cells) <= count + surplus:
-            raise self.error(f"it has {len(cells)} value(s), where {count} must give {what}")
+            raise self.error(f"expected {what}; the number of values is {len(cells)}, not {count}")
         return cells[:count]
 
     def sizes(self, cells: list[str], what: str) -> list[int]:
@@ -126,4 +126,4 @@ class _Lines:
     def require_end(self) -> None:
         if self._rest:
             self._number = self._rest[0][0]
-            raise self.error("the file goes on after its last layer")
+            raise self.error("the file continues after its last layer")

@@ -33,7 +33,7 @@ def check_kernel(reference: Callable[..., Any], inputs: Sequence[Any], result: A
 
     The reference states the mathematics and, by its dtypes, where a kernel may round to 16 bits.
     Otherwise a kernel computes in float32 or better, adds in any order, and has library functions
-    that are good to a few ulps. Nothing is needed of the kernel but its result.
+    that are accurate to a few ulps. Only the kernel's result is needed, not the kernel.
 
     Parameters
     ----------
@@ -42,23 +42,23 @@ def check_kernel(reference: Callable[..., Any], inputs: Sequence[Any], result: A
     inputs : tuple
         Its arguments. They are not changed.
     result : tensor or array, or several
-        What the kernel returned, arranged as the reference's outputs are. Each is judged in its own
+        What the kernel returned, arranged like the reference's outputs. Each is judged in its own
         dtype, which has at most 32 bits.
 
     Returns
     -------
     Verdict
         *Refuted* if an element lies outside its bounds: `input` is its index, `expected` its legal
-        range and `got` its value. *Proved* if a plain kernel gives the whole result, and otherwise
-        *unknown*, which is usual for a right kernel. `excess` is the result's worst error over that
-        of ordinary kernels, and above 4 is evidence of a bug.
+        range and `got` its value. *Proved* if a plain kernel reproduces the whole result, and
+        otherwise *unknown*, which is usual for a correct kernel. `excess` is the result's worst
+        error divided by that of ordinary kernels. A value above 4 is evidence of a bug.
 
     Raises
     ------
     UndecidedError
-        If a wrong result of zeros would pass too, or any number would in some element.
+        If the test is too weak: a wrong result of all zeros would pass, or an element is unbounded.
     InputError
-        If the reference has an operation without a rule, or the result does not fit it.
+        If the reference uses an unsupported operator, or the result does not match its outputs.
 
     Examples
     --------
@@ -91,7 +91,7 @@ def judge_kernel(
         outputs = dict(zip(results, outputs.values(), strict=True))
     if not outputs or outputs.keys() != results.keys():
         expected, given = (", ".join(it) or "nothing" for it in (outputs, results))
-        raise InputError(f"the reference returns {expected}, but there is {given}")
+        raise InputError(f"the reference returns {expected}, but the kernel returned {given}")
     found = [_Output(follower.memory, it, outputs[it], results[it], limit) for it in outputs]
     return _verdict(found, limit)
 
@@ -107,7 +107,7 @@ def _copy(value: Any) -> Any:
 
 
 def _named(value: Any, name: str = "result") -> dict[str, Any]:
-    """The tensors in some tuples, lists and dicts, each by the way to it."""
+    """The tensors in some tuples, lists and dicts, each named by its path."""
     if not isinstance(value, Mapping | tuple | list):
         return {} if value is None else {name: value}
     items = value.items() if isinstance(value, Mapping) else enumerate(value)
@@ -115,7 +115,7 @@ def _named(value: Any, name: str = "result") -> dict[str, Any]:
 
 
 class _Output:
-    """One output of the reference, beside the kernel's."""
+    """One output of the kernel, judged against that of the reference."""
 
     def __init__(self, memory: Memory, name: str, output: Any, result: Any, limit: float) -> None:
         if not (require("torch").is_tensor(output) and output.is_floating_point()):
@@ -159,7 +159,7 @@ def _verdict(outputs: list[_Output], limit: float) -> tuple[Verdict, bool]:
         if (element := output.judgement.unbounded) is not None:
             raise UndecidedError(
                 f"{place(output.name, output.shape, element)} cannot be judged: any number would "
-                "pass, since the reference may overflow or divide by zero on the way to it. Leave "
+                "pass, since the reference may overflow or divide by zero in computing it. Leave "
                 "such inputs out, or use a reference that stays in float32 for longer"
             )
         if output.judgement.is_blind:

@@ -1,6 +1,6 @@
-"""Following a reference as it runs, one of PyTorch's dispatched operators at a time.
+"""Tracing a reference as it runs, one dispatched operator at a time.
 
-An operator has a rule of its own, or is spelled in others, here or by PyTorch's decompositions.
+An operator either has a rounding rule of its own, or is decomposed into others, here or by PyTorch.
 """
 
 from collections.abc import Callable
@@ -38,9 +38,9 @@ _PRODUCTS = ("bmm", "baddbmm")
 # After these, a kernel may still start a product's sum from a value that is added later.
 _EPILOGUE = ("add", "sub", "mul", "div", "neg")
 _FROM_LISTS = ("tensor", "as_tensor", "asarray", "new_tensor")
-_NO_RULE = "there is no rule for {}"
-_OUT_OF_SIGHT = (
-    "it takes a value that rounding can change out of its tensor, as a branch on it does"
+_NO_RULE = "there is no rounding rule for {}"
+_LEAVES_TENSOR = (
+    "it takes a value that rounding can change out of its tensor, as `item` and a branch do"
 )
 
 
@@ -49,7 +49,7 @@ class Follower:
         self.memory, self._torch = Memory(), require("torch")
         self._tree = require("torch.utils._pytree")
         self._mode = dispatching(self._dispatch)
-        # The operators that are being followed, each within the one before it.
+        # The operators that are being traced, outermost first.
         self._within: list[Any] = []
         self._engines = Format("float32")
         # The dtype that each step may be rounded to, within one of PyTorch's decompositions.
@@ -66,20 +66,20 @@ class Follower:
             return reference(*inputs)
 
     def _call(self, function: Any, args: Any, kwargs: Any) -> Any:
-        """Sees Python's calls. What is computed outside PyTorch would be taken for exact."""
+        """Intercepts Python-level calls. A value computed outside PyTorch would count as exact."""
         name = getattr(function, "__name__", "")
         with blaming(name):
-            if name in (*operators.ESCAPES, "tolist"):
+            if name in operators.ESCAPES:
                 if args[0].is_floating_point() or self.memory.is_traced(args[0]):
                     raise Unsupported("what is computed outside PyTorch cannot be followed")
             elif name in _FROM_LISTS:
                 lists = [it for it in (*args, *kwargs.values()) if isinstance(it, tuple | list)]
                 if any(map(self.memory.is_traced, self._tree.tree_leaves(lists))):
-                    raise Unsupported(f"{_OUT_OF_SIGHT}; use torch.stack")
+                    raise Unsupported(f"{_LEAVES_TENSOR}; use torch.stack")
         return function(*args, **kwargs)
 
     def _dispatch(self, function: Any, args: Any, kwargs: Any) -> Any:
-        name = operators.name_of(function).strip("_")
+        name = _name(function)
         if operators.is_built_from_others(function) and name != "scaled_dot_product_attention":
             with self._mode:
                 return operators.taken_apart(function, args, kwargs)
@@ -101,7 +101,7 @@ class Follower:
             with self._mode:
                 return function.impl_aten(*args, **kwargs)
         if function.namespace != "aten":
-            raise Unsupported(_NO_RULE.format(function.name()))
+            raise Unsupported(_NO_RULE.format(f"operators from the library {function.namespace}"))
         is_traced = any(map(self.memory.is_traced, tensors))
         has_floats = is_traced or any(map(is_inexact, tensors))
         if has_floats and function._schema.is_mutable and operators.name_of(function) != "copy_":
@@ -109,7 +109,7 @@ class Follower:
 
         own = args
         if "batch_norm" in name:
-            # Its spelling will update the running statistics, so PyTorch's own kernel must not.
+            # Its decomposition updates the running statistics, so PyTorch's own kernel must not.
             own = [it.clone() if is_dense(it) else it for it in args]
         result = function(*own, **kwargs)
         only_moves = _only_moves(function, name, args, kwargs)
@@ -117,7 +117,7 @@ class Follower:
         if not is_traced and (only_moves or _is_exact(function, args, kwargs, outputs)):
             return result
         if not self._torch.is_tensor(first := outputs[0]):
-            raise Unsupported(_OUT_OF_SIGHT)
+            raise Unsupported(_LEAVES_TENSOR)
         if not first.numel():
             return result
         require_room(first.shape)
@@ -127,31 +127,31 @@ class Follower:
                 terms = max(map(self.memory.terms, tensors))
             self.memory.write(first, rule(*args, **kwargs), terms)
             for other in outputs[1:]:
-                self.memory.forget(other, f"it uses a further result of {name}")
+                self.memory.forget(other, f"it uses a result of {name} other than the first")
         else:
             self._spell(function, name, args, kwargs, outputs)
         return result
 
     def _note(self, tensors: list[Any]) -> None:
-        """Once the reference has had values of 16 bits, a kernel may multiply on an engine."""
+        """Once the reference has used 16-bit values, a kernel may multiply on a matrix engine."""
         for tensor in tensors:
             if not (is_dense(tensor) and is_plain(tensor)):
                 raise Unsupported(
-                    "it has a sparse tensor, or one of a class that may compute anything"
+                    "it takes a sparse tensor, or a tensor subclass, which may compute anything"
                 )
-            # Float16 has the greater subnormals, which engines treat worse.
+            # Float16 has the larger subnormals, so an engine's treatment of them costs more.
             if is_narrow(tensor.dtype) and self._engines.fraction_bits != 10:
                 self._engines = Format(
                     "bfloat16" if tensor.dtype == self._torch.bfloat16 else "float16"
                 )
 
     def _in_place(self, function: Any, args: Any, kwargs: Any) -> Any:
-        """As the operator that returns its result, and a copy."""
+        """Traces an in-place operator as its out-of-place form, followed by a copy."""
         name, named = operators.name_of(function), dict(kwargs)
         target = named.pop("out", args[0] if name.endswith("_") else None)
         plain = getattr(self._torch.ops.aten, name.removesuffix("_"), None)
         if target is None or plain is None or name.startswith(("resize", "set")):
-            raise Unsupported(_NO_RULE.format(f"this form of {name}"))
+            raise Unsupported(_NO_RULE.format("its in-place form"))
         with self._mode:
             result = plain(*args, **named)
         if target.shape != result.shape and not target.numel():
@@ -178,27 +178,33 @@ class Follower:
         return method or (pointwise.function if name in NAMED else None)
 
     def _spell(self, function: Any, name: str, args: Any, kwargs: Any, outputs: list[Any]) -> None:
-        """Follows the operator as others, and copies their results to its own."""
+        """Traces the operator's decomposition, and copies those results into its `outputs`."""
         dtype, steps = outputs[0].dtype, self._steps
         spelling = (COMPLEX_SPELLINGS | SPELLINGS if dtype.is_complex else SPELLINGS).get(name)
         if spelling is None:
             spelling = require("torch._decomp").decomposition_table.get(function)
-            # It computes in float32, but PyTorch's kernel may round any of its steps.
+            # The decomposition computes in float32, but PyTorch's kernel may round any step.
             self._steps = dtype if is_narrow(dtype) and name not in _IN_FLOAT32 else steps
+        is_nested = name != _name(self._within[0])
+        refusal = Unsupported(_NO_RULE.format(f"{name}, which it uses" if is_nested else "it"))
         try:
-            # PyTorch spells an elementary operator as itself.
+            # PyTorch decomposes an elementary operator into itself.
             if spelling is None or self._within.count(function) > 1:
-                raise Unsupported(_NO_RULE.format(name))
+                raise refusal
             with self._mode:
                 if (spelled := spelling(*args, **kwargs)) is NotImplemented:
-                    raise Unsupported(_NO_RULE.format(name))
+                    raise refusal
                 spelled = spelled if isinstance(spelled, tuple | list) else [spelled]
                 for output, own in zip(outputs, spelled, strict=True):
-                    # PyTorch leaves some further results out.
+                    # PyTorch omits some secondary results.
                     if output is not None and output.numel():
                         _as_reals(output).copy_(_as_reals(own))
         finally:
             self._steps = steps
+
+
+def _name(function: Any) -> str:
+    return operators.name_of(function).strip("_")
 
 
 def _as_reals(tensor: Any) -> Any:
@@ -213,7 +219,7 @@ def _only_moves(function: Any, name: str, args: Any, kwargs: Any) -> bool:
 
 def _is_exact(function: Any, args: Any, kwargs: Any, outputs: list[Any]) -> bool:
     """Whether an operator rounds nothing, when its tensors are exact."""
-    name = operators.name_of(function).strip("_")
+    name = _name(function)
     if not any(map(is_inexact, outputs)) or name in _CHOICES:
         return True
     if name in _CASTS:

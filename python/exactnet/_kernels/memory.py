@@ -1,8 +1,8 @@
-"""What is known of the tensors of a reference, while it runs."""
+"""The traced values of a reference's tensors, while it runs."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,34 +15,46 @@ from .._interop.model.graph import MOST_NUMBERS, Unsupported
 from .._native import Traced
 
 
-class Memory:
-    """It has traced values for each block of memory whose contents rounding can change.
+class _Block(NamedTuple):
+    """What is known about one storage."""
 
-    Every other tensor is exact as it stands. Views and changes in place then need no rules of their
-    own. A tensor of under 32 bits is stored as it was before that rounding, since a kernel need not
-    make it, and since the last rounding of a result is judged apart.
+    dtype: Any
+    # None if PyTorch's own values are exact. A string says why the values cannot be used.
+    values: Traced | str | None
+    # The length of the product's sum that a value added to these could still join, or 0.
+    terms: int = 0
+
+
+class Memory:
+    """Keeps traced values for each storage whose contents rounding can change.
+
+    Every other tensor is exact. Views and in-place operators then need no rules of their own. A
+    tensor of under 32 bits is stored before its rounding to that dtype, since a kernel may skip
+    that rounding, and since the last rounding of a result is judged separately.
     """
 
     def __init__(self) -> None:
-        # By storage, for as long as that lives: the dtype, and the values or why they are unknown.
+        # By storage, for as long as that lives.
         self._blocks = require("torch.utils.weak").WeakIdKeyDictionary()
-        self._terms = require("torch.utils.weak").WeakIdKeyDictionary()
 
-    def is_traced(self, tensor: Any) -> bool:
-        return is_dense(tensor) and tensor.untyped_storage() in self._blocks
+    def _block(self, value: Any) -> _Block:
+        exact = _Block(None, None)
+        return self._blocks.get(value.untyped_storage(), exact) if is_dense(value) else exact
+
+    def is_traced(self, value: Any) -> bool:
+        return self._block(value).values is not None
 
     def stored(self, tensor: Any) -> Traced:
         if tensor.is_complex():
-            raise Unsupported("of complex numbers, only products and polar are followed")
+            raise Unsupported("on complex numbers, only products and polar are supported")
         require_room(tensor.shape)
-        if not self.is_traced(tensor):
+        dtype, block, _ = self._block(tensor)
+        if block is None:
             return Traced(tensor.shape, doubles(tensor))
-        entry: tuple[Any, Traced | str] = self._blocks[tensor.untyped_storage()]
-        dtype, block = entry
         if isinstance(block, str):
             raise Unsupported(block)
         if dtype != tensor.dtype or tensor.is_neg():
-            raise Unsupported("it reads the bits of a tensor as something else")
+            raise Unsupported("it reads the bits of a tensor as another type")
         return block.read(_view(tensor))
 
     def operand(self, value: Any, dtype: Any) -> Traced:
@@ -54,26 +66,24 @@ class Memory:
         return values if value.dtype == dtype else narrowed(values, dtype)
 
     def terms(self, value: Any) -> int:
-        """The length of the product's sum that a value added to this one could still join, or 0."""
-        return int(self._terms.get(value.untyped_storage(), 0)) if is_dense(value) else 0
+        return self._block(value).terms
 
     def write(self, tensor: Any, values: Traced, terms: int = 0) -> None:
-        """The values broadcast to the tensor, which already has PyTorch's own."""
+        """The values broadcast to the tensor, which already contains PyTorch's result."""
         storage, is_exact = tensor.untyped_storage(), _agree(values, tensor)
-        self._terms[storage] = terms
         if is_exact and (is_whole(tensor) or not self.is_traced(tensor)):
-            self._blocks.pop(storage, None)
+            self._blocks[storage] = _Block(tensor.dtype, None, terms)
         elif is_whole(tensor) and len(values) == tensor.numel():
-            self._blocks[storage] = tensor.dtype, values
+            self._blocks[storage] = _Block(tensor.dtype, values, terms)
         else:
             block = self.stored(whole_storage(tensor))
-            # The old handle goes first. While it shares the values, a write copies them all.
-            self._blocks[storage] = tensor.dtype, block
+            # Drop the old handle first. While it shares the values, a write copies them all.
+            self._blocks[storage] = _Block(tensor.dtype, block, terms)
             block.write(_view(tensor), values)
 
     def forget(self, tensor: Any, reason: str) -> None:
         """From now on it is an error to use the tensor's values."""
-        self._blocks[tensor.untyped_storage()] = tensor.dtype, reason
+        self._blocks[tensor.untyped_storage()] = _Block(tensor.dtype, reason)
 
 
 def require_room(shape: Sequence[int]) -> None:
@@ -93,7 +103,7 @@ def doubles(tensor: Any) -> Doubles:
 
 
 def narrowed(values: Traced, dtype: Any) -> Traced:
-    """Where they may be rounded to the dtype. Each allows for a rounding to float32 already."""
+    """Allows for a rounding to the dtype. Traced values already allow for one to float32."""
     return values.narrowed(format_of(dtype)._core) if is_narrow(dtype) else values
 
 

@@ -1,4 +1,4 @@
-"""The rules of the operators that work value by value, or only copy."""
+"""The rounding rules of elementwise operators, and of those that only copy."""
 
 from typing import Any
 
@@ -72,7 +72,7 @@ class Pointwise(Rules):
         return self.read(x).applied("gelu_tanh" if approximate == "tanh" else "gelu")
 
     def on_rsqrt(self, x: Any) -> Traced:
-        """PyTorch rounds the root to the dtype in some places of a tensor."""
+        """PyTorch rounds the root to the dtype at some positions in a tensor."""
         y = self.read(x).applied("rsqrt")
         return y.blurred(y, 1.01 * self.unit, self.unit) if is_narrow(self.dtype) else y
 
@@ -107,14 +107,11 @@ class Pointwise(Rules):
         return self.narrowed(self._whole_power(x, count // 2)).squared()
 
     def on_lt(self, a: Any, b: Any) -> Traced:
-        (comparison, is_swapped), dtype = (
-            _COMPARISONS[self.name],
-            require("torch").result_type(a, b),
-        )
+        comparison, is_swapped = _COMPARISONS[self.name]
+        dtype = require("torch").result_type(a, b)
         a, b = (self.memory.operand(it, dtype) for it in ((b, a) if is_swapped else (a, b)))
-        return (
-            _is_zero(a.compared(comparison, b)) if self.name == "ne" else a.compared(comparison, b)
-        )
+        is_true = a.compared(comparison, b)
+        return _is_zero(is_true) if self.name == "ne" else is_true
 
     on_gt = on_le = on_ge = on_eq = on_ne = on_lt
 
@@ -158,7 +155,7 @@ class Pointwise(Rules):
         return values.blurred(constant(abs(precise).max()), 8 * unit, unit)
 
     def _copied(self, x: Any) -> Traced:
-        """Without the rounding to the result's dtype, which is allowed for when that is read."""
+        """Omits the rounding to the result's dtype, which is applied when the result is read."""
         if not is_dense(x):
             return constant(x)
         if x.dtype == self.result.dtype:

@@ -1,4 +1,4 @@
-"""The rules of the operators that add many values, or take their greatest."""
+"""The rounding rules of sums, maxima and matrix products."""
 
 import math
 from typing import Any
@@ -11,7 +11,7 @@ from .._native import Traced
 from .memory import constant, doubles
 from .rules import UNIT, Rules
 
-# A variance may be taken in one pass while the squared mean is at most this many times as great.
+# A variance may be computed in one pass if the squared mean is at most this many times as large.
 _ONE_PASS_REACH = 16
 # PyTorch adds a batch's losses in their dtype, in up to four levels of sixteen.
 _LOSS_ROUNDINGS = 64
@@ -20,7 +20,7 @@ _NO_REDUCTION, _MEAN = 0, 1
 
 class Reductions(Rules):
     def rows(self, x: Any, dim: Any) -> Traced:
-        """With these axes as one, which comes last. No axes stand for all."""
+        """Merges the axes `dim` into one last axis. An empty `dim` means all axes."""
         axes = [it % max(x.ndim, 1) for it in ([dim] if isinstance(dim, int) else dim or ())]
         kept = [it for it in range(x.ndim) if axes and it not in axes]
         moved = x.permute(*kept, *(it for it in range(x.ndim) if it not in kept)) if x.ndim else x
@@ -46,7 +46,7 @@ class Reductions(Rules):
     on_max, on_min = on_amax, on_amin
 
     def on_var(self, x: Any, dim: Any = None, correction: Any = None, **_: Any) -> Traced:
-        """Two passes, whose error also covers Welford's. One pass loses more, as the mean grows."""
+        """The error of two passes also covers Welford's. One pass loses more as the mean grows."""
         rows = self.rows(x, dim)
         count, mean = rows.shape[-1], _mean(rows)
         squares = rows.combined("subtract", mean).squared().sums()

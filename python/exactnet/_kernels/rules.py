@@ -1,4 +1,4 @@
-"""What the rules of all operators share."""
+"""The base class of the rounding rules."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ UNIT = 2.0**-24
 
 @dataclass(frozen=True)
 class Rules:
-    """For one call of an operator, whose first `result` PyTorch has already computed.
+    """The rules for one call of an operator, whose first `result` PyTorch has already computed.
 
     A method `on_name` has the parameters of the operator `name`, and returns that result's values.
     """
@@ -23,7 +23,7 @@ class Rules:
     memory: Memory
     name: str
     result: Any
-    # The narrowest that the operator may round to.
+    # The narrowest dtype that the operator may round to.
     dtype: Any
     # The 16-bit format whose engines a kernel may multiply on, or else float32.
     engines: Format
@@ -35,7 +35,7 @@ class Rules:
 
     def read(self, value: Any) -> Traced:
         values = self.memory.operand(value, self.dtype)
-        # PyTorch's kernel may not group its steps as its decomposition does, so it rounds others.
+        # PyTorch's kernel may group the steps unlike its decomposition, and so round other values.
         is_step = self.dtype != self.result.dtype and self.memory.is_traced(value)
         return values.blurred(values, self.unit, self.unit / 2) if is_step else values
 
@@ -43,9 +43,9 @@ class Rules:
         return narrowed(values, self.dtype)
 
     def with_term(self, total: Traced, term: Traced, count: int) -> Traced:
-        """Where a kernel may start a sum of `count` products from the `term` that follows it.
+        """Allows a kernel to start a sum of `count` products from the `term` that is added later.
 
-        The plain kernel does not, so its errors are no guide, and each rounding counts in full.
+        The plain kernel does not do that, so its errors are no guide. Each rounding counts in full.
         """
         if self.engines.bits == 32:
             return total.blurred(term, 1.01 * count * UNIT, math.sqrt(count) * UNIT)

@@ -1,4 +1,4 @@
-"""The rules of the softmax, its logarithms and attention."""
+"""The rounding rules of softmax, log-softmax, log-sum-exp and attention."""
 
 from typing import Any
 
@@ -11,13 +11,13 @@ from .._native import Traced
 from .memory import constant, format_of
 from .reductions import Reductions
 
-# Attention is followed for about this many scores at a time.
+# Attention is traced for about this many scores at a time.
 _SCORES = 2**18
 
 
 class Softmax(Reductions):
     def on_softmax(self, x: Any, dim: int, *_: Any, **__: Any) -> Traced:
-        """Along any axis but the last, PyTorch may round the powers to the dtype."""
+        """Along any axis but the last, PyTorch may round the exponentials to the dtype."""
         is_last = not x.ndim or dim % x.ndim == x.ndim - 1
         rows, is_safe = self.rows(x, dim), self.name == "safe_softmax"
         return self._along(dim, self._weights(rows, is_safe, may_round=not is_last))
@@ -31,12 +31,12 @@ class Softmax(Reductions):
         return self._along(dim, rows.combined("subtract", logarithm))
 
     def on_logsumexp(self, x: Any, dim: Any, *_: Any, **__: Any) -> Traced:
-        """PyTorch also rounds each distance and each power to the dtype."""
+        """PyTorch also rounds each difference and each exponential to the dtype."""
         rows = self.rows(x, dim)
         return self.shaped(self._log_of_total(rows, _shifts(rows, 0), rounds_powers=True))
 
     def _weights(self, rows: Traced, is_safe: bool, may_round: bool) -> Traced:
-        """A safe softmax gives zeros, and not NaN, in a row that is all masked."""
+        """A safe softmax returns zeros instead of NaN for a fully masked row."""
         powers = rows.exponentials(_shifts(rows))
         totals = powers.sums()
         if is_safe:
@@ -45,7 +45,7 @@ class Softmax(Reductions):
         return powers.shares(totals, format_of(self.dtype)._core if rounds else None)
 
     def _log_of_total(self, rows: Traced, shift: Traced, rounds_powers: bool) -> Traced:
-        # A kernel takes off its own greatest value. If that differs, it rounds other numbers.
+        # A kernel subtracts its own maximum. If that differs from ours, it rounds other numbers.
         may_differ = is_narrow(self.dtype) and not rows.is_exact()
 
         def rounded(values: Traced) -> Traced:
@@ -108,15 +108,14 @@ class Softmax(Reductions):
 
 
 def _of_head(x: Any, head: tuple[int, ...], heads: tuple[int, ...]) -> Any:
-    """One head's matrix, as a stack of one. Where `x` has fewer, neighbours share theirs."""
+    """One head's matrix, as a stack of one. If `x` has fewer heads, adjacent ones share it."""
     x = x[(None,) * (len(heads) + 2 - x.ndim)]
-    return x[tuple(at * own // size for at, own, size in zip(head, x.shape, heads, strict=False))][
-        None
-    ]
+    index = tuple(at * own // size for at, own, size in zip(head, x.shape, heads, strict=False))
+    return x[index][None]
 
 
 def _shifts(rows: Traced, at_infinity: float = np.inf) -> Traced:
-    """What is taken off each row. It cancels, so its own error does not count."""
+    """The value that is subtracted from each row. It cancels, so its own error does not count."""
     tops = rows.maxima()
     shifts = np.nan_to_num(tops.reals(), nan=np.nan, posinf=at_infinity, neginf=0)
     return Traced(tops.shape, shifts)

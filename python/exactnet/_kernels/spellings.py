@@ -1,4 +1,4 @@
-"""Operators that are followed as others, where PyTorch has no such form or one that does not serve.
+"""Decompositions of operators, where PyTorch has none or an unsuitable one.
 
 Each function has the parameters of its operator. Its result is then cast to the operator's dtype.
 """

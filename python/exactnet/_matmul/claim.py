@@ -21,10 +21,10 @@ MAX_EXCESS = int(_native.MAX_EXCESS)
 
 
 def result_format(c: ArrayLike, result: "FormatLike | None") -> "FormatLike | None":
-    """An FP8 dtype leaves open whether a cast saturates, and both kinds of cast are in use.
+    """The format of `c`. For FP8, its values decide whether the cast is taken to saturate.
 
-    They differ only at an overflow, so this rejects no result that one of them explains, unless the
-    result has both a NaN and a saturated element.
+    Both kinds of cast are in use, and they differ only on overflow. So this accepts every result
+    that either explains, unless the result contains both a NaN and a saturated element.
     """
     c, dtype = with_dtype(c, "c")
     if result is not None or dtype is None:
@@ -49,7 +49,7 @@ def product_scope(under: Under, product: Product) -> _native.ProductScope:
 
 
 class Claim:
-    """That `c` is a product's result."""
+    """The claim that `c` is a product's result."""
 
     def __init__(
         self, product: Product, c: ArrayLike, under: Under, max_excess: float | None

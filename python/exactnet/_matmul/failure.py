@@ -24,7 +24,7 @@ def excess_limit(max_excess: float | None) -> float:
 class Result(NamedTuple):
     name: str
     values: Doubles
-    # The names of its last axes. Any before those count as one, of matrices.
+    # The names of its last axes. Any earlier axes count as one stack of matrices.
     axes: tuple[str, ...]
 
     def failure(self, fault: _native.Fault, excess: float, limit: float, ending: str) -> Verdict:

@@ -1,4 +1,4 @@
-"""Matrix products: what one execution gives, what any may give, and whether a result is legal."""
+"""Computing a matrix product under one execution, bounding it over a scope, and checking it."""
 
 from dataclasses import dataclass
 
@@ -23,8 +23,8 @@ class MatmulBounds:
     Attributes
     ----------
     least, greatest : ndarray
-        float64 arrays, shaped as the product. Every result but NaN lies between them, though none
-        need reach them. They may be infinite. Where both are NaN, the element can only be NaN.
+        float64 arrays, shaped as the product. Every result other than NaN lies between them. They
+        may be loose or infinite. Where both are NaN, the element can only be NaN.
     nan_possible : ndarray of bool
         False where it is certain that the element is not NaN.
 
@@ -55,7 +55,7 @@ def matmul(
 ) -> Array:
     """Compute `a @ b + bias` under one execution, to the bit.
 
-    Any operand may be NaN or infinite. These spread as in IEEE 754, so zero times infinity is NaN.
+    Any operand may be NaN or infinite. These propagate as in IEEE 754: zero times infinity is NaN.
     Without an engine, the sign of a zero follows IEEE 754 too, and a missing bias acts as `+0`.
 
     Parameters
@@ -71,23 +71,23 @@ def matmul(
         Values of the accumulator's format, which broadcast to the result.
     fmt : Format or pair of Format, optional
         The format of the operands, or that of each. By default it is an operand's dtype. A list
-        takes the other operand's, or else float64.
+        has the format of the other operand, or else float64.
     result : Format, optional
         The format that each finished sum is rounded to, by default `fmt`, or float32 with scales or
         two formats. It does not widen the accumulator.
     scale_a, scale_b : array_like, optional
-        Finite float32 values from 0 up, which multiply each block of terms. `scale_a` broadcasts
+        Finite, non-negative float32 factors, one for each block of terms. `scale_a` broadcasts
         to (rows, blocks) and `scale_b` to (blocks, columns). The layouts of `torch._scaled_mm` are
-        taken too. A pair `(scales, tensor_scale)` adds a factor for the whole operand.
+        also accepted. A pair `(scales, tensor_scale)` adds a factor for the whole operand.
     scale_block : int, optional
-        The number of terms in a block; the last may be short. By default that is all of them. It
-        is 32 for scales in float8_e8m0fnu, 16 for those in float8_e4m3fn, and 128 for other
-        matrices of scales with that many blocks.
+        The number of terms in a block; the last may be short. The default is 32 for scales in
+        float8_e8m0fnu, 16 for scales in float8_e4m3fn, and 128 for other matrices of scales whose
+        shape fits that. Otherwise all terms form one block.
 
     Returns
     -------
     ndarray
-        The product, in the dtype of `result`. Two vectors give a scalar.
+        The product, in the dtype of `result`. For two vectors it is a scalar.
 
     Raises
     ------
@@ -128,10 +128,10 @@ def matmul_bounds(
     Parameters
     ----------
     a, b : array_like
-        The operands, as for `matmul`. They may hold NaN and infinities.
+        The operands, as for `matmul`. They may contain NaN and infinities.
     under : str, Scope, Execution or RevealedMatmul, optional
         The executions to cover. By default that is any order, on any engine or none, with a
-        float32 accumulator, or with float64 for a format that float32 does not hold. Subnormals
+        float32 accumulator, or with float64 for a format that does not fit in float32. Subnormals
         may be flushed if the operands have the range of float32, as bfloat16 does, and the result's
         range is no narrower.
     bias : array_like, optional
@@ -148,7 +148,7 @@ def matmul_bounds(
     Returns
     -------
     MatmulBounds
-        Bounds that are certain, but need not be reached.
+        Guaranteed bounds, which need not be tight.
 
     Raises
     ------
@@ -186,10 +186,10 @@ def check_matmul(
 ) -> Verdict:
     """Decide whether rounding can explain `c` as the result of `a @ b + bias`.
 
-    Each element is held to its own bounds, those of `matmul_bounds`. A NaN or an infinity is legal
+    Each element must lie within its bounds from `matmul_bounds`. A NaN or an infinity is legal
     only where they allow it, and `-0` counts as `+0`. Those bounds are wide for long sums, so the
     result's errors are also compared with those of the scope's ordinary kernels. By default, a
-    result that the "mi200" engine gives bit for bit is legal too, though it flushes subnormals.
+    result that the "mi200" engine reproduces exactly is also legal, though it flushes subnormals.
 
     Parameters
     ----------
@@ -215,14 +215,14 @@ def check_matmul(
     -------
     Verdict
         Refuted if an element is outside its bounds: `input` is the index of the worst, `got` its
-        value and `expected` its bounds. Proved if an `execution` was found that gives all of `c`.
-        Otherwise unknown. Each has an `excess`: the worst error of `c` over that of the ordinary
-        kernels. Above 4 that is evidence of a bug, though no proof, and `reason` says so.
+        value and `expected` its bounds. Proved if an `execution` was found that reproduces `c`.
+        Otherwise unknown. `excess` is the worst error of `c` divided by that of ordinary kernels.
+        A value above 4 is evidence of a bug but not a proof, and `reason` says so.
 
     Raises
     ------
     InputError
-        If the shapes or formats do not fit, or `c` has a number that `result` lacks.
+        If the shapes or formats do not fit, or an element of `c` is not a value of `result`.
 
     Examples
     --------

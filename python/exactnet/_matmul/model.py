@@ -55,7 +55,7 @@ class Tile:
 class RevealedMatmul:
     """A model of a matrix kernel, from `reveal_matmul`. Call it as you would the kernel.
 
-    It holds for one shape, one layout in memory, one machine and one number of threads.
+    It is valid for one shape, one memory layout, one machine and one number of threads.
 
     Attributes
     ----------
@@ -95,7 +95,7 @@ class RevealedMatmul:
 
     @property
     def execution(self) -> Execution | None:
-        """The `Execution` under which `matmul` gives every element, or None if there is none.
+        """The `Execution` under which `matmul` reproduces every element, or None if there is none.
 
         Examples
         --------
@@ -106,9 +106,9 @@ class RevealedMatmul:
         return None if others or first.padding else first.execution
 
     def __call__(self, a: ArrayLike, b: ArrayLike, bias: ArrayLike | None = None) -> Array:
-        """Compute what the kernel would, by the model.
+        """Compute the product as the kernel would.
 
-        NaN and infinity spread as in `matmul`. The kernel itself was not tried on them.
+        NaN and infinity propagate as in `matmul`. The kernel itself was not tried on them.
 
         Parameters
         ----------
@@ -152,7 +152,7 @@ class RevealedMatmul:
         if (left.shape, right.shape) != ((m, k), of_b := (n, k) if is_transposed else (k, n)):
             raise InputError(
                 f"a has shape {left.shape} and b has shape {right.shape}; "
-                f"this model is of {(m, k)} by {of_b}, and kernels differ from shape to shape"
+                f"this model is for {(m, k)} by {of_b}, and kernels differ from shape to shape"
             )
         right = right.T if is_transposed else right
         if bias is not None and not self.has_bias:

@@ -25,7 +25,7 @@ class Product:
     core: _native.Product
     formats: tuple[Format, Format]
     result: Format
-    # That of `numpy.matmul`'s result, and the names of its axes after those of the stack.
+    # The shape of `numpy.matmul`'s result, and the names of its axes after those of the stack.
     shape: tuple[int, ...]
     axes: tuple[str, ...]
     # The lengths of the sums that an order applies to.
@@ -106,7 +106,7 @@ def limit_product(a: ArrayLike, b: ArrayLike) -> None:
     left, right = shape_of(a), shape_of(b)
     try:
         batch, shape = _shapes(left, right)
-    except InputError:  # Reading the operands may find a plainer fault than their shapes.
+    except InputError:  # Reading the operands may raise a more helpful error.
         return
     limit_numbers(math.prod(shape), "the product has")
     if math.prod(right[:-2]) != 1:
@@ -118,7 +118,7 @@ def format_of(dtype: np.dtype[Any], name: str, advice: str) -> Format:
     try:
         return Format(dtype.name)
     except ExactnetError:
-        raise InputError(f"{name} is {dtype.name}, which is no float format; {advice}") from None
+        raise InputError(f"{name} is {dtype.name}, which is not a float format; {advice}") from None
 
 
 def holds_all(fmt: Format, values: Doubles) -> bool:
@@ -157,7 +157,7 @@ def _shapes(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[tuple[int, ...], tu
 
 
 def _biases(bias: ArrayLike, shape: tuple[int, ...], stack: tuple[int, int, int]) -> Doubles:
-    """One row for each matrix if that says it all, since the fast kernels want it so."""
+    """A single row for each matrix if its rows are all equal, since the fast kernels need that."""
     values = as_doubles(bias, "bias")
     try:
         spread = np.broadcast_to(values, shape).reshape(stack)

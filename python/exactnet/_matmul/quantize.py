@@ -29,7 +29,7 @@ class Quantized:
     block : int
         The number of elements in a block. The last block of a row may be shorter.
     tensor_scale : float
-        One more factor of every element.
+        A further factor that applies to every element.
 
     Examples
     --------
@@ -78,9 +78,9 @@ def quantize(
         One of the OCP MX formats "mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2" and
         "mxfp4", which have blocks of 32, or "nvfp4", which has blocks of 16.
     round_scale_up : bool
-        Whether to take the least scale at which no element saturates. By default an MX scale is the
-        power of two that gives the block's largest value the elements' greatest exponent, as the
-        OCP specifies, and an NVFP4 scale is the nearest to a sixth of that value.
+        Whether to use the least scale at which no element saturates. By default an MX scale is the
+        power of two that maps the block's largest value into the elements' top binade, as the OCP
+        specifies, and an NVFP4 scale is the one nearest to a sixth of that value.
     tensor_scale : float
         NVFP4's second scale, a positive value of float32, by which all of `x` is divided first.
 
@@ -92,7 +92,7 @@ def quantize(
     Raises
     ------
     InputError
-        If the format is unknown, `x` has a NaN or an infinity, or `tensor_scale` does not apply.
+        If the format is unknown, `x` is not finite, or `tensor_scale` does not apply.
 
     Examples
     --------

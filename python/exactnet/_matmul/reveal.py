@@ -53,8 +53,8 @@ def reveal_matmul(
     bias : bool
         Whether the call is `fn(a, b, bias)`, with a bias for each column.
     framework : str, optional
-        The kind of array that `fn` gets: "numpy", "torch" or "jax". The functions of PyTorch and
-        JAX are recognised, and others get numpy's.
+        The kind of array that `fn` takes: "numpy", "torch" or "jax". The functions of PyTorch and
+        JAX are recognised, and any other receives numpy arrays.
     device : optional
         The framework's device for those arrays, such as "cuda".
 
@@ -92,7 +92,7 @@ def reveal_matmul(
         return as_doubles(kernel(*operands), "the function's result").ravel()
 
     with adapter.inference(may_delegate=True):
-        kernel, probes = _Kernel(fn, adapter).as_it_takes_b(size, has_bias)
+        kernel, probes = _Kernel(fn, adapter).oriented(size, has_bias)
         first = [kernel(*signature.fresh(seed)) for seed in range(rounds // 2)]
         own = format_of(first[0].dtype, "the function's result", "cast it to one")
         result = _before_widening(np.stack(first), own, fmt)
@@ -132,7 +132,7 @@ class _Kernel:
             kind = type(operands[0]).__module__.partition(".")[0]
             raise CaptureError(
                 f"the function raised {type(error).__name__} on {len(operands)} {kind} arrays in "
-                f"{self.adapter.format}: {error}. If it wants another kind of array, pass "
+                f"{self.adapter.format}: {error}. If it needs another kind of array, pass "
                 "framework='numpy', 'torch' or 'jax'"
             ) from error
         values = np.array(as_array(result, "the function's result"))
@@ -140,8 +140,8 @@ class _Kernel:
             raise CaptureError(f"the function returned shape {values.shape}, not {wanted}")
         return values
 
-    def as_it_takes_b(self, shape: tuple[int, int, int], has_bias: bool) -> tuple[Self, int]:
-        """With the number of calls that this took. If neither way works, later calls say why."""
+    def oriented(self, shape: tuple[int, int, int], has_bias: bool) -> tuple[Self, int]:
+        """Finds whether `b` is transposed, and counts the calls. A failure is reported later."""
         m, k, n = shape
         a, b = np.zeros((m, k)), np.zeros((k, n))
         a[:, 0] = b[0, -1] = 1
@@ -154,7 +154,7 @@ class _Kernel:
 
 
 def _before_widening(results: Array, own: Format, fmt: Format) -> Format:
-    """`fmt` if results in a wider format are all values of it, and otherwise their `own`."""
+    """`fmt` if the results are only widened values of it, and otherwise their `own` format."""
     values = as_doubles(results, "the results")
     is_wider = own._core.contains(fmt._core) and (fmt.bits > 8 or np.isfinite(values).all())
     return fmt if is_wider and holds_all(fmt, values) else own
@@ -181,6 +181,6 @@ def _differences(model: RevealedMatmul, got: Doubles, operands: _Operands) -> st
     tile = next(tile for tile in model.tiles if tile.mask[row, column])
     return (
         f"{len(wrong):,} of {got.size:,} elements differ. At ({row}, {column}) the function "
-        f"gives {show(got[row, column])}, and the model ({tile.description}) gives "
+        f"returns {show(got[row, column])}, and the model ({tile.description}) returns "
         f"{show(ours[row, column])}"
     )

@@ -1,4 +1,4 @@
-"""The scales of a quantised product, in the shapes that libraries give them."""
+"""The scales of a quantised product, in the layouts that libraries use."""
 
 import math
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _TILE = 128
 
 @dataclass(frozen=True)
 class Scales:
-    """Each is shaped as its operand, with blocks in place of terms."""
+    """`a` and `b` have the shapes of their operands, with blocks in place of terms."""
 
     a: Doubles
     b: Doubles
@@ -80,7 +80,7 @@ class _Given:
         if dtype == np.uint8:
             raise InputError(
                 f"{name} is uint8, in which libraries keep the bits of block scales; view it as "
-                f"{' or '.join(BLOCKS)}, or convert it to float32 if it has plain numbers"
+                f"{' or '.join(BLOCKS)}, or convert it to float32 if it contains plain numbers"
             )
         own = dtype.name if dtype is not None and dtype.name in BLOCKS else None
         is_contiguous = hasattr(scale, "is_contiguous") and scale.is_contiguous()
@@ -132,7 +132,7 @@ def as_scale(scale: ArrayLike, name: str) -> float:
 
 
 def _checked(values: Doubles, name: str) -> Doubles:
-    """Quantisers give the scale zero to a block that is zero, or is too small for any other."""
+    """Zero is legal: quantisers use it for a block that is zero, or too small for another scale."""
     if (faults := np.flatnonzero(~((values >= 0) & np.isfinite(values)))).size:
         where, value = place(name, values.shape, faults[0]), show(values.flat[faults[0]])
         raise InputError(f"{where} is {value}; a scale must be finite, and not negative")
@@ -140,7 +140,7 @@ def _checked(values: Doubles, name: str) -> Doubles:
 
 
 def _is_two_level(first: object, second: object) -> bool:
-    """Two rows of one array would have the same shape."""
+    """Whether this is `(scales, tensor_scale)`. Two rows of one array would have the same shape."""
     shapes = shape_of(first), shape_of(second)
     return hasattr(first, "dtype") and shapes[0] != shapes[1] and math.prod(shapes[1]) == 1
 
@@ -160,8 +160,8 @@ def _require_one_reading(
 ) -> None:
     """Swizzled scales that need no padding can have the shape of plain ones.
 
-    They are plain if the scales of both operands broadcast, unless the call is just what
-    `torch._scaled_mm` would take.
+    They are plain if the scales of both operands broadcast, unless the call has exactly the form
+    that `torch._scaled_mm` takes.
     """
     shaped = [(it, it.plain_shape(of, block)) for it, of in zip(both, operands, strict=True)]
     is_like_torch = not is_block_given and all(
@@ -189,6 +189,6 @@ def _padded_size(lines: int, blocks: int) -> int:
 
 def _unswizzled(values: Doubles, lines: int, blocks: int) -> Doubles:
     """cuBLAS stores tiles of 128 lines by 4 blocks, in which lines 32 apart are adjacent."""
-    # The layout is one in memory, so a transposed view has it too.
+    # The layout refers to memory order, so it also applies to a transposed view.
     tiles = values.ravel("A").reshape(math.ceil(lines / 128), math.ceil(blocks / 4), 32, 4, 4)
     return tiles.transpose(0, 3, 2, 1, 4).reshape(128 * len(tiles), -1)[:lines, :blocks]

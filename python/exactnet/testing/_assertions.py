@@ -34,23 +34,23 @@ def assert_kernel(
     result : tensor or array, or several
         What the kernel under test returned.
     max_excess : float or None
-        The greatest `excess` that passes. None leaves only the bounds.
+        The greatest `excess` that passes. With None, only the bounds are checked.
 
     Returns
     -------
     Verdict
-        Printed, it says how much error would have passed.
+        Its `reason` states how much error would have passed.
 
     Raises
     ------
     AssertionError
         If `check_kernel` would refute the result, or its `excess` is too high. The message says
-        which, and names the worst element, its real value, its legal range and where the wrong
-        ones lie.
+        which. It names the worst element with its unrounded value and legal range, and locates the
+        wrong elements.
     UndecidedError
-        If a wrong result of zeros would pass too, or any number would in some element.
+        If the test is too weak: a wrong result of all zeros would pass, or an element is unbounded.
     InputError
-        If the reference has an operation without a rule, or the result does not fit it.
+        If the reference uses an unsupported operator, or the result does not match its outputs.
 
     Examples
     --------
@@ -107,13 +107,13 @@ def assert_matmul(
     scale_block : int, optional
         The number of terms that share a scale, as for `matmul`.
     max_excess : float or None
-        The greatest `excess` that passes. None leaves only the bounds.
+        The greatest `excess` that passes. With None, only the bounds are checked.
 
     Raises
     ------
     AssertionError
         If `check_matmul` would refute `c`, or its `excess` is too high. The message says which,
-        names the worst element and the wrong rows and columns, and gives a cause if one fits.
+        names the worst element and the wrong rows and columns, and suggests a cause if one fits.
     InputError
         If the shapes or formats do not fit.
 

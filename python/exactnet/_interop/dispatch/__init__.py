@@ -1,1 +1,1 @@
-"""Watching PyTorch's operators as they are dispatched."""
+"""Intercepting PyTorch's operators as they are dispatched."""

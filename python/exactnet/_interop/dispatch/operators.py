@@ -1,4 +1,4 @@
-"""What is true of PyTorch's dispatched operators and of its tensors, whoever follows them."""
+"""Properties of PyTorch's dispatched operators and tensors, for everything that traces them."""
 
 import re
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from ..._base.arrays import as_array
 from ..._base.extras import require
 
-# These take a tensor's memory out of PyTorch's sight.
-ESCAPES = ("numpy", "data_ptr", "untyped_storage", "storage", "__array__", "__dlpack__")
+# These expose a tensor's values to code outside PyTorch, which cannot be traced.
+ESCAPES = ("numpy", "tolist", "data_ptr", "untyped_storage", "storage", "__array__", "__dlpack__")
 # These use only the shape and type of their tensor.
 LIKES = re.compile(r"(zeros|ones|empty|full)_like|new_(zeros|ones|empty|full|empty_strided)")
 # These are marked as random even where they draw nothing.
@@ -22,12 +22,12 @@ def name_of(function: Any) -> str:
 
 
 def whole_operators() -> Any:
-    """A context without autograd, where an operator is seen before it is taken apart."""
+    """A context without autograd, where an operator is seen before it is decomposed."""
     return require("torch")._C._AutoDispatchBelowAutograd()
 
 
 def has_kernel(function: Any, key: str) -> bool:
-    """Operators such as `prim::device` are not the dispatcher's."""
+    """Operators such as `prim::device` are not registered with the dispatcher."""
     core, name = require("torch")._C, function.name()
     return bool(
         core._dispatch_has_kernel(name)
@@ -79,7 +79,7 @@ def storage_key(tensor: Any) -> int:
 
 
 def is_whole(tensor: Any) -> bool:
-    """Whether it is all of its storage, in order."""
+    """Whether the tensor covers its whole storage, in order."""
     return bool(tensor.is_contiguous() and tensor.nbytes == tensor.untyped_storage().nbytes())
 
 
@@ -94,7 +94,7 @@ def is_inexact(value: Any) -> bool:
 
 
 def windows_of(x: Any, window: Any, *options: Any) -> Any:
-    """What a convolution reads, shaped (images, channels, *sites, *window).
+    """The windows that a convolution reads, shaped (images, channels, *sites, *window).
 
     The options are its stride, padding and dilation. In each, one number may stand for all axes.
     """

@@ -1,4 +1,4 @@
-"""Running a user's `forward` without leaving a mark on the module or on the random generators."""
+"""Running a user's `forward` without changing the module or the random generators."""
 
 import copy
 import pickle
@@ -14,15 +14,15 @@ from ..._base.errors import InputError
 from ..._base.extras import require
 from .operators import IN_TRAINING
 
-# They get and set the state of a random generator.
+# Functions that get and set the state of a random generator.
 _Accessors: TypeAlias = tuple[Callable[[], Any], Callable[[Any], Any]]
 
 
 @contextmanager
 def on_loan(model: Any) -> Iterator[None]:
-    """Meanwhile each module has copies of its attributes. A random draw is an error.
+    """Within the block, each module works on copies of its attributes. A random draw is an error.
 
-    A copy of the model would not do, as a closure among its attributes reaches the original.
+    Copying the whole model is not enough: a closure among its attributes can reach the original.
     """
     own = {module: vars(module) for module in model.modules()}
     memo = {id(module): module for module in own}
@@ -40,7 +40,7 @@ def on_loan(model: Any) -> Iterator[None]:
 def _copied(value: Any, memo: dict[int, Any]) -> Any:
     try:
         return copy.deepcopy(value, memo)
-    except Exception:  # A lock, a file or the like, in any of the ways that these refuse.
+    except Exception:  # Locks, files and the like cannot be copied, and raise various errors.
         return value
 
 
@@ -52,7 +52,7 @@ def _detaching(function: Any, args: Any, kwargs: Any) -> Any:
 
 
 def intercepting(handler: Callable[[Any, Any, Any], Any]) -> Any:
-    """A context in which `handler(function, args, kwargs)` stands for each call of PyTorch."""
+    """A context in which `handler(function, args, kwargs)` replaces each PyTorch call."""
 
     class Mode(require("torch").overrides.TorchFunctionMode):  # type: ignore[misc]
         def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -62,7 +62,7 @@ def intercepting(handler: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def dispatching(handler: Callable[[Any, Any, Any], Any]) -> Any:
-    """The same for each operator that PyTorch dispatches."""
+    """Like `intercepting`, for each operator that PyTorch dispatches."""
 
     class Mode(require("torch.utils._python_dispatch").TorchDispatchMode):  # type: ignore[misc]
         def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -94,7 +94,7 @@ def _without_draws() -> Iterator[None]:
 
 
 def _accessors(generator: Any) -> _Accessors:
-    """By way of numpy, since equal tensors have different pickles."""
+    """The state is converted to numpy, since equal tensors have different pickles."""
     return (
         lambda: generator.get_state().numpy(),
         lambda state: generator.set_state(require("torch").from_numpy(state)),

@@ -22,14 +22,14 @@ _PRODUCT = re.compile(
 )
 # These only lay out weights for such an operator.
 _LAYOUT = re.compile(r"(^|_)(prepack|unpack|reorder|quantize_weight)(_|$)")
-# Each has a kernel of its own, but that calls other operators for all its products.
+# Each of these has its own kernel, which calls other operators for all its products.
 _TRANSPARENT = ("linear", "_trilinear", "_euclidean_dist", "affine_grid_generator")
 _REASONS = {
     "convolution_backward": "only the forward pass of a convolution is emulated",
     "mkldnn_rnn_layer": "it fuses a whole layer; set torch.backends.mkldnn.enabled to False",
-    "to_mkldnn": "TorchScript multiplies oneDNN's tensors out of its sight",
+    "to_mkldnn": "TorchScript multiplies oneDNN's tensors without dispatching the products",
 }
-# PyTorch's settings are those of the whole process, and several threads may be emulating.
+# PyTorch's settings apply to the whole process, and several threads may be emulating.
 _LOCK = threading.RLock()
 _EAGER_SETTING, _OPEN_BLOCKS = ExitStack(), list[None]()
 
@@ -38,7 +38,7 @@ _EAGER_SETTING, _OPEN_BLOCKS = ExitStack(), list[None]()
 def emulate(execution: "Execution | Mapping[FormatLike, Execution]") -> Iterator[None]:
     """Make PyTorch's matrix products on the CPU follow an execution, within a `with` block.
 
-    Each product then has the bits that `matmul` gives. That covers linear layers, `einsum`,
+    Each product then equals that of `matmul`, bit for bit. That covers linear layers, `einsum`,
     attention, recurrent layers and the forward pass of convolutions, in any model. Everything else
     runs as usual. Like `torch.autocast`, it applies to the thread that enters it, and it can
     decorate a function.
@@ -82,14 +82,14 @@ def emulate(execution: "Execution | Mapping[FormatLike, Execution]") -> Iterator
         emulator = _Emulator(executions, None)
     else:
         emulator = _Emulator({}, expect(execution, Execution, "execution"))
-    # Any handler of functions also keeps the layers of `torch.nn` from their fused transformers.
+    # Any handler of functions also turns off the fused transformer paths of `torch.nn`.
     with _eagerly(), intercepting(_unfused), emulator.mode:
         yield
 
 
 @contextmanager
 def _eagerly() -> Iterator[None]:
-    """`torch.compile` would give up on each function that it meets in the block, and for good."""
+    """`torch.compile` would otherwise permanently skip each function that it meets in the block."""
     with _LOCK:
         if not _OPEN_BLOCKS and hasattr(compiler := require("torch").compiler, "set_stance"):
             _EAGER_SETTING.enter_context(compiler.set_stance("force_eager"))
@@ -132,7 +132,7 @@ class _Emulator:
         if any(it.is_meta for it in tensors):
             return op(*args, **kwargs)
         is_aten, is_plain = op.namespace == "aten", all(map(self._is_plain, tensors))
-        # In inference mode, an operator such as `linear` arrives before it is taken apart.
+        # In inference mode, an operator such as `linear` arrives before it is decomposed.
         if (
             is_plain
             and is_built_from_others(op)
@@ -146,7 +146,7 @@ class _Emulator:
                     raise InputError("its tensors are not all dense, unquantised and on the CPU")
                 if not any(it.is_floating_point() or it.is_complex() for it in tensors):
                     return op(*args, **kwargs)  # Integers are added exactly, in any order.
-                # An enclosing `emulate` has no say here.
+                # An enclosing `emulate` must not apply here.
                 with require("torch.utils._python_dispatch")._disable_current_modes():
                     return self._multiply(name if is_aten else "", op, args, kwargs)
             except InputError as error:

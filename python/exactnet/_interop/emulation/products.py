@@ -24,12 +24,12 @@ class Multiplier:
     """The arithmetic of one call of an operator. Its methods take ATen's arguments."""
 
     execution: Execution
-    # That of the operator's result.
+    # The dtype of the operator's result.
     dtype: Any
 
     @property
     def wide(self) -> Any:
-        """What a kernel computes in between a product and its result."""
+        """The dtype that a kernel computes in between a product and its result."""
         torch = require("torch")
         return torch.float64 if self.dtype == torch.float64 else torch.float32
 
@@ -68,7 +68,7 @@ class Multiplier:
         return self.product(a, b, bias, scale_a=of_a, scale_b=of_b)
 
     def convolution(self, x: Any, weight: Any, bias: Any, *options: Any) -> Any:
-        """An element's terms go by input channel, and then by their place in the window."""
+        """An element's terms are ordered by input channel, and then by position in the window."""
         window, (is_transposed, _, groups) = weight.shape[2:], options[3:6]
         if is_transposed:
             raise InputError("it is transposed")
@@ -82,9 +82,9 @@ class Multiplier:
     def attention(
         self, q: Any, k: Any, v: Any, _: float = 0, is_causal: bool = False, **options: Any
     ) -> tuple[Any, Any]:
-        """As FlashAttention does in one tile: the weights are narrowed before their sum divides."""
+        """As in FlashAttention on one tile, the weights are narrowed before they are normalised."""
         scores = self._scores(q, k, is_causal, **options)
-        # A row that is all masked gives zeros.
+        # A fully masked row results in zeros.
         greatest = scores.amax(-1, keepdim=True).nan_to_num(math.nan, math.inf, 0)
         weights = (scores - greatest).exp()
         total = weights.sum(-1, keepdim=True).clamp(min=1)

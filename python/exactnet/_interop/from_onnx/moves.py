@@ -12,7 +12,7 @@ from ..model.graph import Node, Unrunnable, Unsupported
 from .operation import Operation
 
 RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Identity")
-# These copy values. Each has the places of the operands that it copies from.
+# These copy values. Each is listed with the positions of the operands that it copies from.
 MOVES = {
     **dict.fromkeys((*RESHAPES, "Slice", "Gather", "GatherElements", "Split"), slice(1)),
     **dict.fromkeys(("Expand", "Tile", "DepthToSpace", "SpaceToDepth"), slice(1)),
@@ -35,7 +35,7 @@ def of_constants(op: Operation, arrays: list[Array | None]) -> list[Array]:
         if "float" in dtype.name and given[0].dtype.kind not in "OcS":
             return [np.asarray(Format(dtype, overflow=overflow).round(given[0]))]
         arrays = [*arrays, np.zeros((), dtype)] if op.kind == "CastLike" else arrays
-    # A runtime may not round a sum to 16 bits, and that can matter to a later one.
+    # A runtime may not round a sum to 16 bits, and that can change a later sum.
     is_short = any("float" in it.dtype.name and it.itemsize < 4 for it in given)
     is_plain = op.kind in (*MOVES, *_ON_CONSTANTS) and not (op.kind == "Pad" and op.opset < 11)
     if not is_plain or (is_short and op.kind in ("Add", "Sub")):
@@ -64,7 +64,7 @@ def _require_room(op: Operation, operands: Sequence[Node | Array]) -> None:
                 size = x.size // x.shape[int(op.number("axis", 0))] * indices.size
             case "Pad", [x, np.ndarray() as pads, *_]:
                 added = np.abs(pads).reshape(2, -1).sum(0, np.float64).tolist()
-                # Without knowing their axes, the pads are taken to lengthen the shortest.
+                # If their axes are unknown, assume that the pads lengthen the shortest ones.
                 lengths = x.shape if len(added) == len(x.shape) else sorted(x.shape)
                 size = x.size * math.prod(1 + it / n for it, n in zip(added, lengths, strict=False))
             case kind, [_, _, *_] if kind not in MOVES or kind == "Where":
@@ -76,7 +76,7 @@ def _require_room(op: Operation, operands: Sequence[Node | Array]) -> None:
 
 
 def _with_operands(op: Operation, x: Node) -> Operation:
-    """In a recent opset, with operands in place of attributes, and a value to pad with."""
+    """The node in a recent opset, with operands in place of attributes, and a pad value."""
     operands = list(op.operands)
     if op.kind in ("Squeeze", "Unsqueeze") and op.opset < 13 and "axes" in op.attributes:
         return op.rewritten([*operands, np.array(op.integers("axes", []), np.int64)], 13)

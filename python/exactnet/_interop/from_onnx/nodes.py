@@ -37,9 +37,9 @@ _RELABELLINGS = ("Gather", "ArrayFeatureExtractor", "LabelEncoder", "Cast")
 
 
 def results_of(op: Operation) -> Sequence[Value]:
-    """Its first results. A later one, such as a pooling's indices, cannot be used."""
+    """The node's leading results. Later ones, such as a pooling's indices, cannot be used."""
     if op.node.domain not in (("ai.onnx.ml",) if op.kind in OF_ML_DOMAIN else ("", "ai.onnx")):
-        raise Unsupported(f"it is of the domain {op.node.domain!r}")
+        raise Unsupported(f"it belongs to the domain {op.node.domain!r}")
     for label in [each for each in op.operands if isinstance(each, Label)][:1]:
         return [_after(op, label)]
     # CastLike takes only a type from its second operand.
@@ -54,11 +54,11 @@ def results_of(op: Operation) -> Sequence[Value]:
     for handler in (_product, _pooling, _norm, _arithmetic, _function, _other):
         if (result := handler(op)) is not None:
             return [result]
-    raise Unsupported(f"with these operands {graph.OF_NO_KNOWN_KIND}")
+    raise Unsupported(f"{graph.NO_SUCH_OPERATION} with these operands")
 
 
 def _after(op: Operation, label: Label) -> Label:
-    """Only what keeps the distinction between the labels."""
+    """An argmax may be followed only by nodes that keep its labels distinct."""
     match op.kind, op.operands:
         case kind, [Label(), *_] if kind in moves.RESHAPES:
             return label
@@ -75,7 +75,7 @@ def _product(op: Operation) -> Node | None:
         case "Gemm", [a, b, *rest] if len(rest) < 2:
             left, right = op.tensor(a), op.tensor(b)
             if len(right.shape) != 2:
-                raise Unrunnable(f"it needs a matrix, and is given the shape {right.shape}")
+                raise Unrunnable(f"it needs a matrix, but is given the shape {right.shape}")
             left = products.swapped(left, where) if op.number("transA", 0) else left
             right = products.swapped(right, where) if op.number("transB", 0) else right
             c = op.tensor(rest[0]) if rest else None
@@ -117,7 +117,7 @@ def _windows(op: Operation, x: Node, kernel: Sequence[int]) -> list[Window]:
 
 
 def _padded(window: Window, size: int, mode: str) -> Window:
-    """As `auto_pad` asks, except where ONNX Runtime and the standard read that differently."""
+    """Applies `auto_pad`, unless ONNX Runtime and the standard interpret it differently."""
     both = (math.ceil(size / window.stride) - 1) * window.stride + window.kernel - size
     plain = window._replace(rounds_up=False)
     if mode == "VALID" and window.count(size) == plain.count(size):
@@ -125,7 +125,7 @@ def _padded(window: Window, size: int, mode: str) -> Window:
     if mode in ("SAME_UPPER", "SAME_LOWER") and window.dilation == 1 and both >= -1:
         before = (max(both, 0) + (mode == "SAME_LOWER")) // 2
         return plain._replace(before=before, after=max(both, 0) - before)
-    raise Unsupported(f"runtimes disagree on auto_pad={mode} for these windows; give the pads")
+    raise Unsupported(f"runtimes disagree on auto_pad={mode} for these windows; use explicit pads")
 
 
 def _pooling(op: Operation) -> Node | None:
@@ -152,7 +152,7 @@ def _norm(op: Operation) -> Node | None:
     where = op.where
     match op.kind, op.operands:
         case "Softmax" | "LogSoftmax", [Node() as x]:
-            # Before opset 13, a softmax took all the axes from this one on as one.
+            # Before opset 13, a softmax merged this axis with all later ones.
             axis = int(op.number("axis", 1 if op.opset < 13 else -1))
             axes = range(axis, len(x.shape) * (axis >= 0)) if op.opset < 13 else []
             return reductions.softmax(x, [axis, *axes], op.kind == "LogSoftmax", where)
@@ -246,7 +246,7 @@ def _function(op: Operation) -> Node | None:
             return graph.call(name, x, where=where)
         case "HardSigmoid", [Node() as x]:
             return _hard_sigmoid(op, x, op.number("alpha", 0.2), op.number("beta", 0.5))
-        # The constants of these two are float32 numbers, which shows in float64.
+        # The constants of these two are float32 numbers, which changes float64 results.
         case "HardSwish", [Node() as x] if x.dtype == np.float64:
             return graph.arithmetic("multiply", x, _hard_sigmoid(op, x, _SIXTH, 0.5), where)
         case "Selu", [Node() as x]:
@@ -265,7 +265,7 @@ def _function(op: Operation) -> Node | None:
 
 
 def _ends(op: Operation, x: Node, given: list[Value | None]) -> tuple[float, float]:
-    """Those of a Clip. One that is omitted is the greatest finite value, and no infinity."""
+    """The limits of a Clip. An omitted limit is the extreme finite value, not an infinity."""
     if op.opset < 11:
         greatest = Format("float32").greatest
         return op.number("min", -greatest), op.number("max", greatest)

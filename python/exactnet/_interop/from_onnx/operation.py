@@ -7,7 +7,7 @@ import numpy as np
 from ..._base.arrays import Array, as_number
 from ..._base.errors import ExactnetError
 from ..._base.extras import require
-from ..model.graph import Node, Unsupported
+from ..model.graph import NEEDS_A_CONSTANT, Node, Unsupported
 from ..model.heads import Label
 
 Value: TypeAlias = Node | Label | Array
@@ -27,7 +27,7 @@ class Operation:
 
     def __init__(self, node: Any, operands: list[Value | None], opset: int, where: str) -> None:
         self.node, self.opset, self.where = node, opset, where
-        # Protobuf gives bytes for a name that is not UTF-8.
+        # Protobuf returns bytes for a name that is not UTF-8.
         self.kind = str(node.op_type)
         self.attributes = {each.name: each for each in node.attribute}
         self.operands = list(operands)
@@ -35,16 +35,16 @@ class Operation:
             self.operands.pop()
 
     def evaluated(self, arrays: list[Array | None]) -> list[Array]:
-        """`evaluate`, for operands that are the model's own."""
+        """Like `evaluate`, but reports a failure as a fault of the model."""
         try:
             return self.evaluate(arrays)
         except ExactnetError:
             raise
-        except Exception as error:  # onnx has many ways to say that a node is wrong.
+        except Exception as error:  # onnx raises many kinds of error for an invalid node.
             raise Unsupported(f"it cannot be evaluated ({error})") from None
 
     def evaluate(self, arrays: list[Array | None]) -> list[Array]:
-        """By ONNX's own reference implementation."""
+        """Run the node in ONNX's own reference implementation."""
         onnx = require("onnx")
         if self.kind == "Constant" and "value" in self.attributes:
             return [np.asarray(onnx.numpy_helper.to_array(self.attributes["value"].t))]
@@ -99,11 +99,11 @@ class Operation:
 
     def require(self, name: str, value: float) -> None:
         if (found := self.number(name, value)) != float(np.float32(value)):
-            raise Unsupported(f"its {name} is {found}, and must be {value}")
+            raise Unsupported(f"its {name} is {found}, but must be {value}")
 
     def array(self, operand: Value | None) -> Array:
         if not isinstance(operand, np.ndarray):
-            raise Unsupported("one of its operands must be a constant, and is not")
+            raise Unsupported(NEEDS_A_CONSTANT)
         return operand
 
     def tensor(self, operand: Value | None) -> Node | Array:
@@ -112,7 +112,7 @@ class Operation:
     def scalar(self, operand: Value | None, like: Node | None = None) -> float:
         array = self.array(operand)
         if like is not None and like.dtype != array.dtype:
-            raise Unsupported(f"its types disagree, being {like.dtype} and {array.dtype}")
+            raise Unsupported(f"its types disagree: {like.dtype} and {array.dtype}")
         if array.size != 1 or array.dtype.kind in "OcS":
-            raise Unsupported(f"it has a constant of shape {array.shape}, and needs one number")
+            raise Unsupported(f"it has a constant of shape {array.shape}, but needs one number")
         return as_number(array, "its constant")

@@ -1,4 +1,4 @@
-"""Opening an ONNX model, and following its input to its outputs."""
+"""Opening an ONNX model, and tracing it from its input to its outputs."""
 
 import os
 from functools import cache
@@ -52,7 +52,7 @@ def read(source: Any, activation: Replacement, logits: bool) -> Network:
 
 
 def _runnable(model: Any, shape: Shape, dtype: np.dtype[Any], output: int | None) -> Model:
-    """In ONNX Runtime with its default settings. Copies of the point fill a fixed batch."""
+    """Runs the model in ONNX Runtime with default settings. A fixed batch is filled with copies."""
     contents = model.SerializeToString() if model.ByteSize() < MOST_BYTES else b""
 
     @cache
@@ -77,8 +77,8 @@ def _runnable(model: Any, shape: Shape, dtype: np.dtype[Any], output: int | None
 def _follow(model: Any, values: dict[str, Value], may_fail: bool = False) -> list[Node | Label]:
     """Add each node's result to `values`, and return the outputs.
 
-    Some models leave the size of the batch open, and yet run on one point only. With `may_fail`
-    there are no outputs for these.
+    Some models leave the size of the batch open, and yet run on one point only. With `may_fail`,
+    such a model returns no outputs instead of raising an error.
     """
     versions = [each.version for each in model.opset_import if each.domain in ("", "ai.onnx")]
     opset = max(versions, default=1)
@@ -116,12 +116,12 @@ def _open(source: Any) -> tuple[Any, dict[str, Array]]:
         return model, {each.name: onnx.numpy_helper.to_array(each) for each in tensors}
     except (OSError, InputError, LimitError):
         raise
-    except Exception as error:  # protobuf and onnx have many ways to say that a file is damaged.
+    except Exception as error:  # protobuf and onnx raise many kinds of error for a damaged file.
         raise InputError(f"the ONNX model cannot be read: {error}") from None
 
 
 def _notation(path: str) -> str:
-    """As for `onnx.load`, the name tells a model that is written as text."""
+    """As for `onnx.load`, the file's extension determines whether the model is text."""
     registry = require("onnx").serialization.registry
     return registry.get_format_from_file_extension(os.path.splitext(path)[1]) or "protobuf"
 
@@ -135,7 +135,7 @@ def _value(values: dict[str, Value], name: str) -> Value:
 
 
 def _input_sizes(port: Any, proto: Any, constants: dict[str, Array]) -> Shape:
-    """An open size is 0, but an open last size is the first layer's width."""
+    """A dynamic size becomes 0. On the last axis it is inferred from the first layer instead."""
     tensor = port.type.tensor_type
     stated = [max(0, it.dim_value) for it in tensor.shape.dim]
     sizes = stated if tensor.HasField("shape") else [0, 0]

@@ -1,6 +1,6 @@
 """What each of PyTorch's dispatched operators does to the graph of a model.
 
-A handler has the parameters of its operator. A tensor comes as a node, or if constant as an array.
+A handler has the parameters of its operator. A tensor arrives as a node, a constant as an array.
 """
 
 import math
@@ -13,6 +13,7 @@ import numpy as np
 from ..._arithmetic.frameworks import to_tensor
 from ..._base.arrays import as_array, convert
 from ..._base.extras import require
+from ..dispatch.operators import IN_TRAINING
 from ..model import attention, graph, heads, products, reductions, spelled
 from ..model.graph import Node, Unsupported
 from ..model.heads import Label
@@ -55,7 +56,7 @@ class Calls:
 
     def result(self, args: Any, kwargs: Any) -> Node | Label:
         if (handler := self._handler()) is None:
-            raise Unsupported(graph.OF_NO_KNOWN_KIND)
+            raise Unsupported(graph.NO_SUCH_OPERATION)
         return handler(*args, **kwargs)
 
     def _handler(self) -> Callable[..., Node | Label] | None:
@@ -77,7 +78,7 @@ class Calls:
     def _arithmetic(self, a: Any, b: Any, alpha: Any = 1, rounding_mode: Any = None) -> Node:
         if alpha != 1:
             # In 16 bits its result even depends on an element's place in the tensor.
-            raise Unsupported("PyTorch rounds with alpha in several ways; write the product out")
+            raise Unsupported("PyTorch rounds with alpha in several ways; multiply explicitly")
         if rounding_mode is not None:
             raise Unsupported("with a rounding_mode it rounds to an integer")
         kind, (x, other) = ARITHMETIC[self._name], (a, b) if isinstance(a, Node) else (b, a)
@@ -251,7 +252,7 @@ class Calls:
         enable_gqa: bool = False,
     ) -> Node:
         if dropout_p:
-            raise Unsupported("its dropout draws random numbers; call model.eval() first")
+            raise Unsupported(f"its dropout draws random numbers; {IN_TRAINING}")
         return attention.attention((query, key, value), attn_mask, is_causal, scale, self._where)
 
     def on_argmax(self, x: Node, dim: int | None = None, keepdim: bool = False) -> Label:
@@ -337,5 +338,5 @@ def _windows(
 def _constant(value: Any) -> Any:
     """An array, or None if it is omitted."""
     if isinstance(value, Node):
-        raise Unsupported("one of its operands must be a constant, and is not")
+        raise Unsupported(graph.NEEDS_A_CONSTANT)
     return value

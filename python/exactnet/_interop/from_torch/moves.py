@@ -35,10 +35,10 @@ def moved(name: str, where: str, *args: Any, **kwargs: Any) -> Node:
     # The first tensor of `where` is its condition.
     places = tensors[name == "where" :] if name in _OF_SEVERAL else tensors[:1]
     if any(isinstance(leaves[at], Node) for at in tensors if at not in places):
-        raise Unsupported("one of its operands must be a constant, and is not")
+        raise Unsupported(graph.NEEDS_A_CONSTANT)
 
     def move(filler: Array, *positions: Array) -> Array:
-        # The operator's own zeros, or the number, are where it returns 0.
+        # Position 0 stands for the operator's own zeros, or for the number that it fills in.
         given = [to_tensor(it) if isinstance(it, np.ndarray) else it for it in leaves]
         for at, each in zip(places, positions, strict=True):
             given[at] = torch.tensor(each - filler, dtype=torch.float64)

@@ -21,7 +21,7 @@ from ..model.graph import Shape, blaming
 from ..model.importer import Importer, Reading, Replacement
 from .recorder import Recorder
 
-# These show the width of their input: at this axis of the constant that follows it.
+# The width of the input to each of these is the length of this axis of its constant operand.
 _WIDTH_AXES = {"linear": -1} | dict.fromkeys(
     ("matmul", "__matmul__", "mm", "addmm", "batch_norm", "layer_norm"), 0
 )
@@ -41,9 +41,7 @@ def read(
         raise wrong_type(input_shape, "input_shape", "a tuple of sizes")
     for module in model.modules():
         if isinstance(module, torch.jit.ScriptModule) or hasattr(module, "_orig_mod"):
-            raise InputError(
-                "a TorchScript or compiled module cannot be followed; pass the original"
-            )
+            raise InputError("a TorchScript or compiled module cannot be traced; pass the original")
     importer, (like, width) = Importer(activation, logits), _first_weights(model)
     if torch.is_autocast_enabled(like.device.type):
         raise InputError("autocast is on, so the model's own dtype would not be the one recorded")
@@ -72,7 +70,7 @@ def read(
     except _ModelFailure as failure:
         hint = "; if a point is not a row, give input_shape" if input_shape is None else ""
         raise InputError(f"the model fails on {failure}{hint}") from failure.__cause__
-    reason = "it changes from call to call, or depends on the input out of PyTorch's sight"
+    reason = "it changes from call to call, or depends on the input through code outside PyTorch"
     batches.require_alike(first.operations, second.operations, reason)
     for points in batches.larger_sizes(first.operations):
         # Some models run on one point only.
@@ -103,7 +101,7 @@ def _first_weights(model: Any) -> tuple[Any, int | None]:
 
 
 def _first_met(model: Any, nans: Any) -> tuple[Any, int] | None:
-    """The weights that the input meets first, and their width. NaN shows what depends on it."""
+    """The weights that the input meets first, and their width. NaN marks what depends on it."""
     torch = require("torch")
     found = []
 
@@ -123,7 +121,7 @@ def _first_met(model: Any, nans: Any) -> tuple[Any, int] | None:
 
 
 def _runnable(model: Any, like: Any, shape: Shape) -> Model:
-    """A copy, since the model may be trained further."""
+    """Runs a copy of the model, since the original may be trained further."""
     torch, frozen = require("torch"), None
     with suppress(Exception), on_loan(model):  # Some attributes cannot be copied.
         frozen = copy.deepcopy(model)

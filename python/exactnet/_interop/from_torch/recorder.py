@@ -41,10 +41,10 @@ from .calls import ARITHMETIC, Calls
 from .constants import Change, CompiledConstants
 
 _READS_VALUES = ("_local_scalar_dense", "is_nonzero", "equal")
-_OUT_OF_SIGHT = (
-    "it takes a value that depends on the input out of its tensor, as a branch on it does"
+_LEAVES_TENSOR = (
+    "it takes a value that depends on the input out of its tensor, as `item` and a branch do"
 )
-# PyTorch builds these from others, but in float32 or by writing to memory directly.
+# PyTorch's decompositions of these work in float32, or write to memory directly.
 _NOT_TAKEN_APART = ("rms_norm", "max_pool1d", "scaled_dot_product_attention")
 
 
@@ -85,7 +85,7 @@ class Recorder:
 
     @contextmanager
     def _refusing(self, name: str) -> Iterator[str]:
-        """For the recorder's own work on one operator. It gives where that is."""
+        """Pauses recording to work on one operator, and keeps any refusal. Yields its location."""
         self._is_paused, where = True, self._where(name)
         try:
             with blaming(where):
@@ -97,12 +97,12 @@ class Recorder:
             self._is_paused = False
 
     def _call(self, function: Any, args: Any, kwargs: Any) -> Any:
-        """Sees Python's calls, before they are dispatched."""
+        """Intercepts Python-level calls, before they are dispatched."""
         name = getattr(function, "__name__", "")
-        if name in (*ESCAPES, "tolist") and not self._is_paused:
+        if name in ESCAPES and not self._is_paused:
             with self._refusing(name):
                 if self._is_followed(args[0]):
-                    raise Unsupported(_OUT_OF_SIGHT)
+                    raise Unsupported(_LEAVES_TENSOR)
         # PyTorch would fail on one point, before anything is dispatched.
         if name == "batch_norm" and kwargs.get("training"):
             with self._refusing(name):
@@ -142,7 +142,7 @@ class Recorder:
 
     def _record(self, function: Any, name: str, where: str, args: Any, kwargs: Any) -> Any:
         if name in _READS_VALUES:
-            raise Unsupported(_OUT_OF_SIGHT)
+            raise Unsupported(_LEAVES_TENSOR)
         tree, read = require("torch.utils._pytree"), partial(self._read, where=where)
         given = args, {key: value for key, value in kwargs.items() if key != "out"}
         values, named = tree.tree_map_only(self._torch.Tensor, read, given)
@@ -157,7 +157,7 @@ class Recorder:
         result = function(*args, **kwargs)
         first, *others = result if isinstance(result, tuple | list) else [result]
         if not self._torch.is_tensor(first):
-            raise Unsupported(_OUT_OF_SIGHT)
+            raise Unsupported(_LEAVES_TENSOR)
         converted = [it for it in args if it is not first and not self._is_followed(it)]
         change = max(change, self._constants.change_by_narrowing(name, converted, first.dtype))
         try:
@@ -165,15 +165,16 @@ class Recorder:
         except InputError:
             raise
         except (TypeError, ValueError, AttributeError) as error:
-            # This is no failure of the model, which would excuse it from a larger batch.
-            raise Unsupported(f"its arguments cannot be followed ({error})") from error
+            # This must not count as a failure of the model, which is ignored on a larger batch.
+            raise Unsupported(f"its arguments cannot be interpreted ({error})") from error
         if isinstance(node, Node) and (node.dtype, node.size) != (dtype_of(first), first.numel()):
-            raise Unsupported(f"its types disagree: it gives {first.dtype} for {node.dtype}")
+            raise Unsupported(f"its types disagree: it returns {first.dtype} for {node.dtype}")
         self._limit(change, _allowed_change(name, node), where)
         self._write(first, node, where)
         for other in filter(self._torch.is_tensor, others):
             if other.numel():
-                self._memory[storage_key(other)] = f"it uses a further result of {where}", other
+                reason = f"it uses a result of {where} other than the first"
+                self._memory[storage_key(other)] = reason, other
         return result
 
     def _is_followed(self, value: Any) -> bool:
@@ -192,7 +193,7 @@ class Recorder:
         if not isinstance(contents, Node):
             raise contents.refusal() if isinstance(contents, Label) else Unsupported(contents)
         if contents.dtype != dtype_of(tensor) or tensor.is_neg():
-            raise Unsupported("it reads the bits of a tensor as something else")
+            raise Unsupported("it reads the bits of a tensor as another type")
         if is_whole(tensor):
             return graph.reshaped(contents, tensor.shape)
         return graph.moved([contents], lambda all: all.ravel()[_places(tensor)], where)
@@ -230,7 +231,7 @@ def _allowed_change(name: str, result: Node | Label) -> Change:
 
 
 def _places(tensor: Any) -> Array:
-    """Where in its storage each value is."""
+    """The position of each value in the tensor's storage."""
     along = (
         np.arange(size) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True)
     )

@@ -1,4 +1,4 @@
-"""PyTorch's arithmetic with one number, which is measured.
+"""Arithmetic between a tensor and a scalar, whose rounding is measured in PyTorch.
 
 Where it rounds depends on the operation, the order of the operands, the kind of number and the
 device. On a CPU in float16, `x - 0.1` rounds the number first, and `x * 0.1` rounds the product to
@@ -24,10 +24,10 @@ from ..model.graph import Node, Unsupported
 from ..model.spelled import spellings
 
 # The real call, as a function of the tensor that depends on the model's input.
-Kernel: TypeAlias = Callable[[Any], Any]
+_Kernel: TypeAlias = Callable[[Any], Any]
 # One way to compute it.
-Reading: TypeAlias = Callable[[Node], Node]
-# PyTorch gives longer tensors to other threads, which may be set to flush subnormals.
+_Candidate: TypeAlias = Callable[[Node], Node]
+# PyTorch splits longer tensors among threads, which may be set to flush subnormals.
 _MOST_FOR_ONE_THREAD = 2**14
 # A format of up to this many bits has few enough values to try them all.
 _MOST_BITS = 16
@@ -35,17 +35,17 @@ _MOST_BITS = 16
 
 def number(value: Any) -> float:
     if isinstance(value, Node) or (array := as_array(value, "a constant")).size != 1:
-        raise Unsupported("one of its operands must be one constant number, and is not")
+        raise Unsupported("one of its operands must be a constant scalar")
     return float(array.item())
 
 
 def narrowed(value: Any, x: Node) -> Array:
-    """The number in the type of `x`. PyTorch reaches 16 bits by way of float32."""
+    """The number in the type of `x`. PyTorch converts to 16 bits through float32."""
     return np.asarray(x.format.round(graph.parameter_format(x).round(value)))
 
 
 def arithmetic(
-    kind: str, x: Node, value: float, is_first: bool, kernel: Kernel, where: str
+    kind: str, x: Node, value: float, is_first: bool, kernel: _Kernel, where: str
 ) -> Node:
     wide = graph.parameter_format(x)
     held = np.asarray(wide.round(value))
@@ -60,18 +60,18 @@ def arithmetic(
     def times(constant: Array, x: Node) -> Node:
         return graph.arithmetic("multiply", x, constant, where)
 
-    def both(operation: Callable[[Array, Node], Node], constant: Array) -> list[Reading]:
+    def both(operation: Callable[[Array, Node], Node], constant: Array) -> list[_Candidate]:
         in_float32 = partial(_widely, partial(operation, constant), where)
         return [partial(operation, narrowed(constant, x)), in_float32]
 
-    readings = both(direct, held)
+    candidates = both(direct, held)
     if kind == "divide" and not is_first and held:
         # As on a GPU.
-        readings += both(times, np.asarray(Activation("reciprocal", wide)(held)))
-    return _measured(readings, x, kernel)
+        candidates += both(times, np.asarray(Activation("reciprocal", wide)(held)))
+    return _measured(candidates, x, kernel)
 
 
-def power(x: Node, exponent: float, kernel: Kernel, where: str) -> Node:
+def power(x: Node, exponent: float, kernel: _Kernel, where: str) -> Node:
     """PyTorch computes a cube and an inverse square from products."""
 
     def plain(x: Node) -> Node:
@@ -97,13 +97,13 @@ def power(x: Node, exponent: float, kernel: Kernel, where: str) -> Node:
     return plain(x)
 
 
-def _widely(reading: Reading, where: str, x: Node) -> Node:
+def _widely(candidate: _Candidate, where: str, x: Node) -> Node:
     wide = graph.cast(x, graph.parameter_format(x).dtype, where)
-    return graph.cast(reading(wide), x.dtype, where)
+    return graph.cast(candidate(wide), x.dtype, where)
 
 
-def _measured(readings: list[Reading], x: Node, kernel: Kernel) -> Node:
-    """The first reading that agrees with the kernel: at every input, or above 16 bits a sample."""
+def _measured(candidates: list[_Candidate], x: Node, kernel: _Kernel) -> Node:
+    """The first candidate that matches the kernel at every input, or above 16 bits on a sample."""
     fmt, patterns = x.format, np.arange(2**_MOST_BITS)[: 2**x.format.bits]
     if fmt.bits > _MOST_BITS:
         patterns = np.random.default_rng(0).integers(2**fmt.bits, size=2**12, dtype="u8")
@@ -115,12 +115,12 @@ def _measured(readings: list[Reading], x: Node, kernel: Kernel) -> Node:
         real = _native.with_ieee_arithmetic(lambda: require("torch").cat([*map(kernel, parts)]))
     except (RuntimeError, TypeError, OverflowError) as error:
         raise Unsupported(f"PyTorch cannot compute it ({error})") from None
-    for reading in readings:
+    for candidate in candidates:
         with suppress(InputError):
-            ours = as_doubles(_network(reading(graph.source((1,), x.dtype)))(inputs), "results")
+            ours = as_doubles(_network(candidate(graph.source((1,), x.dtype)))(inputs), "results")
             if np.array_equal(ours.ravel(), as_doubles(real, "its result"), equal_nan=True):
-                return reading(x)
-    raise Unsupported(f"PyTorch rounds it in {x.dtype} in a way that no steps express")
+                return candidate(x)
+    raise Unsupported(f"PyTorch rounds it in {x.dtype} in a way that a network cannot express")
 
 
 def _network(output: Node) -> Network:

@@ -1,1 +1,1 @@
-"""A model as a graph of tensors, whichever framework it came from, and its way to a network."""
+"""A model from any framework as a graph of tensors, and its conversion to a network."""

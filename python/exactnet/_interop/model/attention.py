@@ -23,7 +23,7 @@ def attention(
     x = products.matmul(query, products.swapped(key, where), where)
     x = graph.with_number("multiply", x, query.shape[-1] ** -0.5 if scale is None else scale, where)
     if mask is not None and mask.shape[-1:] != x.shape[-1:]:
-        raise Unsupported(f"its mask has the shape {mask.shape}, and needs a column for each key")
+        raise Unsupported(f"its mask has the shape {mask.shape}, but needs a column for each key")
     if is_causal:
         x = _masked(x, np.tri(*x.shape[-2:], dtype=np.bool_), where)
     if isinstance(mask, np.ndarray) and mask.dtype == np.bool_:
@@ -34,7 +34,7 @@ def attention(
 
 
 def weights(scores: Node, where: str) -> Node:
-    """The softmax of attention. That would give zeros, and not NaN, in a row that is all masked."""
+    """The softmax of attention. A fully masked row is refused: it has zeros, where ours has NaN."""
     if _is_masked(scores).reshape(-1, scores.shape[-1]).all(axis=1).any():
         raise Unsupported("its mask hides a whole row")
     return reductions.softmax(scores, [-1], False, where)

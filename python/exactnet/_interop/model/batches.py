@@ -22,7 +22,7 @@ _MOST_POINTS, _MOST_VALUES = 257, 2**22
 
 
 def larger_sizes(operations: list[Operation]) -> list[int]:
-    """The batches to try beside one point. Only a large one shows a constant such as `n // 8`."""
+    """The batches to try beside one point. Only a large one reveals a constant such as `n // 8`."""
     most = min(_MOST_POINTS, _MOST_VALUES // sum(each.width for each in operations))
     return [2, most] if most > 2 else [2]
 
@@ -38,7 +38,7 @@ def in_a_batch_of(points: int) -> Iterator[None]:
 def of_one_point(
     operations: list[Operation], shape: Shape, axis: int, in_turn: bool
 ) -> list[Operation]:
-    """The operations on an input of this shape, for one index along that axis.
+    """Restricts the operations on an input of this shape to one index along the batch `axis`.
 
     With `in_turn`, the outputs of one point must all come before those of the next.
     """
@@ -100,7 +100,7 @@ def _in_runs(size: int, run: int, count: int) -> Array:
 
 
 def _along_an_axis(owners: Array, count: int) -> Array:
-    """The owners of a tensor that has an axis for the batch. That gives each constant one too."""
+    """Finds a batch axis that explains the owners, and so assigns each constant to a point too."""
     width, rest = divmod(len(owners), count)
     lengths = np.arange(width, 0, -1)
     for run in [] if rest else lengths[width % lengths == 0]:
@@ -113,7 +113,7 @@ def _along_an_axis(owners: Array, count: int) -> Array:
 def _restricted(
     operation: Operation, operands: list[Array], owners: Array, count: int
 ) -> Operation | None:
-    """What it does to each point. That is None for a selection that only moves whole points."""
+    """The operation on a single point, or None for a selection that only moves whole points."""
     arrays = operation.arrays
     if operation.kind == "elementwise":
         arrays = (_of_each_point(arrays[0], owners, count),)
@@ -135,7 +135,7 @@ def _by_point(owners: Array, count: int) -> Array:
 
 
 def _places(owners: Array, count: int) -> Array:
-    """Where each value stands among those of its own point."""
+    """The position of each value among those of its own point."""
     places = np.empty(len(owners), np.int64)
     places[_by_point(owners, count)] = np.arange(len(owners) // count)
     return places

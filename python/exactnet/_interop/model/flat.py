@@ -23,10 +23,10 @@ _FEW_CONSTANTS = 1024
 
 @dataclass(frozen=True, eq=False)
 class Operation:
-    """One node of the core, of one of its kinds.
+    """One node of the core's graph.
 
-    An operand is 0 for the input, and `i + 1` for operation `i`. A layer's arrays are its weights
-    and bias, a step's its constant for each value, and a selection's its constants and sources.
+    An operand is 0 for the input, and `i + 1` for operation `i`. `arrays` contains a layer's
+    weights and bias, a step's constant for each value, or a selection's constants and sources.
     """
 
     kind: str
@@ -38,7 +38,7 @@ class Operation:
 
 
 def narrowest_format(output: Node) -> Format:
-    """Of those that the model computes in or casts to."""
+    """The narrowest format that the model computes in or casts to."""
     nodes = graph.in_order(output)[1:]
     rounding = [it for it in nodes if it.kind != "same" or it.dtype != it.parents[0].dtype]
     formats = sorted(
@@ -64,7 +64,7 @@ def flattened(output: Node, spellings: dict[Node, Spelling]) -> list[Operation]:
 
 
 def copy(width: int, where: str) -> Operation:
-    """For a model that does nothing, since a network needs an operation."""
+    """The identity. A network needs an operation even if the model does nothing."""
     return Operation("activation", (0,), width, where, {"text": "identity"})
 
 
@@ -143,7 +143,7 @@ class _Flattener:
         is_quotient = node.kind == "divide" and is_reversed
         if not is_held and (node.dtype != np.float32 or is_quotient):
             raise Unsupported(
-                f"no step in {self._format} gives all its results; work in that format"
+                f"no step in {self._format} reproduces all its results; compute in that format"
             )
         if is_quotient and (values == 1).all():
             return self._add("activation", node, [x], {"text": "reciprocal"})
@@ -168,7 +168,7 @@ class _Flattener:
 
 
 def inputs_of_a_layer(operation: Operation) -> int:
-    """In one image, or one row."""
+    """The number of inputs in one image, or in one row."""
     details, terms = operation.details, operation.arrays[0].shape[1]
     channels = terms // math.prod(details["kernel"]) * details["groups"]
     return int(channels * math.prod(details["input"]))
@@ -180,7 +180,7 @@ def native_network(
     activations: dict[str, Activation],
     shape: Shape | None,
 ) -> _native.Network:
-    """`activations` has one for each text, and at least one."""
+    """`activations` has an entry for each activation's text, and may not be empty."""
     cores = {id(each): each._core for each in activations.values()}
     indices = {text: list(cores).index(id(each)) for text, each in activations.items()}
     nodes: list[Any] = []

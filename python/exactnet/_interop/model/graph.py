@@ -1,6 +1,6 @@
 """A model as a graph of tensors, into which PyTorch and ONNX are read.
 
-Here are its nodes, and the operations that move values or change them one by one.
+This module defines its nodes, the operations that move values, and the elementwise operations.
 """
 
 import math
@@ -18,19 +18,20 @@ from ..._base.arrays import Array, as_doubles, convert
 from ..._base.errors import InputError
 
 SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
-OF_NO_KNOWN_KIND = "it is none of the operations that a network has"
-# In one tensor, with its batch.
+NO_SUCH_OPERATION = "a network has no such operation"
+NEEDS_A_CONSTANT = "one of its operands must be a constant"
+# The limit on one tensor, its batch included.
 MOST_NUMBERS = 2**26
 
 Shape = tuple[int, ...]
 
 
 class Unsupported(Exception):
-    """What is wrong with an operation. `blaming` adds where it is."""
+    """Why an operation is not supported. `blaming` adds its location."""
 
 
 class Unrunnable(Unsupported):
-    """An operation fits its tensors so badly that a runtime fails too."""
+    """An operation is invalid for its tensors, so a runtime would fail too."""
 
 
 @contextmanager
@@ -97,7 +98,7 @@ class Node:
 
     @property
     def unshaped(self) -> "Node":
-        """The node that this is, apart from changes of shape."""
+        """The earliest node that differs from this one only in shape."""
         node = self
         while node.kind == "same" and node.parents[0].dtype == node.dtype:
             node = node.parents[0]
@@ -107,7 +108,7 @@ class Node:
 def require_size(shape: Sequence[int]) -> None:
     if min(shape, default=1) < 1 or math.prod(shape) > MOST_NUMBERS or len(shape) > 32:
         raise Unsupported(
-            f"it has the shape {tuple(shape)}; a tensor must hold 1 to {MOST_NUMBERS:,} numbers"
+            f"it has the shape {tuple(shape)}; a tensor must contain 1 to {MOST_NUMBERS:,} numbers"
         )
 
 
@@ -144,7 +145,7 @@ def moved(operands: Sequence[Node | Array], move: Callable[..., Array], where: s
 def moved_apart(
     operands: Sequence[Node | Array], move: Callable[..., Sequence[Array]], where: str
 ) -> list[Node]:
-    """The same for an operation with several results. Moves that follow one another become one."""
+    """Like `moved`, for an operation with several results. Consecutive moves are merged."""
     first = next(each for each in operands if isinstance(each, Node))
     parts: list[Node | Array] = []
 
@@ -172,7 +173,7 @@ def moved_apart(
 
 
 def _selection(parts: list[Node | Array], positions: Array, where: str) -> Node:
-    """It keeps only the parts that are used, and each distinct constant once."""
+    """A selection that keeps only the parts that are used, and each distinct constant once."""
     require_size(positions.shape)
     first = next(each for each in parts if isinstance(each, Node))
     sources, values = np.full(positions.size, -1), np.zeros(positions.size)
@@ -201,7 +202,7 @@ def transposed(x: Node, axes: Sequence[int], where: str) -> Node:
 
 
 def broadcast(operand: Node | Array, shape: Shape, beside: Node, where: str) -> Node:
-    """As a node, even if it is a constant."""
+    """The result is a node, even if the operand is a constant."""
     require_size(shape)
     return moved([operand, beside], lambda own, _: np.broadcast_to(own, shape), where)
 
@@ -231,7 +232,7 @@ def arithmetic(kind: str, left: Node | Array, right: Node | Array, where: str) -
 
 
 def _with_bias(x: Node, constant: Array, shape: Shape) -> Node | None:
-    """A constant for each output that is added to a bare product is its bias."""
+    """If `x` is a layer without a bias, one added constant for each output becomes its bias."""
     layer = x.unshaped
     if layer.kind != "layer" or len(layer.operands) > 2 or layer.size != math.prod(shape):
         return None
@@ -246,7 +247,7 @@ def function(template: str, x: Node, where: str) -> Node:
 
 
 def parameter_format(x: Node) -> Format:
-    """A kernel holds plain numbers in float32, even beside 16 bits, unless it works in float64."""
+    """A kernel keeps scalars in float32, even for 16-bit tensors, unless it works in float64."""
     return Format("float64" if x.dtype == np.float64 else "float32")
 
 
@@ -257,7 +258,7 @@ def call(name: str, x: Node, *parameters: float, where: str) -> Node:
 
 
 def clamped(x: Node, low: float | None, high: float | None, where: str) -> Node:
-    """The ends stay as a kernel holds them, since rounding the result rounds them too."""
+    """The limits stay in a kernel's scalar format, since rounding the result rounds them too."""
     fmt = parameter_format(x)
     low = -math.inf if low is None else float(fmt.round(float(low)))
     high = math.inf if high is None else float(fmt.round(float(high)))
@@ -275,7 +276,7 @@ def power(x: Node, exponent: float, where: str) -> Node:
     if not float(exponent).is_integer():
         raise Unsupported(f"its exponent, {exponent}, is neither an integer nor 0.5 or -0.5")
     if exponent < 0:
-        # The formula would be NaN at zero, where a kernel gives an infinity.
+        # The formula would be NaN at zero, where a kernel returns an infinity.
         raise Unsupported("its exponent is negative; take the reciprocal of a positive power")
     return function(f"({{}} ** {int(exponent)})", x, where)
 
@@ -293,7 +294,7 @@ def leaky(x: Node, slopes: Array, where: str) -> Node:
 
 
 def with_number(kind: str, x: Node, number: float, where: str) -> Node:
-    """Arithmetic with a number as a kernel holds it, which need not be a value of the format."""
+    """Arithmetic with a scalar in a kernel's scalar format, which may be wider than that of `x`."""
     held = np.asarray(parameter_format(x).round(number))
     if x.format.round(held) == held:
         return arithmetic(kind, x, convert(held, x.dtype), where)
@@ -310,7 +311,7 @@ def decimal(value: Array | float) -> str:
 
 def require_type(x: Node, other: Node | Array) -> None:
     if other.dtype != _floating(x.dtype):
-        raise Unsupported(f"its types disagree, being {x.dtype} and {other.dtype}")
+        raise Unsupported(f"its types disagree: {x.dtype} and {other.dtype}")
 
 
 def _floating(dtype: np.dtype[Any]) -> np.dtype[Any]:

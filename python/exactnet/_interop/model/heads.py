@@ -14,7 +14,7 @@ from .graph import Node, Unrunnable, Unsupported
 
 @dataclass(frozen=True, eq=False)
 class Label:
-    """For each row of the `scores`, the one of `labels` that stands at the greatest."""
+    """For each row of the `scores`, the entry of `labels` at the index of the greatest score."""
 
     scores: Node
     where: str
@@ -33,8 +33,8 @@ class Label:
         """A network can return only the index of the first greatest of all its outputs."""
         if len(self.labels) != outputs:
             raise Unsupported(
-                f"it chooses among {len(self.labels)} values, and not among the {outputs} "
-                "output(s) of one point"
+                f"it chooses among {len(self.labels)} values, but the output for one point has "
+                f"length {outputs}"
             )
         remedy = "for the scores, import the model with logits=True or --logits"
         if self.labels.tolist() != list(range(outputs)):
@@ -66,7 +66,7 @@ def end_of(outputs: list[Node | Label], logits: bool) -> tuple[Node, Label | Non
 
 
 def _behind_softmax(end: Node) -> Node:
-    """The logits, or without a softmax the node itself."""
+    """The logits, or the node itself if there is no softmax."""
     node = end
     while node.kind == "same" or node.template == "log({})":
         node = node.parents[0]

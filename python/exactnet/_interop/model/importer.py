@@ -29,9 +29,9 @@ class Reading:
     shape: Shape
     format: Format
     label: Label | None
-    # Whether the operations return what the model does, or the scores behind its label.
+    # Whether the operations compute the model's own outputs, or the scores behind its label.
     is_whole: bool
-    # An operation that has another constant once the model is compiled.
+    # An operation whose constant `torch.compile` may change by more than "deployed" allows.
     changed_by_compiling: str | None = None
 
     def of_one_point(self, axis: int, in_turn: bool = False) -> "Reading":
@@ -101,7 +101,7 @@ class Importer:
 
 
 def _without_copies(reading: Reading) -> Reading:
-    """A model whose batch has a fixed size is taken at one point, if its points are independent."""
+    """Reduces a model with a fixed batch size to one point, if its points are independent."""
     shape = reading.shape
     if len(shape) > 1 and shape[0] > 1:
         with suppress(InputError):
@@ -117,7 +117,7 @@ def _point_shape(shape: Shape) -> Shape | None:
 
 
 def _with_identities(operations: list[Operation]) -> list[Operation]:
-    """A model that is only layers has the identity between them."""
+    """Inserts the identity between the layers of a model that has only layers."""
     if any(operation.kind != "layer" for operation in operations):
         raise InputError("the model has no activation to replace")
     steps = [it for layer in operations for it in (layer, flat.copy(layer.width, layer.where))]

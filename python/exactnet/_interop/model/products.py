@@ -10,7 +10,7 @@ from ..._base.arrays import Array, as_doubles
 from . import graph
 from .graph import Node, Unrunnable, Unsupported
 
-# Those of a layer that takes one row at a time.
+# The windows of a layer that takes one row at a time.
 ROW_WINDOWS: dict[str, Any] = {
     "groups": 1,
     **dict.fromkeys(("input", "output", "kernel", "stride", "dilation"), (1, 1)),
@@ -47,9 +47,9 @@ class Window(NamedTuple):
 
 
 def swapped(x: Node | Array, where: str) -> Node | Array:
-    """With its last two axes changing places."""
+    """Swaps the last two axes."""
     if len(x.shape) < 2:
-        raise Unrunnable(f"it needs a matrix, and is given the shape {x.shape}")
+        raise Unrunnable(f"it needs a matrix, but is given the shape {x.shape}")
     axes = [*range(len(x.shape) - 2), -1, -2]
     return graph.transposed(x, axes, where) if isinstance(x, Node) else x.transpose(axes)
 
@@ -64,7 +64,7 @@ def layer(x: Node, weights: Array, where: str) -> Node:
 
 
 def matmul(a: Node | Array, b: Node | Array, where: str) -> Node:
-    """As numpy's. A constant that is one matrix makes it a layer."""
+    """Like `numpy.matmul`. If one factor is a single constant matrix, the result is a layer."""
     if not isinstance(x := a if isinstance(a, Node) else b, Node):
         raise Unsupported("neither of its factors depends on the input")
     if not (a.shape and b.shape and a.size and b.size):
@@ -101,7 +101,7 @@ def _one_matrix(operand: Node | Array) -> Array | None:
 
 
 def closed(y: Node) -> Node:
-    """A product that takes no later addition for its bias."""
+    """Adds a zero bias to a layer that has none, so that a later addition stays a separate step."""
     is_open = y.unshaped.kind == "layer" and len(y.unshaped.operands) == 2
     return graph.arithmetic("add", y, np.zeros((), y.dtype), y.where) if is_open else y
 
@@ -119,7 +119,7 @@ def gemm(
         return graph.arithmetic("add", y, c, where)
     if isinstance(c, Node):
         return graph.arithmetic("add", y, graph.with_number("multiply", c, beta, where), where)
-    # A runtime may keep all of `beta * c`, so what rounding takes from it is a second term.
+    # A runtime may keep `beta * c` unrounded, so its rounding error becomes a second term.
     graph.require_type(y, c)
     held, values = graph.parameter_format(y).round(beta), as_doubles(c, "its constant")
     first = as_doubles(y.format.round(Format("float64").mul(values, held)), "its constant")

@@ -1,4 +1,4 @@
-"""The operations of a model that take in many values at once: sums, pooling, softmax and norms."""
+"""The operations of a model that combine many values: sums, pooling, softmax and norms."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ def _axes(x: Node, axes: Sequence[int]) -> list[int]:
 
 
 def _in_rows(x: Node, axes: list[int], where: str) -> tuple[Node, list[int]]:
-    """With these axes as one, which comes last. Also the order that the axes are then in."""
+    """Merges these axes into one last axis. Also returns the new order of the axes."""
     others = [axis for axis in range(len(x.shape)) if axis not in axes]
     shape = (*(x.shape[axis] for axis in others), math.prod(x.shape[axis] for axis in axes))
     return graph.reshaped(transposed(x, others + axes, where), shape), others + axes
@@ -51,8 +51,8 @@ def reduced(kind: str, x: Node, axes: Sequence[int], keeps_axes: bool, where: st
     return graph.reshaped(result, kept if keeps_axes else others)
 
 
-def pooled(x: Node, taps: list[Array], divisors: Array | None, where: str) -> Node:
-    """The average in each window of the last axes, or without `divisors` the greatest."""
+def _pooled(x: Node, taps: list[Array], divisors: Array | None, where: str) -> Node:
+    """The average in each window of the last axes, or the maximum if `divisors` is None."""
     rank, sizes = len(taps), x.shape[len(x.shape) - len(taps) :]
     graph.require_size((x.size // math.prod(sizes), *(each.size for each in taps)))
     places, is_inside = np.zeros((), np.int64), np.ones((), bool)
@@ -64,7 +64,7 @@ def pooled(x: Node, taps: list[Array], divisors: Array | None, where: str) -> No
     places, is_inside = (each.reshape(*each.shape[:rank], -1) for each in (places, is_inside))
     if not is_inside.any(axis=-1).all():
         raise Unsupported("one of its windows lies wholly in the padding")
-    # A value that stands in its window twice does not change the greatest.
+    # A value that appears twice in its window does not change the maximum.
     stand_in = np.take_along_axis(places, is_inside.argmax(axis=-1)[..., None], axis=-1)
 
     def gather(positions: Array, zero: Array) -> Array:
@@ -83,7 +83,7 @@ def pooled(x: Node, taps: list[Array], divisors: Array | None, where: str) -> No
 def pooled_in_windows(
     x: Node, windows: list[Window], counts_padding: bool | None, where: str
 ) -> Node:
-    """The average, with or without the padding in its divisor. If that is None, the greatest."""
+    """The average, with or without counting the padding. With None for that, the maximum."""
     if not 0 < len(windows) < len(x.shape):
         raise Unrunnable(f"its kernel does not fit the shape {x.shape}")
     taps, divisors = [], np.ones(())
@@ -91,11 +91,11 @@ def pooled_in_windows(
         taps.append(window.taps(size))
         low, high = (-window.before, size + window.after) if counts_padding else (0, size)
         divisors = np.multiply.outer(divisors, ((taps[-1] >= low) & (taps[-1] < high)).sum(axis=1))
-    return pooled(x, taps, None if counts_padding is None else divisors, where)
+    return _pooled(x, taps, None if counts_padding is None else divisors, where)
 
 
 def pooled_adaptively(x: Node, counts: Sequence[int], is_average: bool, where: str) -> Node:
-    """In this many windows along each of the last axes. They may overlap, and differ in length."""
+    """Pools `counts` windows along the last axes. They may overlap, and differ in length."""
     taps, divisors = [], np.ones(())
     for size, count in zip(x.shape[-len(counts) :], counts, strict=True):
         edges = np.arange(count + 1) * size
@@ -103,7 +103,7 @@ def pooled_adaptively(x: Node, counts: Sequence[int], is_average: bool, where: s
         places = starts[:, None] + np.arange((ends - starts).max())
         taps.append(np.where(places < ends[:, None], places, -1))
         divisors = np.multiply.outer(divisors, ends - starts)
-    return pooled(x, taps, divisors if is_average else None, where)
+    return _pooled(x, taps, divisors if is_average else None, where)
 
 
 def _along(x: Node, axes: Sequence[int], apply: Callable[[Node], Node], where: str) -> Node:
@@ -136,7 +136,7 @@ def scaled_and_shifted(
     return x if shift is None else graph.arithmetic("add", x, shift, where)
 
 
-def by_channel(values: Array | None, x: Node) -> Array | None:
+def _by_channel(values: Array | None, x: Node) -> Array | None:
     """Shaped to broadcast along axis 1."""
     if values is not None and values.shape != (x.shape[1:2] or (1,)):
         raise Unrunnable(f"it has {values.size} channels, but is given the shape {x.shape}")
@@ -147,14 +147,14 @@ def group_norm(
     x: Node, groups: int, parameters: Sequence[Array | None], epsilon: float, where: str
 ) -> Node:
     """The parameters are a scale and a shift for each channel."""
-    scale, shift = (by_channel(each, x) for each in parameters)
+    scale, shift = (_by_channel(each, x) for each in parameters)
     y = normalised(x, math.prod(x.shape[1:]) // groups, True, epsilon, where)
     return scaled_and_shifted(y, scale, shift, where)
 
 
 def batch_norm(x: Node, statistics: Sequence[Array | None], epsilon: float, where: str) -> Node:
     """`(x - mean) / sqrt(variance + epsilon) * scale + shift`, from those four arrays."""
-    mean, variance, scale, shift = (by_channel(each, x) for each in statistics)
+    mean, variance, scale, shift = (_by_channel(each, x) for each in statistics)
     if mean is None or variance is None:
         raise Unsupported("it takes its statistics from its input")
     graph.require_type(x, variance)

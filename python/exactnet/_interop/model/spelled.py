@@ -1,6 +1,6 @@
 """Finding what several nodes spell out: an activation, or a norm.
 
-Runtimes put one kernel in place of such nodes, so the bounds have to know them as one too.
+Runtimes fuse such nodes into one kernel, so the bounds must also treat them as one operation.
 """
 
 import re
@@ -16,7 +16,7 @@ from ..._base.arrays import Array, as_doubles
 from . import graph, reductions
 from .graph import SIGNS, Node
 
-# As for any formula.
+# The limit on the length of any formula.
 _MOST_CHARACTERS = 1000
 # No spelling has more nodes, those that change a shape or a type included.
 _MOST_NODES = 32
@@ -43,7 +43,7 @@ class Spelling:
 
     @cached_property
     def name(self) -> str | None:
-        """Its constants may be rounded to a type that the nodes work in."""
+        """The activation that it spells, if any. Its constants may be rounded to a node's type."""
         if self.operations[-1].is_narrowing:
             if self.formula in _EXPORTED:
                 return _EXPORTED[self.formula]
@@ -160,7 +160,7 @@ def as_norm(node: Node) -> Node:
 
 
 def resembles_a_norm(node: Node) -> bool:
-    """Whether this quotient is no norm, but has the nodes by which ONNX Runtime recognises one.
+    """Whether this quotient is not a norm, but has the nodes by which ONNX Runtime recognises one.
 
     That runtime ignores the order of their operands, the exponent, and how a mean is broadcast.
     """
@@ -190,7 +190,7 @@ def _origin(node: Node) -> Node:
 
 
 def _under_the_root(node: Node, kind: str) -> Node | None:
-    """The node by whose square root it divides, to "multiply" or "divide" by this one."""
+    """The `v` for which multiplying or dividing by `node`, as `kind` says, divides by `sqrt(v)`."""
     if kind == "multiply" and node.template == "reciprocal({})":
         return _under_the_root(node.parents[0].unshaped, "divide")
     root = "rsqrt({})" if kind == "multiply" else "sqrt({})"
@@ -208,7 +208,7 @@ def _repeated(node: Node) -> Node | None:
 
 
 def _averaged(node: Node) -> Node | None:
-    """The node of whose rows this is the mean."""
+    """If this is the mean of each row of a node, that node."""
     mean_of: Node | None = node.unshaped.details.get("mean_of")
     return mean_of
 

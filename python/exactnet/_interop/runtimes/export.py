@@ -20,7 +20,7 @@ from .layers import exported_layers
 from .runtime import Runtime
 from .stock import exported_name
 
-# They round nothing, so a kernel that agrees with one at every sample is taken to be that function.
+# These round nothing, so a kernel that agrees with one at every sample counts as that function.
 _EXACT_IN_EVERY_RUNTIME = ("identity", "relu")
 
 
@@ -59,7 +59,7 @@ def to_onnx(
 
 
 def _vet(runtime: Runtime, net: Network, name: str) -> None:
-    """Fail unless a constructed network gives its table in the runtime."""
+    """Fail unless a constructed network reproduces its table in the runtime."""
     if claim := own_claim(net):
         _prove(runtime, net, name, claim)
         runtime._confirm(net, name, claim.table)
@@ -98,7 +98,7 @@ def _prove(runtime: Runtime, net: Network, name: str, claim: Claim) -> None:
             return
         problem = f"with the runtime's own {name}, {verdict.reason}"
     raise ExportError(
-        f"the network is not proved to give its table in {runtime._launcher}: {problem}; "
+        f"the network is not proved to reproduce its table in {runtime._launcher}: {problem}; "
         f"{_remedy(runtime, net, name)}"
     )
 

@@ -16,8 +16,8 @@ from ..._base.extras import require
 from . import onnx_writer, torch_writer
 from .layers import ExportedLayer
 
-Run = Callable[[Array], Array]
-# An export computes in float32, which the CUDA provider would cut to TF32.
+_Run = Callable[[Array], Array]
+# An export computes in float32, which the CUDA provider would truncate to TF32.
 _PROVIDER_OPTIONS = {"CUDAExecutionProvider": {"use_tf32": "0"}}
 
 
@@ -37,7 +37,7 @@ class TorchLauncher:
     def capture(self, name: str, fmt: Format) -> Activation:
         return Activation.capture(torch_writer.activation(name), fmt, "torch", self.device)
 
-    def runner(self, layers: list[ExportedLayer], inputs: int, name: str, fmt: Format) -> Run:
+    def runner(self, layers: list[ExportedLayer], inputs: int, name: str, fmt: Format) -> _Run:
         module = torch_writer.module(layers, name).to(self.device)
         return lambda x: as_array(module(to_tensor(x).to(self.device)), "the module's output")
 
@@ -55,7 +55,7 @@ class OnnxLauncher:
         self._provider()
 
     def _provider(self) -> str:
-        """Names are in mixed case, such as TensorrtExecutionProvider, so any case is taken."""
+        """Names are in mixed case, such as TensorrtExecutionProvider, so the match ignores case."""
         wanted = self.device.upper().removesuffix("EXECUTIONPROVIDER") + "ExecutionProvider"
         providers: list[str] = require("onnxruntime").get_available_providers()
         for provider in providers:
@@ -64,13 +64,13 @@ class OnnxLauncher:
         raise InputError(f"ONNX Runtime has no {wanted}; it has {', '.join(providers)}")
 
     def capture(self, name: str, fmt: Format) -> Activation:
-        # A copy has sessions of its own, whose threads start with the caller's present flushing.
+        # A copy has its own sessions, whose threads inherit the caller's flush-to-zero mode.
         return Activation.capture(partial(replace(self)._activate, name, fmt), fmt)
 
     def _activate(self, name: str, fmt: Format, x: Array) -> Array:
         # A capture calls this for single inputs, and a format is slow to hash.
         if (key := (name, x.dtype)) not in self._sessions:
-            self._sessions[key] = self.session(onnx_writer.kernel(name, fmt))
+            self._sessions[key] = self._session(onnx_writer.kernel(name, fmt))
         return _run(self._sessions[key], np.dtype(np.float32), x)
 
     @cached_property
@@ -81,11 +81,11 @@ class OnnxLauncher:
         """Sessions cannot be pickled."""
         return {"device": self.device}
 
-    def runner(self, layers: list[ExportedLayer], inputs: int, name: str, fmt: Format) -> Run:
+    def runner(self, layers: list[ExportedLayer], inputs: int, name: str, fmt: Format) -> _Run:
         model = onnx_writer.network(layers, inputs, name, fmt, plain=False)
-        return partial(_run, self.session(model), onnx_writer.port_dtype(fmt))
+        return partial(_run, self._session(model), onnx_writer.port_dtype(fmt))
 
-    def session(self, model: Any) -> Any:
+    def _session(self, model: Any) -> Any:
         runtime = require("onnxruntime")
         options = runtime.SessionOptions()
         # Idle threads would spin, and slow down the search.
@@ -94,7 +94,7 @@ class OnnxLauncher:
         session = runtime.InferenceSession(
             model.SerializeToString(), options, [provider], [_PROVIDER_OPTIONS.get(provider, {})]
         )
-        # It turns to the CPU, without an error, if the provider fails at the start or in a run.
+        # A session silently falls back to the CPU if the provider fails to load, or fails in a run.
         if provider not in session.get_providers():
             raise InputError(
                 f"ONNX Runtime could not load {provider}, and would run on "

@@ -1,4 +1,4 @@
-"""Layers as an export holds them: dense, or with their rows padded to one length."""
+"""Layers as an export stores them: dense, or with their rows padded to one length."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ _MOST_ENTRIES = 2**28
 
 @dataclass(frozen=True)
 class ExportedLayer:
-    """`weights` is dense if there are no `columns`. Otherwise both are (outputs, most in a row)."""
+    """`weights` is dense if there are no `columns`. Otherwise both are (outputs, longest row)."""
 
     weights: Array
     bias: Array

@@ -43,11 +43,11 @@ OPERATORS = {
 PLAIN_CAVEAT = (
     "with only Gemm and the activation, a runtime may drop roundings and miss the targets"
 )
-# The first with Gelu, and its version of the file format.
+# The first opset with Gelu, and the matching version of the file format.
 _OPSET, _IR_VERSION = 20, 9
 # A model is one protobuf message, which must be smaller than this.
 MOST_BYTES = 2**31
-# More than the nodes and names of one layer take.
+# An upper bound on the size of one layer's nodes and names.
 _BYTES_OF_NODES = 2**13
 
 
@@ -142,7 +142,7 @@ class _Graph:
         if layer.weights.shape[1] > 1:
             slots = self.node("Reshape", sums, np.array(layer.weights.T.shape))
             sums = self.node("ReduceSum", slots, np.array([0]))
-        # Absent weights are zeros, which make NaN of a value that is not finite.
+        # Absent weights are zeros, and zero times an infinity or a NaN is NaN.
         spoiler = self.node("ReduceSum", self.node("Mul", x, np.zeros(1)))
         return self.node("Add", self.node("Add", sums, layer.bias), spoiler)
 
@@ -150,7 +150,7 @@ class _Graph:
         return int(self.onnx.helper.np_dtype_to_tensor_dtype(dtype))
 
     def finish(self, dtype: np.dtype[Any], *shapes: list[int | str]) -> Any:
-        """The last node gives the output."""
+        """The last node's result is the output."""
         names = f"{self._prefix}x", f"{self._prefix}y"
         self._nodes[-1].output[0] = names[1]
         x, y = (

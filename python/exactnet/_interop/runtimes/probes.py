@@ -1,4 +1,4 @@
-"""Trying a runtime's arithmetic on layers whose one product shows what it does."""
+"""Probing a runtime's arithmetic with layers that have one nonzero product in each sum."""
 
 from collections.abc import Iterable
 from itertools import product
@@ -23,7 +23,7 @@ def loses_subnormals(launcher: Launcher, fmt: Format) -> bool:
 
 
 def loses_precision(launcher: Launcher, fmt: Format) -> bool:
-    """Whether operands are cut short, as to TF32, or cast to another format, as by autocast."""
+    """Whether operands are truncated, as to TF32, or cast to another format, as by autocast."""
     zero, one = fmt.round([[0.0], [1.0]])
     return _misses(launcher, fmt, fmt.next_up(one), one, zero, _WIDTHS[1:])
 

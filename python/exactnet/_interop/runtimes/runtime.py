@@ -32,7 +32,7 @@ _LAUNCHERS: dict[str, type[Launcher]] = {
     "onnxruntime": OnnxLauncher,
     "onnx": OnnxLauncher,
 }
-# The run that confirms a network takes a sample of the points, if points times neurons pass this.
+# The run that confirms a network samples the points if points times neurons exceeds this.
 _MOST_CONFIRMED = 10**8
 
 
@@ -119,7 +119,7 @@ class Runtime:
         Raises
         ------
         InputError
-            If the runtime multiplies in less precision, under autocast or as in TF32, which no
+            If the runtime multiplies in lower precision, under autocast or as in TF32, which no
             scope covers.
 
         Examples
@@ -161,7 +161,7 @@ class Runtime:
             The format of the network.
         layout : str, optional
             "sparse" or "compact". By default it is sparse if that can be exported with dense
-            layers, and otherwise compact, if one is found that is smaller.
+            layers, and otherwise compact, if that construction succeeds and is smaller.
 
         Returns
         -------
@@ -270,13 +270,13 @@ class Runtime:
         got = as_doubles(self._run(net, name, x, len(x)), "the export's output")
         for row in np.flatnonzero((got != y).any(axis=1))[:1]:
             raise ExportError(
-                f"in {self._launcher}, the export gives {show_miss(got[row], y[row])}, at the "
+                f"in {self._launcher}, the export returns {show_miss(got[row], y[row])}, at the "
                 f"input {show(x[row])}, so the runtime's arithmetic is outside the proof's scope"
             )
 
 
 def _work_per_row(net: Network) -> int:
-    """The most numbers that an export holds for one row. A sparse layer gathers all its terms."""
+    """The most numbers that an export stores for one row. A sparse layer gathers all its terms."""
     gathered = (
         each.weights.size for each in exported_layers(net, DENSE_LIMIT) if each.columns is not None
     )

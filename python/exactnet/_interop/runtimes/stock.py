@@ -40,7 +40,7 @@ def exported_name(net: Network, activation: str | None = None) -> str:
 def stock_call(name: str) -> tuple[str, dict[str, float]]:
     """The function and its parameters, for a result of `stock_name` such as `celu(x, alpha=2)`.
 
-    Only these reach an export. The text itself does not.
+    An export is built from these alone, never from the text itself.
     """
     call = Activation(name, "float32")._core.named_call()
     assert call is not None

@@ -81,7 +81,7 @@ def program(module: Any, inputs: int) -> bytes:
 
 def _linear(layer: ExportedLayer) -> Any:
     torch = require("torch")
-    # On no device, so that it draws nothing from the caller's random numbers.
+    # On the meta device, so that initialising it does not advance the caller's random generator.
     linear = torch.nn.Linear(*layer.weights.shape[::-1], device="meta")
     parameter = partial(torch.nn.Parameter, requires_grad=False)
     linear.weight = parameter(to_tensor(layer.weights))
@@ -131,7 +131,7 @@ def _sparse(layers: list[ExportedLayer], name: str) -> Any:
             sums = values.index_select(0, columns) * weight
             if layer.weights.shape[1] > 1:
                 sums = sums.unflatten(0, layer.weights.shape).sum(1)
-            # Absent weights are zeros, which make NaN of a value that is not finite.
+            # Absent weights are zeros, and zero times an infinity or a NaN is NaN.
             values = sums + bias + (values * 0).sum(0)
         return values.t()
 
