@@ -109,4 +109,19 @@ impl<'a> Spans<'a> {
     pub fn at(&self, row: u32, column: usize) -> Bound {
         Bound::between(self.low.row(row)[column], self.high.row(row)[column])
     }
+
+    /// The hull of each column over some rows.
+    pub fn extents(&self, rows: &[u32]) -> Vec<Bound> {
+        let [mut least, mut greatest] =
+            [f64::INFINITY, f64::NEG_INFINITY].map(|end| vec![end; self.low.columns()]);
+        for &row in rows {
+            for (end, &x) in least.iter_mut().zip(self.low.row(row)) {
+                *end = if x < *end { x } else { *end };
+            }
+            for (end, &x) in greatest.iter_mut().zip(self.high.row(row)) {
+                *end = if x > *end { x } else { *end };
+            }
+        }
+        std::iter::zip(least, greatest).map(|(low, high)| Bound::between(low, high)).collect()
+    }
 }

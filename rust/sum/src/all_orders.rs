@@ -4,8 +4,9 @@ use exactnet_float::Bound;
 
 use crate::cutting::Cutting;
 use crate::outer::{exact_in_every_order, outer_bound};
+use crate::recent::{self, Key};
 use crate::roundings::Accumulation;
-use crate::{Roundings, Subsets, recent};
+use crate::{Roundings, Subsets};
 
 /// A longer sum seldom comes up again, and is not remembered.
 const MOST_REMEMBERED_TERMS: usize = 128;
@@ -18,7 +19,6 @@ pub struct NeuronBounder {
     budget: usize,
     /// Stands for the roundings in the key of a [`recent`] bound.
     number: u64,
-    key: Vec<u64>,
     /// The weights and inputs of the terms.
     products: Vec<(f64, Bound)>,
     terms: Vec<Bound>,
@@ -27,9 +27,9 @@ pub struct NeuronBounder {
 
 impl NeuronBounder {
     pub fn new(roundings: Roundings, budget: usize) -> Self {
-        let (key, products, terms, groups) = Default::default();
+        let (products, terms, groups) = Default::default();
         let number = recent::number_of(&roundings);
-        Self { roundings, budget, number, key, products, terms, groups }
+        Self { roundings, budget, number, products, terms, groups }
     }
 
     #[inline]
@@ -41,52 +41,40 @@ impl NeuronBounder {
     #[inline(always)]
     pub fn affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
         // Without cuts, computing it is quicker than looking it up.
-        if self.roundings.cutting.is_none() || input.nan_possible {
+        if self.roundings.cutting.is_none() {
             return self.roundings.affine(weight, input, bias);
         }
-        let [w, least, greatest, b] = [weight, input.least, input.greatest, bias].map(f64::to_bits);
-        recent::or_else(&[self.number, w, least, greatest, b], || {
-            self.roundings.affine(weight, input, bias)
-        })
+        let key = Key { roundings: self.number, budget: None, bias };
+        recent::or_else(key, &[(weight, input)], || self.roundings.affine(weight, input, bias))
     }
 
     /// The pre-activation of a neuron with these weights and inputs.
+    #[inline]
     pub fn bound(&mut self, inputs: impl IntoIterator<Item = (f64, Bound)>, bias: f64) -> Bound {
-        self.products.clear();
-        self.products.extend(inputs.into_iter().filter(|&(_, input)| input != Bound::ZERO));
-        self.remembered(bias)
-    }
-
-    /// The length of its key is a multiple of three, unlike that of [`Self::affine`].
-    fn remembered(&mut self, bias: f64) -> Bound {
-        let terms = self.products.len() + usize::from(bias != 0.0);
-        let is_quick = terms <= 2 && self.roundings.cutting.is_none();
-        if is_quick
-            || terms > MOST_REMEMBERED_TERMS
-            || self.products.iter().any(|(_, input)| input.nan_possible)
-        {
-            return self.bound_products(bias);
+        let mut products = std::mem::take(&mut self.products);
+        products.clear();
+        for (weight, input) in inputs {
+            if input != Bound::ZERO && (weight != 0.0 || !input.is_finite()) {
+                products.push((weight, input));
+            }
         }
-        let mut key = std::mem::take(&mut self.key);
-        key.clear();
-        key.extend([self.number, self.budget as u64, bias.to_bits()]);
-        for &(weight, input) in &self.products {
-            key.extend([weight, input.least, input.greatest].map(f64::to_bits));
-        }
-        let bound = recent::or_else(&key, || self.bound_products(bias));
-        self.key = key;
+        let key = Key { roundings: self.number, budget: Some(self.budget), bias };
+        let bound = match products.len() <= MOST_REMEMBERED_TERMS {
+            true => recent::or_else(key, &products, || self.bound_products(&products, bias)),
+            false => self.bound_products(&products, bias),
+        };
+        self.products = products;
         bound
     }
 
-    fn bound_products(&mut self, bias: f64) -> Bound {
+    fn bound_products(&mut self, products: &[(f64, Bound)], bias: f64) -> Bound {
         if let Some(cutting) = self.roundings.cutting {
-            self.products.retain(|&(weight, input)| weight != 0.0 || !input.is_finite());
-            return self.bound_with_cuts(&cutting, bias);
+            return self.bound_with_cuts(&cutting, products, bias);
         }
         let roundings = &self.roundings;
         self.terms.clear();
         let mut last = (0.0, Bound::ZERO);
-        for &(weight, input) in &self.products {
+        for &(weight, input) in products {
             let term = roundings.product(weight, input);
             if term != Bound::ZERO {
                 self.terms.push(term);
@@ -102,15 +90,19 @@ impl NeuronBounder {
         }
     }
 
-    fn bound_with_cuts(&mut self, cutting: &Cutting, bias: f64) -> Bound {
-        let Self { roundings, products, terms, .. } = self;
+    fn bound_with_cuts(
+        &mut self,
+        cutting: &Cutting,
+        products: &[(f64, Bound)],
+        bias: f64,
+    ) -> Bound {
+        let Self { roundings, terms, .. } = self;
         if products.len() <= usize::from(!cutting.cuts_outward) {
             let (weight, input) = products.first().copied().unwrap_or((0.0, Bound::ZERO));
             return roundings.affine(weight, input, bias);
         }
         let Some(grid) = roundings.grid(cutting, products, bias) else {
-            let anew =
-                |mixed| Self::new(mixed, self.budget).bound(self.products.iter().copied(), bias);
+            let anew = |mixed| Self::new(mixed, self.budget).bound(products.iter().copied(), bias);
             return self.roundings.for_overflow().map_or(Bound::ANYTHING, anew);
         };
         terms.clear();

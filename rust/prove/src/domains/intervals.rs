@@ -132,7 +132,7 @@ impl<'a> Bounder<'a> {
     ) -> Result<Found> {
         let Self { network, allowance, progress, .. } = *self;
         let programs = plans.map(|plans| subnetwork.programs(plans, progress)).transpose()?;
-        let is_the_network = subnetwork.is_whole && subnetwork.stages.len() == network.depth();
+        let is_the_network = subnetwork.is_whole && subnetwork.depth() == network.depth();
         let at_row = |bounder: &mut NeuronBounder, &row: &u32| {
             let (activations, programs) = (network.activations(), programs.as_ref());
             let domain = &mut Intervals {

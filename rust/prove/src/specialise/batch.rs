@@ -65,16 +65,14 @@ impl Batch<'_> {
         let format = &self.plans[0].precision.format;
         let table = self.hidden.and_then(Member::table).filter(|_| A::WIDTH > 1);
         let table = table.and_then(|table| Some((table, F32Subset::new(format)?)));
-        let last = self.subnetwork.stages.len() - 1;
-        let (start, width) = (answers.outputs.len(), self.subnetwork.stages[last].rows());
+        let last = self.subnetwork.depth() - 1;
+        let (start, width) = (answers.outputs.len(), self.subnetwork.outputs());
         answers.outputs.resize(start + rows.len() * width, 0.0);
 
-        for (index, (stage, programs)) in
-            self.subnetwork.stages.iter().zip(self.programs).enumerate()
-        {
+        for (index, (stage, programs)) in self.subnetwork.stages().zip(self.programs).enumerate() {
             // A result is loaded as the stage that reads it sees it.
             let (arithmetic, reader) = (arithmetics[index], arithmetics[last.min(index + 1)]);
-            for &constant in &stage.constants {
+            for &constant in stage.constants {
                 values.lanes.push(arithmetic.operand(constant));
             }
             spoiled.iter_mut().zip(values.non_finite).for_each(|(lane, count)| *lane |= count > 0);
@@ -91,11 +89,11 @@ impl Batch<'_> {
                     if values.spoils(terms, lane) { f64::NAN } else { A::get(&sums, lane) + 0.0 }
                 };
                 if let Some((table, subset)) = table.filter(|_| index < last) {
-                    // Finding all the patterns first lets the compiler vectorise that.
-                    let mut patterns = [0u16; BATCH];
-                    for (lane, pattern) in patterns[..A::WIDTH].iter_mut().enumerate() {
-                        *pattern = subset.round(A::get(&sums, lane) as f32 + 0.0);
+                    let (mut singles, mut patterns) = ([0.0; BATCH], [0u16; BATCH]);
+                    for (lane, single) in singles[..A::WIDTH].iter_mut().enumerate() {
+                        *single = A::get(&sums, lane) as f32 + 0.0;
                     }
+                    subset.round_each(&singles[..A::WIDTH], &mut patterns, self.backend);
                     next.push(reader, rows.len(), |lane| table[usize::from(patterns[lane])]);
                 } else if let Some(member) = self.hidden.filter(|_| index < last) {
                     next.push(reader, rows.len(), |lane| member.apply(sum(lane), format));

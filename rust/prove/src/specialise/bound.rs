@@ -76,12 +76,12 @@ impl Intervals<'_> {
     /// The pre-activations of the subnetwork's last stage. `None` if it does not hold on this box.
     pub fn through_subnetwork(&mut self, mut values: Vec<Bound>) -> Result<Option<Vec<Bound>>> {
         let mut sums = Vec::new();
-        for index in 0..self.subnetwork.stages.len() {
+        for index in 0..self.subnetwork.depth() {
             if index > 0 {
                 values.clear();
                 values.extend(sums.iter().map(|&sum| self.activations[0].range(sum)));
             }
-            if !self.sums(index, 0..self.subnetwork.stages[index].rows(), &mut values, &mut sums)? {
+            if !self.sums(index, 0..self.subnetwork.stage(index).rows(), &mut values, &mut sums)? {
                 return Ok(None);
             }
         }

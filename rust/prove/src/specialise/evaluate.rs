@@ -63,7 +63,7 @@ impl Evaluator<'_> {
 
         progress.begin("evaluating", inputs.rows());
         let whole = Subnetwork::of_layers(network, layers);
-        let width = whole.stages[whole.stages.len() - 1].rows();
+        let width = whole.outputs();
         let is_finite = |&row: &u32| inputs.row(row).iter().all(|x| x.is_finite());
         let (rows, mut spoiled): (Vec<u32>, Vec<u32>) =
             (0..inputs.rows() as u32).partition(is_finite);

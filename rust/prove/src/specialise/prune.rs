@@ -12,10 +12,8 @@ use exactnet_base::{Progress, Result};
 use exactnet_float::Bound;
 use exactnet_sum::NeuronBounder;
 
+use super::guess::is_worth_bounding;
 use super::{Stage, Subnetwork, Term};
-
-/// A sum with more terms that are not zero is slow to bound, and seldom constant.
-const MOST_TERMS: usize = 64;
 
 /// What is known of every value that a stage after the first can read, stage by stage: the neurons
 /// of the stage before, and then its own constants.
@@ -29,6 +27,9 @@ struct Known {
     starts: Vec<usize>,
 }
 
+/// The index of the fact of every value that is always zero.
+const ZERO: u32 = 0;
+
 /// The facts about one stage's sources.
 #[derive(Clone, Copy)]
 struct Sources<'a> {
@@ -38,27 +39,28 @@ struct Sources<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 struct Fact {
-    /// The values, at inputs where all are finite.
-    bound: Bound,
-    is_constant: bool,
+    /// The ends of the values, at inputs where all are finite.
+    least: f64,
+    greatest: f64,
     /// It stays even if nothing reads it.
     stays: bool,
 }
 
 impl Fact {
-    fn new(bound: Bound, greatest: f64) -> Self {
+    #[inline(always)]
+    fn new(bound: Bound, limit: f64) -> Self {
         if bound.is_finite() {
-            return Self { bound, is_constant: bound.least == bound.greatest, stays: false };
+            return Self { least: bound.least, greatest: bound.greatest, stays: false };
         }
-        let finite = Bound::between(bound.least.max(-greatest), bound.greatest.min(greatest));
-        // Never a point, or its readers would seem constant.
-        let bound = if finite.least < finite.greatest { finite } else { Bound::within(greatest) };
-        Self { bound, is_constant: false, stays: true }
+        let (least, greatest) = (bound.least.max(-limit), bound.greatest.min(limit));
+        // Never a point, or it would seem constant.
+        let (least, greatest) = if least < greatest { (least, greatest) } else { (-limit, limit) };
+        Self { least, greatest, stays: true }
     }
 
     #[inline(always)]
-    fn is_zero(&self) -> bool {
-        self.is_constant & (self.bound.least == 0.0)
+    fn is_constant(&self) -> bool {
+        self.least == self.greatest
     }
 }
 
@@ -79,8 +81,8 @@ impl Known {
     /// neurons often come in pairs.
     #[inline(always)]
     fn push(&mut self, fact: Fact) {
-        let mut recent = self.fact_of.iter().rev().take(2).copied();
-        let index = recent.find(|&index| self.facts[index as usize] == fact).unwrap_or_else(|| {
+        let mut known = std::iter::once(ZERO).chain(self.fact_of.iter().rev().take(2).copied());
+        let index = known.find(|&index| self.facts[index as usize] == fact).unwrap_or_else(|| {
             self.facts.push(fact);
             self.facts.len() as u32 - 1
         });
@@ -89,24 +91,27 @@ impl Known {
 }
 
 impl Sources<'_> {
+    /// `None` for a source that is zero.
     #[inline(always)]
-    fn fact(&self, source: usize) -> &Fact {
-        &self.facts[self.fact_of[source] as usize]
+    fn fact(&self, term: &Term) -> Option<&Fact> {
+        let index = self.fact_of[term.source as usize];
+        (index != ZERO).then(|| &self.facts[index as usize])
     }
 
     #[inline(always)]
-    fn bound_sum(&self, stage: &Stage, row: usize, bounder: &mut NeuronBounder) -> Bound {
+    fn bound_sum(&self, stage: Stage, row: usize, bounder: &mut NeuronBounder) -> Bound {
         let terms = stage.row(row);
-        let mut not_zero = terms.iter().filter(|term| !self.fact(term.source as usize).is_zero());
-        if terms.len() > MOST_TERMS && not_zero.nth(MOST_TERMS).is_some() {
+        if terms.len() > 2 && !is_worth_bounding(terms.iter().filter(|it| self.fact(it).is_some()))
+        {
             return Bound::ANYTHING;
         }
-        stage.bound(row, |source| self.fact(source).bound, bounder)
+        let bound = |fact: Fact| Bound::between(fact.least, fact.greatest);
+        stage.bound(row, |source| bound(self.facts[self.fact_of[source] as usize]), bounder)
     }
 
     /// Whether two neurons have the same bias, weights and input bounds.
     #[inline(always)]
-    fn are_alike(&self, stage: &Stage, a: usize, b: usize) -> bool {
+    fn are_alike(&self, stage: Stage, a: usize, b: usize) -> bool {
         let same = |a: &Term, b: &Term| {
             a.weight == b.weight
                 && self.fact_of[a.source as usize] == self.fact_of[b.source as usize]
@@ -120,7 +125,7 @@ impl Sources<'_> {
 }
 
 impl Subnetwork {
-    /// The subnetwork for inputs at which the first stage, a hidden one, gives `features`.
+    /// The subnetwork for inputs at which the first stage, a hidden one, returns `features`.
     /// `None` if it would be nearly as large, since a stack of such copies only takes memory.
     pub(crate) fn specialise(
         &self,
@@ -130,9 +135,8 @@ impl Subnetwork {
         progress: &Progress,
     ) -> Result<Option<Self>> {
         let mut known = self.bound_hidden_stages(features, activation, bounder, progress)?;
-        let sizes = self.keep_what_is_read(&mut known);
-        let size: usize = sizes.iter().map(|(rows, terms)| rows + terms).sum();
-        Ok((4 * size <= 3 * self.size()).then(|| self.keep_only(&known, &sizes)))
+        let (rows, terms) = self.keep_what_is_read(&mut known);
+        Ok((4 * (rows + terms) <= 3 * self.size()).then(|| self.keep_only(&known, rows, terms)))
     }
 
     fn bound_hidden_stages(
@@ -143,16 +147,17 @@ impl Subnetwork {
         progress: &Progress,
     ) -> Result<Known> {
         // A value counts as the next layer reads it, since rounding it to operands may overflow.
-        let roundings = *bounder.roundings();
-        let fact = |bound| Fact::new(roundings.converted(bound), activation.format().greatest());
-        let count = self.stages.iter().map(|stage| stage.rows() + stage.constants.len()).sum();
+        let (roundings, limit) = (*bounder.roundings(), activation.format().greatest());
+        let fact = |bound| Fact::new(roundings.converted(bound), limit);
+        let count = self.stages().map(|stage| stage.rows() + stage.constants.len()).sum();
         let mut known = Known {
             facts: Vec::with_capacity(usize::min(count, 1024)),
             fact_of: Vec::with_capacity(count),
             keep: Vec::new(),
-            starts: Vec::with_capacity(self.stages.len()),
+            starts: Vec::with_capacity(self.depth()),
         };
-        for (index, (stage, following)) in self.stages.iter().zip(&self.stages[1..]).enumerate() {
+        known.facts.push(Fact::new(Bound::ZERO, limit));
+        for (index, (stage, following)) in self.stages().zip(self.stages().skip(1)).enumerate() {
             progress.check()?;
             let start = known.fact_of.len();
             known.starts.push(start);
@@ -163,7 +168,7 @@ impl Subnetwork {
                     known.fact_of.push(known.fact_of[start + row - 2]);
                 } else {
                     let sum = known.sources(index).bound_sum(stage, row, bounder);
-                    known.push(fact(activation.range(sum)));
+                    known.push(Fact::new(roundings.converted(activation.range(sum)), limit));
                 }
             }
             following.constants.iter().for_each(|&value| known.push(fact(Bound::of(value))));
@@ -173,11 +178,10 @@ impl Subnetwork {
     }
 
     /// Marks what the outputs, and the neurons that stay, depend on.
-    /// Returns how many neurons and terms each stage will have.
-    fn keep_what_is_read(&self, known: &mut Known) -> Vec<(usize, usize)> {
-        let mut sizes = vec![(0, 0); self.stages.len()];
-        for (index, stage) in self.stages.iter().enumerate().rev() {
-            let (mut rows, mut terms) = (0, 0);
+    /// Returns how many neurons and terms are left.
+    fn keep_what_is_read(&self, known: &mut Known) -> (usize, usize) {
+        let (mut rows, mut terms) = (0, 0);
+        for (index, stage) in self.stages().enumerate().rev() {
             for row in 0..stage.rows() {
                 if !known.is_kept(index, row) {
                     continue;
@@ -188,45 +192,47 @@ impl Subnetwork {
                     continue;
                 };
                 for source in stage.row(row).iter().map(|term| start + term.source as usize) {
-                    let fact = &known.facts[known.fact_of[source] as usize];
-                    known.keep[source] |= !fact.is_constant;
-                    terms += usize::from(!fact.is_zero());
+                    if known.fact_of[source] != ZERO {
+                        let fact = &known.facts[known.fact_of[source] as usize];
+                        known.keep[source] |= !fact.is_constant();
+                        terms += 1;
+                    }
                 }
             }
-            sizes[index] = (rows, terms);
         }
-        sizes
+        (rows, terms)
     }
 
-    fn keep_only(&self, known: &Known, sizes: &[(usize, usize)]) -> Self {
-        let mut stages: Vec<Stage> = Vec::with_capacity(self.stages.len());
-        // Where each kept neuron of the stage before, and of this one, stands in its new stage.
-        let (mut places_before, mut places) = (Vec::new(), Vec::new());
-        for (index, (old, &(rows, terms))) in self.stages.iter().zip(sizes).enumerate() {
-            let mut new = Stage::with_room(rows, terms);
+    fn keep_only(&self, known: &Known, rows: usize, terms: usize) -> Self {
+        let mut new = Self::with_room(self.depth(), rows, terms);
+        new.first_layer = self.first_layer;
+        // Where each kept neuron stands in its new stage.
+        let mut places = vec![0; self.neurons()];
+        // Where the stage before begins among the old neurons, and how many of its own it keeps.
+        let (mut before, mut start, mut kept_before) = (0, 0, 0);
+        for (index, old) in self.stages().enumerate() {
             let sources = (index > 0).then(|| known.sources(index));
-            let first_constant = stages.last().map_or(0, Stage::rows);
-            places.clear();
-            places.resize(old.rows(), 0);
+            let (mut kept, mut next_constant) = (0, kept_before);
             for row in (0..old.rows()).filter(|&row| known.is_kept(index, row)) {
-                places[row] = new.rows() as u32;
+                (places[start + row], kept) = (kept, kept + 1);
                 for &term in old.row(row) {
-                    let source = match sources.as_ref().map(|it| it.fact(term.source as usize)) {
+                    let source = match sources.as_ref().map(|it| it.fact(&term)) {
                         None => term.source,
-                        Some(fact) if fact.is_zero() => continue,
-                        Some(fact) if fact.is_constant => {
-                            new.constants.push(fact.bound.least);
-                            (first_constant + new.constants.len() - 1) as u32
+                        Some(None) => continue,
+                        Some(Some(fact)) if fact.is_constant() => {
+                            new.push_constant(fact.least);
+                            next_constant += 1;
+                            next_constant - 1
                         }
-                        Some(_) => places_before[term.source as usize],
+                        Some(Some(_)) => places[before + term.source as usize],
                     };
                     new.push_term(Term { source, ..term });
                 }
                 new.end_row(old.bias[row]);
             }
-            stages.push(new);
-            std::mem::swap(&mut places_before, &mut places);
+            new.end_stage();
+            (before, start, kept_before) = (start, start + old.rows(), kept);
         }
-        Self { stages, is_whole: false, ..*self }
+        new
     }
 }

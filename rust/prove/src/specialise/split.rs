@@ -99,7 +99,7 @@ impl Splitter<'_> {
     /// A first-stage neuron's result at one row.
     pub(crate) fn feature(
         &self,
-        first: &Stage,
+        first: Stage,
         neuron: usize,
         row: u32,
         bounder: &mut NeuronBounder,
@@ -114,13 +114,10 @@ impl Splitter<'_> {
         rows: &[u32],
         bounder: &mut NeuronBounder,
     ) -> Result<Vec<Bound>> {
-        let (first, must_be_tight) = (&subnetwork.stages[0], subnetwork.is_split_by_features());
-        let mut extents = vec![Bound::EMPTY; self.inputs.low.columns()];
-        for &row in rows {
-            for (column, extent) in extents.iter_mut().enumerate() {
-                *extent = extent.hull(self.inputs.at(row, column));
-            }
-        }
+        let first = subnetwork.stage(0);
+        let extents = self.inputs.extents(rows);
+        let must_be_tight =
+            subnetwork.is_split_by_features() && self.has_gaps(&extents, rows.len());
         let bound = |neuron| {
             self.progress.check()?;
             let mut over = |end: fn(Bound) -> Bound| {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::Bound;
-use exactnet_graph::{Layer, LayerPlan, Network, Node};
+use exactnet_graph::{Layer, LayerPlan, Network};
 use exactnet_sum::{NeuronBounder, Program};
 
 /// A program for each row of each stage.
@@ -20,49 +20,39 @@ pub struct Term {
 }
 
 /// What is left of one layer.
-#[derive(Debug)]
-pub struct Stage {
-    ends: Vec<u32>,
-    terms: Vec<Term>,
-    pub bias: Vec<f64>,
+#[derive(Clone, Copy)]
+pub struct Stage<'a> {
+    /// Where each row starts in `terms`, and where the last one ends.
+    starts: &'a [usize],
+    terms: &'a [Term],
+    pub bias: &'a [f64],
     /// Inputs that are constant but not zero. Folding them into the bias would change the sum.
-    pub constants: Vec<f64>,
+    pub constants: &'a [f64],
 }
 
-impl Stage {
-    fn of(layer: &Layer) -> Self {
-        let term = |(&column, &weight)| Term { weight, source: column, column };
-        Self {
-            ends: layer.indptr()[1..].to_vec(),
-            terms: layer.indices().iter().zip(layer.data()).map(term).collect(),
-            bias: layer.bias().to_vec(),
-            constants: Vec::new(),
-        }
-    }
-
-    pub fn programs(&self, plan: &LayerPlan) -> Vec<Program> {
+impl<'a> Stage<'a> {
+    pub fn programs(self, plan: &LayerPlan) -> Vec<Program> {
         let columns = |row| self.row(row).iter().map(|term| term.column);
         (0..self.rows()).map(|row| plan.summation.program(columns(row))).collect()
     }
 
-    pub fn rows(&self) -> usize {
+    pub fn rows(self) -> usize {
         self.bias.len()
     }
 
     #[inline(always)]
-    pub fn row(&self, row: usize) -> &[Term] {
-        let start = if row == 0 { 0 } else { self.ends[row - 1] };
-        &self.terms[start as usize..self.ends[row] as usize]
+    pub fn row(self, row: usize) -> &'a [Term] {
+        &self.terms[self.starts[row]..self.starts[row + 1]]
     }
 
-    pub(crate) fn size(&self) -> usize {
-        self.rows() + self.terms.len()
+    pub(crate) fn size(self) -> usize {
+        self.rows() + self.starts[self.rows()] - self.starts[0]
     }
 
     /// A neuron's pre-activation over every order, given the bounds of each source.
     #[inline(always)]
     pub fn bound(
-        &self,
+        self,
         row: usize,
         source: impl Fn(usize) -> Bound,
         bounder: &mut NeuronBounder,
@@ -73,29 +63,18 @@ impl Stage {
         let inputs = self.row(row).iter().map(|term| (term.weight, source(term.source as usize)));
         bounder.bound(inputs, self.bias[row])
     }
-
-    pub(crate) fn with_room(rows: usize, terms: usize) -> Self {
-        let (ends, bias) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
-        Self { ends, terms: Vec::with_capacity(terms), bias, constants: Vec::new() }
-    }
-
-    #[inline]
-    pub(crate) fn push_term(&mut self, term: Term) {
-        self.terms.push(term);
-    }
-
-    #[inline]
-    pub(crate) fn end_row(&mut self, bias: f64) {
-        self.ends.push(self.terms.len() as u32);
-        self.bias.push(bias);
-    }
 }
 
 /// What is left of a network on a set of inputs, once the neurons that cannot matter there are
-/// dropped.
+/// dropped. Its stages share their vectors, since a proof makes a great many small subnetworks.
 #[derive(Debug)]
 pub struct Subnetwork {
-    pub stages: Vec<Stage>,
+    /// Each stage's first row and first constant, and where those of the last stage end.
+    stages: Vec<[usize; 2]>,
+    starts: Vec<usize>,
+    terms: Vec<Term>,
+    bias: Vec<f64>,
+    constants: Vec<f64>,
     /// Whether nothing has been dropped, so that the dense meaning can be applied.
     pub is_whole: bool,
     /// The layer of the network that the first stage comes from.
@@ -110,23 +89,101 @@ impl Subnetwork {
     /// Some layers as a network of their own, whose outputs are the last one's pre-activations.
     pub fn of_layers(network: &Network, layers: Range<usize>) -> Self {
         let nodes = network.graph().summing_nodes().take(layers.end).skip(layers.start);
-        let stage =
-            |node: &Node| node.operation.as_layer().map_or(Stage::with_room(0, 0), Stage::of);
-        let stages = nodes.map(stage).collect();
-        Self { stages, is_whole: true, first_layer: layers.start }
+        let stages: Vec<_> = nodes.map(|node| node.operation.as_layer()).collect();
+        Self { first_layer: layers.start, ..Self::of(&stages) }
     }
 
     pub fn of_layer(layer: &Layer) -> Self {
-        Self { stages: vec![Stage::of(layer)], is_whole: true, first_layer: 0 }
+        Self::of(&[Some(layer)])
+    }
+
+    /// A node without weights has an empty stage.
+    fn of(layers: &[Option<&Layer>]) -> Self {
+        let count = |of: fn(&Layer) -> usize| layers.iter().flatten().map(|it| of(it)).sum();
+        let (rows, terms) = (count(Layer::outputs), count(|layer| layer.data().len()));
+        let mut whole = Self { is_whole: true, ..Self::with_room(layers.len(), rows, terms) };
+        for layer in layers {
+            for (layer, row) in layer.iter().flat_map(|it| (0..it.outputs()).map(move |i| (it, i)))
+            {
+                let term = |(column, weight)| Term { weight, source: column, column };
+                whole.terms.extend(layer.row(row).map(term));
+                whole.end_row(layer.bias()[row]);
+            }
+            whole.end_stage();
+        }
+        whole
+    }
+
+    pub fn depth(&self) -> usize {
+        self.stages.len() - 1
+    }
+
+    #[inline(always)]
+    pub fn stage(&self, index: usize) -> Stage<'_> {
+        let ([row, constant], [end, constants_end]) = (self.stages[index], self.stages[index + 1]);
+        Stage {
+            starts: &self.starts[row..=end],
+            terms: &self.terms,
+            bias: &self.bias[row..end],
+            constants: &self.constants[constant..constants_end],
+        }
+    }
+
+    pub fn stages(&self) -> impl DoubleEndedIterator<Item = Stage<'_>> + ExactSizeIterator + Clone {
+        (0..self.depth()).map(|index| self.stage(index))
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.stage(self.depth() - 1).rows()
     }
 
     /// `plans` has one for each layer of the network.
     pub fn programs(&self, plans: &[LayerPlan], progress: &Progress) -> Result<Programs> {
-        let stages = self.stages.iter().zip(&plans[self.first_layer..]);
+        let stages = self.stages().zip(&plans[self.first_layer..]);
         stages.map(|(stage, plan)| progress.check().map(|()| stage.programs(plan))).collect()
     }
 
+    pub(crate) fn neurons(&self) -> usize {
+        self.bias.len()
+    }
+
     pub(crate) fn size(&self) -> usize {
-        self.stages.iter().map(Stage::size).sum()
+        self.neurons() + self.terms.len()
+    }
+
+    /// An empty subnetwork, to be filled term by term.
+    pub(crate) fn with_room(stages: usize, rows: usize, terms: usize) -> Self {
+        let mut empty = Self {
+            stages: Vec::with_capacity(stages + 1),
+            starts: Vec::with_capacity(rows + 1),
+            terms: Vec::with_capacity(terms),
+            bias: Vec::with_capacity(rows),
+            constants: Vec::new(),
+            is_whole: false,
+            first_layer: 0,
+        };
+        empty.starts.push(0);
+        empty.end_stage();
+        empty
+    }
+
+    #[inline]
+    pub(crate) fn push_term(&mut self, term: Term) {
+        self.terms.push(term);
+    }
+
+    #[inline]
+    pub(crate) fn push_constant(&mut self, constant: f64) {
+        self.constants.push(constant);
+    }
+
+    #[inline]
+    pub(crate) fn end_row(&mut self, bias: f64) {
+        self.starts.push(self.terms.len());
+        self.bias.push(bias);
+    }
+
+    pub(crate) fn end_stage(&mut self) {
+        self.stages.push([self.bias.len(), self.constants.len()]);
     }
 }

@@ -56,7 +56,7 @@ impl Intervals<'_> {
         sources: &mut Vec<Bound>,
         sums: &mut Vec<Bound>,
     ) -> Result<bool> {
-        let (stage, roundings) = (&self.subnetwork.stages[index], self.bounder.roundings());
+        let (stage, roundings) = (self.subnetwork.stage(index), self.bounder.roundings());
         let planned = self.precision(self.subnetwork.first_layer + index).zip(self.programs);
         // Rounding to a narrower format of operands may overflow.
         let is_finite = |source: Bound, roundings: &Roundings| match planned {
@@ -99,7 +99,7 @@ impl Intervals<'_> {
 fn bound_under_one_execution(
     program: &Program,
     precision: &Precision,
-    stage: &Stage,
+    stage: Stage,
     row: usize,
     sources: &[Bound],
 ) -> Bound {

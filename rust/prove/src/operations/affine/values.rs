@@ -116,7 +116,7 @@ impl CompiledLayer {
     ) -> Result<Vec<f64>> {
         let (subnetwork, programs) = self.term_by_term.get_or_init(|| {
             let subnetwork = Subnetwork::of_layer(layer);
-            let programs = vec![subnetwork.stages[0].programs(&self.plan)];
+            let programs = vec![subnetwork.stage(0).programs(&self.plan)];
             (subnetwork, programs)
         });
         let (plans, inputs) = (std::slice::from_ref(&self.plan), &Matrix::new(x, layer.inputs())?);

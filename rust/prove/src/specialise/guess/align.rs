@@ -28,7 +28,7 @@ impl Splitter<'_> {
         sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
         let middle = sorted.partition_point(|&(key, _)| key < threshold);
 
-        let pattern = |place: usize| self.zeros(early, sorted[place].1);
+        let pattern = |place: usize| self.zeros(&early, sorted[place].1);
         let at_middle = pattern(middle);
         if pattern(middle - 1) != at_middle {
             return threshold;
@@ -58,11 +58,11 @@ impl Splitter<'_> {
     }
 }
 
-fn early_stages(subnetwork: &Subnetwork) -> &[Stage] {
+fn early_stages(subnetwork: &Subnetwork) -> Vec<Stage<'_>> {
     let (most, mut size) = (subnetwork.size() / EARLY_SHARE, 0);
-    let fits = |stage: &&Stage| {
+    let fits = |stage: &Stage| {
         size += stage.size();
         size <= most
     };
-    &subnetwork.stages[..subnetwork.stages.iter().take_while(fits).count()]
+    subnetwork.stages().take_while(fits).collect()
 }

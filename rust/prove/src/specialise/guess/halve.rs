@@ -1,8 +1,9 @@
 //! Guesses at whether and where to halve a set of inputs.
 
 use exactnet_base::Result;
+use exactnet_float::Bound;
 
-use crate::specialise::{Splitter, Stage, Subnetwork};
+use crate::specialise::{Splitter, Subnetwork};
 
 /// How many inputs are looked at to choose a split.
 const SAMPLE: usize = 31;
@@ -26,8 +27,8 @@ impl Subnetwork {
     /// guide. But they may be computed for every input at each split, so there must be few.
     /// A deep network may have one for each of its chains, which the next stage does not fan out.
     pub(crate) fn is_split_by_features(&self) -> bool {
-        let first = &self.stages[0];
-        let are_shared = || first.rows() <= FEW_FEATURES || first.rows() < self.stages[1].rows();
+        let first = self.stage(0);
+        let are_shared = || first.rows() <= FEW_FEATURES || first.rows() < self.stage(1).rows();
         self.first_layer == 0 && is_small_part(first.size(), self.size()) && are_shared()
     }
 }
@@ -38,14 +39,19 @@ impl Splitter<'_> {
         rows > self.batch && !self.activation.is_sampled()
     }
 
+    /// Whether so many rows leave out some of the inputs within their extents.
+    pub(crate) fn has_gaps(&self, extents: &[Bound], rows: usize) -> bool {
+        let count = |it: &Bound| self.activation.format().count_between(it.least, it.greatest);
+        extents.iter().map(count).fold(1, u64::saturating_mul) > rows as u64
+    }
+
     pub(crate) fn can_halve(&self, subnetwork: &Subnetwork, rows: usize) -> bool {
-        self.may_halve(rows) && subnetwork.stages.len() > 1 && subnetwork.stages[0].rows() > 0
+        self.may_halve(rows) && subnetwork.depth() > 1 && subnetwork.stage(0).rows() > 0
     }
 
     /// Whether to start halving. Trained networks seldom shrink, and would be bounded in vain.
     pub(crate) fn is_worth_halving(&self, subnetwork: &Subnetwork, rows: &[u32]) -> Result<bool> {
-        let (size, neurons) =
-            (subnetwork.size(), subnetwork.stages.iter().map(Stage::rows).sum::<usize>());
+        let (size, neurons) = (subnetwork.size(), subnetwork.neurons());
         if subnetwork.is_split_by_features() && size < THIN * neurons {
             return Ok(true);
         }
@@ -80,10 +86,10 @@ impl Splitter<'_> {
     /// Which of two or more `rows` go to the lower half. Neither half is empty.
     pub(crate) fn choose_lower_half(&self, subnetwork: &Subnetwork, rows: &[u32]) -> Vec<bool> {
         let bounder = &mut self.bounder();
-        let (first, by_features) = (&subnetwork.stages[0], subnetwork.is_split_by_features());
+        let (first, by_features) = (subnetwork.stage(0), subnetwork.is_split_by_features());
         let shares = match by_features {
-            true => shares(&subnetwork.stages[1..], first.rows()),
-            false => shares(&subnetwork.stages, self.inputs.low.columns()),
+            true => shares(subnetwork, 1, first.rows()),
+            false => shares(subnetwork, 0, self.inputs.low.columns()),
         };
         let input = |column, row| self.inputs.at(row, column).least;
         let mut value = |index, row| match by_features {
@@ -163,23 +169,24 @@ fn choose_threshold(
     best
 }
 
-/// How much of the `stages` depends on each of their `inputs`. Every neuron divides its own size,
-/// and what its readers gave it, equally among its sources.
-fn shares(stages: &[Stage], inputs: usize) -> Vec<f32> {
+/// How much of the subnetwork, from the stage `first` on, depends on each of that stage's `inputs`.
+/// Every neuron divides its own size, and its readers' shares, equally among its sources.
+fn shares(subnetwork: &Subnetwork, first: usize, inputs: usize) -> Vec<f32> {
     if inputs == 1 {
         return vec![1.0];
     }
-    let mut shares = vec![0.0; stages[stages.len() - 1].rows()];
-    for (index, stage) in stages.iter().enumerate().rev() {
-        let sources = stages[..index].last().map_or(inputs, Stage::rows);
-        let mut of_sources = vec![0.0; sources + stage.constants.len()];
+    let (mut shares, mut of_sources) = (vec![0.0; subnetwork.outputs()], Vec::new());
+    for (index, stage) in subnetwork.stages().enumerate().skip(first).rev() {
+        let sources = if index == first { inputs } else { subnetwork.stage(index - 1).rows() };
+        of_sources.clear();
+        of_sources.resize(sources + stage.constants.len(), 0.0);
         for (row, share) in shares.iter().enumerate() {
             let terms = stage.row(row);
             let part = 1.0 + (1.0 + share) / terms.len() as f32;
             terms.iter().for_each(|term| of_sources[term.source as usize] += part);
         }
         of_sources.truncate(sources);
-        shares = of_sources;
+        std::mem::swap(&mut shares, &mut of_sources);
     }
     shares
 }
