@@ -56,9 +56,12 @@ impl Task<'_> {
     /// With one input, a sparse network has a neuron for each target other than zero, and before
     /// those a layer that is at least half as wide.
     fn least_sparse_parameters(self) -> u64 {
+        if self.table.inputs.columns() > 1 {
+            return 0;
+        }
         let targets =
             (0..self.table.targets.rows() as u32).map(|row| self.table.targets.row(row)[0]);
         let count = distinct(targets.filter(|&y| y != 0.0).map(f64::to_bits)).len();
-        if self.table.inputs.columns() == 1 { (count as u64 / 2).pow(2) } else { 0 }
+        (count as u64 / 2).pow(2)
     }
 }

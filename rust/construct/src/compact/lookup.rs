@@ -47,6 +47,9 @@ impl Lookup {
         let best = options.into_iter().min_by_key(|(_, used)| cost(used));
         let (low, used) = best.expect("there is a split");
 
+        // With all bits in one layer, the prover can halve the points bit by bit from there.
+        let ready = bits.iter().map(|bit| bit[0].layer).fold(0, usize::max);
+        let bits = Vec::from_iter(bits.iter().map(|bit| bit.map(|it| logic.delay(it, ready))));
         let (column_bits, row_bits) = bits.split_at(low);
         let outside_row: Vec<_> = used[0].iter().map(|&it| mismatches(row_bits, it)).collect();
         let outside_column: Vec<_> =
