@@ -35,6 +35,9 @@ impl Layer {
             reject!("there are {rows} rows of weights but {} biases", bias.len());
         }
         let mut layer = LayerBuilder::default();
+        let count = weights.iter().filter(|&&weight| weight != 0.0).count();
+        layer.0.indices.reserve_exact(count);
+        layer.0.data.reserve_exact(count);
         for (row, &bias) in weights.chunks(inputs).zip(bias) {
             layer.push((0..).zip(row.iter().copied()), bias);
         }
@@ -106,6 +109,7 @@ impl Layer {
     }
 
     /// The columns and weights of one neuron.
+    #[inline]
     pub fn row(&self, row: usize) -> impl Iterator<Item = (u32, f64)> {
         let span = self.indptr[row] as usize..self.indptr[row + 1] as usize;
         self.indices[span.clone()].iter().copied().zip(self.data[span].iter().copied())

@@ -37,18 +37,31 @@ struct Run {
     narrows: bool,
 }
 
+/// The parts of a run after its start, in their order.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Part {
+    Adds,
+    Fuses,
+    Pair,
+    Resumes,
+    Narrowing,
+}
+
 impl Run {
-    /// How far through its fields it has got, from 1. Each field can follow only earlier ones.
-    fn reach(&self) -> usize {
-        let fields =
-            [self.adds > 0, self.fuses > 0, self.adds_pair, self.resumes > 0, self.narrows];
-        fields.iter().rposition(|&it| it).map_or(0, |place| place + 1)
+    fn goes_past(&self, part: Part) -> bool {
+        let parts = [
+            (Part::Fuses, self.fuses > 0),
+            (Part::Pair, self.adds_pair),
+            (Part::Resumes, self.resumes > 0),
+            (Part::Narrowing, self.narrows),
+        ];
+        parts.into_iter().any(|(own, is_used)| is_used && own > part)
     }
 }
 
-/// The last run if it reaches no further than this, and otherwise a new one.
-fn within(runs: &mut Vec<Run>, reach: usize) -> &mut Run {
-    if runs.last().is_none_or(|last| last.reach() > reach) {
+/// The last run if it goes no further than this part, and otherwise a new one.
+fn ending_by(runs: &mut Vec<Run>, part: Part) -> &mut Run {
+    if runs.last().is_none_or(|last| last.goes_past(part)) {
         runs.push(Run::default());
     }
     runs.last_mut().expect("there is a run")
@@ -100,14 +113,16 @@ impl<T: Lane> TreeLayer<T> {
             let start = Run { starts: true, ..Run::default() };
             match instruction {
                 Instruction::Start(_) => runs.push(start),
-                Instruction::Add(_) => within(&mut runs, 1).adds += 1,
-                Instruction::Fuse(_) => within(&mut runs, 2).fuses += 1,
+                Instruction::Add(_) => ending_by(&mut runs, Part::Adds).adds += 1,
+                Instruction::Fuse(_) => ending_by(&mut runs, Part::Fuses).fuses += 1,
                 Instruction::Resume if runs.last() == Some(&Run { adds: 1, ..start }) => {
                     runs.pop();
-                    within(&mut runs, 2).adds_pair = true;
+                    ending_by(&mut runs, Part::Fuses).adds_pair = true;
                 }
-                Instruction::Resume => within(&mut runs, 4).resumes += 1,
-                Instruction::Narrow if narrows => within(&mut runs, 4).narrows = true,
+                Instruction::Resume => ending_by(&mut runs, Part::Resumes).resumes += 1,
+                Instruction::Narrow if narrows => {
+                    ending_by(&mut runs, Part::Resumes).narrows = true
+                }
                 Instruction::Narrow => {}
                 Instruction::EngineStep { .. } => return None,
             }

@@ -8,7 +8,7 @@ use exactnet_float::{Arithmetic, Format, Precision, ScaledStepper};
 use exactnet_graph::{Graph, Layer, LayerPlan, Operation};
 use exactnet_prove::{CompiledLayer, Evaluator, Values};
 use exactnet_sum::{BiasPosition, Execution, Neuron, Order, Program, Summation};
-use ndarray::s;
+use ndarray::{ArrayView2, s};
 use rayon::prelude::*;
 
 use crate::scales::Scaling;
@@ -179,6 +179,9 @@ impl Product {
             }
             Method::InSteps(..) => {}
         }
+        if !results.iter().any(|result| result.is_nan()) {
+            return Ok(results);
+        }
         let open = results.par_iter_mut().enumerate().filter(|(_, result)| result.is_nan());
         open.try_for_each(|(element, result)| {
             *result = plan.element(element);
@@ -240,8 +243,7 @@ impl<'a> AsGraph<'a> {
         let bias_at = |row, column| self.plan.bias(product.bias_at((matrix, row, column)));
         let biases: Vec<f64> =
             (0..n).map(|column| if self.adds_bias { bias_at(0, column) } else { 0.0 }).collect();
-        let weights = product.b.slice(s![matrix, .., ..]).reversed_axes();
-        let weights: Vec<f64> = weights.iter().map(|&x| precision.operand(x)).collect();
+        let weights = operands(product.b.slice(s![matrix, .., ..]).reversed_axes(), precision);
         let layer = Layer::dense(k, &weights, &biases)?;
         let compiled = vec![CompiledLayer::new(&layer, self.layer.clone(), true)];
         let graph = Graph::chain(k, [Operation::Affine(layer)]);
@@ -254,18 +256,28 @@ impl<'a> AsGraph<'a> {
             if self.adds_bias { BiasPosition::First } else { self.program.bias_position() };
         results.par_chunks_mut(ROWS * n).enumerate().try_for_each(|(task, results)| {
             let rows = task * ROWS..task * ROWS + results.len() / n;
-            let x = product.a.slice(s![matrix, rows.clone(), ..]);
-            let x = Values::Doubles(x.iter().map(|&x| precision.operand(x)).collect());
-            let sums = evaluator.outputs(x)?.doubles();
+            let x = operands(product.a.slice(s![matrix, rows.clone(), ..]), precision);
+            let sums = evaluator.outputs(Values::Doubles(x))?.doubles();
+            if product.bias.is_none() {
+                results.iter_mut().zip(sums).for_each(|(it, sum)| *it = precision.narrow(sum));
+                return self.progress.advance(results.len());
+            }
             for ((row, sums), results) in rows.zip(sums.chunks(n)).zip(results.chunks_mut(n)) {
                 for (column, (&sum, result)) in sums.iter().zip(results).enumerate() {
-                    *result = match product.bias {
-                        None => precision.narrow(sum),
-                        Some(_) => position.finish(precision, sum, bias_at(row, column)),
-                    };
+                    *result = position.finish(precision, sum, bias_at(row, column));
                 }
             }
             self.progress.advance(results.len())
         })
     }
+}
+
+/// A matrix row by row, with each value as a product sees it.
+fn operands(matrix: ArrayView2<f64>, precision: &Precision) -> Vec<f64> {
+    let mut values = Vec::with_capacity(matrix.len());
+    matrix.rows().into_iter().for_each(|row| values.extend((0..row.len()).map(|it| row[it])));
+    if precision.changes_operands() {
+        values.iter_mut().for_each(|x| *x = precision.operand(*x));
+    }
+    values
 }
