@@ -138,7 +138,7 @@ def test_a_band_survives_files_and_pickles(tmp_path):
     for copy in (*copies, en.Activation.any_of(*band.members)):
         assert copy.includes(band)
         assert band.includes(copy)
-        assert str(copy) == "every implementation within 2 step(s) of correctly rounded tanh"
+        assert str(copy) == "every implementation within 2 steps of correctly rounded tanh"
 
 
 @pytest.mark.usefixtures("long_arrays_only", "measured_once")

@@ -138,7 +138,7 @@ def test_no_implementation_breaks_a_guarantee_in_real_ulps(name):
 
 def test_real_ulps_in_a_wide_format():
     relu, domain = en.Activation("relu", "float32"), en.Interval(-1, 1)
-    assert "within 1.5 ulp(s) of the real relu" in en.check_tolerance(relu, 1.5, domain).reason
+    assert "within 1.5 ulps of the real relu" in en.check_tolerance(relu, 1.5, domain).reason
     assert en.check_tolerance(relu, 1.5, domain)
     # With this error an implementation may be zero everywhere.
     assert en.check_tolerance(relu, 2.0**24, domain).status != "proved"
@@ -172,7 +172,7 @@ def test_the_claims_take_one_format_as_they_take_a_list(fmt):
 def test_a_construction_for_each_implementation(name, how):
     reference, domain = en.Activation(name, E4M3.name), en.Interval(-30, 30)
     verdict = en.check_tolerance(reference, 1, domain, construct=True)
-    assert (verdict.method, "each of the 3 result(s)" in verdict.reason) == ("construction", True)
+    assert (verdict.method, "(3 in all)" in verdict.reason) == ("construction", True)
     kernel, x = reference.perturbed(1, how), reference.format.values(-30, 30)
     y = random_targets(reference.format, len(x))
     net = en.construct(x, y, kernel, "any-order")

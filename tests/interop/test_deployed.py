@@ -208,7 +208,7 @@ def test_a_refutation_says_whether_the_runtime_shows_it(runtime):
 
     elsewhere, here = (en.verify(net, x, [target]) for target in (2056, 3000))
     assert (elsewhere.status, elsewhere.shown_by_runtime) == ("refuted", False)
-    assert f"{runtime} gives 2056.0, which does not show it" in elsewhere.reason
+    assert f"{runtime} returns 2056.0, which does not show it" in elsewhere.reason
     assert (here.status, here.shown_by_runtime) == ("refuted", True)
     without_model = en.verify(pickle.loads(pickle.dumps(net)), x, [2056])
     assert without_model.shown_by_runtime is None
@@ -237,7 +237,7 @@ def test_probabilities_are_compared_by_their_logits(decide):
     """Output 0 always leads by 0.01, while both probabilities range from almost 0 to 0.5."""
     model = model_of("a = Gemm(x, w, b) y = Softmax(a)", w=[[1, 1, 0]], b=[0.01, 0, 0])
     net = en.Network.from_onnx(model)
-    assert "(1 box(es) bounded)" in decide(net, -20, 20, "(>= Y_1 Y_0)").reason
+    assert "(1 box bounded)" in decide(net, -20, 20, "(>= Y_1 Y_0)").reason
     # Far enough below the third logit, both underflow to zero.
     verdict = decide(net, -200, 20, "(>= Y_1 Y_0)")
     assert (verdict.status, verdict.got[:2].tolist()) == ("refuted", [0, 0])

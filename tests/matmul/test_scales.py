@@ -269,7 +269,7 @@ def test_each_operand_has_its_own_format():
         ({"scale_a": 0.1}, "scale_a .*float32"),
         ({"scale_a": 1, "scale_block": 0}, "scale_block is 0"),
         ({"scale_block": 4}, "needs scale_a or scale_b"),
-        ({"scale_a": 1, "fmt": "float64"}, "operands that float32 holds"),
+        ({"scale_a": 1, "fmt": "float64"}, "operands that fit in float32"),
         ({"scale_a": 1, "under": en.Execution(narrow_every=2)}, "cannot have narrow_every"),
         ({"scale_a": 1, "under": en.Scope("hardware", False, "float16")}, "accumulates in float32"),
         ({"fmt": ["float16"] * 3}, "fmt has 3 formats"),

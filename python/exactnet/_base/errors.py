@@ -169,7 +169,7 @@ class UnexplainedError(ExactnetError):
     >>> import math
     >>> en.reveal_order(math.fsum, 8, "float32")
     Traceback (most recent call last):
-    exactnet.UnexplainedError: no binary tree can be told from another: ...
+    exactnet.UnexplainedError: no binary tree can be identified: ...
     """
 
 

@@ -1,7 +1,7 @@
 use std::fmt::{self, Display};
 use std::sync::{Arc, OnceLock};
 
-use exactnet_base::{Progress, Result, reject};
+use exactnet_base::{Progress, Result, counted, reject};
 use exactnet_float::{Bound, Format, FormatLayout, Overflow, same};
 
 use crate::table::RangeIndex;
@@ -204,7 +204,11 @@ impl Display for Activation {
         match &*self.members {
             [only] => only.fmt(f),
             [first, Member::Edge(_), Member::Edge(_)] => {
-                write!(f, "every implementation within {} step(s) of {first}", self.reach())
+                write!(
+                    f,
+                    "every implementation within {} of {first}",
+                    counted(self.reach(), "step")
+                )
             }
             members if self.is_filled() => {
                 write!(f, "anything between {} implementations", members.len())

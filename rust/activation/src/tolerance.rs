@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use exactnet_base::{Progress, Random, Result, reject};
+use exactnet_base::{Progress, Random, Result, counted, reject};
 use exactnet_float::{Bound, print};
 
 use crate::{Activation, Ulps};
@@ -149,10 +149,10 @@ impl Display for Tolerance {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let reference = &self.reference;
         let margin = match (&self.margin, reference.real_function()) {
-            (Margin::Steps(steps), _) => format!("{steps} step(s) of {reference}"),
+            (Margin::Steps(steps), _) => format!("{} of {reference}", counted(steps, "step")),
             (Margin::Ulps(ulps), function) => {
                 let function = function.expect("ulps have a real function");
-                format!("{} ulp(s) of the real {function}", print(ulps.count))
+                format!("{} of the real {function}", counted(print(ulps.count), "ulp"))
             }
         };
         let zero = if self.exact_zero { "its zeros exact" } else { "no exact zero" };

@@ -24,5 +24,6 @@ mod verdict;
 pub use error::{Error, Result};
 pub use progress::Progress;
 pub use random::Random;
+pub use spelling::counted;
 pub use stage::ConstructionStage;
 pub use verdict::Verdict;

@@ -27,3 +27,9 @@ macro_rules! spelled {
         }
     };
 }
+
+/// A count with its noun, as in "1 step" and "2 steps".
+pub fn counted(count: impl std::fmt::Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}

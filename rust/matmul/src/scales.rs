@@ -59,7 +59,7 @@ impl Product {
             reject!("the shapes of the scales do not fit the product");
         }
         if !Format::FLOAT32.contains(&self.format) {
-            reject!("scales need operands that float32 holds, not {}", self.format);
+            reject!("scales need operands that fit in float32, not {}", self.format);
         }
         Ok(Self { scales: Some(scales), ..self })
     }

@@ -43,7 +43,7 @@ impl Sum {
             return match self.reachable(scope, progress) {
                 Err(Error::Limit(_)) => Err(Error::Limit(format!(
                     "some order overflows to NaN in {}, and exact bounds then cover 16 distinct \
-                     terms; estimate_sum_bounds gives outer bounds at any length",
+                     terms; estimate_sum_bounds returns outer bounds at any length",
                     self.format
                 ))),
                 results => Ok(results?.into_iter().map(Bound::of).collect()),
@@ -79,7 +79,7 @@ impl<'a> Blocks<'a> {
         if pair_count(outer) / 2.0 * (pair_count(inner) + BLOCK_COST) * cost > MOST_WORK {
             exceed!(
                 "exact bounds cover {most} distinct terms, or more if they repeat, and this sum has {} \
-                 with {} distinct; estimate_sum_bounds gives outer bounds at any length",
+                 with {} distinct; estimate_sum_bounds returns outer bounds at any length",
                 counts.iter().sum::<usize>(),
                 counts.len(),
             );

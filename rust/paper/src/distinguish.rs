@@ -1,7 +1,7 @@
 //! Distinguishability: each pair of a domain has a neuron that differs on it and stays in range.
 
 use exactnet_activation::Activation;
-use exactnet_base::{Progress, Result, Verdict, exceed, reject};
+use exactnet_base::{Progress, Result, Verdict, counted, exceed, reject};
 use exactnet_construct::exhaustive::{
     Affine, Existence, Line, PairSearch, common_axis, rows_on_axis,
 };
@@ -131,7 +131,7 @@ impl Distinguishability<'_> {
     pub fn explain(&self, separation: &Separation) -> Result<ActivationVerdict> {
         let what = match separation {
             Verdict::Proved(Separator::Layer(neurons)) => {
-                &format!("a layer of {} neuron(s) distinguishes every pair", neurons.len())
+                &format!("a layer of {} distinguishes every pair", counted(neurons.len(), "neuron"))
             }
             Verdict::Proved(Separator::Cover(_) | Separator::Axes) => {
                 "some neuron distinguishes each pair"

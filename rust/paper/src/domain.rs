@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use exactnet_base::{Result, reject};
+use exactnet_base::{Result, counted, reject};
 use exactnet_construct::exhaustive::Line;
 use exactnet_float::{Bound, Format, print};
 use exactnet_graph::{Matrix, Table};
@@ -117,7 +117,9 @@ impl Display for Domain {
             Self::Box(lines) => {
                 write!(f, "the given box of {} ranges within {}", lines.len(), show(self.hull()))
             }
-            Self::Points(table) => write!(f, "the {} given point(s)", table.distinct_rows().len()),
+            Self::Points(table) => {
+                write!(f, "the {}", counted(table.distinct_rows().len(), "given point"))
+            }
         }
     }
 }

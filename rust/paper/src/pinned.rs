@@ -43,10 +43,10 @@ pub fn check_universal_within(
             }
         }
         let reason = format!(
-            "each is universal there under every order at once, by a construction for each of the \
-             {} result(s) at {}",
-            results.len(),
-            print(pin)
+            "each is universal there under every order at once, by a construction for each possible \
+             result at {} ({} in all)",
+            print(pin),
+            results.len()
         );
         let grounds = Grounds { witnesses: vec![("pin", pin)], ..Grounds::new(reason) };
         return Ok(Verdict::Proved(grounds.by("construction")));

@@ -20,7 +20,7 @@ pub fn snapped(inputs: &[Bound], network: &Network) -> Result<Vec<Bound>> {
     }
     match inputs.iter().map(|&input| values_within(input, network.format())).collect() {
         Some(inputs) => Ok(inputs),
-        None => reject!("the box holds no value of {}", network.format()),
+        None => reject!("the box contains no value of {}", network.format()),
     }
 }
 

@@ -137,7 +137,7 @@ impl TileSearch<'_, '_, '_> {
         match found {
             Some(execution) => self.tile(execution, 0),
             None => Err(Error::Unexplained(format!(
-                "nothing that was tried reproduces element ({}, {}): {no_tree}; and no matrix engine or common order gives its results either",
+                "nothing that was tried reproduces element ({}, {}): {no_tree}; and no matrix engine or common order does either",
                 self.row, self.columns[0]
             ))),
         }

@@ -73,7 +73,7 @@ pub fn reveal_order(
     let Some(plain) = candidates.first() else {
         let [expected, got] = miss.expect("it does not replay").map(print);
         return Err(unexplained(format!(
-            "its probes suggest a tree with a {}-bit accumulator, but on random data it gives \
+            "its probes suggest a tree with a {}-bit accumulator, but on random data it returns \
              {got} where that tree gives {expected}; it may mix precisions, add more than two \
              terms at once, or vary from call to call",
             probed.fraction_bits + 1,

@@ -73,7 +73,7 @@ impl<'a> Probe<'a> {
             [k, _] => k,
             [] => {
                 return Err(Error::Unexplained(format!(
-                    "no binary tree can be told from another: the function loses nothing even between the \
+                    "no binary tree can be identified: the function loses nothing even between the \
                      greatest and least {} values, so it sums exactly, with compensation or in a much wider format",
                     self.format
                 )));

@@ -40,7 +40,7 @@ impl Enumeration {
         }
         if n > MOST_TERMS {
             exceed!(
-                "orders are numbered for up to {MOST_TERMS} terms, not {n}; Order.random gives trees of any size"
+                "orders are numbered for up to {MOST_TERMS} terms, not {n}; Order.random draws trees of any size"
             );
         }
         Ok(Self { terms: n as u32, is_paper: false })

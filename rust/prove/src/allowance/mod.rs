@@ -44,9 +44,9 @@ impl<'a> Allowance<'a> {
         if let Some(place) = network.origin().changed_by_compiling.as_ref().filter(|_| is_deployed)
         {
             reject!(
-                "the scope 'deployed' cannot cover this model: {place} uses a constant that eager \
-                 PyTorch rounds in 16 bits, and a compiled model computes differently. Store that \
-                 constant in a buffer, or use the scope 'portable' for the operations as written"
+                "the scope 'deployed' cannot cover this model: {place} uses a constant that \
+                 torch.compile may compute differently from eager PyTorch. Store that constant in \
+                 a buffer, or use the scope 'portable' for the operations as written"
             );
         }
         let sum_roundings = match network.format().contains(&Format::FLOAT32) {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use exactnet_base::{Error, Result, exceed, reject};
+use exactnet_base::{Error, Result, counted, exceed, reject};
 
 use super::Tree;
 
@@ -71,7 +71,7 @@ impl FromStr for Tree {
             rest = rest[digits.max(1)..].trim_start();
         }
         if !open.is_empty() {
-            reject!("the tree ends with {} bracket(s) open", open.len());
+            reject!("the tree ends with {} open", counted(open.len(), "bracket"));
         }
         Self::from_postfix(&tokens)
     }
@@ -83,7 +83,7 @@ impl Tree {
         let (n, additions) = (self.term_count(), self.additions());
         if n > MOST_DRAWN {
             exceed!(
-                "a tree of {n} terms is too large to draw; the limit is {MOST_DRAWN}, and str() gives any size"
+                "a tree of {n} terms is too large to draw; the limit is {MOST_DRAWN}, and str() prints any size"
             );
         }
         let mut lines = Vec::new();
