@@ -57,8 +57,8 @@ impl Activation {
         Ok(inputs)
     }
 
-    /// Counts the known inputs at which some member of `other` gives a result that no member of
-    /// this activation gives.
+    /// Counts the known inputs at which some member of `other` returns a result that no member of
+    /// this activation returns.
     pub fn count_departures(&self, other: &Self, progress: &Progress) -> Result<usize> {
         let inputs = self.known_inputs();
         let run = |member: &Member| member.map(&inputs, other.format(), progress);

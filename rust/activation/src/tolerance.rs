@@ -102,7 +102,7 @@ impl Tolerance {
         Bound { least: -raised(-exact.least), greatest: raised(exact.greatest), ..exact }
     }
 
-    /// One such implementation, around the reference's first member. It gives NaN at `±∞` if the
+    /// One such implementation, around the reference's first member. It returns NaN at `±∞` if the
     /// bound does not hold there.
     pub fn perturbed(&self, how: Perturbation, seed: u64) -> Result<Activation> {
         let format = self.reference.format();

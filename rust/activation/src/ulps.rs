@@ -19,7 +19,7 @@ pub struct Ulps {
 }
 
 impl Ulps {
-    /// With `exact_zero`, no error is allowed where the reference gives zero.
+    /// With `exact_zero`, no error is allowed where the reference returns zero.
     pub(crate) fn new(
         reference: &Activation,
         count: f64,

@@ -11,10 +11,10 @@ pub enum Error {
     /// A bad argument or a damaged file. The message names the value and the cause.
     #[error("{0}")]
     Input(String),
-    /// Text that spells no number at all, as a heading would, rather than one that a format lacks.
+    /// Text that is not a number, such as a heading. A number that the format lacks is `Input`.
     #[error("{text:?} is not a number: write a decimal, a hex float such as 0x1.8p+1, or inf")]
     NotANumber { text: String },
-    /// Two rows of a table give one input different targets.
+    /// Two rows of a table have the same input and different targets.
     #[error("{message}")]
     Conflict { rows: [usize; 2], message: String },
     /// A sampled activation has no result at `input`, and no kernel to run for it.
@@ -29,7 +29,7 @@ pub enum Error {
     /// A black box is not a sum along any binary tree that could be found.
     #[error("{0}")]
     Unexplained(String),
-    /// No network gives these two inputs the different targets that a table has for them.
+    /// No network maps these two inputs to the different targets that a table has for them.
     #[error("{message}")]
     NotRepresentable { pair: [Vec<f64>; 2], message: String },
     /// The search for a network gave up. This does not show that none exists.

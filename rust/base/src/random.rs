@@ -9,7 +9,7 @@ impl Random {
         Self::on_stream(seed, 0)
     }
 
-    /// One seed gives different draws on each stream.
+    /// One seed produces different draws on each stream.
     pub fn on_stream(seed: u64, stream: u64) -> Self {
         Self(Pcg64::new(seed.into(), stream.into()))
     }

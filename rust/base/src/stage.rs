@@ -13,7 +13,7 @@ pub enum ConstructionStage {
     Verify,
 }
 
-/// These names are public: Python's `ConstructionError.stage` holds one.
+/// These names are public: Python's `ConstructionError.stage` contains one.
 const NAMES: [(&str, ConstructionStage); 10] = [
     ("separate", ConstructionStage::Separate),
     ("compare", ConstructionStage::Compare),

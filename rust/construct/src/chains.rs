@@ -24,7 +24,7 @@ pub trait Ending: Sync {
 }
 
 pub struct Funnel<End> {
-    /// Pre-activations that the rest of the chain is known to tell apart.
+    /// Pre-activations that the rest of the chain is known to distinguish.
     accepted: [Bound; 2],
     pub steps: Vec<Affine>,
     pub end: End,

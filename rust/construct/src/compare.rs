@@ -14,8 +14,8 @@ use crate::partition::{Condition, Cut, Leaf};
 use crate::separate::Feature;
 use crate::{distinct, failure};
 
-/// The last step of a chain in both polarities: `fork[i]` gives the level on side `i`, and zero on
-/// the other.
+/// The last step of a chain in both polarities: `fork[i]` returns the level on side `i`, and zero
+/// on the other.
 pub type Fork = [Affine; 2];
 
 /// How the network writes a truth value: exactly zero for false, and `level` for true. `fork[0]`

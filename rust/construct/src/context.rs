@@ -113,7 +113,7 @@ impl<'a> Context<'a> {
         self.activate(self.roundings.affine(step.weight, values, step.bias))
     }
 
-    /// The pre-activation when so many inputs have each of the values.
+    /// The pre-activation, given each value and the number of inputs that have it.
     pub fn sum_of<const N: usize>(&self, step: Affine, values: [(Bound, usize); N]) -> Bound {
         self.progress.spend(values[0].1.pow(2).min(BUDGET));
         let terms = values.into_iter().flat_map(|(x, count)| repeat_n((step.weight, x), count));

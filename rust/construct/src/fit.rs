@@ -86,7 +86,7 @@ impl Context<'_> {
         levels.flat_map(move |level| [0, 1].map(|on| self.land(state, on, level))).flatten()
     }
 
-    /// A step that gives the plateau's value on side `on`, and is off on the other.
+    /// A step that returns the plateau's value on side `on`, and is off on the other.
     pub fn land(&self, state: &impl Source, on: usize, level: &Plateau) -> Option<Affine> {
         self.landmarks.offs.iter().find_map(|&off| {
             let mut targets = [off; 2];

@@ -32,9 +32,9 @@ impl Plateau {
 pub struct Landmarks {
     /// The value of a neuron that is off. It is zero, if the activation has a zero.
     pub off: f64,
-    /// Runs that give that value, the longest first.
+    /// Runs with that value, the longest first.
     pub offs: Vec<Bound>,
-    /// Runs that give other finite values, in the order of preference of [`LEVELS`].
+    /// Runs with other finite values, in the order of preference of [`LEVELS`].
     pub levels: Vec<Plateau>,
     /// Pre-activations onto which a search tries to move a gap: edges of plateaus and powers of two.
     pub anchors: Vec<f64>,
@@ -106,7 +106,7 @@ impl Landmarks {
         Self { off, offs, ..self }
     }
 
-    /// Levels alone, without the inputs that give them.
+    /// Levels alone, without the inputs that produce them.
     pub fn of_results(results: impl Iterator<Item = f64>) -> Self {
         let mut values: Vec<f64> = results.filter(|&y| y != 0.0).collect();
         // A weight scales a level to more targets if the level has few digits and lies near 1.

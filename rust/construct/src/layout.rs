@@ -9,7 +9,7 @@ use crate::{Built, compact, distinct, sparse};
 /// Up to this many points, the sparse layout stands in where the compact one gives up.
 const SMALL_TABLE: usize = 512;
 
-/// How a network holds its table.
+/// How a network stores its table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     /// A few neurons for each point, with few weights each.

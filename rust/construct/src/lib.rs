@@ -1,4 +1,4 @@
-//! Searches for a network that gives a table's targets in every execution of a scope.
+//! Searches for a network that returns a table's targets in every execution of a scope.
 //!
 //! Nothing is trained. Two facts make the order of summation irrelevant. Zeros add exactly, so a
 //! neuron with one non-zero product has no order. And a sum of terms of one sign is zero only if
@@ -65,7 +65,7 @@ pub use task::{MOST_SAMPLED_POINTS, construct};
 /// What a construction made, or the pair of rows that stopped it.
 pub type Built<T> = Result<T, UnseparatedPair>;
 
-/// Two rows of a table that need telling apart, and for which no neuron was found.
+/// Two rows of a table that must be distinguished, and for which no neuron was found.
 #[derive(Clone, Copy, Debug)]
 pub struct UnseparatedPair {
     pub rows: [u32; 2],
@@ -81,7 +81,7 @@ impl UnseparatedPair {
     }
 }
 
-/// Two inputs, as they follow "tells" in a message.
+/// Two inputs, as they follow "distinguishes" in a message.
 pub fn show_pair([a, b]: &[Vec<f64>; 2]) -> String {
     format!("{} from {}", show_point(a), show_point(b))
 }

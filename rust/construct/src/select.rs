@@ -15,7 +15,7 @@ use crate::failure;
 pub struct Selector {
     /// The first neuron reads all the leaf's comparators, with one weight.
     pub steps: Vec<Affine>,
-    /// For each of the activation's levels, a last step that gives it inside the leaf, if any.
+    /// For each of the activation's levels, a last step that produces it inside the leaf, if any.
     pub landings: Vec<Option<Affine>>,
 }
 

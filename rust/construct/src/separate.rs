@@ -1,4 +1,4 @@
-//! Stage 1: first-layer neurons ("features") that tell apart all points with different targets.
+//! Stage 1: first-layer neurons ("features") that distinguish all points with different targets.
 
 use exactnet_base::{Result, Verdict};
 use exactnet_float::Bound;
@@ -22,8 +22,8 @@ const RUN: usize = 64;
 pub struct Feature {
     pub axis: usize,
     pub step: Affine,
-    /// Disjoint intervals, ascending, that hold the feature's values. Points whose values overlap
-    /// share a cell.
+    /// Disjoint intervals, ascending, that contain the feature's values. Points whose values
+    /// overlap share a cell.
     pub cells: Vec<Bound>,
     pub cell_of: Vec<u32>,
 }

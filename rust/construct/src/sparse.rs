@@ -102,7 +102,7 @@ struct Stages<'a> {
 }
 
 impl Stages<'_> {
-    /// The stages that follow the features. `neuron` gives the feature with an index.
+    /// The stages that follow the features. `neuron` returns the feature with an index.
     fn after(
         &self,
         features: &[Feature],

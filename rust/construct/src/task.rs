@@ -14,7 +14,7 @@ use crate::{Layout, UnseparatedPair, failure};
 pub const MOST_SAMPLED_POINTS: usize = 2000;
 const GUESSES: usize = 6;
 
-/// A network that is proved to give the table's targets in every execution of the scope. It
+/// A network that is proved to return the table's targets in every execution of the scope. It
 /// keeps both as its [`Claim`].
 ///
 /// Fails with [`Error::NotRepresentable`] if no such network exists, and with

@@ -201,7 +201,7 @@ fn add(
 /// The two ranges in which all comparators end.
 struct Ends {
     ends: [Bound; 2],
-    /// Pre-activations that give them.
+    /// Pre-activations that produce them.
     sums: [Bound; 2],
 }
 

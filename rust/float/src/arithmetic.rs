@@ -121,8 +121,8 @@ impl Arithmetic for &Precision {
 }
 
 /// The softfloat on both ends of an interval. Every operation but an engine's step is monotone,
-/// so the ends of the operands give the ends of the result, unless NaN arises. A first factor must
-/// be a single value.
+/// so the ends of the operands determine the ends of the result, unless NaN arises. A first factor
+/// must be a single value.
 #[derive(Clone, Copy)]
 pub struct Endpoints<'a>(pub &'a Precision);
 

@@ -3,7 +3,7 @@
 use crate::{Encoding, Format};
 
 impl Format {
-    /// The bit pattern of a value that the format holds. NaN gives the format's quiet NaN.
+    /// The bit pattern of a value of the format. NaN maps to the format's quiet NaN.
     #[inline]
     pub fn to_bits(&self, x: f64) -> u64 {
         let sign = 1 << (self.width() - 1);

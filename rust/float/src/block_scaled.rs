@@ -61,7 +61,7 @@ impl ScaledStepper {
             .then_some(Self { stepper, scales, block, has_groups })
     }
 
-    /// Adds all products of `a` and `b` to `sum`. `scales` gives the two scales of a block.
+    /// Adds all products of `a` and `b` to `sum`. `scales` returns the two scales of a block.
     pub fn add(&self, sum: f64, [a, b]: [&[f64]; 2], scales: impl Fn(usize) -> [f64; 2]) -> f64 {
         let scale_at = |term: usize| {
             let [of_a, of_b] = scales(term / self.block).map(|it| self.factor(it));

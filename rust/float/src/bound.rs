@@ -33,13 +33,13 @@ impl Bound {
         Self::between(-radius, radius)
     }
 
-    /// The set that holds just `x`, which may be NaN.
+    /// The set that contains just `x`, which may be NaN.
     #[inline(always)]
     pub fn of(x: f64) -> Self {
         if x.is_nan() { Self::NAN } else { Self::between(x, x) }
     }
 
-    /// The narrowest bound that holds the members of both.
+    /// The narrowest bound that contains the members of both.
     #[inline(always)]
     pub fn hull(self, other: Self) -> Self {
         Self {
@@ -49,7 +49,7 @@ impl Bound {
         }
     }
 
-    /// What is known of a value that both bounds hold.
+    /// What is known of a value that lies in both bounds.
     ///
     /// # Panics
     /// If they share no member. One of them is then wrong, and nothing may be concluded.
@@ -91,7 +91,7 @@ impl Bound {
             && (self.nan_possible || !other.nan_possible)
     }
 
-    /// Whether one set lies wholly below the other, and neither holds NaN.
+    /// Whether one set lies wholly below the other, and neither contains NaN.
     #[inline(always)]
     pub fn is_apart_from(self, other: Self) -> bool {
         (self.greatest < other.least || other.greatest < self.least)
@@ -119,7 +119,7 @@ impl Bound {
         opposed(self, other) | opposed(other, self)
     }
 
-    /// Holds the exact sum of any two members.
+    /// Contains the exact sum of any two members.
     #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
         let least = bracket_sum(self.least, other.least).0;

@@ -2,7 +2,7 @@ use exactnet_base::Result;
 
 use crate::{Bound, Encoding, FormatLayout, Overflow, Rounding, power_of_two};
 
-/// A floating-point type, such as float16: the values that it holds, and what overflow gives.
+/// A floating-point type, such as float16: the values that it represents, and how it overflows.
 ///
 /// Every format is binary, and has a sign and subnormals. Take a constant, parse a name, or
 /// describe one with a [`FormatLayout`]. Its methods round, compute, and convert values to and from
@@ -110,7 +110,7 @@ impl Format {
         self.layout.overflow
     }
 
-    /// Whether the infinities are values. In a format that saturates, no operation gives one.
+    /// Whether the infinities are values. In a format that saturates, no operation returns one.
     #[inline]
     pub fn has_infinity(&self) -> bool {
         matches!(self.encoding(), Encoding::Ieee | Encoding::TopInfinity)
@@ -157,7 +157,7 @@ impl Format {
         self.greatest
     }
 
-    /// The bound that holds just the finite values.
+    /// The bound that contains just the finite values.
     pub fn finite(&self) -> Bound {
         Bound::within(self.greatest)
     }
@@ -192,7 +192,8 @@ impl Format {
             && (self.has_infinity() || !other.has_infinity())
     }
 
-    /// The one of the two that contains the other, or else the first usual format that holds both.
+    /// The one of the two that contains the other, or else the first usual format that contains
+    /// both.
     pub fn holding_both(&self, other: &Self) -> Self {
         let formats = [*self, *other, Self::FLOAT16, Self::FLOAT32];
         let holds = |it: &Self| it.contains(self) && it.contains(other);

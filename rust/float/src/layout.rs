@@ -7,7 +7,7 @@ use crate::Format;
 /// Which bit patterns are not finite numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Encoding {
-    /// The top exponent holds the infinities and the NaNs.
+    /// The top exponent encodes the infinities and the NaNs.
     Ieee,
     /// No infinities; all ones is NaN (`float8_e4m3fn`).
     TopNan,
@@ -67,7 +67,8 @@ impl FormatLayout {
         Self::usual(self.exponent_bits, self.fraction_bits, self.encoding)
     }
 
-    /// The format with this layout. Fails if the choices conflict, or `f64` cannot hold its values.
+    /// The format with this layout. Fails if the choices conflict, or `f64` cannot represent its
+    /// values.
     pub fn format(self) -> Result<Format> {
         let Self { exponent_bits, fraction_bits, encoding, overflow, bias } = self;
         // The top exponent of IEEE's encoding needs room for NaN, and leaves one exponent fewer.

@@ -2,14 +2,14 @@
 //!
 //! Every format is a subset of `f64`, so values travel as `f64`, and bit patterns appear only at
 //! the edges. The methods of [`Format`] compute in plain software. This *softfloat* defines each
-//! result, and the faster back ends in [`simd`] must give the same bits. NaNs have no sign and no
+//! result, and the faster back ends in [`simd`] must return the same bits. NaNs have no sign and no
 //! payload.
 //!
 //! ```
 //! use exactnet_float::{Format, Rounding};
 //!
 //! let half = Format::FLOAT16;
-//! // From 2048 on, float16 holds only even numbers.
+//! // From 2048 on, float16 represents only even numbers.
 //! assert_eq!(half.add(2048.0, 1.0), 2048.0);
 //! assert_eq!(half.add_by(2048.0, 1.0, Rounding::Up), 2050.0);
 //! assert_eq!(half.mul(256.0, 256.0), f64::INFINITY);

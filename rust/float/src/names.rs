@@ -84,7 +84,7 @@ impl FormatLayout {
         }
     }
 
-    /// Reads the fields as files and pickles hold them. Those that are absent are the usual ones.
+    /// Reads the fields as files and pickles store them. Those that are absent are the usual ones.
     pub fn read(
         widths: [u32; 2],
         encoding: &str,

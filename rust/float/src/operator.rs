@@ -1,4 +1,4 @@
-//! The four operations of arithmetic and the two that clamp, as a value that a model can hold.
+//! The four operations of arithmetic and the two that clamp, as a value that a model can store.
 
 use crate::{Format, Rounding};
 

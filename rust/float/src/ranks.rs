@@ -29,7 +29,7 @@ impl Format {
         if x < 0.0 { -steps } else { steps }
     }
 
-    /// The value `rank` steps from zero. Ranks past either end give that end.
+    /// The value `rank` steps from zero. Ranks past either end return that end.
     #[inline]
     pub fn at_rank(&self, rank: i64) -> f64 {
         let p = self.fraction_bits();

@@ -1,4 +1,4 @@
-//! Rounding numbers that `f64` does not hold.
+//! Rounding numbers that `f64` cannot represent.
 
 use num_bigint::{BigInt, BigUint, Sign};
 use num_integer::Integer;

@@ -1,4 +1,4 @@
-//! Refusing a number that a format does not hold.
+//! Refusing a number that a format cannot represent.
 
 use exactnet_base::{Result, reject};
 

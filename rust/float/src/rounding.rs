@@ -63,7 +63,7 @@ impl Rounding {
         }
     }
 
-    /// What to add to a magnitude so that cutting off the bits of `mask` rounds it. `is_odd` tells
+    /// What to add to a magnitude so that cutting off the bits of `mask` rounds it. `is_odd` says
     /// whether the neighbour nearer to zero has an odd pattern.
     #[inline(always)]
     pub(crate) fn increment(self, mask: u64, is_negative: bool, is_odd: bool) -> u64 {

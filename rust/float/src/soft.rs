@@ -124,7 +124,7 @@ impl Format {
         }
         let exponent = (x.exponent + x.significand.ilog2() as i32).max(self.min_exponent());
         let quantum = exponent - self.fraction_bits() as i32;
-        // Two more bits are kept: the half, and one that tells whether anything lies below that.
+        // Two more bits are kept: the half, and one that records whether anything lies below that.
         let quarters = match quantum - 2 - x.exponent {
             shift @ ..=0 => x.significand << -shift,
             128.. => 1,

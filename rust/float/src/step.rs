@@ -212,7 +212,7 @@ impl Stepper {
         sums
     }
 
-    /// Ends that hold the result, for a `sum` and inputs anywhere between their ends.
+    /// Ends that enclose the result, for a `sum` and inputs anywhere between their ends.
     ///
     /// Cutting is not monotone: a greater term can coarsen the grid, and so lower the result. But
     /// every grid divides the coarsest, so no cut takes a term past a multiple of that one.

@@ -24,7 +24,7 @@ pub struct Found {
 /// were found.
 pub struct Estimate {
     pub outer: Bound,
-    /// NaN only if every order that was tried gives NaN.
+    /// NaN only if every order that was tried produces NaN.
     pub lowest: Found,
     pub highest: Found,
 }

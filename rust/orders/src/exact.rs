@@ -35,7 +35,7 @@ impl Sum {
         format!("{sign}{whole}.{:0<1}", fraction.trim_end_matches('0'))
     }
 
-    /// Fails unless `f64` holds each product, as it must where a product may stay unrounded.
+    /// Fails unless `f64` represents each product, as it must where a product may stay unrounded.
     pub(crate) fn require_products_in_f64(&self) -> Result<()> {
         let is_held = |&(weight, input): &(f64, f64)| {
             let (low, high) = bracket_product(weight, input);
@@ -50,8 +50,8 @@ impl Sum {
         Ok(())
     }
 
-    /// Fails unless `f64` holds every partial sum. The portable scope lets sums stay unrounded, and
-    /// the recursion keeps them in `f64`.
+    /// Fails unless `f64` represents every partial sum. The portable scope lets sums stay
+    /// unrounded, and the recursion keeps them in `f64`.
     pub(crate) fn require_exact_in_f64(&self) -> Result<()> {
         let format = &self.format;
         let (mut mass, mut grid, mut is_exact) = (0.0, i32::MAX, true);

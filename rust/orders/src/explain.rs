@@ -1,4 +1,4 @@
-//! Which order, and failing that which other arithmetic, gives a sum that somebody has seen.
+//! Which order, and failing that which other arithmetic, reproduces an observed sum.
 
 use exactnet_base::{Error, Progress, Result};
 use exactnet_float::{Format, Rounding, same};
@@ -9,7 +9,7 @@ use crate::{Sum, split_sizes};
 /// Up to this many terms, an order is returned as its tree even if it has a name.
 const MOST_IN_A_TREE: usize = 16;
 
-/// Whether some executions give a result.
+/// Whether some executions produce a result.
 pub enum Reach {
     /// With the order, unless it takes a mixture of arithmetics too.
     Reachable(Option<Order>),
@@ -18,12 +18,12 @@ pub enum Reach {
     Unknown,
 }
 
-/// An arithmetic, after the words for how it differs from the given one.
+/// A description of how an arithmetic differs from the given one, and that arithmetic.
 type Variant = (Vec<String>, Execution);
 
 impl Sum {
-    /// Whether the scope gives `result`. If no order alone does, also whether other arithmetics do,
-    /// each with its description.
+    /// Whether the scope can produce `result`. If no order alone does, also whether other
+    /// arithmetics do, each with its description.
     pub fn explain(
         &self,
         result: f64,
@@ -105,7 +105,7 @@ impl Sum {
         all
     }
 
-    /// The first arithmetic that loses precision on purpose and gives the result.
+    /// The first arithmetic that loses precision on purpose and produces the result.
     fn first_coarser(
         &self,
         result: f64,

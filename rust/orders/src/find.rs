@@ -1,4 +1,4 @@
-//! A tree that gives a wanted result.
+//! A tree that produces a wanted result.
 
 use exactnet_base::{Error, Progress, Result};
 use exactnet_float::same;
@@ -10,7 +10,7 @@ use crate::unordered::UnorderedSum;
 use crate::{Estimate, Sum, common_orders};
 
 impl Sum {
-    /// An order that gives `result`, or `None` if no tree does. A named order is preferred.
+    /// An order that produces `result`, or `None` if no tree does. A named order is preferred.
     pub fn find_order(
         &self,
         result: f64,
@@ -29,7 +29,8 @@ impl Sum {
         let found =
             sum.search(result, &Scope::from(scope.plainest()).under_every_tree(), progress)?;
         match ambiguity.filter(|_| found.is_none()) {
-            // Only another arithmetic of the scope gives it, which an order alone cannot express.
+            // Only another arithmetic of the scope produces it, which an order alone cannot
+            // express.
             Some(error) if sum.reachable(&scope, progress)?.iter().any(|&x| same(x, result)) => {
                 Err(error)
             }
@@ -121,7 +122,7 @@ impl Sets<'_> {
         })
     }
 
-    /// The additions of a tree of `n` terms that gives this sum.
+    /// The additions of a tree of `n` terms that produces this sum.
     fn trace(&self, sum: f64, n: u32) -> Vec<Addition> {
         let mut unused: Vec<_> =
             self.sum.groups.iter().map(|group| group.terms.iter().copied()).collect();

@@ -1,4 +1,4 @@
-//! Questions about one sum, or one neuron: what can it be in all orders, and which order gives
+//! Questions about one sum, or one neuron: what can it be in all orders, and which order produces
 //! what?
 //!
 //! A [`Sum`] has exact bounds, and an exact set of results, while it is short, and an estimate at

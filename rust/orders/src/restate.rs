@@ -65,7 +65,7 @@ impl Sum {
         [BiasPosition::Leaf, BiasPosition::AfterNarrowing].into_iter().map(case).collect()
     }
 
-    /// An execution that gives, in each order, the only result that the scope has there.
+    /// An execution that produces, in each order, the only result that the scope has there.
     pub fn only_arithmetic(&self, scope: &Scope) -> Result<Execution> {
         if !self.restated(scope)?.1.has_one_arithmetic() {
             reject!("an order alone does not fix the result in that scope; name an Execution");

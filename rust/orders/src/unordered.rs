@@ -44,7 +44,7 @@ impl UnorderedSum {
         } else if may_fuse {
             sum.require_products_in_f64()?;
         }
-        // Values are held in float64 anyway.
+        // Values are stored in float64 anyway.
         let wider = scope.optional_accumulators(&format).filter(|&it| it != Format::FLOAT64);
         // Where a zero joins makes no difference, unless it saves the first product a rounding.
         let is_moot = sum.bias() == 0.0 && !fma;
@@ -111,7 +111,7 @@ impl UnorderedSum {
         counts.filter(|&(group, n)| n > 0 && !self.groups[group].terms.is_empty()).map(|it| it.0)
     }
 
-    /// Calls `emit` with each sum of a subset. `operand` gives those of the subsets that are
+    /// Calls `emit` with each sum of a subset. `operand` returns those of the subsets that are
     /// operands: all of them, or for an interval its ends, since every operation is monotone.
     pub fn each_sum<I: IntoIterator<Item = f64>>(
         &self,
@@ -126,8 +126,8 @@ impl UnorderedSum {
         }
     }
 
-    /// The same for the sums that no ordinary split gives: those of a single term, and those of a
-    /// running sum that a lone term has joined.
+    /// The same for the sums that no ordinary split produces: those of a single term, and those of
+    /// a running sum that a lone term has joined.
     pub fn each_unsplit_sum<I: IntoIterator<Item = f64>>(
         &self,
         subset: usize,

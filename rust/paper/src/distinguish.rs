@@ -41,8 +41,8 @@ pub fn require_ranges(activation: &Activation) -> Result<()> {
     Ok(())
 }
 
-/// The question whether each two points of `domain` have a neuron that tells them apart, and whose
-/// results stay in `allowed` on the whole domain.
+/// The question whether each two points of `domain` have a neuron that distinguishes them, and
+/// whose results stay in `allowed` on the whole domain.
 ///
 /// ```
 /// # use exactnet_activation::{Activation, Function};
@@ -192,7 +192,7 @@ impl Distinguishability<'_> {
         Ok(None)
     }
 
-    /// Whether no neuron tells the pair apart. This is shown only for a pair on one axis through
+    /// Whether no neuron distinguishes the pair. This is shown only for a pair on one axis through
     /// the origin, because elsewhere a neuron can mix coordinates.
     pub(crate) fn rules_out(&self, [a, b]: &Pair) -> Result<bool> {
         let Some(axis) = common_axis([a, b]) else { return Ok(false) };

@@ -14,7 +14,7 @@ use crate::{ActivationVerdict, Grounds};
 
 const UP_TO_EMAX: &str = "up to 2^emax in magnitude";
 
-/// Whether the activation gives the three results that Theorem 5 builds on: zero, one below 5/4,
+/// Whether the activation returns the three results that Theorem 5 builds on: zero, one below 5/4,
 /// and one that is not too small.
 pub fn condition_1(activation: &Activation) -> ActivationVerdict {
     match criteria::condition_1(activation) {
@@ -96,7 +96,7 @@ pub fn lemma_10(activation: &Activation, low: f64, high: f64) -> Result<Activati
              the interval, exceeds the gap between its results there",
         )));
     };
-    // The results are monotone, so the last input that gives the first result is beside a change.
+    // The results are monotone, so the last input that has the first result is beside a change.
     let at = |rank| function.round(format.at_rank(rank), format);
     let (start, mut same, mut other) = (at(first)?, first, last);
     while same + 1 < other {

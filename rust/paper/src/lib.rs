@@ -1,9 +1,9 @@
 //! What the paper's theory says of an activation: which inputs its neurons distinguish, and whether
 //! its networks represent every function on a domain.
 //!
-//! A network can give two inputs different outputs only if some neuron of its first layer does, so
-//! most arguments are about one neuron. `docs/proofs/criteria.md` states each of them with its
-//! proof.
+//! A network can return different outputs for two inputs only if some neuron of its first layer
+//! does, so most arguments are about one neuron. `docs/proofs/criteria.md` states each of them with
+//! its proof.
 
 mod band;
 mod check;

@@ -19,7 +19,7 @@ const MOST_AXES: usize = 2048;
 /// The budget of a brief check, in the units of [`Progress::spend`].
 const BRIEF_WORK: usize = 9_000_000;
 
-/// Decides whether networks with this activation can give any table on the domain.
+/// Decides whether networks with this activation can represent every table on the domain.
 ///
 /// ```
 /// # use exactnet_activation::{Activation, Function};
@@ -33,7 +33,7 @@ const BRIEF_WORK: usize = 9_000_000;
 ///     check_universal(&activation, &domain, &progress)
 /// };
 /// assert_eq!(check(Function::Relu)?.status(), "proved");
-/// // No neuron with cos tells 0 from the least positive value without overflowing elsewhere.
+/// // With cos, a neuron that distinguishes 0 from the least positive value overflows elsewhere.
 /// assert_eq!(check(Function::Cos)?.status(), "refuted");
 /// # Ok::<(), exactnet_base::Error>(())
 /// ```

@@ -131,7 +131,7 @@ impl Roundings {
             (Some(a), Some(b)) if a != b => Some(a.common_part(&b)),
             _ => a.or(b),
         };
-        // Every mode, in any format that has more values, gives a result between these two.
+        // Every mode, in any format that has more values, produces a result between these two.
         let or_any = |same: bool, modes| if same { modes } else { [Rounding::Down, Rounding::Up] };
         Self {
             wider: common(a.wider, b.wider),

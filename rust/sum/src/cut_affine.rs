@@ -108,7 +108,7 @@ impl CutAffine<'_> {
     /// A function that widens a product by all that the cuts can take from it and from a bias.
     ///
     /// The cuts err by less than a share of the terms. If that is small, the product less its error
-    /// still rises with the product, and so the ends of the input give the ends of the result.
+    /// still rises with the product, and so the ends of the input determine the ends of the result.
     #[inline(always)]
     pub fn loosening(self) -> Option<impl Fn(Bound, f64) -> Bound> {
         let Self { cutting, weight, .. } = self;

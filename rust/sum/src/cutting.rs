@@ -136,7 +136,7 @@ impl Roundings {
         Some(Grid { step: (top * cutting.ratio).max(cutting.least_grid).max(flushed), peak })
     }
 
-    /// Whether a step that overflows gives what rounding its sum to the format may give anyway.
+    /// Whether a step that overflows returns what rounding its sum to the format may return anyway.
     /// An overflow to NaN is carried as an infinity, so it shows too.
     #[inline(always)]
     pub(crate) fn shows_overflow(&self, cutting: &Cutting) -> bool {
@@ -153,8 +153,9 @@ impl Roundings {
         if moved == term { term } else { self.round(moved) }
     }
 
-    /// The pre-activation with a fixed accumulator. That holds every multiple of the grid which a
-    /// partial sum can reach, so ordinary additions take no value past such a multiple either.
+    /// The pre-activation with a fixed accumulator. That represents every multiple of the grid
+    /// which a partial sum can reach, so ordinary additions take no value past such a multiple
+    /// either.
     pub(crate) fn sum_on_grid(&self, grid: Grid, terms: &[Bound], bias: Bound) -> Bound {
         if !terms.iter().all(|term| term.is_finite()) {
             return Bound::ANYTHING;

@@ -5,7 +5,7 @@ use exactnet_float::{Bound, Format, Rounding};
 use crate::outer::MARGIN;
 use crate::{Roundings, Totals};
 
-/// For a number of at most this size. Infinite if it may overflow.
+/// The greatest rounding error of a number of at most this size. Infinite if it may overflow.
 fn distance(format: &Format, modes: [Rounding; 2], size: f64) -> f64 {
     let gap = format.gap_at(size);
     if modes.iter().all(|mode| mode.is_nearest()) { 0.5 * gap } else { gap }

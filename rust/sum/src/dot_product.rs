@@ -143,7 +143,7 @@ impl DotProductRoundings {
         })
     }
 
-    /// Holds the sum as it may be before the rounding to the accumulator's format.
+    /// Contains the sum as it may be before the rounding to the accumulator's format.
     #[inline]
     fn unrounded(&self, sum: Bound) -> Bound {
         if !self.may_be_finer {

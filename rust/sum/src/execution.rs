@@ -52,7 +52,7 @@ const NARROWED: [(&str, Narrowed); 3] =
 
 exactnet_base::spelled!(Narrowed, "value for narrowed", NARROWED);
 
-/// One exact way to compute a neuron, which gives one result.
+/// One exact way to compute a neuron, with a single result.
 ///
 /// The default is the paper's arithmetic, from left to right: every operation rounds to the
 /// network's format, and the bias comes last.
@@ -126,7 +126,7 @@ impl Execution {
         self.precision_of_factors([*format; 2], format)
     }
 
-    /// `format` holds the factors of both formats.
+    /// `format` represents the factors of both formats.
     fn precision_of_factors(&self, factors: [Format; 2], format: &Format) -> Result<Precision> {
         let accumulator =
             self.accumulator.or(self.engine.map(|_| Format::FLOAT32)).unwrap_or(*format);

@@ -1,7 +1,7 @@
 //! The ways to add up a neuron's terms, and bounds on the result when the way is not known.
 //!
 //! Rounding makes a sum depend on where its brackets go. A [`Tree`] brackets a fixed number of
-//! terms, and an [`Order`] gives a tree for every number. An [`Execution`] adds the rest of the
+//! terms, and an [`Order`] defines a tree for every number. An [`Execution`] adds the rest of the
 //! arithmetic, such as the accumulator and the use of FMA, and so fixes one result. A [`Scope`] is
 //! a set of executions, and a [`NeuronBounder`] bounds a neuron over all of them.
 //!

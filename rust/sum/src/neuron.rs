@@ -4,7 +4,7 @@ use exactnet_float::Arithmetic;
 
 use crate::{BiasPosition, Instruction, Summands};
 
-/// The operands of one neuron, in some arithmetic. `term(i)` gives a weight and its input.
+/// The operands of one neuron, in some arithmetic. `term(i)` returns a weight and its input.
 pub struct Neuron<A: Arithmetic, T> {
     pub arithmetic: A,
     pub bias: A::Value,

@@ -10,7 +10,7 @@ use crate::roundings::Accumulation;
 /// Covers the few `f64` roundings in the formula of an error.
 pub const MARGIN: f64 = 1.0 + 1e-6;
 
-/// Holds the sum of two or more `terms` under every tree and choice of roundings, once it is
+/// Contains the sum of two or more `terms` under every tree and choice of roundings, once it is
 /// rounded to the coarsest format of a partial sum.
 pub fn outer_bound(terms: &[Bound], roundings: &Roundings) -> Bound {
     if terms.iter().any(|term| !term.has_numbers()) {
@@ -54,7 +54,7 @@ fn exact_sum(terms: impl Iterator<Item = f64>, roundings: &Roundings) -> Option<
         grid = grid.min(lowest_bit(x));
         *(if x > 0.0 { &mut above } else { &mut below }) += x.abs();
     }
-    // Where that holds, the two totals were exact in f64 as well.
+    // If the format represents all these multiples, the two totals were exact in f64 as well.
     roundings.holds_multiples(power_of_two(grid), above.max(below)).then_some(above - below)
 }
 

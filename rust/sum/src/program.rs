@@ -66,7 +66,7 @@ impl Program {
     }
 
     /// Sums some leaves of a tree, each given with its term. With `bias_first`, the running sum
-    /// holds the bias and meets the tree's first leaf.
+    /// is the bias and meets the tree's first leaf.
     pub(crate) fn push_tree(
         &mut self,
         tree: &Tree,

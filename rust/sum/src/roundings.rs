@@ -1,6 +1,6 @@
 //! Interval arithmetic over every way in which an operation may be rounded.
 //!
-//! Products, sums and roundings are all monotone, so the ends of the operands give the ends of
+//! Products, sums and roundings are all monotone, so the ends of the operands determine the ends of
 //! the result. The exceptions make NaN: `∞ − ∞`, `0 · ∞`, and overflow in some formats.
 //! Such an overflow is carried as an infinity with NaN possible, until the sum is finished.
 
@@ -31,7 +31,7 @@ pub struct Roundings {
     pub(crate) bias_joins: bool,
     /// Whether it may be added in the format, after the sum has been rounded to that.
     pub(crate) bias_follows: bool,
-    /// The modes that give the least results and the greatest.
+    /// The modes that produce the least results and the greatest.
     pub(crate) modes: [Rounding; 2],
     pub(crate) operands: Option<Format>,
     pub(crate) operand_modes: [Rounding; 2],
@@ -43,8 +43,9 @@ pub struct Roundings {
     /// Whether a finished result may also keep more precision and range than the format has. Its
     /// bounds are then rounded outwards, and contain real numbers.
     pub(crate) may_stay_wide: bool,
-    /// Whether `f64` holds each product. A sum that is rounded to nearest in `f64` and then in the
-    /// format is then rounded as if once (Figueroa, "When is double rounding innocuous?", 1995).
+    /// Whether `f64` represents each product. A sum that is rounded to nearest in `f64` and then in
+    /// the format is then rounded as if once (Figueroa, "When is double rounding innocuous?",
+    /// 1995).
     pub(crate) holds_products: bool,
     /// Whether the same holds for `wider`, and neither flushing nor an overflow to NaN can follow.
     pub(crate) sums_round_once: bool,
@@ -112,7 +113,7 @@ impl Roundings {
 
     #[inline(always)]
     pub(crate) fn affine_without_cuts(&self, weight: f64, input: Bound, bias: f64) -> Bound {
-        // If the format holds both ends of the product, every execution rounds just the sum.
+        // If the format represents both ends of the product, every execution rounds just the sum.
         let (format, ends) = (&self.format, [weight * input.least, weight * input.greatest]);
         let holds = |x: f64| x.abs() <= format.greatest() && format.round(x) == x;
         if self.sums_round_once && holds(ends[0]) && holds(ends[1]) && !input.nan_possible {
@@ -259,7 +260,7 @@ impl Roundings {
         self.finish(self.sum(a, b, false))
     }
 
-    /// Ends that hold the exact sum or, without `bracket`, that round to the format as it does.
+    /// Ends that enclose the exact sum or, without `bracket`, that round to the format as it does.
     #[inline(always)]
     fn sum(&self, a: Bound, b: Bound, bracket: bool) -> Bound {
         if bracket || self.may_stay_wide {

@@ -40,7 +40,7 @@ pub enum Freedom {
     /// The bias joins anywhere, or follows the narrowing.
     Bias = 4,
     /// A product or partial sum stays exact, or is rounded to the format, or to float32 or float64
-    /// if that holds the format, or to several of them in turn.
+    /// if that contains the format, or to several of them in turn.
     Accumulator = 8,
     /// A subnormal operand or result stays or becomes zero.
     Flushing = 16,

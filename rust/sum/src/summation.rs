@@ -1,4 +1,4 @@
-//! The trees that an execution gives to neurons of one width.
+//! The trees that an execution uses for neurons of one width.
 
 use std::sync::Arc;
 
@@ -144,7 +144,7 @@ impl Summation {
         };
         let size = self.span.length;
         let lacks_first = terms.first().is_none_or(|&(column, _)| column >= size);
-        // The first block holds the bias then, even if it has no terms.
+        // The first block contains the bias then, even if it has no terms.
         let first = (starts_a_chain && lacks_first).then_some((0, &mut [][..]));
         let blocks = terms.chunk_by_mut(|a, b| a.0 / size == b.0 / size);
         let blocks = first.into_iter().chain(blocks.map(|block| (block[0].0 / size * size, block)));

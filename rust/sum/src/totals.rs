@@ -1,4 +1,4 @@
-//! Bounds on a long sum from a few totals, which two matrix products give for a whole layer.
+//! Bounds on a long sum from a few totals, which two matrix products compute for a whole layer.
 
 use exactnet_float::{Bound, Rounding};
 
@@ -10,7 +10,7 @@ use crate::roundings::Accumulation;
 /// What is known of some exact, finite terms.
 #[derive(Clone, Copy, Debug)]
 pub struct Totals {
-    /// Holds their sum.
+    /// Contains their sum.
     pub sum: Bound,
     /// At or above the sum of their magnitudes.
     pub magnitude: f64,

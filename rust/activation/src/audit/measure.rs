@@ -5,7 +5,7 @@ use exactnet_real::{RealValue, RealValues};
 
 use super::{Case, Defect};
 
-/// A run's inputs, what they should give, and what they gave. The first and the last input are only
+/// A run's inputs, the expected results, and the actual ones. The first and the last input are only
 /// neighbours, and are NaN where there is none.
 pub struct Run {
     pub format: Format,

@@ -31,7 +31,7 @@ impl Case {
 /// A kind of fault that the size of an error does not show.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Defect {
-    /// NaN or an infinity that the reference does not give, or a number where it gives NaN.
+    /// NaN or an infinity that the reference does not return, or a number where it returns NaN.
     NonFinite,
     OutOfRange,
     /// From the input before, the result moves against the function.

@@ -11,7 +11,7 @@ const MOST_RESULTS: usize = 64;
 
 impl Activation {
     /// An input with several results makes a band. Unless they are given, `−0` has the result of
-    /// `+0` and NaN gives NaN. `kernel` is asked for inputs that are not among the pairs.
+    /// `+0` and NaN maps to NaN. `kernel` is asked for inputs that are not among the pairs.
     pub fn from_pairs(
         mut pairs: Vec<(f64, f64)>,
         format: Format,

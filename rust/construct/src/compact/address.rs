@@ -1,4 +1,4 @@
-//! The address of a point: bits that tell it from every other point of the table.
+//! The address of a point: bits that distinguish it from every other point of the table.
 
 use exactnet_base::Result;
 use exactnet_float::Bound;

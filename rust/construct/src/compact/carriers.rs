@@ -1,4 +1,4 @@
-//! The neurons of one layer that hold an input, each on some of its values.
+//! The neurons of one layer that carry an input, each on some of its values.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::circuit::Node;
 use crate::context::Context;
 use crate::{distinct, failure};
 
-/// For each value of the input, the one neuron that may be non-zero there, and what it holds.
+/// For each value of the input, the one neuron that may be non-zero there, and its value.
 pub struct Carriers {
     pub nodes: Vec<Node>,
     pub values: Vec<Bound>,

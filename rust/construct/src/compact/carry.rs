@@ -59,7 +59,7 @@ pub fn is_steady(context: &Context, ends: [Bound; 2]) -> bool {
     })
 }
 
-/// A step, with what it gives and the [cost](Carry::cost) of that.
+/// A step, with its results and their [cost](Carry::cost).
 pub struct Scored {
     pub step: Affine,
     pub carried: Carried,
@@ -145,7 +145,7 @@ impl<'a> Carry<'a> {
         best
     }
 
-    /// What a step gives, if it keeps all the values apart and is finite on the whole table.
+    /// A step's results, if it keeps all the values apart and is finite on the whole table.
     pub fn check(&self, step: Affine) -> Option<Scored> {
         let range = self.range(step)?;
         let values = (0..self.sources[0].values.len()).map(|index| self.value(step, index));

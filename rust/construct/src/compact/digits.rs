@@ -24,7 +24,7 @@ const MOST_BITS: usize = 6;
 struct Alphabet {
     /// The weight that stands for each value.
     weights: Vec<f64>,
-    /// The neuron that gathers a plane's gates, and what it gives for each.
+    /// The neuron that gathers a plane's gates, and its result for each value.
     gather: Scored,
 }
 
@@ -44,7 +44,7 @@ impl Alphabet {
     }
 }
 
-/// Neurons that hold `bits[i][point]` at each point.
+/// Neurons that represent `bits[i][point]` at each point.
 pub fn look_up(logic: &mut Logic, address: &Address, bits: &[Vec<bool>]) -> Result<Vec<Bit>> {
     let (context, gate) = (logic.context, logic.gate);
     // No more bits to a digit than it takes to fill the same number of planes.
@@ -63,7 +63,8 @@ pub fn look_up(logic: &mut Logic, address: &Address, bits: &[Vec<bool>]) -> Resu
     let mut found = Vec::new();
     for digit in bits.chunks(size) {
         context.progress.check()?;
-        // The comparators give the Gray code of the value's number, so the number undoes that code.
+        // The comparators return the Gray code of the value's number, so the number undoes that
+        // code.
         let number = |point: usize| {
             digit
                 .iter()

@@ -1,4 +1,4 @@
-//! Gates: neurons that pass a value on, or give exactly zero while a truth value closes them.
+//! Gates: neurons that pass a value on, or return exactly zero while a truth value closes them.
 //!
 //! The closing input has the greatest weight there is, of either sign. That drives the neuron onto a
 //! plateau of the activation or, if there is none, makes the sum round to that weight alone.
@@ -19,7 +19,7 @@ pub struct Gate<'a> {
     level: f64,
     /// The weight of the closing input.
     weight: f64,
-    /// What the first neuron gives while it is closed.
+    /// What the first neuron returns while it is closed.
     constant: f64,
 }
 
@@ -55,7 +55,7 @@ impl<'a> Gate<'a> {
         self.result(terms, step.bias) == Some(self.constant)
     }
 
-    /// What the open gate gives for these pre-activations.
+    /// What the open gate returns for these pre-activations.
     #[inline]
     pub fn pass(&self, sums: Bound) -> Option<Bound> {
         let first = self.context.activate(sums)?;
@@ -67,7 +67,7 @@ impl<'a> Gate<'a> {
         self.context.around(value / self.level)[0]
     }
 
-    /// What the open gate gives for a truth value with this weight, if it also closes on it.
+    /// What the open gate returns for a truth value with this weight, if it also closes on it.
     pub fn lookup(&self, weight: f64) -> Option<Bound> {
         let on = Bound::of(self.level);
         let closes = self.closes(Affine { weight, bias: 0.0 }, on);

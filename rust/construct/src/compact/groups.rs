@@ -1,4 +1,4 @@
-//! Dividing one input's values into groups, and the neurons that tell which group it lies in.
+//! Dividing one input's values into groups, and the neurons that determine which group it lies in.
 
 use std::ops::Range;
 

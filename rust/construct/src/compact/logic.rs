@@ -65,7 +65,7 @@ impl<'a> Logic<'a> {
         [0, 1].map(|side| self.circuit.chain(last, &[fork[chain.below ^ side]]))
     }
 
-    /// The first layer that can hold the results of a test on each of `sets`.
+    /// The first layer that can contain the results of a test on each of `sets`.
     pub fn earliest(&mut self, test: Test, sets: &[Vec<Node>]) -> Result<usize> {
         let ready = sets.iter().flatten().map(|node| node.layer).max().unwrap_or(0);
         Ok(ready + self.steps(test, sets)?.len())

@@ -30,7 +30,7 @@ impl Lookup {
         let Address { bits, words } = address;
         let split = |low: usize, word: u64| [word >> low, word & ((1 << low) - 1)];
         let used = |low| [0, 1].map(|side| distinct(words.iter().map(|&it| split(low, it)[side])));
-        // One layer holds the rows and the columns, and the next each column's planes.
+        // One layer contains the rows and the columns, and the next each column's planes.
         let cost = |[rows, columns]: &[Vec<u64>; 2]| {
             (rows.len() + columns.len()).pow(2) + (planes * columns.len()).saturating_pow(2)
         };

@@ -6,7 +6,7 @@
 //!    input's group ([`groups`]) and then its [`position`] in the group. Meanwhile a [`track`] of
 //!    neurons carries the input itself forward, since a layer can read only the one before it.
 //! 2. The address chooses a row and a column of a matrix of weights ([`lookup`]).
-//! 3. The weight there is the target itself ([`direct`]), or holds some bits of it ([`digits`]),
+//! 3. The weight there is the target itself ([`direct`]), or encodes some bits of it ([`digits`]),
 //!    from which the target is added up ([`powers`]).
 //!
 //! All three steps are made of [`logic`] on truth values and of [`gate`]s.

@@ -44,7 +44,7 @@ pub fn position(logic: &mut Logic, parts: &[Part]) -> Result<Vec<Bit>> {
 }
 
 /// The terms of each comparator's first neuron, with each carrier scaled to about `2^size`. Also
-/// returns what those neurons give below and above their thresholds, if the two sets are apart.
+/// returns those neurons' results below and above their thresholds, if the two sets are apart.
 fn differences(
     context: &Context,
     level: f64,

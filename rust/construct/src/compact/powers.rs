@@ -1,9 +1,9 @@
 //! Targets as sums of powers of two.
 //!
 //! A target is a whole number times one of a few *units*, which are signed powers of two some
-//! binades apart. The look-up gives the unit's index and the number's bits, and one neuron for each
-//! unit and bit adds their product. Every partial sum is the target with some of its bits cleared,
-//! so the sum is exact in every order.
+//! binades apart. The look-up returns the unit's index and the number's bits, and one neuron for
+//! each unit and bit adds their product. Every partial sum is the target with some of its bits
+//! cleared, so the sum is exact in every order.
 
 use exactnet_base::Result;
 use exactnet_float::{exponent_of, lowest_bit, power_of_two};

@@ -53,7 +53,7 @@ impl Track {
         single.or_else(|| may_underflow.then(|| STRIDES.into_iter().find_map(in_copies))?)
     }
 
-    /// What the track holds in a layer, if it can be made that long.
+    /// The track's values in a layer, if it can be made that long.
     pub fn reach(&mut self, context: &Context, memo: &Memo, layer: usize) -> Option<&Carried> {
         while self.steps.len() <= layer - FIRST_SINGLE_LAYER {
             let last = &self.steps.last()?.carried;

@@ -137,8 +137,8 @@ impl Context<'_> {
         }
     }
 
-    /// Each weight has as many of the target's bits as an operand holds. The terms have one sign
-    /// and lie on the target's grid, so every order adds them exactly.
+    /// Each weight has as many of the target's bits as an operand can represent. The terms have one
+    /// sign and lie on the target's grid, so every order adds them exactly.
     fn scale_in_pieces(&self, level: Bound, target: f64) -> Option<([f64; MOST_PIECES], usize)> {
         let operands = self.roundings.operand_format()?;
         let mut rest = (target / level.least).clamp(-f64::MAX, f64::MAX);

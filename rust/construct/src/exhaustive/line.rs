@@ -66,7 +66,7 @@ impl Line {
         }
     }
 
-    /// The point nearest to zero and its nearer neighbour, which are the hardest to tell apart.
+    /// The point nearest to zero and its nearer neighbour, which are the hardest to distinguish.
     pub fn innermost_pair(&self) -> Option<[f64; 2]> {
         let (first, last) = self.ends();
         let middle = match self {

@@ -51,8 +51,8 @@ impl PairSearch<'_> {
         branch_and_bound(activation.format(), self.progress, |rectangle| {
             let sums = pair.map(|x| evaluator.over(rectangle, x));
             let results = sums.map(|sums| activation.range(sums));
-            // Equal sums can still give different results, if the activation tells `−0` from `+0`
-            // or one NaN from another.
+            // Equal sums can still give different results, if the activation distinguishes `−0`
+            // from `+0` or one NaN from another.
             let is_ambiguous =
                 |x| sums[0].includes(x) && !activation.range(Bound::of(x)).is_single();
             if results[0].hull(results[1]).is_single()

@@ -1,5 +1,5 @@
-//! Fitting a network of one layer. It has no activation, so it may give a table even where the
-//! activation cannot tell two inputs apart.
+//! Fitting a network of one layer. It has no activation, so it may represent a table even where the
+//! activation cannot distinguish two inputs.
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::{Bound, Format};
@@ -7,7 +7,7 @@ use exactnet_sum::Execution;
 
 use crate::exhaustive::{Evaluator, Existence, Judgement, branch_and_bound};
 
-/// A weight and bias that give each `(input, target)` under the execution.
+/// A weight and bias that fit each `(input, target)` under the execution.
 pub fn affine_fit(
     table: &[(f64, f64)],
     execution: &Execution,

@@ -1,4 +1,4 @@
-//! Proofs that no network gives a table.
+//! Proofs that no network represents a table.
 
 mod affine;
 mod diagnosis;

@@ -48,7 +48,7 @@ impl StepTable<'_> {
         Ok(None)
     }
 
-    /// The steps that keep the sides apart, each after the number of values that it leaves.
+    /// The steps that keep the sides apart, each with the number of values that it leaves.
     fn options(&self, split: &Split) -> Vec<(u32, usize)> {
         let mut alive: Vec<(usize, Split)> =
             self.all().map(|step| (step, Split::default())).collect();

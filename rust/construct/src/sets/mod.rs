@@ -52,7 +52,7 @@ pub fn build(context: &Context, points: &Points, emitter: &Emitter) -> Result<Ve
     Ok(circuit.finish())
 }
 
-/// Neurons that tell a sum of no signals from a sum of up to `fan_in`.
+/// Neurons that distinguish a sum of no signals from a sum of up to `fan_in`.
 fn select(table: &StepTable, level: f64, fan_in: usize, needs: &[u64]) -> Result<Selector> {
     let (context, zero) = (table.context, table.code(0.0));
     context.progress.begin("selecting", 1);

@@ -1,4 +1,4 @@
-//! Chains that give zero for some values of a feature, and a level for all of its others.
+//! Chains that return zero for some values of a feature, and a level for all of its others.
 
 use exactnet_base::Result;
 use exactnet_float::Bound;

@@ -8,7 +8,8 @@ use crate::context::{Affine, Context};
 
 /// A finite value, by its place among them.
 pub type Code = u8;
-/// The results that a step may give, in any execution and at either zero. They may be one and the same.
+/// The results that a step may return, in any execution and at either zero. They may be one and the
+/// same.
 pub type Image = [Code; 2];
 /// Some result is not finite, or there are more than two.
 pub const UNUSABLE: Image = [Code::MAX; 2];

@@ -5,7 +5,7 @@ use exactnet_base::{Result, reject};
 use pulp::x86::{V3, V4};
 use pulp::{Simd, WithSimd};
 
-/// The instructions that carry out arithmetic. Every back end gives the same bits.
+/// The instructions that carry out arithmetic. Every back end returns the same bits.
 ///
 /// ```
 /// # use exactnet_float::{Format, Rounding};

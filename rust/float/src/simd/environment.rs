@@ -41,17 +41,17 @@ mod register {
     }
 }
 
-/// Gives the calling thread IEEE arithmetic for good. For worker threads, as they start.
+/// Switches the calling thread to IEEE arithmetic permanently. For worker threads, as they start.
 pub fn reset_environment() {
     register::replace(register::DEFAULT);
 }
 
-/// Runs `work` with IEEE arithmetic, and then gives the caller's setting back.
+/// Runs `work` with IEEE arithmetic, and then restores the caller's setting.
 pub fn with_default_environment<T>(work: impl FnOnce() -> T) -> T {
     with_flushing(false, work)
 }
 
-/// Runs `work` with the CPU flushing subnormals or not, and then gives the caller's setting back.
+/// Runs `work` with the CPU flushing subnormals or not, and then restores the caller's setting.
 /// Rust assumes that they are kept, so with `flushes`, `work` must only call foreign code.
 pub fn with_flushing<T>(flushes: bool, work: impl FnOnce() -> T) -> T {
     struct Restore<F: Fn()>(F);

@@ -9,7 +9,7 @@ const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = f32::INFINITY.to_bits();
 const F32_NORMAL: u32 = f32::MIN_POSITIVE.to_bits();
 
-/// How an array holds a value: as its bit pattern, or as an `f32`.
+/// How an array stores a value: as its bit pattern, or as an `f32`.
 pub trait Element: Pod + Default + Send + Sync {
     fn of(value: u32, pattern: u32) -> Self;
     fn value(self, format: &F32Subset) -> f32;
@@ -85,7 +85,7 @@ impl F32Subset {
         })
     }
 
-    /// The format, if computing in `f32` and rounding again gives the bits of this precision.
+    /// The format, if computing in `f32` and rounding again reproduces the bits of this precision.
     ///
     /// Rounding a sum or a product twice is harmless if `f32` has at least two bits more than twice
     /// the format's (Figueroa, "When is double rounding innocuous?", 1995), which allows 10

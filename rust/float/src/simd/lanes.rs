@@ -35,7 +35,7 @@ pub struct F32Lanes {
 }
 
 impl F32Lanes {
-    /// `None` where the softfloat is asked for, or lanes would not give its bits.
+    /// `None` where the softfloat is asked for, or lanes would not reproduce its bits.
     pub fn new(precision: Precision, backend: Backend) -> Option<Self> {
         let format = F32Subset::for_arithmetic(&precision)?;
         let is_nearest = precision.rounding == Rounding::NearestEven;

@@ -1,7 +1,8 @@
 //! Back ends: the softfloat's results, computed on many independent inputs at once.
 //!
-//! A kernel is written once, and [`Backend::run`] compiles it for each instruction set. Lanes hold
-//! separate inputs, never terms of one sum, so the width of a register cannot change a result.
+//! A kernel is written once, and [`Backend::run`] compiles it for each instruction set. Lanes
+//! contain separate inputs, never terms of one sum, so the width of a register cannot change a
+//! result.
 
 mod arrays;
 mod backend;

@@ -1,4 +1,4 @@
-//! How many orders give each result: the subset recursion on counts.
+//! How many orders produce each result: the subset recursion on counts.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use crate::distinct::canonical_bits;
 const MOST_TALLIED: u64 = 100_000_000;
 
 impl Enumeration {
-    /// Each result, ascending with NaN last, and how many orders give it.
+    /// Each result, ascending with NaN last, and how many orders produce it.
     pub fn tally(
         &self,
         terms: &[f64],
@@ -39,7 +39,7 @@ impl Enumeration {
             let lone_term = subsets.lone_group(splits.subset).map(|index| terms[index]);
             let mut tally = BTreeMap::from_iter(lone_term.map(|x| (canonical_bits(x), 1)));
             for parts in splits.parts() {
-                // The paper tells apart the ways to interleave the additions of the two parts.
+                // The paper distinguishes the ways to interleave the additions of the two parts.
                 let [first, second] = parts.map(|part| subsets.size(part) as u64 - 1);
                 let interleavings = if self.is_paper { binomial(first + second, first) } else { 1 };
                 for (&a, m) in &splits.sums[parts[0]] {

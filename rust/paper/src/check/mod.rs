@@ -68,7 +68,7 @@ fn require(has_passed: bool) -> Result<()> {
 /// Zero needs no weight, and a negative target takes the negated weights of a positive one.
 fn all_targets(activation: &Activation) -> Targets {
     let format = activation.format();
-    // A saturating format may encode an infinity, but no sum gives one.
+    // A saturating format may encode an infinity, but no sum produces one.
     let saturates = format.overflow() == Overflow::Saturate;
     let top = if saturates { format.greatest() } else { format.top() };
     if activation.is_tabulated() {

@@ -1,4 +1,5 @@
-//! Lemma 3: an activation that is flat around zero cannot tell `0` from `ω` on a wide domain.
+//! Lemma 3: an activation that is flat around zero cannot distinguish `0` from `ω` on a wide
+//! domain.
 
 use exactnet_activation::Activation;
 use exactnet_construct::exhaustive::FatalResults;

@@ -73,7 +73,7 @@ impl SeparatingPoint {
         format.at_rank(*format.ranks_between(0.0, limit).end())
     }
 
-    /// What the neurons of Lemma 7 may give on the domain, if this is its larger point.
+    /// What the neurons of Lemma 7 may return on the domain, if this is its larger point.
     fn results(&self, band: &impl Band, radius: f64) -> Bound {
         let format = band.format();
         let sums = format.add(format.mul(self.gap.max(1.0), radius), self.greatest_bias);

@@ -20,7 +20,7 @@ pub struct Steepness {
     pub gap: f64,
 }
 
-/// Shows that the inputs with these ranks hold a separating point.
+/// Shows that the inputs with these ranks contain a separating point.
 pub fn lemma_10(
     function: &Formula,
     format: &Format,

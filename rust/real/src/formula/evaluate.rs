@@ -99,7 +99,7 @@ pub fn step_once(node: Node, earlier: &[Interval<f64>], mut value: Interval<f64>
 }
 
 impl Graph {
-    /// The value of every node. `number` gives the graph's number with that index.
+    /// The value of every node. `number` returns the graph's number with that index.
     #[inline(always)]
     fn values<E: End>(
         &self,

@@ -90,7 +90,7 @@ pub fn definition(name: &str) -> Option<&'static Definition> {
 }
 
 /// The infinity that IEEE 754 (clause 9.2.1) prescribes where `x` is a pole of the named function.
-/// Kernels give it, so an audit must not expect NaN there.
+/// Kernels return it, so an audit must not expect NaN there.
 pub fn at_pole(name: &str, x: f64) -> Option<f64> {
     match (name, x) {
         ("log" | "log2", 0.0) | ("log1p", -1.0) => Some(f64::NEG_INFINITY),

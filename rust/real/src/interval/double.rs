@@ -1,6 +1,6 @@
 //! Ends that are `f64`. What an operation lost is computed exactly, and shows which way it rounded.
 //!
-//! `exactnet_float::bracket_product` gives the tightest bracket through integers. These give up
+//! `exactnet_float::bracket_product` finds the tightest bracket through integers. These give up
 //! tightness among the tiniest numbers in order to run on SIMD lanes.
 
 use std::f64::consts::PI;

@@ -28,7 +28,7 @@ macro_rules! summed {
     };
 }
 
-/// Where this gives the whole line, the function's known bracket says all that there is to say.
+/// Where this returns the whole line, the function's known bracket says all that there is to say.
 pub fn enclose(function: Elementary, x: &Ratio) -> Precise {
     use Elementary::*;
     let (exact, one) = (Precise::exactly(x.clone()), Precise::of(1.0));

@@ -62,7 +62,7 @@ fn around_estimate(function: Elementary, x: f64) -> [f64; 2] {
         Elementary::Tanh => (tanh(x), 96.0),
         Elementary::Erf => (erf(x), 128.0),
         Elementary::Erfc => (erfc(x), 128.0),
-        // This one only has to be wide enough for erf to tell its ends from the root.
+        // This one only has to be wide enough for erf to distinguish its ends from the root.
         Elementary::ErfInverse => (inverse_erf(x), 256.0),
         Elementary::Atan => (arctangent(x), 32.0),
         Elementary::Sin => (sine(x, 0, &TURNS), 80.0),

@@ -13,7 +13,7 @@ use crate::Tree;
 
 const MOST_TERMS: usize = 1 << 28;
 
-/// Where the brackets go in a sum. Most orders give a [`Tree`] for every number of terms.
+/// Where the brackets go in a sum. Most orders define a [`Tree`] for every number of terms.
 ///
 /// ```
 /// # use exactnet_sum::Order;

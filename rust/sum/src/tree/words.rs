@@ -47,7 +47,7 @@ impl Tree {
                 top.as_remark(size * unit, depth)
             );
             if let Some(last) = last.filter(|last| last.words(unit, depth) != inside) {
-                // One block and a different rest are better told as two runs.
+                // One block and a different rest are better described as two runs.
                 (blocks.len() > 1).then_some(())?;
                 words += &format!(
                     " (the last {}: {})",
