@@ -159,7 +159,11 @@ impl Activation {
         if self.is_tabulated() {
             return Ok(inputs.iter().map(|&x| self.range(Bound::of(x))).collect());
         }
-        Ok(hulls_of(&self.results_by_member(inputs, &Progress::default())?))
+        let mut hulls = vec![Bound::EMPTY; inputs.len()];
+        for results in self.results_by_member(inputs, &Progress::default())? {
+            hulls.iter_mut().zip(results).for_each(|(hull, y)| *hull = hull.hull(Bound::of(y)));
+        }
+        Ok(hulls)
     }
 
     pub(crate) fn results_by_member(
@@ -188,15 +192,6 @@ impl Activation {
     fn computed_range(&self, inputs: Bound) -> Bound {
         self.members.iter().map(|member| member.range(inputs, &self.format)).collect()
     }
-}
-
-/// For each input, the hull of the members' results.
-fn hulls_of(by_member: &[Vec<f64>]) -> Vec<Bound> {
-    let mut hulls = vec![Bound::EMPTY; by_member[0].len()];
-    for results in by_member {
-        hulls.iter_mut().zip(results).for_each(|(hull, &y)| *hull = hull.hull(Bound::of(y)));
-    }
-    hulls
 }
 
 impl Display for Activation {

@@ -99,7 +99,7 @@ impl Member {
     }
 
     /// Whether a result may be missing: it is sampled, or a formula that has no table.
-    pub fn needs_driver(&self) -> bool {
+    pub(crate) fn needs_driver(&self) -> bool {
         match self {
             Self::Table { .. } | Self::Edge(_) => false,
             Self::Computed(source) => matches!(source.function, RealFunction::Formula(_)),
@@ -152,7 +152,12 @@ impl Member {
     }
 
     /// The results for many inputs, on all threads.
-    pub fn map(&self, inputs: &[f64], format: &Format, progress: &Progress) -> Result<Vec<f64>> {
+    pub(crate) fn map(
+        &self,
+        inputs: &[f64],
+        format: &Format,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
         let chunk = if self.samples().is_some() { 1 << 16 } else { 512 };
         progress.begin("computing", inputs.len());
         let mut results = vec![0.0; inputs.len()];

@@ -12,7 +12,7 @@ const DOUBT: f64 = power_of_two(-15);
 /// A greatest error from the real value, in units of that value's last place.
 #[derive(Clone, Debug)]
 pub struct Ulps {
-    pub count: f64,
+    pub(crate) count: f64,
     /// Where the reference is a table: a band with every result that may be within the error, and
     /// one with those that surely are.
     pub(crate) bands: Option<[Activation; 2]>,

@@ -39,7 +39,12 @@ pub struct Chain {
 
 impl Chain {
     /// Adds the chain without its funnel's end, and returns the last neuron.
-    pub fn add<End>(&self, circuit: &mut Circuit, source: Node, funnels: &[Funnel<End>]) -> Node {
+    pub(crate) fn add<End>(
+        &self,
+        circuit: &mut Circuit,
+        source: Node,
+        funnels: &[Funnel<End>],
+    ) -> Node {
         let first = circuit.chain(source, &[self.first]);
         circuit.chain(first, &funnels[self.funnel].steps)
     }

@@ -72,7 +72,7 @@ pub struct UnseparatedPair {
 }
 
 impl UnseparatedPair {
-    pub fn failure(self, table: &Table) -> Error {
+    pub(crate) fn failure(self, table: &Table) -> Error {
         let [a, b] = self.rows.map(|row| table.inputs.show(row));
         failure!(
             Separate,

@@ -21,7 +21,7 @@ pub struct Condition {
 }
 
 impl Condition {
-    pub fn opposite(self) -> Self {
+    pub(crate) fn opposite(self) -> Self {
         Self { side: 1 - self.side, ..self }
     }
 }

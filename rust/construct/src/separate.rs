@@ -48,7 +48,7 @@ impl Feature {
     }
 
     /// The feature with the given value at each point.
-    pub fn of_values(axis: usize, step: Affine, mut values: Vec<(Bound, u32)>) -> Self {
+    pub(crate) fn of_values(axis: usize, step: Affine, mut values: Vec<(Bound, u32)>) -> Self {
         values.par_sort_by(|a, b| a.0.least.total_cmp(&b.0.least));
         let (mut cells, mut cell_of) = (Vec::<Bound>::new(), vec![0; values.len()]);
         for (value, point) in values {
@@ -62,12 +62,12 @@ impl Feature {
     }
 
     #[inline]
-    pub fn cell(&self, point: u32) -> u32 {
+    pub(crate) fn cell(&self, point: u32) -> u32 {
         self.cell_of[point as usize]
     }
 
     /// Reorders the points by cell, and returns those of each cell.
-    pub fn sort<'p>(&self, points: &'p mut [u32]) -> impl Iterator<Item = &'p [u32]> {
+    pub(crate) fn sort<'p>(&self, points: &'p mut [u32]) -> impl Iterator<Item = &'p [u32]> {
         points.sort_unstable_by_key(|&point| (self.cell(point), point));
         points.chunk_by(|&a, &b| self.cell(a) == self.cell(b))
     }

@@ -49,7 +49,7 @@ pub struct FormatLayout {
 
 impl FormatLayout {
     /// With the bias and the overflow rule that are usual for the encoding.
-    pub const fn usual(exponent_bits: u32, fraction_bits: u32, encoding: Encoding) -> Self {
+    pub(crate) const fn usual(exponent_bits: u32, fraction_bits: u32, encoding: Encoding) -> Self {
         // A width that `format` will refuse must not overflow here.
         let half = 1 << (exponent_bits.wrapping_sub(1) % 16);
         let (bias, overflow) = match encoding {

@@ -32,8 +32,7 @@ pub fn count_separating(
         let (first, last) = format.binade_of(next).into_inner();
         let count = |block| Ok(in_block(activation, block, progress)?.count() as u64);
         let count = blocks(next..=last.min(*ranks.end())).map(count).sum::<Result<u64>>()?;
-        let inputs = Bound::between(format.at_rank(first), format.at_rank(last));
-        binades.extend((count > 0).then_some((inputs, count)));
+        binades.extend((count > 0).then_some((format.span_of_ranks(first, last), count)));
         next = last + 1;
     }
     Ok(binades)

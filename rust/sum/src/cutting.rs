@@ -24,7 +24,7 @@ pub(crate) struct Cutting {
     /// A step's result overflows above this.
     pub greatest: f64,
     /// Whether a step may round away from zero where the scope's other roundings would not.
-    pub rounds_apart: bool,
+    rounds_apart: bool,
     /// Whether a step may also take a term away from zero, as AMD's do.
     pub cuts_outward: bool,
 }

@@ -40,7 +40,7 @@ impl Instruction {
     /// The index of a term that is the bias, and not a product.
     pub const BIAS: u32 = u32::MAX;
     /// The index of a term that is the zero from which an engine starts.
-    pub const ZERO: u32 = u32::MAX - 1;
+    pub(crate) const ZERO: u32 = u32::MAX - 1;
 
     pub fn term(self) -> Option<u32> {
         match self {

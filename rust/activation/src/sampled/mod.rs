@@ -45,12 +45,12 @@ impl Samples {
         Self { known: RwLock::new(known), kernel, ..Self::default() }
     }
 
-    pub fn kernel(&self) -> Option<&Kernel> {
+    pub(crate) fn kernel(&self) -> Option<&Kernel> {
         self.kernel.as_ref()
     }
 
     /// The number of recorded inputs. NaN is not counted, since every record is given an entry for it.
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         let has_nan = self.recorded(f64::NAN).is_some();
         self.known.read().expect(UNPOISONED).len() - usize::from(has_nan)
     }

@@ -63,7 +63,7 @@ pub fn is_steady(context: &Context, ends: [Bound; 2]) -> bool {
 pub struct Scored {
     pub step: Affine,
     pub carried: Carried,
-    pub cost: f64,
+    cost: f64,
 }
 
 /// The steps that searches have found, by a hash of the question. All binades of a format look

@@ -26,7 +26,7 @@ pub fn applies(context: &Context, gate: &Gate, points: &Points) -> bool {
         let (_, size) = factorise(context, target);
         gate.lookup(gate.weight_for(size)).is_some_and(|passed| passed == Bound::of(size))
     };
-    passes(0.0) && points.all().flat_map(|point| points.target(point)).copied().all(passes)
+    passes(0.0) && points.all_targets().all(passes)
 }
 
 /// Adds the look-up, and returns the outputs.

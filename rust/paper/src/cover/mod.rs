@@ -50,7 +50,7 @@ type Sides = [Bound; 2];
 impl Cover {
     /// Shows that the interval is distinguishable with results in `allowed`, or returns a pair of
     /// neighbours from a class for which no recipe was found.
-    pub fn of_pairs(
+    pub(crate) fn of_pairs(
         band: &impl Band,
         domain: Bound,
         allowed: Bound,
@@ -79,7 +79,7 @@ impl Cover {
 
     /// For every two neighbours, a neuron with finite results that parts all lesser from all
     /// greater inputs. Each entry contains the results on the two sides for a whole binade.
-    pub fn of_cuts(
+    pub(crate) fn of_cuts(
         band: &impl Band,
         domain: Bound,
         progress: &Progress,

@@ -63,7 +63,7 @@ impl Graph {
 
 impl Quick {
     /// What two enclosures of one value show together.
-    pub fn narrowed_by(self, other: Self) -> Self {
+    pub(crate) fn narrowed_by(self, other: Self) -> Self {
         match () {
             _ if !other.is_defined() || (self.is_defined() && self.is_exact()) => self,
             _ if !self.is_defined() || other.is_exact() => other,

@@ -68,7 +68,7 @@ pub struct NamedCall {
     pub name: &'static str,
     /// Every parameter, as the nearest `f64`.
     pub parameters: Vec<(&'static str, f64)>,
-    pub has_defaults: bool,
+    has_defaults: bool,
 }
 
 impl NamedCall {

@@ -36,7 +36,7 @@ impl Interval<f64> {
     /// rounds like them to any format that is two bits narrower. For a wider format the ends stay
     /// as they are, which is safe but leaves more undecided.
     #[inline(always)]
-    pub fn inner_ends(&self, format: &Format) -> [f64; 2] {
+    pub(crate) fn inner_ends(&self, format: &Format) -> [f64; 2] {
         let is_narrow = format.fraction_bits() <= 50 && format.least_exponent() >= -1072;
         let stays = self.is_exact() | !is_narrow;
         let low = if stays { self.low + 0.0 } else { odd_above(self.low) };

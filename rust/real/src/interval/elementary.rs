@@ -84,7 +84,7 @@ impl Elementary {
     }
 
     /// The derivative on `x`, where the function has these `values`.
-    pub fn slope<E: End>(self, x: &Interval<E>, values: &Interval<E>) -> Interval<E> {
+    pub(crate) fn slope<E: End>(self, x: &Interval<E>, values: &Interval<E>) -> Interval<E> {
         let one = Interval::of(1.0);
         match self {
             Self::Exp => values.clone(),

@@ -251,7 +251,7 @@ impl<E: End> Interval<E> {
     /// `then` where this number is less than `other`, and `otherwise` elsewhere. The branch that is
     /// not taken need not be defined.
     #[inline(always)]
-    pub fn choose_if_less(&self, other: &Self, then: &Self, otherwise: &Self) -> Self {
+    pub(crate) fn choose_if_less(&self, other: &Self, then: &Self, otherwise: &Self) -> Self {
         let chosen = if other.is_at_most(self) {
             otherwise.clone()
         } else if self.is_at_most(other) {

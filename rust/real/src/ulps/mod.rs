@@ -17,7 +17,7 @@ const ACCURACY: f64 = power_of_two(-18);
 pub struct RealValue {
     pub near: f64,
     /// What it exceeds `near` by, in last places of `near` as an `f64`, so that it cannot underflow.
-    pub rest: f64,
+    rest: f64,
 }
 
 /// Many [`RealValue`]s, laid out for SIMD.
@@ -27,7 +27,7 @@ pub struct RealValues {
 }
 
 impl RealValues {
-    pub fn of(near: Vec<f64>) -> Self {
+    pub(crate) fn of(near: Vec<f64>) -> Self {
         Self { rest: vec![0.0; near.len()], near }
     }
 
@@ -44,7 +44,7 @@ impl RealValues {
     }
 
     /// Computes again, `slowly`, each value that is NaN although its input is not.
-    pub fn fill_gaps(mut self, inputs: &[f64], slowly: impl Fn(usize) -> RealValue) -> Self {
+    pub(crate) fn fill_gaps(mut self, inputs: &[f64], slowly: impl Fn(usize) -> RealValue) -> Self {
         if self.near.iter().map(|near| u64::from(near.is_nan())).sum::<u64>() > 0 {
             for (index, (near, rest)) in self.near.iter_mut().zip(&mut self.rest).enumerate() {
                 if near.is_nan() && !inputs[index].is_nan() {
@@ -72,7 +72,7 @@ pub fn last_place(size: f64, format: &Format) -> f64 {
 
 impl RealValue {
     #[inline(always)]
-    pub fn of(near: f64) -> Self {
+    pub(crate) fn of(near: f64) -> Self {
         Self { near, rest: 0.0 }
     }
 
