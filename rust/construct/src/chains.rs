@@ -24,7 +24,7 @@ pub trait Ending: Sync {
 }
 
 pub struct Funnel<End> {
-    /// Pre-activations that the rest of the chain is known to tell apart.
+    /// Pre-activations that the rest of the chain is known to distinguish.
     accepted: [Bound; 2],
     pub steps: Vec<Affine>,
     pub end: End,
@@ -39,7 +39,12 @@ pub struct Chain {
 
 impl Chain {
     /// Adds the chain without its funnel's end, and returns the last neuron.
-    pub fn add<End>(&self, circuit: &mut Circuit, source: Node, funnels: &[Funnel<End>]) -> Node {
+    pub(crate) fn add<End>(
+        &self,
+        circuit: &mut Circuit,
+        source: Node,
+        funnels: &[Funnel<End>],
+    ) -> Node {
         let first = circuit.chain(source, &[self.first]);
         circuit.chain(first, &funnels[self.funnel].steps)
     }

@@ -40,7 +40,7 @@ impl Instruction {
     /// The index of a term that is the bias, and not a product.
     pub const BIAS: u32 = u32::MAX;
     /// The index of a term that is the zero from which an engine starts.
-    pub const ZERO: u32 = u32::MAX - 1;
+    pub(crate) const ZERO: u32 = u32::MAX - 1;
 
     pub fn term(self) -> Option<u32> {
         match self {
@@ -66,7 +66,7 @@ impl Program {
     }
 
     /// Sums some leaves of a tree, each given with its term. With `bias_first`, the running sum
-    /// holds the bias and meets the tree's first leaf.
+    /// is the bias and meets the tree's first leaf.
     pub(crate) fn push_tree(
         &mut self,
         tree: &Tree,
