@@ -105,10 +105,22 @@ impl TracedArray {
 
     /// One result for each row along the last axis, which stays with a size of 1.
     pub(crate) fn reduced(&self, rule: impl Fn(&[Traced]) -> Traced + Sync + Send) -> Result<Self> {
+        self.reduced_with((), |(), row| rule(row))
+    }
+
+    /// The same, where consecutive rows share a copy of some working memory.
+    pub(crate) fn reduced_with<M: Clone + Send>(
+        &self,
+        memory: M,
+        rule: impl Fn(&mut M, &[Traced]) -> Traced + Sync + Send,
+    ) -> Result<Self> {
         let Some((&length, shape)) = self.shape().split_last().filter(|it| *it.0 > 0) else {
             reject!("there are no values to reduce");
         };
-        Self::new(&[shape, &[1]].concat(), self.values().par_chunks(length).map(rule).collect())
+        Self::new(
+            &[shape, &[1]].concat(),
+            self.values().par_chunks(length).map_with(memory, rule).collect(),
+        )
     }
 
     /// The greatest of each row along the last axis.

@@ -127,7 +127,7 @@ impl TracedArray {
     /// The sum of each row along the last axis.
     pub fn sums(&self) -> Result<Self> {
         let adder = Adder::new(self.shape().last().copied().unwrap_or(1), &Format::FLOAT32, 0.0)?;
-        self.reduced(|row| {
+        self.reduced_with(adder, |adder, row| {
             let (mut terms, mut all) = (Terms::default(), Bound::EMPTY);
             for x in row {
                 terms.real += x.real;
@@ -138,7 +138,7 @@ impl TracedArray {
                 terms.ordinary += x.ordinary;
                 all = all.hull(x.bound);
             }
-            let sum = adder.clone().sum(terms);
+            let sum = adder.sum(terms);
             let has_one_sign = all.least >= 0.0 || all.greatest <= 0.0;
             let nan_possible = all.nan_possible || sum.bound.nan_possible && !has_one_sign;
             Traced { bound: with_sign_of(all, Bound { nan_possible, ..sum.bound }), ..sum }
