@@ -26,7 +26,7 @@ pub struct Origin {
 
 impl Origin {
     /// For a network in another format, in which the table's values mean nothing.
-    pub fn without_table(self) -> Self {
+    pub(crate) fn without_table(self) -> Self {
         let built_for = self.built_for.or(self.claim.map(|_| "another-format".to_owned()));
         Self { claim: None, built_for, ..self }
     }

@@ -15,7 +15,7 @@ const PANEL: usize = 32;
 #[derive(Debug)]
 pub struct EngineLayer {
     inputs: usize,
-    pub outputs: usize,
+    outputs: usize,
     precision: Precision,
     program: Program,
     /// For each panel of neurons, the weights of each input.

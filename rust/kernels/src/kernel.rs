@@ -44,28 +44,12 @@ pub enum DenseKernel<T: Lane> {
 }
 
 impl<T: Lane> DenseKernel<T> {
-    /// Whether there is a kernel for this precision, in some orders at least.
-    pub fn has(precision: &Precision) -> bool {
-        match precision.engine {
-            Some(_) => EngineLayer::has(precision),
-            None => T::factor(precision).is_some(),
-        }
-    }
-
     /// `None` if no kernel can follow the plan.
     pub fn new(layer: &Layer, plan: &LayerPlan) -> Option<Self> {
         match plan.precision.engine {
-            Some(_) => {
-                Self::has(&plan.precision).then(|| Self::Engine(EngineLayer::new(layer, plan)))
-            }
+            Some(_) => EngineLayer::has(&plan.precision)
+                .then(|| Self::Engine(EngineLayer::new(layer, plan))),
             None => TreeLayer::new(layer, plan).map(Self::Tree),
-        }
-    }
-
-    pub fn outputs(&self) -> usize {
-        match self {
-            Self::Tree(layer) => layer.outputs,
-            Self::Engine(layer) => layer.outputs,
         }
     }
 

@@ -41,7 +41,7 @@ pub struct Real {
 impl Real {
     /// This is large where the terms cancel.
     #[inline]
-    pub fn cancellation(&self) -> f32 {
+    pub(crate) fn cancellation(&self) -> f32 {
         let is_measurable = self.scale > 0.0 && self.scale.is_finite();
         if is_measurable { (self.scale / self.value.abs()) as f32 } else { 0.0 }
     }
@@ -61,7 +61,7 @@ pub struct Ending {
 
 impl Ending {
     /// The accumulator's unit roundoff. An ordinary kernel's error counts as at least this.
-    pub fn unit(&self) -> f64 {
+    pub(crate) fn unit(&self) -> f64 {
         self.accumulator.unit_roundoff()
     }
 
@@ -83,7 +83,7 @@ impl Ending {
     }
 
     /// The greatest such error that explains it.
-    pub fn greatest_error(&self, result: f64, real: Real) -> f64 {
+    pub(crate) fn greatest_error(&self, result: f64, real: Real) -> f64 {
         let reach = 0.5 * self.format.gap_at(result.abs());
         if reach.is_finite() { self.error_of_sum(result, real) + reach / real.scale } else { reach }
     }
@@ -115,7 +115,7 @@ impl Ending {
 
     /// How far below and above a finite result the numbers that round to it reach.
     #[inline]
-    pub fn reach(&self, result: f64) -> [f64; 2] {
+    pub(crate) fn reach(&self, result: f64) -> [f64; 2] {
         let (format, size) = (&self.format, result.abs());
         let (inward, mut outward) = (format.gap_at(size.next_down()), format.gap_at(size));
         if size == format.greatest() && format.overflow() == Overflow::Saturate {

@@ -79,7 +79,7 @@ impl Product {
     }
 
     /// The matrices, rows and columns of the result.
-    pub fn shape(&self) -> (usize, usize, usize) {
+    pub(crate) fn shape(&self) -> (usize, usize, usize) {
         (self.a.dim().0, self.a.dim().1, self.b.dim().2)
     }
 

@@ -36,10 +36,6 @@ impl Display for ProductScope {
 }
 
 impl ProductScope {
-    pub fn with_splits(self, splits: usize) -> Self {
-        Self { splits, ..self }
-    }
-
     pub(crate) fn with(&self, freedom: Freedom) -> Self {
         Self { sums: self.sums.clone().with(freedom), ..*self }
     }
@@ -86,7 +82,7 @@ impl Product {
         {
             reject!("a scope for a product with scales accumulates in float32, not in {it}");
         }
-        Ok(ProductScope::from(sums).with_splits(splits))
+        Ok(ProductScope { splits, ..sums.into() })
     }
 
     /// With float32 as the accumulator, if it has none and the product needs one.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use exactnet_base::{Progress, Result, reject};
-use exactnet_float::{Format, power_of_two};
+use exactnet_float::{Format, power_of_two, same};
 use exactnet_matmul::{Ending, Fault, Real};
 use rayon::prelude::*;
 
@@ -88,10 +88,7 @@ impl TracedArray {
             x if x.ordinary.is_finite() => x.bound.greatest - x.bound.least,
             _ => 0.0,
         };
-        let is_ordinary = |it: usize| {
-            let own = f64::from(values[it].ordinary_in(format));
-            own == result[it] || own.is_nan() && result[it].is_nan()
-        };
+        let is_ordinary = |it: usize| same(values[it].ordinary_in(format).into(), result[it]);
         Ok(KernelJudgement {
             excess: excesses.into_iter().fold(0.0, f64::max),
             fault,

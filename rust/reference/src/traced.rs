@@ -124,7 +124,7 @@ impl Traced {
 
     /// The values of the format that a kernel can return for it.
     #[inline]
-    pub fn legal(&self, format: &Format) -> Bound {
+    pub(crate) fn legal(&self, format: &Format) -> Bound {
         let Bound { least, greatest, nan_possible } = self.bound;
         if !self.bound.has_numbers() {
             return self.bound;

@@ -28,12 +28,7 @@ const KEY: &str = "exactnet";
 const CHECKSUM: &str = "checksum";
 
 impl Network {
-    /// Writes the network as a safetensors file. A failure leaves any old file as it was.
-    pub fn save(&self, path: &Path, progress: &Progress) -> Result<()> {
-        save_bytes(path, &self.to_bytes(), progress)
-    }
-
-    /// Reads a file that [`Self::save`] wrote.
+    /// Reads a network's file, which [`save_bytes`] writes from [`Self::to_bytes`].
     pub fn load(path: &Path, progress: &Progress) -> Result<Self> {
         load(path, |bytes| Self::from_bytes(bytes, progress))
     }

@@ -27,9 +27,9 @@ pub(super) enum Weights {
 #[derive(Clone, Copy)]
 pub struct Signature {
     /// `a` is `m × k` and `b` is `k × n`, for `[m, k, n]`.
-    pub shape: [usize; 3],
-    pub has_bias: bool,
-    pub format: Format,
+    pub(crate) shape: [usize; 3],
+    pub(crate) has_bias: bool,
+    pub(crate) format: Format,
     pub(super) weights: Weights,
 }
 

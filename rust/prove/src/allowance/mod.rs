@@ -25,11 +25,11 @@ use crate::operations::affine::weights::Weights;
 pub const FLOAT32_UNIT: f64 = power_of_two(-24);
 
 pub struct Allowance<'a> {
-    pub network: &'a Network,
-    pub roundings: Roundings,
+    pub(crate) network: &'a Network,
+    pub(crate) roundings: Roundings,
     /// Those of a sum of products that is not folded. A runtime stores it in float32 at most.
-    pub sum_roundings: Roundings,
-    pub is_deployed: bool,
+    pub(crate) sum_roundings: Roundings,
+    pub(crate) is_deployed: bool,
     may_spell_gelu: bool,
     /// By node and by activation. Both are empty unless it is deployed.
     folds: Vec<Option<Fold>>,

@@ -128,10 +128,9 @@ fn enclosure_by_error(
                 fold.of_step(column, x.magnitude(), slope, offset) + moved * MARGIN
             }
             None => {
-                let size =
-                    exact.magnitude() + strays + slope.abs() * roundings.flushing_distance(x);
-                let in_float32 = 2.0 * FLOAT32_UNIT * size + Format::FLOAT32.least_positive();
                 let flushed = slope.abs() * roundings.flushing_distance(x);
+                let size = exact.magnitude() + strays + flushed;
+                let in_float32 = 2.0 * FLOAT32_UNIT * size + Format::FLOAT32.least_positive();
                 flushed + in_float32 + roundings.narrowing_distance(size + in_float32)
             }
         };

@@ -19,7 +19,7 @@ pub struct Bend {
     pub unit: usize,
     pub bases: Vec<f32>,
     /// At each base, the least and the greatest value. A *side* is an index into such a pair.
-    pub values: Vec<[f32; 2]>,
+    values: Vec<[f32; 2]>,
 }
 
 impl Bend {

@@ -50,21 +50,21 @@ impl Hints {
 }
 
 impl<'a> Part<'a> {
-    pub fn with_inputs(&self, inputs: Vec<Bound>) -> Self {
+    pub(crate) fn with_inputs(&self, inputs: Vec<Bound>) -> Self {
         Self { origin: self.origin, inputs, violation: self.violation.clone() }
     }
 
     /// A measure of the memory that it takes.
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.inputs.len() + self.violation.clauses.len()
     }
 
     /// The number of inputs that have several values.
-    pub fn varying(&self) -> usize {
+    pub(crate) fn varying(&self) -> usize {
         self.inputs.iter().filter(|input| input.point().is_none()).count()
     }
 
-    pub fn point(&self) -> Option<Vec<f64>> {
+    pub(crate) fn point(&self) -> Option<Vec<f64>> {
         self.inputs.iter().map(|input| input.point()).collect()
     }
 

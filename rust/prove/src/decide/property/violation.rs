@@ -7,7 +7,7 @@ use super::Inequality;
 #[derive(Clone)]
 pub struct Violation<'a> {
     /// Those that have not been ruled out. With none left, only a NaN is a violation.
-    pub clauses: Vec<&'a [Inequality]>,
+    pub(crate) clauses: Vec<&'a [Inequality]>,
     /// A NaN counts only at an input that meets one of these clauses. See [`on_inputs`].
     allowed: &'a [Vec<Inequality>],
 }
@@ -23,19 +23,19 @@ pub fn on_inputs(clauses: &[Vec<Inequality>], inputs: usize) -> Vec<Vec<Inequali
 }
 
 /// Looks up the variables of an inequality.
-pub fn variables<'a, T: Copy>(inputs: &'a [T], outputs: &'a [T]) -> impl Fn(usize) -> T + Copy {
+fn variables<'a, T: Copy>(inputs: &'a [T], outputs: &'a [T]) -> impl Fn(usize) -> T + Copy {
     move |variable| {
         variable.checked_sub(inputs.len()).map_or_else(|| inputs[variable], |at| outputs[at])
     }
 }
 
 impl<'a> Violation<'a> {
-    pub fn new(clauses: &'a [Vec<Inequality>], allowed: &'a [Vec<Inequality>]) -> Self {
+    pub(crate) fn new(clauses: &'a [Vec<Inequality>], allowed: &'a [Vec<Inequality>]) -> Self {
         Self { clauses: clauses.iter().map(Vec::as_slice).collect(), allowed }
     }
 
     /// Drops the clauses that these ranges rule out, and says whether a violation is still possible.
-    pub fn remains_possible(&mut self, inputs: &[Bound], outputs: &[Bound]) -> bool {
+    pub(crate) fn remains_possible(&mut self, inputs: &[Bound], outputs: &[Bound]) -> bool {
         let range = variables(inputs, outputs);
         let may_hold = |clause: &[Inequality]| clause.iter().all(|it| it.may_hold(range));
         self.clauses.retain(|clause| may_hold(clause));
@@ -44,7 +44,7 @@ impl<'a> Violation<'a> {
     }
 
     /// Whether all values within these ranges are a violation.
-    pub fn is_certain(&self, inputs: &[Bound], outputs: &[Bound]) -> bool {
+    pub(crate) fn is_certain(&self, inputs: &[Bound], outputs: &[Bound]) -> bool {
         let range = variables(inputs, outputs);
         let must_hold = |clause: &[Inequality]| clause.iter().all(|it| it.must_hold(range));
         match outputs.iter().all(|output| output.has_numbers()) {

@@ -17,7 +17,7 @@ pub struct Line {
 
 impl Line {
     /// Rounded to nearest, twice.
-    pub fn at(self, x: f64) -> f64 {
+    pub(crate) fn at(self, x: f64) -> f64 {
         self.slope * x + self.offset
     }
 }

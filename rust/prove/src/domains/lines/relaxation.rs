@@ -25,7 +25,7 @@ pub struct Relaxation {
     /// For each stage, the values whose lines lie apart because an operation is not straight.
     gaps: Vec<Vec<Gap>>,
     /// Present if the outputs are one softmax.
-    pub logits: Option<Logits>,
+    pub(crate) logits: Option<Logits>,
     share: f64,
 }
 
@@ -64,13 +64,13 @@ impl Plane {
 }
 
 impl Relaxation {
-    pub fn new(inputs: &[Bound], share: f64) -> Self {
+    pub(crate) fn new(inputs: &[Bound], share: f64) -> Self {
         let (varying, stages, ranges, gaps) = Default::default();
         Self { inputs: inputs.to_vec(), varying, stages, ranges, gaps, logits: None, share }
     }
 
     /// Returns the stage's number. Each gap is a column, the distance between its lines, and its shares.
-    pub fn push(
+    pub(crate) fn push(
         &mut self,
         stage: Stage,
         ranges: [Vec<Bound>; 2],
@@ -89,30 +89,35 @@ impl Relaxation {
     }
 
     /// Keeps only the ranges, which are all that the relaxation of a smaller box needs.
-    pub fn into_ranges(self) -> Self {
+    pub(crate) fn into_ranges(self) -> Self {
         Self { ranges: self.ranges, ..Self::new(&[], self.share) }
     }
 
-    pub fn stage_count(&self) -> usize {
+    pub(crate) fn stage_count(&self) -> usize {
         self.ranges.len()
     }
 
     /// The ranges of a value's base, and of the value itself.
-    pub fn ranges_at(&self, stage: usize, column: usize) -> (Bound, Bound) {
+    pub(crate) fn ranges_at(&self, stage: usize, column: usize) -> (Bound, Bound) {
         (self.ranges[stage][0][column], self.ranges[stage][1][column])
     }
 
     /// None is infinite or NaN.
-    pub fn values(&self, stage: usize) -> &[Bound] {
+    pub(crate) fn values(&self, stage: usize) -> &[Bound] {
         &self.ranges[stage][1]
     }
 
-    pub fn outputs(&self) -> &[Bound] {
+    pub(crate) fn outputs(&self) -> &[Bound] {
         self.values(self.ranges.len() - 1)
     }
 
     /// From a stage's values to these neurons of a layer that reads them.
-    pub fn dense_link(&self, stage: usize, by_input: &Array2<f64>, neurons: &[usize]) -> Link {
+    pub(crate) fn dense_link(
+        &self,
+        stage: usize,
+        by_input: &Array2<f64>,
+        neurons: &[usize],
+    ) -> Link {
         let columns = &self.stages[stage].columns;
         let mut selected = Vec::with_capacity(columns.len() * neurons.len());
         for &column in columns {
@@ -124,7 +129,7 @@ impl Relaxation {
     }
 
     /// The same for sums that are given as columns of the stage with their weights.
-    pub fn sparse_link(
+    pub(crate) fn sparse_link(
         &self,
         stage: usize,
         sums: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>,
@@ -160,7 +165,7 @@ impl Relaxation {
 
     /// Narrows the sums in these columns of the next stage, and returns each input's share of each.
     /// `None` if the job has ended.
-    pub fn tighten(
+    pub(crate) fn tighten(
         &self,
         links: impl Fn(&Self, &[usize]) -> Vec<Link>,
         columns: &[usize],
@@ -190,7 +195,7 @@ impl Relaxation {
     }
 
     /// Narrows them further, with slopes that a search has chosen for each end of each.
-    pub fn tune(
+    pub(crate) fn tune(
         &self,
         links: impl Fn(&Self, &[usize]) -> Vec<Link>,
         columns: &[usize],
@@ -235,7 +240,7 @@ impl Relaxation {
         })
     }
 
-    pub fn range_of(&self, variable: usize) -> Bound {
+    pub(crate) fn range_of(&self, variable: usize) -> Bound {
         let of_value = |(stage, column): (usize, usize)| self.values(stage)[column];
         self.locate(variable).map_or_else(|| self.inputs[variable], of_value)
     }
@@ -244,7 +249,7 @@ impl Relaxation {
     /// variable is in a sum once.
     ///
     /// Each plane comes with a guess at how much of its looseness each input accounts for.
-    pub fn planes_below(&self, sums: &[&[(usize, f64)]]) -> Vec<(Plane, Vec<f64>)> {
+    pub(crate) fn planes_below(&self, sums: &[&[(usize, f64)]]) -> Vec<(Plane, Vec<f64>)> {
         let mut blames = vec![vec![0.0; self.inputs.len()]; sums.len()];
         let planes = self.planes(sums, |stage, forms| {
             for Gap { place, gap, shares } in &self.gaps[stage] {
@@ -259,7 +264,7 @@ impl Relaxation {
     }
 
     /// At or below each such sum, wherever in the box the splits of its choice hold.
-    pub fn least_with(&self, sums: &[&[(usize, f64)]], choices: &[Choice]) -> Vec<f64> {
+    pub(crate) fn least_with(&self, sums: &[&[(usize, f64)]], choices: &[Choice]) -> Vec<f64> {
         let planes = self.planes(sums, self.with_choices(choices));
         planes.iter().map(|plane| plane.least(&self.inputs)).collect()
     }

@@ -48,7 +48,7 @@ impl CompiledNode {
     }
 
     pub fn has_kernels(&self) -> bool {
-        self.groups.iter().all(CompiledLayer::has_kernel)
+        self.groups.iter().all(|group| group.kernel.is_some())
     }
 }
 
@@ -83,12 +83,8 @@ impl CompiledLayer {
         self.part.as_ref()
     }
 
-    pub fn has_kernel(&self) -> bool {
-        self.kernel.is_some()
-    }
-
     /// The pre-activations for some rows. `layer` is the one that was compiled. A zero is +0.
-    pub fn sums(
+    pub(crate) fn sums(
         &self,
         layer: &Layer,
         x: Values,

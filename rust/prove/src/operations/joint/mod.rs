@@ -18,7 +18,7 @@ use super::Rules;
 use super::affine::weights::Sum;
 use crate::allowance::Allowance;
 use crate::domains::intervals::Intervals;
-use crate::domains::lines::line::{Enclosure, FEW_ROUNDINGS, Line};
+use crate::domains::lines::line::{Enclosure, FEW_ROUNDINGS};
 use crate::domains::lines::{Enclosed, Lines, Relaxation, Source, Unsettled};
 use crate::domains::values::{Evaluator, Values};
 
@@ -165,10 +165,9 @@ impl Lines<'_> {
         };
         let enclose = |column: usize, sum: &Sum| {
             let Enclosed { enclosure, is_straight } = tangents.lines(column);
-            let at = |line: Line, end: f64| line.slope * end + line.offset;
             let ends = Bound::between(
-                at(enclosure.below, sum.range.least),
-                at(enclosure.above, sum.range.greatest),
+                enclosure.below.at(sum.range.least),
+                enclosure.above.at(sum.range.greatest),
             );
             let room = FEW_ROUNDINGS * (sum.range.magnitude() + ends.magnitude());
             let range = ranges[column].refined(allowance.around(ends, room));
