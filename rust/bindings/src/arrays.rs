@@ -63,7 +63,7 @@ impl From<exactnet::Bound> for Bounds {
     }
 }
 
-/// Runs `work` on single numbers, and gives its result to `wrap`, which makes an array of it. Both
+/// Runs `work` on single numbers, and passes its result to `wrap`, which makes an array of it. Both
 /// conversions may meet subnormals, so they too run with IEEE arithmetic.
 pub fn on_scalars<'py, T: IntoPyObject<'py>>(
     numbers: &[Bound<'py, PyAny>],

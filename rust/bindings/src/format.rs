@@ -116,7 +116,7 @@ impl Format {
         Ok(values.into_pyarray(py))
     }
 
-    /// Fails unless the format holds every value. `place` names the one at a flat index.
+    /// Fails unless the format represents every value. `place` names the one at a flat index.
     fn require(&self, values: Vector<f64>, place: &Bound<PyAny>) -> PyResult<()> {
         let Some(index) = guarded(|| Ok(values.0.iter().position(|&x| !self.0.holds(x))))? else {
             return Ok(());

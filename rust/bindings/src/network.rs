@@ -141,7 +141,7 @@ impl Network {
         self.0.activations().iter().cloned().map(Activation).collect()
     }
 
-    /// Those before the first layer and after each, if it is a chain.
+    /// The steps before the first layer and after each, if it is a chain.
     fn steps(&self) -> Option<Vec<Vec<StepParts>>> {
         let stretches = self.0.steps().zip(self.0.widths());
         let parts =

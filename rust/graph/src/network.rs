@@ -29,7 +29,7 @@ use crate::{Activate, Elementwise, Graph, Layer, Matrix, Node, Operation, Origin
 #[derive(Clone, Debug)]
 pub struct Network {
     graph: Arc<Graph>,
-    /// There is at least one, which gives the format, even if no node uses it.
+    /// There is at least one, which determines the format, even if no node uses it.
     activations: Vec<Activation>,
     is_uniform: bool,
     input_shape: Option<Vec<usize>>,

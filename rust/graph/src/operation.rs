@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Convolution;
 
-/// In one node's result, at one point.
+/// The most values in one node's result, at one point.
 pub(crate) const MOST_VALUES: usize = 1 << 28;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,7 +86,7 @@ pub struct Normalise {
     pub epsilon: f64,
 }
 
-/// It saturates, since the sizes may come from a damaged file.
+/// The product of some sizes. It saturates, since they may come from a damaged file.
 pub(crate) fn product<const N: usize>(sizes: [usize; N]) -> usize {
     sizes.into_iter().fold(1, usize::saturating_mul)
 }

@@ -32,7 +32,7 @@ impl Origin {
     }
 }
 
-/// That a network gives a table's targets in every execution of a scope. It is a statement, and
+/// The statement that a network returns a table's targets in every execution of a scope. It
 /// carries no proof.
 #[derive(Clone, Debug)]
 pub struct Claim {

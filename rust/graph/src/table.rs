@@ -12,7 +12,7 @@ use crate::{Matrix, Spans};
 
 const FINITE: Rule = Rule { allows: f64::is_finite, reason: "inputs must be finite" };
 
-/// Finite inputs, each with the outputs that a network must give there: its *targets*.
+/// Finite inputs, each with the outputs that a network must return there: its *targets*.
 ///
 /// A target may be infinite, but not NaN. Rows may repeat, if they agree.
 ///
@@ -123,7 +123,7 @@ impl Table {
         self.distinct.iter().map(size).sum()
     }
 
-    /// A part of the table, as points. Of piece `i`, rows `2i` and `2i + 1` hold the two ends.
+    /// A part of the table, as points. Of piece `i`, rows `2i` and `2i + 1` are the two ends.
     pub fn ends(&self, format: &Format) -> Result<Cow<'_, Self>> {
         if !self.has_pieces() {
             return Ok(Cow::Borrowed(self));

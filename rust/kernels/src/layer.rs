@@ -27,7 +27,7 @@ pub struct Layer {
 const SIZE_LIMIT: usize = 1 << 28;
 
 impl Layer {
-    /// `weights` holds one row of `inputs` weights for each bias.
+    /// `weights` contains one row of `inputs` weights for each bias.
     pub fn dense(inputs: usize, weights: &[f64], bias: &[f64]) -> Result<Self> {
         check_size(inputs, bias.len(), weights.len())?;
         if weights.len() != inputs * bias.len() {

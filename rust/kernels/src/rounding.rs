@@ -65,7 +65,7 @@ impl Scaling {
         })
     }
 
-    /// Rounds a value that is in the format's normal range, or that the format holds.
+    /// Rounds a value that is in the format's normal range, or that it represents exactly.
     #[inline(always)]
     fn round<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
         let rest = simd.mul_f32s(x, simd.splat_f32s(1.0 - self.split));
@@ -89,7 +89,7 @@ impl Scaling {
         simd.select_f32s(simd.equal_f32s(x, even), even, odd)
     }
 
-    /// The same for a value that is in the format's normal range, or that the format holds.
+    /// The same for a value that is in the format's normal range, or that it represents exactly.
     #[inline(always)]
     pub fn round_sum_to_odd<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
         let (bits, dropped) = (simd.transmute_u32s_f32s(x), self.split as u32 - 1);

@@ -1,4 +1,4 @@
-//! A dense layer in `f32` lanes: the cheapest operations that give its precision on these inputs.
+//! A dense layer in `f32` lanes: the cheapest operations that match its precision on these inputs.
 
 use std::borrow::Cow;
 

@@ -18,7 +18,7 @@ const MOST_SINGLE_TERMS: usize = 1 << 16;
 const MOST_SINGLE_8_BIT_TERMS: usize = 1 << 24;
 
 impl Product {
-    /// For each element, bounds that hold it in every execution of the scope.
+    /// For each element, bounds that contain it in every execution of the scope.
     pub fn bounds(&self, scope: &ProductScope, progress: &Progress) -> Result<Vec<Bound>> {
         if let Some(execution) = scope.sums.only_execution() {
             let results = self.evaluate(&execution, Backend::current(), progress)?;

@@ -16,7 +16,7 @@ use crate::{Product, ProductScope};
 /// A sum in blocks errs less than this, so a worse result gets a shorter search for its execution.
 const UNLIKELY_EXCESS: f64 = 8.0;
 
-/// What a result is held to.
+/// What a result is compared against.
 pub struct Standard<'a> {
     pub scope: &'a ProductScope,
     /// The only legal result, if that is known. It replaces the scope's bounds.
@@ -28,7 +28,7 @@ pub struct Standard<'a> {
 pub struct Judgement {
     /// The result's worst error over that of the scope's ordinary kernels.
     pub excess: f64,
-    /// One of the scope's common executions, which gives the whole result.
+    /// One of the scope's common executions, which reproduces the whole result.
     pub execution: Option<Execution>,
     pub fault: Option<Fault>,
 }
@@ -53,7 +53,7 @@ pub struct Fault {
 struct Outside {
     /// For each element of the result.
     is_outside: Vec<bool>,
-    /// With its bound.
+    /// The element that lies furthest outside, with its bound.
     furthest: Option<(usize, Bound)>,
 }
 

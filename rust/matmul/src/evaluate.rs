@@ -22,7 +22,7 @@ const LEAST_DENSE_ROWS: usize = 3;
 /// Computes single elements on the softfloat, which defines the results.
 pub(crate) struct Plan<'a> {
     product: &'a Product,
-    /// That of a sum of products. Its format is the result's, or float32 if scales follow.
+    /// The precision of a sum of products. Its format is the result's, or float32 if scales follow.
     precision: Precision,
     method: Method<'a>,
 }

@@ -21,11 +21,11 @@ const SIXTEEN_BITS: [Format; 2] = [Format::FLOAT16, Format::BFLOAT16];
 pub(crate) struct WrongResult<'a> {
     pub product: &'a Product,
     pub c: &'a [f64],
-    /// The worst element comes first.
+    /// The elements on which a cause is tried first, starting with the worst.
     pub few: Vec<usize>,
     sample: &'a Sample,
     most_excess: f64,
-    /// The usual scope, with an accumulator that holds the bias too.
+    /// The usual scope, with an accumulator that represents the bias too.
     pub fine: ProductScope,
     /// The greatest error that passes in that scope, as a share of the scale.
     pub tolerance: f64,
@@ -60,13 +60,13 @@ impl<'a> WrongResult<'a> {
         Ok(Self { product, c, few, sample, most_excess, fine, tolerance, progress })
     }
 
-    /// It completes "The whole result would be legal with".
+    /// The first cause that fits, in words that complete "The whole result would be legal with".
     pub fn cause(&self) -> Result<Option<String>> {
         for explain in [
             Self::another_order,
             Self::flushing,
             Self::operands,
-            // This gives every bit of the result, which is better evidence than a fit.
+            // This reproduces every bit of the result, which is better evidence than a fit.
             Self::accumulator,
             Self::truncation,
             Self::lost_tail,
@@ -132,7 +132,7 @@ impl<'a> WrongResult<'a> {
         Ok(fits.then(|| format!("a sum that is truncated to {}, and not rounded", ending.format)))
     }
 
-    /// Operands that the accumulator does not hold are rounded to it.
+    /// Operands that the accumulator cannot represent are rounded to it.
     fn accumulator(&self) -> Result<Option<String>> {
         let holds_result = |it: &Format| self.c.iter().all(|&x| it.holds(x));
         for format in
@@ -187,7 +187,7 @@ impl<'a> WrongResult<'a> {
     }
 
     /// Whether a tenth of the elements err comparably to the worst. Narrowing spares few elements,
-    /// and its bounds are wide enough to hold a small mistake in one tile too.
+    /// and its bounds are wide enough to hide a small mistake in one tile too.
     fn errs_widely(&self) -> Result<bool> {
         let errors =
             self.product.errors(self.c, &self.product.ending(&self.fine), self.progress)?;
@@ -225,8 +225,8 @@ impl<'a> WrongResult<'a> {
                 .all(|&it| it <= tolerance as f32))
     }
 
-    /// The first of some ways to compute the product whose `bounds` hold all of the result. If that
-    /// `is_truncated`, they may hold the next value away from zero instead.
+    /// The first of some ways to compute the product whose `bounds` contain the whole result. If it
+    /// `is_truncated`, they may contain the next value away from zero instead.
     fn first_within<W>(
         &self,
         product: &Product,

@@ -9,7 +9,7 @@ use crate::Product;
 use crate::product::Stack;
 use crate::scales::Place;
 
-/// Their indices, for each row of `a` and for each column of `b`.
+/// The indices of those terms, for each row of `a` and for each column of `b`.
 pub(crate) struct Infinities([Array2<Vec<usize>>; 2]);
 
 impl Infinities {

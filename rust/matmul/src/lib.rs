@@ -1,7 +1,7 @@
 //! Matrix products to the bit, for testing the kernels that compute them.
 //!
-//! A [`Product`] tells what one execution gives, what all executions of a scope can give, and
-//! whether a kernel's result is among those. [`reveal_matmul`] finds out how a kernel adds, just by
+//! A [`Product`] computes the result of one execution, bounds the results of a scope, and decides
+//! whether a kernel's result is legal. [`reveal_matmul`] finds out how a kernel adds, just by
 //! calling it, and [`reveal_order`] does so for a single sum.
 //!
 //! ```

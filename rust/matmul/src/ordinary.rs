@@ -22,10 +22,10 @@ const CANCELLING: usize = 32;
 
 /// The elements of a result on which the ordinary kernels run.
 pub(crate) struct Sample {
-    /// The result's worst, which may be hard for any kernel, and as many others.
+    /// The result's worst elements, which may be hard for any kernel, and as many others.
     pub elements: Vec<usize>,
     sums: Sums,
-    /// With the result's greatest error on them. A small result has none.
+    /// The sums that cancel most, and the greatest error on them. A small result has none.
     cancelling: Option<(Sums, f64)>,
 }
 
@@ -89,7 +89,7 @@ impl Sample {
         Ok(worst)
     }
 
-    /// That of split-K in blocks of this size, whose sums and totals are rounded to `result`.
+    /// The error of split-K in blocks of this size, whose sums and totals are rounded to `result`.
     pub fn split_error(
         &self,
         scope: &ProductScope,
@@ -129,7 +129,7 @@ impl Sums {
         Self { product, reals }
     }
 
-    /// The kernel's greatest. One that does not suit the product shows none.
+    /// The kernel's greatest error. A kernel that does not suit the product adds none.
     fn error(&self, kernel: &Kernel, ending: &Ending, progress: &Progress) -> Result<f64> {
         let own = Product { result: kernel.result, ..self.product.clone() };
         let product = if kernel.dequantizes { own.dequantized() } else { own };

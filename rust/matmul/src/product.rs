@@ -39,7 +39,7 @@ pub struct Product {
     pub(crate) scales: Option<Scales>,
     /// The formats of `a` and of `b`.
     pub(crate) formats: [Format; 2],
-    /// A format that holds both.
+    /// A format that contains both.
     pub(crate) format: Format,
     pub(crate) result: Format,
     /// If this is a section, the elements of the product that it was cut from.
@@ -73,7 +73,7 @@ impl Product {
         Self { formats: [of_a, of_b], format: of_a.holding_both(&of_b), ..self }
     }
 
-    /// Float32 if that holds the operands, and else float64.
+    /// Float32 if that represents the operands, and else float64.
     pub(crate) fn wide(&self) -> Format {
         if Format::FLOAT32.contains(&self.format) { Format::FLOAT32 } else { Format::FLOAT64 }
     }

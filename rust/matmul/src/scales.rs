@@ -40,7 +40,7 @@ impl Scales {
         [self.a[[matrix, row, block]], self.b[[matrix, block, column]]]
     }
 
-    /// Those of the first `terms` terms.
+    /// The scales of the first `terms` terms.
     pub(crate) fn of_first(&self, terms: usize) -> Self {
         let blocks = terms.div_ceil(self.block);
         let a = self.a.clone().slice_move(s![.., .., ..blocks]);
@@ -87,7 +87,7 @@ impl Product {
     }
 
     /// What a kernel multiplies if it applies the scales to the operands first. These stay in
-    /// bfloat16 if that holds them all, as it does those of the block formats.
+    /// bfloat16 if that represents them all, as it does those of the block formats.
     pub(crate) fn dequantized(&self) -> Self {
         let (mut a, mut b, single) = (self.a.clone(), self.b.clone(), Format::FLOAT32);
         a.indexed_iter_mut().for_each(|(place, x)| *x = single.mul(*x, self.scale_of_a(place)));

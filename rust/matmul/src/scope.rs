@@ -50,7 +50,7 @@ impl ProductScope {
 }
 
 impl Product {
-    /// What ordinary kernels do: any order or engine, with a float32 accumulator if that holds the
+    /// What ordinary kernels do: any order or engine, accumulating in float32 if that contains the
     /// operands. CPUs and GPUs may flush the subnormals of float32 and bfloat16 without being asked
     /// to, so that is allowed unless the operands or the result have a narrower range.
     pub fn usual_scope(&self) -> ProductScope {
@@ -108,7 +108,7 @@ impl Product {
         all
     }
 
-    /// Those that the scope of sums does not describe for these operands.
+    /// The engines that the scope of sums does not describe for these operands.
     fn further_engines(&self, scope: &ProductScope) -> Vec<Engine> {
         let is_mixed = self.formats[0] != self.formats[1];
         let is_further = |engine: &Engine| match is_mixed && Engine::NAMED.contains(engine) {

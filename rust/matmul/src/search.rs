@@ -1,4 +1,4 @@
-//! The search for an execution that gives a whole result.
+//! The search for an execution that reproduces a whole result.
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
@@ -15,11 +15,11 @@ const WITNESSES: usize = 32;
 /// Up to this many terms, a search through all common executions is quick.
 const SHORT: usize = 256;
 const MOST_FULL_RUNS: usize = 12;
-/// The candidates of one search hold at most this many terms together.
+/// The candidates of one search have at most this many terms together.
 const MOST_TERMS: usize = 1 << 25;
 
 impl Product {
-    /// The first candidate that gives `c`. One that does not suit this product is passed over.
+    /// The first candidate that reproduces `c`. One that does not suit this product is passed over.
     /// Each is first tried on the `suspects`, since one wrong element would cost it a whole run.
     pub(crate) fn first_to_give(
         &self,
@@ -76,7 +76,7 @@ impl Product {
                 on_engines.map(|it| Execution { fma: true, ..it.clone() }).collect::<Vec<_>>(),
             );
         } else {
-            // An accumulator that holds each product gives the same with FMA as without.
+            // FMA changes nothing if the accumulator represents each product exactly.
             let holds_products = |it: &Execution| {
                 it.accumulator
                     .is_some_and(|wide| wide.fraction_bits() > 2 * self.format.fraction_bits())
@@ -110,7 +110,7 @@ impl Product {
     }
 
     /// The mi200 flushes subnormal operands. Bounds that allowed for that would let any kernel lose
-    /// any of them, so the usual scope has this engine only for a result that it gives to the bit.
+    /// any of them, so the usual scope has this engine only for a result that it reproduces.
     /// A result in which no term is left is no sign of any engine.
     pub(crate) fn on_flushing_engine(
         &self,

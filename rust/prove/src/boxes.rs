@@ -24,7 +24,7 @@ pub fn snapped(inputs: &[Bound], network: &Network) -> Result<Vec<Bound>> {
     }
 }
 
-/// The box that holds just this point.
+/// The box that contains just this point.
 pub fn of_point(point: &[f64]) -> Vec<Bound> {
     point.iter().copied().map(Bound::of).collect()
 }

@@ -76,9 +76,9 @@ impl TracedArray {
     }
 }
 
-/// An envelope is known only at finite inputs. At an infinity a kernel may also give the limit.
+/// An envelope is known only at finite inputs. At an infinity a kernel may also return the limit.
 fn range(envelope: &Envelope, x: Bound) -> Bound {
-    // At a pole, kernels give the infinity that IEEE 754 prescribes.
+    // At a pole, kernels return the infinity that IEEE 754 prescribes.
     if x == Bound::ZERO && !envelope.reference.range(x).is_finite() {
         return envelope.reference.range(x);
     }

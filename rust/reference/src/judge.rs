@@ -22,7 +22,7 @@ pub struct KernelJudgement {
     /// The result's worst error over that of ordinary kernels.
     pub excess: f64,
     pub fault: Option<Fault>,
-    /// Whether the plain kernel of [`Traced::ordinary`] gives the whole result.
+    /// Whether the plain kernel of [`Traced::ordinary`] reproduces the whole result.
     pub is_ordinary: bool,
     /// Whether zeros would pass too, though they are wrong.
     pub is_blind: bool,
@@ -36,7 +36,7 @@ pub struct KernelJudgement {
 }
 
 impl TracedArray {
-    /// Checks a `result` that holds values of the format, one for each of this array's.
+    /// Checks a `result` that contains values of the format, one for each of this array's.
     pub fn judge(
         &self,
         result: &[f64],

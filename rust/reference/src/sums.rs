@@ -205,7 +205,7 @@ fn running_products(
     product.evaluate(&Execution::default(), Backend::current(), progress)
 }
 
-/// One operand of a product, as the matrices whose products give the [`Terms`].
+/// One operand of a product, as the matrices whose products are the [`Terms`].
 struct Factors {
     real: Array2<f64>,
     size: Array2<f64>,

@@ -1,4 +1,4 @@
-//! The search for two executions that give different outputs.
+//! The search for two executions that return different outputs.
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
@@ -18,7 +18,7 @@ pub struct Difference {
     pub row: u32,
     pub input: Vec<f64>,
     pub output: usize,
-    /// Each plan, with its member of the activation's band and the value that it gives.
+    /// Each plan, with its member of the activation's band and the value that it returns.
     pub runs: [(Plan, usize, f64); 2],
 }
 

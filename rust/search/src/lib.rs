@@ -22,7 +22,7 @@ use exactnet_sum::Execution;
 
 pub use self::difference::{Difference, find_difference, find_difference_in_box};
 
-/// Decides whether the network gives the table's targets in every execution of the scope.
+/// Decides whether the network returns the table's targets in every execution of the scope.
 pub fn verify(
     network: &Network,
     table: &Table,

@@ -68,7 +68,7 @@ enum EngineFields {
     Datapath([u32; 3]),
 }
 
-/// The names and values of the tensors that hold the claim's table.
+/// The names and values of the tensors that store the claim's table.
 pub fn tensors(claim: &Claim) -> Vec<(&'static str, &[f64])> {
     let table = &claim.table;
     let lasts = table.has_pieces().then(|| (LAST_INPUTS, table.spans().high.values()));

@@ -1,4 +1,4 @@
-//! A network or an activation as one safetensors file. `docs/reference/file-format.md` gives the
+//! A network or an activation as one safetensors file. `docs/reference/file-format.md` has the
 //! layout.
 
 mod claim;
@@ -34,7 +34,7 @@ impl Network {
     }
 }
 
-/// Reads an activation's file. A network's file gives its first activation.
+/// Reads an activation's file. For a network's file, returns its first activation.
 pub fn load_activation(path: &Path, progress: &Progress) -> Result<Activation> {
     load(path, |bytes| activation_from_bytes(bytes, progress))
 }
@@ -44,7 +44,7 @@ fn load<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     parse(&bytes).map_err(|error| error.within(format!("cannot load {}: ", path.display())))
 }
 
-/// The name of the tensor that holds the results of one member of an activation's band.
+/// The name of the tensor that stores the results of one member of an activation's band.
 fn member_name(activation: usize, member: usize) -> String {
     match activation {
         0 => format!("activation.{member}"),
@@ -62,7 +62,7 @@ fn node_name(index: usize, part: &str) -> String {
     format!("nodes.{index}.{part}")
 }
 
-/// The narrowest unsigned type that holds a bit pattern of the format.
+/// The narrowest unsigned type that can store a bit pattern of the format.
 fn pattern_type(format: &Format) -> Dtype {
     match format.width() {
         ..=8 => Dtype::U8,

@@ -40,7 +40,7 @@ impl Network {
     }
 }
 
-/// All that a file holds. That of an activation has no layers.
+/// The contents of a file. An activation's file has no layers.
 struct Parts<'a> {
     activations: Vec<Activation>,
     layers: Vec<Layer>,
@@ -67,7 +67,7 @@ pub fn read_tensors(bytes: &[u8]) -> Result<Vec<Tensor>> {
     Ok(tensors)
 }
 
-/// Reads the contents of an activation's file. A network's file gives its first activation.
+/// Reads the contents of an activation's file. For a network's file, returns its first activation.
 pub fn activation_from_bytes(bytes: &[u8], progress: &Progress) -> Result<Activation> {
     Ok(read(bytes, progress)?.activations.swap_remove(0))
 }

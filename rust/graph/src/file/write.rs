@@ -9,7 +9,7 @@ use super::{CHECKSUM, KEY, checksum, member_name, node_name, pattern_type, step_
 use crate::{Network, Node, Operation};
 
 impl Network {
-    /// The contents of the network's file. Equal networks give equal bytes.
+    /// The contents of the network's file. Equal networks have equal bytes.
     ///
     /// ```
     /// # use exactnet_activation::{Activation, Function};
@@ -28,7 +28,7 @@ impl Network {
     }
 }
 
-/// The contents of a file that holds just an activation.
+/// The contents of a file that stores just an activation.
 pub fn activation_to_bytes(activation: &Activation) -> Vec<u8> {
     Contents { activations: std::slice::from_ref(activation), network: None }.to_bytes()
 }

@@ -13,7 +13,7 @@ use super::trials::Trials;
 use super::{TileSearch, splits};
 
 const TRIALS: u64 = 32;
-/// Engines that the short trials cannot tell apart mostly agree on long ones too.
+/// Engines that the short trials cannot distinguish mostly agree on long ones too.
 const MOST_FINALISTS: usize = 16;
 const MOST_SIZES: usize = 512;
 

@@ -2,7 +2,7 @@
 //!
 //! A huge term and its negative swallow every small term that meets them before they cancel. So
 //! with small terms as markers, the result counts the markers outside the smallest subtree that
-//! holds both. That idea is FPRev's; here the markers are rationed so that the count is exact in
+//! contains both. That idea is FPRev's; here the markers are rationed so that the count is exact in
 //! any format, and pivots are random so that no order is slow.
 
 use exactnet_base::{Error, Result};
@@ -116,7 +116,7 @@ impl<'a> Probe<'a> {
         Ok(self.call(&[self.terms(entries)])?[0])
     }
 
-    /// For each pair of terms, how many markers lie outside the smallest subtree that holds both.
+    /// For each pair of terms, how many markers lie outside the smallest subtree with both.
     pub fn count_outside(&mut self, pairs: &[(u32, u32)], markers: &[u32]) -> Result<Vec<usize>> {
         let (marker, huge, mut counts) = (self.marker, self.huge, Vec::with_capacity(pairs.len()));
         for pairs in pairs.chunks(self.sums_per_call) {

@@ -91,7 +91,7 @@ impl Trials {
         matches!(self.first_miss(execution, terms), Ok(None))
     }
 
-    /// The first candidate that gives every result, once this many zero terms are appended.
+    /// The first candidate that reproduces every result, once this many zero terms are appended.
     pub fn first_to_replay(
         &self,
         candidates: impl IntoIterator<Item = Execution>,

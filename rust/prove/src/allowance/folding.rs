@@ -12,7 +12,7 @@ use exactnet_sum::Roundings;
 use super::constants::{Constants, cancelled};
 use super::{MARGIN, compounded};
 
-/// A constant may have been computed, or a runtime may hold it in a wider format.
+/// A constant may have been computed, or a runtime may store it in a wider format.
 const CONSTANT_ROUNDINGS: f64 = 2.0;
 /// A divisor may also be inverted. That of a batch normalisation is the square root of a sum, in which
 /// the import and the runtime each err by up to three roundings.

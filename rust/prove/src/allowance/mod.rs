@@ -27,7 +27,7 @@ pub const FLOAT32_UNIT: f64 = power_of_two(-24);
 pub struct Allowance<'a> {
     pub(crate) network: &'a Network,
     pub(crate) roundings: Roundings,
-    /// Those of a sum of products that is not folded. A runtime stores it in float32 at most.
+    /// The roundings of a sum of products that is not folded. Runtimes store it in float32 at most.
     pub(crate) sum_roundings: Roundings,
     pub(crate) is_deployed: bool,
     may_spell_gelu: bool,
@@ -91,7 +91,7 @@ impl<'a> Allowance<'a> {
         self.may_spell_gelu.then(|| gelu::nearby(operator, constant))?
     }
 
-    /// Those of a layer or a convolution, unless they are too many or too large.
+    /// The weights of a layer or a convolution, unless they are too many or too large.
     pub(crate) fn weights(&self, node: &Node) -> Option<&Weights> {
         let layer = node.operation.as_layer()?;
         self.weights[node.layer].get_or_init(|| Weights::new(layer, &self.roundings)).as_ref()

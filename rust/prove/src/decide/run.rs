@@ -14,7 +14,7 @@ use crate::{evaluate, output_bounds};
 pub struct Runner<'a> {
     pub subject: Subject<'a>,
     /// Evaluation has one zero and one NaN. If an operation distinguishes more, a run may not be
-    /// what hardware would give, and it refutes a claim only if bounds confirm that.
+    /// what hardware returns, and it refutes a claim only if bounds confirm that.
     is_literal: bool,
 }
 
@@ -39,7 +39,7 @@ impl<'a> Runner<'a> {
         evaluate(network, inputs, plan, member, Backend::current(), progress)
     }
 
-    /// Bounds on what hardware gives under the plan, or `None` if that is just what a run gives.
+    /// Bounds on what hardware returns under the plan, or `None` if a run returns exactly that.
     pub fn bounds_unless_literal(
         &self,
         inputs: &Matrix,

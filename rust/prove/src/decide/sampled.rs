@@ -1,6 +1,6 @@
 //! Proofs for an activation that is known only where it has been run.
 //!
-//! Intervals would hold inputs that nobody has tried, so each neuron has an exact set of values.
+//! Intervals would contain inputs that nobody has tried, so each neuron has an exact set of values.
 
 use exactnet_base::{Error, Progress, Result, Verdict, reject};
 use exactnet_graph::{Network, NetworkScope, Table};

@@ -10,7 +10,7 @@ use super::search::{Search, Subject};
 use super::verdict::{Counterexample, Doubt, TableVerdict};
 use crate::allowance::Allowance;
 
-/// Decides whether the network gives the table's targets in every execution of the scope.
+/// Decides whether the network returns the table's targets in every execution of the scope.
 pub fn verify(subject: Subject, table: &Table, search: &dyn Search) -> Result<TableVerdict> {
     subject.network.require_shape_of(table)?;
     subject.scope.require(subject.network)?;

@@ -87,7 +87,7 @@ impl<'a> Bounder<'a> {
         Ok(Self { network, inputs, allowance, plans, progress })
     }
 
-    /// The output bounds at those `rows` for which `wanted` holds, by ascending row.
+    /// The output bounds at those `rows` that `wanted` accepts, by ascending row.
     pub fn bound(
         &self,
         rows: &[u32],

@@ -31,7 +31,7 @@ impl Pointwise for Elementwise {
                 }
             };
         };
-        // The operation is monotone, so the ends give the ends, unless one of them gives NaN.
+        // The operation is monotone, so its extremes are at the ends, unless an end yields NaN.
         let at = |x| Bound::of(of_step(self, x, self.constant(column), precision));
         match at(x.least).hull(at(x.greatest)) {
             ends if ends.nan_possible && x.least < x.greatest => Bound::ANYTHING,

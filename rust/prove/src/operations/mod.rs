@@ -61,7 +61,7 @@ pub fn rules(node: &Node) -> &dyn Rules {
 
 /// An operation on each value by itself. Its [`Rules`] follow from these simpler ones.
 pub trait Pointwise {
-    /// `x` holds whole rows, and none of its zeros is negative. It rounds as that `layer` does.
+    /// `x` contains whole rows, and none of its zeros is negative. It rounds as that `layer` does.
     fn results(&self, run: &Evaluator, layer: usize, x: Vec<f64>) -> Result<Vec<f64>>;
 
     fn interval(&self, domain: &Intervals, node: &Node, column: usize, x: Bound) -> Bound;

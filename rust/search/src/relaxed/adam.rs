@@ -19,7 +19,7 @@ pub struct Step {
 }
 
 impl Step {
-    /// That with the number `index`, of `count` in all.
+    /// The step with the number `index`, of `count` in all.
     pub fn new(index: i32, count: i32) -> Self {
         // The means start from nothing, so the first values count for more.
         let unbiased = |share: f32| share / (1.0 - (1.0 - share).powi(index + 1));

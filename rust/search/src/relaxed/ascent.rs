@@ -1,7 +1,7 @@
 //! Raising a bound by gradient ascent on the slopes of the bends and the multipliers of the splits.
 //!
-//! A pass backwards gives the bound. A pass forwards along the same lines, from the corner of the
-//! box where the bound is reached, gives its gradient.
+//! A pass backwards computes the bound. A pass forwards along the same lines, from the corner of
+//! the box where the bound is reached, computes its gradient.
 
 use exactnet_base::Result;
 use exactnet_prove::{Guess, Task};

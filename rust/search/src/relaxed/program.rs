@@ -8,7 +8,7 @@ use super::Model;
 use super::lanes::{LANES, Lanes};
 use super::minimax::{Minimax, minimax};
 
-/// In the matrix of a program: for any branch, and for one that cannot be split.
+/// The most entries in a program's matrix: for any branch, and for one that cannot be split.
 const FEW_ENTRIES: usize = 1 << 13;
 const MOST_ENTRIES: usize = 1 << 22;
 /// A violation may lie past an edge by about this share of its size.

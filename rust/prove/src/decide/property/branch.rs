@@ -34,7 +34,7 @@ const LEAST_SHARE: f64 = 1.0 / 32.0;
 const FEWEST_PARTS: usize = 2;
 
 const MOST_BOXES: u64 = 1 << 24;
-/// In all open parts together, counting each input's range and each clause as one.
+/// The most input ranges and clauses in all open parts together.
 const MOST_HELD: usize = 1 << 25;
 const MOST_UNDECIDED_POINTS: usize = 256;
 

@@ -14,7 +14,7 @@ use crate::decide::Proof;
 use crate::decide::search::{Search, Subject};
 use crate::decide::verdict::Counterexample;
 
-/// The rows of one batch hold about this many values, in all layers together.
+/// The rows of one batch contain about this many values, in all layers together.
 const VALUES_AT_ONCE: usize = 1 << 20;
 
 /// Whether in every execution one output is greater than all others, and none is NaN.

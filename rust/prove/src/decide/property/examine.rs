@@ -1,4 +1,4 @@
-//! Deciding whether single inputs give a violation: by running, by bounds, and then by steering.
+//! Deciding whether single inputs violate a claim: by running, by bounds, and then by steering.
 
 use std::sync::OnceLock;
 
@@ -15,7 +15,7 @@ use crate::decide::verdict::Counterexample;
 use crate::domains::intervals::{Effort, interval_bounds};
 use crate::outputs::BoxBounder;
 
-/// Whether no execution of the scope gives a violation at one point.
+/// Whether no execution of the scope produces a violation at one point.
 pub type PointVerdict = Verdict<(), Box<Counterexample>, ()>;
 
 pub struct Examiner<'a> {

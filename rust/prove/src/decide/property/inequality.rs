@@ -64,7 +64,7 @@ impl Inequality {
         )
     }
 
-    /// `value` is told the variable, and whether the sum rises with it.
+    /// `value` takes the variable, and whether the sum rises with it.
     fn holds(&self, value: impl Fn(usize, bool) -> f64) -> bool {
         // Every finite `f64` is a whole multiple of two to the minus this.
         const SHIFT: i32 = 1074;

@@ -48,7 +48,7 @@ impl Case {
     }
 }
 
-/// Whether no input in any case gives a violation, in any execution of the scope.
+/// Whether no input in any case produces a violation, in any execution of the scope.
 pub type PropertyVerdict = Verdict<Proof, Counterexample, Remainder>;
 
 /// What was still open when the work on a property stopped.
@@ -71,7 +71,7 @@ pub enum Stop {
     Timeout,
     /// Too many boxes were bounded, or were open at once.
     Limit,
-    /// At single inputs the bounds allow a violation, and no execution that was tried gives one.
+    /// At single inputs the bounds allow a violation, and no execution that was tried produces one.
     Rounding,
 }
 

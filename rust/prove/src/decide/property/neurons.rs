@@ -48,7 +48,7 @@ pub struct Neurons {
     pub first_shortfall: f64,
 }
 
-/// Its inequalities, for the prover and for the search.
+/// A clause's inequalities, in the forms that the prover and the search use.
 struct Clause<'a> {
     restated: Vec<Restated<'a>>,
     objectives: Vec<Objective>,
@@ -90,7 +90,7 @@ pub struct Round {
 
 pub struct Tree<'a> {
     examiner: &'a Examiner<'a>,
-    /// It has the clauses that the last relaxation began with.
+    /// The part, with the clauses that were open when the last relaxation was made.
     part: Part<'a>,
     relaxation: Relaxation,
     ascent: Box<dyn Ascent + 'a>,

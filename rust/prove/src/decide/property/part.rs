@@ -27,7 +27,7 @@ pub struct Part<'a> {
     pub violation: Violation<'a>,
 }
 
-/// What bounding an open part has taught about it. No verdict rests on the guesses.
+/// What was learned from bounding an open part. No verdict rests on the guesses.
 #[derive(Default)]
 pub(crate) struct Hints {
     /// It holds on the part, and so on its halves.
@@ -180,7 +180,7 @@ fn on_logits(
     (greater >= inputs && lead.is_finite()).then_some((terms, lead))
 }
 
-/// A box of values of the format that holds all those of `inputs` at which the plane is at most
+/// A box of values of the format that contains all those of `inputs` at which the plane is at most
 /// zero. `None` if there are none.
 pub(super) fn where_at_most_zero(
     plane: &Plane,

@@ -6,7 +6,7 @@ use super::Inequality;
 
 #[derive(Clone)]
 pub struct Violation<'a> {
-    /// Those that have not been ruled out. With none left, only a NaN is a violation.
+    /// The clauses that have not been ruled out. With none left, only a NaN is a violation.
     pub(crate) clauses: Vec<&'a [Inequality]>,
     /// A NaN counts only at an input that meets one of these clauses. See [`on_inputs`].
     allowed: &'a [Vec<Inequality>],

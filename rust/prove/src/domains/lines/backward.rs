@@ -21,7 +21,7 @@ pub struct Stage {
     pub bends: Vec<Bend>,
 }
 
-/// The weights that some sums give to the values of one stage.
+/// The weights of one stage's values in some sums.
 pub struct Link {
     pub stage: usize,
     pub weights: LinkWeights,

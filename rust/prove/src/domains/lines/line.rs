@@ -25,7 +25,7 @@ impl Line {
 /// What is known of a value that depends on one variable, its *base*.
 #[derive(Clone, Copy, Debug)]
 pub struct Enclosure {
-    /// Holds the value.
+    /// Contains the value.
     pub range: Bound,
     /// The value lies between these functions of the base.
     pub below: Line,

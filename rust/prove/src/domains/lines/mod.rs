@@ -43,7 +43,7 @@ pub struct Relaxer<'a> {
     /// A sum in `f64` with a term for every value of the network errs by less than half this share
     /// of its terms' sizes, in any order.
     pub share: f64,
-    /// Such a network is worth relaxing only where a box or a property needs it.
+    /// A sparse network is worth relaxing only where a box or a property needs it.
     pub is_sparse: bool,
     is_dense_chain: bool,
     /// Whether the lines of some node depend on the ranges of several values.

@@ -101,7 +101,7 @@ impl<'a> Curve<'a> {
         let format = self.activation.format();
         (format.count_between(x.least, x.greatest) <= MOST_RUN).then_some(())?;
         let mut inputs = format.values_at(format.ranks_between(x.least, x.greatest));
-        // Hardware may give either zero.
+        // Hardware may produce either zero.
         inputs.extend(x.includes(0.0).then(|| format.round(-0.0)));
         let results = self.activation.hulls(&inputs).ok()?;
         let range = Some(results.iter().copied().collect::<Bound>()).filter(|it| it.is_finite())?;
@@ -181,7 +181,7 @@ fn around(spans: &[Bound], results: &[Bound], range: Bound) -> Enclosure {
 }
 
 /// The lines that come closest in the middle. The `results` on some `spans` only suggest the slopes.
-/// For any slope, `offsets` holds each result less that slope times its input.
+/// For any slope, `offsets` contains each result less that slope times its input.
 fn fitted(
     spans: &[Bound],
     results: &[Bound],
@@ -218,7 +218,7 @@ fn fitted(
     best.map_or(Enclosure::flat(range), |it| it.widened(0.0))
 }
 
-/// Holds `y − slope · x`, and is infinite if that overflows.
+/// Contains `y − slope · x`, and is infinite if that overflows.
 fn offsets_at(slope: f64, x: Bound, y: Bound) -> Bound {
     let (first, last) = (slope * x.least, slope * x.greatest);
     let room = FEW_ROUNDINGS * (slope.abs() * x.magnitude() + y.magnitude());

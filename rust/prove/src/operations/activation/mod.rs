@@ -37,7 +37,7 @@ impl Pointwise for Activate {
     fn set(&self, domain: &Sets, _: usize, x: f64, results: &mut Vec<f64>) -> bool {
         let (activation, mut is_known) = (&domain.activations[self.0], true);
         let format = activation.format();
-        // Hardware may give either zero.
+        // Hardware may produce either zero.
         let other_zero = (x == 0.0).then(|| format.round(-0.0));
         for x in [x + 0.0].into_iter().chain(other_zero) {
             for member in activation.members() {

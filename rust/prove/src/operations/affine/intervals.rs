@@ -95,7 +95,7 @@ impl Intervals<'_> {
     }
 }
 
-/// A neuron's pre-activation, from the two runs that give its extremes.
+/// A neuron's pre-activation, from the two runs that reach its extremes.
 fn bound_under_one_execution(
     program: &Program,
     precision: &Precision,

@@ -20,7 +20,7 @@ pub struct CompiledLayer {
     kernel: Option<Kernel>,
     /// The layer, if it is only one group of a node's.
     part: Option<Layer>,
-    /// It is compiled only if some row needs it.
+    /// The slow path, which is compiled only if some row needs it.
     term_by_term: OnceLock<(Subnetwork, Programs)>,
 }
 

@@ -11,7 +11,7 @@ use crate::allowance::Allowance;
 use crate::domains::lines::backward::SparseRows;
 use crate::domains::lines::line::{LARGEST, UNDERFLOWS};
 
-/// In the full matrix of one layer.
+/// The most entries in the full matrix of one layer.
 const MOST_ENTRIES: usize = 1 << 27;
 /// A layer has a full matrix if at least one entry in this many is a weight, or if it has few.
 const MOST_WASTE: usize = 16;
@@ -61,7 +61,7 @@ impl ByInput {
 }
 
 pub struct Weights {
-    /// Each is the [`Self::shared`] one.
+    /// Each weight as [`Self::shared`] returns it.
     pub by_input: ByInput,
     /// How far from that a product may find each weight, unless that is always zero.
     drift: Option<ByInput>,
@@ -74,7 +74,7 @@ pub struct Weights {
 #[derive(Clone, Copy)]
 pub struct Sum {
     pub range: Bound,
-    /// The part that constant inputs give, to within a relaxation's share of the `magnitude`.
+    /// The part that constant inputs contribute, to within a relaxation's share of the `magnitude`.
     pub fixed: f64,
     /// At or above the sum of the terms' sizes.
     pub magnitude: f64,
@@ -87,7 +87,7 @@ pub struct Sum {
 }
 
 impl Sum {
-    /// Of these products, none of whose factors drifts. Their sizes are within reach.
+    /// The sum of these products, none of whose factors drifts. Their sizes are within reach.
     pub fn of_products(
         products: impl Iterator<Item = (Bound, Bound)>,
         roundings: &Roundings,
@@ -130,7 +130,7 @@ impl Sum {
         Some((range, error + self.drift))
     }
 
-    /// Those of the products as an execution sees them.
+    /// The totals of the products as an execution sees them.
     pub fn totals(&self) -> Totals {
         let Self { range, magnitude, drift, count, nominal, .. } = *self;
         let sum =

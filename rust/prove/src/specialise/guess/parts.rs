@@ -1,6 +1,6 @@
 //! Guesses at where to cut a network into parts, each of which is specialised by itself.
 //!
-//! One part is run on all inputs, and what it gives are the inputs of the next. That helps twice.
+//! One part is run on all inputs, and its results are the inputs of the next. That helps twice.
 //! What a network has looked up is scattered, however close the inputs were, so the layers after
 //! the look-up shrink only on sets that are formed anew. And bounds on a set grow loose with depth,
 //! whereas the next part starts from the values at each input.
@@ -13,7 +13,7 @@ use crate::specialise::Splitter;
 const TABLE_SHARE: usize = 8;
 /// A cut is made only if some layer after it is this many times as wide.
 const WIDENING: usize = 4;
-/// The most values that are held at a cut, over all inputs.
+/// The most values that are stored at a cut, over all inputs.
 const MOST_VALUES: usize = 1 << 24;
 
 impl Splitter<'_> {

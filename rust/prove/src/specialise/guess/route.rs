@@ -1,4 +1,4 @@
-//! Guesses whether specialising is quicker than the dense kernels. Both give the same results.
+//! Guesses whether specialising is quicker than the dense kernels. Both return the same results.
 //!
 //! A network that looks its input up in a full matrix suits the dense kernels by its shape, yet a
 //! batch of similar inputs needs only a row or two of that matrix.
