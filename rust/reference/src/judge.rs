@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use exactnet_base::{Progress, Result, reject};
-use exactnet_float::{Format, power_of_two};
+use exactnet_float::{Format, power_of_two, same};
 use exactnet_matmul::{Ending, Fault, Real};
 use rayon::prelude::*;
 
@@ -22,7 +22,7 @@ pub struct KernelJudgement {
     /// The result's worst error over that of ordinary kernels.
     pub excess: f64,
     pub fault: Option<Fault>,
-    /// Whether the plain kernel of [`Traced::ordinary`] gives the whole result.
+    /// Whether the plain kernel of [`Traced::ordinary`] reproduces the whole result.
     pub is_ordinary: bool,
     /// Whether zeros would pass too, though they are wrong.
     pub is_blind: bool,
@@ -36,7 +36,7 @@ pub struct KernelJudgement {
 }
 
 impl TracedArray {
-    /// Checks a `result` that holds values of the format, one for each of this array's.
+    /// Checks a `result` that contains values of the format, one for each of this array's.
     pub fn judge(
         &self,
         result: &[f64],
@@ -88,10 +88,7 @@ impl TracedArray {
             x if x.ordinary.is_finite() => x.bound.greatest - x.bound.least,
             _ => 0.0,
         };
-        let is_ordinary = |it: usize| {
-            let own = f64::from(values[it].ordinary_in(format));
-            own == result[it] || own.is_nan() && result[it].is_nan()
-        };
+        let is_ordinary = |it: usize| same(values[it].ordinary_in(format).into(), result[it]);
         Ok(KernelJudgement {
             excess: excesses.into_iter().fold(0.0, f64::max),
             fault,

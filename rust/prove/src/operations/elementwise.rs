@@ -31,7 +31,7 @@ impl Pointwise for Elementwise {
                 }
             };
         };
-        // The operation is monotone, so the ends give the ends, unless one of them gives NaN.
+        // The operation is monotone, so its extremes are at the ends, unless an end yields NaN.
         let at = |x| Bound::of(of_step(self, x, self.constant(column), precision));
         match at(x.least).hull(at(x.greatest)) {
             ends if ends.nan_possible && x.least < x.greatest => Bound::ANYTHING,
@@ -128,10 +128,9 @@ fn enclosure_by_error(
                 fold.of_step(column, x.magnitude(), slope, offset) + moved * MARGIN
             }
             None => {
-                let size =
-                    exact.magnitude() + strays + slope.abs() * roundings.flushing_distance(x);
-                let in_float32 = 2.0 * FLOAT32_UNIT * size + Format::FLOAT32.least_positive();
                 let flushed = slope.abs() * roundings.flushing_distance(x);
+                let size = exact.magnitude() + strays + flushed;
+                let in_float32 = 2.0 * FLOAT32_UNIT * size + Format::FLOAT32.least_positive();
                 flushed + in_float32 + roundings.narrowing_distance(size + in_float32)
             }
         };

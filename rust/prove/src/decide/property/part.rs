@@ -27,7 +27,7 @@ pub struct Part<'a> {
     pub violation: Violation<'a>,
 }
 
-/// What bounding an open part has taught about it. No verdict rests on the guesses.
+/// What was learned from bounding an open part. No verdict rests on the guesses.
 #[derive(Default)]
 pub(crate) struct Hints {
     /// It holds on the part, and so on its halves.
@@ -50,21 +50,21 @@ impl Hints {
 }
 
 impl<'a> Part<'a> {
-    pub fn with_inputs(&self, inputs: Vec<Bound>) -> Self {
+    pub(crate) fn with_inputs(&self, inputs: Vec<Bound>) -> Self {
         Self { origin: self.origin, inputs, violation: self.violation.clone() }
     }
 
     /// A measure of the memory that it takes.
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.inputs.len() + self.violation.clauses.len()
     }
 
     /// The number of inputs that have several values.
-    pub fn varying(&self) -> usize {
+    pub(crate) fn varying(&self) -> usize {
         self.inputs.iter().filter(|input| input.point().is_none()).count()
     }
 
-    pub fn point(&self) -> Option<Vec<f64>> {
+    pub(crate) fn point(&self) -> Option<Vec<f64>> {
         self.inputs.iter().map(|input| input.point()).collect()
     }
 
@@ -180,7 +180,7 @@ fn on_logits(
     (greater >= inputs && lead.is_finite()).then_some((terms, lead))
 }
 
-/// A box of values of the format that holds all those of `inputs` at which the plane is at most
+/// A box of values of the format that contains all those of `inputs` at which the plane is at most
 /// zero. `None` if there are none.
 pub(super) fn where_at_most_zero(
     plane: &Plane,

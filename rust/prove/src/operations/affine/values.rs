@@ -20,7 +20,7 @@ pub struct CompiledLayer {
     kernel: Option<Kernel>,
     /// The layer, if it is only one group of a node's.
     part: Option<Layer>,
-    /// It is compiled only if some row needs it.
+    /// The slow path, which is compiled only if some row needs it.
     term_by_term: OnceLock<(Subnetwork, Programs)>,
 }
 
@@ -48,7 +48,7 @@ impl CompiledNode {
     }
 
     pub fn has_kernels(&self) -> bool {
-        self.groups.iter().all(CompiledLayer::has_kernel)
+        self.groups.iter().all(|group| group.kernel.is_some())
     }
 }
 
@@ -83,12 +83,8 @@ impl CompiledLayer {
         self.part.as_ref()
     }
 
-    pub fn has_kernel(&self) -> bool {
-        self.kernel.is_some()
-    }
-
     /// The pre-activations for some rows. `layer` is the one that was compiled. A zero is +0.
-    pub fn sums(
+    pub(crate) fn sums(
         &self,
         layer: &Layer,
         x: Values,
