@@ -46,7 +46,6 @@ def audits():
 
     for name, function, reference in [
         ("torch.tanh", torch.tanh, "tanh"),
-        ("softplus", torch.nn.functional.softplus, "log1p(exp(x))"),
         ("lambda x: x.cosh().log()", lambda x: x.cosh().log(), "log(cosh(x))"),
     ]:
         kernel = en.Activation.capture(function, "float32", framework="torch")

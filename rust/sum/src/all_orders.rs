@@ -54,7 +54,9 @@ impl NeuronBounder {
         let mut products = std::mem::take(&mut self.products);
         products.clear();
         for (weight, input) in inputs {
-            if input != Bound::ZERO && (weight != 0.0 || !input.is_finite()) {
+            // Zero times an operand that is infinite, or that overflows when converted, is NaN.
+            let is_zero = weight == 0.0 && self.roundings.converted(input).is_finite();
+            if input != Bound::ZERO && !is_zero {
                 products.push((weight, input));
             }
         }

@@ -224,7 +224,7 @@ impl Subnetwork {
                             next_constant += 1;
                             next_constant - 1
                         }
-                        Some(Some(_)) => places[before + term.source as usize],
+                        Some(Some(_)) => places[before..start][term.source as usize],
                     };
                     new.push_term(Term { source, ..term });
                 }

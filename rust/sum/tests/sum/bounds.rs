@@ -111,3 +111,12 @@ fn a_bound_does_not_depend_on_what_the_thread_has_bounded_before() {
         assert_eq!(answer(question), *expected);
     }
 }
+
+#[test]
+fn a_zero_weight_makes_nan_of_an_input_that_overflows_as_an_operand() {
+    let scope = Scope::from(Execution { operands: Some(Format::FLOAT16), ..Execution::default() });
+    let mut bounder = NeuronBounder::new(scope.roundings(&Format::FLOAT32).unwrap(), 100);
+    let mut with = |x| bounder.bound([(0.0, Bound::of(x)), (1.0, Bound::of(2.0))], 0.0);
+    assert!(with(1e10).nan_possible);
+    assert_eq!(with(1e4), Bound::of(2.0));
+}
