@@ -85,6 +85,7 @@ impl Intervals<'_> {
                 return Ok(None);
             }
         }
-        Ok(Some(sums))
+        // A copy, since the result is kept for each row and `sums` has room for the widest stage.
+        Ok(Some(sums.to_vec()))
     }
 }

@@ -101,8 +101,9 @@ impl Sources<'_> {
     #[inline(always)]
     fn bound_sum(&self, stage: Stage, row: usize, bounder: &mut NeuronBounder) -> Bound {
         let terms = stage.row(row);
-        if terms.len() > 2 && !is_worth_bounding(terms.iter().filter(|it| self.fact(it).is_some()))
-        {
+        let not_zero =
+            terms.iter().filter_map(|it| Some((it.weight, self.fact(it)?.is_constant())));
+        if terms.len() > 2 && !is_worth_bounding(not_zero) {
             return Bound::ANYTHING;
         }
         let bound = |fact: Fact| Bound::between(fact.least, fact.greatest);

@@ -5,18 +5,19 @@ mod halve;
 mod parts;
 pub mod route;
 
-use super::Term;
-
-/// A sum with more terms, or more runs of equal weights, is slow to bound and seldom constant.
+/// A sum with more terms is slow to bound, and seldom constant.
 const MOST_TERMS: usize = 64;
+/// So is one with more runs of equal weights, unless a constant term closes it like a gate.
 const MOST_WEIGHTS: usize = 2;
 
-/// Whether specialising should bound a sum of these terms, none of which is zero.
+/// Whether specialising should bound a sum. Each of its terms that is not zero comes as its weight
+/// and whether its input is constant.
 #[inline]
-pub fn is_worth_bounding<'a>(terms: impl Iterator<Item = &'a Term>) -> bool {
-    let (mut weights, mut last) = (0, 0.0);
-    terms.enumerate().all(|(index, term)| {
-        (weights, last) = (weights + usize::from(term.weight != last), term.weight);
-        index < MOST_TERMS && weights <= MOST_WEIGHTS
-    })
+pub fn is_worth_bounding(terms: impl Iterator<Item = (f64, bool)>) -> bool {
+    let (mut count, mut weights, mut last, mut has_constant) = (0, 0, 0.0, false);
+    for (weight, is_constant) in terms.take(MOST_TERMS + 1) {
+        (count, weights, last) = (count + 1, weights + usize::from(weight != last), weight);
+        has_constant |= is_constant;
+    }
+    count <= MOST_TERMS && (weights <= MOST_WEIGHTS || has_constant)
 }
