@@ -48,7 +48,8 @@ def _assignment(headings: list[str], *values: list[Fraction]) -> str:
 
 def _printable_input(value: float, low: End, high: End) -> Fraction:
     """A real input of the range. The step inside a strict end is wide enough to print."""
-    step = min(Fraction(math.ulp(value)), (high.value - low.value) / 2)
+    last_place = math.ulp(float(nearest_within(value, low, high)))
+    step = min(Fraction(last_place), (high.value - low.value) / 2)
     return nearest_within(value, low, high, step)
 
 
