@@ -90,3 +90,8 @@ impl Circuit {
         layers
     }
 }
+
+/// The first layer by which all of `nodes` are computed.
+pub fn last_layer<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> usize {
+    nodes.into_iter().map(|node| node.layer).max().unwrap_or(0)
+}

@@ -57,7 +57,12 @@ impl Source for State {
         }
         let ([off, on], count) = (self.sides, self.fan_in);
         let with = |ons| context.sum_of(step, [(on, ons), (off, count - ons)]);
-        if side == 0 { with(0) } else { (1..=count).map(with).collect() }
+        match side {
+            0 => with(0),
+            // Each further term then moves the sum the same way.
+            _ if off == Bound::ZERO => with(1).hull(with(count)),
+            _ => (1..=count).map(with).collect(),
+        }
     }
 }
 

@@ -15,6 +15,8 @@ const QUARTERS: &[f64] = &[1.0, 1.25, 1.5, 1.75];
 const PATIENCE: usize = 4;
 /// The goal is tried on this many times as many states as the beam keeps.
 const TRIALS: usize = 8;
+/// A thread tries at least this many steps at a time.
+const STEPS_PER_JOB: usize = 256;
 
 /// Steps that lead to a state on which the goal holds, and what the goal returned there.
 pub struct Path<T> {
@@ -81,7 +83,9 @@ impl Context<'_> {
                 self.progress.check()?;
                 let guesses = self.candidates(&Gap::new(state.outline()), significands);
                 let steps = guesses.into_iter().chain(self.landings(state));
-                let steps = steps.filter(|&step| !before.is_empty() || opens(step));
+                let steps: Vec<_> = steps.filter(|&it| !before.is_empty() || opens(it)).collect();
+                // The first beam is one state, whose sums may have many terms.
+                let steps = steps.into_par_iter().with_min_len(STEPS_PER_JOB);
                 let next = steps.filter_map(|step| Some((step, self.advance(step, state)?)));
                 Ok(next
                     .map(|(step, state)| (distance(&state, self.format), parent, step, state))

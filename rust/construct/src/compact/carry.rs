@@ -8,11 +8,11 @@ use exactnet_sum::NeuronBounder;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::carriers::after_plain_steps;
+use super::cost::Cost;
 use super::gate::Gate;
 use crate::candidates::{Gap, magnitude};
 use crate::context::{Affine, BUDGET, Context};
 use crate::distinct;
-use crate::search::rough_log2;
 
 /// A promising step is tried on about this many pairs of values before it is tried on all.
 const SAMPLE: usize = 24;
@@ -50,16 +50,7 @@ impl Carried {
     }
 }
 
-/// Whether the activation leaves these two values as they are, or makes them at most a sixteenth
-/// larger. Plain neurons then keep the values between them apart for many layers.
-pub fn is_steady(context: &Context, ends: [Bound; 2]) -> bool {
-    ends.into_iter().all(|end| {
-        let allowed = end.hull(Bound::of(end.least * 1.0625));
-        context.activate(end).is_some_and(|result| allowed.encloses(result))
-    })
-}
-
-/// A step, with its results and their [cost](Carry::cost).
+/// A step, with its results and their [`Cost`].
 pub struct Scored {
     pub step: Affine,
     pub carried: Carried,
@@ -122,10 +113,16 @@ impl<'a> Carry<'a> {
     /// About the cheapest step. The cost on a few pairs of values is a lower bound on the cost on
     /// all, so steps are tried in that order, until none can beat the best.
     pub fn search(&self) -> Option<Scored> {
-        let last = self.pairs().checked_sub(1)?;
+        let last = self.count().checked_sub(self.stride + 1)?;
         let size = |pair| (self.outline(pair + self.stride) - self.outline(pair)).abs();
         let closest = (0..=last).min_by(|&a, &b| size(a).total_cmp(&size(b)))?;
-        let rough = |step| Some((self.cost_on(step, [closest, 0, last].into_iter())?, step));
+        let rough = |step| {
+            // Most steps join the closest pair, which is quicker to see than any cost.
+            let [a, b] = [self.value(step, closest)?, self.value(step, closest + self.stride)?];
+            let mut cost = a.is_apart_from(b).then(|| self.cost(step, f64::INFINITY))??;
+            cost.include(a, b)?;
+            Some((self.cost_on(step, cost, [0, last].into_iter())?, step))
+        };
         let mut ranked: Vec<_> = self.candidates().into_iter().filter_map(rough).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
 
@@ -137,9 +134,9 @@ impl<'a> Carry<'a> {
             }
             // The spacing is odd, since rounding often joins just every second pair.
             let sample = (0..=last).step_by((last / SAMPLE) | 1);
-            if self.cost_on(step, sample).is_some_and(|cost| cost < limit) {
+            if self.cost(step, limit).and_then(|cost| self.cost_on(step, cost, sample)).is_some() {
                 finalists += 1;
-                best = self.check(step).filter(|found| found.cost < limit).or(best);
+                best = self.check_below(step, limit).or(best);
             }
         }
         best
@@ -147,47 +144,45 @@ impl<'a> Carry<'a> {
 
     /// A step's results, if it keeps all the values apart and is finite on the whole table.
     pub fn check(&self, step: Affine) -> Option<Scored> {
-        let range = self.range(step)?;
-        let values = (0..self.sources[0].values.len()).map(|index| self.value(step, index));
-        let values: Vec<Bound> = values.collect::<Option<_>>()?;
-        let cost = self.cost(range, |index| Some(values[index]), 0..self.pairs())?;
+        self.check_below(step, f64::INFINITY)
+    }
+
+    fn check_below(&self, step: Affine, limit: f64) -> Option<Scored> {
+        let (mut cost, mut values) = (self.cost(step, limit)?, Vec::with_capacity(self.count()));
+        for index in 0..self.count() {
+            values.push(self.value(step, index)?);
+            if let Some(pair) = index.checked_sub(self.stride) {
+                cost.include(values[pair], values[index])?;
+            }
+        }
         if self.plain_steps > 0 {
             after_plain_steps(self.context, &values, self.plain_steps)?;
         }
-        Some(Scored { step, carried: Carried { values, range }, cost })
+        let carried = Carried { values, range: self.range(step)? };
+        Some(Scored { step, carried, cost: cost.so_far() })
     }
 
-    fn pairs(&self) -> usize {
-        self.sources[0].values.len().saturating_sub(self.stride)
+    fn count(&self) -> usize {
+        self.sources[0].values.len()
     }
 
-    fn cost_on(&self, step: Affine, pairs: impl Iterator<Item = usize>) -> Option<f64> {
-        self.cost(self.range(step)?, |index| self.value(step, index), pairs)
+    /// The cost of a step before any pair of values is included.
+    fn cost(&self, step: Affine, limit: f64) -> Option<Cost> {
+        let range = self.range(step)?;
+        let ends = [self.value(step, 0)?, self.value(step, self.count() - 1)?];
+        Some(Cost::new(self.context, ends, range, limit))
     }
 
-    /// How hard the values will be to carry further, or `None` if one of `pairs` is not apart.
-    /// Even gaps and steady values matter most, then gaps of many last places, then a small range.
-    fn cost(
+    fn cost_on(
         &self,
-        range: Bound,
-        value: impl Fn(usize) -> Option<Bound>,
+        step: Affine,
+        mut cost: Cost,
         pairs: impl Iterator<Item = usize>,
     ) -> Option<f64> {
-        let (first, last) = (value(0)?, value(self.sources[0].values.len() - 1)?);
-        let mut gap = f64::MAX;
         for pair in pairs {
-            let (a, b) = (value(pair)?, value(pair + self.stride)?);
-            let size =
-                if first.least < last.least { b.least - a.greatest } else { a.least - b.greatest };
-            gap = gap.min((size > 0.0).then_some(size)?);
+            cost.include(self.value(step, pair)?, self.value(step, pair + self.stride)?)?;
         }
-        let (format, all) = (self.context.format, first.hull(last));
-        // The cost counts how many times the least gap must be doubled to reach each size.
-        let size = all.magnitude().max(power_of_two(format.min_exponent()));
-        let in_gaps = |size: f64| rough_log2(size.max(format.least_positive())) - rough_log2(gap);
-        let reach = range.hull(all).magnitude();
-        let drift = f64::from(!is_steady(self.context, [first, last]));
-        Some(in_gaps(all.width()) + 0.3 * in_gaps(size) + 0.1 * in_gaps(reach) + drift)
+        Some(cost.so_far())
     }
 
     #[inline]
@@ -222,7 +217,7 @@ impl<'a> Carry<'a> {
     /// their ends onto an anchor or their middle onto zero.
     fn candidates(&self) -> Vec<Affine> {
         let (context, format) = (self.context, self.context.format);
-        let ends = [0, self.sources[0].values.len() - 1].map(|index| self.outline(index));
+        let ends = [0, self.count() - 1].map(|index| self.outline(index));
         let (span, p) = (magnitude(ends[1] - ends[0]), format.fraction_bits() as i32);
         // The values are spread over a distance near 1, over a few last places of 1, or over much
         // of the format. They may also keep their size, or be halved so that nothing overflows.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::gate::Gate;
 use crate::chains::{Chain, Funnel};
-use crate::circuit::{Circuit, Node};
+use crate::circuit::{Circuit, Node, last_layer};
 use crate::compare::{Fork, Signal};
 use crate::context::{Affine, Context, State};
 use crate::select::no_selector;
@@ -67,8 +67,7 @@ impl<'a> Logic<'a> {
 
     /// The first layer that can contain the results of a test on each of `sets`.
     pub fn earliest(&mut self, test: Test, sets: &[Vec<Node>]) -> Result<usize> {
-        let ready = sets.iter().flatten().map(|node| node.layer).max().unwrap_or(0);
-        Ok(ready + self.steps(test, sets)?.len())
+        Ok(last_layer(sets.iter().flatten()) + self.steps(test, sets)?.len())
     }
 
     /// The result of a test on each of `sets`, in the given layer. The sets are delayed rather than

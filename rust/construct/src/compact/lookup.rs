@@ -5,10 +5,11 @@
 //! with a gate for each column. Several planes can share the rows and the columns' truth values.
 
 use exactnet_base::Result;
+use rayon::prelude::*;
 
 use super::address::Address;
 use super::logic::{Logic, Test, mismatches};
-use crate::circuit::Node;
+use crate::circuit::{Node, last_layer};
 use crate::{distinct, failure};
 
 /// Rows and columns together may be this many times the square root of the points. Points that are
@@ -34,7 +35,8 @@ impl Lookup {
         let cost = |[rows, columns]: &[Vec<u64>; 2]| {
             (rows.len() + columns.len()).pow(2) + (planes * columns.len()).saturating_pow(2)
         };
-        let options: Vec<_> = (0..=bits.len()).map(|low| (low, used(low))).collect();
+        let options: Vec<_> =
+            (0..=bits.len()).into_par_iter().map(|low| (low, used(low))).collect();
         let widths = options.iter().map(|(_, [rows, columns])| rows.len() + columns.len());
         let narrowest = widths.fold(usize::MAX, usize::min);
         if narrowest > MOST_WIDTH * words.len().isqrt() {
@@ -48,7 +50,7 @@ impl Lookup {
         let (low, used) = best.expect("there is a split");
 
         // With all bits in one layer, the prover can halve the points bit by bit from there.
-        let ready = bits.iter().map(|bit| bit[0].layer).fold(0, usize::max);
+        let ready = last_layer(bits.as_flattened());
         let bits = Vec::from_iter(bits.iter().map(|bit| bit.map(|it| logic.delay(it, ready))));
         let (column_bits, row_bits) = bits.split_at(low);
         let outside_row: Vec<_> = used[0].iter().map(|&it| mismatches(row_bits, it)).collect();

@@ -16,6 +16,7 @@ mod axis;
 mod carriers;
 mod carry;
 mod copies;
+mod cost;
 mod digits;
 mod direct;
 mod gate;

@@ -11,7 +11,7 @@ use exactnet_float::{exponent_of, lowest_bit, power_of_two};
 use super::address::Address;
 use super::digits::look_up;
 use super::logic::{Logic, bits_for, mismatches};
-use crate::circuit::Node;
+use crate::circuit::{Node, last_layer};
 use crate::context::Context;
 use crate::distinct;
 use crate::emit::{Emitter, Recipes};
@@ -100,7 +100,7 @@ pub fn write(logic: &mut Logic, address: &Address, points: &Points) -> Result<Ve
     let selector = select(context, logic.signal.level, &emitter.needs, fan_in)?;
 
     let bits = look_up(logic, address, &wanted)?;
-    let layer = bits.iter().map(|bit| bit[0].layer).fold(0, usize::max);
+    let layer = last_layer(bits.as_flattened());
     let outside = |summand: &Summand| {
         let own: Vec<_> = summand.bits.iter().map(|&bit| bits[bit]).collect();
         mismatches(&own, summand.word).into_iter().map(|node| logic.delay(node, layer)).collect()

@@ -4,8 +4,9 @@
 
 use std::slice::from_ref;
 
-use super::carry::{Carried, Carry, Memo, PLAIN, Scored, is_steady};
+use super::carry::{Carried, Carry, Memo, PLAIN, Scored};
 use super::copies::copies;
+use super::cost::is_steady;
 use crate::circuit::{Circuit, Node};
 use crate::context::{Affine, Context};
 
