@@ -249,6 +249,35 @@ def test_binary_features_are_proved_and_one_wrong_target_is_found():
     assert (verdict.status, doubles(verdict.input).tolist()) == ("refuted", x[123].tolist())
 
 
+def test_a_rare_input_in_the_dip_of_gelu_is_not_taken_for_a_truth_value():
+    """The first layer is zero at 0 and at 8, and negative at 1."""
+    rng = np.random.default_rng(7)
+    x = 8.0 * rng.integers(2, size=(600, 10))
+    x[np.arange(10) * 59, np.arange(10)] = 1
+    layers = [(-np.eye(10), np.zeros(10)), *random_layers(FLOAT16, [10, 24, 1], rng, 1)]
+    layers[1] = (layers[1][0], np.zeros(24))
+    net = en.Network(layers, en.Activation("gelu", "float16"))
+    expected = sparse.run(FLOAT16, net.layers, sparse.activation("gelu", FLOAT16), x, "pairwise")
+    assert len(np.unique(expected)) == 11
+    bounds = en.output_bounds(net, x, "any-order")
+    assert ((bounds.least <= expected) & (expected <= bounds.greatest)).all()
+
+
+@pytest.mark.parametrize(
+    "under", [*EXECUTIONS, en.Execution("pairwise", fma=True), en.Execution(engine="h100")]
+)
+def test_inputs_that_are_zero_on_a_set_of_rows_leave_its_sums_unchanged(under):
+    """Each row has a few inputs side by side, and each neuron reads such a stretch."""
+    rng = np.random.default_rng(8)
+    starts = np.repeat(np.arange(28), 8)
+    is_near = abs(np.arange(32) - starts[:, None] - 2) <= 2
+    x = is_near * sparse.round_to(FLOAT16, rng.uniform(0.5, 4, is_near.shape))
+    (weights, _), last = random_layers(FLOAT16, [32, 56, 1], rng, 1)
+    net = en.Network([(is_near[::4] * weights, np.zeros(56)), last], RELU)
+    bounds = assert_bounds_are_those_of_each_input(net, x, under, range(0, len(x), 5))
+    assert len(np.unique(bounds.least)) > len(x) / 2
+
+
 def test_specialising_keeps_the_nan_of_a_neuron_that_nothing_reads():
     """Above 256 the target is constant, so every later neuron can be dropped there."""
     x = doubles(en.Format("float16").values(1, 2048))

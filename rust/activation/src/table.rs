@@ -69,8 +69,10 @@ impl RangeIndex {
         if inputs.has_numbers() {
             let top = self.top_rank;
             let position = |x| (format.rank(x).clamp(-top, top) + top) as usize;
-            let (left, right) =
-                self.by_rank.cover(position(inputs.least), position(inputs.greatest));
+            let first = position(inputs.least);
+            let last =
+                if inputs.least == inputs.greatest { first } else { position(inputs.greatest) };
+            let (left, right) = self.by_rank.cover(first, last);
             ranks = ranks.hull(left).hull(right);
         }
         if ranks.least > ranks.greatest {

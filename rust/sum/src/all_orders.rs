@@ -61,7 +61,7 @@ impl NeuronBounder {
             }
         }
         let key = Key { roundings: self.number, budget: Some(self.budget), bias };
-        let bound = match products.len() <= MOST_REMEMBERED_TERMS {
+        let bound = match (2..=MOST_REMEMBERED_TERMS).contains(&products.len()) {
             true => recent::or_else(key, &products, || self.bound_products(&products, bias)),
             false => self.bound_products(&products, bias),
         };

@@ -5,12 +5,13 @@ use std::ops::Range;
 use exactnet_base::Result;
 use exactnet_float::Bound;
 use exactnet_graph::{Matrix, Spans};
+use rayon::prelude::*;
 
 use super::{Splitter, Subnetwork};
 use crate::domains::intervals::{Bounder, Found, Intervals, Method, Wanted};
 
 /// Below this many inputs, specialising further saves less than it costs.
-pub const BATCH: usize = 4;
+pub const BATCH: usize = 8;
 
 impl Bounder<'_> {
     /// Bounds the first of some consecutive ranges of layers, and then the rest from those bounds.
@@ -29,9 +30,10 @@ impl Bounder<'_> {
         let width = self.network.widths().nth(layers.end).expect("a part follows");
         let mut low = vec![0.0; self.inputs.low.rows() * width];
         let (mut high, mut finite, mut spoiled) = (low.clone(), Vec::new(), Vec::new());
-        for (row, sums) in self.specialised(layers, inputs, rows, method, &|_, _| true)? {
-            let activate = |sum| self.network.activation().range(sum);
-            let hidden: Option<Vec<Bound>> = sums.map(|it| it.into_iter().map(activate).collect());
+        let mut found = self.specialised(layers, inputs, rows, method, &|_, _| true)?;
+        let sums = found.par_iter_mut().flat_map_iter(|(_, sums)| sums.iter_mut().flatten());
+        sums.for_each(|sum| *sum = self.network.activation().range(*sum));
+        for (row, hidden) in found {
             let Some(hidden) = hidden.filter(|it| it.iter().all(|value| value.is_finite())) else {
                 spoiled.push((row, None));
                 continue;
@@ -49,13 +51,7 @@ impl Bounder<'_> {
 
     pub fn splitter<'b>(&'b self, inputs: Spans<'b>) -> Splitter<'b> {
         let (roundings, progress) = (self.allowance.roundings, self.progress);
-        Splitter {
-            activation: self.network.activation(),
-            inputs,
-            roundings,
-            batch: BATCH,
-            progress,
-        }
+        Splitter::new(self.network.activation(), inputs, roundings, BATCH, progress)
     }
 
     fn specialised(

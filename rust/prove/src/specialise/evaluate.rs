@@ -27,7 +27,7 @@ impl Evaluator<'_> {
         };
         let roundings = NetworkScope::from(plan).of_neurons().roundings(network.format())?;
         let (spans, progress) = (Spans::of_points(inputs), self.progress);
-        let splitter = Splitter { activation, inputs: spans, roundings, batch: BATCH, progress };
+        let splitter = Splitter::new(activation, spans, roundings, BATCH, progress);
         if self.is_dense() && !shrinks_enough(network, &splitter)? {
             return Ok(None);
         }

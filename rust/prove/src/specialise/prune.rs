@@ -1,7 +1,8 @@
 //! Specialising a network to a set of inputs.
 //!
 //! A hidden neuron is dropped if it is constant on the set, or if no neuron that stays reads it.
-//! A constant leaves the sums that read it only if it is zero; any other remains as a term.
+//! A constant neuron or input leaves the sums that read it only if it is zero; any other remains as
+//! a term.
 //!
 //! That assumes that no hidden value is infinite or NaN, since one such value spoils every neuron
 //! of the next layer. So each neuron that might be stays, and at an input where one really is, the
@@ -15,15 +16,15 @@ use exactnet_sum::NeuronBounder;
 use super::guess::is_worth_bounding;
 use super::{Stage, Subnetwork, Term};
 
-/// What is known of every value that a stage after the first can read, stage by stage: the neurons
-/// of the stage before, and then its own constants.
+/// What is known of every value that a stage can read, stage by stage: the inputs or the neurons of
+/// the stage before, and then its own constants.
 ///
 /// Long runs of neurons have equal bounds, so each value has just the index of a fact.
 struct Known {
     facts: Vec<Fact>,
     fact_of: Vec<u32>,
     keep: Vec<bool>,
-    /// Where each hidden stage's neurons begin.
+    /// Where each stage's sources begin.
     starts: Vec<usize>,
 }
 
@@ -65,16 +66,28 @@ impl Fact {
 }
 
 impl Known {
-    /// The facts about what a stage reads, for any stage but the first.
-    #[inline(always)]
-    fn sources(&self, stage: usize) -> Sources<'_> {
-        Sources { facts: &self.facts, fact_of: &self.fact_of[self.starts[stage - 1]..] }
+    /// Ready for the first stage's sources.
+    fn with_room(stages: usize, values: usize) -> Self {
+        let mut known = Self {
+            facts: Vec::with_capacity(values.min(1024)),
+            fact_of: Vec::with_capacity(values),
+            keep: Vec::new(),
+            starts: Vec::with_capacity(stages),
+        };
+        known.facts.push(Fact { least: 0.0, greatest: 0.0, stays: false });
+        known.starts.push(0);
+        known
     }
 
-    /// The outputs come after the last start, and are all kept.
+    #[inline(always)]
+    fn sources(&self, stage: usize) -> Sources<'_> {
+        Sources { facts: &self.facts, fact_of: &self.fact_of[self.starts[stage]..] }
+    }
+
+    /// The outputs are no stage's sources, and are all kept.
     #[inline(always)]
     fn is_kept(&self, stage: usize, row: usize) -> bool {
-        self.starts.get(stage).is_none_or(|start| self.keep[start + row])
+        self.starts.get(stage + 1).is_none_or(|start| self.keep[start + row])
     }
 
     /// Adds the next value. It shares the fact of either of the last two if that is equal, since
@@ -126,23 +139,25 @@ impl Sources<'_> {
 }
 
 impl Subnetwork {
-    /// The subnetwork for inputs at which the first stage, a hidden one, returns `features`.
-    /// `None` if it would be nearly as large, since a stack of such copies only takes memory.
+    /// The subnetwork for inputs within `extents`, at which the first stage, a hidden one, returns
+    /// `features`. `None` if it would be nearly as large: a stack of such copies only takes memory.
     pub(crate) fn specialise(
         &self,
-        features: Vec<Bound>,
+        extents: &[Bound],
+        features: &[Bound],
         activation: &Activation,
         bounder: &mut NeuronBounder,
         progress: &Progress,
     ) -> Result<Option<Self>> {
-        let mut known = self.bound_hidden_stages(features, activation, bounder, progress)?;
+        let mut known = self.bound_sources(extents, features, activation, bounder, progress)?;
         let (rows, terms) = self.keep_what_is_read(&mut known);
         Ok((4 * (rows + terms) <= 3 * self.size()).then(|| self.keep_only(&known, rows, terms)))
     }
 
-    fn bound_hidden_stages(
+    fn bound_sources(
         &self,
-        features: Vec<Bound>,
+        extents: &[Bound],
+        features: &[Bound],
         activation: &Activation,
         bounder: &mut NeuronBounder,
         progress: &Progress,
@@ -150,25 +165,24 @@ impl Subnetwork {
         // A value counts as the next layer reads it, since rounding it to operands may overflow.
         let (roundings, limit) = (*bounder.roundings(), activation.format().greatest());
         let fact = |bound| Fact::new(roundings.converted(bound), limit);
-        let count = self.stages().map(|stage| stage.rows() + stage.constants.len()).sum();
-        let mut known = Known {
-            facts: Vec::with_capacity(usize::min(count, 1024)),
-            fact_of: Vec::with_capacity(count),
-            keep: Vec::new(),
-            starts: Vec::with_capacity(self.depth()),
-        };
-        known.facts.push(Fact::new(Bound::ZERO, limit));
+        let values = self.stages().map(|stage| stage.rows() + stage.constants.len());
+        let mut known = Known::with_room(self.depth(), extents.len() + values.sum::<usize>());
+        // The first stage reads the inputs where they are, so it has no constants.
+        for &extent in extents {
+            known.push(fact(if extent == Bound::ZERO { extent } else { Bound::ANYTHING }));
+        }
         for (index, (stage, following)) in self.stages().zip(self.stages().skip(1)).enumerate() {
             progress.check()?;
             let start = known.fact_of.len();
             known.starts.push(start);
-            let given = if index == 0 { &features[..] } else { &[] };
+            let given = if index == 0 { features } else { &[] };
             given.iter().for_each(|&feature| known.push(fact(feature)));
             for row in given.len()..stage.rows() {
                 if row >= 2 && known.sources(index).are_alike(stage, row - 2, row) {
                     known.fact_of.push(known.fact_of[start + row - 2]);
                 } else {
                     let sum = known.sources(index).bound_sum(stage, row, bounder);
+                    // Calling `fact` here is slower, since the closure is not inlined.
                     known.push(Fact::new(roundings.converted(activation.range(sum)), limit));
                 }
             }
@@ -183,19 +197,16 @@ impl Subnetwork {
     fn keep_what_is_read(&self, known: &mut Known) -> (usize, usize) {
         let (mut rows, mut terms) = (0, 0);
         for (index, stage) in self.stages().enumerate().rev() {
+            let start = known.starts[index];
+            let sources = Sources { facts: &known.facts, fact_of: &known.fact_of[start..] };
             for row in 0..stage.rows() {
                 if !known.is_kept(index, row) {
                     continue;
                 }
                 rows += 1;
-                let Some(&start) = known.starts[..index].last() else {
-                    terms += stage.row(row).len();
-                    continue;
-                };
-                for source in stage.row(row).iter().map(|term| start + term.source as usize) {
-                    if known.fact_of[source] != ZERO {
-                        let fact = &known.facts[known.fact_of[source] as usize];
-                        known.keep[source] |= !fact.is_constant();
+                for term in stage.row(row) {
+                    if let Some(fact) = sources.fact(term) {
+                        known.keep[start + term.source as usize] |= !fact.is_constant();
                         terms += 1;
                     }
                 }
@@ -207,32 +218,28 @@ impl Subnetwork {
     fn keep_only(&self, known: &Known, rows: usize, terms: usize) -> Self {
         let mut new = Self::with_room(self.depth(), rows, terms);
         new.first_layer = self.first_layer;
-        // Where each kept neuron stands in its new stage.
-        let mut places = vec![0; self.neurons()];
-        // Where the stage before begins among the old neurons, and how many of its own it keeps.
-        let (mut before, mut start, mut kept_before) = (0, 0, 0);
+        // Each value's place among the sources of its new stage. A constant gets one when it is read.
+        let mut places: Vec<Option<u32>> = (0..known.starts[1] as u32).map(Some).collect();
+        places.resize(known.fact_of.len(), None);
         for (index, old) in self.stages().enumerate() {
-            let sources = (index > 0).then(|| known.sources(index));
-            let (mut kept, mut next_constant) = (0, kept_before);
+            let (sources, start) = (known.sources(index), known.starts[index]);
             for row in (0..old.rows()).filter(|&row| known.is_kept(index, row)) {
-                (places[start + row], kept) = (kept, kept + 1);
-                for &term in old.row(row) {
-                    let source = match sources.as_ref().map(|it| it.fact(&term)) {
-                        None => term.source,
-                        Some(None) => continue,
-                        Some(Some(fact)) if fact.is_constant() => {
-                            new.push_constant(fact.least);
-                            next_constant += 1;
-                            next_constant - 1
-                        }
-                        Some(Some(_)) => places[before..start][term.source as usize],
-                    };
-                    new.push_term(Term { source, ..term });
+                for term in old.row(row) {
+                    if let Some(fact) = sources.fact(term) {
+                        let place = &mut places[start + term.source as usize];
+                        let source = *place.get_or_insert_with(|| {
+                            assert!(fact.is_constant(), "any other value that is read is kept");
+                            new.push_constant(fact.least)
+                        });
+                        new.push_term(Term { source, ..*term });
+                    }
                 }
-                new.end_row(old.bias[row]);
+                let place = new.end_row(old.bias[row]);
+                if let Some(next) = known.starts.get(index + 1) {
+                    places[next + row] = Some(place);
+                }
             }
             new.end_stage();
-            (before, start, kept_before) = (start, start + old.rows(), kept);
         }
         new
     }

@@ -15,10 +15,13 @@ use exactnet_float::Bound;
 use exactnet_graph::{Network, Spans};
 use exactnet_sum::{NeuronBounder, Roundings};
 
+use super::guess::{Aim, has_plateau};
 use super::{Stage, Subnetwork};
 
 /// Additions to spend on a neuron while specialising. Bounds that are too loose only cost time.
-const BUDGET: usize = 200;
+const BUDGET: usize = 100;
+/// The same for an activation without a plateau, where only a tight bound makes a neuron constant.
+const TIGHT_BUDGET: usize = 1000;
 
 pub struct Splitter<'a> {
     pub activation: &'a Activation,
@@ -29,9 +32,22 @@ pub struct Splitter<'a> {
     /// Sets of up to this many inputs are not split further.
     pub batch: usize,
     pub progress: &'a Progress,
+    /// A guess, which only steers the work.
+    pub(super) has_plateau: bool,
 }
 
-impl Splitter<'_> {
+impl<'a> Splitter<'a> {
+    pub fn new(
+        activation: &'a Activation,
+        inputs: Spans<'a>,
+        roundings: Roundings,
+        batch: usize,
+        progress: &'a Progress,
+    ) -> Self {
+        let has_plateau = inputs.low.rows() > batch && has_plateau(activation);
+        Self { activation, inputs, roundings, batch, progress, has_plateau }
+    }
+
     /// Consecutive ranges that make up the network's layers, wherever the cuts were guessed.
     pub fn parts(&self, network: &Network, rows: usize) -> Vec<Range<usize>> {
         let depth = network.depth();
@@ -48,7 +64,7 @@ impl Splitter<'_> {
         visit: &(impl Fn(&Subnetwork, &[u32]) -> Result<Vec<T>> + Sync),
     ) -> Result<Vec<T>> {
         match self.is_worth_halving(subnetwork, rows)? {
-            true => self.descend(subnetwork, rows, visit),
+            true => self.descend(subnetwork, rows, Aim::Terms, visit),
             false => visit(subnetwork, rows),
         }
     }
@@ -57,15 +73,17 @@ impl Splitter<'_> {
         &self,
         subnetwork: &Subnetwork,
         rows: &[u32],
+        aim: Aim,
         visit: &(impl Fn(&Subnetwork, &[u32]) -> Result<Vec<T>> + Sync),
     ) -> Result<Vec<T>> {
         if !self.can_halve(subnetwork, rows.len()) {
             return visit(subnetwork, rows);
         }
-        let (low, high) = self.halve(subnetwork, rows);
+        let (low, high) = self.halve(subnetwork, rows, aim);
         let descend = |rows: &[u32]| {
             let smaller = self.specialise(subnetwork, rows)?;
-            self.descend(smaller.as_ref().unwrap_or(subnetwork), rows, visit)
+            let aim = self.aim(smaller.is_some());
+            self.descend(smaller.as_ref().unwrap_or(subnetwork), rows, aim, visit)
         };
         let (low, high) = rayon::join(|| descend(&low), || descend(&high));
         let mut results = low?;
@@ -73,8 +91,13 @@ impl Splitter<'_> {
         Ok(results)
     }
 
-    pub(crate) fn halve(&self, subnetwork: &Subnetwork, rows: &[u32]) -> (Vec<u32>, Vec<u32>) {
-        let is_lower = self.choose_lower_half(subnetwork, rows);
+    pub(crate) fn halve(
+        &self,
+        subnetwork: &Subnetwork,
+        rows: &[u32],
+        aim: Aim,
+    ) -> (Vec<u32>, Vec<u32>) {
+        let is_lower = self.choose_lower_half(subnetwork, rows, aim);
         let (mut low, mut high) = (Vec::new(), Vec::new());
         for (place, &row) in rows.iter().enumerate() {
             if is_lower[place] { low.push(row) } else { high.push(row) }
@@ -87,13 +110,13 @@ impl Splitter<'_> {
         subnetwork: &Subnetwork,
         rows: &[u32],
     ) -> Result<Option<Subnetwork>> {
-        let mut bounder = self.bounder();
-        let features = self.features(subnetwork, rows, &mut bounder)?;
-        subnetwork.specialise(features, self.activation, &mut bounder, self.progress)
+        let (extents, bounder) = (&self.inputs.extents(rows), &mut self.bounder());
+        let features = &self.features(subnetwork, rows, extents, bounder)?;
+        subnetwork.specialise(extents, features, self.activation, bounder, self.progress)
     }
 
     pub(crate) fn bounder(&self) -> NeuronBounder {
-        NeuronBounder::new(self.roundings, BUDGET)
+        NeuronBounder::new(self.roundings, if self.has_plateau { BUDGET } else { TIGHT_BUDGET })
     }
 
     /// A first-stage neuron's result at one row.
@@ -112,28 +135,38 @@ impl Splitter<'_> {
         &self,
         subnetwork: &Subnetwork,
         rows: &[u32],
+        extents: &[Bound],
         bounder: &mut NeuronBounder,
     ) -> Result<Vec<Bound>> {
         let first = subnetwork.stage(0);
-        let extents = self.inputs.extents(rows);
-        let must_be_tight =
-            subnetwork.is_split_by_features() && self.has_gaps(&extents, rows.len());
+        let must_be_tight = subnetwork.is_split_by_features() && self.has_gaps(extents, rows.len());
+        // A truth value takes no value between its ends, where GELU has a dip beside its plateau.
+        let are_two_valued = self.has_plateau.then(|| self.take_only_ends(extents, rows));
         let bound = |neuron| {
             self.progress.check()?;
             let mut over = |end: fn(Bound) -> Bound| {
                 self.activation.range(first.bound(neuron, |source| end(extents[source]), bounder))
             };
             let all = over(|extent| extent);
-            // A neuron that is extreme at the ends of its one input needs no look at the rest.
-            let mut is_tight = || {
-                first.row(neuron).len() == 1
-                    && all == over(|it| Bound::of(it.least)).hull(over(|it| Bound::of(it.greatest)))
-            };
-            if !must_be_tight || is_tight() {
-                return Ok(all);
-            }
-            Ok(rows.iter().map(|&row| self.feature(first, neuron, row, bounder)).collect())
+            let mut at_ends =
+                || over(|it| Bound::of(it.least)).hull(over(|it| Bound::of(it.greatest)));
+            Ok(match (first.row(neuron), &are_two_valued) {
+                ([only], Some(are)) if are[only.source as usize] => at_ends(),
+                _ if !must_be_tight => all,
+                // A neuron that is extreme at the ends of its one input needs no look at the rest.
+                ([_], _) if all == at_ends() => all,
+                _ => rows.iter().map(|&row| self.feature(first, neuron, row, bounder)).collect(),
+            })
         };
         (0..first.rows()).map(bound).collect()
+    }
+
+    /// For each input, whether it varies and is just one end of its extent at each of the rows.
+    fn take_only_ends(&self, extents: &[Bound], rows: &[u32]) -> Vec<bool> {
+        let takes_only_ends = |(input, extent): (usize, &Bound)| {
+            let ends = [extent.least, extent.greatest].map(Bound::of);
+            !extent.is_single() && rows.iter().all(|&it| ends.contains(&self.inputs.at(it, input)))
+        };
+        extents.iter().enumerate().map(takes_only_ends).collect()
     }
 }

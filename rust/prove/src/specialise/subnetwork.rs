@@ -172,15 +172,22 @@ impl Subnetwork {
         self.terms.push(term);
     }
 
+    /// Adds a constant to a stage after the first, and returns its place among the sources.
     #[inline]
-    pub(crate) fn push_constant(&mut self, constant: f64) {
+    pub(crate) fn push_constant(&mut self, constant: f64) -> u32 {
+        let &[.., [row_before, _], [row, first]] = &self.stages[..] else {
+            unreachable!("the first stage has no constants")
+        };
         self.constants.push(constant);
+        (row - row_before + self.constants.len() - 1 - first) as u32
     }
 
+    /// Returns the row's place in its stage.
     #[inline]
-    pub(crate) fn end_row(&mut self, bias: f64) {
+    pub(crate) fn end_row(&mut self, bias: f64) -> u32 {
         self.starts.push(self.terms.len());
         self.bias.push(bias);
+        (self.bias.len() - 1 - self.stages[self.depth()][0]) as u32
     }
 
     pub(crate) fn end_stage(&mut self) {

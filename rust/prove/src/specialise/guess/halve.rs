@@ -3,6 +3,7 @@
 use exactnet_base::Result;
 use exactnet_float::Bound;
 
+use super::shares::{Aim, shares};
 use crate::specialise::{Splitter, Subnetwork};
 
 /// How many inputs are looked at to choose a split.
@@ -49,6 +50,11 @@ impl Splitter<'_> {
         self.may_halve(rows) && subnetwork.depth() > 1 && subnetwork.stage(0).rows() > 0
     }
 
+    /// A split that removed too little may have aimed at neurons in vain, so the next does not.
+    pub(crate) fn aim(&self, has_shrunk: bool) -> Aim {
+        if self.has_plateau && has_shrunk { Aim::Neurons } else { Aim::Terms }
+    }
+
     /// Whether to start halving. Trained networks seldom shrink, and would be bounded in vain.
     pub(crate) fn is_worth_halving(&self, subnetwork: &Subnetwork, rows: &[u32]) -> Result<bool> {
         let (size, neurons) = (subnetwork.size(), subnetwork.neurons());
@@ -73,7 +79,7 @@ impl Splitter<'_> {
             // Each trial takes another path, and none keeps to the edge.
             let mut turns = (0..trial + 2).map(|turn| turn == trial).cycle();
             while batch.len() > self.batch {
-                let (low, high) = self.halve(subnetwork, &batch);
+                let (low, high) = self.halve(subnetwork, &batch, Aim::Terms);
                 batch = if turns.next() == Some(true) { low } else { high };
             }
             if self.specialise(subnetwork, &batch)?.is_some_and(|it| it.size() <= size) {
@@ -84,12 +90,17 @@ impl Splitter<'_> {
     }
 
     /// Which of two or more `rows` go to the lower half. Neither half is empty.
-    pub(crate) fn choose_lower_half(&self, subnetwork: &Subnetwork, rows: &[u32]) -> Vec<bool> {
+    pub(crate) fn choose_lower_half(
+        &self,
+        subnetwork: &Subnetwork,
+        rows: &[u32],
+        aim: Aim,
+    ) -> Vec<bool> {
         let bounder = &mut self.bounder();
         let (first, by_features) = (subnetwork.stage(0), subnetwork.is_split_by_features());
         let shares = match by_features {
-            true => shares(subnetwork, 1, first.rows()),
-            false => shares(subnetwork, 0, self.inputs.low.columns()),
+            true => shares(subnetwork, 1, first.rows(), aim),
+            false => shares(subnetwork, 0, self.inputs.low.columns(), aim),
         };
         let input = |column, row| self.inputs.at(row, column).least;
         let mut value = |index, row| match by_features {
@@ -167,26 +178,4 @@ fn choose_threshold(
         }
     }
     best
-}
-
-/// How much of the subnetwork, from the stage `first` on, depends on each of that stage's `inputs`.
-/// Every neuron divides its own size, and its readers' shares, equally among its sources.
-fn shares(subnetwork: &Subnetwork, first: usize, inputs: usize) -> Vec<f32> {
-    if inputs == 1 {
-        return vec![1.0];
-    }
-    let (mut shares, mut of_sources) = (vec![0.0; subnetwork.outputs()], Vec::new());
-    for (index, stage) in subnetwork.stages().enumerate().skip(first).rev() {
-        let sources = if index == first { inputs } else { subnetwork.stage(index - 1).rows() };
-        of_sources.clear();
-        of_sources.resize(sources + stage.constants.len(), 0.0);
-        for (row, share) in shares.iter().enumerate() {
-            let terms = stage.row(row);
-            let part = 1.0 + (1.0 + share) / terms.len() as f32;
-            terms.iter().for_each(|term| of_sources[term.source as usize] += part);
-        }
-        of_sources.truncate(sources);
-        std::mem::swap(&mut shares, &mut of_sources);
-    }
-    shares
 }

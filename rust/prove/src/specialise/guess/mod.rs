@@ -4,6 +4,11 @@ mod align;
 mod halve;
 mod parts;
 pub mod route;
+mod shares;
+
+use exactnet_activation::Activation;
+use exactnet_float::Bound;
+pub use shares::Aim;
 
 /// A sum with more terms is slow to bound, and seldom constant.
 const MOST_TERMS: usize = 64;
@@ -20,4 +25,12 @@ pub fn is_worth_bounding(terms: impl Iterator<Item = (f64, bool)>) -> bool {
         has_constant |= is_constant;
     }
     count <= MOST_TERMS && (weights <= MOST_WEIGHTS || has_constant)
+}
+
+/// Whether the activation is constant on the greatest or on the least half of the numbers. One that
+/// may lack a result is not asked about inputs that the job does not need.
+pub fn has_plateau(activation: &Activation) -> bool {
+    let greatest = activation.format().greatest();
+    let top = Bound::between(activation.format().round(greatest / 2.0), greatest);
+    !activation.needs_driver() && [top, -top].into_iter().any(|it| activation.range(it).is_single())
 }
