@@ -90,8 +90,10 @@ pub struct Flushing<O> {
 impl<O> Flushing<O> {
     #[inline(always)]
     fn flush<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
+        // As integers, since on AVX2 the mask from comparing floats takes one more instruction.
+        let [size, least] = [simd.abs_f32s(x), simd.splat_f32s(self.least_normal)];
         let is_subnormal =
-            simd.less_than_f32s(simd.abs_f32s(x), simd.splat_f32s(self.least_normal));
+            simd.less_than_i32s(simd.transmute_i32s_f32s(size), simd.transmute_i32s_f32s(least));
         simd.select_f32s(is_subnormal, simd.splat_f32s(0.0), x)
     }
 }

@@ -111,6 +111,7 @@ impl<T: Lane> TreeLayer<T> {
         let (mut runs, mut columns) = (Vec::new(), Vec::new());
         for instruction in instructions {
             let start = Run { starts: true, ..Run::default() };
+            // A run has room for one pair and one narrowing, so those need a run that ends earlier.
             match instruction {
                 Instruction::Start(_) => runs.push(start),
                 Instruction::Add(_) => ending_by(&mut runs, Part::Adds).adds += 1,
