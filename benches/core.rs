@@ -3,8 +3,8 @@
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use exactnet::{
-    Activation, Backend, Bound, Execution, Format, Function, Layer, Layout, Matrix, Network, Order,
-    Product, Progress, RealFunction, Rounding, Scope, Standard, Sum, Table,
+    Activation, Backend, Bound, Execution, Format, Freedom, Function, Layer, Layout, Matrix,
+    Network, Order, Product, Progress, RealFunction, Rounding, Scope, Standard, Sum, Table,
 };
 use exactnet_base::Random;
 use ndarray::Array3;
@@ -162,7 +162,8 @@ fn whole_float16(criterion: &mut Criterion) {
         Table::new(Matrix::new(x, 1).unwrap(), Matrix::new(y, 1).unwrap(), &format).unwrap();
     let gelu = Activation::correctly_rounded(Function::Gelu, format, &progress).unwrap();
     let (backend, plan) = (Backend::fastest(), Execution::default().into());
-    let scopes = [("portable", Scope::PORTABLE), ("hardware", Scope::PORTABLE.with_engines())];
+    let scopes =
+        [("portable", Scope::PORTABLE), ("hardware", Scope::PORTABLE.with(Freedom::Engines))];
 
     let mut group = criterion.benchmark_group("whole-float16");
     group.sample_size(10);

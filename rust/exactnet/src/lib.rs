@@ -120,5 +120,5 @@ pub use exactnet_search::{
     Difference, find_difference, find_difference_in_box, verify, verify_classes, verify_property,
 };
 pub use exactnet_sum::{
-    BiasPosition, Execution, NamedScope, Narrowed, Order, Scope, ScopeKind, Tree,
+    BiasPosition, Execution, Freedom, NamedScope, Narrowed, Order, Scope, ScopeKind, Tree,
 };

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use exactnet_base::{Result, reject};
 use exactnet_float::{Format, Overflow};
 use exactnet_kernels::LayerPlan;
-use exactnet_sum::{Execution, Roundings, Scope};
+use exactnet_sum::{Execution, Freedom, Roundings, Scope};
 
 use crate::{Layer, Network, Node, Operation};
 
@@ -108,7 +108,7 @@ impl NetworkScope {
     pub fn deployed(format: &Format) -> Self {
         let may_flush = format.min_exponent() == Format::FLOAT32.min_exponent();
         let neurons =
-            if may_flush { Scope::PORTABLE.with_optional_flushing() } else { Scope::PORTABLE };
+            if may_flush { Scope::PORTABLE.with(Freedom::Flushing) } else { Scope::PORTABLE };
         Self { neurons, plan: None, is_deployed: true }
     }
 

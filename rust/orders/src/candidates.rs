@@ -16,8 +16,8 @@ const CANDIDATES: usize = 128;
 ///
 /// ```
 /// # use exactnet_float::Format;
-/// # use exactnet_sum::{Execution, Scope};
-/// let (scope, format) = (Scope::PORTABLE.with_engines(), Format::FLOAT16);
+/// # use exactnet_sum::{Execution, Freedom, Scope};
+/// let (scope, format) = (Scope::PORTABLE.with(Freedom::Engines), Format::FLOAT16);
 /// let candidates = exactnet_orders::candidates(&scope, &format, 100);
 /// assert!(candidates.iter().all(|it| scope.contains(it, &format)));
 /// assert_eq!(candidates[0], Execution::default());

@@ -5,7 +5,7 @@ use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Format, power_of_two};
 use exactnet_matmul::Product;
 use exactnet_prove::{FLOAT32_UNIT, with_sign_of};
-use exactnet_sum::{DotProductRoundings, Execution, Scope, Totals};
+use exactnet_sum::{DotProductRoundings, Execution, Freedom, Scope, Totals};
 use ndarray::{Array2, ArrayView2, ArrayView3, Axis, s};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -48,9 +48,9 @@ struct Adder {
 impl Adder {
     /// Engines may take the `operands` if those have 16 bits. None passes `largest`.
     fn new(count: usize, operands: &Format, largest: f64) -> Result<Self> {
-        let scope = Scope::with_accumulator(Format::FLOAT32).with_optional_flushing();
+        let scope = Scope::with_accumulator(Format::FLOAT32).with(Freedom::Flushing);
         let has_engines = *operands != Format::FLOAT32;
-        let scope = if has_engines { scope.with_engines() } else { scope };
+        let scope = if has_engines { scope.with(Freedom::Engines) } else { scope };
         let roundings = scope.dot_product_roundings(operands, &Format::FLOAT32)?;
         let nominal = roundings.nominal_of_subnormals(largest);
         Ok(Self {

@@ -103,14 +103,6 @@ impl Scope {
         self
     }
 
-    pub fn with_engines(self) -> Self {
-        self.with(Freedom::Engines)
-    }
-
-    pub fn with_optional_flushing(self) -> Self {
-        self.with(Freedom::Flushing)
-    }
-
     /// The same arithmetic, whatever the tree.
     pub fn under_every_tree(&self) -> Self {
         self.clone().with(Freedom::Tree)
@@ -280,7 +272,8 @@ impl From<NamedScope> for Scope {
             None => Self::PORTABLE,
         };
         let scope = if named.bias_in_sum { scope.with_bias_at(BiasPosition::Leaf) } else { scope };
-        let scope = if named.kind == ScopeKind::Hardware { scope.with_engines() } else { scope };
-        if named.may_flush_subnormals { scope.with_optional_flushing() } else { scope }
+        let scope =
+            if named.kind == ScopeKind::Hardware { scope.with(Freedom::Engines) } else { scope };
+        if named.may_flush_subnormals { scope.with(Freedom::Flushing) } else { scope }
     }
 }

@@ -6,7 +6,7 @@ use exactnet_float::simd::Backend;
 use exactnet_float::{Bound, Format, Operator, Rounding, power_of_two};
 use exactnet_graph::{Layer, Matrix, Network, NetworkScope, Operation, Plan};
 use exactnet_prove::{Inequality, evaluate};
-use exactnet_sum::{BiasPosition, Execution, Order, Scope};
+use exactnet_sum::{BiasPosition, Execution, Freedom, Order, Scope};
 use num_bigint::BigInt;
 
 pub const INF: f64 = f64::INFINITY;
@@ -123,7 +123,7 @@ impl Draws {
 
     /// A scope for a network, and some of its plans.
     pub fn scope(&mut self, format: &Format, depth: usize) -> (NetworkScope, Vec<Plan>) {
-        let named = [Scope::ANY_ORDER, Scope::PORTABLE, Scope::PORTABLE.with_optional_flushing()];
+        let named = [Scope::ANY_ORDER, Scope::PORTABLE, Scope::PORTABLE.with(Freedom::Flushing)];
         let plan = match self.below(4) {
             0 => {
                 let scope = self.among(&named);

@@ -8,7 +8,7 @@ use exactnet_float::{Bound, Encoding, Format, Operator, Overflow};
 use exactnet_graph::{Layer, Matrix, Network, Operation, Table};
 use exactnet_prove::{TableVerdict, output_bounds, record_proof};
 use exactnet_search::{find_difference, verify};
-use exactnet_sum::{BiasPosition, Execution, Order, Scope};
+use exactnet_sum::{BiasPosition, Execution, Freedom, Order, Scope};
 
 use crate::draws::{INF, network, tabulated};
 
@@ -83,7 +83,7 @@ fn each_scope_holds_what_it_says() {
     let tiny = [format().least_positive()];
     assert_eq!(at(&sum(&[1.0], 0.0), &tiny, &tiny, &Scope::PORTABLE), "proved");
     assert!(
-        at(&sum(&[1.0], 0.0), &tiny, &tiny, &Scope::ANY_ORDER.with_optional_flushing())
+        at(&sum(&[1.0], 0.0), &tiny, &tiny, &Scope::ANY_ORDER.with(Freedom::Flushing))
             .ends_with("gives [0.0]")
     );
 }

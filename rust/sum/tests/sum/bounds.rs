@@ -1,7 +1,7 @@
 //! Bounds over all orders hold what single executions give, however little effort is spent.
 
 use exactnet_float::{Bound, Encoding, Format, Overflow};
-use exactnet_sum::{Execution, NeuronBounder, Scope};
+use exactnet_sum::{Execution, Freedom, NeuronBounder, Scope};
 use rand_core::RngCore;
 use rand_pcg::Pcg64;
 
@@ -90,7 +90,7 @@ fn bounds_hold_a_sum_that_is_rounded_twice() {
 
 #[test]
 fn a_bound_does_not_depend_on_what_the_thread_has_bounded_before() {
-    let scopes = [Scope::ANY_ORDER, Scope::PORTABLE, Scope::PORTABLE.with_engines()];
+    let scopes = [Scope::ANY_ORDER, Scope::PORTABLE, Scope::PORTABLE.with(Freedom::Engines)];
     let terms = [(1.0, 2048.0), (1.0, 1.0), (0.5, 2.5), (3.0, 0.34375), (-1.0, 2048.0)];
     let mut questions = Vec::new();
     for format in [Format::FLOAT16, Format::BFLOAT16] {

@@ -3,7 +3,7 @@
 
 use exactnet_base::Random;
 use exactnet_float::{Arithmetic, Bound, Datapath, Engine, Format, Rounding};
-use exactnet_sum::{BiasPosition, Execution, Order, Scope, Totals};
+use exactnet_sum::{BiasPosition, Execution, Freedom, Order, Scope, Totals};
 
 use crate::draws::run;
 
@@ -172,7 +172,7 @@ fn a_neuron_errs_by_no_more_than_its_totals_allow() {
         });
         assert!(share > floor, "{accumulator:?}: {share}");
     }
-    let scope = Scope::PORTABLE.with_optional_flushing();
+    let scope = Scope::PORTABLE.with(Freedom::Flushing);
     let executions = scope.arithmetics(&format);
     let share = reached(format, |random| (scope.clone(), random.among(&executions)));
     assert!(share > 0.03, "{share}");

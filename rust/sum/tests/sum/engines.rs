@@ -2,7 +2,7 @@
 
 use exactnet_base::Random;
 use exactnet_float::{Bound, Datapath, Engine, Format, Rounding};
-use exactnet_sum::{BiasPosition, Execution, NeuronBounder, Scope};
+use exactnet_sum::{BiasPosition, Execution, Freedom, NeuronBounder, Scope};
 
 use crate::draws::{Compiled, Draws};
 
@@ -40,9 +40,9 @@ fn compare(cases: u64) {
             && execution.rounding == Rounding::NearestEven
         {
             let named = [Scope::PORTABLE, Scope::with_accumulator(arithmetic.accumulator)]
-                .map(Scope::with_engines);
+                .map(|it| it.with(Freedom::Engines));
             scopes.extend(named.map(|it| {
-                if execution.flush_subnormals { it.with_optional_flushing() } else { it }
+                if execution.flush_subnormals { it.with(Freedom::Flushing) } else { it }
             }));
         }
         let bound = |scope: &Scope| {

@@ -2,7 +2,7 @@
 
 use exactnet_base::Random;
 use exactnet_float::{Arithmetic, Bound, Encoding, Format, Overflow, Rounding};
-use exactnet_sum::{Execution, NeuronBounder, Order, Scope};
+use exactnet_sum::{Execution, Freedom, NeuronBounder, Order, Scope};
 
 use crate::draws::{Draws, run, run_columns};
 
@@ -28,11 +28,11 @@ fn scope(draws: &mut Draws, format: &Format) -> (Scope, Vec<Execution>) {
         _ => draws.among(&[
             Scope::ANY_ORDER,
             Scope::PORTABLE,
-            Scope::PORTABLE.with_engines(),
+            Scope::PORTABLE.with(Freedom::Engines),
             Scope::with_accumulator(Format::FLOAT64),
         ]),
     };
-    let scope = if draws.below(3) == 0 { scope.with_optional_flushing() } else { scope };
+    let scope = if draws.below(3) == 0 { scope.with(Freedom::Flushing) } else { scope };
     let mut executions = scope.arithmetics(format);
     for execution in executions.iter_mut().filter(|it| it.engine.is_none()) {
         execution.order = draws.order();
@@ -262,6 +262,6 @@ fn a_few_terms_of_a_long_sum_keep_their_places_in_its_tree() {
 
 #[test]
 fn a_scope_that_may_flush_has_executions_that_do_and_that_do_not() {
-    let executions = Scope::ANY_ORDER.with_optional_flushing().arithmetics(&Format::FLOAT16);
+    let executions = Scope::ANY_ORDER.with(Freedom::Flushing).arithmetics(&Format::FLOAT16);
     assert_eq!(Vec::from_iter(executions.iter().map(|it| it.flush_subnormals)), [false, true]);
 }

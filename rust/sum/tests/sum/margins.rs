@@ -7,7 +7,7 @@ use std::num::NonZero;
 
 use exactnet_float::{Bound, Datapath, Engine, Format, Rounding, power_of_two};
 use exactnet_sum::{
-    BiasPosition, Execution, NamedScope, Narrowed, NeuronBounder, Scope, ScopeKind, Totals,
+    BiasPosition, Execution, Freedom, NamedScope, Narrowed, NeuronBounder, Scope, ScopeKind, Totals,
 };
 
 use crate::draws::{Compiled, run};
@@ -208,7 +208,7 @@ fn small_products_lie_beside_a_subnormal_times_a_large_operand() {
 fn terms_or_partial_sums_just_below_the_least_normal_are_flushed() {
     let execution = Execution { flush_subnormals: true, ..Execution::default() };
     let normal = HALF.least_normal();
-    for scope in [execution.clone().into(), Scope::PORTABLE.with_optional_flushing()] {
+    for scope in [execution.clone().into(), Scope::PORTABLE.with(Freedom::Flushing)] {
         for sign in [1.0, -1.0] {
             let terms = [(sign * (1.0 - EPSILON), normal); 64];
             let [of_terms, of_totals] = checked_shares(&scope, &execution, &terms);

@@ -1,7 +1,7 @@
 //! Which executions a scope contains.
 
 use exactnet_float::{Engine, Format, Rounding};
-use exactnet_sum::{BiasPosition, Execution, Order, Scope};
+use exactnet_sum::{BiasPosition, Execution, Freedom, Order, Scope};
 
 #[test]
 fn each_scope_contains_just_what_its_name_promises() {
@@ -14,7 +14,7 @@ fn each_scope_contains_just_what_its_name_promises() {
         Scope::with_accumulator(Format::FLOAT32).with_bias_at(BiasPosition::Leaf),
         Scope::with_accumulator(Format::FLOAT32),
         Scope::PORTABLE,
-        Scope::PORTABLE.with_engines().with_optional_flushing(),
+        Scope::PORTABLE.with(Freedom::Engines).with(Freedom::Flushing),
         Scope::any_of(&[Execution { fma: true, ..plain.clone() }, wide.clone()]),
     ];
     // A letter for each of the scopes.
