@@ -111,17 +111,18 @@ impl<T: Lane> TreeLayer<T> {
         let (mut runs, mut columns) = (Vec::new(), Vec::new());
         for instruction in instructions {
             let start = Run { starts: true, ..Run::default() };
-            // A run has room for one pair and one narrowing, so those need a run that ends earlier.
             match instruction {
                 Instruction::Start(_) => runs.push(start),
                 Instruction::Add(_) => ending_by(&mut runs, Part::Adds).adds += 1,
                 Instruction::Fuse(_) => ending_by(&mut runs, Part::Fuses).fuses += 1,
                 Instruction::Resume if runs.last() == Some(&Run { adds: 1, ..start }) => {
                     runs.pop();
+                    // A run has room for one pair, so it must end before that part.
                     ending_by(&mut runs, Part::Fuses).adds_pair = true;
                 }
                 Instruction::Resume => ending_by(&mut runs, Part::Resumes).resumes += 1,
                 Instruction::Narrow if narrows => {
+                    // Likewise, it narrows only once.
                     ending_by(&mut runs, Part::Resumes).narrows = true
                 }
                 Instruction::Narrow => {}

@@ -117,7 +117,7 @@ impl<'a> Carry<'a> {
         let size = |pair| (self.outline(pair + self.stride) - self.outline(pair)).abs();
         let closest = (0..=last).min_by(|&a, &b| size(a).total_cmp(&size(b)))?;
         let rough = |step| {
-            // Most steps join the closest pair, which is quicker to see than any cost.
+            // Most steps merge the closest pair, which is quicker to see than any cost.
             let [a, b] = [self.value(step, closest)?, self.value(step, closest + self.stride)?];
             let mut cost = a.is_apart_from(b).then(|| self.cost(step, f64::INFINITY))??;
             cost.include(a, b)?;

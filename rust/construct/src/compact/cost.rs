@@ -6,8 +6,8 @@ use crate::context::Context;
 use crate::search::rough_log2;
 
 /// Even gaps and steady values matter most, then gaps of many last places, then a small range.
-/// The cost counts how many times the least gap must be doubled to reach each of those sizes, so it
-/// only grows as more pairs of values are included.
+/// The cost counts how many times the least gap must be doubled to reach each of three `sizes`, so
+/// it only grows as more pairs of values are included.
 pub struct Cost {
     ascends: bool,
     /// The logarithms of the values' width, of their magnitude, and of the range's magnitude.
@@ -19,6 +19,7 @@ pub struct Cost {
 
 impl Cost {
     /// `ends` are the first and the last value, and `range` has the results at the other points.
+    /// A step whose cost reaches `limit` is of no use.
     pub fn new(
         context: &Context,
         ends @ [first, last]: [Bound; 2],

@@ -167,7 +167,7 @@ impl Subnetwork {
         let fact = |bound| Fact::new(roundings.converted(bound), limit);
         let values = self.stages().map(|stage| stage.rows() + stage.constants.len());
         let mut known = Known::with_room(self.depth(), extents.len() + values.sum::<usize>());
-        // The first stage reads the inputs where they are, so it has no constants.
+        // Only an input that is zero is dropped. Any other counts as unknown, and keeps its place.
         for &extent in extents {
             known.push(fact(if extent == Bound::ZERO { extent } else { Bound::ANYTHING }));
         }

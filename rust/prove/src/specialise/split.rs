@@ -21,7 +21,7 @@ use super::{Stage, Subnetwork};
 /// Additions to spend on a neuron while specialising. Bounds that are too loose only cost time.
 const BUDGET: usize = 100;
 /// The same for an activation without a plateau, where only a tight bound makes a neuron constant.
-const TIGHT_BUDGET: usize = 1000;
+const BUDGET_WITHOUT_PLATEAU: usize = 1000;
 
 pub struct Splitter<'a> {
     pub activation: &'a Activation,
@@ -116,7 +116,10 @@ impl<'a> Splitter<'a> {
     }
 
     pub(crate) fn bounder(&self) -> NeuronBounder {
-        NeuronBounder::new(self.roundings, if self.has_plateau { BUDGET } else { TIGHT_BUDGET })
+        NeuronBounder::new(
+            self.roundings,
+            if self.has_plateau { BUDGET } else { BUDGET_WITHOUT_PLATEAU },
+        )
     }
 
     /// A first-stage neuron's result at one row.
@@ -140,8 +143,8 @@ impl<'a> Splitter<'a> {
     ) -> Result<Vec<Bound>> {
         let first = subnetwork.stage(0);
         let must_be_tight = subnetwork.is_split_by_features() && self.has_gaps(extents, rows.len());
-        // A truth value takes no value between its ends, where GELU has a dip beside its plateau.
-        let are_two_valued = self.has_plateau.then(|| self.take_only_ends(extents, rows));
+        // The range between a truth value's two ends would include GELU's dip, which no row reaches.
+        let two_valued = self.has_plateau.then(|| self.two_valued_inputs(extents, rows));
         let bound = |neuron| {
             self.progress.check()?;
             let mut over = |end: fn(Bound) -> Bound| {
@@ -150,8 +153,8 @@ impl<'a> Splitter<'a> {
             let all = over(|extent| extent);
             let mut at_ends =
                 || over(|it| Bound::of(it.least)).hull(over(|it| Bound::of(it.greatest)));
-            Ok(match (first.row(neuron), &are_two_valued) {
-                ([only], Some(are)) if are[only.source as usize] => at_ends(),
+            Ok(match (first.row(neuron), &two_valued) {
+                ([only], Some(inputs)) if inputs[only.source as usize] => at_ends(),
                 _ if !must_be_tight => all,
                 // A neuron that is extreme at the ends of its one input needs no look at the rest.
                 ([_], _) if all == at_ends() => all,
@@ -162,11 +165,11 @@ impl<'a> Splitter<'a> {
     }
 
     /// For each input, whether it varies and is just one end of its extent at each of the rows.
-    fn take_only_ends(&self, extents: &[Bound], rows: &[u32]) -> Vec<bool> {
-        let takes_only_ends = |(input, extent): (usize, &Bound)| {
+    fn two_valued_inputs(&self, extents: &[Bound], rows: &[u32]) -> Vec<bool> {
+        let is_two_valued = |(input, extent): (usize, &Bound)| {
             let ends = [extent.least, extent.greatest].map(Bound::of);
             !extent.is_single() && rows.iter().all(|&it| ends.contains(&self.inputs.at(it, input)))
         };
-        extents.iter().enumerate().map(takes_only_ends).collect()
+        extents.iter().enumerate().map(is_two_valued).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Guesses that steer specialising. A bad one costs time and changes no result.
+//! Guesses that steer specialising. A bad one costs time, and makes no result wrong.
 
 mod align;
 mod halve;
@@ -27,10 +27,11 @@ pub fn is_worth_bounding(terms: impl Iterator<Item = (f64, bool)>) -> bool {
     count <= MOST_TERMS && (weights <= MOST_WEIGHTS || has_constant)
 }
 
-/// Whether the activation is constant on the greatest or on the least half of the numbers. One that
+/// Whether the activation has one finite result on about the last binade of either sign. One that
 /// may lack a result is not asked about inputs that the job does not need.
 pub fn has_plateau(activation: &Activation) -> bool {
     let greatest = activation.format().greatest();
     let top = Bound::between(activation.format().round(greatest / 2.0), greatest);
-    !activation.needs_driver() && [top, -top].into_iter().any(|it| activation.range(it).is_single())
+    let is_flat = |inputs| activation.range(inputs).point().is_some_and(f64::is_finite);
+    !activation.needs_driver() && (is_flat(top) || is_flat(-top))
 }
