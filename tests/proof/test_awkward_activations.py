@@ -27,9 +27,9 @@ def check(exact, formula, net, x, y, orders=None):
         apply = sparse.activation(formula, exact)
     else:
         formula = FOR_ORACLE.get(formula, formula)
-        # At an infinity, these formulas give what they do at the greatest values.
+        # So far beyond float32, those of these formulas that have a limit round to it.
         finite = sparse.elementwise(lambda x: formulas.correctly_rounded(formula, x, exact))
-        apply = lambda x: finite(np.clip(x, -exact.greatest, exact.greatest))  # noqa: E731
+        apply = lambda x: finite(np.clip(x, -(2.0**200), 2.0**200))  # noqa: E731
     for order in orders or ORDERS:
         assert_same_values(sparse.run(exact, net.layers, apply, x, order).ravel(), y)
     if not orders:
