@@ -180,7 +180,7 @@ impl Activation {
     pub fn range(&self, inputs: Bound) -> Bound {
         match &self.index {
             Some(index) => index.get_or_init(|| self.build_index()).range(inputs, &self.format),
-            None => self.computed_range(inputs),
+            None => self.computed_range(inputs).in_registers(),
         }
     }
 

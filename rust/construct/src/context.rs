@@ -107,10 +107,10 @@ impl<'a> Context<'a> {
     }
 
     /// The activation's results as the next layer sees them, if all are allowed.
-    #[inline]
+    #[inline(always)]
     pub fn activate(&self, sums: Bound) -> Option<Bound> {
-        Some(self.roundings.operand(self.activation.range(sums)))
-            .filter(|results| results.has_numbers() && self.allowed.encloses(*results))
+        let results = self.roundings.operand(self.activation.range(sums));
+        (results.has_numbers() && self.allowed.encloses(results)).then_some(results)
     }
 
     #[inline]

@@ -93,13 +93,14 @@ impl Context<'_> {
             };
             let expand_all =
                 |_: &_| beam.par_iter().enumerate().map(expand).collect::<Result<Vec<Vec<_>>>>();
-            let mut successors = self.activation.drive(expand_all)??.concat();
-            successors.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let of_each_parent = self.activation.drive(expand_all)??;
+            let mut successors = Vec::from_iter(of_each_parent.iter().flatten());
+            successors.par_sort_by(|a, b| a.0.total_cmp(&b.0));
             let key = |state: &State| {
                 state.sides.map(|side| [side.least.to_bits(), side.greatest.to_bits()])
             };
             let fresh = successors.into_iter().filter(|(.., state)| seen.insert(key(state)));
-            let best: Vec<_> = fresh.take(TRIALS * width).collect();
+            let best: Vec<_> = fresh.take(TRIALS * width).copied().collect();
 
             let path_to = |parent: usize, step| [&beam[parent].0[..], &[step]].concat();
             let arrive = |&(_, parent, step, state): &(f64, usize, Affine, State)| {

@@ -74,8 +74,9 @@ impl Precision {
         self.flushed(&self.accumulator, x)
     }
 
+    /// Zero for a subnormal of this format, if subnormals are flushed.
     #[inline]
-    fn flushed(&self, format: &Format, x: f64) -> f64 {
+    pub fn flushed(&self, format: &Format, x: f64) -> f64 {
         if self.flush_subnormals { format.flush(x) } else { x }
     }
 }

@@ -49,6 +49,14 @@ impl Bound {
         }
     }
 
+    /// The same bound, read field by field. Hot code applies this to the result of a call on a rare
+    /// branch. The usual branch's result would otherwise pass through memory too, and be read in
+    /// wider moves than it was written in, which stalls the CPU.
+    #[inline(always)]
+    pub fn in_registers(self) -> Self {
+        Self::EMPTY.hull(self)
+    }
+
     /// What is known of a value that lies in both bounds.
     ///
     /// # Panics

@@ -59,7 +59,10 @@ impl EngineLayer {
         {
             for (x, results) in x.chunks(inputs).zip(results.chunks_mut(outputs)) {
                 let sums = backend.run(Panel { layer: self, lanes, weights, biases, x });
-                let sums = self.program.bias_position().finish(lanes, sums, *biases);
+                let sums = backend.vectorise(
+                    #[inline(always)]
+                    || self.program.bias_position().finish(lanes, sums, *biases),
+                );
                 for (result, sum) in results[index * PANEL..].iter_mut().zip(sums) {
                     *result = T::of(f64::from(sum + 0.0));
                 }
@@ -106,8 +109,13 @@ impl<S: Simd> Summands for Running<'_, S> {
         if index == Instruction::BIAS { self.0.biases.map(f64::from) } else { [0.0; PANEL] }
     }
 
+    /// Like `narrow`, it is rare, and inlining it would slow the loop of steps.
+    #[inline(never)]
     fn add(&mut self, a: Self::Sum, b: Self::Sum) -> Self::Sum {
-        self.0.lanes.add(narrow_lanes(a), narrow_lanes(b)).map(f64::from)
+        self.1.vectorize(
+            #[inline(always)]
+            || self.0.lanes.add(narrow_lanes(a), narrow_lanes(b)).map(f64::from),
+        )
     }
 
     fn fuse(&mut self, _: Self::Sum, _: u32) -> Self::Sum {
@@ -128,7 +136,11 @@ impl<S: Simd> Summands for Running<'_, S> {
         sums
     }
 
+    #[inline(never)]
     fn narrow(&mut self, sum: Self::Sum) -> Self::Sum {
-        self.0.lanes.narrow(narrow_lanes(sum)).map(f64::from)
+        self.1.vectorize(
+            #[inline(always)]
+            || self.0.lanes.narrow(narrow_lanes(sum)).map(f64::from),
+        )
     }
 }

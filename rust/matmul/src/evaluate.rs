@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use exactnet_base::{Progress, Result, reject};
-use exactnet_float::simd::Backend;
+use exactnet_float::simd::{Backend, LaneOperation};
 use exactnet_float::{Arithmetic, Format, Precision, ScaledStepper};
 use exactnet_graph::{Graph, Layer, LayerPlan, Operation};
 use exactnet_prove::{CompiledLayer, Evaluator, Values};
@@ -243,8 +243,8 @@ impl<'a> AsGraph<'a> {
         let bias_at = |row, column| self.plan.bias(product.bias_at((matrix, row, column)));
         let biases: Vec<f64> =
             (0..n).map(|column| if self.adds_bias { bias_at(0, column) } else { 0.0 }).collect();
-        let weights = operands(product.b.slice(s![matrix, .., ..]).reversed_axes(), precision);
-        let layer = Layer::dense(k, &weights, &biases)?;
+        let weights = product.b.slice(s![matrix, .., ..]).reversed_axes();
+        let layer = Layer::dense(k, &operands(weights, precision), &biases)?;
         let compiled = vec![CompiledLayer::new(&layer, self.layer.clone(), true)];
         let graph = Graph::chain(k, [Operation::Affine(layer)]);
         let evaluator = Evaluator::of_layers(&graph, compiled, self.backend, self.progress);
@@ -259,7 +259,11 @@ impl<'a> AsGraph<'a> {
             let x = operands(product.a.slice(s![matrix, rows.clone(), ..]), precision);
             let sums = evaluator.outputs(Values::Doubles(x))?.doubles();
             if product.bias.is_none() {
-                results.iter_mut().zip(sums).for_each(|(it, sum)| *it = precision.narrow(sum));
+                let (round, quiet) = (LaneOperation::Round(&sums), &Progress::default());
+                let rounded =
+                    precision.format.map(round, precision.rounding, self.backend, quiet)?;
+                let flushed = |x| precision.flushed(&precision.format, x);
+                results.iter_mut().zip(rounded).for_each(|(it, x)| *it = flushed(x));
                 return self.progress.advance(results.len());
             }
             for ((row, sums), results) in rows.zip(sums.chunks(n)).zip(results.chunks_mut(n)) {

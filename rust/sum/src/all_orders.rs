@@ -46,6 +46,7 @@ impl NeuronBounder {
         }
         let key = Key { roundings: self.number, budget: None, bias };
         recent::or_else(key, &[(weight, input)], || self.roundings.affine(weight, input, bias))
+            .in_registers()
     }
 
     /// The pre-activation of a neuron with these weights and inputs.
@@ -61,7 +62,9 @@ impl NeuronBounder {
             }
         }
         let key = Key { roundings: self.number, budget: Some(self.budget), bias };
-        let bound = match (2..=MOST_REMEMBERED_TERMS).contains(&products.len()) {
+        // As in `affine`, one product is quicker to compute than to look up, unless it may be cut.
+        let fewest = if self.roundings.cutting.is_some() { 1 } else { 2 };
+        let bound = match (fewest..=MOST_REMEMBERED_TERMS).contains(&products.len()) {
             true => recent::or_else(key, &products, || self.bound_products(&products, bias)),
             false => self.bound_products(&products, bias),
         };

@@ -14,7 +14,7 @@ pub struct Neuron<A: Arithmetic, T> {
 impl BiasPosition {
     /// The pre-activation, from the sum of the whole tree. A bias that comes first or is a leaf is
     /// in that sum.
-    #[inline]
+    #[inline(always)]
     pub fn finish<A: Arithmetic>(self, arithmetic: A, sum: A::Value, bias: A::Value) -> A::Value {
         match self {
             Self::First | Self::Leaf => arithmetic.narrow(sum),
@@ -27,7 +27,7 @@ impl BiasPosition {
 impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Summands for Neuron<A, T> {
     type Sum = A::Value;
 
-    #[inline]
+    #[inline(always)]
     fn term(&mut self, index: u32) -> A::Value {
         match index {
             Instruction::BIAS => return self.bias,
@@ -38,12 +38,12 @@ impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Summands for Neuron<A, T> {
         self.arithmetic.mul(self.arithmetic.operand(weight), input)
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, a: A::Value, b: A::Value) -> A::Value {
         self.arithmetic.add(a, b)
     }
 
-    #[inline]
+    #[inline(always)]
     fn fuse(&mut self, sum: A::Value, index: u32) -> A::Value {
         let (weight, input) = (self.term)(index as usize);
         self.arithmetic.fma(self.arithmetic.operand(weight), input, sum)
@@ -53,7 +53,7 @@ impl<A: Arithmetic, T: Fn(usize) -> (f64, A::Value)> Summands for Neuron<A, T> {
         self.arithmetic.step(sum, terms.map(|index| (self.term)(index as usize)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn narrow(&mut self, sum: A::Value) -> A::Value {
         self.arithmetic.narrow(sum)
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use exactnet_float::{Arithmetic, Bound, Endpoints, Precision};
+use smallvec::SmallVec;
 
 use crate::tree::Join;
 use crate::{BiasPosition, Neuron, Tree};
@@ -50,15 +51,19 @@ impl Instruction {
     }
 }
 
+/// A list for one neuron. Most neurons of a constructed network have so few terms that it then
+/// needs no allocation.
+pub(crate) type Few<T> = SmallVec<[T; 4]>;
+
 #[derive(Clone, Debug)]
 pub struct Program {
-    instructions: Vec<Instruction>,
+    instructions: Few<Instruction>,
     bias_position: BiasPosition,
 }
 
 impl Program {
     pub(crate) fn empty(bias_position: BiasPosition, capacity: usize) -> Self {
-        Self { instructions: Vec::with_capacity(capacity), bias_position }
+        Self { instructions: Few::with_capacity(capacity), bias_position }
     }
 
     pub(crate) fn push(&mut self, instruction: Instruction) {
@@ -157,7 +162,7 @@ impl Program {
     }
 
     /// The neuron's pre-activation. `stack` is scratch space.
-    #[inline]
+    #[inline(always)]
     pub fn run<A: Arithmetic>(
         &self,
         mut neuron: Neuron<A, impl Fn(usize) -> (f64, A::Value)>,

@@ -106,7 +106,9 @@ impl Roundings {
     #[inline(always)]
     pub fn affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
         match &self.cutting {
-            Some(cutting) => CutAffine { roundings: self, cutting, weight, bias }.over(input),
+            Some(cutting) => {
+                CutAffine { roundings: self, cutting, weight, bias }.over(input).in_registers()
+            }
             None => self.affine_without_cuts(weight, input, bias),
         }
     }
@@ -116,20 +118,26 @@ impl Roundings {
         // If the format represents both ends of the product, every execution rounds just the sum.
         let (format, ends) = (&self.format, [weight * input.least, weight * input.greatest]);
         let holds = |x: f64| x.abs() <= format.greatest() && format.round(x) == x;
-        if self.sums_round_once && holds(ends[0]) && holds(ends[1]) && !input.nan_possible {
-            let (least, greatest) =
-                if weight < 0.0 { (ends[1], ends[0]) } else { (ends[0], ends[1]) };
-            return Bound::between(format.round(least + bias), format.round(greatest + bias));
+        if self.sums_round_once && !input.nan_possible && holds(ends[0]) {
+            let first = format.round(ends[0] + bias);
+            if ends[0] == ends[1] {
+                return Bound::between(first, first);
+            }
+            if holds(ends[1]) {
+                let last = format.round(ends[1] + bias);
+                let (least, greatest) = if weight < 0.0 { (last, first) } else { (first, last) };
+                return Bound::between(least, greatest);
+            }
         }
         if !self.holds_products && self.has_two_affine_forms() && input.is_finite() {
-            return self.float64_affine(weight, input, bias);
+            return self.float64_affine(weight, input, bias).in_registers();
         }
         let (product, bias) =
             (self.product(weight, input), self.flushable(Bound::between(bias, bias)));
         if !self.bias_follows || self.accumulation == Accumulation::Paper {
             return self.last_add(product, bias);
         }
-        let follows = self.add_narrow(self.finish(product), bias);
+        let follows = self.add_narrow(self.finish(product), bias).in_registers();
         if self.bias_joins { follows.hull(self.last_add(product, bias)) } else { follows }
     }
 

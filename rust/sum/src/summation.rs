@@ -5,6 +5,7 @@ use std::sync::Arc;
 use exactnet_base::{Result, reject};
 use exactnet_float::Precision;
 
+use crate::program::Few;
 use crate::{BiasPosition, Execution, Instruction, Narrowed, Order, Program, Tree};
 
 pub struct Summation {
@@ -129,7 +130,7 @@ impl Summation {
     /// The program for a neuron whose term `i` stands in the `i`-th of `columns`, which ascend. All
     /// other terms are zero and are left out, which changes nothing but the sign of a zero.
     pub fn program(&self, columns: impl Iterator<Item = u32>) -> Program {
-        let mut terms: Vec<(u32, u32)> = columns.zip(0..).collect();
+        let mut terms: Few<(u32, u32)> = columns.zip(0..).collect();
         debug_assert!(terms.is_sorted());
         let bias_is_first = self.bias_position == BiasPosition::First;
         // Under an engine, a bias that comes first is where the first chain starts.

@@ -57,6 +57,17 @@ pub struct Scored {
     cost: f64,
 }
 
+/// A step that has been tried on some pairs of values.
+#[derive(Clone, Copy)]
+struct Trial {
+    step: Affine,
+    /// Its results for the first and the last value.
+    ends: [Bound; 2],
+    /// Its results at the table's other points.
+    range: Bound,
+    cost: Cost,
+}
+
 /// The steps that searches have found, by a hash of the question. All binades of a format look
 /// alike once they are scaled, so most questions come up many times. A remembered step is checked
 /// again, so two questions with one hash cannot give a wrong network.
@@ -119,24 +130,30 @@ impl<'a> Carry<'a> {
         let rough = |step| {
             // Most steps merge the closest pair, which is quicker to see than any cost.
             let [a, b] = [self.value(step, closest)?, self.value(step, closest + self.stride)?];
-            let mut cost = a.is_apart_from(b).then(|| self.cost(step, f64::INFINITY))??;
-            cost.include(a, b)?;
-            Some((self.cost_on(step, cost, [0, last].into_iter())?, step))
+            let mut trial = a.is_apart_from(b).then(|| self.trial(step))??;
+            trial.cost.include(a, b)?;
+            trial.cost.include(trial.ends[0], self.value(step, self.stride)?)?;
+            trial.cost.include(self.value(step, last)?, trial.ends[1])?;
+            Some(trial)
         };
-        let mut ranked: Vec<_> = self.candidates().into_iter().filter_map(rough).collect();
+        let trials: Vec<Trial> = self.candidates().into_iter().filter_map(rough).collect();
+        let mut ranked: Vec<_> = trials.iter().map(|it| (it.cost.so_far(), it)).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
 
         let (mut best, mut finalists): (Option<Scored>, _) = (None, 0);
-        for (least_cost, step) in ranked {
+        for (least_cost, &(mut trial)) in ranked {
             let limit = best.as_ref().map_or(f64::INFINITY, |best| best.cost - TOLERANCE);
             if least_cost >= limit || finalists == FINALISTS {
                 break;
             }
+            trial.cost.limit = limit;
+            let value = |index| self.value(trial.step, index);
             // The spacing is odd, since rounding often joins just every second pair.
-            let sample = (0..=last).step_by((last / SAMPLE) | 1);
-            if self.cost(step, limit).and_then(|cost| self.cost_on(step, cost, sample)).is_some() {
+            let mut sample = (0..=last).step_by((last / SAMPLE) | 1);
+            let include = |pair| trial.cost.include(value(pair)?, value(pair + self.stride)?);
+            if sample.try_for_each(include).is_some() {
                 finalists += 1;
-                best = self.check_below(step, limit).or(best);
+                best = self.finish(trial).or(best);
             }
         }
         best
@@ -144,11 +161,19 @@ impl<'a> Carry<'a> {
 
     /// A step's results, if it keeps all the values apart and is finite on the whole table.
     pub fn check(&self, step: Affine) -> Option<Scored> {
-        self.check_below(step, f64::INFINITY)
+        self.finish(self.trial(step)?)
     }
 
-    fn check_below(&self, step: Affine, limit: f64) -> Option<Scored> {
-        let (mut cost, mut values) = (self.cost(step, limit)?, Vec::with_capacity(self.count()));
+    /// A trial in which no pair of values is included yet.
+    fn trial(&self, step: Affine) -> Option<Trial> {
+        let range = self.range(step)?;
+        let ends = [self.value(step, 0)?, self.value(step, self.count() - 1)?];
+        Some(Trial { step, ends, range, cost: Cost::new(self.context, ends, range) })
+    }
+
+    /// Includes all pairs of values.
+    fn finish(&self, Trial { step, range, mut cost, .. }: Trial) -> Option<Scored> {
+        let mut values = Vec::with_capacity(self.count());
         for index in 0..self.count() {
             values.push(self.value(step, index)?);
             if let Some(pair) = index.checked_sub(self.stride) {
@@ -158,31 +183,11 @@ impl<'a> Carry<'a> {
         if self.plain_steps > 0 {
             after_plain_steps(self.context, &values, self.plain_steps)?;
         }
-        let carried = Carried { values, range: self.range(step)? };
-        Some(Scored { step, carried, cost: cost.so_far() })
+        Some(Scored { step, carried: Carried { values, range }, cost: cost.so_far() })
     }
 
     fn count(&self) -> usize {
         self.sources[0].values.len()
-    }
-
-    /// The cost of a step before any pair of values is included.
-    fn cost(&self, step: Affine, limit: f64) -> Option<Cost> {
-        let range = self.range(step)?;
-        let ends = [self.value(step, 0)?, self.value(step, self.count() - 1)?];
-        Some(Cost::new(self.context, ends, range, limit))
-    }
-
-    fn cost_on(
-        &self,
-        step: Affine,
-        mut cost: Cost,
-        pairs: impl Iterator<Item = usize>,
-    ) -> Option<f64> {
-        for pair in pairs {
-            cost.include(self.value(step, pair)?, self.value(step, pair + self.stride)?)?;
-        }
-        Some(cost.so_far())
     }
 
     #[inline]
@@ -194,10 +199,13 @@ impl<'a> Carry<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&self, step: Affine, index: usize) -> Option<Bound> {
         let sums = self.sums(step, |source| source.values[index]);
-        self.gate.map_or_else(|| self.context.activate(sums), |gate| gate.pass(sums))
+        match self.gate {
+            Some(gate) => gate.pass(sums),
+            None => self.context.activate(sums),
+        }
     }
 
     /// The step's results at the table's other points, where a gate is closed.

@@ -8,24 +8,20 @@ use crate::search::rough_log2;
 /// Even gaps and steady values matter most, then gaps of many last places, then a small range.
 /// The cost counts how many times the least gap must be doubled to reach each of three `sizes`, so
 /// it only grows as more pairs of values are included.
+#[derive(Clone, Copy)]
 pub struct Cost {
     ascends: bool,
     /// The logarithms of the values' width, of their magnitude, and of the range's magnitude.
     sizes: [f64; 3],
     drifts: bool,
     least_gap: f64,
-    limit: f64,
+    /// A step whose cost reaches this is of no use.
+    pub limit: f64,
 }
 
 impl Cost {
     /// `ends` are the first and the last value, and `range` has the results at the other points.
-    /// A step whose cost reaches `limit` is of no use.
-    pub fn new(
-        context: &Context,
-        ends @ [first, last]: [Bound; 2],
-        range: Bound,
-        limit: f64,
-    ) -> Self {
+    pub fn new(context: &Context, ends @ [first, last]: [Bound; 2], range: Bound) -> Self {
         let (format, all) = (context.format, first.hull(last));
         let magnitude = all.magnitude().max(power_of_two(format.min_exponent()));
         let sizes = [all.width(), magnitude, range.hull(all).magnitude()];
@@ -34,7 +30,7 @@ impl Cost {
             sizes: sizes.map(|size| rough_log2(size.max(format.least_positive()))),
             drifts: !is_steady(context, ends),
             least_gap: f64::MAX,
-            limit,
+            limit: f64::INFINITY,
         }
     }
 

@@ -20,6 +20,7 @@ impl LaneOperation<'_> {
     pub const CHUNK: usize = 1 << 14;
 
     /// Fills `results` from the operands that begin at `start`.
+    #[inline(always)]
     fn run<A: Lanes>(self, arithmetic: A, start: usize, results: &mut [f64]) {
         for (start, results) in (start..).step_by(A::WIDTH).zip(results.chunks_mut(A::WIDTH)) {
             let load = |values: &[f64]| arithmetic.load(|lane| values[start + lane], results.len());
@@ -63,7 +64,10 @@ impl Format {
                 _ => true,
             };
             match F32Lanes::new(precision, backend).filter(|_| suits_lanes) {
-                Some(lanes) => operation.run(&lanes, start, results),
+                Some(lanes) => backend.vectorise(
+                    #[inline(always)]
+                    || operation.run(&lanes, start, results),
+                ),
                 None => operation.run(&precision, start, results),
             }
             progress.advance(length)

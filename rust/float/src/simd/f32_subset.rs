@@ -102,7 +102,7 @@ impl F32Subset {
     }
 
     #[inline(always)]
-    pub fn round<E: Element>(&self, x: f32) -> E {
+    pub fn round<E: Element>(self, x: f32) -> E {
         let (size, mask) = (x.to_bits() & !SIGN, (1 << self.dropped) - 1);
         let normal = (size + (mask >> 1) + ((size >> self.dropped) & mask & 1)) & !mask;
         let shifted = x.abs() + self.shifter;
@@ -119,6 +119,14 @@ impl F32Subset {
         let sign =
             if value >= self.signed_from && value <= INFINITY { x.to_bits() & SIGN } else { 0 };
         E::of(value | sign, pattern | sign >> self.sign_shift)
+    }
+
+    /// A quick test that rounding leaves `x` as it is. It misses subnormals and infinities.
+    #[inline(always)]
+    pub(super) fn surely_holds(self, x: f32) -> bool {
+        let size = x.to_bits() & !SIGN;
+        let is_normal = (self.least_normal <= size) & (size <= self.greatest);
+        (is_normal & (size & ((1 << self.dropped) - 1) == 0)) | (size | self.signed_from == 0)
     }
 
     /// The value of a bit pattern, or NaN if that is not a finite value.

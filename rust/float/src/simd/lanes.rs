@@ -1,5 +1,5 @@
-//! Arithmetic on blocks of independent values. Rounding is most of the work, and runs on the
-//! back end's instructions.
+//! Arithmetic on blocks of independent values. All of it is inlined, so that it gets the
+//! instructions of a caller that runs under [`Backend::vectorise`].
 
 use super::{Backend, F32Subset};
 use crate::{Arithmetic, Format, Precision, Products, Rounding};
@@ -31,7 +31,6 @@ type Block = [f32; 32];
 pub struct F32Lanes {
     format: F32Subset,
     precision: Precision,
-    backend: Backend,
 }
 
 impl F32Lanes {
@@ -39,10 +38,10 @@ impl F32Lanes {
     pub fn new(precision: Precision, backend: Backend) -> Option<Self> {
         let format = F32Subset::for_arithmetic(&precision)?;
         let is_nearest = precision.rounding == Rounding::NearestEven;
-        (is_nearest && backend != Backend::Soft).then_some(Self { format, precision, backend })
+        (is_nearest && backend != Backend::Soft).then_some(Self { format, precision })
     }
 
-    #[inline]
+    #[inline(always)]
     fn to_accumulator(&self, block: Block) -> Block {
         match self.precision.accumulator == Format::FLOAT32 {
             true => self.flushed(&Format::FLOAT32, block),
@@ -50,16 +49,22 @@ impl F32Lanes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn flushed(&self, format: &Format, block: Block) -> Block {
         if self.precision.flush_subnormals {
-            return block.map(|x| format.flush(x.into()) as f32);
+            return each(block, |x| format.flush(x.into()) as f32);
         }
         block
     }
 }
 
-#[inline]
+/// Unlike `map`, it is always inlined.
+#[inline(always)]
+fn each(block: Block, operation: impl Fn(f32) -> f32) -> Block {
+    zip(block, block, |x, _| operation(x))
+}
+
+#[inline(always)]
 fn zip(mut a: Block, b: Block, operation: impl Fn(f32, f32) -> f32) -> Block {
     for lane in 0..a.len() {
         a[lane] = operation(a[lane], b[lane]);
@@ -70,22 +75,22 @@ fn zip(mut a: Block, b: Block, operation: impl Fn(f32, f32) -> f32) -> Block {
 impl Arithmetic for &F32Lanes {
     type Value = Block;
 
-    #[inline]
+    #[inline(always)]
     fn operand(self, x: f64) -> Block {
         [self.precision.operand(x) as f32; _]
     }
 
-    #[inline]
+    #[inline(always)]
     fn bias(self, x: f64) -> Block {
         [self.precision.bias(x) as f32; _]
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(self, a: Block, b: Block) -> Block {
         self.to_accumulator(zip(a, b, |a, b| a + b))
     }
 
-    #[inline]
+    #[inline(always)]
     fn mul(self, a: Block, b: Block) -> Block {
         self.to_accumulator(zip(a, b, |a, b| a * b))
     }
@@ -105,14 +110,16 @@ impl Arithmetic for &F32Lanes {
             .map(|x| self.precision.accumulated(x) as f32)
     }
 
-    #[inline]
+    #[inline(always)]
     fn narrow(self, block: Block) -> Block {
-        let mut rounded = block;
-        self.format.round_each(&block, &mut rounded, self.backend);
+        let format = self.format;
+        // Most operations of a constructed network are exact.
+        let is_exact = block.iter().fold(true, |all, &x| all & format.surely_holds(x));
+        let rounded = if is_exact { block } else { each(block, move |x| format.round(x)) };
         self.flushed(&self.precision.format, rounded)
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_narrow(self, a: Block, b: Block) -> Block {
         if self.precision.accumulator == self.precision.format {
             return self.add(a, b);
@@ -125,19 +132,19 @@ impl Arithmetic for &F32Lanes {
 impl Lanes for &F32Lanes {
     const WIDTH: usize = size_of::<Block>() / size_of::<f32>();
 
-    #[inline]
+    #[inline(always)]
     fn load(self, value: impl Fn(usize) -> f64, count: usize) -> Block {
         let mut block: Block = [0.0; _];
         for (index, lane) in block.iter_mut().enumerate().take(count) {
             *lane = value(index) as f32;
         }
         if self.precision.changes_operands() {
-            block = block.map(|x| self.precision.operand(x.into()) as f32);
+            block = each(block, |x| self.precision.operand(x.into()) as f32);
         }
         block
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(block: &Block, lane: usize) -> f64 {
         block[lane].into()
     }

@@ -10,6 +10,8 @@ use super::{Programs, Subnetwork, Term};
 
 /// The inputs that a thread takes at a time: a whole number of blocks of lanes.
 pub const BATCH: usize = 64;
+/// The most lanes in a block.
+const WIDEST: usize = <&F32Lanes>::WIDTH;
 
 /// The outputs at some rows of the input.
 pub struct Answers {
@@ -45,11 +47,15 @@ impl Batch<'_> {
     fn run_in<A: Lanes>(&self, arithmetics: &[A], rows: &[u32]) -> Result<Answers> {
         let mut answers = Answers { rows: rows.to_vec(), outputs: Vec::new(), spoiled: Vec::new() };
         for rows in rows.chunks(A::WIDTH) {
-            self.run_block(arithmetics, rows, &mut answers)?;
+            self.backend.vectorise(
+                #[inline(always)]
+                || self.run_block(arithmetics, rows, &mut answers),
+            )?;
         }
         Ok(answers)
     }
 
+    #[inline(always)]
     fn run_block<A: Lanes>(
         &self,
         arithmetics: &[A],
@@ -58,9 +64,11 @@ impl Batch<'_> {
     ) -> Result<()> {
         let mut values = Sources::<A>::with_room(self.inputs.columns());
         for column in 0..self.inputs.columns() {
-            values.push(arithmetics[0], rows.len(), |lane| self.inputs.row(rows[lane])[column]);
+            // Spare lanes repeat the last row, and so are finite wherever the rows are.
+            let input = |lane: usize| self.inputs.row(rows[lane.min(rows.len() - 1)])[column];
+            values.push(arithmetics[0], A::WIDTH, input);
         }
-        let mut spoiled = [false; BATCH];
+        let mut spoiled = [false; WIDEST];
         let mut stack = Vec::new();
         let format = &self.plans[0].precision.format;
         let table = self.hidden.and_then(Member::table).filter(|_| A::WIDTH > 1);
@@ -76,7 +84,7 @@ impl Batch<'_> {
                 values.lanes.push(arithmetic.operand(constant));
             }
             spoiled.iter_mut().zip(values.non_finite).for_each(|(lane, count)| *lane |= count > 0);
-            let table = table.filter(|_| values.non_finite == [0; BATCH]);
+            let table = table.filter(|_| values.non_finite == [0; WIDEST]);
             let mut next = Sources::<A>::with_room(stage.rows());
             for (row, program) in programs.iter().enumerate() {
                 self.progress.check()?;
@@ -89,12 +97,11 @@ impl Batch<'_> {
                     if values.spoils(terms, lane) { f64::NAN } else { A::get(&sums, lane) + 0.0 }
                 };
                 if let Some((table, subset)) = table.filter(|_| index < last) {
-                    let (mut singles, mut patterns) = ([0.0; BATCH], [0u16; BATCH]);
-                    for (lane, single) in singles[..A::WIDTH].iter_mut().enumerate() {
-                        *single = A::get(&sums, lane) as f32 + 0.0;
+                    let mut patterns = [0u16; WIDEST];
+                    for (lane, pattern) in patterns[..A::WIDTH].iter_mut().enumerate() {
+                        *pattern = subset.round(A::get(&sums, lane) as f32 + 0.0);
                     }
-                    subset.round_each(&singles[..A::WIDTH], &mut patterns, self.backend);
-                    next.push(reader, rows.len(), |lane| table[usize::from(patterns[lane])]);
+                    next.push(reader, A::WIDTH, |lane| table[usize::from(patterns[lane])]);
                 } else if let Some(member) = self.hidden.filter(|_| index < last) {
                     next.push(reader, rows.len(), |lane| member.apply(sum(lane), format));
                 } else {
@@ -117,14 +124,15 @@ impl Batch<'_> {
 struct Sources<A: Lanes> {
     lanes: Vec<A::Value>,
     /// How many are infinite or NaN, in each lane.
-    non_finite: [u32; BATCH],
+    non_finite: [u32; WIDEST],
 }
 
 impl<A: Lanes> Sources<A> {
     fn with_room(count: usize) -> Self {
-        Self { lanes: Vec::with_capacity(count), non_finite: [0; BATCH] }
+        Self { lanes: Vec::with_capacity(count), non_finite: [0; WIDEST] }
     }
 
+    #[inline(always)]
     fn push(&mut self, arithmetic: A, count: usize, value: impl Fn(usize) -> f64) {
         let lanes = arithmetic.load(value, count);
         for lane in 0..A::WIDTH {

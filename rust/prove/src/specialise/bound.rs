@@ -30,10 +30,10 @@ impl Bounder<'_> {
         let width = self.network.widths().nth(layers.end).expect("a part follows");
         let mut low = vec![0.0; self.inputs.low.rows() * width];
         let (mut high, mut finite, mut spoiled) = (low.clone(), Vec::new(), Vec::new());
-        let mut found = self.specialised(layers, inputs, rows, method, &|_, _| true)?;
-        let sums = found.par_iter_mut().flat_map_iter(|(_, sums)| sums.iter_mut().flatten());
+        let mut at_cut = self.specialised(layers, inputs, rows, method, &|_, _| true)?;
+        let sums = at_cut.par_iter_mut().flat_map_iter(|(_, sums)| sums.iter_mut().flatten());
         sums.for_each(|sum| *sum = self.network.activation().range(*sum));
-        for (row, hidden) in found {
+        for (row, hidden) in at_cut {
             let Some(hidden) = hidden.filter(|it| it.iter().all(|value| value.is_finite())) else {
                 spoiled.push((row, None));
                 continue;

@@ -6,6 +6,7 @@
 //! A result rests on two things here: the halves make up the set, and each is specialised with
 //! bounds that hold at all of its inputs. Whether and where to halve is left to [`super::guess`].
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -144,32 +145,37 @@ impl<'a> Splitter<'a> {
         let first = subnetwork.stage(0);
         let must_be_tight = subnetwork.is_split_by_features() && self.has_gaps(extents, rows.len());
         // The range between a truth value's two ends would include GELU's dip, which no row reaches.
-        let two_valued = self.has_plateau.then(|| self.two_valued_inputs(extents, rows));
+        let scanned = vec![OnceCell::new(); extents.len()];
+        let is_two_valued = |input: usize| {
+            *scanned[input].get_or_init(|| self.is_two_valued(input, extents[input], rows))
+        };
         let bound = |neuron| {
             self.progress.check()?;
             let mut over = |end: fn(Bound) -> Bound| {
                 self.activation.range(first.bound(neuron, |source| end(extents[source]), bounder))
             };
-            let all = over(|extent| extent);
-            let mut at_ends =
-                || over(|it| Bound::of(it.least)).hull(over(|it| Bound::of(it.greatest)));
-            Ok(match (first.row(neuron), &two_valued) {
-                ([only], Some(inputs)) if inputs[only.source as usize] => at_ends(),
-                _ if !must_be_tight => all,
-                // A neuron that is extreme at the ends of its one input needs no look at the rest.
-                ([_], _) if all == at_ends() => all,
-                _ => rows.iter().map(|&row| self.feature(first, neuron, row, bounder)).collect(),
+            if let [only] = first.row(neuron) {
+                let is_at_ends = self.has_plateau && is_two_valued(only.source as usize);
+                if is_at_ends || must_be_tight {
+                    let ends =
+                        over(|it| Bound::of(it.least)).hull(over(|it| Bound::of(it.greatest)));
+                    // A neuron that is extreme at the ends of its input needs no look at the rest.
+                    if is_at_ends || ends == over(|extent| extent) {
+                        return Ok(ends);
+                    }
+                }
+            }
+            Ok(match must_be_tight {
+                true => rows.iter().map(|&row| self.feature(first, neuron, row, bounder)).collect(),
+                false => over(|extent| extent),
             })
         };
         (0..first.rows()).map(bound).collect()
     }
 
-    /// For each input, whether it varies and is just one end of its extent at each of the rows.
-    fn two_valued_inputs(&self, extents: &[Bound], rows: &[u32]) -> Vec<bool> {
-        let is_two_valued = |(input, extent): (usize, &Bound)| {
-            let ends = [extent.least, extent.greatest].map(Bound::of);
-            !extent.is_single() && rows.iter().all(|&it| ends.contains(&self.inputs.at(it, input)))
-        };
-        extents.iter().enumerate().map(is_two_valued).collect()
+    /// Whether an input varies, and is just one end of its extent at each of the rows.
+    fn is_two_valued(&self, input: usize, extent: Bound, rows: &[u32]) -> bool {
+        let ends = [extent.least, extent.greatest].map(Bound::of);
+        !extent.is_single() && rows.iter().all(|&row| ends.contains(&self.inputs.at(row, input)))
     }
 }

@@ -61,7 +61,7 @@ impl<'a> Stage<'a> {
             return bounder.affine(only.weight, source(only.source as usize), self.bias[row]);
         }
         let inputs = self.row(row).iter().map(|term| (term.weight, source(term.source as usize)));
-        bounder.bound(inputs, self.bias[row])
+        bounder.bound(inputs, self.bias[row]).in_registers()
     }
 }
 

@@ -81,7 +81,8 @@ impl Intervals<'_> {
                     stage,
                     neuron,
                     sources,
-                ),
+                )
+                .in_registers(),
                 None => stage.bound(neuron, |source| sources[source], self.bounder),
             };
             // A source that is not finite, and that the neuron does not read, meets a zero weight.

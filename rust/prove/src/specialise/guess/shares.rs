@@ -2,6 +2,10 @@
 
 use crate::specialise::{Subnetwork, Term};
 
+/// What removing a neuron is worth, in terms. It is a measured compromise: at about 100, splits aim
+/// at gates that still have too many terms to close, and then remove nothing.
+const NEURON_IN_TERMS: f32 = 24.0;
+
 /// What a split is meant to remove.
 #[derive(Clone, Copy)]
 pub enum Aim {
@@ -17,7 +21,7 @@ impl Aim {
     fn neuron(self) -> f32 {
         match self {
             Self::Terms => 1.0,
-            Self::Neurons => 24.0,
+            Self::Neurons => NEURON_IN_TERMS,
         }
     }
 
