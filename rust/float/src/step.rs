@@ -29,20 +29,39 @@ pub struct Stepper {
     pub rounds_to_nearest: bool,
 }
 
-/// Operands, each with the power of two that its exponent field stands for, or 0 if it is zero.
+/// Operands, each with the exponent that its exponent field stands for.
 #[derive(Clone, Copy, Debug)]
 pub struct Factors<const N: usize> {
     values: [f64; N],
-    binades: [f64; N],
+    /// Narrow integers, so that a vector instruction compares many products at once.
+    exponents: [i16; N],
+}
+
+/// The exponent of a zero. A product with such a factor is far below `f64`, whatever the others are.
+const ZERO_EXPONENT: i16 = -5000;
+
+/// The exponent of zero or of a normal power of two.
+#[inline(always)]
+fn exponent_of(binade: f64) -> i16 {
+    if binade == 0.0 { ZERO_EXPONENT } else { (binade.abs().to_bits() >> 52) as i16 - 1023 }
+}
+
+/// The inverse, without branches.
+#[inline(always)]
+fn binade_of(exponent: i16) -> f64 {
+    f64::from_bits(((exponent + 1023).clamp(0, 2047) as u64) << 52)
 }
 
 impl Factors<1> {
     pub(crate) fn new(value: f64, binade: f64) -> Self {
-        Self { values: [value], binades: [binade] }
+        Self { values: [value], exponents: [exponent_of(binade)] }
     }
 
     pub(crate) fn times(self, other: Self) -> Self {
-        Self::new(self.values[0] * other.values[0], self.binades[0] * other.binades[0])
+        Self {
+            values: [self.values[0] * other.values[0]],
+            exponents: [self.exponents[0] + other.exponents[0]],
+        }
     }
 }
 
@@ -63,7 +82,11 @@ where
 
 #[inline(always)]
 fn factors<const N: usize>(values: [f64; N], format: &Format) -> Factors<N> {
-    Factors { values, binades: values.map(|x| if x == 0.0 { 0.0 } else { binade(x, format) }) }
+    let mut exponents = [0; N];
+    for (exponent, x) in exponents.iter_mut().zip(values) {
+        *exponent = exponent_of(if x == 0.0 { 0.0 } else { binade(x, format) });
+    }
+    Factors { values, exponents }
 }
 
 /// The greatest power of two up to `|x|`, within the format's normal exponents.
@@ -264,21 +287,27 @@ impl Stepper {
             let own = binades(simd, *top, accumulator);
             *top = simd.select_f64s(simd.equal_f64s(*top, zero), simd.splat_f64s(zero_binade), own);
         }
+        let mut greatest = [ZERO_EXPONENT; N];
         for (a, b) in block.clone() {
-            let (a, b, tops) = (
-                simd.splat_f64s(a.binades[0]),
-                vectors::<S, N>(&b.borrow().binades),
-                vectors_mut::<S, N>(&mut tops),
-            );
-            for i in 0..tops.len() {
-                tops[i] = simd.max_f64s(tops[i], simd.mul_f64s(a, b[i]));
+            for (greatest, b) in greatest.iter_mut().zip(b.borrow().exponents) {
+                *greatest = a.exponents[0].wrapping_add(b).max(*greatest);
             }
+        }
+        let mut products = [0.0; N];
+        for (binade, exponent) in products.iter_mut().zip(greatest) {
+            *binade = binade_of(exponent);
+        }
+        for (top, &product) in
+            vectors_mut::<S, N>(&mut tops).iter_mut().zip(vectors::<S, N>(&products))
+        {
+            *top = simd.max_f64s(*top, product);
         }
         // Otherwise the running sum always counts for at least as much as a zero product does.
         if zero_binade > accumulator.least_normal() {
             let is_short = block.len() < datapath.block_size as usize;
             tops = std::array::from_fn(|lane| {
-                let is_zero = |(a, b): B::Item| a.binades[0] * b.borrow().binades[lane] == 0.0;
+                let is_zero =
+                    |(a, b): B::Item| binade_of(a.exponents[0] + b.borrow().exponents[lane]) == 0.0;
                 let counts = tops[lane] < zero_binade && (is_short || block.clone().any(is_zero));
                 if counts { zero_binade } else { tops[lane] }
             });

@@ -9,6 +9,7 @@ use exactnet_sum::{Instruction, Program, Summands};
 use crate::Layer;
 use crate::LayerPlan;
 use crate::lane::Lane;
+use crate::tree::Aligned;
 
 const PANEL: usize = 32;
 
@@ -19,7 +20,7 @@ pub struct EngineLayer {
     precision: Precision,
     program: Program,
     /// For each panel of neurons, the weights of each input.
-    weights: Vec<Factors<PANEL>>,
+    weights: Vec<Aligned<Factors<PANEL>>>,
     biases: Vec<[f32; PANEL]>,
 }
 
@@ -42,7 +43,7 @@ impl EngineLayer {
                     panel[column as usize][lane] = precision.operand(weight);
                 }
             }
-            weights.extend(panel.iter().map(|&lanes| precision.stepper().factors(lanes)));
+            weights.extend(panel.iter().map(|&lanes| Aligned(precision.stepper().factors(lanes))));
         }
         Self { inputs, outputs, precision, program: plan.summation.full_program(), weights, biases }
     }
@@ -76,7 +77,7 @@ impl EngineLayer {
 struct Panel<'a> {
     layer: &'a EngineLayer,
     lanes: &'a F32Lanes,
-    weights: &'a [Factors<PANEL>],
+    weights: &'a [Aligned<Factors<PANEL>>],
     biases: &'a [f32; PANEL],
     x: &'a [Factors<1>],
 }
@@ -125,7 +126,7 @@ impl<S: Simd> Summands for Running<'_, S> {
     #[inline(always)]
     fn step(&mut self, sum: Self::Sum, terms: Range<u32>) -> Self::Sum {
         let Self(Panel { layer, x, weights, .. }, simd) = *self;
-        let block = terms.map(|term| (x[term as usize], &weights[term as usize]));
+        let block = terms.map(|term| (x[term as usize], &weights[term as usize].0));
         let mut sums = layer.precision.stepper().step_lanes(simd, sum, block);
         if layer.precision.flush_subnormals {
             let least = layer.precision.accumulator.least_normal();

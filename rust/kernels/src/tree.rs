@@ -12,7 +12,7 @@ use crate::operations::{Operations, Vector};
 /// Starts on a cache line. A vector that straddles two is slow to load, and slower to store.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-struct Aligned<T>(T);
+pub struct Aligned<T>(pub T);
 
 /// A weight for each neuron of a tile.
 type Weights<T> = Aligned<<T as Lane>::Panel>;
