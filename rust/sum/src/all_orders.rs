@@ -2,6 +2,7 @@
 
 use exactnet_float::Bound;
 
+use crate::cut_affine::CutAffine;
 use crate::cutting::Cutting;
 use crate::outer::{exact_in_every_order, outer_bound};
 use crate::recent::{self, Key};
@@ -41,8 +42,10 @@ impl NeuronBounder {
     #[inline(always)]
     pub fn affine(&self, weight: f64, input: Bound, bias: f64) -> Bound {
         // Without cuts, computing it is quicker than looking it up.
-        if self.roundings.cutting.is_none() {
-            return self.roundings.affine(weight, input, bias);
+        let roundings = &self.roundings;
+        let is_uncut = |cutting| CutAffine { roundings, cutting, weight, bias }.is_never_cut(input);
+        if roundings.cutting.as_ref().is_none_or(is_uncut) {
+            return roundings.affine_without_cuts(weight, input, bias);
         }
         let key = Key { roundings: self.number, budget: None, bias };
         recent::or_else(key, &[(weight, input)], || self.roundings.affine(weight, input, bias))
