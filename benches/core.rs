@@ -185,12 +185,34 @@ fn whole_float16(criterion: &mut Criterion) {
     }
 }
 
+fn growing_tables(criterion: &mut Criterion) {
+    let (format, progress, scope) = (Format::FLOAT32, Progress::default(), Scope::PORTABLE);
+    let relu = Activation::correctly_rounded(Function::Relu, format, &progress).unwrap();
+    let (backend, plan) = (Backend::fastest(), Execution::default().into());
+    let mut group = criterion.benchmark_group("rows");
+    group.sample_size(10);
+    for rows in [10_000, 100_000] {
+        let x = Matrix::new((0..rows as u32).map(f64::from).collect(), 1).unwrap();
+        let y = Matrix::new(random_values(&format, rows), 1).unwrap();
+        let table = Table::new(x, y, &format).unwrap();
+        let network =
+            exactnet::construct(&table, &relu, &scope, Layout::Sparse, &progress).unwrap();
+        group.bench_function(format!("verify/{rows}"), |bench| {
+            bench.iter(|| exactnet::verify(&network, &table, &scope, &progress))
+        });
+        group.bench_function(format!("evaluate/{rows}"), |bench| {
+            bench.iter(|| exactnet::evaluate(&network, &table.inputs, &plan, 0, backend, &progress))
+        });
+    }
+}
+
 criterion_group!(
     benches,
     back_ends,
     arithmetics,
     tables,
     whole_float16,
+    growing_tables,
     linear_bounds,
     matrix_products,
     long_sums

@@ -5,7 +5,7 @@ use exactnet_float::simd::{
     Backend, F32Lanes, LaneOperation, Lanes, Simd, WithSimd, with_default_environment,
     with_flushing,
 };
-use exactnet_float::{Format, Overflow, Precision, Rounding};
+use exactnet_float::{Format, Overflow, Precision, Rounding, power_of_two};
 use rand_core::RngCore;
 use rand_pcg::Pcg64;
 
@@ -60,7 +60,7 @@ fn every_back_end_matches_the_softfloat_in_every_small_format(count: usize) {
     let singles =
         operands(&Format::FLOAT32, count).0.into_iter().filter(|x| !x.is_nan()).collect::<Vec<_>>();
     for format in ieee.chain(others).chain([saturating]) {
-        let (a, b) = operands(&format, count);
+        let ((a, b), blocks) = (operands(&format, count), blocks_that_look_exact(&format));
         for backend in Backend::available() {
             let check = |operation, expected: &dyn Fn(usize) -> f64| {
                 let results = format
@@ -76,8 +76,21 @@ fn every_back_end_matches_the_softfloat_in_every_small_format(count: usize) {
             check(LaneOperation::Add(&a, &b), &|i| format.add(a[i], b[i]));
             check(LaneOperation::Mul(&a, &b), &|i| format.mul(a[i], b[i]));
             check(LaneOperation::Round(&singles), &|i| format.mul(singles[i], 1.0));
+            check(LaneOperation::Round(&blocks), &|i| format.round(blocks[i]));
         }
     }
+}
+
+/// Values with few bits at the ends of the format's range, each filling a block of lanes. One
+/// inexact lane has the whole block rounded, so random blocks never take the short cut.
+fn blocks_that_look_exact(format: &Format) -> Vec<f64> {
+    let last_place = power_of_two(-(format.fraction_bits() as i32));
+    let significands = [1.0, 1.0 + last_place, 1.0 + 0.5 * last_place, 2.0 - last_place];
+    let exponents = [format.least_exponent(), format.min_exponent(), format.max_exponent()];
+    let sizes = exponents.into_iter().flat_map(|it| it - 1..=it + 1).map(power_of_two);
+    let values = sizes.flat_map(|size| significands.map(|it| it * size)).chain([0.0]);
+    let singles = values.flat_map(|x| [x, -x]).map(|x| f64::from(x as f32));
+    singles.flat_map(|x| [x; <&F32Lanes>::WIDTH]).collect()
 }
 
 /// Rounded in every way that a neuron can ask for.
