@@ -54,7 +54,9 @@ impl Bound {
     /// wider moves than it was written in, which stalls the CPU.
     #[inline(always)]
     pub fn in_registers(self) -> Self {
-        Self::EMPTY.hull(self)
+        // The compiler would turn a plain list of the fields back into one copy.
+        let (least, nan_possible) = (self.least.to_bits(), u8::from(self.nan_possible));
+        Self { least: f64::from_bits(least), nan_possible: nan_possible != 0, ..self }
     }
 
     /// What is known of a value that lies in both bounds.

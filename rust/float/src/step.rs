@@ -37,13 +37,14 @@ pub struct Factors<const N: usize> {
     exponents: [i16; N],
 }
 
-/// The exponent of a zero. A product with such a factor is far below `f64`, whatever the others are.
+/// The exponent of a zero, which puts any product with it below the range of `f64`. A product has
+/// at most four factors, so no sum of exponents overflows.
 const ZERO_EXPONENT: i16 = -5000;
 
 /// The exponent of zero or of a normal power of two.
 #[inline(always)]
-fn exponent_of(binade: f64) -> i16 {
-    if binade == 0.0 { ZERO_EXPONENT } else { (binade.abs().to_bits() >> 52) as i16 - 1023 }
+fn exponent_of_binade(binade: f64) -> i16 {
+    if binade == 0.0 { ZERO_EXPONENT } else { (binade.to_bits() >> 52) as i16 - 1023 }
 }
 
 /// The inverse, without branches.
@@ -54,7 +55,7 @@ fn binade_of(exponent: i16) -> f64 {
 
 impl Factors<1> {
     pub(crate) fn new(value: f64, binade: f64) -> Self {
-        Self { values: [value], exponents: [exponent_of(binade)] }
+        Self { values: [value], exponents: [exponent_of_binade(binade)] }
     }
 
     pub(crate) fn times(self, other: Self) -> Self {
@@ -84,7 +85,7 @@ where
 fn factors<const N: usize>(values: [f64; N], format: &Format) -> Factors<N> {
     let mut exponents = [0; N];
     for (exponent, x) in exponents.iter_mut().zip(values) {
-        *exponent = exponent_of(if x == 0.0 { 0.0 } else { binade(x, format) });
+        *exponent = exponent_of_binade(if x == 0.0 { 0.0 } else { binade(x, format) });
     }
     Factors { values, exponents }
 }
@@ -290,6 +291,7 @@ impl Stepper {
         let mut greatest = [ZERO_EXPONENT; N];
         for (a, b) in block.clone() {
             for (greatest, b) in greatest.iter_mut().zip(b.borrow().exponents) {
+                // A check for overflow would keep the dev build from vectorising this.
                 *greatest = a.exponents[0].wrapping_add(b).max(*greatest);
             }
         }

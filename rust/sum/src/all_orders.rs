@@ -65,7 +65,7 @@ impl NeuronBounder {
             }
         }
         let key = Key { roundings: self.number, budget: Some(self.budget), bias };
-        // As in `affine`, one product is quicker to compute than to look up, unless it may be cut.
+        // Without engines, one product is quicker to compute than to look up.
         let fewest = if self.roundings.cutting.is_some() { 1 } else { 2 };
         let bound = match (fewest..=MOST_REMEMBERED_TERMS).contains(&products.len()) {
             true => recent::or_else(key, &products, || self.bound_products(&products, bias)),

@@ -171,7 +171,7 @@ impl<'a> Carry<'a> {
         Some(Trial { step, ends, range, cost: Cost::new(self.context, ends, range) })
     }
 
-    /// Includes all pairs of values.
+    /// Tries the step on all values. `None` if it misses a condition, or its cost reaches the limit.
     fn finish(&self, Trial { step, range, mut cost, .. }: Trial) -> Option<Scored> {
         let mut values = Vec::with_capacity(self.count());
         for index in 0..self.count() {

@@ -121,12 +121,13 @@ impl F32Subset {
         E::of(value | sign, pattern | sign >> self.sign_shift)
     }
 
-    /// A quick test that rounding leaves `x` as it is. It misses subnormals and infinities.
+    /// A quick test that rounding leaves `x` as it is. It misses subnormals and infinities, and
+    /// zero where the format has no negative zero.
     #[inline(always)]
     pub(super) fn surely_holds(self, x: f32) -> bool {
         let size = x.to_bits() & !SIGN;
         let is_normal = (self.least_normal <= size) & (size <= self.greatest);
-        (is_normal & (size & ((1 << self.dropped) - 1) == 0)) | (size | self.signed_from == 0)
+        (is_normal & (size & ((1 << self.dropped) - 1) == 0)) | ((size | self.signed_from) == 0)
     }
 
     /// The value of a bit pattern, or NaN if that is not a finite value.

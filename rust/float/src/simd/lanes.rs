@@ -1,5 +1,5 @@
-//! Arithmetic on blocks of independent values. All of it is inlined, so that it gets the
-//! instructions of a caller that runs under [`Backend::vectorise`].
+//! Arithmetic on blocks of independent values. The usual operations are inlined, so that they
+//! get the instructions of a caller that runs under [`Backend::vectorise`].
 
 use super::{Backend, F32Subset};
 use crate::{Arithmetic, Format, Precision, Products, Rounding};

@@ -64,7 +64,7 @@ impl Batch<'_> {
     ) -> Result<()> {
         let mut values = Sources::<A>::with_room(self.inputs.columns());
         for column in 0..self.inputs.columns() {
-            // Spare lanes repeat the last row, and so are finite wherever the rows are.
+            // Spare lanes repeat the last row. A zero there might overflow, and rule out the table.
             let input = |lane: usize| self.inputs.row(rows[lane.min(rows.len() - 1)])[column];
             values.push(arithmetics[0], A::WIDTH, input);
         }

@@ -144,7 +144,6 @@ impl<'a> Splitter<'a> {
     ) -> Result<Vec<Bound>> {
         let first = subnetwork.stage(0);
         let must_be_tight = subnetwork.is_split_by_features() && self.has_gaps(extents, rows.len());
-        // The range between a truth value's two ends would include GELU's dip, which no row reaches.
         let scanned = vec![OnceCell::new(); extents.len()];
         let is_two_valued = |input: usize| {
             *scanned[input].get_or_init(|| self.is_two_valued(input, extents[input], rows))
@@ -155,6 +154,7 @@ impl<'a> Splitter<'a> {
                 self.activation.range(first.bound(neuron, |source| end(extents[source]), bounder))
             };
             if let [only] = first.row(neuron) {
+                // Between a truth value's two ends lies GELU's dip, which no row reaches.
                 let is_at_ends = self.has_plateau && is_two_valued(only.source as usize);
                 if is_at_ends || must_be_tight {
                     let ends =
