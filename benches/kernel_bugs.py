@@ -165,8 +165,9 @@ def print_rejections(names):
 
 
 if __name__ == "__main__":
-    if "speed" not in sys.argv:
-        print_rejections([name for name in CASES if name in sys.argv] or CASES)
+    # This comes first, since on Linux a child's peak memory starts from that of its parent.
     if "speed" in sys.argv or len(sys.argv) == 1:
         seconds, mebibytes = in_own_process(time_attention)
-        print(f"\nAttention with 8 heads of 2,048 by 64: {seconds:.1f} s, {mebibytes:.0f} MiB")
+        print(f"Attention with 8 heads of 2,048 by 64: {seconds:.1f} s, {mebibytes:.0f} MiB\n")
+    if "speed" not in sys.argv:
+        print_rejections([name for name in CASES if name in sys.argv] or CASES)
