@@ -43,7 +43,7 @@ pub trait Fold {
 }
 
 pub fn fold<F: Fold>(program: &Program, with: &mut F) -> F::Sum {
-    program.sum(&mut Plain(with), None, &mut Vec::new()).expect("a block has terms")
+    program.sum(&mut Plain(with), false, &mut Vec::new())
 }
 
 struct Plain<'a, F>(&'a mut F);

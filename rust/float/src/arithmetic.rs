@@ -76,7 +76,7 @@ impl Precision {
 
     /// Zero for a subnormal of this format, if subnormals are flushed.
     #[inline]
-    pub fn flushed(&self, format: &Format, x: f64) -> f64 {
+    fn flushed(&self, format: &Format, x: f64) -> f64 {
         if self.flush_subnormals { format.flush(x) } else { x }
     }
 }

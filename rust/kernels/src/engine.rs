@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use exactnet_float::simd::{Backend, F32Lanes, Simd, WithSimd};
+use exactnet_float::simd::{Aligned, Backend, F32Lanes, Simd, WithSimd};
 use exactnet_float::{Arithmetic, Factors, Precision};
 use exactnet_sum::{Instruction, Program, Summands};
 
 use crate::Layer;
 use crate::LayerPlan;
 use crate::lane::Lane;
-use crate::tree::Aligned;
 
 const PANEL: usize = 32;
 
@@ -88,9 +87,7 @@ impl WithSimd for Panel<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let program = &self.layer.program;
-        narrow_lanes(
-            program.sum(&mut Running(self, simd), None, &mut Vec::new()).expect("there are terms"),
-        )
+        narrow_lanes(program.sum(&mut Running(self, simd), false, &mut Vec::new()))
     }
 }
 

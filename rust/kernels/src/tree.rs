@@ -1,6 +1,6 @@
 //! One dense layer, a tile of points by neurons at a time. Each lane is a sum of its own.
 
-use exactnet_float::simd::{Simd, WithSimd};
+use exactnet_float::simd::{Aligned, Simd, WithSimd};
 use exactnet_float::{Arithmetic, Precision};
 use exactnet_sum::{BiasPosition, Instruction};
 
@@ -8,11 +8,6 @@ use crate::Layer;
 use crate::LayerPlan;
 use crate::lane::Lane;
 use crate::operations::{Operations, Vector};
-
-/// Starts on a cache line. A vector that straddles two is slow to load, and slower to store.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(64))]
-pub struct Aligned<T>(pub T);
 
 /// A weight for each neuron of a tile.
 type Weights<T> = Aligned<<T as Lane>::Panel>;

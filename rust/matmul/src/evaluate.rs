@@ -258,12 +258,11 @@ impl<'a> AsGraph<'a> {
             let rows = task * ROWS..task * ROWS + results.len() / n;
             let x = operands(product.a.slice(s![matrix, rows.clone(), ..]), precision);
             let sums = evaluator.outputs(Values::Doubles(x))?.doubles();
-            if product.bias.is_none() {
+            if product.bias.is_none() && !precision.flush_subnormals {
                 let (round, quiet) = (LaneOperation::Round(&sums), &Progress::default());
                 let rounded =
                     precision.format.map(round, precision.rounding, self.backend, quiet)?;
-                let flushed = |x| precision.flushed(&precision.format, x);
-                results.iter_mut().zip(rounded).for_each(|(it, x)| *it = flushed(x));
+                results.copy_from_slice(&rounded);
                 return self.progress.advance(results.len());
             }
             for ((row, sums), results) in rows.zip(sums.chunks(n)).zip(results.chunks_mut(n)) {

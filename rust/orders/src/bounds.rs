@@ -5,12 +5,12 @@
 //! that differ only in the first few groups, which keeps the innermost loop in the nearest cache.
 
 use exactnet_base::{Error, Progress, Result, exceed};
-use exactnet_float::simd::Backend;
+use exactnet_float::simd::{Aligned, Backend};
 use exactnet_float::{Bound, Overflow};
 use exactnet_sum::{Scope, Splits, Subsets, pair_count};
 
 use crate::Sum;
-use crate::intervals::{Aligned, Interval, LANES, PackedEnds};
+use crate::intervals::{Interval, LANES, PackedEnds};
 use crate::unordered::UnorderedSum;
 
 /// The most work to take on, counted in splits. It is just enough for 22 distinct terms.

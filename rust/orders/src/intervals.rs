@@ -26,11 +26,6 @@ pub trait Interval: Copy + Send + Sync + From<Bound> + Into<Bound> {
     }
 }
 
-/// An interval for each lane, within whole cache lines.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Aligned<I>(pub [I; LANES]);
-
 /// The least and the negated greatest, so that one vector minimum serves both. It knows no NaN.
 #[derive(Clone, Copy)]
 #[repr(align(16))]

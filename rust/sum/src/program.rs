@@ -79,6 +79,9 @@ impl Program {
         fma: bool,
         bias_first: bool,
     ) {
+        if let ([(_, only)], false) = (&*terms, bias_first) {
+            return self.push(Instruction::Start(*only));
+        }
         terms.iter_mut().for_each(|(leaf, _)| *leaf = tree.position_of(*leaf));
         terms.sort_unstable();
         // The join at which each term meets all that stands before it.
@@ -126,20 +129,23 @@ impl Program {
         self.instructions.contains(&Instruction::Narrow)
     }
 
-    /// Adds up the terms, after `first` if the bias comes first. `None` if there is nothing to add.
-    /// `stack` is scratch space.
+    /// Adds up the terms, starting from the bias if `from_bias`. `stack` is scratch space.
+    ///
+    /// # Panics
+    /// If there is nothing to add.
     #[inline(always)]
     pub fn sum<S: Summands>(
         &self,
         summands: &mut S,
-        first: Option<S::Sum>,
+        from_bias: bool,
         stack: &mut Vec<S::Sum>,
-    ) -> Option<S::Sum> {
+    ) -> S::Sum {
         let mut instructions = self.instructions.iter();
-        let mut sum = match first {
-            Some(first) => first,
-            None => summands.term(instructions.next()?.term()?),
+        let first = match from_bias {
+            true => Some(Instruction::BIAS),
+            false => instructions.next().and_then(|it| it.term()),
         };
+        let mut sum = summands.term(first.expect("a sum starts from a term"));
         for &instruction in instructions {
             sum = match instruction {
                 Instruction::Start(index) => {
@@ -158,7 +164,7 @@ impl Program {
                 Instruction::Narrow => summands.narrow(sum),
             };
         }
-        Some(sum)
+        sum
     }
 
     /// The neuron's pre-activation. `stack` is scratch space.
@@ -168,11 +174,12 @@ impl Program {
         mut neuron: Neuron<A, impl Fn(usize) -> (f64, A::Value)>,
         stack: &mut Vec<A::Value>,
     ) -> A::Value {
-        let first = (self.bias_position == BiasPosition::First).then_some(neuron.bias);
-        match self.sum(&mut neuron, first, stack) {
-            Some(sum) => self.bias_position.finish(neuron.arithmetic, sum, neuron.bias),
-            None => neuron.bias,
+        let from_bias = self.bias_position == BiasPosition::First;
+        if self.instructions.is_empty() && !from_bias {
+            return neuron.bias;
         }
+        let sum = self.sum(&mut neuron, from_bias, stack);
+        self.bias_position.finish(neuron.arithmetic, sum, neuron.bias)
     }
 
     /// The pre-activation where each input, and the bias, lowers it most and raises it most. Under

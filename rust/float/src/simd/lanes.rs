@@ -4,6 +4,11 @@
 use super::{Backend, F32Subset};
 use crate::{Arithmetic, Format, Precision, Products, Rounding};
 
+/// Starts on a cache line. A vector that straddles two is slow to load, and slower to store.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+pub struct Aligned<T>(pub T);
+
 /// Arithmetic whose every value is a block of `WIDTH` numbers.
 pub trait Lanes: Arithmetic {
     const WIDTH: usize;

@@ -20,5 +20,5 @@ pub use backend::Backend;
 pub use directed::{DOWN, Directed, TOWARD_ZERO, outward, to_odd, two_sum};
 pub use environment::{reset_environment, with_default_environment, with_flushing};
 pub use f32_subset::{Element, F32Subset};
-pub use lanes::{F32Lanes, Lanes};
+pub use lanes::{Aligned, F32Lanes, Lanes};
 pub use pulp::{Simd, WithSimd};

@@ -28,11 +28,12 @@ impl Evaluator<'_> {
         let roundings = NetworkScope::from(plan).of_neurons().roundings(network.format())?;
         let (spans, progress) = (Spans::of_points(inputs), self.progress);
         let splitter = Splitter::new(activation, spans, roundings, BATCH, progress);
-        if self.is_dense() && !shrinks_enough(network, &splitter)? {
+        let parts = splitter.parts(network, inputs.rows());
+        if self.is_dense() && !shrinks_enough(network, parts[0].clone(), &splitter)? {
             return Ok(None);
         }
         let mut values = inputs.clone();
-        for layers in splitter.parts(network, inputs.rows()) {
+        for layers in parts {
             if layers.start > 0 {
                 let width = values.columns();
                 values = Matrix::new(Activate(0).results(self, 0, values.into_values())?, width)?;

@@ -82,6 +82,9 @@ impl<'a> Splitter<'a> {
         }
         let (low, high) = self.halve(subnetwork, rows, aim);
         let descend = |rows: &[u32]| {
+            if self.should_wait(rows.len()) {
+                return self.descend(subnetwork, rows, aim, visit);
+            }
             let smaller = self.specialise(subnetwork, rows)?;
             let aim = self.aim(smaller.is_some());
             self.descend(smaller.as_ref().unwrap_or(subnetwork), rows, aim, visit)

@@ -50,6 +50,14 @@ impl Splitter<'_> {
         self.may_halve(rows) && subnetwork.depth() > 1 && subnetwork.stage(0).rows() > 0
     }
 
+    /// Whether to halve a set once more before specialising to it. Specialising reads the whole
+    /// subnetwork, which near the last splits shrinks by far less than half. There, four quarters
+    /// cost less than two halves and then their halves.
+    pub(crate) fn should_wait(&self, rows: usize) -> bool {
+        let splits_left = rows.div_ceil(self.batch).next_power_of_two().ilog2();
+        matches!(splits_left, 1 | 3)
+    }
+
     /// A split that removed too little may have aimed at neurons in vain, so the next does not.
     pub(crate) fn aim(&self, has_shrunk: bool) -> Aim {
         if self.has_plateau && has_shrunk { Aim::Neurons } else { Aim::Terms }
