@@ -24,6 +24,13 @@ impl Ranks {
         Self { least: rank, greatest: rank, nan_possible: false }
     }
 
+    /// The only member if it is an `f32`, and otherwise NaN.
+    fn only_value(self, format: &Format) -> f32 {
+        let is_point = self.least == self.greatest && !self.nan_possible;
+        let value = is_point.then(|| format.at_rank(self.least.into()));
+        value.filter(|&x| f64::from(x as f32) == x).map_or(f32::NAN, |x| x as f32)
+    }
+
     #[inline]
     fn hull(self, other: Self) -> Self {
         Self {
@@ -38,6 +45,9 @@ impl Ranks {
 #[derive(Debug)]
 pub struct RangeIndex {
     by_rank: RangeTable<Ranks>,
+    /// The only result at each rank, or NaN if there are several or it is no `f32`. Most queries are
+    /// for one input, and this table is small enough to stay in a near cache.
+    only_results: Vec<f32>,
     /// The format's values, ascending.
     values: Vec<f64>,
     top_rank: i64,
@@ -60,7 +70,14 @@ impl RangeIndex {
             *entry = entry.hull(Ranks::of(output, format));
         }
         let values = (-top_rank..=top_rank).map(|rank| format.at_rank(rank)).collect();
-        Self { by_rank: RangeTable::new(by_rank, Ranks::hull), values, top_rank, at_nan }
+        let only_results = by_rank.iter().map(|ranks| ranks.only_value(format)).collect();
+        Self {
+            by_rank: RangeTable::new(by_rank, Ranks::hull),
+            only_results,
+            values,
+            top_rank,
+            at_nan,
+        }
     }
 
     #[inline(always)]
@@ -70,9 +87,10 @@ impl RangeIndex {
             let top = self.top_rank;
             let position = |x| (format.rank(x).clamp(-top, top) + top) as usize;
             let first = position(inputs.least);
-            let last =
-                if inputs.least == inputs.greatest { first } else { position(inputs.greatest) };
-            let (left, right) = self.by_rank.cover(first, last);
+            if inputs.point().is_some() && !self.only_results[first].is_nan() {
+                return Bound::of(self.only_results[first].into());
+            }
+            let (left, right) = self.by_rank.cover(first, position(inputs.greatest));
             ranks = ranks.hull(left).hull(right);
         }
         if ranks.least > ranks.greatest {

@@ -44,6 +44,14 @@ fn tables_give_the_exact_range_of_every_interval() {
 }
 
 #[test]
+fn tables_give_the_exact_result_beyond_the_range_of_float32() {
+    let format = Format::ieee(10, 3).unwrap();
+    let top = format.rank(format.top());
+    let ranks: Vec<i64> = (-top..top).step_by(97).chain([top]).collect();
+    scan(Function::Relu, format, &ranks, |answer, truth| answer == truth);
+}
+
+#[test]
 fn formats_without_a_table_give_ranges_that_hold() {
     let format = Format::ieee(4, 12).unwrap();
     let top = format.rank(format.top());
