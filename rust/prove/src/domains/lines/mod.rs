@@ -13,7 +13,7 @@ pub mod line;
 mod relaxation;
 mod stages;
 #[cfg(test)]
-#[path = "../../../tests/unit/lines.rs"]
+#[path = "../../../tests/unit/lines/mod.rs"]
 mod tests;
 
 use exactnet_base::Progress;
