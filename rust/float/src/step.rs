@@ -8,7 +8,7 @@ use std::borrow::Borrow;
 use exactnet_base::{Result, reject};
 use pulp::{Scalar, Simd, bytemuck};
 
-use crate::{Datapath, Engine, Format, Products, amd, power_of_two};
+use crate::{Datapath, Engine, Format, Products, amd, exponent_of, power_of_two};
 
 /// An engine, set up for a format of operands and an accumulator.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +44,7 @@ const ZERO_EXPONENT: i16 = -5000;
 /// The exponent of zero or of a normal power of two.
 #[inline(always)]
 fn exponent_of_binade(binade: f64) -> i16 {
-    if binade == 0.0 { ZERO_EXPONENT } else { (binade.to_bits() >> 52) as i16 - 1023 }
+    if binade == 0.0 { ZERO_EXPONENT } else { exponent_of(binade) as i16 }
 }
 
 /// The inverse, without branches.

@@ -34,12 +34,23 @@ impl Layer {
             let rows = weights.len() / inputs;
             reject!("there are {rows} rows of weights but {} biases", bias.len());
         }
-        let mut layer = LayerBuilder::default();
         let count = weights.iter().filter(|&&weight| weight != 0.0).count();
+        Self::of_rows(inputs, count, weights.chunks(inputs).map(|row| row.iter().copied()), bias)
+    }
+
+    /// The same from any rows, of whose weights at most `count` are not zero.
+    pub fn of_rows(
+        inputs: usize,
+        count: usize,
+        rows: impl Iterator<Item = impl Iterator<Item = f64>>,
+        bias: &[f64],
+    ) -> Result<Self> {
+        check_size(inputs, bias.len(), count)?;
+        let mut layer = LayerBuilder::default();
         layer.0.indices.reserve_exact(count);
         layer.0.data.reserve_exact(count);
-        for (row, &bias) in weights.chunks(inputs).zip(bias) {
-            layer.push((0..).zip(row.iter().copied()), bias);
+        for (row, &bias) in rows.zip(bias) {
+            layer.push((0..).zip(row), bias);
         }
         Ok(layer.finish(inputs))
     }

@@ -8,7 +8,7 @@ use exactnet_float::{Arithmetic, Format, Precision, ScaledStepper};
 use exactnet_graph::{Graph, Layer, LayerPlan, Operation};
 use exactnet_prove::{CompiledLayer, Evaluator, Values};
 use exactnet_sum::{BiasPosition, Execution, Neuron, Order, Program, Summation};
-use ndarray::{ArrayView2, s};
+use ndarray::{ArrayView1, s};
 use rayon::prelude::*;
 
 use crate::scales::Scaling;
@@ -243,8 +243,9 @@ impl<'a> AsGraph<'a> {
         let bias_at = |row, column| self.plan.bias(product.bias_at((matrix, row, column)));
         let biases: Vec<f64> =
             (0..n).map(|column| if self.adds_bias { bias_at(0, column) } else { 0.0 }).collect();
-        let weights = product.b.slice(s![matrix, .., ..]).reversed_axes();
-        let layer = Layer::dense(k, &operands(weights, precision), &biases)?;
+        let b = product.b.slice(s![matrix, .., ..]);
+        let weights = b.columns().into_iter().map(|column| operands(column, precision));
+        let layer = Layer::of_rows(k, k * n, weights, &biases)?;
         let compiled = vec![CompiledLayer::new(&layer, self.layer.clone(), true)];
         let graph = Graph::chain(k, [Operation::Affine(layer)]);
         let evaluator = Evaluator::of_layers(&graph, compiled, self.backend, self.progress);
@@ -256,7 +257,10 @@ impl<'a> AsGraph<'a> {
             if self.adds_bias { BiasPosition::First } else { self.program.bias_position() };
         results.par_chunks_mut(ROWS * n).enumerate().try_for_each(|(task, results)| {
             let rows = task * ROWS..task * ROWS + results.len() / n;
-            let x = operands(product.a.slice(s![matrix, rows.clone(), ..]), precision);
+            let mut x = Vec::with_capacity(rows.len() * k);
+            for row in rows.clone() {
+                x.extend(operands(product.a.slice(s![matrix, row, ..]), precision));
+            }
             let sums = evaluator.outputs(Values::Doubles(x))?.doubles();
             if product.bias.is_none() && !precision.flush_subnormals {
                 let (round, quiet) = (LaneOperation::Round(&sums), &Progress::default());
@@ -275,12 +279,9 @@ impl<'a> AsGraph<'a> {
     }
 }
 
-/// A matrix row by row, with each value as a product sees it.
-fn operands(matrix: ArrayView2<f64>, precision: &Precision) -> Vec<f64> {
-    let mut values = Vec::with_capacity(matrix.len());
-    matrix.rows().into_iter().for_each(|row| values.extend((0..row.len()).map(|it| row[it])));
-    if precision.changes_operands() {
-        values.iter_mut().for_each(|x| *x = precision.operand(*x));
-    }
-    values
+/// Each value as a product sees it.
+fn operands(values: ArrayView1<f64>, precision: &Precision) -> impl Iterator<Item = f64> {
+    let changes = precision.changes_operands();
+    (0..values.len())
+        .map(move |it| if changes { precision.operand(values[it]) } else { values[it] })
 }
