@@ -15,10 +15,17 @@ pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 pub fn row_major<T: Element + Clone, D: Dimension>(
     array: &PyReadonlyArray<T, D>,
 ) -> PyResult<Vec<T>> {
-    if array.is_c_contiguous() && array.is_aligned() {
+    if !array.is_aligned() {
+        return row_major(&array.call_method0("copy")?.extract::<PyReadonlyArray<T, D>>()?);
+    }
+    if array.is_c_contiguous() {
         return Ok(array.as_slice()?.to_vec());
     }
-    Ok(array.call_method0("copy")?.extract::<PyReadonlyArray<T, D>>()?.as_slice()?.to_vec())
+    let mut values = Vec::with_capacity(array.len());
+    for row in array.as_array().rows() {
+        values.extend((0..row.len()).map(|it| row[it].clone()));
+    }
+    Ok(values)
 }
 
 pub struct Vector<T>(pub Vec<T>);

@@ -15,7 +15,7 @@ use crate::scales::Scaling;
 use crate::{Product, Scales};
 
 /// The rows that a thread takes at a time.
-const ROWS: usize = 64;
+const ROWS: usize = 32;
 /// For fewer rows, compiling a dense kernel takes longer than it saves.
 const LEAST_DENSE_ROWS: usize = 3;
 
