@@ -112,6 +112,27 @@ def test_tensors_are_taken_and_a_result_that_underflows_keeps_its_sign():
     assert_same_bits(en.matmul(tiny, -tiny.T, WIDE), np.full((4, 4), -0.0))
 
 
+TINY = 2.0**-14
+
+
+@pytest.mark.parametrize(
+    ("row", "bias", "options", "expected"),
+    [
+        ([1, -1], None, {}, 0.0),
+        ([1, -1], None, {"rounding": "down"}, -0.0),
+        ([-0.0, -0.0], None, {}, 0.0),
+        ([-0.0, -0.0], -0.0, {}, -0.0),
+        ([-0.0, -0.0], -0.0, {"bias_position": "first"}, -0.0),
+        ([0, -TINY], None, {"accumulator": "float32", "bias_position": "after-narrowing"}, 0.0),
+        ([0, -TINY], None, {"fma": True, "bias_position": "first"}, -0.0),
+        ([0, 0], -(2.0**-30), {"accumulator": "float32", "narrow_every": 1}, -0.0),
+    ],
+)
+def test_the_sign_of_a_zero_follows_ieee_754(row, bias, options, expected, backend):
+    a, b = np.float16([row] * 4), np.full((2, 4), TINY, np.float16)
+    assert_same_bits(en.matmul(a, b, en.Execution(**options), bias), np.full((4, 4), expected))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

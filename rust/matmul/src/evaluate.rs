@@ -1,16 +1,18 @@
 //! A product under one execution.
 
-use std::sync::Arc;
+use std::cell::LazyCell;
+use std::sync::{Arc, OnceLock};
 
 use exactnet_base::{Progress, Result, reject};
 use exactnet_float::simd::{Backend, LaneOperation};
-use exactnet_float::{Arithmetic, Format, Precision, ScaledStepper};
+use exactnet_float::{Arithmetic, Format, Precision, Rounding, ScaledStepper};
 use exactnet_graph::{Graph, Layer, LayerPlan, Operation};
 use exactnet_prove::{CompiledLayer, Evaluator, Values};
 use exactnet_sum::{BiasPosition, Execution, Neuron, Order, Program, Summation};
 use ndarray::{ArrayView1, s};
 use rayon::prelude::*;
 
+use crate::product::finest_bit;
 use crate::scales::Scaling;
 use crate::{Product, Scales};
 
@@ -201,6 +203,7 @@ struct AsGraph<'a> {
     layer: LayerPlan,
     /// Whether the kernel adds the bias. If not, the bias may differ from row to row.
     adds_bias: bool,
+    finest_of_b: OnceLock<i32>,
     backend: Backend,
     progress: &'a Progress,
 }
@@ -228,12 +231,14 @@ impl<'a> AsGraph<'a> {
             program,
             layer: LayerPlan { precision, summation },
             adds_bias,
+            finest_of_b: OnceLock::new(),
             backend,
             progress,
         })
     }
 
-    /// Fills in one matrix of the result. An element is left as NaN if the graph cannot state it.
+    /// Fills in one matrix of the result. An element is left as NaN if the graph cannot state it,
+    /// or if it is a zero whose sign is in doubt.
     fn run(&self, matrix: usize, results: &mut [f64]) -> Result<()> {
         let (Plan { product, precision, .. }, k) = (self.plan, self.plan.product.terms());
         let n = product.shape().2;
@@ -262,20 +267,42 @@ impl<'a> AsGraph<'a> {
                 x.extend(operands(product.a.slice(s![matrix, row, ..]), precision));
             }
             let sums = evaluator.outputs(Values::Doubles(x))?.doubles();
-            if product.bias.is_none() && !precision.flush_subnormals {
+            let only_rounds = product.bias.is_none()
+                && !precision.flush_subnormals
+                && position != BiasPosition::AfterNarrowing;
+            if only_rounds {
                 let (round, quiet) = (LaneOperation::Round(&sums), &Progress::default());
                 let rounded =
                     precision.format.map(round, precision.rounding, self.backend, quiet)?;
                 results.copy_from_slice(&rounded);
-                return self.progress.advance(results.len());
             }
             for ((row, sums), results) in rows.zip(sums.chunks(n)).zip(results.chunks_mut(n)) {
+                let may_be_negative = LazyCell::new(|| self.may_reach_negative_zero(matrix, row));
                 for (column, (&sum, result)) in sums.iter().zip(results).enumerate() {
-                    *result = position.finish(precision, sum, bias_at(row, column));
+                    if !only_rounds {
+                        *result = position.finish(precision, sum, bias_at(row, column));
+                    }
+                    // A kernel returns every zero as +0.
+                    let is_zero = sum == 0.0 && *result == 0.0;
+                    if is_zero && (*may_be_negative || bias_at(row, column).to_bits() != 0) {
+                        *result = f64::NAN;
+                    }
                 }
             }
             self.progress.advance(results.len())
         })
+    }
+
+    /// Whether a sum of this row can be −0 though its bias is +0. Rounding down makes that of terms
+    /// that cancel. Otherwise it takes an underflow after the bias is added.
+    fn may_reach_negative_zero(&self, matrix: usize, row: usize) -> bool {
+        let Precision { format, rounding, .. } = self.layer.precision;
+        let a = self.plan.product.a.slice(s![matrix, row, ..]);
+        let may_underflow = || {
+            let of_b = *self.finest_of_b.get_or_init(|| finest_bit(&self.plan.product.b));
+            a.iter().any(|&x| x != 0.0) && finest_bit(a) + of_b < format.min_exponent()
+        };
+        rounding == Rounding::Down || self.adds_bias && may_underflow()
     }
 }
 

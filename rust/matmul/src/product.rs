@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use exactnet_base::{Result, reject};
-use exactnet_float::{Format, print};
+use exactnet_float::{Format, lowest_bit, print};
 use ndarray::{ArcArray, Array3, ArrayView1, Axis, Ix3, s};
 
 use crate::Scales;
@@ -184,4 +184,10 @@ impl Product {
             .map(|i| ((i as f64 * 0.618_033_988_749_895).fract() * count as f64) as usize)
             .collect()
     }
+}
+
+/// The exponent of the lowest bit that is set in any of the values, but at most 0.
+pub(crate) fn finest_bit<'a>(values: impl IntoIterator<Item = &'a f64>) -> i32 {
+    let numbers = values.into_iter().filter(|x| x.is_finite() && **x != 0.0);
+    numbers.fold(0, |finest, &x| lowest_bit(x).min(finest))
 }

@@ -2,12 +2,12 @@
 
 use exactnet_base::{Progress, Result};
 use exactnet_float::simd::Backend;
-use exactnet_float::{Engine, lowest_bit, same};
+use exactnet_float::{Engine, same};
 use exactnet_orders::{common_orders, split_sizes};
 use exactnet_sum::{Execution, Freedom, Narrowed, Order};
 
 use crate::evaluate::Plan;
-use crate::product::Stack;
+use crate::product::finest_bit;
 use crate::{Product, ProductScope};
 
 /// Elements on which an execution is tried before it is run on all of them.
@@ -131,12 +131,8 @@ impl Product {
     /// Whether an operand, a product or a sum has a bit below the normal range of the operands or of
     /// the result. If none has, flushing changes nothing.
     pub(crate) fn may_have_subnormals(&self) -> bool {
-        let finest = |values: &Stack| {
-            let numbers = values.iter().filter(|x| x.is_finite() && **x != 0.0);
-            numbers.fold(0, |finest, &x| lowest_bit(x).min(finest))
-        };
-        let of_terms =
-            (finest(&self.a) + finest(&self.b)).min(self.bias.as_ref().map_or(0, finest));
+        let of_terms = (finest_bit(&self.a) + finest_bit(&self.b))
+            .min(self.bias.as_ref().map_or(0, finest_bit));
         of_terms < self.format.min_exponent().max(self.result.min_exponent())
     }
 }
