@@ -38,7 +38,7 @@ impl Layer {
         Self::of_rows(inputs, count, weights.chunks(inputs).map(|row| row.iter().copied()), bias)
     }
 
-    /// The same from any rows, of whose weights at most `count` are not zero.
+    /// `rows` must have `inputs` weights for each bias, of which at most `count` are not zero.
     pub fn of_rows(
         inputs: usize,
         count: usize,

@@ -2,7 +2,7 @@
 
 use exactnet_activation::Member;
 use exactnet_base::{Progress, Result};
-use exactnet_float::simd::{Aligned, Backend, F32Lanes, F32Subset, Lanes};
+use exactnet_float::simd::{Backend, F32Lanes, F32Subset, Lanes};
 use exactnet_graph::{LayerPlan, Matrix};
 use exactnet_sum::Neuron;
 
@@ -81,7 +81,7 @@ impl Batch<'_> {
             // A result is loaded as the stage that reads it sees it.
             let (arithmetic, reader) = (arithmetics[index], arithmetics[last.min(index + 1)]);
             for &constant in stage.constants {
-                values.lanes.push(Aligned(arithmetic.operand(constant)));
+                values.lanes.push(arithmetic.operand(constant));
             }
             spoiled.iter_mut().zip(values.non_finite).for_each(|(lane, count)| *lane |= count > 0);
             let table = table.filter(|_| values.non_finite == [0; WIDEST]);
@@ -89,7 +89,7 @@ impl Batch<'_> {
             for (row, program) in programs.iter().enumerate() {
                 self.progress.check()?;
                 let terms = stage.row(row);
-                let term = |i: usize| (terms[i].weight, values.lanes[terms[i].source as usize].0);
+                let term = |i: usize| (terms[i].weight, values.lanes[terms[i].source as usize]);
                 let bias = arithmetic.bias(stage.bias[row]);
                 let sums = program.run(Neuron { arithmetic, bias, term }, &mut stack);
                 // The sign of a zero would depend on which zero terms were left out.
@@ -122,7 +122,7 @@ impl Batch<'_> {
 
 /// The inputs of a stage, for one block of rows.
 struct Sources<A: Lanes> {
-    lanes: Vec<Aligned<A::Value>>,
+    lanes: Vec<A::Value>,
     /// How many are infinite or NaN, in each lane.
     non_finite: [u32; WIDEST],
 }
@@ -138,13 +138,13 @@ impl<A: Lanes> Sources<A> {
         for lane in 0..A::WIDTH {
             self.non_finite[lane] += u32::from(!A::get(&lanes, lane).is_finite());
         }
-        self.lanes.push(Aligned(lanes));
+        self.lanes.push(lanes);
     }
 
     /// Whether an infinity or NaN meets a weight that is not among `terms`, and so is zero.
     fn spoils(&self, terms: &[Term], lane: usize) -> bool {
         let is_non_finite =
-            |term: &&Term| !A::get(&self.lanes[term.source as usize].0, lane).is_finite();
+            |term: &&Term| !A::get(&self.lanes[term.source as usize], lane).is_finite();
         self.non_finite[lane] > 0
             && self.non_finite[lane] as usize > terms.iter().filter(is_non_finite).count()
     }

@@ -28,29 +28,27 @@ impl Evaluator<'_> {
         let roundings = NetworkScope::from(plan).of_neurons().roundings(network.format())?;
         let (spans, progress) = (Spans::of_points(inputs), self.progress);
         let splitter = Splitter::new(activation, spans, roundings, BATCH, progress);
-        let parts = splitter.parts(network, inputs.rows());
-        if self.is_dense() && !shrinks_enough(network, parts[0].clone(), &splitter)? {
-            return Ok(None);
-        }
         let mut values = inputs.clone();
-        for layers in parts {
+        for layers in splitter.parts(network, inputs.rows()) {
             if layers.start > 0 {
                 let width = values.columns();
                 values = Matrix::new(Activate(0).results(self, 0, values.into_values())?, width)?;
             }
             let splitter = Splitter { inputs: Spans::of_points(&values), ..splitter };
-            values = self.run_layers(network, layers, &splitter)?;
+            let Some(sums) = self.run_layers(network, layers, &splitter)? else { return Ok(None) };
+            values = sums;
         }
         Ok(Some(values.into_values()))
     }
 
-    /// The last of the `layers`' pre-activations, at each of the splitter's inputs.
+    /// The last of the `layers`' pre-activations, at each of the splitter's inputs. `None` if the
+    /// dense kernels are quicker.
     fn run_layers(
         &self,
         network: &Network,
         layers: Range<usize>,
         splitter: &Splitter,
-    ) -> Result<Matrix> {
+    ) -> Result<Option<Matrix>> {
         let (inputs, progress, backend) = (splitter.inputs.low, self.progress, self.backend);
         let all: Vec<LayerPlan> = self.layers.iter().map(|layer| layer.plan.clone()).collect();
         let (plans, hidden) = (&all[layers.clone()], Some(self.member(0)));
@@ -62,12 +60,15 @@ impl Evaluator<'_> {
                 .collect()
         };
 
-        progress.begin("evaluating", inputs.rows());
         let whole = Subnetwork::of_layers(network, layers);
         let width = whole.outputs();
         let is_finite = |&row: &u32| inputs.row(row).iter().all(|x| x.is_finite());
         let (rows, mut spoiled): (Vec<u32>, Vec<u32>) =
             (0..inputs.rows() as u32).partition(is_finite);
+        if self.is_dense() && !shrinks_enough(network, &whole, splitter, &rows)? {
+            return Ok(None);
+        }
+        progress.begin("evaluating", inputs.rows());
         let mut answers = splitter.visit(&whole, &rows, &run)?;
         spoiled.extend(answers.iter().flat_map(|batch| &batch.spoiled));
         if !spoiled.is_empty() {
@@ -81,6 +82,6 @@ impl Evaluator<'_> {
                 outputs[row as usize * width..][..width].copy_from_slice(values);
             }
         }
-        Matrix::new(outputs, width)
+        Matrix::new(outputs, width).map(Some)
     }
 }

@@ -52,7 +52,8 @@ impl Splitter<'_> {
 
     /// Whether to halve a set once more before specialising to it. Specialising reads the whole
     /// subnetwork, which near the last splits shrinks by far less than half. There, four quarters
-    /// cost less than two halves and then their halves.
+    /// cost less than two halves and then their halves. So of the last four splits, only the second
+    /// and the fourth are followed by specialising.
     pub(crate) fn should_wait(&self, rows: usize) -> bool {
         let splits_left = rows.div_ceil(self.batch).next_power_of_two().ilog2();
         matches!(splits_left, 1 | 3)
